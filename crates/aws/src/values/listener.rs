@@ -1,0 +1,55 @@
+use super::{Actions, AlpnPolicy, Condition, Protocol, TransformKind};
+
+/// `G` names a target group: by ARN, unless the group has yet to be created.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ListenerSpec<G = String> {
+    pub port: u16,
+    pub protocol: Protocol,
+    pub default_actions: Actions<G>,
+    pub default_certificate: Option<String>,
+    pub ssl_policy: Option<String>,
+    /// `None` is not sent, which leaves the live value alone.
+    pub alpn: Option<AlpnPolicy>,
+    /// `None` is not sent, which leaves the live value alone.
+    pub mutual_tls: Option<MutualTls>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum MutualTls {
+    Off,
+    Passthrough,
+    Verify { trust_store_arn: String, ignore_expiry: bool, advertise_ca_names: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listener {
+    pub arn: String,
+    pub spec: ListenerSpec,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RuleSpec<G = String> {
+    pub conditions: Vec<Condition>,
+    pub transforms: Vec<Transform>,
+    pub actions: Actions<G>,
+}
+
+/// A rule with a priority; a listener's default rule is never one of these.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub arn: String,
+    pub priority: u32,
+    pub spec: RuleSpec,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Transform {
+    pub kind: TransformKind,
+    pub rewrites: Vec<Rewrite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rewrite {
+    pub regex: String,
+    pub replace: String,
+}

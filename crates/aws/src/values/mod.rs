@@ -1,0 +1,24 @@
+//! What AWS holds, as plain values. A value that was sent equals the value that is read back, up to list order.
+
+mod action;
+mod balancer;
+mod certificate;
+mod condition;
+mod listener;
+mod network;
+mod target;
+mod words;
+
+use std::collections::BTreeMap;
+
+pub use action::*;
+pub use balancer::*;
+pub use certificate::*;
+pub use condition::*;
+pub use listener::*;
+pub use network::*;
+pub use target::*;
+pub use words::*;
+
+pub type Tags = BTreeMap<String, String>;
+pub type Attributes = BTreeMap<String, String>;

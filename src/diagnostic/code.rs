@@ -1,0 +1,57 @@
+//! The table of diagnostic codes. Scripts match on the names, so a name never changes.
+
+use super::Severity;
+
+macro_rules! codes {
+    ($($variant:ident, $name:literal, $severity:ident, $reason:literal, $meaning:literal;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code {
+            $(#[doc = $meaning] $variant),+
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),+ }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity),+ }
+            }
+
+            /// The reason of the Kubernetes event that reports it.
+            pub fn reason(self) -> &'static str {
+                match self { $(Self::$variant => $reason),+ }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning),+ }
+            }
+        }
+    };
+}
+
+codes! {
+    InvalidValue, "invalid-value", Error, "FailedBuildModel", "A value cannot be read, or is out of range.";
+    MissingObject, "missing-object", Error, "FailedBuildModel", "An object that is referred to is not in the cluster.";
+    MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";
+    LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
+    NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
+    AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
+    BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";
+    NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";
+    OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules do not fit into the account's quota.";
+    DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
+    DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";
+    NotApplied, "not-applied", Warning, "NotApplied", "AWS cannot make this change to a resource that exists.";
+    ShortGap, "short-gap", Warning, "TrafficGap", "Old and new cannot exist side by side, so traffic is interrupted.";
+    HandoverTimedOut, "handover-timed-out", Warning, "HandoverTimedOut", "Traffic moved to targets that had not become healthy.";
+    HandingOver, "handing-over", Note, "HandingOver", "The old targets or load balancer serve until the new ones are ready.";
+    AttributeKept, "attribute-kept", Warning, "AttributeKept", "An attribute was removed from the manifest and keeps its value in AWS.";
+    DriftRepaired, "drift-repaired", Warning, "DriftRepaired", "Something was changed outside the controller, and restored.";
+    ForeignAddition, "foreign-addition", Warning, "ForeignAddition", "Someone else added to a resource that the controller owns.";
+    ForeignRemoved, "foreign-removed", Warning, "ForeignRemoved", "Something that the manifests never asked for was removed.";
+    Paused, "paused", Note, "Paused", "The object's AWS configuration is held by `aws-lbc/paused`.";
+    Retained, "retained", Note, "Retained", "The load balancer outlives its object because of `aws-lbc/retain`.";
+}

@@ -1,0 +1,153 @@
+//! What is wrong with an object, where, and how to mend it.
+
+use std::fmt;
+
+mod code;
+
+pub use code::Code;
+
+/// The kinds of object that a message can be about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Ingress,
+    IngressClass,
+    IngressClassParams,
+    AutoModeIngressClassParams,
+    Service,
+    Pod,
+    Node,
+    Secret,
+    TargetGroupBinding,
+    AutoModeTargetGroupBinding,
+    GatewayClass,
+    Gateway,
+    ListenerSet,
+    HttpRoute,
+    GrpcRoute,
+    TcpRoute,
+    UdpRoute,
+    TlsRoute,
+    LoadBalancerConfiguration,
+    TargetGroupConfiguration,
+    ListenerRuleConfiguration,
+    GlobalAccelerator,
+}
+
+impl Kind {
+    /// `apiVersion`, `kind`, and the plural in URLs.
+    pub fn api(self) -> (&'static str, &'static str, &'static str) {
+        const NETWORKING: &str = "networking.k8s.io/v1";
+        const ELBV2: &str = "elbv2.k8s.aws/v1beta1";
+        const AUTO_MODE: &str = "eks.amazonaws.com/v1";
+        const GATEWAY: &str = "gateway.networking.k8s.io/v1";
+        const GATEWAY_AWS: &str = "gateway.k8s.aws/v1beta1";
+        match self {
+            Self::Ingress => (NETWORKING, "Ingress", "ingresses"),
+            Self::IngressClass => (NETWORKING, "IngressClass", "ingressclasses"),
+            Self::IngressClassParams => (ELBV2, "IngressClassParams", "ingressclassparams"),
+            Self::AutoModeIngressClassParams => (AUTO_MODE, "IngressClassParams", "ingressclassparams"),
+            Self::Service => ("v1", "Service", "services"),
+            Self::Pod => ("v1", "Pod", "pods"),
+            Self::Node => ("v1", "Node", "nodes"),
+            Self::Secret => ("v1", "Secret", "secrets"),
+            Self::TargetGroupBinding => (ELBV2, "TargetGroupBinding", "targetgroupbindings"),
+            Self::AutoModeTargetGroupBinding => (AUTO_MODE, "TargetGroupBinding", "targetgroupbindings"),
+            Self::GatewayClass => (GATEWAY, "GatewayClass", "gatewayclasses"),
+            Self::Gateway => (GATEWAY, "Gateway", "gateways"),
+            Self::ListenerSet => (GATEWAY, "ListenerSet", "listenersets"),
+            Self::HttpRoute => (GATEWAY, "HTTPRoute", "httproutes"),
+            Self::GrpcRoute => (GATEWAY, "GRPCRoute", "grpcroutes"),
+            Self::TcpRoute => (GATEWAY, "TCPRoute", "tcproutes"),
+            Self::UdpRoute => (GATEWAY, "UDPRoute", "udproutes"),
+            Self::TlsRoute => (GATEWAY, "TLSRoute", "tlsroutes"),
+            Self::LoadBalancerConfiguration => (GATEWAY_AWS, "LoadBalancerConfiguration", "loadbalancerconfigurations"),
+            Self::TargetGroupConfiguration => (GATEWAY_AWS, "TargetGroupConfiguration", "targetgroupconfigurations"),
+            Self::ListenerRuleConfiguration => (GATEWAY_AWS, "ListenerRuleConfiguration", "listenerruleconfigurations"),
+            Self::GlobalAccelerator => ("aga.k8s.aws/v1beta1", "GlobalAccelerator", "globalaccelerators"),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.api().1)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub kind: Kind,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+    /// Empty for an object that was read from a file.
+    pub uid: String,
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+/// A place in an object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Field {
+    Object,
+    /// The annotation's whole key.
+    Annotation(String),
+    /// Such as `spec.rules[0].http.paths[1].path`.
+    Path(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Worth knowing; a Normal event.
+    Note,
+    /// Deployed, but probably not as meant.
+    Warning,
+    /// Not deployed.
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Diagnostic {
+    pub object: ObjectRef,
+    pub field: Field,
+    pub code: Code,
+    /// The cause, without a final full stop. Users' text is quoted with `{:?}`.
+    pub message: String,
+    /// What to do, without a final full stop.
+    pub fix: String,
+}
+
+impl Diagnostic {
+    pub fn new(
+        code: Code,
+        object: &ObjectRef,
+        field: Field,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { object: object.clone(), field, code, message: message.into(), fix: fix.into() }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.code.severity() == Severity::Error
+    }
+}
+
+/// The field, the cause and the fix, for a reader who knows which object is meant.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.field {
+            Field::Object => {}
+            Field::Annotation(key) => write!(f, "annotation {key}: ")?,
+            Field::Path(path) => write!(f, "{path}: ")?,
+        }
+        write!(f, "{}. Fix: {}. [{}]", self.message, self.fix, self.code.name())
+    }
+}

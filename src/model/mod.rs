@@ -1,0 +1,13 @@
+//! The desired state of one stack: what Ingress, Service and Gateway all build, and the planner reads.
+
+mod balancer;
+mod roster;
+mod stack;
+mod stack_id;
+mod target_group;
+
+pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
+pub use roster::{Departure, Destination, Member, Roster};
+pub use stack::{ManagedSecurityGroup, Stack};
+pub use stack_id::{CLUSTER_TAG, StackId, StackKind};
+pub use target_group::{Binding, GroupRef, TargetGroup, Targets};
