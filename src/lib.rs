@@ -1,3 +1,5 @@
+mod api;
 mod diagnostic;
 mod facts;
 mod model;
+mod settings;

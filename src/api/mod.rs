@@ -1,0 +1,14 @@
+//! The custom resources. `crds/` is generated from these types.
+//!
+//! An optional string is a plain `String` where the API makes no difference between absent and empty.
+
+pub mod auto_mode;
+mod binding;
+mod class_params;
+mod declare;
+mod schema;
+mod target_control;
+
+pub use binding::*;
+pub use class_params::*;
+pub use target_control::*;
