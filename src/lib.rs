@@ -1,4 +1,5 @@
 mod api;
+mod cluster;
 mod diagnostic;
 mod facts;
 mod model;

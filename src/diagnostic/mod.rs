@@ -16,7 +16,11 @@ pub enum Kind {
     Service,
     Pod,
     Node,
+    Namespace,
+    EndpointSlice,
     Secret,
+    ConfigMap,
+    TargetControlConfig,
     TargetGroupBinding,
     AutoModeTargetGroupBinding,
     GatewayClass,
@@ -49,6 +53,10 @@ impl Kind {
             Self::Service => ("v1", "Service", "services"),
             Self::Pod => ("v1", "Pod", "pods"),
             Self::Node => ("v1", "Node", "nodes"),
+            Self::Namespace => ("v1", "Namespace", "namespaces"),
+            Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
+            Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
+            Self::TargetControlConfig => (ELBV2, "ALBTargetControlConfig", "albtargetcontrolconfigs"),
             Self::Secret => ("v1", "Secret", "secrets"),
             Self::TargetGroupBinding => (ELBV2, "TargetGroupBinding", "targetgroupbindings"),
             Self::AutoModeTargetGroupBinding => (AUTO_MODE, "TargetGroupBinding", "targetgroupbindings"),
@@ -65,6 +73,23 @@ impl Kind {
             Self::ListenerRuleConfiguration => (GATEWAY_AWS, "ListenerRuleConfiguration", "listenerruleconfigurations"),
             Self::GlobalAccelerator => ("aga.k8s.aws/v1beta1", "GlobalAccelerator", "globalaccelerators"),
         }
+    }
+
+    /// The API group, empty for the core kinds.
+    pub fn group(self) -> &'static str {
+        self.api().0.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(
+            self,
+            Self::IngressClass
+                | Self::IngressClassParams
+                | Self::AutoModeIngressClassParams
+                | Self::Node
+                | Self::Namespace
+                | Self::GatewayClass
+        )
     }
 }
 

@@ -1,0 +1,158 @@
+//! A snapshot of the Kubernetes objects that matter to load balancers. Pure: watches, lists or files fill it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::api;
+use crate::diagnostic::{Kind, ObjectRef};
+
+mod decode;
+mod ingress;
+mod meta;
+mod node;
+mod pod;
+mod service;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use decode::{DecodeError, decode};
+pub use ingress::*;
+pub use meta::*;
+pub use node::*;
+pub use pod::*;
+pub use service::*;
+pub use table::Table;
+pub use text::{StringMap, Text};
+
+pub type IngressClassParams = Custom<api::IngressClassParamsSpec>;
+pub type TargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::TargetGroupBindingStatus>;
+pub type AutoModeIngressClassParams = Custom<api::auto_mode::IngressClassParamsSpec>;
+pub type AutoModeTargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::TargetGroupBindingStatus, AutoMode>;
+
+/// Tells an Auto Mode kind from the kind of the same shape in `elbv2.k8s.aws`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AutoMode {}
+
+/// Declares each kind once, as `table: Type`. The type is named as its [`Kind`] and has a field `meta`.
+/// A closure after `=>` gives the name of the Service that the object belongs to.
+macro_rules! kinds {
+    ($($table:ident: $kind:ident $(=> |$object:ident| $service:expr)?,)*) => {
+        #[derive(Clone, Debug, Default)]
+        pub struct Cluster {
+            $(pub $table: Table<$kind>,)*
+            /// Objects whose latest version does not decode. They exist, though their table lacks them or is behind.
+            pub unreadable: BTreeSet<ObjectRef>,
+        }
+
+        /// An object of any kind.
+        #[derive(Clone, Debug)]
+        pub enum AnyObject {
+            $($kind(Arc<$kind>),)*
+        }
+
+        /// An object before and after an update: no `old` for a new one, no `new` for one that is gone.
+        #[derive(Clone, Debug)]
+        pub enum Change {
+            $($kind { old: Option<Arc<$kind>>, new: Option<Arc<$kind>> },)*
+        }
+
+        $(impl Object for $kind {
+            const KIND: Kind = Kind::$kind;
+
+            fn meta(&self) -> &Meta {
+                &self.meta
+            }
+
+            $(fn service_name(&self) -> Option<&str> {
+                let $object = self;
+                $service
+            })?
+        })*
+
+        impl AnyObject {
+            pub fn decode(kind: Kind, json: &str) -> Result<Self, DecodeError> {
+                match kind {
+                    $(Kind::$kind => Ok(Self::$kind(Arc::new(decode(json)?))),)*
+                    _ => Err(DecodeError { path: "kind".into(), cause: format!("{kind} is not kept") }),
+                }
+            }
+
+            pub fn meta(&self) -> &Meta {
+                match self {
+                    $(Self::$kind(object) => &object.meta,)*
+                }
+            }
+        }
+
+        impl Change {
+            pub fn kind(&self) -> Kind {
+                match self {
+                    $(Self::$kind { .. } => Kind::$kind,)*
+                }
+            }
+
+            /// The metadata before and after.
+            pub fn metas(&self) -> (Option<&Meta>, Option<&Meta>) {
+                match self {
+                    $(Self::$kind { old, new } => (old.as_deref().map(Object::meta), new.as_deref().map(Object::meta)),)*
+                }
+            }
+        }
+
+        impl Cluster {
+            pub const KINDS: &[Kind] = &[$(Kind::$kind,)*];
+
+            /// Stores an object. There is no change if only its resource version differs.
+            pub fn put(&mut self, object: AnyObject) -> Option<Change> {
+                match object {
+                    $(AnyObject::$kind(new) => {
+                        let old = self.$table.insert(new.clone());
+                        let same = old.as_deref().is_some_and(|old| {
+                            let mut old = old.clone();
+                            old.meta.resource_version = new.meta.resource_version;
+                            old == *new
+                        });
+                        (!same).then(|| Change::$kind { old, new: Some(new) })
+                    })*
+                }
+            }
+
+            pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) -> Option<Change> {
+                match kind {
+                    $(Kind::$kind => Some(Change::$kind { old: Some(self.$table.remove(namespace, name)?), new: None }),)*
+                    _ => None,
+                }
+            }
+
+            pub fn meta(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Meta> {
+                match kind {
+                    $(Kind::$kind => self.$table.get(namespace, name).map(|object| &object.meta),)*
+                    _ => None,
+                }
+            }
+
+            pub fn metas(&self, kind: Kind) -> Box<dyn Iterator<Item = &Meta> + '_> {
+                match kind {
+                    $(Kind::$kind => Box::new(self.$table.iter().map(|object| &object.meta)),)*
+                    _ => Box::new(std::iter::empty()),
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    ingresses: Ingress,
+    ingress_classes: IngressClass,
+    class_params: IngressClassParams,
+    auto_mode_class_params: AutoModeIngressClassParams,
+    services: Service,
+    endpoint_slices: EndpointSlice => |slice| slice.meta.labels.get("kubernetes.io/service-name"),
+    pods: Pod,
+    nodes: Node,
+    namespaces: Namespace,
+    bindings: TargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
+    auto_mode_bindings: AutoModeTargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
+}
