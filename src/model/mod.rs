@@ -1,6 +1,7 @@
 //! The desired state of one stack: what Ingress, Service and Gateway all build, and the planner reads.
 
 mod balancer;
+pub mod matching;
 mod roster;
 mod stack;
 mod stack_id;
