@@ -38,6 +38,7 @@ codes! {
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
+    UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
     BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";

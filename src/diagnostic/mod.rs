@@ -124,6 +124,8 @@ pub enum Field {
     Object,
     /// The annotation's whole key.
     Annotation(String),
+    /// An annotation of another object that this one uses, such as an Ingress's backend Service.
+    AnnotationOf(Box<ObjectRef>, String),
     /// Such as `spec.rules[0].http.paths[1].path`.
     Path(String),
 }
@@ -171,6 +173,7 @@ impl fmt::Display for Diagnostic {
         match &self.field {
             Field::Object => {}
             Field::Annotation(key) => write!(f, "annotation {key}: ")?,
+            Field::AnnotationOf(object, key) => write!(f, "annotation {key} of {object}: ")?,
             Field::Path(path) => write!(f, "{path}: ")?,
         }
         write!(f, "{}. Fix: {}. [{}]", self.message, self.fix, self.code.name())

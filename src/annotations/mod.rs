@@ -1,0 +1,27 @@
+//! The annotations that the controller knows: one table of keys, the grammar of their values, and a reader.
+
+pub mod alb;
+mod grammar;
+mod json;
+mod key;
+mod map;
+pub mod nlb;
+pub mod own;
+mod reader;
+mod spelling;
+
+#[cfg(test)]
+mod reference;
+#[cfg(test)]
+mod tests;
+
+pub use grammar::{CheckPort, Fault, quote, read_word};
+pub use key::{Entry, Key, Scope};
+pub use map::Pairs;
+pub use reader::{Reader, Reading};
+pub use spelling::{Family, nearest};
+
+/// Every key.
+pub fn table() -> impl Iterator<Item = &'static Entry> + Clone {
+    alb::TABLE.iter().chain(nlb::TABLE).chain(own::TABLE).copied()
+}

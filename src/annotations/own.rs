@@ -1,0 +1,14 @@
+//! The keys that upstream does not have.
+
+use std::time::Duration;
+
+use super::grammar::{Boolean, Delay};
+use super::key::keys;
+
+keys! {
+    "aws-lbc/" {
+        RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
+        PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
+        DRAIN_DELAY: Duration = "drain-delay", Pod, Delay, "", "Where readiness gates are injected, gives new pods a preStop sleep of this length and as much more grace period.";
+    }
+}

@@ -1,0 +1,96 @@
+//! Keys that look like ours and are not, or stand on the wrong kind of object.
+
+use super::{Entry, Fault, Scope, table};
+use crate::diagnostic::Code;
+
+/// The role in which an object's annotations are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// An Ingress.
+    Alb,
+    /// A Service behind an Ingress.
+    Backend,
+    /// A Service that gets an NLB.
+    Nlb,
+}
+
+const ALB_PREFIX: &str = "alb.ingress.kubernetes.io/";
+const NLB_PREFIX: &str = "service.beta.kubernetes.io/aws-";
+const OWN_PREFIX: &str = "aws-lbc/";
+/// Kubernetes allows no longer key, and comparing spellings takes quadratic time.
+const LONGEST: usize = 317;
+
+/// The candidate that `text` is probably a slip for.
+pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let text = Some(text).filter(|text| text.len() <= LONGEST)?.to_ascii_lowercase();
+    let scored = candidates.into_iter().map(|one| (strsim::osa_distance(&text, &one.to_ascii_lowercase()), one));
+    scored.filter(|(distance, one)| *distance <= (one.len() / 4).min(4)).min().map(|(_, one)| one)
+}
+
+pub(super) fn judge(key: &str, family: Family) -> Option<(Code, Fault)> {
+    let (prefix, _) = key.split_once('/')?;
+    if !["alb", "ingress", "service", "aws"].iter().any(|word| prefix.contains(word)) {
+        return None;
+    }
+    match table().find(|entry| entry.covers(key)) {
+        Some(entry) => misplaced(entry, family).map(|fault| (Code::NoEffect, fault)),
+        None => misspelt(key, family).map(|fault| (Code::UnknownAnnotation, fault)),
+    }
+}
+
+fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
+    let (message, fix) = match (entry.scope, family) {
+        (Scope::Legacy, Family::Nlb) => ("only the legacy cloud provider reads this annotation", entry.meaning),
+        (Scope::Service | Scope::Legacy, Family::Alb) => {
+            ("this annotation is for Services", "remove it, or use its alb.ingress.kubernetes.io counterpart")
+        }
+        (Scope::Ingress | Scope::Group | Scope::Port | Scope::Merged, Family::Backend | Family::Nlb) => {
+            ("this annotation is not read from a Service", "move it to the Ingress, or remove it")
+        }
+        (Scope::Pod, Family::Alb | Family::Nlb) => {
+            ("this annotation is for pods", "move it to the pod template or to the namespace")
+        }
+        _ => return None,
+    };
+    Some(Fault::new(format!("{message}, so it has no effect"), fix))
+}
+
+fn misspelt(key: &str, family: Family) -> Option<Fault> {
+    let (prefix, name) = key.split_once('/')?;
+    let home = if family == Family::Nlb { NLB_PREFIX } else { ALB_PREFIX };
+    let home_domain = home.split('/').next()?;
+    let claimed = key.starts_with(home) || key.starts_with(OWN_PREFIX);
+    // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
+    let similar = nearest(prefix, [home_domain, "aws-lbc"]).is_some() && prefix.get(..1) == home.get(..1);
+    if !claimed && !similar && !prefix.starts_with("alb.") {
+        return None;
+    }
+    let known = table().filter(|entry| entry.pattern.starts_with(home_domain) || entry.pattern.starts_with(OWN_PREFIX));
+    let fix = match likely(name, known) {
+        Some(meant) => format!("write {meant}"),
+        None if claimed => "remove it, or find the right key in docs/annotations.md".into(),
+        None => return None,
+    };
+    Some(Fault::new("this is not a known annotation, so it has no effect", fix))
+}
+
+/// The whole key that `name`, a key without its prefix, was probably meant to be.
+fn likely(name: &str, known: impl Iterator<Item = &'static Entry> + Clone) -> Option<String> {
+    // What all Service keys share says nothing about which one is meant.
+    let core = |name: &'_ str| name.strip_prefix("aws-load-balancer-").unwrap_or(name).to_owned();
+    let name_of = |entry: &Entry| core(entry.stem().rsplit('/').next().unwrap_or_default().trim_end_matches('.'));
+    let closest = |written: &str, with_suffix: bool| {
+        let entries: Vec<_> = known.clone().filter(|entry| entry.pattern.ends_with('>') == with_suffix).collect();
+        let names: Vec<String> = entries.iter().map(|entry| name_of(entry)).collect();
+        let written = core(written);
+        let names = || names.iter().map(String::as_str);
+        let longer = || names().find(|one| written.len() > 6 && (one.starts_with(&written) || one.ends_with(&written)));
+        let meant = nearest(&written, names()).or_else(longer)?;
+        entries.into_iter().find(|entry| name_of(entry) == meant)
+    };
+    let suffixed = || match name.split_once('.') {
+        Some((stem, suffix)) => closest(stem, true).map(|entry| format!("{}{}", entry.stem(), suffix.escape_debug())),
+        None => closest(name, true).map(|entry| entry.pattern.to_owned()),
+    };
+    closest(name, false).map(|entry| entry.pattern.to_owned()).or_else(suffixed)
+}
