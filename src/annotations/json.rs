@@ -23,8 +23,9 @@ impl Grammar for Like {
     type Value = Json;
 
     fn read(&self, text: &str) -> Result<Json, Fault> {
-        serde_json::from_str(text)
-            .map_err(|error| Fault::new(format!("this is not valid JSON: {error}"), format!("write {}", self.describe())))
+        serde_json::from_str(text).map_err(|error| {
+            Fault::new(format!("this is not valid JSON: {error}"), format!("write {}", self.describe()))
+        })
     }
 
     fn describe(&self) -> String {
@@ -125,7 +126,8 @@ impl<'de> Deserializer<'de> for &'de Json {
             Json::Array(_) => return Err(Error::custom("expected an object in braces, found a list")),
             Json::Scalar(_) => return Err(Error::custom("expected an object in braces")),
         };
-        let last = |name: &'static str| Some((name, &written.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name))?.1));
+        let last =
+            |name: &'static str| Some((name, &written.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name))?.1));
         let fields = names.iter().copied().filter_map(last).filter(|(_, value)| !value.is_null()).collect();
         visitor.visit_map(Fields(fields))
     }

@@ -37,7 +37,9 @@ fn split(text: &str) -> Vec<String> {
         match character {
             '\\' => item.push(characters.next().unwrap_or('\\')),
             ',' => items.push(std::mem::take(&mut item).text),
-            '\n' if item.has_value && starts_with_key(characters.as_str()) => items.push(std::mem::take(&mut item).text),
+            '\n' if item.has_value && starts_with_key(characters.as_str()) => {
+                items.push(std::mem::take(&mut item).text)
+            }
             other => item.push(other),
         }
     }
