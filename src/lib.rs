@@ -1,7 +1,14 @@
+//! A Kubernetes controller for AWS load balancers. `docs/architecture.md` is the map of these modules.
+
 mod annotations;
 mod api;
 mod cluster;
+mod cli;
 mod diagnostic;
 mod facts;
+#[cfg(test)]
+mod generated;
 mod model;
 mod settings;
+
+pub use cli::main;

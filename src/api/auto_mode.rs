@@ -29,7 +29,7 @@ record! {
     #[derive(Default)]
     pub struct IngressClassParamsSpec {
         /// Whether the load balancer has public addresses.
-        #[schemars(schema_with = "schema::scheme")]
+        #[schemars(schema_with = "schema::words::<Scheme>")]
         scheme?: Option<Scheme>,
         /// Name of the load balancer, instead of a generated one.
         load_balancer_name?: String,
@@ -39,7 +39,7 @@ record! {
         /// Puts every Ingress of the class on one load balancer.
         group?: Option<IngressGroup>,
         /// The address families on which clients connect.
-        #[schemars(schema_with = "schema::load_balancer_address_type")]
+        #[schemars(schema_with = "schema::words::<IpAddressType>")]
         ip_address_type?: Option<IpAddressType>,
         /// The load balancer's subnets, instead of discovered ones.
         subnets?: Option<SubnetSelector>,

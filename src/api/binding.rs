@@ -44,7 +44,7 @@ record! {
         #[schemars(schema_with = "schema::label_selector")]
         node_selector?: Option<LabelSelector>,
         /// The address family of the targets. Read from the target group if absent.
-        #[schemars(schema_with = "schema::target_address_type")]
+        #[schemars(schema_with = "schema::words::<IpFamily>")]
         ip_address_type?: Option<IpFamily>,
         /// The target group's VPC. Read from the target group if absent.
         #[serde(rename = "vpcID")]

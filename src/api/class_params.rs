@@ -33,7 +33,7 @@ record! {
         /// Puts every Ingress of the class on one load balancer.
         group?: Option<IngressGroup>,
         /// Whether the load balancer has public addresses.
-        #[schemars(schema_with = "schema::scheme")]
+        #[schemars(schema_with = "schema::words::<Scheme>")]
         scheme?: Option<Scheme>,
         /// Address ranges that may reach the load balancer.
         #[serde(rename = "inboundCIDRs")]
@@ -45,7 +45,7 @@ record! {
         /// The load balancer's subnets, instead of discovered ones.
         subnets?: Option<SubnetSelector>,
         /// The address families on which clients connect.
-        #[schemars(schema_with = "schema::load_balancer_address_type")]
+        #[schemars(schema_with = "schema::words::<IpAddressType>")]
         ip_address_type?: Option<IpAddressType>,
         /// Tags for the AWS resources.
         tags?: Vec<KeyValue>,

@@ -2,10 +2,14 @@
 //!
 //! An optional string is a plain `String` where the API makes no difference between absent and empty.
 
+pub mod accelerator;
 pub mod auto_mode;
 mod binding;
 mod class_params;
+#[cfg(test)]
+mod crds;
 mod declare;
+pub mod gateway;
 mod schema;
 mod target_control;
 

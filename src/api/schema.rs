@@ -1,5 +1,6 @@
 //! Schemas of the fields whose Rust types come from other crates.
 
+use lbc_aws::Word;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
@@ -7,28 +8,16 @@ fn one_of(values: &[&str]) -> Schema {
     json_schema!({"type": "string", "enum": values})
 }
 
-pub fn scheme(_: &mut SchemaGenerator) -> Schema {
-    one_of(&["internal", "internet-facing"])
+pub fn words<W: Word>(_: &mut SchemaGenerator) -> Schema {
+    one_of(&W::ALL.iter().map(|word| word.as_str()).collect::<Vec<_>>())
 }
 
 pub fn target_type(_: &mut SchemaGenerator) -> Schema {
     one_of(&["instance", "ip"])
 }
 
-pub fn load_balancer_address_type(_: &mut SchemaGenerator) -> Schema {
-    one_of(&["ipv4", "dualstack", "dualstack-without-public-ipv4"])
-}
-
-pub fn target_address_type(_: &mut SchemaGenerator) -> Schema {
-    one_of(&["ipv4", "ipv6"])
-}
-
 pub fn target_protocol(_: &mut SchemaGenerator) -> Schema {
     one_of(&["HTTP", "HTTPS", "TCP", "TLS", "UDP", "TCP_UDP", "QUIC", "TCP_QUIC"])
-}
-
-pub fn protocol_version(_: &mut SchemaGenerator) -> Schema {
-    one_of(&["HTTP1", "HTTP2", "GRPC"])
 }
 
 pub fn int_or_string(_: &mut SchemaGenerator) -> Schema {

@@ -41,7 +41,7 @@ record! {
         /// The ELB security policy for those connections.
         tls_security_policy?: Option<String>,
         /// The protocol between load balancer and agent.
-        #[schemars(schema_with = "schema::protocol_version")]
+        #[schemars(schema_with = "schema::words::<ProtocolVersion>")]
         protocol_version?: Option<ProtocolVersion>,
         /// The agent's log level.
         rust_log?: Option<AgentLogLevel>,

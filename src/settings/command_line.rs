@@ -13,11 +13,17 @@ impl Settings {
     /// Reads a list of flags, such as the `args` of the controller's container. It does not [`validate`](Self::validate).
     pub fn parse(flags: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self, SettingsError> {
         let command = Self::augment_args(Command::new("controller").no_binary_name(true));
+        let command = command.arg(Arg::new("stray").action(ArgAction::Append));
         let first_line = |error: clap::Error| {
             let text = error.to_string();
             SettingsError(text.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
         };
         command.try_get_matches_from(flags).and_then(|matches| Self::from_arg_matches(&matches)).map_err(first_line)
+    }
+
+    /// Notes words that belong to no flag, for [`warnings`](Self::warnings).
+    pub fn with_stray_words(self, stray: Vec<String>) -> Self {
+        Self { stray, ..self }
     }
 
     /// `base`, changed by the flags that were given for `self`.

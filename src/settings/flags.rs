@@ -22,11 +22,13 @@ macro_rules! flags {
             $($($(#[doc = $help])+ pub $field: $type,)*)*
             /// The flags that were given, as indexes into [`FLAGS`] with their values.
             pub(super) given: Vec<(usize, String)>,
+            /// Words on the command line that belong to no flag.
+            pub(super) stray: Vec<String>,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($($field: $syntax.initial($default),)*)* given: Vec::new() }
+                Self { $($($field: $syntax.initial($default),)*)* given: Vec::new(), stray: Vec::new() }
             }
         }
 

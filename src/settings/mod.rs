@@ -4,6 +4,8 @@ mod command_line;
 mod flags;
 mod gates;
 mod go;
+#[cfg(test)]
+mod reference;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -106,7 +108,10 @@ impl Settings {
                 "--backend-security-group has no effect beside --enable-backend-security-group=false",
             ),
         ];
-        cases.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).collect()
+        let stray = self.stray.iter().map(|word| {
+            format!("the argument {word:?} belongs to no flag and has no effect; a boolean is written --name=false")
+        });
+        cases.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).chain(stray).collect()
     }
 
     pub fn debug_logging(&self) -> bool {

@@ -1,0 +1,1 @@
+../../charts/aws-load-balancer-controller/auto-mode/ingressclassparams.eks.amazonaws.com.yaml

@@ -1,0 +1,1 @@
+../../charts/aws-load-balancer-controller/auto-mode/targetgroupbindings.eks.amazonaws.com.yaml

@@ -1,0 +1,1 @@
+../charts/aws-load-balancer-controller/crds/globalaccelerators.aga.k8s.aws.yaml

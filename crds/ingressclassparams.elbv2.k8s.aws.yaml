@@ -1,0 +1,1 @@
+../charts/aws-load-balancer-controller/crds/ingressclassparams.elbv2.k8s.aws.yaml

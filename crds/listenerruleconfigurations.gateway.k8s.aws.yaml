@@ -1,0 +1,1 @@
+../charts/aws-load-balancer-controller/crds/listenerruleconfigurations.gateway.k8s.aws.yaml

@@ -1,0 +1,1 @@
+../charts/aws-load-balancer-controller/crds/loadbalancerconfigurations.gateway.k8s.aws.yaml

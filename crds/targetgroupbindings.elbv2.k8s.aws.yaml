@@ -1,0 +1,1 @@
+../charts/aws-load-balancer-controller/crds/targetgroupbindings.elbv2.k8s.aws.yaml

@@ -1,0 +1,50 @@
+//! Generates `docs/configuration.md`.
+
+use super::Gate;
+use super::flags::FLAGS;
+use crate::generated::assert_current;
+
+const INTRODUCTION: &str = r#"<!-- Generated from src/settings. Do not edit. -->
+# Configuration
+
+The controller is configured by flags, which the [chart](install.md) sets from its values. They are written as in Go:
+
+| Kind | Examples |
+|---|---|
+| Any flag | `--name=value` or `--name value`. The last one wins |
+| Boolean | `--name` or `--name=false`, never `--name false` |
+| Duration | `90s`, `1h30m`, `1.5h` |
+| List | `a,b`, or `a,"b,c"` for an item with a comma. Repeating the flag adds items |
+| Map | `a=1,b=2`, quoted like a list. Repeating the flag adds pairs |
+
+An unknown flag or a bad value ends start-up with a message that says what to write.
+"#;
+
+const ENVIRONMENT: &str = "
+## Environment variables
+
+| Variable | Meaning |
+|---|---|
+| `AWS_DEFAULT_REGION`, `AWS_REGION` | The region, in this order, when `--aws-region` is empty |
+| `AWS_*` | The AWS SDK's own settings: keys, profile, Pod Identity, web identity (IRSA), FIPS, `AWS_ENDPOINT_URL` |
+| `NODENAME` | If it is an instance ID, that instance tells the VPC when no flag does |
+| `KUBERNETES_SERVICE_HOST`, `KUBERNETES_SERVICE_PORT` | The API server, when `--kubeconfig` is empty |
+";
+
+#[test]
+fn the_reference_is_current() {
+    let mut page = INTRODUCTION.to_owned();
+    for section in FLAGS.chunk_by(|a, b| a.section == b.section) {
+        page += &format!("\n## {}\n\n| Flag | Default | Meaning |\n|---|---|---|\n", section[0].section);
+        for flag in section {
+            let default = if flag.default.is_empty() { String::new() } else { format!("`{}`", flag.default) };
+            let placeholder = flag.placeholder.replace('|', r"\|");
+            page += &format!("| `--{}={placeholder}` | {default} |{} |\n", flag.name(), flag.help);
+        }
+    }
+    page += "\n## Feature gates\n\n| Gate | Default | When on |\n|---|---|---|\n";
+    for gate in Gate::ALL {
+        page += &format!("| `{}` | `{}` | {} |\n", gate.name(), gate.on_by_default(), gate.help());
+    }
+    assert_current("docs/configuration.md", &(page + ENVIRONMENT));
+}
