@@ -76,6 +76,8 @@ pub struct Live {
 pub struct Facts {
     pub vpc_id: String,
     pub live: Live,
+    /// There is no real account to ask, so the subnets and certificates that a manifest means are taken to exist.
+    pub stand_in: bool,
     answers: BTreeMap<Question, Result<Fact, Unavailable>>,
     open: RefCell<BTreeSet<Question>>,
 }

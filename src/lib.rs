@@ -2,8 +2,9 @@
 
 mod annotations;
 mod api;
-mod cluster;
+mod build;
 mod cli;
+mod cluster;
 mod diagnostic;
 mod facts;
 #[cfg(test)]

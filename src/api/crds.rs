@@ -21,8 +21,11 @@ const BINDING_COLUMNS: &[Column] = &[
     ("ARN", ".spec.targetGroupARN", 1),
     ("NAME", ".spec.targetGroupName", 2),
 ];
-const CLASS_COLUMNS: &[Column] =
-    &[("GROUP-NAME", ".spec.group.name", 0), ("SCHEME", ".spec.scheme", 0), ("IP-ADDRESS-TYPE", ".spec.ipAddressType", 0)];
+const CLASS_COLUMNS: &[Column] = &[
+    ("GROUP-NAME", ".spec.group.name", 0),
+    ("SCHEME", ".spec.scheme", 0),
+    ("IP-ADDRESS-TYPE", ".spec.ipAddressType", 0),
+];
 const ACCELERATOR_COLUMNS: &[Column] = &[
     ("ACCELERATOR-NAME", ".spec.name", 0),
     ("DNS-NAME", ".status.dnsName", 0),
@@ -146,10 +149,14 @@ fn the_crds_are_current() {
     for crd in [
         Crd::of::<TargetGroupBinding>(BINDING_COLUMNS).with_older("v1alpha1", drop_fields_added_in_beta),
         Crd::of::<IngressClassParams>(CLASS_COLUMNS),
-        Crd::of::<ALBTargetControlConfig>(&[("IMAGE", ".spec.image", 0), ("DESTINATION", ".spec.destinationAddress", 0)]),
+        Crd::of::<ALBTargetControlConfig>(&[
+            ("IMAGE", ".spec.image", 0),
+            ("DESTINATION", ".spec.destinationAddress", 0),
+        ]),
         Crd::of::<GlobalAccelerator>(ACCELERATOR_COLUMNS),
         Crd::of::<LoadBalancerConfiguration>(&[]).with_deprecated_beta(),
-        Crd::of::<TargetGroupConfiguration>(&[("SERVICE-NAME", ".spec.targetReference.name", 0)]).with_deprecated_beta(),
+        Crd::of::<TargetGroupConfiguration>(&[("SERVICE-NAME", ".spec.targetReference.name", 0)])
+            .with_deprecated_beta(),
         Crd::of::<ListenerRuleConfiguration>(&[]).with_deprecated_beta(),
     ] {
         crd.check("crds", "crds");

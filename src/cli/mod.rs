@@ -67,7 +67,8 @@ impl Command {
     fn run(self, plugin: bool) -> ExitCode {
         match self {
             Self::Completions { shell } => {
-                let (mut command, name) = if plugin { (Tools::command(), PLUGIN) } else { (Controller::command(), NAME) };
+                let (mut command, name) =
+                    if plugin { (Tools::command(), PLUGIN) } else { (Controller::command(), NAME) };
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);
                 report(std::io::stdout().write_all(&script))

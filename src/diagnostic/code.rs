@@ -39,6 +39,7 @@ codes! {
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
+    NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
     BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";

@@ -61,6 +61,11 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
     })
 }
 
+/// Whether the text fits a pattern with the wildcards `*` and `?`, letter case included.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    covers(pattern, text, Case::Kept)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Case {
     Kept,

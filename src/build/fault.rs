@@ -1,0 +1,30 @@
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::facts::Unavailable;
+
+/// A problem found by shared code. Only the front end knows which object and field it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub code: Code,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Fault {
+    pub fn new(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { code, message: message.into(), fix: fix.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(Code::InvalidValue, message, fix)
+    }
+
+    pub fn on(self, object: &ObjectRef, field: Field) -> Diagnostic {
+        Diagnostic::new(self.code, object, field, self.message, self.fix)
+    }
+}
+
+impl From<Unavailable> for Fault {
+    fn from(unavailable: Unavailable) -> Self {
+        Self::new(Code::LookupFailed, unavailable.cause, unavailable.fix)
+    }
+}

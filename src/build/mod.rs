@@ -1,0 +1,18 @@
+//! What the Ingress, Service and Gateway front ends share. Like them, it does no I/O.
+
+mod backend;
+pub mod certificates;
+mod fault;
+pub mod names;
+pub mod networking;
+pub mod offline;
+mod oidc;
+mod paths;
+pub mod security_groups;
+pub mod subnets;
+pub mod tags;
+
+pub use backend::{Backend, BindingOptions, port_text};
+pub use fault::Fault;
+pub use oidc::oidc_client;
+pub use paths::{exact_pattern, prefix_patterns};
