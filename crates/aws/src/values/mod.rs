@@ -22,3 +22,12 @@ pub use words::*;
 
 pub type Tags = BTreeMap<String, String>;
 pub type Attributes = BTreeMap<String, String>;
+/// Each key must have one of its values, or any value if none is given.
+pub type TagFilters = BTreeMap<String, Vec<String>>;
+
+/// Whom the credentials stand for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub account: String,
+    pub arn: String,
+}

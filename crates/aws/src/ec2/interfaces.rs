@@ -1,0 +1,78 @@
+use std::net::IpAddr;
+
+use super::{any_of, filter, in_vpc, sdk};
+use crate::call::{Reply, side_by_side};
+use crate::{Aws, Call, NetworkInterface};
+
+/// An interface with its secondary addresses is several kilobytes of XML.
+const PAGE_SIZE: i32 = 250;
+
+impl Aws {
+    pub fn interfaces(&self, vpc_id: &str) -> Call<'_, Vec<NetworkInterface>> {
+        self.find_interfaces(vec![in_vpc(vpc_id)])
+    }
+
+    pub fn interfaces_of_instances(&self, instance_ids: &[String]) -> Call<'_, Vec<NetworkInterface>> {
+        any_of("attachment.instance-id", instance_ids, |ids| self.find_interfaces(vec![ids]))
+    }
+
+    /// Those that do not exist are left out.
+    pub fn interfaces_by_id(&self, ids: &[String]) -> Call<'_, Vec<NetworkInterface>> {
+        any_of("network-interface-id", ids, |ids| self.find_interfaces(vec![ids]))
+    }
+
+    /// AWS does not find an address by the delegated prefix that holds it.
+    pub fn interfaces_with_addresses(&self, vpc_id: &str, addresses: &[IpAddr]) -> Call<'_, Vec<NetworkInterface>> {
+        let family = |(name, ipv6)| {
+            let of_family = addresses.iter().filter(|address| address.is_ipv6() == ipv6);
+            let values: Vec<_> = of_family.map(IpAddr::to_string).collect();
+            any_of(name, &values, |values| self.find_interfaces(vec![in_vpc(vpc_id), values]))
+        };
+        let families = [("addresses.private-ip-address", false), ("ipv6-addresses.ipv6-address", true)];
+        side_by_side(families.into_iter().map(family)).read(|mut found| {
+            found.sort_by(|a, b| a.id.cmp(&b.id));
+            found.dedup_by(|a, b| a.id == b.id);
+            found
+        })
+    }
+
+    pub fn interfaces_in_group(&self, group_id: &str) -> Call<'_, Vec<NetworkInterface>> {
+        self.find_interfaces(vec![filter("group-id", [group_id])])
+    }
+
+    fn find_interfaces(&self, filters: Vec<sdk::Filter>) -> Call<'_, Vec<NetworkInterface>> {
+        let request = self.ec2().describe_network_interfaces().set_filters(Some(filters)).max_results(PAGE_SIZE);
+        pages!(self, DescribeNetworkInterfaces, request, next_token => set_next_token, network_interfaces, read)
+    }
+
+    /// Asks the instance's interfaces, which keeps the very large DescribeInstances out of the binary.
+    pub fn instance_vpc_id(&self, instance_id: &str) -> Call<'_, Option<String>> {
+        let primary = |interface: sdk::NetworkInterface| {
+            interface.vpc_id.filter(|_| interface.attachment.is_some_and(|to| to.device_index == Some(0)))
+        };
+        let request = self.ec2().describe_network_interfaces().filters(filter("attachment.instance-id", [instance_id]));
+        pages!(self, DescribeNetworkInterfaces, request, next_token => set_next_token, network_interfaces, primary)
+            .read(|ids| ids.into_iter().next())
+    }
+}
+
+fn read(interface: sdk::NetworkInterface) -> Option<NetworkInterface> {
+    let secondary = interface.private_ip_addresses().iter().map(|entry| entry.private_ip_address());
+    let ipv6 = interface.ipv6_addresses().iter().map(|entry| entry.ipv6_address());
+    let all = [interface.private_ip_address()].into_iter().chain(secondary).chain(ipv6);
+    let mut addresses: Vec<IpAddr> = all.filter_map(|address| address?.parse().ok()).collect();
+    let mut seen = std::collections::HashSet::new();
+    addresses.retain(|address| seen.insert(*address));
+    let prefixes = (interface.ipv4_prefixes().iter().map(|entry| entry.ipv4_prefix()))
+        .chain(interface.ipv6_prefixes().iter().map(|entry| entry.ipv6_prefix()));
+    Some(NetworkInterface {
+        prefixes: prefixes.filter_map(|prefix| prefix?.parse().ok()).collect(),
+        addresses,
+        device_index: interface.attachment().and_then(|attachment| attachment.device_index),
+        instance_id: interface.attachment.and_then(|attachment| attachment.instance_id),
+        id: interface.network_interface_id?,
+        subnet_id: interface.subnet_id.unwrap_or_default(),
+        zone: interface.availability_zone.unwrap_or_default(),
+        security_groups: interface.groups.into_iter().flatten().filter_map(|group| group.group_id).collect(),
+    })
+}

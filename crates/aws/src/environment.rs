@@ -1,0 +1,68 @@
+//! Where the process runs, as far as its environment tells.
+
+use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::imds;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
+use futures::future::BoxFuture;
+
+use crate::error::describe;
+
+/// The first part of a region's name, and the partition that it stands for.
+pub(crate) const PARTITIONS: &[(&str, &str)] = &[
+    ("cn-", "aws-cn"),
+    ("us-gov-", "aws-us-gov"),
+    ("us-iso-", "aws-iso"),
+    ("us-isob-", "aws-iso-b"),
+    ("eu-isoe-", "aws-iso-e"),
+    ("us-isof-", "aws-iso-f"),
+    ("eusc-", "aws-eusc"),
+];
+
+pub fn partition_of(region: &str) -> &'static str {
+    PARTITIONS.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+}
+
+/// From `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile.
+pub fn configured_region() -> BoxFuture<'static, Option<String>> {
+    Box::pin(async {
+        let chain = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
+        let region = chain.or_else(ProfileFileRegionProvider::new()).region().await;
+        region.map(|region| region.to_string()).filter(|region| !region.is_empty())
+    })
+}
+
+/// From instance metadata; the error says why not.
+pub fn instance_region() -> BoxFuture<'static, Result<String, String>> {
+    Box::pin(metadata("placement/region"))
+}
+
+/// From instance metadata; the error says why not.
+pub fn instance_vpc() -> BoxFuture<'static, Result<String, String>> {
+    Box::pin(async {
+        let mac = metadata("mac").await?;
+        metadata(&format!("network/interfaces/macs/{mac}/vpc-id")).await
+    })
+}
+
+async fn metadata(path: &str) -> Result<String, String> {
+    if std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
+        return Err("instance metadata is switched off by AWS_EC2_METADATA_DISABLED".into());
+    }
+    let client = imds::Client::builder().max_attempts(2).build();
+    match client.get(format!("/latest/meta-data/{path}")).await {
+        Ok(value) => Ok(value.as_ref().trim().into()),
+        Err(cause) => Err(format!("instance metadata does not answer: {}", describe(&cause))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::partition_of;
+
+    #[test]
+    fn regions_have_their_partition() {
+        let regions = ["eu-central-1", "cn-north-1", "us-gov-west-1", "us-iso-east-1", "us-isob-east-1"];
+        assert_eq!(regions.map(partition_of), ["aws", "aws-cn", "aws-us-gov", "aws-iso", "aws-iso-b"]);
+    }
+}

@@ -1,0 +1,187 @@
+//! Paces calls so that AWS rarely has to, and decides who goes first when there is not enough for all.
+//!
+//! AWS's published limits are only a first guess: accounts have higher ones, and other clusters use them up.
+
+mod bucket;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Notify;
+
+use self::bucket::Bucket;
+use crate::{Operation, Service, Throttle};
+
+/// In order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {
+    /// Pods coming and going.
+    Targets,
+    /// What somebody asked for and waits for.
+    Changes,
+    /// Verification that nobody waits for.
+    Background,
+}
+
+/// AWS's categories of request limits. In ELB a category has one bucket; elsewhere each operation has its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Pace {
+    ElbRead,
+    ElbWrite,
+    ElbTargets,
+    ElbHeavy,
+    Ec2Read,
+    Ec2Write,
+    Waf,
+    Other,
+}
+
+/// The burst and the rate per second that all ELB calls share.
+const ELB_ACCOUNT: (u32, f64) = (40, 10.0);
+
+impl Pace {
+    fn burst_and_rate(self) -> (u32, f64) {
+        match self {
+            Self::ElbRead => (200, 50.0),
+            Self::ElbWrite => (20, 3.0),
+            Self::ElbTargets => (20, 4.0),
+            Self::ElbHeavy => (10, 0.2),
+            Self::Ec2Read => (100, 20.0),
+            Self::Ec2Write => (50, 5.0),
+            Self::Waf => (5, 1.0),
+            Self::Other => (10, 5.0),
+        }
+    }
+}
+
+/// A place in the queue: earlier lanes first, then earlier arrivals.
+type Ticket = (Lane, u64);
+
+pub(crate) struct Permit {
+    pub granted: Instant,
+    operation: Operation,
+    /// The buckets that it overdrew.
+    probed: Vec<usize>,
+}
+
+/// The decisions, free of clocks and tasks.
+struct Queue {
+    buckets: Vec<Bucket>,
+    /// For each operation, the buckets that it draws on.
+    draws: Vec<Vec<usize>>,
+    waiting: BTreeMap<Ticket, Operation>,
+    arrivals: u64,
+}
+
+impl Queue {
+    fn new(throttle: &Throttle, now: Instant) -> Self {
+        let mut buckets: Vec<_> = throttle.limits().map(|limit| Bucket::fixed(limit.burst, limit.rate, now)).collect();
+        let mut guess = |(burst, rate)| {
+            buckets.push(Bucket::guessed(burst, rate, now));
+            buckets.len() - 1
+        };
+        let (account, mut categories) = (guess(ELB_ACCOUNT), HashMap::new());
+        let draws = Operation::ALL.iter().map(|operation| {
+            let stated = throttle.limits().enumerate().filter(|(_, limit)| limit.operations.contains(operation));
+            let (stated, pace) = (stated.map(|(index, _)| index).collect::<Vec<_>>(), operation.pace());
+            match operation.service() {
+                _ if !stated.is_empty() => stated,
+                Service::Elb => vec![account, *categories.entry(pace).or_insert_with(|| guess(pace.burst_and_rate()))],
+                _ => vec![guess(pace.burst_and_rate())],
+            }
+        });
+        let draws = draws.collect();
+        Self { buckets, draws, waiting: BTreeMap::new(), arrivals: 0 }
+    }
+
+    fn join(&mut self, operation: Operation, lane: Lane) -> Ticket {
+        self.arrivals += 1;
+        self.waiting.insert((lane, self.arrivals), operation);
+        (lane, self.arrivals)
+    }
+
+    fn wait(&self, operation: Operation, lane: Lane) -> Duration {
+        self.draws[operation as usize].iter().map(|&index| self.buckets[index].wait(lane)).max().unwrap_or_default()
+    }
+
+    /// A permit, or how long to wait before asking again.
+    fn ask(&mut self, ticket: Ticket, operation: Operation, now: Instant) -> Result<Permit, Duration> {
+        self.buckets.iter_mut().for_each(|bucket| bucket.refill(now));
+        let (wait, draws) = (self.wait(operation, ticket.0), &self.draws[operation as usize]);
+        // Those ahead that wait for another bucket hold nobody up.
+        let goes_first = |((lane, _), other): (&Ticket, &Operation)| {
+            self.draws[*other as usize].iter().any(|index| draws.contains(index)) && self.wait(*other, *lane).is_zero()
+        };
+        if !wait.is_zero() || self.waiting.range(..ticket).any(goes_first) {
+            return Err(wait);
+        }
+        self.waiting.remove(&ticket);
+        let probed = draws.iter().copied().filter(|&index| self.buckets[index].take()).collect();
+        Ok(Permit { granted: now, operation, probed })
+    }
+
+    fn settle(&mut self, permit: &Permit, throttled: bool, now: Instant) {
+        if !throttled {
+            return permit.probed.iter().for_each(|&index| self.buckets[index].probe_passed());
+        }
+        // AWS does not say which bucket is empty. Blame those that look it, or else all.
+        let draws = &self.draws[permit.operation as usize];
+        let blameless = !draws.iter().any(|&index| self.buckets[index].looks_empty());
+        for index in draws {
+            let bucket = &mut self.buckets[*index];
+            if blameless || bucket.looks_empty() || permit.probed.contains(index) {
+                bucket.refill(now);
+                bucket.refuse(!permit.probed.is_empty(), now);
+            }
+        }
+    }
+}
+
+pub(crate) struct Limiter {
+    queue: Mutex<Queue>,
+    changed: Notify,
+}
+
+impl Limiter {
+    pub fn new(throttle: &Throttle) -> Self {
+        Self { queue: Mutex::new(Queue::new(throttle, Instant::now())), changed: Notify::new() }
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn admit(&self, operation: Operation, lane: Lane) -> Permit {
+        let place = Place { limiter: self, ticket: self.queue().join(operation, lane) };
+        loop {
+            let changed = self.changed.notified();
+            let answer = self.queue().ask(place.ticket, operation, Instant::now());
+            match answer {
+                Ok(permit) => return permit,
+                Err(wait) => drop(tokio::time::timeout(wait.max(Duration::from_millis(2)), changed).await),
+            }
+        }
+    }
+
+    pub fn settle(&self, permit: Permit, throttled: bool) {
+        self.queue().settle(&permit, throttled, Instant::now());
+        if !permit.probed.is_empty() {
+            self.changed.notify_waiters();
+        }
+    }
+}
+
+/// Leaves the queue also when the caller gives up.
+struct Place<'a> {
+    limiter: &'a Limiter,
+    ticket: Ticket,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.limiter.queue().waiting.remove(&self.ticket);
+    }
+}
