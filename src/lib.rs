@@ -5,11 +5,14 @@ mod api;
 mod build;
 mod cli;
 mod cluster;
+mod controller;
 mod diagnostic;
 mod facts;
 #[cfg(test)]
 mod generated;
 mod model;
+mod reconcile;
+mod runtime;
 mod settings;
 
 pub use cli::main;

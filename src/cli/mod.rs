@@ -54,7 +54,7 @@ pub fn main() -> ExitCode {
         parse::<Tools>(Tools::command(), args).command.run(plugin)
     } else {
         let Controller { stray, settings, .. } = parse(Controller::command(), args);
-        run_controller(settings.with_stray_words(stray))
+        report(crate::controller::run(settings.with_stray_words(stray)))
     }
 }
 
@@ -75,10 +75,6 @@ impl Command {
             }
         }
     }
-}
-
-fn run_controller(settings: Settings) -> ExitCode {
-    report(settings.validate())
 }
 
 fn report(result: Result<(), impl Display>) -> ExitCode {

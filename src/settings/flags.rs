@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lbc_aws::{Scheme, TargetType};
+use lbc_aws::{Endpoints, Scheme, TargetType, Throttle};
 
 use super::syntax::*;
 use super::{Flag, Gates};
@@ -71,9 +71,9 @@ flags! {
         /// Attempts per AWS call, counting the first.
         aws_max_retries: Option<usize> = LIMIT("10"),
         /// Endpoint URLs by the SDK's service ID, such as `EC2` or `Elastic Load Balancing v2`.
-        aws_api_endpoints: BTreeMap<String, String> = MAP(""),
+        aws_api_endpoints: Endpoints = ENDPOINTS(""),
         /// Limits on calls a second, by service ID and operation. They replace that service's built-in limits.
-        aws_api_throttle: Vec<Throttle> = THROTTLES(""),
+        aws_api_throttle: Throttle = THROTTLES(""),
     }
 
     "Load balancers" {

@@ -15,7 +15,6 @@ use std::path::PathBuf;
 pub use flags::Settings;
 pub use gates::{Gate, Gates};
 pub use go::{parse_bool, parse_duration};
-pub use syntax::Throttle;
 
 /// What is wrong with the flags, and what to write instead.
 #[derive(Debug, thiserror::Error)]
@@ -112,6 +111,17 @@ impl Settings {
             format!("the argument {word:?} belongs to no flag and has no effect; a boolean is written --name=false")
         });
         cases.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).chain(stray).collect()
+    }
+
+    pub fn aws_config(&self, region: String) -> lbc_aws::Config {
+        let defaults = lbc_aws::Config::new(region);
+        let attempts = self.aws_max_retries.map(|attempts| u32::try_from(attempts).unwrap_or(u32::MAX));
+        lbc_aws::Config {
+            endpoints: self.aws_api_endpoints.clone(),
+            throttle: self.aws_api_throttle.clone(),
+            max_retries: attempts.unwrap_or(defaults.max_retries),
+            ..defaults
+        }
     }
 
     pub fn debug_logging(&self) -> bool {

@@ -5,8 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lbc_aws::{Scheme, TargetType};
-use regex_lite::Regex;
+use lbc_aws::{Endpoints, Scheme, TargetType, Throttle};
 
 use super::Gates;
 use super::go::{parse_bool, parse_duration, parse_int, parse_list, parse_pairs};
@@ -50,22 +49,10 @@ pub const GATES: Syntax<Gates> = Syntax { placeholder: "NAME=BOOL,...", parse: G
 pub const LIST: Syntax<Vec<String>> = Syntax { placeholder: "ITEM,...", parse: parse_list, merge: Extend::extend };
 pub const MAP: Syntax<BTreeMap<String, String>> =
     Syntax { placeholder: "KEY=VALUE,...", parse: parse_pairs, merge: Extend::extend };
-pub const THROTTLES: Syntax<Vec<Throttle>> = Syntax {
-    placeholder: "SERVICE:REGEX=RATE:BURST,...",
-    parse: |text| text.split(',').filter(|item| !item.is_empty()).map(throttle).collect(),
-    merge: replace_by_service,
-};
-
-/// The client-side limit for the operations of one AWS service whose names match.
-#[derive(Clone, Debug)]
-pub struct Throttle {
-    /// The SDK's service ID, such as `EC2` or `Elastic Load Balancing v2`.
-    pub service: String,
-    pub operations: Regex,
-    /// Calls a second.
-    pub rate: f64,
-    pub burst: u32,
-}
+pub const ENDPOINTS: Syntax<Endpoints> =
+    Syntax { placeholder: "SERVICE=URL,...", parse: str::parse, merge: Endpoints::extend };
+pub const THROTTLES: Syntax<Throttle> =
+    Syntax { placeholder: "SERVICE:REGEX=RATE:BURST,...", parse: str::parse, merge: Throttle::extend };
 
 fn optional<T: for<'a> From<&'a str>>(text: &str) -> Result<Option<T>, String> {
     Ok((!text.is_empty()).then(|| text.into()))
@@ -121,31 +108,4 @@ fn scheme(text: &str) -> Result<Scheme, String> {
         "internet-facing" => Ok(Scheme::InternetFacing),
         _ => Err("write internal or internet-facing".into()),
     }
-}
-
-/// A later flag replaces all that earlier ones said about the services that it names.
-fn replace_by_service(throttles: &mut Vec<Throttle>, added: Vec<Throttle>) {
-    throttles.retain(|old| added.iter().all(|new| new.service != old.service));
-    throttles.extend(added);
-}
-
-fn throttle(item: &str) -> Result<Throttle, String> {
-    let parts = item.split_once('=').and_then(|(what, limit)| Some((what.split_once(':')?, limit.split_once(':')?)));
-    let ((service, operations), (rate, burst)) =
-        parts.ok_or_else(|| format!("write {item:?} as SERVICE:REGEX=RATE:BURST, such as EC2:^Describe=10:50"))?;
-    Ok(Throttle {
-        service: service.to_owned(),
-        operations: Regex::new(operations)
-            .map_err(|error| format!("{operations:?} is no regular expression: {error}"))?,
-        rate: rate
-            .parse()
-            .ok()
-            .filter(|rate| *rate > 0.0)
-            .ok_or_else(|| format!("the rate {rate:?} is not above 0"))?,
-        burst: burst
-            .parse()
-            .ok()
-            .filter(|burst| *burst > 0)
-            .ok_or_else(|| format!("the burst {burst:?} is not above 0"))?,
-    })
 }

@@ -49,8 +49,7 @@ fn repeated_lists_maps_and_gates_add_up() {
     assert_eq!(settings.external_managed_tags, ["one", "two", "three"]);
     let gates = [Gate::NLBSecurityGroup, Gate::ALBSingleSubnet, Gate::AutoModeAPI, Gate::WeightedTargetGroups];
     assert_eq!(gates.map(|gate| settings.gates.on(gate)), [false, true, true, true]);
-    let throttles: Vec<_> = settings.aws_api_throttle.iter().map(|t| (t.service.as_str(), t.rate, t.burst)).collect();
-    assert_eq!(throttles, [("WAFV2", 0.5, 1), ("EC2", 3.0, 4)]);
+    assert_eq!(settings.aws_api_throttle, "WAFV2:.*=0.5:1,EC2:^Create=3:4".parse().unwrap());
 }
 
 #[test]
@@ -76,7 +75,7 @@ fn a_refusal_names_the_flag_and_the_fix() {
         ("--backend-security-group=shared", "starts with sg-"),
         ("--enable-manage-backend-security-group-rules --enable-backend-security-group=false", "needs the shared"),
         ("--required-secrets-label=oidc", "write key=value"),
-        ("--aws-api-throttle=EC2:(=1:1", "no regular expression"),
+        ("--aws-api-throttle=EC2:(=1:1", "regular expression"),
         ("--aws-vpc-cache-ttl=1m", "--aws-vpc-cache-ttl"),
     ] {
         let message = refusal(&flags.split(' ').chain(["--cluster-name=test"]).collect::<Vec<_>>());

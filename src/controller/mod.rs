@@ -1,0 +1,113 @@
+//! The controller's life: start-up, standing by, leading and shutdown.
+
+mod location;
+mod probes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use probes::Readiness;
+use tokio::time::timeout;
+
+use crate::runtime::{self, Caches, Context, Events, Lease, METRICS, Objects, Secrets, Shutdown};
+use crate::settings::Settings;
+
+/// How long reconciles may go on after SIGTERM. A pod has ten seconds under upstream's chart.
+const GRACE: Duration = Duration::from_secs(6);
+const LAST_EVENTS: Duration = Duration::from_secs(1);
+
+/// Runs until SIGTERM. The error is a whole message for the user.
+pub fn run(settings: Settings) -> Result<(), String> {
+    settings.validate().map_err(|error| error.to_string())?;
+    runtime::logs::init(settings.debug_logging());
+    // The work is waiting for replies. More threads would add heaps, and could go on writing after the Lease is lost.
+    let threads = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build();
+    let threads = threads.map_err(|error| format!("cannot start: {error}"))?;
+    let result = threads.block_on(live(settings));
+    threads.shutdown_background();
+    result
+}
+
+async fn live(settings: Settings) -> Result<(), String> {
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), cluster = settings.cluster_name, "starting");
+    settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    METRICS.prepare(&settings.leader_election_id);
+    let shutdown = Shutdown::on_signal().map_err(|error| format!("cannot handle signals: {error}"))?;
+    let context = tokio::select! {
+        context = start(settings, shutdown.clone()) => context?,
+        () = shutdown.requested() => return Ok(()),
+    };
+    let result = if context.settings.enable_leader_election { elect(&context).await } else { lead(&context).await };
+    if result.is_ok() {
+        let _ = timeout(LAST_EVENTS, context.events.flush()).await;
+    }
+    result
+}
+
+/// Everything that a standby does too. The caches fill while AWS is asked.
+async fn start(settings: Settings, shutdown: Shutdown) -> Result<Arc<Context>, String> {
+    let readiness = Arc::new(Readiness::new(&shutdown));
+    probes::serve(&settings, &readiness).await?;
+    let kube = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
+    let events = Events::start(&kube, &host_name());
+    let caches = Caches::start(&kube, &settings, &events);
+    readiness.watch(&caches);
+    let (aws, vpc_id) = location::find(&settings, &kube).await?;
+    tracing::info!(region = aws.region(), vpc = vpc_id, "connected to AWS");
+    let context = Arc::new(Context {
+        cluster_name: settings.cluster_name.clone(),
+        region: aws.region().to_owned(),
+        namespace: kube.default_namespace().to_owned(),
+        objects: Objects::new(&kube, &caches),
+        secrets: Secrets::new(&kube, settings.sync_period),
+        settings,
+        vpc_id,
+        kube,
+        aws,
+        caches,
+        events,
+        shutdown,
+    });
+    context.caches.synced().await;
+    readiness.started();
+    tracing::info!("ready");
+    Ok(context)
+}
+
+/// Stands by until the Lease is ours, and leads for as long as it is.
+async fn elect(context: &Arc<Context>) -> Result<(), String> {
+    let settings = &context.settings;
+    let namespace = settings.leader_election_namespace.as_deref().unwrap_or(&context.namespace);
+    let mut lease = Lease::new(&context.kube, namespace, &settings.leader_election_id, &host_name());
+    let acquired = tokio::select! {
+        () = lease.acquire() => true,
+        () = context.shutdown.requested() => false,
+    };
+    if acquired {
+        tokio::select! {
+            result = lead(context) => result?,
+            cause = lease.hold() => return Err(format!("stopped leading: {cause}")),
+        }
+    }
+    lease.release().await;
+    Ok(())
+}
+
+async fn lead(context: &Arc<Context>) -> Result<(), String> {
+    METRICS.leader.with_label_values(&[&context.settings.leader_election_id]).set(1.0);
+    let overdue = async {
+        context.shutdown.requested().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        () = crate::reconcile::run(context.clone()) => {}
+        () = overdue => tracing::warn!("cut off the reconciles under way; the next leader completes them"),
+    }
+    if context.shutdown.is_requested() { Ok(()) } else { Err("the reconcilers stopped by themselves".into()) }
+}
+
+/// The pod's name.
+fn host_name() -> String {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname").or_else(|_| std::env::var("HOSTNAME"));
+    name.map_or_else(|_| "localhost".into(), |name| name.trim().to_owned())
+}

@@ -1,0 +1,81 @@
+//! The connection to the API server.
+
+use std::path::Path;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use http::{HeaderValue, Request, Response};
+use kube::client::ClientBuilder;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tower::{BoxError, Service};
+
+use super::{ApiError, Call, DEADLINE, send};
+use crate::runtime::METRICS;
+
+const FIRST_ANSWER: Duration = Duration::from_secs(15);
+
+/// Connects through `kubeconfig`, else `KUBECONFIG` or `~/.kube/config`, else the pod's service account,
+/// and checks that the API server answers. The error is a whole message for the user.
+pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Client, String> {
+    let mut config = configuration(kubeconfig, context).await.map_err(|error| {
+        format!("no usable Kubernetes configuration: {error}. Outside a cluster, give --kubeconfig or set KUBECONFIG")
+    })?;
+    // The API server names the field manager after the part before the slash.
+    let agent = HeaderValue::from_static(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
+    config.headers.push((http::header::USER_AGENT, agent));
+    config.connect_timeout = Some(Duration::from_secs(10));
+    let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+    let unreachable = |error: ApiError| {
+        format!("cannot reach the Kubernetes API server at {host}: {error}. Check the address, network and credentials")
+    };
+    let observe = tower::layer::layer_fn(|inner| Observed { inner, host: host.clone() });
+    let builder = ClientBuilder::try_from(config).map_err(|error| unreachable(error.into()))?;
+    let client = builder.with_layer(&observe).build();
+    let answer = tokio::time::timeout(FIRST_ANSWER, send(&client, "/api", Call::Get)).await;
+    answer.map_err(ApiError::other).flatten().map_err(unreachable)?;
+    Ok(client)
+}
+
+async fn configuration(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, ApiError> {
+    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
+    match (kubeconfig, context) {
+        (Some(path), _) => {
+            let file = Kubeconfig::read_from(path).map_err(ApiError::other)?;
+            kube::Config::from_custom_kubeconfig(file, &options).await.map_err(ApiError::other)
+        }
+        (None, Some(_)) => kube::Config::from_kubeconfig(&options).await.map_err(ApiError::other),
+        (None, None) => kube::Config::infer().await.map_err(ApiError::other),
+    }
+}
+
+/// Counts requests, and bounds the wait for a reply's headers, which the client itself does not.
+struct Observed<S> {
+    inner: S,
+    host: String,
+}
+
+impl<S, In, Out> Service<Request<In>> for Observed<S>
+where
+    S: Service<Request<In>, Response = Response<Out>, Error = BoxError, Future: Send + 'static>,
+{
+    type Response = Response<Out>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Response<Out>, BoxError>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        self.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request<In>) -> Self::Future {
+        let (method, host) = (request.method().clone(), self.host.clone());
+        let reply = tokio::time::timeout(DEADLINE, self.inner.call(request));
+        Box::pin(async move {
+            let reply = reply.await.map_err(BoxError::from).flatten();
+            let status = reply.as_ref().ok().map(Response::status);
+            let code = status.as_ref().map_or("<error>", http::StatusCode::as_str);
+            METRICS.rest_requests.with_label_values(&[code, method.as_str(), &host]).inc();
+            reply
+        })
+    }
+}

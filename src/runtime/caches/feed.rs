@@ -1,0 +1,168 @@
+//! Applies what one kind's watch reports to the caches.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+use super::{Caches, Progress, Stage};
+use crate::cluster::{AnyObject, Change, DecodeError, Text};
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::runtime::api::{ApiError, Update};
+use crate::runtime::{Events, METRICS};
+
+pub struct Feed {
+    kind: Kind,
+    caches: Caches,
+    events: Events,
+    stage: Stage,
+    /// What the list under way has held so far. The first attempt needs none: the table starts empty.
+    seen: Option<HashSet<(Text, Text)>>,
+    attempted: bool,
+    /// A list's changes are announced once it is whole, so that nobody acts on half of it.
+    pending: Option<Vec<Change>>,
+    last_failure: Option<ApiError>,
+}
+
+/// What can be read of any object.
+#[derive(Deserialize)]
+struct Identified {
+    metadata: Identity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Identity {
+    namespace: String,
+    name: String,
+    uid: String,
+}
+
+impl Feed {
+    pub fn new(kind: Kind, caches: Caches, events: Events) -> Self {
+        let stage = Stage::Waiting;
+        Self { kind, caches, events, stage, seen: None, attempted: false, pending: None, last_failure: None }
+    }
+
+    pub fn apply(&mut self, update: Update<'_>) {
+        match update {
+            Update::Listing => {
+                self.seen = std::mem::replace(&mut self.attempted, true).then(HashSet::new);
+                self.pending.get_or_insert_default();
+            }
+            Update::Put(json) => match AnyObject::decode(self.kind, json) {
+                Ok(object) => self.put(object),
+                Err(error) => self.report_unreadable(json, &error),
+            },
+            Update::Deleted(json) => {
+                if let Some(object) = self.identify(json) {
+                    self.remove(&object);
+                }
+            }
+            Update::Listed => self.finish_list(),
+            Update::Reached(version) => {
+                self.last_failure = None;
+                self.publish(|progress| progress.version = version);
+            }
+            Update::Failed(error) => self.fail(error),
+        }
+    }
+
+    fn put(&mut self, object: AnyObject) {
+        let meta = object.meta();
+        if let Some(seen) = &mut self.seen {
+            seen.insert((meta.namespace.clone(), meta.name.clone()));
+        }
+        let change = self.caches.write(|cluster| {
+            if !cluster.unreadable.is_empty() {
+                cluster.unreadable.remove(&object.meta().object_ref(self.kind));
+            }
+            cluster.put(object)
+        });
+        self.announce(change);
+    }
+
+    fn remove(&mut self, object: &ObjectRef) {
+        METRICS.set_failing(object, false);
+        let change = self.caches.write(|cluster| {
+            cluster.unreadable.remove(object);
+            cluster.remove(self.kind, &object.namespace, &object.name)
+        });
+        self.announce(change);
+    }
+
+    fn announce(&mut self, change: Option<Change>) {
+        match (change, &mut self.pending) {
+            (Some(change), None) => self.caches.notify(&change),
+            (Some(change), Some(pending)) if self.stage != Stage::Waiting => pending.push(change),
+            _ => {}
+        }
+    }
+
+    fn identify(&self, json: &str) -> Option<ObjectRef> {
+        let Identity { namespace, name, uid } = serde_json::from_str::<Identified>(json).ok()?.metadata;
+        Some(ObjectRef { kind: self.kind, namespace, name, uid })
+    }
+
+    fn report_unreadable(&mut self, json: &str, error: &DecodeError) {
+        let Some(object) = self.identify(json) else { return };
+        if let Some(seen) = &mut self.seen {
+            seen.insert((object.namespace.as_str().into(), object.name.as_str().into()));
+        }
+        let message = format!(
+            "Cannot read {error}. The last readable version stays in force. \
+             Fix: correct the field, or install the CRDs of this release"
+        );
+        tracing::error!(%object, %error, "cannot read an object");
+        self.events.warning(&object, "UnreadableObject", message);
+        self.caches.write(|cluster| cluster.unreadable.insert(object));
+    }
+
+    fn finish_list(&mut self) {
+        if let Some(seen) = self.seen.take() {
+            let cluster = self.caches.read();
+            let stored = cluster.metas(self.kind).map(|meta| meta.object_ref(self.kind));
+            let unreadable = cluster.unreadable.iter().filter(|object| object.kind == self.kind).cloned();
+            let was_seen =
+                |object: &ObjectRef| seen.contains(&(Text::from(&*object.namespace), Text::from(&*object.name)));
+            let gone: Vec<_> = stored.chain(unreadable).filter(|object| !was_seen(object)).collect();
+            drop(cluster);
+            gone.iter().for_each(|object| self.remove(object));
+        }
+        if self.stage == Stage::Undefined {
+            tracing::info!(kind = %self.kind, group = self.kind.group(), "the CRD is installed now");
+        }
+        self.enter(Stage::Listed);
+        for change in self.pending.take().unwrap_or_default() {
+            self.caches.notify(&change);
+        }
+    }
+
+    fn fail(&mut self, error: &ApiError) {
+        let (kind, group) = (self.kind, self.kind.group());
+        if self.last_failure.replace(error.clone()).as_ref() != Some(error) {
+            match error.status {
+                Some(404) => tracing::info!(%kind, group, "no CRD; it is picked up once installed"),
+                Some(403) => tracing::error!(%kind, %error, "the controller's role must allow list and watch"),
+                _ => tracing::warn!(%kind, %error, "cannot watch; trying again"),
+            }
+        }
+        // What was once listed stays: a failed read never means that objects are gone.
+        match error.status {
+            _ if self.stage == Stage::Listed => {}
+            Some(404) => self.enter(Stage::Undefined),
+            Some(403) => self.enter(Stage::Forbidden),
+            _ => {}
+        }
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        self.stage = stage;
+        self.publish(|progress| progress.stage = stage);
+    }
+
+    fn publish(&self, edit: impl FnOnce(&mut Progress)) {
+        if let Some(progress) = self.caches.0.kinds.get(&self.kind) {
+            progress.send_modify(edit);
+        }
+    }
+}

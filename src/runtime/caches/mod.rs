@@ -1,0 +1,152 @@
+//! The [`Cluster`], kept current by watches.
+
+mod feed;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
+
+use feed::Feed;
+use tokio::sync::watch;
+
+use super::Events;
+use super::api::Source;
+use crate::cluster::{Change, Cluster, ResourceVersion};
+use crate::diagnostic::Kind;
+use crate::settings::{Gate, Settings};
+
+/// How long a writer waits to see its own write.
+const CATCH_UP: Duration = Duration::from_secs(3);
+
+type Subscriber = Box<dyn Fn(&Change, &Cluster) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Caches(Arc<Shared>);
+
+struct Shared {
+    cluster: RwLock<Cluster>,
+    subscribers: RwLock<Vec<Subscriber>>,
+    kinds: BTreeMap<Kind, watch::Sender<Progress>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Progress {
+    stage: Stage,
+    version: ResourceVersion,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Stage {
+    #[default]
+    Waiting,
+    /// It has objects that we may not list.
+    Forbidden,
+    /// It has no CRD, and therefore no objects.
+    Undefined,
+    Listed,
+}
+
+impl Caches {
+    /// Starts to watch every kind of the [`Cluster`] that the settings switch on.
+    pub fn start(client: &kube::Client, settings: &Settings, events: &Events) -> Self {
+        let caches = Self::new(Cluster::KINDS.iter().copied().filter(|&kind| is_wanted(kind, settings)));
+        for &kind in caches.0.kinds.keys() {
+            let source = Source::new(client, kind, settings.watch_namespace.as_deref().unwrap_or_default());
+            let mut feed = Feed::new(kind, caches.clone(), events.clone());
+            tokio::spawn(async move { source.follow(&mut |update| feed.apply(update)).await });
+        }
+        caches
+    }
+
+    fn new(kinds: impl Iterator<Item = Kind>) -> Self {
+        let kinds = kinds.map(|kind| (kind, watch::Sender::default())).collect();
+        Self(Arc::new(Shared { cluster: RwLock::default(), subscribers: RwLock::default(), kinds }))
+    }
+
+    /// Watches wait while the guard lives. Never take a second one meanwhile: that can deadlock.
+    pub fn read(&self) -> RwLockReadGuard<'_, Cluster> {
+        self.0.cluster.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Calls `subscriber` after each change from now on. It must be quick, and must not call [`Self::read`].
+    pub fn subscribe(&self, subscriber: impl Fn(&Change, &Cluster) + Send + Sync + 'static) {
+        self.0.subscribers.write().unwrap_or_else(PoisonError::into_inner).push(Box::new(subscriber));
+    }
+
+    /// Waits for the first list of every kind. A kind that only an optional feature needs may be forbidden instead.
+    pub async fn synced(&self) {
+        for (&kind, progress) in &self.0.kinds {
+            let _ = progress.subscribe().wait_for(|progress| !blocks_start(kind, progress.stage)).await;
+        }
+    }
+
+    pub fn is_synced(&self) -> bool {
+        !self.0.kinds.iter().any(|(&kind, progress)| blocks_start(kind, progress.borrow().stage))
+    }
+
+    /// Whether the kind's table can be trusted: it was listed, has no CRD, or is switched off.
+    pub fn is_complete(&self, kind: Kind) -> bool {
+        let stage = self.0.kinds.get(&kind).map(|progress| progress.borrow().stage);
+        !matches!(stage, Some(Stage::Waiting | Stage::Forbidden))
+    }
+
+    /// Waits, for a few seconds at most, until the cache holds the write that got this version.
+    pub async fn caught_up(&self, kind: Kind, version: ResourceVersion) {
+        self.wait(kind, &|progress| progress.version >= version).await;
+    }
+
+    /// Waits, for a few seconds at most, until changes to `kind` have made `condition` true.
+    pub(super) async fn shows(&self, kind: Kind, condition: &(dyn Fn(&Cluster) -> bool + Sync)) {
+        self.wait(kind, &|_| condition(&self.read())).await;
+    }
+
+    async fn wait(&self, kind: Kind, done: &(dyn Fn(Progress) -> bool + Sync)) {
+        let Some(mut updates) = self.0.kinds.get(&kind).map(watch::Sender::subscribe) else { return };
+        let waiting = async {
+            loop {
+                // Copied, so that the channel's lock is free again before the cluster's is taken.
+                let progress = *updates.borrow_and_update();
+                if done(progress) || updates.changed().await.is_err() {
+                    return;
+                }
+            }
+        };
+        if tokio::time::timeout(CATCH_UP, waiting).await.is_err() {
+            tracing::warn!(%kind, "the watch lags behind the controller's own write");
+        }
+    }
+
+    fn write<T>(&self, edit: impl FnOnce(&mut Cluster) -> T) -> T {
+        edit(&mut self.0.cluster.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn notify(&self, change: &Change) {
+        let subscribers = self.0.subscribers.read().unwrap_or_else(PoisonError::into_inner);
+        let cluster = self.read();
+        for subscriber in subscribers.iter() {
+            // The panic hook logs it, and the watch must go on.
+            let _ = catch_unwind(AssertUnwindSafe(|| subscriber(change, &cluster)));
+        }
+    }
+}
+
+const GATEWAY_GROUPS: [&str; 2] = ["gateway.networking.k8s.io", "gateway.k8s.aws"];
+
+fn is_wanted(kind: Kind, settings: &Settings) -> bool {
+    let on = |gate| settings.gates.on(gate);
+    match kind {
+        Kind::AutoModeIngressClassParams | Kind::AutoModeTargetGroupBinding => on(Gate::AutoModeAPI),
+        Kind::GlobalAccelerator => on(Gate::GlobalAcceleratorController),
+        Kind::ListenerSet if !on(Gate::GatewayListenerSet) => false,
+        _ if GATEWAY_GROUPS.contains(&kind.group()) => on(Gate::ALBGatewayAPI) || on(Gate::NLBGatewayAPI),
+        _ => true,
+    }
+}
+
+fn blocks_start(kind: Kind, stage: Stage) -> bool {
+    let optional = GATEWAY_GROUPS.contains(&kind.group()) || kind == Kind::GlobalAccelerator;
+    stage == Stage::Waiting || (stage == Stage::Forbidden && !optional)
+}

@@ -1,0 +1,94 @@
+//! Folds repeated events into one, and limits how many an object gets.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+
+use crate::diagnostic::ObjectRef;
+
+/// An object gets this many writes at once, and then one per interval.
+const BURST: u32 = 25;
+const INTERVAL: Duration = Duration::from_secs(30);
+/// Repeats stop at this share of the burst, which keeps room for news.
+const BURST_OF_REPEATS: u32 = 10;
+/// As long as the API server keeps an event.
+const MEMORY: Duration = Duration::from_secs(3600);
+
+#[derive(Hash)]
+pub struct Notice {
+    pub object: ObjectRef,
+    pub severity: &'static str,
+    pub reason: String,
+    pub message: String,
+}
+
+/// All occurrences of one notice.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Series {
+    /// Differs between processes.
+    pub id: u64,
+    pub count: u32,
+    /// Whether it was written before.
+    pub exists: bool,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    hasher: RandomState,
+    counts: HashMap<u64, (u32, Instant)>,
+    /// By object: when its allowance is whole again.
+    debts: HashMap<u64, Instant>,
+}
+
+impl Ledger {
+    /// Counts an occurrence, and says what to write, if anything.
+    pub fn admit(&mut self, notice: &Notice, now: Instant) -> Option<Series> {
+        if self.counts.len() == self.counts.capacity() {
+            self.counts.retain(|_, (_, last)| now < *last + MEMORY);
+            self.debts.retain(|_, until| now < *until);
+        }
+        let id = self.hasher.hash_one(notice);
+        let before = self.counts.get(&id).map(|&(count, _)| count);
+        let debt = self.debts.entry(self.hasher.hash_one(&notice.object)).or_insert(now);
+        let burst = if before.is_some() { BURST_OF_REPEATS } else { BURST };
+        let allowed = *debt < now + INTERVAL * burst;
+        if allowed {
+            *debt = now.max(*debt) + INTERVAL;
+        }
+        let count = before.unwrap_or(0).saturating_add(1);
+        if allowed || before.is_some() {
+            self.counts.insert(id, (count, now));
+        }
+        allowed.then_some(Series { id, count, exists: before.is_some() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Kind;
+
+    fn notice(name: &str, message: &str) -> Notice {
+        let object = ObjectRef { kind: Kind::Ingress, namespace: "shop".into(), name: name.into(), uid: "1".into() };
+        Notice { object, severity: "Warning", reason: "FailedBuildModel".into(), message: message.into() }
+    }
+
+    #[test]
+    fn a_flood_of_repeats_is_counted_and_hides_no_news() {
+        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        let written: Vec<_> = (0..100).filter_map(|_| ledger.admit(&notice("web", "old"), now)).collect();
+        assert_eq!(written.len(), BURST_OF_REPEATS as usize);
+        assert_eq!(written[1], Series { id: written[0].id, count: 2, exists: true });
+        let news = ledger.admit(&notice("web", "new"), now).unwrap();
+        assert!(news.id != written[0].id && news.count == 1 && !news.exists);
+        assert_eq!(ledger.admit(&notice("web", "old"), now + INTERVAL * 2).unwrap().count, 101);
+    }
+
+    #[test]
+    fn one_objects_flood_costs_the_others_nothing() {
+        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        let written = (0..100).filter_map(|n| ledger.admit(&notice("noisy", &n.to_string()), now)).count();
+        assert_eq!(written, BURST as usize);
+        assert!(ledger.admit(&notice("quiet", "0"), now).is_some());
+    }
+}

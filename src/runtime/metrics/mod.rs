@@ -1,0 +1,116 @@
+//! Prometheus metrics, under the names that dashboards for upstream's controller use.
+
+mod aws;
+mod queue;
+mod table;
+mod talkers;
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub use aws::AwsMetrics;
+use prometheus::{HistogramTimer, TextEncoder};
+pub use queue::QueueMetrics;
+use table::Metrics;
+
+use crate::cluster::Cluster;
+use crate::diagnostic::ObjectRef;
+
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+impl Metrics {
+    /// Creates the series that alerts expect from the start, on a standby too.
+    pub fn prepare(&self, lease: &str) {
+        for controller in ["ingress", "service", "targetGroupBinding"] {
+            QueueMetrics::new(controller);
+        }
+        for counter in [&self.webhook_panics, &self.certificate_reads, &self.certificate_errors] {
+            counter.with_label_values::<&str>(&[]);
+        }
+        self.leader.with_label_values(&[lease]);
+    }
+
+    /// The series goes by itself when the object does.
+    pub fn set_failing(&self, object: &ObjectRef, failing: bool) {
+        set_present(&self.failing, &[object.kind.api().1, &object.namespace, &object.name], failing);
+    }
+
+    /// Measures until the timer is dropped.
+    pub fn stage(&self, controller: &str, stage: &str) -> HistogramTimer {
+        self.stage_seconds.with_label_values(&[controller, stage]).start_timer()
+    }
+
+    pub fn reconcile_error(&self, controller: &str, category: &str) {
+        self.stage_errors.with_label_values(&[controller, category]).inc();
+    }
+
+    /// Counts a reconcile of this object towards the busiest ones.
+    pub fn reconciled(&self, controller: &'static str, namespace: &str, name: &str) {
+        super::lock(&talkers::TALKERS).count(controller, namespace, name, Instant::now());
+    }
+
+    pub fn target_group_info(&self, namespace: &str, service: &str, arn: &str, bound: bool) {
+        set_present(&self.target_groups, &[namespace, service, arn.rsplit(':').next().unwrap_or(arn)], bound);
+    }
+
+    pub fn readiness_gate_ready(&self, namespace: &str, binding: &str, waited: Duration) {
+        self.gate_seconds.with_label_values(&[namespace, binding]).observe(waited.as_secs_f64());
+    }
+
+    /// Drops the series of a binding that is gone.
+    pub fn forget_binding(&self, namespace: &str, binding: &str) {
+        let _ = self.gate_seconds.remove_label_values(&[namespace, binding]);
+    }
+
+    pub fn count_objects(&self, cluster: &Cluster) {
+        let set = |resource, count: usize| self.cached_objects.with_label_values(&[resource]).set(count as f64);
+        set("ingress", cluster.ingresses.iter().count());
+        set("service", cluster.services.iter().count());
+        set("targetgroupbinding", cluster.bindings.iter().count() + cluster.auto_mode_bindings.iter().count());
+    }
+
+    /// The text format.
+    pub fn render(&self) -> String {
+        self.top_talkers.reset();
+        for (labels, count) in super::lock(&talkers::TALKERS).top(Instant::now()) {
+            self.top_talkers.with_label_values(&labels).set(count.into());
+        }
+        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}
+
+fn set_present(gauge: &prometheus::GaugeVec, labels: &[&str], present: bool) {
+    if present {
+        gauge.with_label_values(labels).set(1.0);
+    } else {
+        // It fails for a series that does not exist.
+        let _ = gauge.remove_label_values(labels);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Kind;
+
+    #[test]
+    fn the_manual_is_current() {
+        let mut page = include_str!("preface.md").to_owned();
+        for (name, kind, labels, help) in table::TABLE {
+            let kind = kind.trim_end_matches("Vec").to_lowercase();
+            page += &format!("| `{name}` | {kind} | {} |{help} |\n", labels.join(", "));
+        }
+        crate::generated::assert_current("docs/metrics.md", &page);
+    }
+
+    #[test]
+    fn a_failing_object_has_a_series_until_it_recovers() {
+        let metrics = Metrics::new();
+        let object =
+            ObjectRef { kind: Kind::Ingress, namespace: "shop".into(), name: "web".into(), uid: String::new() };
+        metrics.set_failing(&object, true);
+        assert!(metrics.render().contains(r#"awslbc_object_failing{kind="Ingress",name="web",namespace="shop"} 1"#));
+        metrics.set_failing(&object, false);
+        assert!(!metrics.render().contains("awslbc_object_failing"));
+    }
+}

@@ -1,0 +1,49 @@
+//! What every reconciler stands on: caches, queues, writes to Kubernetes, events, the Lease and metrics.
+
+mod api;
+mod caches;
+mod events;
+pub mod http;
+mod lease;
+pub mod logs;
+mod metrics;
+mod objects;
+mod queue;
+mod secrets;
+mod shutdown;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use api::{ApiError, connect, snapshot, some_nodes};
+pub use caches::Caches;
+pub use events::{Events, printable};
+pub use lease::Lease;
+pub use metrics::{AwsMetrics, METRICS};
+pub use objects::Objects;
+pub use queue::{Outcome, Pace, Queue};
+pub use secrets::{Secret, Secrets};
+pub use shutdown::Shutdown;
+
+use crate::settings::Settings;
+
+/// Everything that the reconcilers and the webhooks share.
+pub struct Context {
+    pub settings: Settings,
+    pub cluster_name: String,
+    pub region: String,
+    pub vpc_id: String,
+    /// The controller's own namespace.
+    pub namespace: String,
+    pub kube: kube::Client,
+    pub aws: lbc_aws::Aws,
+    pub caches: Caches,
+    pub objects: Objects,
+    pub events: Events,
+    pub secrets: Secrets,
+    pub shutdown: Shutdown,
+}
+
+/// Locks a mutex even after a panic in its last holder, since one failed run must not stop the others.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

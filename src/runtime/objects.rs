@@ -1,0 +1,157 @@
+//! Live reads of single objects, and writes. A write returns once the caches show it.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Caches;
+use super::api::{self, ApiError, Call};
+use crate::cluster::{Cluster, Meta, Namespace, Text, decode};
+use crate::diagnostic::{Kind, ObjectRef};
+
+/// How often a write starts over because somebody else wrote first.
+const CONFLICTS: usize = 8;
+
+#[derive(Clone)]
+pub struct Objects {
+    client: kube::Client,
+    caches: Caches,
+}
+
+impl Objects {
+    pub fn new(client: &kube::Client, caches: &Caches) -> Self {
+        Self { client: client.clone(), caches: caches.clone() }
+    }
+
+    /// Reads from the API server, not from the caches.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<T>, ApiError> {
+        self.get_json(kind, namespace, name).await?.map(|json| decode(&json).map_err(ApiError::other)).transpose()
+    }
+
+    async fn get_json(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<String>, ApiError> {
+        if !api::is_name(name) {
+            return Ok(None);
+        }
+        found(api::send(&self.client, &api::path(kind, namespace, name), Call::Get).await)
+    }
+
+    /// `object` is a whole manifest.
+    pub async fn create(&self, kind: Kind, namespace: &str, object: &impl Serialize) -> Result<Meta, ApiError> {
+        let body = serde_json::to_string(object).map_err(ApiError::other)?;
+        self.write(kind, &api::collection(kind, namespace), Call::Create(body)).await
+    }
+
+    /// `object` is a whole manifest; if it has a resource version, a later write makes this one a conflict.
+    pub async fn replace(&self, target: &ObjectRef, object: &impl Serialize) -> Result<Meta, ApiError> {
+        let body = serde_json::to_string(object).map_err(ApiError::other)?;
+        self.write(target.kind, &path(target), Call::Replace(body)).await
+    }
+
+    /// Applies a JSON merge patch. `None` if the object is gone.
+    pub async fn patch(&self, target: &ObjectRef, patch: Value) -> Result<Option<Meta>, ApiError> {
+        found(self.write(target.kind, &path(target), Call::MergePatch(patch.to_string())).await)
+    }
+
+    /// Merges `status` into the object's status. An object that is gone needs none.
+    pub async fn patch_status(&self, target: &ObjectRef, status: Value) -> Result<(), ApiError> {
+        let patch = Call::MergePatch(json!({"status": status}).to_string());
+        found(self.write(target.kind, &format!("{}/status", path(target)), patch).await).map(drop)
+    }
+
+    /// Sets one condition of a pod and leaves the others. The uid keeps it off a later pod of the same name.
+    pub async fn patch_pod_condition(&self, pod: &ObjectRef, condition: Value) -> Result<(), ApiError> {
+        let patch = json!({"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}});
+        let patch = Call::StrategicPatch(patch.to_string());
+        found(self.write(Kind::Pod, &format!("{}/status", path(pod)), patch).await).map(drop)
+    }
+
+    /// Starts the deletion. An object that is gone, or was replaced by another of its name, is no error.
+    pub async fn delete(&self, target: &ObjectRef) -> Result<(), ApiError> {
+        let options = if target.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": target.uid}}) };
+        match api::send(&self.client, &path(target), Call::Delete(options.to_string())).await {
+            Err(error) if !error.is_not_found() && !error.is_conflict() => return Err(error),
+            _ => {}
+        }
+        self.caches.shows(target.kind, &|cluster| cached(cluster, target).is_none_or(Meta::is_deleting)).await;
+        Ok(())
+    }
+
+    /// Returns whether the object has the finalizer now. One that is gone or being deleted cannot get it.
+    pub async fn add_finalizer(&self, target: &ObjectRef, finalizer: &str) -> Result<bool, ApiError> {
+        let add = |meta: &Meta| {
+            let wanted = !meta.has_finalizer(finalizer) && !meta.is_deleting();
+            wanted.then(|| meta.finalizers.iter().cloned().chain([finalizer.into()]).collect())
+        };
+        Ok(self.edit_finalizers(target, &add).await?.is_some_and(|meta| meta.has_finalizer(finalizer)))
+    }
+
+    pub async fn remove_finalizer(&self, target: &ObjectRef, finalizer: &str) -> Result<(), ApiError> {
+        let remove = |meta: &Meta| {
+            let others = meta.finalizers.iter().filter(|other| *other != finalizer);
+            meta.has_finalizer(finalizer).then(|| others.cloned().collect())
+        };
+        self.edit_finalizers(target, &remove).await?;
+        // The reply to the write that lets an object go does not carry the deletion's version.
+        let released = |cluster: &Cluster| cached(cluster, target).is_none_or(|meta| !meta.has_finalizer(finalizer));
+        self.caches.shows(target.kind, &released).await;
+        Ok(())
+    }
+
+    /// The patch replaces the whole list, so it carries the version that the list was read at.
+    async fn edit_finalizers(
+        &self,
+        target: &ObjectRef,
+        edit: &(dyn Fn(&Meta) -> Option<Vec<Text>> + Sync),
+    ) -> Result<Option<Meta>, ApiError> {
+        let mut known = cached(&self.caches.read(), target).cloned();
+        let mut conflicts = 0;
+        loop {
+            if known.is_none() {
+                let json = self.get_json(target.kind, &target.namespace, &target.name).await?;
+                known = json.as_deref().map(meta_of).transpose()?.filter(|meta| is_same(meta, target));
+            }
+            let Some(meta) = known.take() else { return Ok(None) };
+            let Some(finalizers) = edit(&meta) else { return Ok(Some(meta)) };
+            let metadata = json!({"resourceVersion": meta.resource_version.to_string(), "finalizers": finalizers});
+            match self.patch(target, json!({"metadata": metadata})).await {
+                Err(error) if error.is_conflict() && conflicts < CONFLICTS => conflicts += 1,
+                result => return result,
+            }
+        }
+    }
+
+    async fn write(&self, kind: Kind, path: &str, call: Call) -> Result<Meta, ApiError> {
+        let meta = meta_of(&api::send(&self.client, path, call).await?)?;
+        self.caches.caught_up(kind, meta.resource_version).await;
+        Ok(meta)
+    }
+}
+
+fn path(object: &ObjectRef) -> String {
+    api::path(object.kind, &object.namespace, &object.name)
+}
+
+fn meta_of(json: &str) -> Result<Meta, ApiError> {
+    // A Namespace is nothing but metadata, so any object reads as one.
+    Ok(decode::<Namespace>(json).map_err(ApiError::other)?.meta)
+}
+
+fn is_same(meta: &Meta, object: &ObjectRef) -> bool {
+    object.uid.is_empty() || *meta.uid == object.uid
+}
+
+fn cached<'a>(cluster: &'a Cluster, object: &ObjectRef) -> Option<&'a Meta> {
+    cluster.meta(object.kind, &object.namespace, &object.name).filter(|meta| is_same(meta, object))
+}
+
+fn found<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
+    match result {
+        Err(error) if error.is_not_found() => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,0 +1,155 @@
+//! Which key runs next, and when. It has no clock of its own.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Outcome, Pace};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// A steady stream of changes postpones a run by at most this many debounce periods.
+const DEBOUNCE_CAP: u32 = 5;
+/// Keeps a flag's huge duration from overflowing the clock.
+const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Change,
+    Background,
+}
+
+/// A time, made unique by a serial number that also keeps the order of arrival.
+type Slot = (Instant, u64);
+
+#[derive(Clone, Copy)]
+struct Wait {
+    priority: Priority,
+    since: Instant,
+    slot: Slot,
+}
+
+#[derive(Default)]
+struct Entry {
+    /// While the key runs, this is its dirty flag.
+    wait: Option<Wait>,
+    timer: Option<Slot>,
+    failures: u32,
+}
+
+pub struct Schedule<K> {
+    pace: Pace,
+    entries: HashMap<K, Entry>,
+    /// The keys that wait and are not running.
+    waiting: BTreeMap<(Priority, Slot), K>,
+    timers: BTreeMap<Slot, K>,
+    running: HashMap<K, (Priority, Instant)>,
+    serial: u64,
+}
+
+impl<K: Clone + Eq + Hash> Schedule<K> {
+    pub fn new(pace: Pace) -> Self {
+        let (entries, waiting, timers, running) = Default::default();
+        Self { pace, entries, waiting, timers, running, serial: 0 }
+    }
+
+    /// Returns whether the key was not waiting yet.
+    pub fn add(&mut self, key: K, priority: Priority, now: Instant) -> bool {
+        let debounce = if priority == Priority::Change { self.pace.debounce } else { Duration::ZERO };
+        self.enqueue(key, priority, debounce, now)
+    }
+
+    fn enqueue(&mut self, key: K, priority: Priority, debounce: Duration, now: Instant) -> bool {
+        self.serial += 1;
+        let entry = self.entries.entry(key.clone()).or_default();
+        let (since, due) = match entry.wait {
+            Some(old) if old.priority < priority || (old.priority == priority && old.slot.0 <= now) => return false,
+            Some(old) if old.priority == priority => {
+                (old.since, (now + debounce).min(old.since + debounce * DEBOUNCE_CAP))
+            }
+            _ => (now, now + debounce),
+        };
+        let wait = Wait { priority, since, slot: (due, self.serial) };
+        let old = entry.wait.replace(wait);
+        if let Some(old) = old {
+            self.waiting.remove(&(old.priority, old.slot));
+        }
+        if !self.running.contains_key(&key) {
+            self.waiting.insert((priority, wait.slot), key);
+        }
+        old.is_none()
+    }
+
+    /// A key has one timer: the earliest.
+    pub fn add_after(&mut self, key: K, delay: Duration, now: Instant) {
+        self.serial += 1;
+        let slot = (now + delay.min(LONGEST_DELAY), self.serial);
+        let entry = self.entries.entry(key.clone()).or_default();
+        if entry.timer.is_none_or(|old| slot < old) {
+            if let Some(old) = entry.timer.replace(slot) {
+                self.timers.remove(&old);
+            }
+            self.timers.insert(slot, key);
+        }
+    }
+
+    /// Marks the most urgent key that is due as running, and returns it with the time that it waited.
+    pub fn start(&mut self, workers: usize, now: Instant) -> Option<(K, Duration)> {
+        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let key = timer.remove();
+            self.entries.entry(key.clone()).or_default().timer = None;
+            self.enqueue(key, Priority::Change, Duration::ZERO, now);
+        }
+        let place = self.heads(workers).find(|(_, (due, _))| *due <= now)?;
+        let key = self.waiting.remove(&place)?;
+        let wait = self.entries.get_mut(&key)?.wait.take()?;
+        self.running.insert(key.clone(), (wait.priority, now));
+        Some((key, now - wait.since))
+    }
+
+    /// The first place of each priority that may have a worker. Background work leaves one free for changes.
+    fn heads(&self, workers: usize) -> impl Iterator<Item = (Priority, Slot)> {
+        let in_background = self.running.values().filter(|(priority, _)| *priority == Priority::Background).count();
+        let first = self.waiting.keys().next().copied().filter(|(priority, _)| *priority == Priority::Change);
+        let background = self.waiting.keys().find(|(priority, _)| *priority == Priority::Background).copied();
+        let background = background.filter(|_| in_background < workers.saturating_sub(1).max(1));
+        let has_room = self.running.len() < workers;
+        first.into_iter().chain(background).filter(move |_| has_room)
+    }
+
+    /// When [`Self::start`] next has something to do, unless a run ends or a key is added before.
+    pub fn next_due(&self, workers: usize) -> Option<Instant> {
+        self.heads(workers).map(|(_, slot)| slot).chain(self.timers.keys().next().copied()).map(|(due, _)| due).min()
+    }
+
+    pub fn finish(&mut self, key: K, outcome: Outcome, now: Instant) {
+        self.running.remove(&key);
+        let entry = self.entries.entry(key.clone()).or_default();
+        entry.failures = if outcome == Outcome::Failed { entry.failures.saturating_add(1) } else { 0 };
+        if let Some(wait) = entry.wait {
+            self.waiting.insert((wait.priority, wait.slot), key.clone());
+        }
+        match outcome {
+            Outcome::Done if entry.wait.is_none() && entry.timer.is_none() => drop(self.entries.remove(&key)),
+            Outcome::Done => {}
+            Outcome::RequeueAfter(delay) => self.add_after(key, delay, now),
+            Outcome::Failed => {
+                let ceiling = self.pace.max_backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+                let delay = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(entry.failures - 1)).min(ceiling);
+                // Keys that failed together drift apart.
+                self.add_after(key, delay.mul_f32(0.8 + fastrand::f32() / 5.0), now);
+            }
+        }
+    }
+
+    pub fn depth(&self, priority: Priority) -> usize {
+        self.waiting.keys().filter(|(other, _)| *other == priority).count()
+    }
+
+    /// How long each run has taken so far.
+    pub fn ages(&self, now: Instant) -> impl Iterator<Item = Duration> {
+        self.running.values().map(move |(_, started)| now - *started)
+    }
+}

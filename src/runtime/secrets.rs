@@ -1,0 +1,160 @@
+//! Secrets are watched one by one, and only while something refers to them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use k8s_openapi::ByteString;
+use serde::Deserialize;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::api::{self, ApiError, Call, Source, Update};
+use super::lock;
+use crate::cluster::{Meta, StringMap};
+use crate::diagnostic::Kind;
+
+#[derive(Clone, PartialEq)]
+pub struct Secret {
+    pub labels: StringMap,
+    pub data: BTreeMap<String, Vec<u8>>,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Secret").field("keys", &self.data.keys()).finish_non_exhaustive()
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Wire {
+            metadata: Meta,
+            data: Option<BTreeMap<String, Option<ByteString>>>,
+        }
+        // The cause is left out, since it may quote the value.
+        let wire = Wire::deserialize(deserializer).map_err(|_| serde::de::Error::custom("not a well-formed Secret"))?;
+        let data = wire.data.into_iter().flatten().map(|(key, value)| (key, value.unwrap_or_default().0));
+        Ok(Self { labels: wire.metadata.labels, data: data.collect() })
+    }
+}
+
+type Reading = Result<Option<Arc<Secret>>, ApiError>;
+type Subscriber = Arc<dyn Fn(&str, &str) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Secrets(Arc<Shared>);
+
+struct Shared {
+    client: kube::Client,
+    idle_limit: Duration,
+    watched: Mutex<HashMap<(String, String), Watched>>,
+    subscribers: Mutex<Vec<Subscriber>>,
+}
+
+struct Watched {
+    last_used: Instant,
+    /// `None` until the first answer.
+    reading: watch::Receiver<Option<Reading>>,
+}
+
+impl Secrets {
+    /// Every object is verified once per `sync_period`, so a Secret that nobody asked for in several is unused.
+    pub fn new(client: &kube::Client, sync_period: Duration) -> Self {
+        let idle_limit = sync_period.saturating_mul(3).max(Duration::from_secs(3600));
+        let (watched, subscribers) = Default::default();
+        Self(Arc::new(Shared { client: client.clone(), idle_limit, watched, subscribers }))
+    }
+
+    /// Calls `subscriber` with the namespace and name of a Secret that has changed since it was asked for.
+    pub fn subscribe(&self, subscriber: impl Fn(&str, &str) + Send + Sync + 'static) {
+        lock(&self.0.subscribers).push(Arc::new(subscriber));
+    }
+
+    pub async fn get(&self, namespace: &str, name: &str) -> Reading {
+        if !api::is_name(namespace) || !api::is_name(name) {
+            return Ok(None);
+        }
+        let mut reading = self.watch(namespace, name);
+        if let Ok(Some(Ok(secret))) = reading.wait_for(Option::is_some).await.as_deref() {
+            return Ok(secret.clone());
+        }
+        // A role may allow `get` and no watch.
+        match api::send(&self.0.client, &api::path(Kind::Secret, namespace, name), Call::Get).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            json => read(&json?),
+        }
+    }
+
+    fn watch(&self, namespace: &str, name: &str) -> watch::Receiver<Option<Reading>> {
+        let mut watched = lock(&self.0.watched);
+        let entry = watched.entry((namespace.to_owned(), name.to_owned())).or_insert_with_key(|key| {
+            let (sender, reading) = watch::channel(None);
+            tokio::spawn(self.0.clone().follow(key.clone(), sender));
+            Watched { last_used: Instant::now(), reading }
+        });
+        entry.last_used = Instant::now();
+        entry.reading.clone()
+    }
+}
+
+impl Shared {
+    async fn follow(self: Arc<Self>, key: (String, String), sender: watch::Sender<Option<Reading>>) {
+        let (namespace, name) = &key;
+        let set = |reading: Reading| {
+            let (readable, before) = (reading.is_ok(), sender.send_replace(Some(reading.clone())));
+            if readable && before.is_some_and(|before| before != reading) {
+                let subscribers = lock(&self.subscribers).clone();
+                subscribers.iter().for_each(|subscriber| subscriber(namespace, name));
+            }
+        };
+        let mut listed = false;
+        let mut apply = |update: Update<'_>| match update {
+            Update::Listing => listed = false,
+            Update::Put(json) => {
+                listed = true;
+                set(read(json));
+            }
+            Update::Listed if !listed => set(Ok(None)),
+            Update::Deleted(_) => set(Ok(None)),
+            // A watch that resumes reports what it missed. One that is refused would leave the value stale for good.
+            Update::Failed(error) if error.is_forbidden() || sender.borrow().is_none() => set(Err(error.clone())),
+            Update::Listed | Update::Reached(_) | Update::Failed(_) => {}
+        };
+        let source = Source::new(&self.client, Kind::Secret, namespace).named(name);
+        tokio::select! {
+            () = source.follow(&mut apply) => {}
+            () = self.forget_when_idle(&key) => {}
+        }
+    }
+
+    async fn forget_when_idle(&self, key: &(String, String)) {
+        loop {
+            tokio::time::sleep(self.idle_limit).await;
+            let mut watched = lock(&self.watched);
+            if watched.get(key).is_none_or(|entry| entry.last_used.elapsed() >= self.idle_limit) {
+                watched.remove(key);
+                return;
+            }
+        }
+    }
+}
+
+fn read(json: &str) -> Reading {
+    Ok(Some(Arc::new(serde_json::from_str(json).map_err(ApiError::other)?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_appear_in_no_message() {
+        let secret =
+            read(r#"{"metadata": {}, "data": {"clientSecret": "aHVudGVyMg==", "empty": null}}"#).unwrap().unwrap();
+        assert_eq!(secret.data["clientSecret"], b"hunter2");
+        assert_eq!(format!("{secret:?}"), r#"Secret { keys: ["clientSecret", "empty"], .. }"#);
+        assert!(!read(r#"{"metadata": {}, "data": "hunter2"}"#).unwrap_err().message.contains("hunter2"));
+    }
+}
