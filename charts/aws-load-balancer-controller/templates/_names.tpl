@@ -1,0 +1,60 @@
+{{/* Names and selectors are upstream's, so that an upgrade changes its objects in place. */}}
+
+{{- define "lbc.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "lbc.fullname" -}}
+{{- $name := .Values.nameOverride | default .Chart.Name }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (print .Release.Name "-" $name) }}
+{{- .Values.fullnameOverride | default $joined | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Starts the names of everything that belongs to the webhooks. */}}
+{{- define "lbc.prefix" -}}
+{{ .Values.nameOverride | default (trimSuffix "-controller" .Chart.Name) | trunc 42 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "lbc.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "lbc.fullname" .) "default") }}
+{{- end }}
+
+{{- define "lbc.selector" -}}
+app.kubernetes.io/name: {{ include "lbc.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/*
+An object's metadata. Takes a dict: root, name, and optionally namespace (the release's by default), cluster (true for
+no namespace), labels and annotations.
+*/}}
+{{- define "lbc.metadata" -}}
+{{- $root := .root }}
+{{- $labels := include "lbc.selector" $root | fromYaml }}
+{{- $_ := set $labels "app.kubernetes.io/version" $root.Chart.AppVersion }}
+{{- if eq ($root.Values.creator | default "helm") "helm" }}
+  {{- $_ = set $labels "app.kubernetes.io/managed-by" $root.Release.Service }}
+  {{- $_ = set $labels "helm.sh/chart" (print $root.Chart.Name "-" $root.Chart.Version | replace "+" "_" | trunc 63 | trimSuffix "-") }}
+{{- end }}
+{{- range $more := list $root.Values.additionalLabels .labels }}
+  {{- range $key, $value := $more | default dict }}{{ $_ = set $labels $key (toString $value) }}{{ end }}
+{{- end -}}
+metadata:
+  name: {{ .name | quote }}
+  {{- if not .cluster }}
+  namespace: {{ .namespace | default $root.Release.Namespace | quote }}
+  {{- end }}
+  labels: {{- toYaml $labels | nindent 4 }}
+  {{- with .annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{/* Writes the entries of a dict that are not empty, or nothing. */}}
+{{- define "lbc.optional" -}}
+{{- range $key, $value := . }}
+{{- if $value }}
+{{ dict $key $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,67 @@
+{{- $v := .Values }}
+{{- $metricsPort := $v.metricsBindAddr | default "" | toString | splitList ":" | last | int | default 8080 }}
+
+{{- $annotations := deepCopy ($v.podAnnotations | default dict) }}
+{{- if not $v.serviceMonitor.enabled }}
+  {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString $metricsPort)) }}
+{{- end }}
+
+{{- $env := list }}
+{{- range $name, $value := $v.env | default dict }}
+  {{- $env = append $env (dict "name" $name "value" (kindIs "invalid" $value | ternary "" (toString $value))) }}
+{{- end }}
+{{- with $v.envSecretName }}
+  {{- range $name, $key := dict "AWS_ACCESS_KEY_ID" "key_id" "AWS_SECRET_ACCESS_KEY" "access_key" }}
+    {{- $source := dict "secretKeyRef" (dict "name" $v.envSecretName "key" $key "optional" true) }}
+    {{- $env = append $env (dict "name" $name "valueFrom" $source) }}
+  {{- end }}
+{{- end }}
+
+{{- $volumes := $v.extraVolumes | default list }}
+{{- $mounts := $v.extraVolumeMounts | default list }}
+{{- if not (include "lbc.certificate" . | fromYaml).selfIssued }}
+  {{- $volumes = prepend $volumes (dict "name" "cert" "secret" (dict "secretName" (print (include "lbc.prefix" .) "-tls"))) }}
+  {{- $mounts = prepend $mounts (dict "name" "cert" "mountPath" "/tmp/k8s-webhook-server/serving-certs" "readOnly" true) }}
+{{- end -}}
+
+apiVersion: apps/v1
+kind: Deployment
+{{ include "lbc.metadata" (dict "root" . "name" (include "lbc.fullname" .) "annotations" $v.deploymentAnnotations) }}
+spec:
+  {{- if not $v.autoscaling.enabled }}
+  replicas: {{ $v.replicaCount }}
+  {{- end }}
+  revisionHistoryLimit: {{ $v.revisionHistoryLimit }}
+  {{- include "lbc.optional" (dict "strategy" $v.updateStrategy) | indent 2 }}
+  selector:
+    matchLabels: {{- include "lbc.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "lbc.selector" . | fromYaml) ($v.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- include "lbc.optional" (dict "annotations" $annotations) | indent 6 }}
+    spec:
+      serviceAccountName: {{ include "lbc.serviceAccount" . | quote }}
+      terminationGracePeriodSeconds: {{ $v.terminationGracePeriodSeconds }}
+      {{- include "lbc.optional" (dict "securityContext" $v.podSecurityContext "volumes" $volumes) | indent 6 }}
+      {{- include "lbc.optional" (pick $v "imagePullSecrets" "runtimeClassName" "priorityClassName" "hostNetwork" "dnsPolicy") | indent 6 }}
+      {{- include "lbc.optional" (pick $v "nodeSelector" "tolerations" "topologySpreadConstraints" "affinity") | indent 6 }}
+      {{- if and $v.configureDefaultAffinity (not $v.affinity) }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- include "lbc.selector" . | nindent 20 }}
+      {{- end }}
+      containers:
+        - name: {{ .Chart.Name }}
+          image: {{ include "lbc.image" . | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          args: {{- include "lbc.args" . | nindent 12 }}
+          ports:
+            - {name: webhook-server, containerPort: {{ $v.webhookBindPort | default 9443 }}, protocol: TCP}
+            - {name: metrics-server, containerPort: {{ $metricsPort }}, protocol: TCP}
+          {{- include "lbc.optional" (dict "env" $env "volumeMounts" $mounts) | indent 10 }}
+          {{- include "lbc.optional" (pick $v "envFrom" "resources" "securityContext" "livenessProbe" "readinessProbe") | indent 10 }}
