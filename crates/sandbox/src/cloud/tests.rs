@@ -1,0 +1,1 @@
+//! Refusals and routing, against the account as its owner sees it.
