@@ -2,6 +2,7 @@
 
 mod annotations;
 mod api;
+mod binding;
 mod build;
 mod cli;
 mod cluster;

@@ -54,6 +54,16 @@ codes! {
     DriftRepaired, "drift-repaired", Warning, "DriftRepaired", "Something was changed outside the controller, and restored.";
     ForeignAddition, "foreign-addition", Warning, "ForeignAddition", "Someone else added to a resource that the controller owns.";
     ForeignRemoved, "foreign-removed", Warning, "ForeignRemoved", "Something that the manifests never asked for was removed.";
+    BindingFailed, "binding-failed", Error, "FailedReconcile", "A TargetGroupBinding's targets cannot be worked out or changed.";
+    BackendNotFound, "backend-not-found", Error, "BackendNotFound", "A binding's Service or port does not exist, so it has no targets.";
+    RulesFailed, "rules-failed", Error, "FailedNetworkReconcile", "The security group rules that admit traffic to targets cannot be made.";
+    CleanupFailed, "cleanup-failed", Error, "FailedCleanup", "A deleted binding's targets or rules cannot be removed.";
+    TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod or node cannot be registered; the other targets are.";
+    NoPodEndpoints, "no-pod-endpoints", Warning, "NoPodEndpoints", "A backend can have no endpoints that become targets.";
+    MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "Pods are older than their binding, and so lack its readiness gate.";
+    TargetOutsideZones, "target-outside-zones", Warning, "TargetOutsideZones", "Targets are in a zone that their load balancer lacks.";
+    AmbiguousSecurityGroup, "ambiguous-security-group", Warning, "AmbiguousSecurityGroup", "Tags do not say which of an interface's security groups is the cluster's.";
+    InterfaceNotFound, "interface-not-found", Warning, "InterfaceNotFound", "A target's network interface was not found, so it has no security group rule.";
     Paused, "paused", Note, "Paused", "The object's AWS configuration is held by `aws-lbc/paused`.";
     Retained, "retained", Note, "Retained", "The load balancer outlives its object because of `aws-lbc/retain`.";
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::runtime::Context;
 
+pub mod binding;
+
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {
-    context.shutdown.requested().await;
+    binding::start(context).stopped().await;
 }

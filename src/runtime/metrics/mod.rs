@@ -57,9 +57,16 @@ impl Metrics {
         self.gate_seconds.with_label_values(&[namespace, binding]).observe(waited.as_secs_f64());
     }
 
+    pub fn quic_targets_without_id(&self, namespace: &str, binding: &str, count: usize) {
+        if count > 0 {
+            self.quic_without_id.with_label_values(&[namespace, binding]).inc_by(count as f64);
+        }
+    }
+
     /// Drops the series of a binding that is gone.
     pub fn forget_binding(&self, namespace: &str, binding: &str) {
         let _ = self.gate_seconds.remove_label_values(&[namespace, binding]);
+        let _ = self.quic_without_id.remove_label_values(&[namespace, binding]);
     }
 
     pub fn count_objects(&self, cluster: &Cluster) {

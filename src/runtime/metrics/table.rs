@@ -60,6 +60,8 @@ metrics! {
     top_talkers: GaugeVec = "awslbc_controller_top_talkers" [controller, namespace, name],
     /// Seconds until a pod's readiness gate turned true, by binding.
     gate_seconds: HistogramVec in MINUTES = "awslbc_readiness_gate_ready_seconds" [namespace, name],
+    /// Pods that a pass left out of a QUIC target group for lack of a server id, by binding.
+    quic_without_id: CounterVec = "awslbc_quic_target_missing_server_id" [namespace, name],
     /// 1 for each target group and the Service that fills it.
     target_groups: GaugeVec = "aws_target_group_info" [namespace, service, target_group],
 

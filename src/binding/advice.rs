@@ -1,0 +1,81 @@
+//! Warnings about targets that will not get traffic, or not safely.
+
+use std::collections::BTreeSet;
+
+use super::{Binding, Endpoints, gates, some_of};
+use crate::cluster::{Cluster, QUIC_CONTAINERS, Service, ServiceType};
+use crate::diagnostic::{Code, Diagnostic, Kind};
+
+/// Why a Service's endpoints do not become targets.
+pub(super) fn about_pods(
+    binding: &Binding,
+    service: &Service,
+    found: &Endpoints,
+    cluster: &Cluster,
+) -> Vec<Diagnostic> {
+    let name = &service.meta.name;
+    let empty = |message: String, fix: &str| binding.fault(Code::NoPodEndpoints, "spec.serviceRef", message, fix);
+    let family = super::endpoints::family(binding);
+    let families = &service.spec.ip_families;
+    let mut slices = cluster.endpoint_slices.of_service(&binding.meta.namespace, name);
+    let lists_pods = slices.any(|slice| slice.endpoints.iter().any(|entry| entry.pod.is_some()));
+    let mut warnings = Vec::new();
+    if service.spec.type_ == ServiceType::ExternalName {
+        let message = format!("Service {name} is an ExternalName, which has no pods, so the target group stays empty");
+        warnings.push(empty(message, "route to a Service that selects pods, or forward to a target group of your own"));
+    } else if service.spec.selector.is_empty() && !lists_pods {
+        let message = format!("Service {name} has no selector, and only endpoints that refer to a pod become targets");
+        warnings.push(empty(message, "give it a selector, or forward to a target group of your own"));
+    } else if !families.is_empty() && !families.contains(&family) {
+        let message = format!("Service {name} has no endpoints of the target group's address family");
+        warnings.push(empty(message, "make the Service's ipFamilies and the binding's ipAddressType agree"));
+    }
+    if !found.without_server_id.is_empty() {
+        let message = format!("these pods have no QUIC server id: {}", some_of(&found.without_server_id));
+        let fix = format!(
+            "label the namespace elbv2.k8s.aws/quic-server-id-inject=enabled, annotate the pods with {QUIC_CONTAINERS}, \
+             and restart them"
+        );
+        warnings.push(binding.fault(Code::TargetSkipped, "", message, fix));
+    }
+    warnings
+}
+
+/// Pods that were created before the binding, in a namespace that asks for readiness gates.
+pub fn missed_gates(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> Option<Diagnostic> {
+    let namespace = cluster.namespaces.named(&binding.meta.namespace)?;
+    let injected = namespace.meta.labels.get(gates::INJECT_LABEL) == Some("enabled");
+    if !injected || binding.object.kind != Kind::TargetGroupBinding {
+        return None;
+    }
+    let gate = gates::condition_type(&binding.meta.name);
+    let pods = endpoints.targets.values().filter_map(|endpoint| endpoint.pod.as_ref());
+    let ungated: BTreeSet<_> =
+        pods.filter(|pod| pod.readiness_gate(&gate).is_none()).map(|pod| &pod.meta.name).collect();
+    (!ungated.is_empty()).then(|| {
+        let message =
+            format!("these pods lack the readiness gate {gate}, which only new pods get: {}", some_of(ungated));
+        binding.fault(Code::MissedReadinessGate, "", message, "restart them, as with kubectl rollout restart")
+    })
+}
+
+/// Targets in zones where the load balancer has no subnet: AWS accepts them and sends them nothing.
+pub fn outside_zones(binding: &Binding, endpoints: &Endpoints, zones: &[String]) -> Option<Diagnostic> {
+    let in_vpc = endpoints.targets.iter().filter(|(target, endpoint)| endpoint.host(target).is_some());
+    let used = in_vpc.filter_map(|(_, endpoint)| endpoint.zone());
+    let lacking: BTreeSet<_> = used.filter(|zone| !zones.iter().any(|known| known == zone)).collect();
+    (!zones.is_empty() && !lacking.is_empty()).then(|| {
+        let message = format!(
+            "the targets of Service {} in {} get no traffic, since the load balancer is only in {}",
+            binding.spec.service_ref.name,
+            some_of(lacking),
+            some_of(zones)
+        );
+        binding.fault(
+            Code::TargetOutsideZones,
+            "",
+            message,
+            "give the load balancer a subnet there, or move the targets",
+        )
+    })
+}

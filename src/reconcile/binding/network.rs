@@ -1,0 +1,307 @@
+//! What all bindings share of EC2: a picture of interfaces and security groups, and the pool of their needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use lbc_aws::{Aws, Error, ErrorKind, InboundRule, Permission, SecurityGroup, Source};
+
+use super::survey::{self, Findings};
+use crate::binding::{
+    Binding, Endpoints, Groups, Host, Interfaces, Location, Need, Needs, Pool, Preference, RULE_DESCRIPTION,
+    RuleChange, covers,
+};
+use crate::runtime::{Caches, Context, lock};
+
+/// How long "no such interface" is believed, so that many bindings on one odd node share one search.
+const ABSENCE_LASTS: Duration = Duration::from_secs(10);
+
+pub struct Network {
+    aws: Aws,
+    vpc_id: String,
+    caches: Caches,
+    preference: Preference,
+    /// Targets that an earlier process deregistered may be draining until then.
+    pub cautious_until: Instant,
+    state: Mutex<State>,
+    /// Held across reads and writes of EC2. A pass that the picture satisfies never waits for it.
+    turn: tokio::sync::Mutex<()>,
+}
+
+pub struct State {
+    pub pool: Pool,
+    interfaces: Interfaces,
+    searched_at: Instant,
+    groups: Groups,
+    /// Whether the groups with the cluster's tag have been read.
+    surveyed: bool,
+    /// The groups whose rules are kept in line: the cluster's by their tag, and those chosen for a target.
+    tended: BTreeSet<String>,
+    /// Groups that have not been read yet, are being written, or were left in doubt by a failed write.
+    stale: BTreeSet<String>,
+    /// Counts the rounds of writes, so that a read which overlapped one is not believed.
+    rounds: u64,
+}
+
+impl State {
+    pub fn admits(&self, need: &Need) -> bool {
+        let rules = self.groups.get(&need.group).map_or(&[][..], |group| &group.inbound);
+        rules.iter().any(|rule| covers(&rule.permission, &need.permission))
+    }
+
+    pub fn all_sources(&self) -> BTreeSet<Source> {
+        self.pool.sources(self.tended.iter().filter_map(|id| self.groups.get(id)))
+    }
+
+    /// Whether the group has a rule from `sources` that no binding needs.
+    pub fn has_surplus(&self, group: &str, sources: &BTreeSet<Source>) -> bool {
+        self.groups.get(group).is_some_and(|group| !self.pool.change(group, sources, false).unneeded.is_empty())
+    }
+
+    fn changes(&self, sources: &BTreeSet<Source>, cautious: bool) -> Vec<(String, RuleChange)> {
+        let groups = self.tended.iter().filter_map(|id| self.groups.get(id));
+        let changes = groups.map(|group| (group.id.clone(), self.pool.change(group, sources, cautious)));
+        changes.filter(|(_, change)| !change.is_empty()).collect()
+    }
+
+    fn unknown<'a>(&self, hosts: &'a [Host]) -> impl Iterator<Item = &'a Host> {
+        hosts.iter().filter(|host| self.interfaces.locate(host) == Location::Unknown)
+    }
+
+    fn knows(&self, hosts: &[Host]) -> bool {
+        self.surveyed
+            && self.stale.iter().all(|id| self.groups.contains_key(id))
+            && self.unknown(hosts).next().is_none()
+    }
+
+    fn learn_groups(&mut self, asked: &BTreeSet<String>, found: Vec<SecurityGroup>, cluster_tag: &str) {
+        for id in asked {
+            self.stale.remove(id);
+            if !found.iter().any(|group| group.id == *id) && self.groups.remove(id).is_some() {
+                // Whichever interface had the group has another now.
+                self.interfaces = Interfaces::default();
+                self.tended.remove(id);
+            }
+        }
+        for group in found {
+            if group.tags.get(cluster_tag).is_some_and(|value| value == "owned" || value == "shared") {
+                self.tended.insert(group.id.clone());
+            }
+            self.groups.insert(group.id.clone(), group);
+        }
+        self.surveyed = true;
+    }
+}
+
+impl Network {
+    pub fn new(context: &Context, aws: Aws) -> Self {
+        let state = State {
+            pool: Pool::new(!context.settings.disable_restricted_sg_rules),
+            interfaces: Interfaces::default(),
+            searched_at: Instant::now(),
+            groups: Groups::new(),
+            surveyed: false,
+            tended: BTreeSet::new(),
+            stale: BTreeSet::new(),
+            rounds: 0,
+        };
+        Self {
+            aws,
+            vpc_id: context.vpc_id.clone(),
+            caches: context.caches.clone(),
+            preference: Preference::new(&context.settings),
+            cautious_until: Instant::now() + context.settings.handover_delay,
+            state: Mutex::new(state),
+            turn: tokio::sync::Mutex::new(()),
+        }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub fn inherit(&self, binding: &Binding) {
+        self.state().pool.inherit(&binding.key(), binding.sources());
+    }
+
+    pub fn forget_instance(&self, id: &str) {
+        self.state().interfaces.forget_instance(id);
+    }
+
+    pub async fn needs(&self, binding: &Binding, endpoints: &Endpoints) -> Result<Needs, Error> {
+        let hosts: Vec<_> = survey::hosts(endpoints).filter(|_| binding.wants_rules()).collect();
+        if hosts.is_empty() {
+            return Ok(Needs::default());
+        }
+        self.learn(&hosts).await?;
+        let mut state = self.state();
+        let needs = Needs::of(binding, endpoints, &state.interfaces, &state.groups, &self.preference);
+        state.tended.extend(needs.rules.iter().map(|need| need.group.clone()));
+        Ok(needs)
+    }
+
+    /// Tends the groups of all nodes: a binding whose targets are gone can no longer tell which it used.
+    pub async fn tend_nodes(&self) -> Result<(), Error> {
+        let hosts: Vec<_> = self.instances().into_iter().map(Host::Instance).collect();
+        self.learn(&hosts).await?;
+        let state = &mut *self.state();
+        let choices =
+            state.interfaces.primaries().filter_map(|i| self.preference.choose(&i.security_groups, &state.groups));
+        state.tended.extend(choices.map(|choice| choice.group));
+        Ok(())
+    }
+
+    fn instances(&self) -> Vec<String> {
+        self.caches.read().nodes.iter().filter_map(|node| node.instance_id()).map(Into::into).collect()
+    }
+
+    async fn learn(&self, hosts: &[Host]) -> Result<(), Error> {
+        {
+            let mut state = self.state();
+            let absent = |host| state.interfaces.locate(host) == Location::Absent;
+            if state.searched_at.elapsed() > ABSENCE_LASTS && hosts.iter().any(absent) {
+                state.interfaces.forget_absent();
+            }
+            if state.knows(hosts) {
+                return Ok(());
+            }
+        }
+        let _turn = self.turn.lock().await;
+        let unknown: Vec<_> = self.state().unknown(hosts).cloned().collect();
+        if !unknown.is_empty() {
+            let mut along = self.instances();
+            along.retain(|id| !self.state().interfaces.knows_instance(id));
+            let findings = Findings::read(&self.aws, &self.vpc_id, unknown, along).await?;
+            let state = &mut *self.state();
+            state.stale.extend(findings.group_ids().into_iter().filter(|id| !state.groups.contains_key(id)));
+            findings.teach(&mut state.interfaces);
+            state.searched_at = Instant::now();
+        }
+        self.read_groups().await
+    }
+
+    async fn read_groups(&self) -> Result<(), Error> {
+        let (surveyed, asked) = {
+            let state = self.state();
+            (state.surveyed, state.stale.clone())
+        };
+        let found = match surveyed {
+            true => self.aws.security_groups_by_id(&Vec::from_iter(asked.iter().cloned())).await?,
+            false => survey::groups(&self.aws, &self.vpc_id, &self.preference.cluster_tag, &asked).await?,
+        };
+        self.state().learn_groups(&asked, found, &self.preference.cluster_tag);
+        Ok(())
+    }
+
+    /// Replaces the picture with a new one of `hosts`, without making any pass wait.
+    pub async fn refresh(&self, aws: &Aws, hosts: Vec<Host>) -> Result<(), Error> {
+        let findings = Findings::read(aws, &self.vpc_id, hosts, self.instances()).await?;
+        let (rounds, asked) = {
+            let state = self.state();
+            (state.rounds, &findings.group_ids() | &state.tended)
+        };
+        let found = survey::groups(aws, &self.vpc_id, &self.preference.cluster_tag, &asked).await?;
+        let _turn = self.turn.lock().await;
+        {
+            let mut state = self.state();
+            if state.rounds == rounds {
+                state.learn_groups(&asked, found, &self.preference.cluster_tag);
+            } else {
+                state.stale.extend(asked);
+            }
+            state.interfaces = Interfaces::default();
+            findings.teach(&mut state.interfaces);
+        }
+        self.read_groups().await
+    }
+
+    /// Brings the rules from `sources` in line with the pool, and returns the errors by security group.
+    /// Unless `final_word`, nothing is revoked while an earlier process's targets may be draining.
+    pub async fn settle(&self, sources: &BTreeSet<Source>, final_word: bool) -> Result<BTreeMap<String, Error>, Error> {
+        let cautious = !final_word && Instant::now() < self.cautious_until;
+        let settled =
+            |state: &State| state.surveyed && state.stale.is_empty() && state.changes(sources, cautious).is_empty();
+        let mut errors = BTreeMap::new();
+        if sources.is_empty() || settled(&self.state()) {
+            return Ok(errors);
+        }
+        let _turn = self.turn.lock().await;
+        self.read_groups().await?;
+        let changes = {
+            let mut state = self.state();
+            let changes = state.changes(sources, cautious);
+            state.stale.extend(changes.iter().map(|(group, _)| group.clone()));
+            state.rounds += u64::from(!changes.is_empty());
+            changes
+        };
+        for (group, change) in changes {
+            if let Err(error) = self.apply(&group, change).await {
+                errors.insert(group, error);
+            } else {
+                self.state().stale.remove(&group);
+            }
+        }
+        Ok(errors)
+    }
+
+    async fn apply(&self, group: &str, change: RuleChange) -> Result<(), Error> {
+        let RuleChange { grant, replaced, unneeded } = change;
+        let Err(error) = self.grant(group, &grant).await else {
+            return self.revoke(group, &[replaced, unneeded].concat()).await;
+        };
+        self.revoke(group, &unneeded).await?;
+        if !error.is(ErrorKind::Quota) {
+            return self.grant_by_source(group, &grant, error).await;
+        }
+        if !unneeded.is_empty() && self.grant(group, &grant).await.is_ok() {
+            return self.revoke(group, &replaced).await;
+        }
+        // A full group has no room for a range beside the one that it replaces. The gap is risked only where the
+        // new rules are sure to fit.
+        if replaced.len() < grant.len() {
+            return Err(error);
+        }
+        self.revoke(group, &replaced).await?;
+        let granted = self.grant(group, &grant).await;
+        if granted.is_err() {
+            self.grant(group, &replaced).await?;
+        }
+        granted
+    }
+
+    /// AWS refuses a whole call for one source that it does not know.
+    async fn grant_by_source(&self, group: &str, grant: &[Permission], error: Error) -> Result<(), Error> {
+        let batches: Vec<_> = grant.chunk_by(|a, b| a.source == b.source).collect();
+        if batches.len() > 1 && (error.is(ErrorKind::NotFound) || error.is(ErrorKind::Invalid)) {
+            for batch in batches {
+                // Those that fail again are what `error` is about.
+                let _ = self.grant(group, batch).await;
+            }
+        }
+        Err(error)
+    }
+
+    async fn grant(&self, group: &str, permissions: &[Permission]) -> Result<(), Error> {
+        let rule = |permission: &Permission| InboundRule {
+            permission: permission.clone(),
+            description: RULE_DESCRIPTION.into(),
+        };
+        let rules: Vec<_> = permissions.iter().map(rule).collect();
+        if !rules.is_empty() {
+            self.aws.authorize(group, &rules).await?;
+            tracing::info!(group, rules = crate::binding::some_of(permissions), "authorized traffic to targets");
+            self.state().groups.entry(group.into()).and_modify(|group| group.inbound.extend(rules));
+        }
+        Ok(())
+    }
+
+    async fn revoke(&self, group: &str, permissions: &[Permission]) -> Result<(), Error> {
+        if !permissions.is_empty() {
+            self.aws.revoke(group, permissions).await?;
+            tracing::info!(group, rules = crate::binding::some_of(permissions), "revoked traffic to targets");
+            let stays = |rule: &InboundRule| !permissions.contains(&rule.permission);
+            self.state().groups.entry(group.into()).and_modify(|group| group.inbound.retain(stays));
+        }
+        Ok(())
+    }
+}

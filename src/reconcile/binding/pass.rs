@@ -1,0 +1,151 @@
+//! One run for a binding that is not being deleted.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::report::Failure;
+use super::{CONTROLLER, Memory, Shared};
+use crate::binding::{self, Binding, Endpoints, FINALIZER, Unresolved, checkpoint};
+use crate::diagnostic::Diagnostic;
+use crate::runtime::{METRICS, Outcome, lock};
+
+pub struct Pass<'a> {
+    pub shared: &'a Shared,
+    pub binding: Binding,
+    pub memory: Memory,
+    /// What is wrong for as long as nothing changes.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What is worth another try.
+    pub failures: Vec<Failure>,
+    /// The checkpoint as stored.
+    checkpoint: String,
+    again: Option<Duration>,
+}
+
+/// How far one half of a pass got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Blocked,
+    /// The targets that can get traffic do, but something is left to do.
+    Serving,
+    Complete,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(shared: &'a Shared, binding: Binding, memory: Memory) -> Self {
+        let checkpoint = checkpoint::stored(&binding).into();
+        Self { shared, binding, memory, checkpoint, diagnostics: Vec::new(), failures: Vec::new(), again: None }
+    }
+
+    pub async fn run(&mut self) -> Outcome {
+        if let Err(failure) = self.converge().await {
+            self.failures.push(failure);
+        }
+        self.finish()
+    }
+
+    pub fn finish(&mut self) -> Outcome {
+        self.report();
+        if self.failures.is_empty() { self.again.map_or(Outcome::Done, Outcome::RequeueAfter) } else { Outcome::Failed }
+    }
+
+    pub fn again_in(&mut self, delay: Duration) {
+        self.again = Some(self.again.map_or(delay, |other| other.min(delay)));
+    }
+
+    async fn converge(&mut self) -> Result<(), Failure> {
+        if !self.binding.meta.has_finalizer(FINALIZER) {
+            let _timer = METRICS.stage(CONTROLLER, "add_finalizers");
+            let added = self.shared.context.objects.add_finalizer(&self.binding.object, FINALIZER).await;
+            if !added.map_err(Failure::AddFinalizer)? {
+                return Ok(());
+            }
+        }
+        let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
+        let endpoints = match self.resolve() {
+            Ok(endpoints) => endpoints,
+            Err(Unresolved::NoBackend(fault)) => {
+                self.diagnostics.push(fault);
+                self.open_all_gates().await;
+                Endpoints::default()
+            }
+            Err(Unresolved::Invalid(fault)) => {
+                self.diagnostics.push(fault);
+                return Ok(());
+            }
+        };
+
+        // Leaving targets wait for nothing; arriving ones wait for their rules, but not for the rules to succeed.
+        let mut change = self.plan_targets(&endpoints).await?;
+        let wrote = change.diff.writes();
+        if wrote {
+            self.blank_checkpoint().await;
+        }
+        self.deregister(&mut change).await;
+        let claim = self.grant_rules(&endpoints).await;
+        self.register(&mut change, &endpoints).await;
+        self.update_gates(&change, &endpoints).await;
+        let rules = self.settle_rules(claim, change.old_targets_remain()).await;
+        let progress = self.remember_targets(change, &endpoints).await.min(rules);
+        drop(timer);
+
+        let _timer = METRICS.stage(CONTROLLER, "update_status");
+        let observed = self.binding.status.observed_generation == Some(self.binding.meta.generation);
+        if progress >= Progress::Serving && !observed {
+            let status = json!({"observedGeneration": self.binding.meta.generation});
+            self.shared.context.objects.patch_status(&self.binding.object, status).await.map_err(Failure::Status)?;
+        }
+        if progress == Progress::Complete {
+            self.write_checkpoint(checkpoint::of(&self.binding, &endpoints)).await?;
+        }
+        if progress >= Progress::Serving && (wrote || !observed) && self.failures.is_empty() {
+            self.shared.context.events.normal(
+                &self.binding.object,
+                "SuccessfullyReconciled",
+                "Successfully reconciled",
+            );
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self) -> Result<Endpoints, Unresolved> {
+        let (binding, shared) = (&self.binding, self.shared);
+        let (key, arn) = (binding.key(), &binding.spec.target_group_arn);
+        let cluster = shared.context.caches.read();
+        let mut resolved = Endpoints::resolve(binding, &cluster, &shared.context.settings);
+        // Noted while the caches stand still, so that no change of these pods is missed.
+        let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
+        lock(&shared.interests).watch(&key, undecided.unwrap_or_default());
+        if binding.stack().is_some() {
+            lock(&shared.interests).bind(arn, &key);
+            METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);
+        }
+        let mut endpoints = resolved?;
+        self.diagnostics.append(&mut endpoints.warnings);
+        self.diagnostics.extend(binding::missed_gates(binding, &endpoints, &cluster));
+        let zones = lock(&shared.zones);
+        self.diagnostics.extend(zones.get(arn).and_then(|zones| binding::outside_zones(binding, &endpoints, zones)));
+        METRICS.quic_targets_without_id(&key.namespace, &key.name, endpoints.without_server_id.len());
+        Ok(endpoints)
+    }
+
+    /// After a crash in the middle of a change, the old checkpoint could match again while the targets do not.
+    /// Traffic matters more than that, so the change goes ahead even if this fails.
+    async fn blank_checkpoint(&mut self) {
+        if let Err(failure) = self.write_checkpoint(String::new()).await {
+            self.failures.push(failure);
+        }
+    }
+
+    async fn write_checkpoint(&mut self, value: String) -> Result<(), Failure> {
+        if value != self.checkpoint {
+            let now = jiff::Timestamp::now().as_second().to_string();
+            let patch =
+                json!({"metadata": {"annotations": {checkpoint::ANNOTATION: value, checkpoint::TIMESTAMP: now}}});
+            self.shared.context.objects.patch(&self.binding.object, patch).await.map_err(Failure::Checkpoint)?;
+            self.checkpoint = value;
+        }
+        Ok(())
+    }
+}

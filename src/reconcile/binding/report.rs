@@ -1,0 +1,138 @@
+//! Turns what went wrong in a pass into events, logs and metrics.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use lbc_aws::{Error, ErrorKind};
+
+use super::pass::Pass;
+use super::{CONTROLLER, Shared};
+use crate::binding::{Binding, TargetId, some_of};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::runtime::{ApiError, METRICS};
+
+/// Events expire after an hour, so a warning that still holds is repeated before that.
+const REPEAT_AFTER: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Debug)]
+pub enum Failure {
+    NoGroup,
+    Targets(Error),
+    Refused(Vec<TargetId>, Error),
+    /// Interfaces or security groups could not be read.
+    Rules(Error),
+    /// The binding lacks a rule in this security group.
+    Grant(String, Error),
+    /// The binding has its rules, but this security group is not as it should be.
+    Tidy(String, Error),
+    AddFinalizer(ApiError),
+    RemoveFinalizer(ApiError),
+    Status(ApiError),
+    Checkpoint(ApiError),
+    Ledger(ApiError),
+    Gate(ApiError),
+}
+
+impl Failure {
+    pub fn diagnostic(&self, binding: &Binding) -> Diagnostic {
+        let aws = |code, what: String, error: &Error| binding.fault(code, "", format!("{what}: {error}"), error.fix());
+        let kubernetes = |what: &str, error: &ApiError| {
+            let fix = "check the controller's RBAC permissions; it keeps trying";
+            binding.fault(Code::BindingFailed, "", format!("cannot {what}: {error}"), fix)
+        };
+        let mut diagnostic = match self {
+            Self::NoGroup => no_group(binding),
+            Self::Targets(error) => aws(Code::BindingFailed, "cannot update the targets".into(), error),
+            Self::Refused(targets, error) => {
+                aws(Code::TargetSkipped, format!("cannot register {}", some_of(targets)), error)
+            }
+            Self::Rules(error) => aws(Code::RulesFailed, "cannot read the targets' security groups".into(), error),
+            Self::Grant(group, error) => aws(Code::RulesFailed, format!("cannot admit traffic in {group}"), error),
+            Self::Tidy(group, error) => aws(Code::RulesFailed, format!("cannot update the rules of {group}"), error),
+            Self::AddFinalizer(error) => kubernetes("add the finalizer", error),
+            Self::RemoveFinalizer(error) => kubernetes("remove the finalizer", error),
+            Self::Status(error) => kubernetes("write the status", error),
+            Self::Checkpoint(error) => kubernetes("write the checkpoint", error),
+            Self::Ledger(error) => kubernetes("keep the ConfigMap of this cluster's targets", error),
+            Self::Gate(error) => kubernetes("set a pod's readiness gate", error),
+        };
+        if binding.meta.is_deleting() {
+            diagnostic.code = Code::CleanupFailed;
+        }
+        diagnostic
+    }
+
+    /// The event's reason where it is not the diagnostic's, and the metric's category.
+    fn labels(&self) -> (Option<&'static str>, &'static str) {
+        match self {
+            Self::NoGroup | Self::Targets(_) | Self::Refused(..) => (None, "update_targets_error"),
+            Self::Rules(_) | Self::Grant(..) | Self::Tidy(..) => (None, "reconcile_networking_error"),
+            Self::AddFinalizer(_) => (Some("FailedAddFinalizer"), "add_finalizers_error"),
+            Self::RemoveFinalizer(_) => (Some("FailedRemoveFinalizer"), "remove_finalizers_error"),
+            Self::Status(_) => (Some("FailedUpdateStatus"), "update_status_error"),
+            Self::Checkpoint(_) => (None, "update_tgb_checkpoint_error"),
+            Self::Ledger(_) => (None, "update_tracked_targets_error"),
+            Self::Gate(_) => (None, "update_target_health_pod_condition_error"),
+        }
+    }
+
+    /// Whether the owner of a generated binding should hear of it: it harms traffic, and will not pass by itself.
+    fn concerns_owner(&self) -> bool {
+        match self {
+            Self::Targets(error) | Self::Refused(_, error) | Self::Rules(error) | Self::Grant(_, error) => {
+                !error.is(ErrorKind::Throttled) && !error.is(ErrorKind::Transient)
+            }
+            _ => false,
+        }
+    }
+}
+
+fn no_group(binding: &Binding) -> Diagnostic {
+    let (path, value) = match &binding.spec {
+        spec if spec.target_group_arn.is_empty() => ("spec.targetGroupName", &spec.target_group_name),
+        spec => ("spec.targetGroupARN", &spec.target_group_arn),
+    };
+    let fix = "name a target group of the controller's region and account, or of the account of iamRoleArnToAssume";
+    binding.fault(Code::BindingFailed, path, format!("there is no target group {value:?}"), fix)
+}
+
+impl Pass<'_> {
+    pub(super) fn report(&mut self) {
+        let mut hasher = DefaultHasher::new();
+        self.diagnostics.hash(&mut hasher);
+        let hash = hasher.finish();
+        if self.memory.warned.is_none_or(|(last, at)| last != hash || at.elapsed() > REPEAT_AFTER) {
+            self.memory.warned = Some((hash, Instant::now()));
+            // An Ingress or Service says for itself that its backend is missing.
+            let for_owner = |diagnostic: &Diagnostic| diagnostic.code != Code::BackendNotFound;
+            self.diagnostics.iter().for_each(|diagnostic| self.publish(diagnostic, for_owner(diagnostic)));
+        }
+        for failure in &self.failures {
+            let (diagnostic, (reason, category)) = (failure.diagnostic(&self.binding), failure.labels());
+            METRICS.reconcile_error(CONTROLLER, category);
+            match reason {
+                Some(reason) => {
+                    self.shared.context.events.warning(&self.binding.object, reason, diagnostic.to_string())
+                }
+                None => self.publish(&diagnostic, failure.concerns_owner()),
+            }
+        }
+        let failing = !self.failures.is_empty() || self.diagnostics.iter().any(Diagnostic::is_error);
+        METRICS.set_failing(&self.binding.object, failing);
+    }
+
+    pub(super) fn publish(&self, diagnostic: &Diagnostic, for_owner: bool) {
+        self.shared.publish(&self.binding, diagnostic, for_owner);
+    }
+}
+
+impl Shared {
+    pub(super) fn publish(&self, binding: &Binding, diagnostic: &Diagnostic, for_owner: bool) {
+        let (events, reason) = (&self.context.events, diagnostic.code.reason());
+        events.warning(&binding.object, reason, diagnostic.to_string());
+        let owners = if for_owner { binding.owners(&self.context.caches.read()) } else { Vec::new() };
+        for owner in owners {
+            events.warning(&owner, reason, format!("{}: {diagnostic}", binding.object));
+        }
+    }
+}
