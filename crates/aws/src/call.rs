@@ -216,6 +216,11 @@ pub(crate) fn unless_gone<'a>(delete: Call<'a, ()>, exists: Call<'a, bool>) -> C
     delete.or_else(check).boxed()
 }
 
+/// The SDK would make a new token for each of our retries.
+pub(crate) fn idempotency_token() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
 /// The SDK sends an empty list as a parameter, which AWS refuses or takes for "everything".
 pub(crate) fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
     Some(items.into_iter().collect::<Vec<_>>()).filter(|items| !items.is_empty())

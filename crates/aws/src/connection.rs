@@ -126,4 +126,6 @@ clients! {
     shield: aws_sdk_shield, Shield in "us-east-1";
     tagging: aws_sdk_resourcegroupstagging, Tagging;
     sts: aws_sdk_sts, Sts;
+    route53: aws_sdk_route53, Route53;
+    accelerator: aws_sdk_globalaccelerator, Accelerator in "us-west-2";
 }

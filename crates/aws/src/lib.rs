@@ -6,6 +6,7 @@
 #[macro_use]
 mod call;
 
+mod accelerator;
 mod acm;
 mod config;
 mod connection;
@@ -19,6 +20,7 @@ mod limiter;
 mod operation;
 mod protection;
 mod role;
+mod route53;
 mod tagging;
 mod values;
 

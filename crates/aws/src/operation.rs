@@ -78,7 +78,7 @@ pub(crate) enum Reach {
     /// The resource must carry the cluster tag.
     Tagged,
     TargetGroups,
-    /// Adding and removing tags, which takes statements of its own for each service.
+    /// It sets tags, which takes statements of its own for each service.
     Tags,
 }
 
@@ -170,6 +170,31 @@ operations! {
     Acm {
         ListCertificates: Other, Any, [Core];
         DescribeCertificate: Other, Any, [Core];
+        ListTagsForCertificate: Other, Any, [CertificateManagement, CertificateImport];
+        RequestCertificate: Other, Tagging, [CertificateManagement];
+        ImportCertificate: Other, Tags, [CertificateImport];
+        DeleteCertificate: Other, Tagged, [CertificateManagement, CertificateImport];
+    }
+    Route53 {
+        ListHostedZones: Other, Any, [CertificateManagement];
+        ChangeResourceRecordSets: Other, Any, [CertificateManagement];
+    }
+    Accelerator {
+        ListAccelerators: Other, Any, [Accelerator];
+        CreateAccelerator: Other, Tagging, [Accelerator];
+        UpdateAccelerator: Other, Tagged, [Accelerator];
+        DeleteAccelerator: Other, Tagged, [Accelerator];
+        ListAcceleratorListeners as "ListListeners": Other, Any, [Accelerator];
+        CreateAcceleratorListener as "CreateListener": Other, Tagged, [Accelerator];
+        UpdateAcceleratorListener as "UpdateListener": Other, Tagged, [Accelerator];
+        DeleteAcceleratorListener as "DeleteListener": Other, Tagged, [Accelerator];
+        ListEndpointGroups: Other, Any, [Accelerator];
+        CreateEndpointGroup: Other, Tagged, [Accelerator];
+        UpdateEndpointGroup: Other, Tagged, [Accelerator];
+        DeleteEndpointGroup: Other, Tagged, [Accelerator];
+        ListTagsForResource: Other, Any, [Accelerator];
+        TagResource: Other, Tags, [Accelerator];
+        UntagResource: Other, Tags, [Accelerator];
     }
     Waf {
         GetWebAcl as "GetWebACLForResource": Waf, Any, [Core];

@@ -34,7 +34,11 @@ impl Aws {
 
     /// Those with an inbound rule whose source is this group.
     pub fn security_groups_admitting(&self, vpc_id: &str, group_id: &str) -> Call<'_, Vec<SecurityGroup>> {
-        self.find_groups(vec![in_vpc(vpc_id), filter("ip-permission.group-id", [group_id])])
+        let source = Source::Group(group_id.into());
+        self.security_groups(vpc_id).read(move |mut groups| {
+            groups.retain(|group| group.inbound.iter().any(|rule| rule.permission.source == source));
+            groups
+        })
     }
 
     fn find_groups(&self, filters: Vec<sdk::Filter>) -> Call<'_, Vec<SecurityGroup>> {

@@ -118,7 +118,7 @@ pub struct Claim {
 }
 
 /// Text that cannot be printed by accident.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Secret(String);
 
 impl Secret {

@@ -1,5 +1,6 @@
 //! What AWS holds, as plain values. A value that was sent equals the value that is read back, up to list order.
 
+mod accelerator;
 mod action;
 mod balancer;
 mod certificate;
@@ -11,6 +12,7 @@ mod words;
 
 use std::collections::BTreeMap;
 
+pub use accelerator::*;
 pub use action::*;
 pub use balancer::*;
 pub use certificate::*;

@@ -66,6 +66,7 @@ words! {
     ClaimFormat { SingleString = "single-string", StringArray = "string-array", SpaceSeparated = "space-separated-values" }
     RedirectStatus { Permanent = "HTTP_301", Found = "HTTP_302" }
     TransformKind { Host = "host-header-rewrite", Url = "url-rewrite" }
+    Transport { Tcp = "TCP", Udp = "UDP" }
     Locale { Zone = "availability-zone", LocalZone = "local-zone", Wavelength = "wavelength-zone", Outpost = "outpost" }
 }
 
