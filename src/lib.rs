@@ -11,6 +11,7 @@ mod diagnostic;
 mod facts;
 #[cfg(test)]
 mod generated;
+mod ingress;
 mod model;
 mod reconcile;
 mod runtime;

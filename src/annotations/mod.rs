@@ -16,6 +16,7 @@ mod reference;
 mod tests;
 
 pub use grammar::{CheckPort, Fault, quote, read_word};
+pub use json::Json;
 pub use key::{Entry, Key, Scope};
 pub use map::Pairs;
 pub use reader::{Reader, Reading};

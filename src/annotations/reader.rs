@@ -101,6 +101,11 @@ impl<'a> Reader<'a> {
         Self { top: Some((self.object, self.annotations)), ..base.clone() }
     }
 
+    /// Without the layer that `over` added.
+    pub fn base(&self) -> Self {
+        Self { top: None, ..self.clone() }
+    }
+
     pub fn object(&self) -> &ObjectRef {
         &self.object
     }

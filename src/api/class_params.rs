@@ -114,6 +114,12 @@ record! {
     }
 }
 
+impl KeyValue {
+    pub fn to_map(pairs: &[Self]) -> BTreeMap<String, String> {
+        pairs.iter().map(|pair| (pair.key.clone(), pair.value.clone())).collect()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

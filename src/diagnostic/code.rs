@@ -37,6 +37,16 @@ codes! {
     MissingObject, "missing-object", Error, "FailedBuildModel", "An object that is referred to is not in the cluster.";
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
+    Conflict, "conflict", Error, "FailedBuildModel", "Objects that share a load balancer ask for things that exclude each other.";
+    Disagreement, "disagreement", Warning, "ConflictingSetting", "Members of a group differ on a shared setting, so its live value stays.";
+    Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended.";
+    SchemeKept, "scheme-kept", Warning, "SchemeKept", "No member of a group states the scheme that its load balancer has.";
+    AccessWidened, "access-widened", Warning, "AccessWidened", "A restriction ended because the member that stated it left.";
+    HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule.";
+    RootOnly, "root-only", Warning, "RootOnly", "The path `/` matches nothing below it.";
+    Unauthenticated, "unauthenticated", Warning, "Unauthenticated", "A route asks for authentication and is also served without it.";
+    MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers 503 because its Service does not exist.";
+    MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
     NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";

@@ -1,0 +1,184 @@
+//! The ALB itself, without its listeners.
+
+use lbc_aws::{BalancerKind, BalancerSpec, IpAddressType, Scheme, Tags};
+
+use super::agree::{Current, Setting, left_alone};
+use super::{Group, Waits};
+use crate::annotations::{Key, Reading, alb};
+use crate::api::KeyValue;
+use crate::build::security_groups::{self, Groups};
+use crate::build::subnets::{self, Placement, SubnetChoice};
+use crate::build::{Fault, names, tags};
+use crate::diagnostic::{Code, Field};
+use crate::ingress::member::Member;
+use crate::ingress::parse::{BalancerWish, SecurityGroups};
+use crate::model::{Addons, Balancer};
+
+pub fn build(group: &Group) -> Result<(Balancer, Groups), Waits> {
+    // Every part is settled before any is given up on, so that all faults are reported at once.
+    let (spec, groups, addons) = (spec(group), groups(group), addons(group));
+    let (attributes, tags) = (attributes(group), shared_tags(group, &group.members));
+    let ((spec, named_by_user), groups) = (spec?, groups?);
+    let balancer = Balancer {
+        resource: Balancer::MAIN.into(),
+        spec,
+        named_by_user,
+        security_groups: groups.attached.clone(),
+        private_link_rules: None,
+        attributes: attributes?,
+        tags: tags?,
+        addons: addons?,
+        listeners: Vec::new(),
+    };
+    Ok((balancer, groups))
+}
+
+/// The tags of a resource that these members share.
+pub fn shared_tags<'a>(group: &Group<'a>, members: &[&'a Member<'a>]) -> Result<Tags, Waits> {
+    let current = |key: &str| group.live().map(|live| live.tags.get(key).cloned()).into();
+    let own = group.agree_by_key(members, alb::TAGS.name(), current, |member| member.balancer.tags.clone())?;
+    Ok(tags::with_defaults(own, group.settings))
+}
+
+/// Also tells whether the user chose the name.
+fn spec(group: &Group) -> Result<(BalancerSpec, bool), Waits> {
+    let (members, live) = (&group.members, group.live().map(|live| &live.balancer.spec));
+    let setting = Setting::new(alb::IP_ADDRESS_TYPE, live.map(|spec| spec.ip_address_type), IpAddressType::Ipv4);
+    let ip_address_type = group.agree(members, setting, |member| member.balancer.ip_address_type);
+    let name = optional(group, alb::LOAD_BALANCER_NAME, left_alone(live.is_some()), |wish| wish.name.clone());
+    let current = live.map(|spec| spec.customer_owned_pool.clone()).into();
+    let customer_owned_pool = optional(group, alb::CUSTOMER_OWNED_IPV4_POOL, current, |wish| wish.customer_owned_pool.clone());
+    let ipam_pool = match members.first().filter(|first| first.is_active() && first.class.params.ipam_configuration.is_some()) {
+        Some(first) if !first.balancer.ipam_pool.is_absent() => Ok(first.balancer.ipam_pool.clone().ok()),
+        _ => optional(group, alb::IPAM_IPV4_POOL_ID, live.map(|spec| spec.ipam_pool.clone()).into(), |wish| wish.ipam_pool.clone()),
+    };
+    let placement = Placement { kind: BalancerKind::Application, scheme: scheme(group)?, ip_address_type: ip_address_type? };
+    let subnets = subnet_ids(group, placement)?;
+    let Placement { kind, scheme, ip_address_type } = placement;
+    let name = name?;
+    let generated = || names::ingress_balancer(&group.settings.cluster_name, &group.roster.id, scheme);
+    let spec = BalancerSpec {
+        name: name.clone().unwrap_or_else(generated),
+        kind,
+        scheme,
+        ip_address_type,
+        subnets: subnets::plain_mappings(&subnets),
+        source_nat_prefix: None,
+        customer_owned_pool: customer_owned_pool?,
+        ipam_pool: ipam_pool?,
+    };
+    Ok((spec, name.is_some()))
+}
+
+/// Settles a setting that has no default.
+fn optional<K, T: Clone + PartialEq>(
+    group: &Group,
+    key: Key<K>,
+    current: Current<Option<T>>,
+    read: impl Fn(&BalancerWish) -> Reading<T>,
+) -> Result<Option<T>, Waits> {
+    group.agree(&group.members, Setting::new(key, current, None), |member| read(&member.balancer).map(Some))
+}
+
+fn scheme(group: &Group) -> Result<Scheme, Waits> {
+    let (live, default) = (group.live().map(|live| live.balancer.spec.scheme), group.settings.default_load_balancer_scheme);
+    let is_explicit_group = group.roster.id.owner().is_none();
+    if let Some(live) = live.filter(|live| *live != default && is_explicit_group)
+        && group.members.iter().all(|member| member.balancer.scheme.is_absent())
+    {
+        let message = format!("no member of the group states a scheme, and its load balancer stays {live} all the same");
+        let fix = format!("state {}: {live}; or {default}, which replaces the load balancer", alb::SCHEME.name());
+        group.active().for_each(|member| group.remark(member, Code::SchemeKept, Field::Object, &message, &fix));
+        return Ok(live);
+    }
+    let setting = Setting::new(alb::SCHEME, live, default).protects(|scheme| *scheme == Scheme::Internal);
+    group.agree(&group.members, setting, |member| member.balancer.scheme)
+}
+
+fn subnet_ids(group: &Group, placement: Placement) -> Result<Vec<String>, Waits> {
+    let live = group.live().map(|live| &live.balancer);
+    // Discovery keeps the subnets of a live load balancer with the same scheme.
+    let current = match live {
+        Some(live) if live.spec.scheme == placement.scheme => Current::Keep(SubnetChoice::Discover),
+        _ => Current::Missing,
+    };
+    let setting = Setting::new(alb::SUBNETS, current, SubnetChoice::Discover);
+    let choice = group.agree(&group.members, setting, |member| member.balancer.subnets.clone())?;
+    subnets::choose(&choice, placement, live, group.settings, group.facts).map_err(|fault| match choice {
+        SubnetChoice::Discover => blame(group, alb::SUBNETS, fault, |member| live.is_none() || !member.balancer.scheme.is_absent()),
+        _ => blame(group, alb::SUBNETS, fault, |member| !member.balancer.subnets.is_absent()),
+    })
+}
+
+/// Reports a fault of a shared setting to the members that asked for it, or to all if none did.
+pub fn blame<K>(group: &Group, key: Key<K>, fault: Fault, asked: impl Fn(&Member) -> bool) -> Waits {
+    let nobody_asked = !group.members.iter().any(|member| asked(member));
+    for member in group.members.iter().filter(|member| nobody_asked || asked(member)) {
+        member.blame(key, fault.clone());
+    }
+    Waits
+}
+
+fn groups(group: &Group) -> Result<Groups, Waits> {
+    let (members, settings, facts) = (&group.members, group.settings, group.facts);
+    let live = group.live().map(|live| &live.balancer);
+    let attached = live.map(|live| &live.security_groups);
+    let shared = settings.backend_security_group.as_ref().or(facts.live.shared_group_id.as_ref());
+    let is_attached = |id: Option<&String>| attached.zip(id).is_some_and(|(attached, id)| attached.contains(id));
+    let current = attached.map(|attached| {
+        let users = attached.iter().filter(|id| Some(*id) != shared && !is_attached(facts.live.managed_group_id.as_ref()));
+        SecurityGroups { written: users.clone().cloned().collect(), ids: users.cloned().collect() }
+    });
+    let is_own = |groups: &SecurityGroups| !groups.ids.is_empty();
+    let setting = Setting::new(alb::SECURITY_GROUPS, current, SecurityGroups::default()).protects(is_own).narrows(is_own);
+    let own = group.agree(members, setting, |member| member.balancer.security_groups.clone())?;
+
+    let key = alb::MANAGE_BACKEND_SECURITY_GROUP_RULES;
+    let manage_backend_rules = if is_own(&own) {
+        for key in [alb::INBOUND_CIDRS.name(), alb::SECURITY_GROUP_PREFIX_LISTS.name()] {
+            group.remark_unused(members, key, "the load balancer has your own security-groups", "put the sources into those groups");
+        }
+        let setting = Setting::new(key, live.map(|_| is_attached(shared)), settings.enable_manage_backend_security_group_rules);
+        group.agree(members, setting, |member| member.reader.get(key))?
+    } else {
+        let refusing = |member: &&Member| key.peek(&member.ingress.meta.annotations) == Reading::Stated(false);
+        let refusers: Vec<_> = members.iter().copied().filter(refusing).collect();
+        group.remark_unused(&refusers, key.name(), "security-groups is not set", "set it, or remove this annotation");
+        true
+    };
+    security_groups::choose(&own.written, manage_backend_rules, live, settings, facts)
+        .map_err(|fault| blame(group, key, fault, |member| !member.balancer.security_groups.is_absent()))
+}
+
+/// The first member's class overrides the annotations key by key.
+fn attributes(group: &Group) -> Result<lbc_aws::Attributes, Waits> {
+    let imposed = group.members.first().map(|first| KeyValue::to_map(&first.class.params.load_balancer_attributes));
+    let imposed = imposed.unwrap_or_default();
+    let own = |member: &Member| {
+        let stated = member.balancer.attributes.iter().filter(|(key, _)| !imposed.contains_key(*key));
+        stated.map(|(key, value)| (key.clone(), value.clone())).collect()
+    };
+    let current = |_: &str| left_alone(group.live().is_some());
+    let mut attributes = group.agree_by_key(&group.members, alb::LOAD_BALANCER_ATTRIBUTES.name(), current, own)?;
+    attributes.extend(imposed);
+    Ok(attributes)
+}
+
+fn addons(group: &Group) -> Result<Addons, Waits> {
+    let exists = group.live().is_some();
+    let web_acl = if group.members.iter().all(|member| member.balancer.web_acl_by_name.is_absent()) {
+        optional(group, alb::WAFV2_ACL_ARN, left_alone(exists), |wish| wish.web_acl.clone())
+    } else {
+        let cause = "the group's web ACL is given by wafv2-acl-name";
+        group.remark_unused(&group.members, alb::WAFV2_ACL_ARN.name(), cause, "keep one of the two");
+        optional(group, alb::WAFV2_ACL_NAME, left_alone(exists), |wish| wish.web_acl_by_name.clone())
+    };
+    let classic = optional(group, alb::WAF_ACL_ID, left_alone(exists), |wish| wish.classic_web_acl.clone());
+    let shield = optional(group, alb::SHIELD_ADVANCED_PROTECTION, left_alone(exists), |wish| wish.shield);
+    let imposes = |first: &&&Member| first.is_active() && first.class.params.minimum_load_balancer_capacity.is_some();
+    let capacity = match group.members.first().filter(imposes) {
+        Some(first) => Ok(first.balancer.capacity.ok()),
+        None => optional(group, alb::MINIMUM_LOAD_BALANCER_CAPACITY, left_alone(exists), |wish| wish.capacity),
+    };
+    Ok(Addons { web_acl: web_acl?, classic_web_acl: classic?, shield: shield?, capacity: capacity? })
+}

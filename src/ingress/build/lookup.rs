@@ -1,0 +1,104 @@
+//! Replaces the names in a member's settings by what AWS and the Secrets hold under them.
+
+use std::collections::BTreeSet;
+
+use lbc_aws::{Answer, Auth, MutualTls};
+
+use crate::annotations::{Reader, Reading, alb, quote};
+use crate::build::{Fault, certificates, oidc_client, security_groups};
+use crate::diagnostic::{Code, Field};
+use crate::facts::{Facts, Unavailable};
+use crate::ingress::member::Member;
+use crate::ingress::parse::{Login, Reply, SecurityGroups, Target};
+use crate::model::Balancer;
+use crate::settings::Settings;
+
+pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
+    let will_be_served = member.is_active() && !member.reader.has_errors();
+    // What a held member says of the shared settings still counts.
+    shared_names(member, facts);
+    if will_be_served {
+        discover_certificates(member, settings, facts);
+        let namespace = &member.ingress.meta.namespace;
+        for reply in member.routes.replies_mut() {
+            target_group_names(&member.reader, reply, facts);
+            if let Some(login) = &mut reply.login {
+                oidc_secret(&member.reader, namespace, login, facts);
+            }
+        }
+    }
+}
+
+fn shared_names(Member { reader, balancer, listeners, .. }: &mut Member, facts: &Facts) {
+    let live = facts.live.balancers.get(Balancer::MAIN).map(|live| &live.balancer);
+    replace(reader, alb::SECURITY_GROUPS.field(), &mut balancer.security_groups, |SecurityGroups { written, ids }| {
+        ids.extend(security_groups::resolve(written, live, facts)?);
+        Ok(())
+    });
+    replace(reader, alb::WAFV2_ACL_NAME.field(), &mut balancer.web_acl_by_name, |acl| {
+        if let Some(name) = acl {
+            *name = existing("regional WAFv2 web ACL", name, facts.web_acl_arn(name))?;
+        }
+        Ok(())
+    });
+    replace(reader, alb::MUTUAL_AUTHENTICATION.field(), &mut listeners.mutual_tls, |by_port| {
+        for setting in by_port.values_mut() {
+            if let MutualTls::Verify { trust_store_arn: store, .. } = setting
+                && !store.starts_with("arn:")
+            {
+                *store = existing("trust store", store, facts.trust_store_arn(store))?;
+            }
+        }
+        Ok(())
+    });
+}
+
+/// A value whose names cannot be looked up becomes unreadable.
+fn replace<T>(reader: &Reader, field: Field, reading: &mut Reading<T>, look_up: impl FnOnce(&mut T) -> Result<(), Fault>) {
+    if let Reading::Stated(value) = reading
+        && let Err(fault) = look_up(value)
+    {
+        reader.add(fault.on(reader.object(), field));
+        *reading = Reading::Unreadable;
+    }
+}
+
+fn existing(kind: &str, name: &str, found: Result<Option<&String>, Unavailable>) -> Result<String, Fault> {
+    found?.cloned().ok_or_else(|| {
+        let message = format!("there is no {kind} named {} in this region", quote(name));
+        Fault::new(Code::MissingResource, message, "create it, or mend the name")
+    })
+}
+
+fn discover_certificates(member: &mut Member, settings: &Settings, facts: &Facts) {
+    if !member.listeners.is_secure() || !member.listeners.certificates.is_empty() {
+        return;
+    }
+    let spec = &member.ingress.spec;
+    let hosts = spec.rules.iter().map(|rule| &rule.host).chain(spec.tls.iter().flat_map(|tls| &tls.hosts));
+    let hosts: BTreeSet<&str> = hosts.map(|host| host.as_str()).filter(|host| !host.is_empty()).collect();
+    match certificates::discover(hosts, settings, facts) {
+        Ok(arns) => member.listeners.certificates = arns,
+        Err(fault) => member.blame(alb::LISTEN_PORTS, fault),
+    }
+}
+
+fn target_group_names(reader: &Reader, reply: &mut Reply, facts: &Facts) {
+    let Answer::Forward(forward) = &mut reply.answer else { return };
+    for entry in &mut forward.groups {
+        if let Target::GroupName(name) = &entry.group {
+            match existing("target group", name, facts.target_group_arn(name)) {
+                Ok(arn) => entry.group = Target::GroupArn(arn),
+                Err(fault) => reader.add(fault.on(reader.object(), reply.field.clone())),
+            }
+        }
+    }
+}
+
+fn oidc_secret(reader: &Reader, namespace: &str, login: &mut Login, facts: &Facts) {
+    let (Auth::Oidc(oidc), Some(name)) = (&mut login.auth, &login.secret_name) else { return };
+    match oidc_client(namespace, name, facts) {
+        Ok((id, secret)) => (oidc.client_id, oidc.client_secret) = (id, Some(secret)),
+        Err(fault) => reader.add(fault.on(reader.object(), login.field.clone())),
+    }
+}

@@ -1,0 +1,174 @@
+//! Joins the members of a stack into one load balancer.
+
+mod agree;
+mod balancer;
+mod frontend;
+mod listener;
+mod lookup;
+mod rules;
+mod shadow;
+mod sources;
+mod target_groups;
+
+use std::cell::RefCell;
+
+use super::member::Member;
+use super::parse;
+use crate::annotations::Reader;
+use crate::cluster::{Cluster, Ingress};
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::facts::{Facts, LiveBalancer};
+use crate::model::{Balancer, Roster, Stack};
+use crate::settings::Settings;
+
+/// One attempt at building the stack, with the members that are held so far.
+struct Group<'a> {
+    roster: &'a Roster,
+    members: Vec<&'a Member<'a>>,
+    /// A member that is held and may have live rules: it may once have stated what nobody states now.
+    sleeper: Option<&'a Member<'a>>,
+    cluster: &'a Cluster,
+    settings: &'a Settings,
+    facts: &'a Facts,
+    /// Remarks that count only if this attempt is the last one. Errors go to the members.
+    remarks: RefCell<Vec<Diagnostic>>,
+}
+
+/// Something cannot be created yet. Those who are to blame have been told.
+struct Waits;
+
+/// Never fails: a member with an error is held, and the others are built.
+pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    build_with(roster, None, cluster, settings, facts)
+}
+
+/// `draft` stands in for the cluster's Ingress of the same name.
+pub(super) fn build_with(roster: &Roster, draft: Option<&Ingress>, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    let find = |object: &ObjectRef| {
+        let drafted = draft.filter(|draft| draft.meta.namespace == object.namespace && draft.meta.name == object.name);
+        drafted.or_else(|| cluster.ingresses.get(&object.namespace, &object.name).map(AsRef::as_ref))
+    };
+    let mut members = Vec::new();
+    for entry in &roster.members {
+        members.extend(find(&entry.object).map(|ingress| parse::member(ingress, entry.frozen, cluster, settings, facts.stand_in)));
+    }
+    if members.iter().all(Member::is_frozen) {
+        return finish(Stack::empty(roster), &members);
+    }
+    for member in &mut members {
+        lookup::resolve(member, settings, facts);
+    }
+    // Holding a member changes what the others agree on, so build again until nobody more is held.
+    hold_the_faulty(&members);
+    loop {
+        let active = members.iter().filter(|member| member.is_active()).count();
+        let stack = Group::new(roster, &members, cluster, settings, facts).attempt();
+        hold_the_faulty(&members);
+        if members.iter().filter(|member| member.is_active()).count() == active {
+            return finish(stack, &members);
+        }
+    }
+}
+
+fn hold_the_faulty(members: &[Member]) {
+    members.iter().filter(|member| member.reader.has_errors()).for_each(Member::hold);
+}
+
+fn finish(mut stack: Stack, members: &[Member]) -> Stack {
+    stack.held = stack.members.iter().cloned().collect();
+    for member in members {
+        if member.is_active() {
+            stack.held.remove(member.object());
+        }
+        if !member.is_frozen() {
+            stack.diagnostics.extend(member.reader.finish());
+        }
+    }
+    stack.diagnostics.sort();
+    stack.diagnostics.dedup();
+    stack
+}
+
+impl<'a> Group<'a> {
+    fn new(roster: &'a Roster, members: &'a [Member<'a>], cluster: &'a Cluster, settings: &'a Settings, facts: &'a Facts) -> Self {
+        let sleeper = members.iter().find(|member| !member.is_active() && member.was_deployed());
+        Self { roster, members: members.iter().collect(), sleeper, cluster, settings, facts, remarks: RefCell::default() }
+    }
+
+    fn attempt(self) -> Stack {
+        let mut stack = Stack::empty(self.roster);
+        match self.assemble(&mut stack) {
+            Ok(()) if self.active().next().is_some() => {}
+            Ok(()) => stack = Stack::empty(self.roster),
+            Err(Waits) => {
+                stack = Stack::empty(self.roster);
+                // If somebody has just been blamed, the next attempt may do without that member.
+                if !self.active().any(|member| member.reader.has_errors()) {
+                    self.hold_up(&self.members, "the load balancer");
+                }
+            }
+        }
+        stack.diagnostics = self.remarks.take();
+        stack
+    }
+
+    fn assemble(&self, stack: &mut Stack) -> Result<(), Waits> {
+        let (mut alb, groups) = balancer::build(self)?;
+        let ports = listener::ports(self);
+        let mut pools = target_groups::Pools::new(self, alb.spec.ip_address_type, groups.backend.clone());
+        let mut inbound = Vec::new();
+        for port in &ports {
+            let sources = match groups.has_managed() {
+                true => sources::permissions(self, port, alb.spec.ip_address_type),
+                false => Ok(Vec::new()),
+            };
+            match (listener::build(self, port, &ports, &mut pools), sources) {
+                (Ok(listener), Ok(permissions)) => {
+                    alb.listeners.push(listener);
+                    inbound.extend(permissions);
+                }
+                _ if port.members.iter().any(|member| member.is_active() && member.reader.has_errors()) => {}
+                _ => self.hold_up(&port.members, &format!("the listener on port {}", port.number)),
+            }
+        }
+        stack.target_groups = pools.finish();
+        stack.security_group = groups.has_managed().then(|| sources::managed_group(self, inbound, &alb.tags));
+        let nlb = frontend::build(self, &alb, &mut stack.target_groups)?;
+        stack.balancers = [alb].into_iter().chain(nlb).collect();
+        Ok(())
+    }
+
+    fn active(&self) -> impl Iterator<Item = &'a Member<'a>> {
+        self.members.iter().copied().filter(|member| member.is_active())
+    }
+
+    fn live(&self) -> Option<&'a LiveBalancer> {
+        self.facts.live.balancers.get(Balancer::MAIN)
+    }
+
+    fn remark(&self, member: &Member, code: Code, field: Field, message: impl Into<String>, fix: impl Into<String>) {
+        self.remarks.borrow_mut().push(Diagnostic::new(code, member.object(), field, message, fix));
+    }
+
+    /// Warns the members that have this annotation that it does nothing.
+    fn remark_unused(&self, members: &[&Member], key: &str, cause: &str, fix: &str) {
+        for member in members.iter().filter(|member| member.is_active() && member.field(key) != Field::Object) {
+            self.remark(member, Code::NoEffect, member.field(key), format!("{cause}, so the annotation has no effect"), fix);
+        }
+    }
+
+    /// Holds those of `members` that are without fault, and tells them whom they wait for.
+    fn hold_up(&self, members: &[&Member], what: &str) {
+        let culprit = members.iter().chain(&self.members).find(|member| !member.is_active()).map(|member| member.object());
+        let culprit = culprit.map_or("another member of the group".into(), ToString::to_string);
+        for Member { reader, .. } in members.iter().filter(|member| member.is_active()) {
+            wait_for(reader, what, &culprit);
+        }
+        members.iter().for_each(|member| member.hold());
+    }
+}
+
+fn wait_for(reader: &Reader, what: &str, culprit: &str) {
+    let message = format!("{what} waits, because it shares settings with {culprit}, which is held");
+    reader.report_at(Code::Waiting, Field::Object, message, format!("mend {culprit}; its events say how"));
+}

@@ -1,0 +1,151 @@
+//! Whether an Ingress is this controller's, and what its class imposes on it.
+
+use std::borrow::Cow;
+
+use crate::annotations::{alb, nearest, quote};
+use crate::api::{self, IngressClassParamsSpec};
+use crate::cluster::{ClassParameters, Cluster, Ingress, IngressClass, Object};
+use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::settings::{Gate, Settings};
+
+pub const CONTROLLER: &str = "ingress.k8s.aws/alb";
+pub const AUTO_MODE_CONTROLLER: &str = "eks.amazonaws.com/alb";
+
+#[derive(Clone, Debug, Default)]
+pub struct Class<'a> {
+    pub params: Cow<'a, IngressClassParamsSpec>,
+    pub auto_mode: bool,
+}
+
+pub enum Claim<'a> {
+    Ours(Box<Class<'a>>),
+    /// With the reason, which is worth telling only if the Ingress looks meant for us.
+    Foreign(Diagnostic),
+    /// Nobody can tell what the Ingress should get, so it keeps what it has.
+    Undecided(Diagnostic),
+}
+
+pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -> Claim<'a> {
+    if let Some(stated) = ingress.meta.annotations.get(alb::INGRESS_CLASS.name()) {
+        let wanted = flag_class(settings);
+        if stated == wanted {
+            return Claim::Ours(Box::default());
+        }
+        let message = format!("the class {} is not this controller's, which is {wanted:?}", quote(stated));
+        let fix = "remove the annotation, which overrides spec.ingressClassName, and name an ALB class there";
+        return Claim::Foreign(Diagnostic::new(Code::Unclaimed, &ingress.object_ref(), alb::INGRESS_CLASS.field(), message, fix));
+    }
+    match find_class(ingress, cluster) {
+        Err(fault) => Claim::Undecided(fault),
+        Ok(Some(class)) => claim_by_class(ingress, class, cluster, settings),
+        Ok(None) if settings.ingress_class.is_empty() => Claim::Ours(Box::default()),
+        Ok(None) => {
+            let message = "no class is named and the cluster has no default class, so this controller does not serve the Ingress";
+            let name = alb_class_names(cluster).next().unwrap_or("alb");
+            Claim::Foreign(on_class_name(ingress, Code::Unclaimed, message, format!("set ingressClassName: {name}")))
+        }
+    }
+}
+
+/// Whether its class is this controller's, be the class's parameters usable or not.
+pub fn is_ours(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> bool {
+    match claim(ingress, cluster, settings) {
+        Claim::Ours(_) => true,
+        Claim::Foreign(_) => false,
+        Claim::Undecided(_) => find_class(ingress, cluster).is_ok(),
+    }
+}
+
+pub fn looks_meant_for_us(ingress: &Ingress, settings: &Settings) -> bool {
+    let annotations = &ingress.meta.annotations;
+    let class = annotations.get(alb::INGRESS_CLASS.name()).or(ingress.spec.ingress_class_name.as_deref());
+    class.is_some_and(|class| class.trim().eq_ignore_ascii_case(flag_class(settings)))
+        || annotations.iter().any(|(key, _)| key.starts_with("alb.ingress.kubernetes.io/"))
+}
+
+fn flag_class(settings: &Settings) -> &str {
+    if settings.ingress_class.is_empty() { "alb" } else { &settings.ingress_class }
+}
+
+fn find_class<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Result<Option<&'a IngressClass>, Diagnostic> {
+    if let Some(name) = &ingress.spec.ingress_class_name {
+        return cluster.ingress_classes.named(name).map(|class| Some(class.as_ref())).ok_or_else(|| {
+            let fix = match nearest(name, alb_class_names(cluster)) {
+                Some(meant) => format!("write {meant:?}"),
+                None => format!("create it with controller {CONTROLLER}, or name another class"),
+            };
+            on_class_name(ingress, Code::MissingObject, format!("there is no IngressClass {}", quote(name)), fix)
+        });
+    }
+    let mut defaults = cluster.ingress_classes.iter().filter(|class| class.is_default());
+    match (defaults.next(), defaults.next()) {
+        (Some(one), Some(other)) => {
+            let message = format!("both {} and {} are marked as the default IngressClass", one.meta.name, other.meta.name);
+            Err(on_class_name(ingress, Code::Conflict, message, "name a class, or leave only one marked"))
+        }
+        (only, _) => Ok(only.map(AsRef::as_ref)),
+    }
+}
+
+fn claim_by_class<'a>(ingress: &Ingress, class: &IngressClass, cluster: &'a Cluster, settings: &Settings) -> Claim<'a> {
+    let (name, controller) = (&class.meta.name, &class.spec.controller);
+    let auto_mode = controller == AUTO_MODE_CONTROLLER;
+    if controller != CONTROLLER && !(auto_mode && settings.gates.on(Gate::AutoModeAPI)) {
+        let fix = match auto_mode {
+            true => "outside EKS Auto Mode, start this controller with --feature-gates=AutoModeAPI=true".into(),
+            false => format!("for an ALB, name a class whose controller is {CONTROLLER}"),
+        };
+        let message = format!("IngressClass {name} belongs to the controller {}", quote(controller));
+        return Claim::Foreign(on_class_name(ingress, Code::Unclaimed, message, fix));
+    }
+    let Some(reference) = &class.spec.parameters else {
+        return Claim::Ours(Box::new(Class { auto_mode, ..Class::default() }));
+    };
+    match find_params(reference, auto_mode, cluster).and_then(|params| admit(ingress, params, cluster)) {
+        Ok(params) => Claim::Ours(Box::new(Class { params, auto_mode })),
+        Err((code, trouble, fix)) => {
+            let message = format!("IngressClass {name} has the parameters {}, {trouble}", quote(&reference.name));
+            Claim::Undecided(on_class_name(ingress, code, message, fix))
+        }
+    }
+}
+
+/// Parameters, or a code, the end of a sentence about them, and the fix.
+type Params<'a> = Result<Cow<'a, IngressClassParamsSpec>, (Code, &'static str, String)>;
+
+fn find_params<'a>(reference: &ClassParameters, auto_mode: bool, cluster: &'a Cluster) -> Params<'a> {
+    let group = if auto_mode { "eks.amazonaws.com" } else { "elbv2.k8s.aws" };
+    if reference.kind != "IngressClassParams" || reference.api_group.as_deref() != Some(group) {
+        let fix = format!("give the class's parameters apiGroup: {group} and kind: IngressClassParams");
+        return Err((Code::InvalidValue, "which are of an unknown kind", fix));
+    }
+    let found = match auto_mode {
+        false => cluster.class_params.named(&reference.name).map(|params| Cow::Borrowed(&params.spec)),
+        true => cluster.auto_mode_class_params.named(&reference.name).map(|params| {
+            let params = api::auto_mode::IngressClassParams { metadata: Default::default(), spec: params.spec.clone() };
+            Cow::Owned(api::IngressClassParams::from(params).spec)
+        }),
+    };
+    found.ok_or_else(|| (Code::MissingObject, "which do not exist", format!("create that IngressClassParams of {group}")))
+}
+
+fn admit<'a>(ingress: &Ingress, params: Cow<'a, IngressClassParamsSpec>, cluster: &Cluster) -> Params<'a> {
+    let Some(selector) = &params.namespace_selector else { return Ok(params) };
+    match cluster.namespaces.named(&ingress.meta.namespace) {
+        Some(namespace) if namespace.meta.labels.matches(selector) => Ok(params),
+        found => Err((
+            if found.is_some() { Code::InvalidValue } else { Code::MissingObject },
+            "whose namespaceSelector does not select this namespace",
+            "label the namespace to match, or name another class".into(),
+        )),
+    }
+}
+
+fn alb_class_names(cluster: &Cluster) -> impl Iterator<Item = &str> {
+    let ours = cluster.ingress_classes.iter().filter(|class| class.spec.controller == CONTROLLER);
+    ours.map(|class| class.meta.name.as_str())
+}
+
+fn on_class_name(ingress: &Ingress, code: Code, message: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(code, &ingress.object_ref(), Field::Path("spec.ingressClassName".into()), message, fix)
+}

@@ -1,0 +1,35 @@
+//! The Ingress front end: a group of Ingresses in, one ALB's stack out. It does no I/O.
+//!
+//! `class` and `roster` decide who belongs to a stack, `parse` reads each member alone, and `build` joins them.
+
+mod build;
+mod class;
+mod member;
+mod parse;
+mod roster;
+
+use std::sync::Arc;
+
+pub use build::build;
+pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, is_ours, looks_meant_for_us};
+pub use parse::{refused_conditions, uses_service};
+pub use roster::{roster, rosters, stacks_of, unclaimed};
+
+use crate::build::offline::Offline;
+use crate::cluster::{Cluster, Ingress, Object};
+use crate::diagnostic::Diagnostic;
+use crate::facts::Live;
+use crate::settings::Settings;
+
+/// Everything that can be said of an Ingress without AWS. It need not be in the cluster yet.
+pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
+    let Some(id) = roster::home(ingress, cluster, settings) else {
+        return unclaimed(ingress, cluster, settings);
+    };
+    let object = ingress.object_ref();
+    let others = roster::candidates(&id, cluster).map(Arc::as_ref);
+    let others = others.filter(|other| other.meta.namespace != object.namespace || other.meta.name != object.name);
+    let roster = roster::gather(&id, others.chain([ingress]), cluster, settings);
+    let stack = Offline::lenient().build(Live::default(), |facts| build::build_with(&roster, Some(ingress), cluster, settings, facts));
+    stack.diagnostics.into_iter().filter(|diagnostic| diagnostic.object == object).collect()
+}
