@@ -49,6 +49,7 @@ codes! {
     MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
+    Unclaimed, "unclaimed", Warning, "Unclaimed", "An object looks meant for this controller and is not served by it.";
     NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
     BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";

@@ -33,14 +33,21 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
         }
         let message = format!("the class {} is not this controller's, which is {wanted:?}", quote(stated));
         let fix = "remove the annotation, which overrides spec.ingressClassName, and name an ALB class there";
-        return Claim::Foreign(Diagnostic::new(Code::Unclaimed, &ingress.object_ref(), alb::INGRESS_CLASS.field(), message, fix));
+        return Claim::Foreign(Diagnostic::new(
+            Code::Unclaimed,
+            &ingress.object_ref(),
+            alb::INGRESS_CLASS.field(),
+            message,
+            fix,
+        ));
     }
     match find_class(ingress, cluster) {
         Err(fault) => Claim::Undecided(fault),
         Ok(Some(class)) => claim_by_class(ingress, class, cluster, settings),
         Ok(None) if settings.ingress_class.is_empty() => Claim::Ours(Box::default()),
         Ok(None) => {
-            let message = "no class is named and the cluster has no default class, so this controller does not serve the Ingress";
+            let message =
+                "no class is named and the cluster has no default class, so this controller does not serve the Ingress";
             let name = alb_class_names(cluster).next().unwrap_or("alb");
             Claim::Foreign(on_class_name(ingress, Code::Unclaimed, message, format!("set ingressClassName: {name}")))
         }
@@ -80,7 +87,8 @@ fn find_class<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Result<Option<&'a 
     let mut defaults = cluster.ingress_classes.iter().filter(|class| class.is_default());
     match (defaults.next(), defaults.next()) {
         (Some(one), Some(other)) => {
-            let message = format!("both {} and {} are marked as the default IngressClass", one.meta.name, other.meta.name);
+            let message =
+                format!("both {} and {} are marked as the default IngressClass", one.meta.name, other.meta.name);
             Err(on_class_name(ingress, Code::Conflict, message, "name a class, or leave only one marked"))
         }
         (only, _) => Ok(only.map(AsRef::as_ref)),
@@ -126,7 +134,9 @@ fn find_params<'a>(reference: &ClassParameters, auto_mode: bool, cluster: &'a Cl
             Cow::Owned(api::IngressClassParams::from(params).spec)
         }),
     };
-    found.ok_or_else(|| (Code::MissingObject, "which do not exist", format!("create that IngressClassParams of {group}")))
+    found.ok_or_else(|| {
+        (Code::MissingObject, "which do not exist", format!("create that IngressClassParams of {group}"))
+    })
 }
 
 fn admit<'a>(ingress: &Ingress, params: Cow<'a, IngressClassParamsSpec>, cluster: &Cluster) -> Params<'a> {

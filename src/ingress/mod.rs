@@ -30,6 +30,7 @@ pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<D
     let others = roster::candidates(&id, cluster).map(Arc::as_ref);
     let others = others.filter(|other| other.meta.namespace != object.namespace || other.meta.name != object.name);
     let roster = roster::gather(&id, others.chain([ingress]), cluster, settings);
-    let stack = Offline::lenient().build(Live::default(), |facts| build::build_with(&roster, Some(ingress), cluster, settings, facts));
+    let stack = Offline::lenient()
+        .build(Live::default(), |facts| build::build_with(&roster, Some(ingress), cluster, settings, facts));
     stack.diagnostics.into_iter().filter(|diagnostic| diagnostic.object == object).collect()
 }

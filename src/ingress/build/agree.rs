@@ -94,7 +94,8 @@ impl<'a> Group<'a> {
         let settle = |(key, stated): (String, Vec<_>)| {
             let subject = format!("the value of {}", quote(&key));
             let (current, never) = (current(&key), |_: &_| false);
-            let setting = Setting { key: annotation.into(), subject, current, default: None, protects: never, narrows: never };
+            let setting =
+                Setting { key: annotation.into(), subject, current, default: None, protects: never, narrows: never };
             self.settle(&stated, None, setting).map(|value| Some((key, value?)))
         };
         let settled: Vec<_> = by_key.into_iter().map(settle).collect();
@@ -114,7 +115,8 @@ impl<'a> Group<'a> {
 
     fn warn_of_widening(&self, members: &[&Member], subject: &str) {
         let Some(departure) = self.roster.departures.first() else { return };
-        let message = format!("no member states {subject} now that {} has left, so that restriction ends", departure.object);
+        let message =
+            format!("no member states {subject} now that {} has left, so that restriction ends", departure.object);
         for member in members.iter().filter(|member| member.is_active()) {
             self.remark(member, Code::AccessWidened, Field::Object, &message, "state it here if it should stay");
         }
@@ -166,9 +168,10 @@ impl<'a> Group<'a> {
                     format!("{subject} differs from that of {}", other.object()),
                     "give all members of the group the same value, or state it on only one",
                 ),
-                (None, Some(held)) => {
-                    (format!("{subject} is shared with {}, which is held", held.object()), "mend or resume that Ingress")
-                }
+                (None, Some(held)) => (
+                    format!("{subject} is shared with {}, which is held", held.object()),
+                    "mend or resume that Ingress",
+                ),
                 (None, None) => continue,
             };
             let field = member.field(key);

@@ -47,12 +47,17 @@ fn spec(group: &Group) -> Result<(BalancerSpec, bool), Waits> {
     let ip_address_type = group.agree(members, setting, |member| member.balancer.ip_address_type);
     let name = optional(group, alb::LOAD_BALANCER_NAME, left_alone(live.is_some()), |wish| wish.name.clone());
     let current = live.map(|spec| spec.customer_owned_pool.clone()).into();
-    let customer_owned_pool = optional(group, alb::CUSTOMER_OWNED_IPV4_POOL, current, |wish| wish.customer_owned_pool.clone());
-    let ipam_pool = match members.first().filter(|first| first.is_active() && first.class.params.ipam_configuration.is_some()) {
-        Some(first) if !first.balancer.ipam_pool.is_absent() => Ok(first.balancer.ipam_pool.clone().ok()),
-        _ => optional(group, alb::IPAM_IPV4_POOL_ID, live.map(|spec| spec.ipam_pool.clone()).into(), |wish| wish.ipam_pool.clone()),
-    };
-    let placement = Placement { kind: BalancerKind::Application, scheme: scheme(group)?, ip_address_type: ip_address_type? };
+    let customer_owned_pool =
+        optional(group, alb::CUSTOMER_OWNED_IPV4_POOL, current, |wish| wish.customer_owned_pool.clone());
+    let ipam_pool =
+        match members.first().filter(|first| first.is_active() && first.class.params.ipam_configuration.is_some()) {
+            Some(first) if !first.balancer.ipam_pool.is_absent() => Ok(first.balancer.ipam_pool.clone().ok()),
+            _ => optional(group, alb::IPAM_IPV4_POOL_ID, live.map(|spec| spec.ipam_pool.clone()).into(), |wish| {
+                wish.ipam_pool.clone()
+            }),
+        };
+    let placement =
+        Placement { kind: BalancerKind::Application, scheme: scheme(group)?, ip_address_type: ip_address_type? };
     let subnets = subnet_ids(group, placement)?;
     let Placement { kind, scheme, ip_address_type } = placement;
     let name = name?;
@@ -81,12 +86,14 @@ fn optional<K, T: Clone + PartialEq>(
 }
 
 fn scheme(group: &Group) -> Result<Scheme, Waits> {
-    let (live, default) = (group.live().map(|live| live.balancer.spec.scheme), group.settings.default_load_balancer_scheme);
+    let (live, default) =
+        (group.live().map(|live| live.balancer.spec.scheme), group.settings.default_load_balancer_scheme);
     let is_explicit_group = group.roster.id.owner().is_none();
     if let Some(live) = live.filter(|live| *live != default && is_explicit_group)
         && group.members.iter().all(|member| member.balancer.scheme.is_absent())
     {
-        let message = format!("no member of the group states a scheme, and its load balancer stays {live} all the same");
+        let message =
+            format!("no member of the group states a scheme, and its load balancer stays {live} all the same");
         let fix = format!("state {}: {live}; or {default}, which replaces the load balancer", alb::SCHEME.name());
         group.active().for_each(|member| group.remark(member, Code::SchemeKept, Field::Object, &message, &fix));
         return Ok(live);
@@ -105,7 +112,9 @@ fn subnet_ids(group: &Group, placement: Placement) -> Result<Vec<String>, Waits>
     let setting = Setting::new(alb::SUBNETS, current, SubnetChoice::Discover);
     let choice = group.agree(&group.members, setting, |member| member.balancer.subnets.clone())?;
     subnets::choose(&choice, placement, live, group.settings, group.facts).map_err(|fault| match choice {
-        SubnetChoice::Discover => blame(group, alb::SUBNETS, fault, |member| live.is_none() || !member.balancer.scheme.is_absent()),
+        SubnetChoice::Discover => {
+            blame(group, alb::SUBNETS, fault, |member| live.is_none() || !member.balancer.scheme.is_absent())
+        }
         _ => blame(group, alb::SUBNETS, fault, |member| !member.balancer.subnets.is_absent()),
     })
 }
@@ -126,19 +135,27 @@ fn groups(group: &Group) -> Result<Groups, Waits> {
     let shared = settings.backend_security_group.as_ref().or(facts.live.shared_group_id.as_ref());
     let is_attached = |id: Option<&String>| attached.zip(id).is_some_and(|(attached, id)| attached.contains(id));
     let current = attached.map(|attached| {
-        let users = attached.iter().filter(|id| Some(*id) != shared && !is_attached(facts.live.managed_group_id.as_ref()));
+        let users =
+            attached.iter().filter(|id| Some(*id) != shared && !is_attached(facts.live.managed_group_id.as_ref()));
         SecurityGroups { written: users.clone().cloned().collect(), ids: users.cloned().collect() }
     });
     let is_own = |groups: &SecurityGroups| !groups.ids.is_empty();
-    let setting = Setting::new(alb::SECURITY_GROUPS, current, SecurityGroups::default()).protects(is_own).narrows(is_own);
+    let setting =
+        Setting::new(alb::SECURITY_GROUPS, current, SecurityGroups::default()).protects(is_own).narrows(is_own);
     let own = group.agree(members, setting, |member| member.balancer.security_groups.clone())?;
 
     let key = alb::MANAGE_BACKEND_SECURITY_GROUP_RULES;
     let manage_backend_rules = if is_own(&own) {
         for key in [alb::INBOUND_CIDRS.name(), alb::SECURITY_GROUP_PREFIX_LISTS.name()] {
-            group.remark_unused(members, key, "the load balancer has your own security-groups", "put the sources into those groups");
+            group.remark_unused(
+                members,
+                key,
+                "the load balancer has your own security-groups",
+                "put the sources into those groups",
+            );
         }
-        let setting = Setting::new(key, live.map(|_| is_attached(shared)), settings.enable_manage_backend_security_group_rules);
+        let setting =
+            Setting::new(key, live.map(|_| is_attached(shared)), settings.enable_manage_backend_security_group_rules);
         group.agree(members, setting, |member| member.reader.get(key))?
     } else {
         let refusing = |member: &&Member| key.peek(&member.ingress.meta.annotations) == Reading::Stated(false);

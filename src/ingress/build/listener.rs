@@ -31,7 +31,8 @@ impl<'a> Port<'a> {
 
 pub fn ports<'a>(group: &Group<'a>) -> Vec<Port<'a>> {
     let numbers = |member: &'a Member<'a>| member.listeners.ports.iter().flat_map(BTreeMap::keys).copied();
-    let mut by_number: BTreeMap<u16, Vec<_>> = group.active().flat_map(numbers).map(|number| (number, Vec::new())).collect();
+    let mut by_number: BTreeMap<u16, Vec<_>> =
+        group.active().flat_map(numbers).map(|number| (number, Vec::new())).collect();
     for member in &group.members {
         if member.listeners.ports.is_none() {
             by_number.values_mut().for_each(|members| members.push(*member));
@@ -40,14 +41,22 @@ pub fn ports<'a>(group: &Group<'a>) -> Vec<Port<'a>> {
             by_number.entry(number).and_modify(|members| members.push(*member));
         }
     }
-    by_number.into_iter().map(|(number, members)| Port { number, members, live: live_listener(group, number) }).collect()
+    by_number
+        .into_iter()
+        .map(|(number, members)| Port { number, members, live: live_listener(group, number) })
+        .collect()
 }
 
 fn live_listener<'a>(group: &Group<'a>, port: u16) -> Option<&'a ListenerSpec> {
     group.live()?.listeners.iter().map(|listener| &listener.spec).find(|spec| spec.port == port)
 }
 
-pub fn build<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>], pools: &mut Pools<'a, '_>) -> Result<Listener, Waits> {
+pub fn build<'a>(
+    group: &Group<'a>,
+    port: &Port<'a>,
+    all: &[Port<'a>],
+    pools: &mut Pools<'a, '_>,
+) -> Result<Listener, Waits> {
     let setting = Setting::new(alb::LISTEN_PORTS, port.live.map(|live| live.protocol), Protocol::Http);
     let setting = setting.on_port(port.number).protects(|_| true);
     let protocol = group.agree(&port.members, setting, |member| member.listeners.protocol(port.number).into())?;
@@ -82,7 +91,8 @@ pub fn build<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>], pools: &m
 fn secure<'a>(group: &Group<'a>, port: &Port<'a>, listener: &mut Listener) -> Result<(), Waits> {
     let live = port.live.filter(|live| live.protocol.is_secure());
     let default = group.settings.default_ssl_policy.clone();
-    let setting = Setting::new(alb::SSL_POLICY, live.and_then(|live| live.ssl_policy.clone()), default).on_port(port.number);
+    let setting =
+        Setting::new(alb::SSL_POLICY, live.and_then(|live| live.ssl_policy.clone()), default).on_port(port.number);
     let policy = group.agree(&port.members, setting, |member| member.listeners.ssl_policy.clone());
     listener.spec.mutual_tls = mutual_tls(group, port, live)?;
     listener.spec.ssl_policy = Some(policy?);
@@ -136,7 +146,8 @@ fn redirect_to_https<G>(port: u16) -> Actions<G> {
 fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Result<Option<u16>, Waits> {
     let asks = |member: &Member| !member.listeners.ssl_redirect.is_absent();
     // A default backend can make the same redirect, and leaves the listener its rules.
-    let by_backend = port.members.iter().any(|member| member.routes.default.is_some()) && !group.members.iter().any(|member| asks(member));
+    let by_backend = port.members.iter().any(|member| member.routes.default.is_some())
+        && !group.members.iter().any(|member| asks(member));
     let current = match port.live.map(|live| &live.default_actions) {
         None => Current::Missing,
         Some(actions @ Actions { answer: Answer::Redirect(redirect), .. }) if !by_backend => {
@@ -158,7 +169,9 @@ fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Res
         askers.for_each(|member| member.blame(alb::SSL_REDIRECT, fault.clone()));
         return Err(Waits);
     }
-    for member in port.active().filter(|member| !member.listeners.is_secure() && member.routes.replies().next().is_some()) {
+    for member in
+        port.active().filter(|member| !member.listeners.is_secure() && member.routes.replies().next().is_some())
+    {
         let message = "the group's ssl-redirect leaves its HTTP ports no rules, and this Ingress has no HTTPS port";
         let fix = format!(r#"add {{"HTTPS": {target}}} to listen-ports"#);
         group.remark(member, Code::HiddenRule, member.field(alb::LISTEN_PORTS.name()), message, fix);

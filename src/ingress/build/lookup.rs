@@ -54,7 +54,12 @@ fn shared_names(Member { reader, balancer, listeners, .. }: &mut Member, facts: 
 }
 
 /// A value whose names cannot be looked up becomes unreadable.
-fn replace<T>(reader: &Reader, field: Field, reading: &mut Reading<T>, look_up: impl FnOnce(&mut T) -> Result<(), Fault>) {
+fn replace<T>(
+    reader: &Reader,
+    field: Field,
+    reading: &mut Reading<T>,
+    look_up: impl FnOnce(&mut T) -> Result<(), Fault>,
+) {
     if let Reading::Stated(value) = reading
         && let Err(fault) = look_up(value)
     {

@@ -43,14 +43,22 @@ pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Fa
 }
 
 /// `draft` stands in for the cluster's Ingress of the same name.
-pub(super) fn build_with(roster: &Roster, draft: Option<&Ingress>, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+pub(super) fn build_with(
+    roster: &Roster,
+    draft: Option<&Ingress>,
+    cluster: &Cluster,
+    settings: &Settings,
+    facts: &Facts,
+) -> Stack {
     let find = |object: &ObjectRef| {
         let drafted = draft.filter(|draft| draft.meta.namespace == object.namespace && draft.meta.name == object.name);
         drafted.or_else(|| cluster.ingresses.get(&object.namespace, &object.name).map(AsRef::as_ref))
     };
     let mut members = Vec::new();
     for entry in &roster.members {
-        members.extend(find(&entry.object).map(|ingress| parse::member(ingress, entry.frozen, cluster, settings, facts.stand_in)));
+        members.extend(
+            find(&entry.object).map(|ingress| parse::member(ingress, entry.frozen, cluster, settings, facts.stand_in)),
+        );
     }
     if members.iter().all(Member::is_frozen) {
         return finish(Stack::empty(roster), &members);
@@ -90,9 +98,23 @@ fn finish(mut stack: Stack, members: &[Member]) -> Stack {
 }
 
 impl<'a> Group<'a> {
-    fn new(roster: &'a Roster, members: &'a [Member<'a>], cluster: &'a Cluster, settings: &'a Settings, facts: &'a Facts) -> Self {
+    fn new(
+        roster: &'a Roster,
+        members: &'a [Member<'a>],
+        cluster: &'a Cluster,
+        settings: &'a Settings,
+        facts: &'a Facts,
+    ) -> Self {
         let sleeper = members.iter().find(|member| !member.is_active() && member.was_deployed());
-        Self { roster, members: members.iter().collect(), sleeper, cluster, settings, facts, remarks: RefCell::default() }
+        Self {
+            roster,
+            members: members.iter().collect(),
+            sleeper,
+            cluster,
+            settings,
+            facts,
+            remarks: RefCell::default(),
+        }
     }
 
     fn attempt(self) -> Stack {
@@ -153,13 +175,20 @@ impl<'a> Group<'a> {
     /// Warns the members that have this annotation that it does nothing.
     fn remark_unused(&self, members: &[&Member], key: &str, cause: &str, fix: &str) {
         for member in members.iter().filter(|member| member.is_active() && member.field(key) != Field::Object) {
-            self.remark(member, Code::NoEffect, member.field(key), format!("{cause}, so the annotation has no effect"), fix);
+            self.remark(
+                member,
+                Code::NoEffect,
+                member.field(key),
+                format!("{cause}, so the annotation has no effect"),
+                fix,
+            );
         }
     }
 
     /// Holds those of `members` that are without fault, and tells them whom they wait for.
     fn hold_up(&self, members: &[&Member], what: &str) {
-        let culprit = members.iter().chain(&self.members).find(|member| !member.is_active()).map(|member| member.object());
+        let culprit =
+            members.iter().chain(&self.members).find(|member| !member.is_active()).map(|member| member.object());
         let culprit = culprit.map_or("another member of the group".into(), ToString::to_string);
         for Member { reader, .. } in members.iter().filter(|member| member.is_active()) {
             wait_for(reader, what, &culprit);

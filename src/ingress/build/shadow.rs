@@ -31,13 +31,23 @@ impl<'a> Earlier<'a> {
         if redirect(route).is_some_and(|redirect| self.leads_to_itself(redirect, &route.conditions)) {
             return Verdict { keep: false, hidden_by: None };
         }
-        let supersedes = |earlier: &Route| redirect(earlier).is_some() && includes_literally(&earlier.conditions, &route.conditions);
+        let supersedes =
+            |earlier: &Route| redirect(earlier).is_some() && includes_literally(&earlier.conditions, &route.conditions);
         let keep = !self.rules.iter().any(|(_, earlier)| supersedes(earlier));
-        let hiding = self.rules.iter().find(|(_, earlier)| supersedes(earlier) || covers(&earlier.conditions, &route.conditions));
-        let hidden_by = hiding.filter(|(owner, earlier)| !self.is_meant(owner, earlier, member, route)).map(|(owner, earlier)| {
-            let path = if let Field::Path(path) = &earlier.field { path.trim_end_matches(".path") } else { "a path" };
-            if owner.object() == member.object() { path.to_owned() } else { format!("{path} of {}", owner.object()) }
-        });
+        let hiding = self
+            .rules
+            .iter()
+            .find(|(_, earlier)| supersedes(earlier) || covers(&earlier.conditions, &route.conditions));
+        let hidden_by =
+            hiding.filter(|(owner, earlier)| !self.is_meant(owner, earlier, member, route)).map(|(owner, earlier)| {
+                let path =
+                    if let Field::Path(path) = &earlier.field { path.trim_end_matches(".path") } else { "a path" };
+                if owner.object() == member.object() {
+                    path.to_owned()
+                } else {
+                    format!("{path} of {}", owner.object())
+                }
+            });
         if keep && self.rules.len() < COMPARED {
             self.rules.push((member, route));
         }
@@ -46,8 +56,11 @@ impl<'a> Earlier<'a> {
 
     /// A redirect from HTTP to HTTPS is there to hide rules, and a rule that repeats an answer loses nothing.
     fn is_meant(&self, owner: &Member, earlier: &Route, member: &Member, later: &Route) -> bool {
-        let upgrades = !self.protocol.is_secure() && redirect(earlier).is_some_and(|redirect| redirect.protocol == "HTTPS");
-        let repeats = owner.object() == member.object() && earlier.reply.answer == later.reply.answer && earlier.transforms == later.transforms;
+        let upgrades =
+            !self.protocol.is_secure() && redirect(earlier).is_some_and(|redirect| redirect.protocol == "HTTPS");
+        let repeats = owner.object() == member.object()
+            && earlier.reply.answer == later.reply.answer
+            && earlier.transforms == later.transforms;
         upgrades || repeats
     }
 
@@ -70,16 +83,24 @@ fn redirect(route: &Route) -> Option<&Redirect> {
 const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
 
 fn hosts(conditions: &[Condition]) -> &Patterns {
-    conditions.iter().find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None }).unwrap_or(ANY)
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
 }
 
 fn paths(conditions: &[Condition]) -> &Patterns {
-    conditions.iter().find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None }).unwrap_or(ANY)
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
 }
 
 /// Upstream's test, which decides what is deployed. It compares text, and overlooks a host given as a regex.
 fn includes_literally(earlier: &[Condition], later: &[Condition]) -> bool {
-    let includes = |all: &[String], some: &[String]| all.is_empty() || (!some.is_empty() && some.iter().all(|one| all.contains(one)));
+    let includes = |all: &[String], some: &[String]| {
+        all.is_empty() || (!some.is_empty() && some.iter().all(|one| all.contains(one)))
+    };
     fn path_texts(conditions: &[Condition]) -> &[String] {
         let Patterns { values, regexes } = paths(conditions);
         if regexes.is_empty() { values } else { regexes }
@@ -98,7 +119,9 @@ fn covers(earlier: &[Condition], later: &[Condition]) -> bool {
     };
     earlier.iter().all(|condition| match condition {
         Condition::Host(wide) => all_within(wide, hosts(later)),
-        Condition::Path(wide) => wide.values.iter().any(|path| path == "/*" || path == "*") || all_within(wide, paths(later)),
+        Condition::Path(wide) => {
+            wide.values.iter().any(|path| path == "/*" || path == "*") || all_within(wide, paths(later))
+        }
         other => later.contains(other),
     })
 }

@@ -23,7 +23,9 @@ pub fn managed_group(group: &Group, inbound: Vec<Permission>, tags: &Tags) -> Ma
 
 pub fn permissions<'a>(group: &Group<'a>, port: &Port<'a>, addresses: IpAddressType) -> Result<Vec<Permission>, Waits> {
     let (mut live_cidrs, mut live_lists) = (BTreeSet::new(), BTreeSet::new());
-    for permission in group.facts.live.managed_group_inbound.iter().filter(|one| one.from_port == i32::from(port.number)) {
+    for permission in
+        group.facts.live.managed_group_inbound.iter().filter(|one| one.from_port == i32::from(port.number))
+    {
         match &permission.source {
             Source::Cidr(cidr) => live_cidrs.extend([*cidr]),
             Source::PrefixList(id) => live_lists.extend([id.clone()]),

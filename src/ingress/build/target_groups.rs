@@ -29,12 +29,21 @@ impl<'a, 'g> Pools<'a, 'g> {
     /// `None` if the group cannot be built; the member has been told.
     pub fn add(&mut self, member: &Member, pool: &Pool) -> Option<GroupRef> {
         let ingress = member.object();
-        let resource = format!("{}/{}-{}:{}", ingress.namespace, ingress.name, pool.backend.service.meta.name, port_text(&pool.port));
+        let resource = format!(
+            "{}/{}-{}:{}",
+            ingress.namespace,
+            ingress.name,
+            pool.backend.service.meta.name,
+            port_text(&pool.port)
+        );
         let built = match self.by_resource.get(&resource) {
             Some(known) if known.owner == *ingress => return Some(GroupRef::Own(resource)),
             Some(known) => Err(Fault::new(
                 Code::Conflict,
-                format!("the names of this Ingress and Service join to {resource:?}, which also identifies a target group of {}", known.owner),
+                format!(
+                    "the names of this Ingress and Service join to {resource:?}, which also identifies a target group of {}",
+                    known.owner
+                ),
                 "rename the Ingress, or refer to the port the other way, by name or by number",
             )),
             None => self.build(member, pool, &resource),
@@ -53,7 +62,8 @@ impl<'a, 'g> Pools<'a, 'g> {
         let mut spec = pool.spec.clone();
         spec.ip_family = pool.backend.ip_family(self.addresses)?;
         let (ingress, service) = (&member.ingress.meta, &pool.backend.service.meta);
-        spec.name = names::ingress_target_group(&settings.cluster_name, &roster.id, ingress, service, &pool.port, &spec);
+        spec.name =
+            names::ingress_target_group(&settings.cluster_name, &roster.id, ingress, service, &pool.port, &spec);
         let selector = || LabelSelector { match_labels: Some(pool.node_labels.clone()), match_expressions: None };
         let options = BindingOptions {
             networking: networking::from_group(Layout::Ingress, self.source.as_ref(), pool.backend, &spec, settings),

@@ -104,7 +104,9 @@ impl Action {
     fn into_answer(self) -> Result<Answer<Target>, Fault> {
         let shorthand = self.target_group_arn.map(Target::GroupArn).or(self.target_group_name.map(Target::GroupName));
         match (self.kind.trim().to_ascii_lowercase().as_str(), shorthand) {
-            ("fixed-response", _) => required(self.fixed_response_config, "the action", "fixedResponseConfig")?.into_answer(),
+            ("fixed-response", _) => {
+                required(self.fixed_response_config, "the action", "fixedResponseConfig")?.into_answer()
+            }
             ("redirect", _) => required(self.redirect_config, "the action", "redirectConfig")?.into_answer(),
             ("forward", None) => required(self.forward_config, "the action", "forwardConfig")?.into_answer(),
             ("forward", Some(target)) if self.forward_config.is_none() => Ok(Answer::forward_to(target)),
@@ -154,7 +156,8 @@ impl ForwardConfig {
         if groups.len() > 1 && groups.iter().any(|entry| entry.weight.is_none()) {
             return Err(Fault::new("one of several target groups has no weight", "give each a weight from 0 to 999"));
         }
-        let sticky = |config: StickinessConfig| Stickiness { enabled: config.enabled, seconds: config.duration_seconds };
+        let sticky =
+            |config: StickinessConfig| Stickiness { enabled: config.enabled, seconds: config.duration_seconds };
         Ok(Answer::Forward(Forward { groups, stickiness: self.target_group_stickiness_config.map(sticky) }))
     }
 }
@@ -168,7 +171,8 @@ impl TargetEntry {
         let group = match (existing, self.service_name) {
             (Some(target), None) => target,
             (None, Some(name)) => {
-                let port = match required(self.service_port, &format!("the entry for {}", quote(&name)), "servicePort")? {
+                let port = match required(self.service_port, &format!("the entry for {}", quote(&name)), "servicePort")?
+                {
                     IntOrString::String(text) => text.parse().map_or(IntOrString::String(text), IntOrString::Int),
                     number => number,
                 };

@@ -15,8 +15,17 @@ pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, rout
     on_backend_names(source, routes);
     if let Some(ports) = &listeners.ports {
         let known: BTreeSet<_> = ports.iter().map(|(port, protocol)| format!("{protocol}-{port}")).collect();
-        let fix = format!("end the key in one of this Ingress's listeners, such as {}", known.first().map_or("", String::as_str));
-        unused_suffixes(reader, alb::LISTENER_ATTRIBUTES, |suffix| known.contains(suffix), "the Ingress has no such listener", &fix);
+        let fix = format!(
+            "end the key in one of this Ingress's listeners, such as {}",
+            known.first().map_or("", String::as_str)
+        );
+        unused_suffixes(
+            reader,
+            alb::LISTENER_ATTRIBUTES,
+            |suffix| known.contains(suffix),
+            "the Ingress has no such listener",
+            &fix,
+        );
     }
     if listeners.is_secure() {
         on_mutual_tls_ports(reader, listeners);
@@ -44,20 +53,24 @@ pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, rout
 fn on_backend_names(source: &Source, routes: &Routes) {
     let reader = source.reader;
     let all = || backends(source.ingress).flat_map(|backend| &backend.service);
-    let actions: BTreeSet<&str> =
-        all().filter(|backend| backend.port.name.as_deref() == Some(USE_ANNOTATION)).map(|backend| backend.name.as_str()).collect();
+    let actions: BTreeSet<&str> = all()
+        .filter(|backend| backend.port.name.as_deref() == Some(USE_ANNOTATION))
+        .map(|backend| backend.name.as_str())
+        .collect();
     let fix = "give a backend that name and the port name use-annotation, or remove the annotation";
     unused_suffixes(reader, alb::ACTIONS, |name| actions.contains(name), "no backend refers to this action", fix);
 
     let paths = source.ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
-    let names: BTreeSet<&str> = paths.flat_map(|path| &path.backend.service).map(|backend| backend.name.as_str()).collect();
+    let names: BTreeSet<&str> =
+        paths.flat_map(|path| &path.backend.service).map(|backend| backend.name.as_str()).collect();
     for key in [alb::CONDITIONS, alb::TRANSFORMS] {
         let fix = "end the key in the name of a path's backend, or remove the annotation";
         unused_suffixes(reader, key, |name| names.contains(name), "no path has a backend of that name", fix);
     }
     let pools: BTreeSet<_> = routes.pools.keys().map(|(service, port)| format!("{service}.{port}")).collect();
     if !pools.is_empty() {
-        let (cause, fix) = ("there is no such backend", "end the key in a Service's name and its port as the backend writes it");
+        let (cause, fix) =
+            ("there is no such backend", "end the key in a Service's name and its port as the backend writes it");
         unused_suffixes(reader, alb::TARGET_CONTROL_PORT, |suffix| pools.contains(suffix), cause, fix);
     }
 }
@@ -90,6 +103,11 @@ fn unused<T>(reader: &Reader, key: Key<T>, cause: &str, fix: &str) {
 
 fn unused_suffixes<T>(reader: &Reader, key: Key<T>, is_used: impl Fn(&str) -> bool, cause: &str, fix: &str) {
     for suffix in reader.suffixes(key).filter(|suffix| !is_used(suffix)) {
-        reader.report_at(Code::NoEffect, key.field_for(suffix), format!("{cause}, so the annotation has no effect"), fix);
+        reader.report_at(
+            Code::NoEffect,
+            key.field_for(suffix),
+            format!("{cause}, so the annotation has no effect"),
+            fix,
+        );
     }
 }

@@ -127,7 +127,11 @@ fn jwt(reader: &Reader) -> Option<Auth> {
     };
     let convert = |Jwt { jwks_endpoint, issuer, additional_claims }| {
         let claims = additional_claims.into_iter().map(claim).collect::<Result<_, Fault>>()?;
-        Ok(Auth::Jwt { jwks_endpoint: filled(jwks_endpoint, "jwksEndpoint")?, issuer: filled(issuer, "issuer")?, claims })
+        Ok(Auth::Jwt {
+            jwks_endpoint: filled(jwks_endpoint, "jwksEndpoint")?,
+            issuer: filled(issuer, "issuer")?,
+            claims,
+        })
     };
     reader.refine(alb::JWT_VALIDATION, "", reader.json(alb::JWT_VALIDATION, ""), convert).ok()
 }

@@ -55,7 +55,9 @@ impl BalancerWish {
         let ipam_pool = source.class_or(of_class, alb::IPAM_IPV4_POOL_ID);
         let acl = |reading: Reading<String>| reading.map(|acl| unless_empty(&acl).filter(|acl| acl != "none"));
         let wafv2 = |of_class, key| {
-            if_enabled(source, key, settings.enable_wafv2, "--enable-wafv2", || source.class_or(unless_empty(of_class), key))
+            if_enabled(source, key, settings.enable_wafv2, "--enable-wafv2", || {
+                source.class_or(unless_empty(of_class), key)
+            })
         };
         let classic = |key| if_enabled(source, key, settings.enable_waf, "--enable-waf", || reader.get(key));
         let shield = alb::SHIELD_ADVANCED_PROTECTION;
@@ -66,7 +68,9 @@ impl BalancerWish {
             scheme: source.class_or(params.scheme, alb::SCHEME),
             ip_address_type: source.class_or(params.ip_address_type, alb::IP_ADDRESS_TYPE),
             subnets: subnets(source),
-            security_groups: reader.get(alb::SECURITY_GROUPS).map(|written| SecurityGroups { written, ids: BTreeSet::new() }),
+            security_groups: reader
+                .get(alb::SECURITY_GROUPS)
+                .map(|written| SecurityGroups { written, ids: BTreeSet::new() }),
             customer_owned_pool: customer_owned_pool(source),
             ipam_pool: ipam_pool.filter(|id| !id.is_empty()),
             capacity: capacity(source),
@@ -74,7 +78,9 @@ impl BalancerWish {
             tags: own_tags(source),
             web_acl_by_name: acl(wafv2(&params.wafv2_acl_name, alb::WAFV2_ACL_NAME).filter(|name| !name.is_empty())),
             web_acl: acl(wafv2(&params.wafv2_acl_arn, alb::WAFV2_ACL_ARN)),
-            classic_web_acl: acl(classic(alb::WAF_ACL_ID).or_else(|| classic(alb::WEB_ACL_ID)).filter(|id| !id.is_empty())),
+            classic_web_acl: acl(classic(alb::WAF_ACL_ID)
+                .or_else(|| classic(alb::WEB_ACL_ID))
+                .filter(|id| !id.is_empty())),
             shield: if_enabled(source, shield, settings.enable_shield, "--enable-shield", || reader.get(shield)),
             frontend_nlb: reader.get(alb::ENABLE_FRONTEND_NLB),
         }
@@ -89,7 +95,13 @@ impl BalancerWish {
     }
 }
 
-fn if_enabled<K, T>(source: &Source, key: Key<K>, on: bool, switch: &str, read: impl FnOnce() -> Reading<T>) -> Reading<T> {
+fn if_enabled<K, T>(
+    source: &Source,
+    key: Key<K>,
+    on: bool,
+    switch: &str,
+    read: impl FnOnce() -> Reading<T>,
+) -> Reading<T> {
     if on {
         return read();
     }
@@ -126,13 +138,17 @@ fn customer_owned_pool(source: &Source) -> Reading<String> {
 
 fn capacity(source: &Source) -> Reading<i32> {
     let key = alb::MINIMUM_LOAD_BALANCER_CAPACITY;
-    let of_class = source.class.params.minimum_load_balancer_capacity.as_ref().map(|capacity| Some(capacity.capacity_units));
+    let of_class =
+        source.class.params.minimum_load_balancer_capacity.as_ref().map(|capacity| Some(capacity.capacity_units));
     let on = source.settings.gates.on(Gate::LBCapacityReservation);
-    if_enabled(source, key, on, "the gate LBCapacityReservation", || source.class_or(of_class, key).and_then(Reading::from))
+    if_enabled(source, key, on, "the gate LBCapacityReservation", || {
+        source.class_or(of_class, key).and_then(Reading::from)
+    })
 }
 
 fn own_tags(source: &Source) -> Tags {
-    let checked = |field, own: Tags| source.checked(field, tags::check(&own, source.settings).map(|()| own)).or_default();
+    let checked =
+        |field, own: Tags| source.checked(field, tags::check(&own, source.settings).map(|()| own)).or_default();
     let mut own = checked(alb::TAGS.field(), source.reader.get(alb::TAGS).or_default());
     own.extend(checked(Field::Path("spec.ingressClassName".into()), KeyValue::to_map(&source.class.params.tags)));
     own

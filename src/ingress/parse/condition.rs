@@ -8,14 +8,17 @@ use crate::annotations::{Fault, Reader, alb, nearest, quote, read_word};
 use crate::cluster::{Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic};
 
-const FIELDS: [&str; 6] = ["host-header", "path-pattern", "http-header", "http-request-method", "query-string", "source-ip"];
+const FIELDS: [&str; 6] =
+    ["host-header", "path-pattern", "http-header", "http-request-method", "query-string", "source-ip"];
 
 pub fn conditions(reader: &Reader, backend: &str) -> Vec<Condition> {
     let convert = |entries: Vec<ConditionEntry>| {
-        let (known, unknown): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| FIELDS.contains(&entry.field.as_str()));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| FIELDS.contains(&entry.field.as_str()));
         for ConditionEntry { field, .. } in unknown {
             let message = format!("{} is not a field, so the rule matches without that condition", quote(&field));
-            let fix = nearest(&field, FIELDS).map_or_else(|| format!("write one of {}", FIELDS.join(", ")), |meant| format!("write {meant:?}"));
+            let fix = nearest(&field, FIELDS)
+                .map_or_else(|| format!("write one of {}", FIELDS.join(", ")), |meant| format!("write {meant:?}"));
             reader.report_at(Code::NoEffect, alb::CONDITIONS.field_for(backend), message, fix);
         }
         known.into_iter().map(ConditionEntry::into_condition).collect()
@@ -27,7 +30,8 @@ pub fn conditions(reader: &Reader, backend: &str) -> Vec<Condition> {
 pub fn refused_conditions(ingress: &Ingress) -> Vec<Diagnostic> {
     let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
     let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
-    let names: std::collections::BTreeSet<_> = paths.flat_map(|path| &path.backend.service).map(|backend| &backend.name).collect();
+    let names: std::collections::BTreeSet<_> =
+        paths.flat_map(|path| &path.backend.service).map(|backend| &backend.name).collect();
     for name in names {
         conditions(&reader, name);
     }
@@ -83,16 +87,21 @@ impl ConditionEntry {
         };
         Ok(match self.field.as_str() {
             "host-header" => Condition::Host(patterns(required(self.host_header_config, &what, "hostHeaderConfig")?)?),
-            "path-pattern" => Condition::Path(patterns(required(self.path_pattern_config, &what, "pathPatternConfig")?)?),
+            "path-pattern" => {
+                Condition::Path(patterns(required(self.path_pattern_config, &what, "pathPatternConfig")?)?)
+            }
             "http-header" => {
                 let config = required(self.http_header_config, &what, "httpHeaderConfig")?;
                 Condition::Header { name: config.http_header_name.clone(), patterns: patterns(config)? }
             }
-            "http-request-method" => Condition::Method(values(self.http_request_method_config, &what, "httpRequestMethodConfig")?),
+            "http-request-method" => {
+                Condition::Method(values(self.http_request_method_config, &what, "httpRequestMethodConfig")?)
+            }
             "source-ip" => Condition::SourceIp(values(self.source_ip_config, &what, "sourceIPConfig")?),
             _ => {
                 let pair = |QueryEntry { key, value }| {
-                    let value = required(Some(value).filter(|value| !value.is_empty()), "a query-string pair", "value")?;
+                    let value =
+                        required(Some(value).filter(|value| !value.is_empty()), "a query-string pair", "value")?;
                     Ok(QueryPair { key, value })
                 };
                 let entries = values(self.query_string_config, &what, "queryStringConfig")?;

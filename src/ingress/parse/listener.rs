@@ -45,7 +45,9 @@ impl ListenerWish {
             certificates,
             ssl_policy: source.class_or(unless_empty(&params.ssl_policy), alb::SSL_POLICY),
             ssl_redirect: ssl_redirect(source),
-            cidrs: cidrs(source).map(|cidrs| BTreeSet::from_iter(cidrs.iter().map(IpNet::trunc))).filter(|all| !all.is_empty()),
+            cidrs: cidrs(source)
+                .map(|cidrs| BTreeSet::from_iter(cidrs.iter().map(IpNet::trunc)))
+                .filter(|all| !all.is_empty()),
             prefix_lists: prefix_lists.filter(|all| !all.is_empty()),
             mutual_tls: reader.refine(key, "", reader.json(key, ""), mutual_tls),
         }
@@ -83,7 +85,8 @@ fn ssl_redirect(source: &Source) -> Reading<u16> {
     match unless_empty(&source.class.params.ssl_redirect_port).map(|text| text.parse().map_err(|_| text)) {
         Some(Err(text)) => {
             // Upstream passes over it, and so redirects nothing.
-            let message = format!("the class's sslRedirectPort {} is not a port, so nothing is redirected", quote(&text));
+            let message =
+                format!("the class's sslRedirectPort {} is not a port, so nothing is redirected", quote(&text));
             let field = Field::Path("spec.ingressClassName".into());
             source.reader.report_at(Code::NoEffect, field, message, r#"write for example "443" there"#);
             Reading::Absent
@@ -120,12 +123,19 @@ fn mutual_tls(entries: Vec<MutualTlsEntry>) -> Result<BTreeMap<u16, MutualTls>, 
 
 impl MutualTlsEntry {
     fn into_setting(self) -> Result<MutualTls, Fault> {
-        let Self { port, mode, trust_store, ignore_client_certificate_expiry: expiry, advertise_trust_store_ca_names: names } = self;
+        let Self {
+            port,
+            mode,
+            trust_store,
+            ignore_client_certificate_expiry: expiry,
+            advertise_trust_store_ca_names: names,
+        } = self;
         let has_options = !trust_store.is_empty() || expiry.is_some() || names.is_some();
         match mode.trim().to_ascii_lowercase().as_str() {
-            "verify" if trust_store.is_empty() => {
-                Err(Fault::new(format!("port {port} has the mode verify and no trustStore"), "give a trust store's name or ARN"))
-            }
+            "verify" if trust_store.is_empty() => Err(Fault::new(
+                format!("port {port} has the mode verify and no trustStore"),
+                "give a trust store's name or ARN",
+            )),
             "verify" => {
                 let names = names.map(|word| read_word(&word, &[Switch::On, Switch::Off])).transpose()?;
                 Ok(MutualTls::Verify {

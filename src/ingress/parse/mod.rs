@@ -39,7 +39,13 @@ struct Source<'a, 'b> {
     partial: bool,
 }
 
-pub fn member<'a>(ingress: &'a Ingress, frozen: bool, cluster: &'a Cluster, settings: &Settings, partial: bool) -> Member<'a> {
+pub fn member<'a>(
+    ingress: &'a Ingress,
+    frozen: bool,
+    cluster: &'a Cluster,
+    settings: &Settings,
+    partial: bool,
+) -> Member<'a> {
     let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
     let (class, class_is_known) = match claim(ingress, cluster, settings) {
         Claim::Ours(class) => (*class, true),

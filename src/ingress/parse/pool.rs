@@ -1,7 +1,9 @@
 //! The target group for one port of a backend Service.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws::{Attributes, HealthCheck, IpFamily, Matcher, Protocol, ProtocolVersion, Tags, TargetGroupSpec, TargetType};
+use lbc_aws::{
+    Attributes, HealthCheck, IpFamily, Matcher, Protocol, ProtocolVersion, Tags, TargetGroupSpec, TargetType,
+};
 
 use super::Source;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
@@ -25,15 +27,21 @@ pub struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub(super) fn read(source: &Source<'a, '_>, service: &'a Service, port: &IntOrString, field: &Field) -> Option<Self> {
+    pub(super) fn read(
+        source: &Source<'a, '_>,
+        service: &'a Service,
+        port: &IntOrString,
+        field: &Field,
+    ) -> Option<Self> {
         let reader = &Reader::new(service.object_ref(), &service.meta.annotations).over(source.reader);
         reader.check_keys(Family::Backend);
         let (mut spec, check_port) = settings(source, reader);
         let target_type = spec.target_type;
         let backend = source.checked(field.clone(), Backend::find(service, port)).ok()?;
         spec.port = source.checked(field.clone(), backend.group_port(target_type, source.settings)).or(1);
-        spec.health_check.port =
-            source.checked(reader.field(alb::HEALTHCHECK_PORT, ""), backend.check_port(target_type, &check_port)).or(None);
+        spec.health_check.port = source
+            .checked(reader.field(alb::HEALTHCHECK_PORT, ""), backend.check_port(target_type, &check_port))
+            .or(None);
         spec.control_port = control_port(reader, &format!("{}.{}", service.meta.name, port_text(port)), target_type);
         if let Some(warning) = backend.warning(target_type) {
             reader.add(warning.on(reader.object(), field.clone()));
@@ -112,7 +120,8 @@ fn check_timing(reader: &Reader, check: &HealthCheck, interval: Key<i32>, timeou
 fn control_port(reader: &Reader, suffix: &str, target_type: TargetType) -> Option<u16> {
     let port = reader.get_for(alb::TARGET_CONTROL_PORT, suffix).ok()?;
     if target_type == TargetType::Instance {
-        let fault = Fault::invalid("a target control port needs ip targets", "set target-type to ip, or remove the annotation");
+        let fault =
+            Fault::invalid("a target control port needs ip targets", "set target-type to ip, or remove the annotation");
         reader.add(fault.on(reader.object(), reader.field(alb::TARGET_CONTROL_PORT, suffix)));
     }
     Some(port)

@@ -55,8 +55,10 @@ impl<'a> Routes<'a> {
                 routes.rules.extend(route);
             }
         }
-        routes.default =
-            spec.default_backend.as_ref().and_then(|backend| routes.reply(source, backend, "spec.defaultBackend", secure));
+        routes.default = spec
+            .default_backend
+            .as_ref()
+            .and_then(|backend| routes.reply(source, backend, "spec.defaultBackend", secure));
         routes
     }
 
@@ -68,7 +70,14 @@ impl<'a> Routes<'a> {
         self.rules.iter_mut().map(|route| &mut route.reply).chain(&mut self.default)
     }
 
-    fn route(&mut self, source: &Source<'a, '_>, host: &str, path: &IngressPath, place: &str, secure: bool) -> Option<Route> {
+    fn route(
+        &mut self,
+        source: &Source<'a, '_>,
+        host: &str,
+        path: &IngressPath,
+        place: &str,
+        secure: bool,
+    ) -> Option<Route> {
         let field = Field::Path(format!("{place}.path"));
         let reply = self.reply(source, &path.backend, &format!("{place}.backend"), secure);
         let name = &path.backend.service.as_ref()?.name;
@@ -81,7 +90,8 @@ impl<'a> Routes<'a> {
 
     fn reply(&mut self, source: &Source<'a, '_>, backend: &IngressBackend, place: &str, secure: bool) -> Option<Reply> {
         let Some(backend) = &backend.service else {
-            let fault = Fault::invalid("an ALB can only forward to a Service or run an action", "name one under service");
+            let fault =
+                Fault::invalid("an ALB can only forward to a Service or run an action", "name one under service");
             return source.checked(Field::Path(place.into()), Err(fault)).ok();
         };
         let (mut answer, field) = stated_answer(source, backend, place)?;
@@ -100,9 +110,15 @@ impl<'a> Routes<'a> {
     }
 
     /// The Services that are forwarded to; the inner `None` if the only one is missing, and that is tolerated.
-    fn add_pools(&mut self, source: &Source<'a, '_>, forward: &Forward<Target>, field: &Field) -> Option<Option<Vec<&'a Service>>> {
+    fn add_pools(
+        &mut self,
+        source: &Source<'a, '_>,
+        forward: &Forward<Target>,
+        field: &Field,
+    ) -> Option<Option<Vec<&'a Service>>> {
         if forward.groups.len() > 1 && !source.settings.gates.on(Gate::WeightedTargetGroups) {
-            let fault = Fault::invalid("the gate WeightedTargetGroups is off", "forward to one target, or switch the gate on");
+            let fault =
+                Fault::invalid("the gate WeightedTargetGroups is off", "forward to one target, or switch the gate on");
             return source.checked(field.clone(), Err(fault)).ok();
         }
         let mut services = Vec::new();
@@ -146,8 +162,12 @@ fn stated_answer(source: &Source, backend: &ServiceBackend, place: &str) -> Opti
         return Some((action.ok()?, alb::ACTIONS.field_for(&backend.name)));
     }
     let tolerated = source.settings.tolerate_non_existent_backend_action;
-    let (code, outcome) = if tolerated { (Code::MissingAction, ", so the route answers 503") } else { (Code::InvalidValue, "") };
-    let message = format!("the port is use-annotation, and there is no annotation {}{outcome}", quote(&format!("actions.{}", backend.name)));
+    let (code, outcome) =
+        if tolerated { (Code::MissingAction, ", so the route answers 503") } else { (Code::InvalidValue, "") };
+    let message = format!(
+        "the port is use-annotation, and there is no annotation {}{outcome}",
+        quote(&format!("actions.{}", backend.name))
+    );
     source.reader.report_at(code, field.clone(), message, "add the annotation, or name a port of a Service");
     tolerated.then(|| (Answer::plain_text(503, Some("Backend action does not exist")), field))
 }
@@ -158,7 +178,8 @@ fn missing_service(source: &Source, name: &str, is_sole: bool, field: &Field) ->
         pool::check_without_service(source);
     }
     let tolerated = is_sole && source.settings.tolerate_non_existent_backend_service;
-    let (code, outcome) = if tolerated { (Code::MissingBackend, ", so the route answers 503") } else { (Code::MissingObject, "") };
+    let (code, outcome) =
+        if tolerated { (Code::MissingBackend, ", so the route answers 503") } else { (Code::MissingObject, "") };
     let message = format!("Service {} not found in this namespace{outcome}", quote(name));
     source.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
     tolerated
@@ -200,7 +221,8 @@ fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec
         joined.values.extend(more.values);
         joined.regexes.extend(more.regexes);
         if !joined.values.is_empty() && !joined.regexes.is_empty() {
-            let message = "together with the rule's own host or path, a condition has both plain values and regexValues";
+            let message =
+                "together with the rule's own host or path, a condition has both plain values and regexValues";
             return Err(Fault::invalid(message, "use one kind for the host, and one kind for the path"));
         }
     }
@@ -212,7 +234,9 @@ fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec
     match conditions.iter().map(value_count).sum() {
         0..=MAX_VALUES_PER_RULE => Ok(conditions),
         count => Err(Fault::invalid(
-            format!("a rule would have {count} condition values, where AWS allows 5; its host counts as one, and a Prefix path as two"),
+            format!(
+                "a rule would have {count} condition values, where AWS allows 5; its host counts as one, and a Prefix path as two"
+            ),
             "spread the values over several backends",
         )),
     }

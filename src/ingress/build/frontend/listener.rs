@@ -69,10 +69,17 @@ impl<'a> Port<'a, '_> {
 
     /// `None` if only held members have the port.
     fn build(&self, nlb: &Balancer) -> Result<Option<(Listener, TargetGroup)>, Waits> {
-        let owners: Vec<_> = self.members().into_iter().filter(|member| member.is_active()).map(|member| member.object().clone()).collect();
+        let owners: Vec<_> = self
+            .members()
+            .into_iter()
+            .filter(|member| member.is_active())
+            .map(|member| member.object().clone())
+            .collect();
         let Some(owner) = owners.first().cloned() else { return Ok(None) };
         let targets: BTreeMap<_, _> = self.targets.iter().map(|(member, target)| (member.object(), *target)).collect();
-        let target = self.settle(alb::FRONTEND_NLB_LISTENER_PORT_MAPPING, self.number, |member| targets.get(member.object()).copied().into());
+        let target = self.settle(alb::FRONTEND_NLB_LISTENER_PORT_MAPPING, self.number, |member| {
+            targets.get(member.object()).copied().into()
+        });
         let mut spec = TargetGroupSpec {
             name: String::new(),
             target_type: TargetType::Alb,
@@ -119,7 +126,9 @@ impl<'a> Port<'a, '_> {
         let number = |port| match port {
             CheckPort::Traffic => Ok(None),
             CheckPort::Number(number) => Ok(Some(number)),
-            CheckPort::Name(name) => Err(Fault::new(format!("{} is not a port of the ALB", quote(&name)), "write a number or traffic-port")),
+            CheckPort::Name(name) => {
+                Err(Fault::new(format!("{} is not a port of the ALB", quote(&name)), "write a number or traffic-port"))
+            }
         };
         Ok(HealthCheck {
             port: self.settle(key, None, |member| member.reader.refine(key, "", member.reader.get(key), number))?,
@@ -138,7 +147,12 @@ impl<'a> Port<'a, '_> {
     }
 
     /// A target group's live values are not at hand, so a disagreement holds the port's members.
-    fn settle<K, T: Clone + PartialEq>(&self, key: Key<K>, default: T, read: impl Fn(&Member) -> Reading<T>) -> Result<T, Waits> {
+    fn settle<K, T: Clone + PartialEq>(
+        &self,
+        key: Key<K>,
+        default: T,
+        read: impl Fn(&Member) -> Reading<T>,
+    ) -> Result<T, Waits> {
         self.group.agree(&self.members(), Setting::new(key, Current::Missing, default).on_port(self.number), read)
     }
 }

@@ -46,9 +46,15 @@ fn balancer(group: &Group, alb: &Balancer, live: Option<&LiveBalancer>) -> Resul
     let setting = setting.protects(|scheme| *scheme == Scheme::Internal);
     let scheme = group.agree(members, setting, |member| member.reader.get(alb::FRONTEND_NLB_SCHEME));
     let key = alb::FRONTEND_NLB_ATTRIBUTES;
-    let attributes = group.agree_by_key(members, key.name(), |_| left_alone(live.is_some()), |member| member.reader.get(key).or_default());
+    let attributes = group.agree_by_key(
+        members,
+        key.name(),
+        |_| left_alone(live.is_some()),
+        |member| member.reader.get(key).or_default(),
+    );
     let (tags, security_groups) = (tags(group, alb, live), groups(group, alb, existing));
-    let placement = Placement { kind: BalancerKind::Network, scheme: scheme?, ip_address_type: alb.spec.ip_address_type };
+    let placement =
+        Placement { kind: BalancerKind::Network, scheme: scheme?, ip_address_type: alb.spec.ip_address_type };
     Ok(Balancer {
         resource: RESOURCE.into(),
         spec: BalancerSpec {
@@ -110,12 +116,17 @@ fn groups(group: &Group, alb: &Balancer, live: Option<&LoadBalancer>) -> Result<
     let ids = match list(group, key, live.is_some())? {
         Listed::Unstated => return Ok(alb.security_groups.clone()),
         Listed::Kept => live.map(|live| live.security_groups.clone()).unwrap_or_default(),
-        Listed::Items(names) => security_groups::resolve(&names, live, group.facts).map_err(|fault| blame(group, key, fault, asked_by(key)))?,
+        Listed::Items(names) => security_groups::resolve(&names, live, group.facts)
+            .map_err(|fault| blame(group, key, fault, asked_by(key)))?,
     };
     Ok(ids.into_iter().map(SecurityGroupRef::Id).collect())
 }
 
-fn subnet_mappings(group: &Group, placement: Placement, live: Option<&LoadBalancer>) -> Result<Vec<SubnetMapping>, Waits> {
+fn subnet_mappings(
+    group: &Group,
+    placement: Placement,
+    live: Option<&LoadBalancer>,
+) -> Result<Vec<SubnetMapping>, Waits> {
     let live = live.filter(|live| live.spec.scheme == placement.scheme);
     let (key, address_key) = (alb::FRONTEND_NLB_SUBNETS, alb::FRONTEND_NLB_EIP_ALLOCATIONS);
     let (listed, addresses) = (list(group, key, live.is_some()), list(group, address_key, live.is_some()));
@@ -125,7 +136,9 @@ fn subnet_mappings(group: &Group, placement: Placement, live: Option<&LoadBalanc
         Listed::Items(subnets) => SubnetChoice::Listed(subnets),
     };
     let ids = subnets::choose(&choice, placement, None, group.settings, group.facts).map_err(|fault| match choice {
-        SubnetChoice::Discover => blame(group, key, fault, |member| member.balancer.frontend_nlb == Reading::Stated(true)),
+        SubnetChoice::Discover => {
+            blame(group, key, fault, |member| member.balancer.frontend_nlb == Reading::Stated(true))
+        }
         _ => blame(group, key, fault, asked_by(key)),
     })?;
     let mut mappings = subnets::plain_mappings(&ids);
