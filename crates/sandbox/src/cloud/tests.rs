@@ -1,1 +1,0 @@
-//! Refusals and routing, against the account as its owner sees it.
