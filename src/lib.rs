@@ -12,9 +12,12 @@ mod facts;
 #[cfg(test)]
 mod generated;
 mod ingress;
+#[cfg(test)]
+mod golden;
 mod model;
 mod reconcile;
 mod runtime;
+mod service;
 mod settings;
 
 pub use cli::main;

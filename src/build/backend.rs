@@ -60,14 +60,16 @@ impl<'a> Backend<'a> {
 
     /// The port that the target group is created with. Targets are registered with their own.
     pub fn group_port(self, target_type: TargetType, settings: &Settings) -> Result<u16, Fault> {
-        if target_type == TargetType::Instance {
-            return self.node_port();
-        }
-        if !settings.gates.on(Gate::EnableIPTargetType) {
+        if target_type == TargetType::Ip && !settings.gates.on(Gate::EnableIPTargetType) {
             let message = "ip targets are switched off by the feature gate EnableIPTargetType";
             return Err(Fault::invalid(message, "use instance targets, or switch the gate on"));
         }
-        Ok(self.numeric_target_port().unwrap_or(1))
+        self.ungated_group_port(target_type)
+    }
+
+    /// For the callers that `EnableIPTargetType` does not bind.
+    pub fn ungated_group_port(self, target_type: TargetType) -> Result<u16, Fault> {
+        if target_type == TargetType::Instance { self.node_port() } else { Ok(self.numeric_target_port().unwrap_or(1)) }
     }
 
     /// The port that traffic arrives at. For ip targets it may be the name of a container's port.

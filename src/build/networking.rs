@@ -79,10 +79,10 @@ pub struct OpenBalancer<'a> {
 }
 
 impl OpenBalancer<'_> {
-    /// `source_ranges` are as the user wrote them; none means the default.
+    /// `source_ranges` is asked only if the targets see the clients' addresses; none means the default.
     pub fn networking(
         self,
-        source_ranges: &[String],
+        source_ranges: impl FnOnce() -> Vec<IpNet>,
         backend: Backend,
         group: &TargetGroupSpec,
         attributes: &Attributes,
@@ -90,35 +90,43 @@ impl OpenBalancer<'_> {
     ) -> Result<TargetGroupBindingNetworking, Unavailable> {
         let traffic = backend.traffic_port(group.target_type);
         let (udp, check) = (group.protocol.uses_udp(), check_port(&traffic, group));
-        let preserves = match attributes.get(PRESERVE_CLIENT_IP) {
-            Some(value) => parse_bool(value) == Ok(true),
-            None => group.target_type == TargetType::Instance,
-        };
-        let own_addresses = || subnets::blocks(self.subnet_ids, group.ip_family, facts).map(texts);
-        let clients = match (udp || preserves, source_ranges) {
-            (false, _) => own_addresses()?,
-            (true, []) => self.default_clients(group.ip_family, facts)?,
-            (true, ranges) => ranges.to_vec(),
+        let own_addresses = || subnets::blocks(self.subnet_ids, group.ip_family, facts);
+        let ranges = sees_clients(group, attributes).then(source_ranges);
+        let clients = match ranges.as_deref() {
+            None => own_addresses()?,
+            Some([]) => self.default_clients(group.ip_family, facts)?,
+            Some(ranges) => ranges.to_vec(),
         };
         let protocols = [group.protocol.uses_tcp().then_some(Tcp), udp.then_some(Udp)].into_iter().flatten();
         let mut ingress = vec![cidr_rule(clients, protocols.map(|protocol| port(protocol, &traffic)).collect())];
 
-        let is_narrowed =
-            !source_ranges.is_empty() && !source_ranges.iter().any(|one| one == "0.0.0.0/0" || one == "::/0");
+        let is_narrowed = ranges.is_some_and(|all| !all.is_empty() && all.iter().all(|one| one.prefix_len() > 0));
         let always = if self.layout == Layout::Gateway { udp } else { group.protocol == Protocol::Udp };
-        if always || check != traffic || preserves && is_narrowed {
+        if always || check != traffic || is_narrowed && preserves_client_ip(group, attributes) {
             ingress.push(cidr_rule(own_addresses()?, vec![port(Tcp, &check)]));
         }
         Ok(TargetGroupBindingNetworking { ingress })
     }
 
-    fn default_clients(self, family: IpFamily, facts: &Facts) -> Result<Vec<String>, Unavailable> {
+    fn default_clients(self, family: IpFamily, facts: &Facts) -> Result<Vec<IpNet>, Unavailable> {
         let mut cidrs = match self.scheme {
             Scheme::Internal => facts.vpc()?.cidrs.clone(),
             Scheme::InternetFacing => Sources::everyone(),
         };
         cidrs.retain(|cidr| matches!(cidr, IpNet::V4(_)) == (family == IpFamily::Ipv4));
-        Ok(texts(cidrs))
+        Ok(cidrs)
+    }
+}
+
+/// Whether an NLB's packets reach the targets with the clients' own addresses.
+pub fn sees_clients(group: &TargetGroupSpec, attributes: &Attributes) -> bool {
+    group.protocol.uses_udp() || preserves_client_ip(group, attributes)
+}
+
+fn preserves_client_ip(group: &TargetGroupSpec, attributes: &Attributes) -> bool {
+    match attributes.get(PRESERVE_CLIENT_IP) {
+        Some(value) => parse_bool(value) == Ok(true),
+        None => group.target_type == TargetType::Instance,
     }
 }
 
@@ -130,11 +138,8 @@ fn port(protocol: NetworkingProtocol, port: &IntOrString) -> NetworkingPort {
     NetworkingPort { protocol: Some(protocol), port: Some(port.clone()) }
 }
 
-fn cidr_rule(cidrs: Vec<String>, ports: Vec<NetworkingPort>) -> NetworkingIngressRule {
-    let peer = |cidr| NetworkingPeer { ip_block: Some(IpBlock { cidr }), security_group: None };
+fn cidr_rule(cidrs: Vec<IpNet>, ports: Vec<NetworkingPort>) -> NetworkingIngressRule {
+    let peer =
+        |cidr: IpNet| NetworkingPeer { ip_block: Some(IpBlock { cidr: cidr.to_string() }), security_group: None };
     NetworkingIngressRule { from: cidrs.into_iter().map(peer).collect(), ports }
-}
-
-fn texts(cidrs: Vec<IpNet>) -> Vec<String> {
-    cidrs.iter().map(ToString::to_string).collect()
 }

@@ -4,6 +4,7 @@ use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use lbc_aws::{IpAddressType, LoadBalancer, Permission, Source};
 
 use super::Fault;
+use crate::annotations::quote;
 use crate::diagnostic::Code;
 use crate::facts::Facts;
 use crate::model::SecurityGroupRef;
@@ -90,6 +91,12 @@ pub struct Sources {
 impl Sources {
     pub fn everyone() -> Vec<IpNet> {
         vec![Ipv4Net::default().into(), Ipv6Net::default().into()]
+    }
+
+    pub fn parse_ranges(texts: &[impl std::ops::Deref<Target = str>]) -> Result<Vec<IpNet>, Fault> {
+        let fault =
+            |text| Fault::invalid(format!("{} is not a CIDR block", quote(text)), "write blocks such as 10.0.0.0/16");
+        texts.iter().map(|text| text.trim().parse().map_err(|_| fault(text))).collect()
     }
 
     pub fn permissions(&self, addresses: IpAddressType, protocol: &str, port: u16) -> Vec<Permission> {

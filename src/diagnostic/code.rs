@@ -50,6 +50,7 @@ codes! {
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
     Unclaimed, "unclaimed", Warning, "Unclaimed", "An object looks meant for this controller and is not served by it.";
+    NewAddress, "new-address", Warning, "NewAddress", "A Service has an address from elsewhere, and gets a new one.";
     NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
     BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";

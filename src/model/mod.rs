@@ -2,6 +2,7 @@
 
 mod balancer;
 pub mod matching;
+pub mod render;
 mod roster;
 mod stack;
 mod stack_id;

@@ -12,6 +12,60 @@ use crate::facts::Facts;
 const AUTO_ASSIGNED: &str = "auto_assigned";
 const SOURCE_NAT_PREFIX_LENGTH: u8 = 80;
 
+/// Each list that is given must have one entry for each subnet.
+#[derive(Clone, Debug, Default)]
+pub struct FixedAddresses {
+    pub elastic_ips: Option<Vec<String>>,
+    pub private_ipv4: Option<Vec<String>>,
+    pub ipv6: Option<Vec<String>>,
+    pub source_nat_prefixes: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum AddressKind {
+    ElasticIp,
+    PrivateIpv4,
+    Ipv6,
+    SourceNatPrefix,
+}
+
+impl FixedAddresses {
+    /// The number of subnets that the lists expect.
+    pub fn count(&self) -> usize {
+        self.lists().map(|(_, list)| list.len()).max().unwrap_or(0)
+    }
+
+    pub fn mappings(
+        &self,
+        subnet_ids: &[String],
+        placement: Placement,
+        facts: &Facts,
+        mut report: impl FnMut(AddressKind, Fault),
+    ) -> Vec<SubnetMapping> {
+        let mut mappings = plain_mappings(subnet_ids);
+        for (kind, list) in self.lists() {
+            let applied = match kind {
+                AddressKind::ElasticIp => with_elastic_ips(&mut mappings, list, placement.scheme),
+                AddressKind::PrivateIpv4 => with_addresses(&mut mappings, IpFamily::Ipv4, list, placement, facts),
+                AddressKind::Ipv6 => with_addresses(&mut mappings, IpFamily::Ipv6, list, placement, facts),
+                AddressKind::SourceNatPrefix => with_source_nat_prefixes(&mut mappings, list, facts),
+            };
+            applied.unwrap_or_else(|fault| report(kind, fault));
+        }
+        mappings
+    }
+
+    fn lists(&self) -> impl Iterator<Item = (AddressKind, &Vec<String>)> {
+        let lists = [
+            (AddressKind::ElasticIp, &self.elastic_ips),
+            (AddressKind::PrivateIpv4, &self.private_ipv4),
+            (AddressKind::Ipv6, &self.ipv6),
+            (AddressKind::SourceNatPrefix, &self.source_nat_prefixes),
+        ];
+        lists.into_iter().filter_map(|(kind, list)| Some((kind, list.as_ref()?)))
+    }
+}
+
 pub fn plain_mappings(subnet_ids: &[String]) -> Vec<SubnetMapping> {
     subnet_ids.iter().map(|id| SubnetMapping { subnet_id: id.clone(), ..SubnetMapping::default() }).collect()
 }
@@ -30,7 +84,7 @@ pub fn with_elastic_ips(mappings: &mut [SubnetMapping], allocations: &[String], 
 }
 
 /// Gives each subnet the private IPv4 address or the IPv6 address that lies within it.
-pub fn with_addresses(
+fn with_addresses(
     mappings: &mut [SubnetMapping],
     family: IpFamily,
     texts: &[String],
@@ -70,11 +124,7 @@ pub fn with_addresses(
 }
 
 /// Pairs prefixes and subnets by position.
-pub fn with_source_nat_prefixes(
-    mappings: &mut [SubnetMapping],
-    prefixes: &[String],
-    facts: &Facts,
-) -> Result<(), Fault> {
+fn with_source_nat_prefixes(mappings: &mut [SubnetMapping], prefixes: &[String], facts: &Facts) -> Result<(), Fault> {
     one_each(mappings, prefixes.len())?;
     for (mapping, text) in mappings.iter_mut().zip(prefixes) {
         if text != AUTO_ASSIGNED {

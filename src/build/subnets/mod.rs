@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbc_aws::{BalancerKind, IpAddressType, IpFamily, LoadBalancer, Locale, Scheme, Subnet};
 
-pub use addresses::{plain_mappings, with_addresses, with_elastic_ips, with_source_nat_prefixes};
+pub use addresses::{AddressKind, FixedAddresses, plain_mappings, with_elastic_ips};
 pub use discovery::{Verdict, role_tag, verdicts};
 
 use super::Fault;

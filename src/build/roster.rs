@@ -1,0 +1,18 @@
+//! An object's entry in a roster, with what `aws-lbc/paused` and `aws-lbc/retain` say.
+
+use crate::annotations::{Key, Reading, own};
+use crate::cluster::Object;
+use crate::model::{Departure, Destination, Member};
+
+/// A `paused` that cannot be read is the front end's to report, which holds the member just as well.
+pub fn member(object: &impl Object) -> Member {
+    Member { object: object.object_ref(), frozen: own::PAUSED.peek(&object.meta().annotations).or(false) }
+}
+
+pub fn departure(object: &impl Object, destination: Destination, deletion_protection: Option<bool>) -> Departure {
+    // Whoever wrote a value that cannot be read did not mean to have the load balancer deleted.
+    let is_on =
+        |key: Key<bool>| !matches!(key.peek(&object.meta().annotations), Reading::Absent | Reading::Stated(false));
+    let (retain, paused) = (is_on(own::RETAIN), is_on(own::PAUSED));
+    Departure { object: object.object_ref(), destination, retain, paused, deletion_protection }
+}

@@ -1,0 +1,204 @@
+//! Runs the cases under `tests/golden/`: `x.yaml` goes in, and `x.txt` must come out.
+//!
+//! A case is manifests, and comment lines that set the scene:
+//!
+//! - `# flags: --a=b --c` gives the controller's flags;
+//! - `# certificate: ID NAME…` puts a certificate into the stand-in account;
+//! - `# absent: NAME…` takes security groups, trust stores and the like out of it;
+//! - `# then: what happens` starts a further step, whose manifests are applied once the earlier ones are deployed.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use lbc_aws::{BalancerState, Certificate, Listener, ListenerSpec, LoadBalancer, Secret};
+use serde_json::Value;
+
+use crate::annotations::{Entry, Scope};
+use crate::build::offline::{self, Offline};
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::facts::{Facts, Live, LiveBalancer};
+use crate::generated::assert_current;
+use crate::model::{self, Roster, SecurityGroupRef, Stack, StackId};
+use crate::settings::Settings;
+
+pub struct FrontEnd {
+    /// Under `tests/golden/`.
+    pub folder: &'static str,
+    pub rosters: fn(&Cluster, &Settings) -> Vec<Roster>,
+    pub build: fn(&Roster, &Cluster, &Settings, &Facts) -> Stack,
+    /// Whatever else the cases should show, as whole lines.
+    pub remarks: fn(&Cluster, &Settings) -> String,
+}
+
+impl FrontEnd {
+    pub fn assert_cases(&self) {
+        for case in cases(self.folder) {
+            assert_current(&format!("tests/golden/{}/{}.txt", self.folder, case.name), &self.outcome(&case));
+        }
+    }
+
+    /// Fails unless, for each key, there is a case that comes out differently without it. Only a legacy key may
+    /// differ by a warning alone.
+    pub fn assert_each_has_an_effect(&self, entries: impl Iterator<Item = &'static Entry>) {
+        let cases = cases(self.folder);
+        let shows = |entry: &Entry, case: &Case| {
+            let counts = |line: &&str| entry.scope == Scope::Legacy || !line.starts_with("  Warning");
+            let effect = |case: &Case| self.outcome(case).lines().filter(counts).collect::<String>();
+            case.without(entry).is_some_and(|bare| effect(&bare) != effect(case))
+        };
+        let idle: Vec<_> =
+            entries.filter(|entry| !cases.iter().any(|case| shows(entry, case))).map(|entry| entry.pattern).collect();
+        assert!(idle.is_empty(), "no case in tests/golden/{} shows the effect of {idle:?}", self.folder);
+    }
+
+    fn outcome(&self, case: &Case) -> String {
+        let mut text = String::new();
+        let mut live = BTreeMap::<StackId, Live>::new();
+        for (title, cluster, account) in case.scenes() {
+            text.extend(title.map(|title| format!("\n# then:{title}\n")));
+            for roster in (self.rosters)(&cluster, &case.settings) {
+                let before = live.get(&roster.id).cloned().unwrap_or_default();
+                let stack = account.build(before, |facts| (self.build)(&roster, &cluster, &case.settings, facts));
+                write!(text, "{stack}").unwrap();
+                for one in &roster.departures {
+                    let marks = format!(
+                        "retain {}, paused {}, protection {:?}",
+                        one.retain, one.paused, one.deletion_protection
+                    );
+                    writeln!(text, "  departs: {}, {:?}, {marks}", one.object, one.destination).unwrap();
+                }
+                text += &diagnostics(&stack.diagnostics);
+                if !stack.balancers.is_empty() {
+                    live.insert(roster.id, deployed(&stack));
+                }
+            }
+            text += &(self.remarks)(&cluster, &case.settings);
+        }
+        text
+    }
+}
+
+pub fn diagnostics<'a>(found: impl IntoIterator<Item = &'a Diagnostic>) -> String {
+    found.into_iter().map(|one| format!("  {:?} on {}: {one}\n", one.code.severity(), one.object)).collect()
+}
+
+#[derive(Clone)]
+pub struct Case {
+    pub name: String,
+    pub settings: Settings,
+    account: Offline,
+    steps: Vec<(Option<String>, Vec<Value>)>,
+}
+
+pub fn cases(folder: &str) -> Vec<Case> {
+    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(folder)).unwrap();
+    let paths =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "yaml"));
+    let read = |path: &Path| Case::new(path.file_stem().unwrap().to_str().unwrap(), &fs::read_to_string(path).unwrap());
+    let mut cases: Vec<_> = paths.map(|path| read(&path)).collect();
+    assert!(!cases.is_empty(), "tests/golden/{folder} has no cases");
+    cases.sort_by(|a, b| a.name.cmp(&b.name));
+    cases
+}
+
+impl Case {
+    fn new(name: &str, text: &str) -> Self {
+        let directives = |label: &'static str| text.lines().filter_map(move |line| line.strip_prefix(label));
+        let words = |label| directives(label).flat_map(str::split_whitespace);
+        let certificate = |line: &str| {
+            let mut words = line.split_whitespace().map(String::from);
+            let arn = offline::arn("acm", &format!("certificate/{}", words.next().unwrap()));
+            Certificate { arn, names: words.collect(), authority_arn: None }
+        };
+        let mut account = Offline::default();
+        account.certificates = directives("# certificate:").map(certificate).collect();
+        account.absent = words("# absent:").map(String::from).collect();
+        let step = |(index, text): (usize, &str)| {
+            let (title, yaml) = if index == 0 {
+                (None, text)
+            } else {
+                text.split_once('\n').map(|(a, b)| (Some(a.into()), b)).unwrap()
+            };
+            (title, serde_saphyr::from_multiple(yaml).unwrap_or_else(|error| panic!("{name}: {error}")))
+        };
+        let steps = text.split("\n# then:").enumerate().map(step).collect();
+        Self {
+            name: name.into(),
+            settings: Settings::for_tests(&words("# flags:").collect::<Vec<_>>()),
+            account,
+            steps,
+        }
+    }
+
+    /// The title, the cluster and the account at each step.
+    pub fn scenes(&self) -> impl Iterator<Item = (Option<&String>, Cluster, Offline)> {
+        let (mut cluster, mut account) = (Cluster::default(), self.account.clone());
+        self.steps.iter().map(move |(title, manifests)| {
+            for manifest in manifests {
+                cluster.insert(manifest.clone()).unwrap_or_else(|error| panic!("{}: {error}", self.name));
+                if let Some(data) = manifest["stringData"].as_object() {
+                    let part = |key| manifest["metadata"][key].as_str().unwrap_or("default").to_owned();
+                    let data = data.iter().map(|(key, value)| (key.clone(), Secret::new(value.as_str().unwrap())));
+                    account.secrets.insert((part("namespace"), part("name")), data.collect());
+                }
+            }
+            (title.as_ref(), cluster.clone(), account.clone())
+        })
+    }
+
+    /// `None` if the case does not use the key.
+    fn without(&self, entry: &Entry) -> Option<Self> {
+        let mut bare = self.clone();
+        let manifests = bare.steps.iter_mut().flat_map(|(_, manifests)| manifests);
+        for annotations in
+            manifests.filter_map(|manifest| manifest.pointer_mut("/metadata/annotations")?.as_object_mut())
+        {
+            annotations.retain(|key, _| !entry.covers(key));
+        }
+        (bare.steps != self.steps).then_some(bare)
+    }
+}
+
+/// What AWS would hold once the stack is deployed.
+fn deployed(stack: &Stack) -> Live {
+    Live {
+        balancers: stack.balancers.iter().map(|one| (one.resource.clone(), deployed_balancer(one))).collect(),
+        managed_group_id: stack.security_group.as_ref().map(|_| "sg-managed".into()),
+        managed_group_inbound: stack.security_group.iter().flat_map(|group| group.inbound.clone()).collect(),
+        shared_group_id: stack.uses_shared_group().then(|| "sg-shared".into()),
+    }
+}
+
+fn deployed_balancer(model: &model::Balancer) -> LiveBalancer {
+    let group_id = |group: &SecurityGroupRef| match group {
+        SecurityGroupRef::Managed => "sg-managed".into(),
+        SecurityGroupRef::Shared => "sg-shared".into(),
+        SecurityGroupRef::Id(id) => id.clone(),
+    };
+    let listener = |one: &model::Listener| Listener {
+        arn: one.resource.clone(),
+        spec: ListenerSpec {
+            port: one.spec.port,
+            protocol: one.spec.protocol,
+            default_actions: one.spec.default_actions.rename_groups(|group| Some(group.to_string())).unwrap(),
+            default_certificate: one.certificates.first().map(|certificate| certificate.arn.clone()),
+            ssl_policy: one.spec.ssl_policy.clone(),
+            alpn: one.spec.alpn,
+            mutual_tls: one.spec.mutual_tls.clone(),
+        },
+    };
+    let balancer = LoadBalancer {
+        arn: model.spec.name.clone(),
+        dns_name: format!("{}.elb.example", model.spec.name),
+        vpc_id: Offline::VPC_ID.into(),
+        state: BalancerState::Active,
+        spec: model.spec.clone(),
+        zones: Vec::new(),
+        security_groups: model.security_groups.iter().map(group_id).collect(),
+        private_link_rules: model.private_link_rules,
+    };
+    LiveBalancer { balancer, tags: model.tags.clone(), listeners: model.listeners.iter().map(listener).collect() }
+}

@@ -1,0 +1,51 @@
+use super::*;
+use crate::annotations::{self, Scope};
+use crate::diagnostic::Code;
+use crate::golden::{self, FrontEnd};
+
+const SERVICES: FrontEnd = FrontEnd {
+    folder: "service",
+    rosters: |cluster, settings| {
+        let ids = cluster.services.iter().filter_map(|service| stack_of(service, settings));
+        ids.map(|id| roster(&id, cluster, settings)).collect()
+    },
+    build,
+    remarks: |cluster, settings| {
+        cluster.services.iter().map(|one| golden::diagnostics(&unclaimed(one, settings))).collect()
+    },
+};
+
+#[test]
+fn golden_cases() {
+    SERVICES.assert_cases();
+}
+
+#[test]
+fn every_key_has_a_case_that_shows_its_effect() {
+    let is_read = |entry: &&annotations::Entry| matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Owner);
+    SERVICES.assert_each_has_an_effect(annotations::table().filter(is_read));
+}
+
+#[test]
+fn check_refuses_nothing_that_builds_and_finds_what_needs_no_account() {
+    for case in golden::cases("service") {
+        let (_, cluster, account) = case.scenes().next().unwrap();
+        for roster in (SERVICES.rosters)(&cluster, &case.settings).iter().filter(|roster| !roster.members.is_empty()) {
+            let (namespace, name) = roster.id.owner().unwrap();
+            let checked = check(cluster.services.get(namespace, name).unwrap(), &cluster, &case.settings);
+            let built = account.build(Default::default(), |facts| build(roster, &cluster, &case.settings, facts));
+            let is_refused = built.diagnostics.iter().any(Diagnostic::is_error) && case.name != "errors-in-the-account";
+            assert_eq!(checked.iter().any(Diagnostic::is_error), is_refused, "{}: {name}: {checked:?}", case.name);
+            assert!(checked.iter().all(|one| one.code != Code::LookupFailed));
+        }
+    }
+}
+
+#[test]
+fn an_action_uses_the_services_that_it_names() {
+    let case = golden::cases("service").into_iter().find(|case| case.name == "actions").unwrap();
+    let (_, cluster, _) = case.scenes().next().unwrap();
+    let service = cluster.services.get("default", "web").unwrap();
+    assert!(uses_service(service, "canary"));
+    assert!(!uses_service(service, "web"));
+}
