@@ -11,13 +11,14 @@ mod diagnostic;
 mod facts;
 #[cfg(test)]
 mod generated;
-mod ingress;
 #[cfg(test)]
 mod golden;
+mod ingress;
 mod model;
 mod reconcile;
 mod runtime;
 mod service;
 mod settings;
+mod webhook;
 
 pub use cli::main;

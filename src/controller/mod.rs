@@ -68,6 +68,7 @@ async fn start(settings: Settings, shutdown: Shutdown) -> Result<Arc<Context>, S
         events,
         shutdown,
     });
+    crate::webhook::start(&context).await?;
     context.caches.synced().await;
     readiness.started();
     tracing::info!("ready");

@@ -21,6 +21,8 @@ pub enum Kind {
     Secret,
     ConfigMap,
     TargetControlConfig,
+    MutatingWebhookConfiguration,
+    ValidatingWebhookConfiguration,
     TargetGroupBinding,
     AutoModeTargetGroupBinding,
     GatewayClass,
@@ -41,6 +43,7 @@ impl Kind {
     /// `apiVersion`, `kind`, and the plural in URLs.
     pub fn api(self) -> (&'static str, &'static str, &'static str) {
         const NETWORKING: &str = "networking.k8s.io/v1";
+        const ADMISSION: &str = "admissionregistration.k8s.io/v1";
         const ELBV2: &str = "elbv2.k8s.aws/v1beta1";
         const AUTO_MODE: &str = "eks.amazonaws.com/v1";
         const GATEWAY: &str = "gateway.networking.k8s.io/v1";
@@ -57,6 +60,12 @@ impl Kind {
             Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
             Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
             Self::TargetControlConfig => (ELBV2, "ALBTargetControlConfig", "albtargetcontrolconfigs"),
+            Self::MutatingWebhookConfiguration => {
+                (ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+            }
+            Self::ValidatingWebhookConfiguration => {
+                (ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations")
+            }
             Self::Secret => ("v1", "Secret", "secrets"),
             Self::TargetGroupBinding => (ELBV2, "TargetGroupBinding", "targetgroupbindings"),
             Self::AutoModeTargetGroupBinding => (AUTO_MODE, "TargetGroupBinding", "targetgroupbindings"),
@@ -89,6 +98,8 @@ impl Kind {
                 | Self::Node
                 | Self::Namespace
                 | Self::GatewayClass
+                | Self::MutatingWebhookConfiguration
+                | Self::ValidatingWebhookConfiguration
         )
     }
 }

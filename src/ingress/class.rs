@@ -63,6 +63,11 @@ pub fn is_ours(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> boo
     }
 }
 
+/// Why the IngressClass that would decide about the Ingress cannot be found.
+pub fn class_fault(ingress: &Ingress, cluster: &Cluster) -> Option<Diagnostic> {
+    find_class(ingress, cluster).err().filter(|_| !ingress.meta.annotations.contains_key(alb::INGRESS_CLASS.name()))
+}
+
 pub fn looks_meant_for_us(ingress: &Ingress, settings: &Settings) -> bool {
     let annotations = &ingress.meta.annotations;
     let class = annotations.get(alb::INGRESS_CLASS.name()).or(ingress.spec.ingress_class_name.as_deref());

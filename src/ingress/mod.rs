@@ -11,7 +11,7 @@ mod roster;
 use std::sync::Arc;
 
 pub use build::build;
-pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, is_ours, looks_meant_for_us};
+pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, is_ours, looks_meant_for_us};
 pub use parse::{refused_conditions, uses_service};
 pub use roster::{roster, rosters, stacks_of, unclaimed};
 

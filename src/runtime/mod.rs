@@ -14,7 +14,7 @@ mod shutdown;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use api::{ApiError, connect, snapshot, some_nodes};
+pub use api::{ApiError, connect, on_change, snapshot, some_nodes};
 pub use caches::Caches;
 pub use events::{Events, printable};
 pub use lease::Lease;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use client::connect;
 use http::{Method, Request};
-pub use watch::{Source, Update, snapshot, some_nodes};
+pub use watch::{Source, Update, on_change, snapshot, some_nodes};
 
 use crate::diagnostic::Kind;
 

@@ -1,17 +1,19 @@
 //! Listing a kind in pages, and following it from there.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::items::Splitter;
 use super::{ApiError, Call, DEADLINE, collection, escape, send};
 use crate::cluster::{AnyObject, Cluster, Node, ResourceVersion};
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Kind, ObjectRef};
 
 /// Pages are decoded as they arrive, so their size costs only the API server.
 const PAGE: usize = 1000;
@@ -221,4 +223,14 @@ pub async fn some_nodes(client: &kube::Client) -> Result<Vec<Node>, ApiError> {
         }
     }
     Ok(nodes)
+}
+
+/// Wakes `changed` whenever one object is written, deleted or listed anew.
+pub async fn on_change(client: kube::Client, object: ObjectRef, changed: Arc<Notify>) {
+    let mut wake = |update: Update<'_>| {
+        if matches!(update, Update::Put(_) | Update::Deleted(_) | Update::Listed) {
+            changed.notify_one();
+        }
+    };
+    Source::new(&client, object.kind, &object.namespace).named(&object.name).follow(&mut wake).await;
 }

@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+
+use super::rules::*;
+use super::{Spec, Verdict};
+use crate::cluster::Cluster;
+
+fn spec(fields: Value) -> Spec {
+    let mut spec = json!({"serviceRef": {"name": "web", "port": 80}});
+    json_patch::merge(&mut spec, &fields);
+    serde_json::from_value(spec).unwrap()
+}
+
+fn filled() -> Spec {
+    spec(json!({
+        "targetGroupName": "web", "targetGroupARN": "arn:web", "targetType": "ip",
+        "ipAddressType": "ipv6", "vpcID": "vpc-2", "targetGroupProtocol": "HTTP",
+    }))
+}
+
+fn message(verdict: Verdict) -> String {
+    verdict.err().map(|refusal| refusal.message).unwrap_or_default()
+}
+
+#[test]
+fn a_replacement_keeps_what_was_filled_in_but_not_another_groups_arn() {
+    let mut same = spec(json!({"targetGroupName": "web"}));
+    keep_filled(&mut same, &filled());
+    assert!(is_filled(&same) && same == filled());
+    let mut renamed = spec(json!({"targetGroupName": "other"}));
+    keep_filled(&mut renamed, &filled());
+    assert_eq!(renamed.target_group_arn, "");
+}
+
+#[test]
+fn an_old_binding_may_gain_only_the_implied_values() {
+    let old = spec(json!({"targetGroupARN": "arn:web", "targetType": "ip"}));
+    let implied =
+        spec(json!({"targetGroupARN": "arn:web", "targetType": "ip", "ipAddressType": "ipv4", "vpcID": "vpc-1"}));
+    assert_eq!(check_immutable(&implied, &old, "vpc-1"), Ok(()));
+    assert!(
+        message(check_immutable(&filled(), &old, "vpc-1")).starts_with("spec.ipAddressType, spec.vpcID cannot change")
+    );
+    let moved = spec(json!({"targetGroupARN": "arn:other", "targetType": "instance"}));
+    assert!(
+        message(check_immutable(&moved, &old, "vpc-1"))
+            .starts_with("spec.targetGroupARN, spec.targetType cannot change")
+    );
+}
+
+#[test]
+fn fields_must_suit_the_target_type() {
+    for (fields, field) in [
+        (json!({}), "spec.targetType"),
+        (json!({"targetType": "ip", "nodeSelector": {}}), "spec.nodeSelector"),
+        (json!({"targetType": "instance", "iamRoleArnToAssume": "arn:role"}), "spec.iamRoleArnToAssume"),
+    ] {
+        assert!(message(check_alone(&spec(fields))).starts_with(field));
+    }
+    assert_eq!(check_alone(&spec(json!({"targetType": "instance", "nodeSelector": {}}))), Ok(()));
+}
+
+#[test]
+fn a_target_group_is_shared_only_if_every_binding_says_so() {
+    for (first, second, allowed) in
+        [(false, false, false), (true, false, false), (false, true, false), (true, true, true)]
+    {
+        let sharing = |multi| spec(json!({"targetGroupARN": "arn:web", "multiClusterTargetGroup": multi}));
+        let mut cluster = Cluster::default();
+        let stored = json!({
+            "apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "TargetGroupBinding",
+            "metadata": {"namespace": "shop", "name": "first"}, "spec": sharing(first),
+        });
+        cluster.insert(stored).unwrap();
+        assert_eq!(
+            message(check_sharing(&cluster, "shop", "second", &sharing(second))).contains("shop/first"),
+            !allowed
+        );
+        assert_eq!(check_sharing(&cluster, "shop", "first", &sharing(second)), Ok(()));
+    }
+}

@@ -1,0 +1,95 @@
+//! The webhooks' serving certificate: read from files, or issued by the controller itself.
+
+mod files;
+mod issue;
+mod shared;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier};
+use rustls::sign::CertifiedKey;
+use rustls::{RootCertStore, ServerConfig};
+use tokio_rustls::TlsAcceptor;
+
+use crate::runtime::{Context, METRICS, lock};
+
+/// Returns once there is a certificate to serve, or `None` if none is configured.
+pub async fn acceptor(context: &Arc<Context>) -> Result<Option<TlsAcceptor>, String> {
+    let (settings, serving) = (&context.settings, Arc::new(Serving::default()));
+    let (certificate, key) = settings.webhook_cert_paths();
+    if let Some(secret) = &settings.webhook_cert_secret {
+        shared::start(context, secret, &serving).await;
+    } else if settings.webhook_cert_dir.is_some() || certificate.exists() {
+        files::start(certificate, key, &serving)?;
+    } else {
+        tracing::warn!(missing = %certificate.display(), "no webhooks are served: set --webhook-cert-secret or --webhook-cert-dir");
+        return Ok(None);
+    }
+    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|error| error.to_string())?;
+    let builder = match &settings.kube_ca_pem_filepath {
+        Some(path) => builder.with_client_cert_verifier(client_verifier(path)?),
+        None => builder.with_no_client_auth(),
+    };
+    Ok(Some(Arc::new(builder.with_cert_resolver(serving)).into()))
+}
+
+fn client_verifier(path: &Path) -> Result<Arc<dyn rustls::server::danger::ClientCertVerifier>, String> {
+    let failed =
+        |error: &dyn std::fmt::Display| format!("--kube-ca-pem-filepath: cannot use {}: {error}", path.display());
+    let roots = authorities(&std::fs::read(path).map_err(|error| failed(&error))?);
+    WebPkiClientVerifier::builder_with_provider(roots, provider()).build().map_err(|error| failed(&error))
+}
+
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(aws_lc_rs::default_provider())
+}
+
+fn authorities(pem: &[u8]) -> Arc<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
+    Arc::new(roots)
+}
+
+/// A certificate chain and its key, as PEM.
+#[derive(Clone, Default, PartialEq)]
+struct Pair {
+    chain: Vec<u8>,
+    key: Vec<u8>,
+}
+
+impl Pair {
+    fn load(&self) -> Result<CertifiedKey, String> {
+        let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&self.chain).collect();
+        let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or("the certificate is not in PEM form")?;
+        let key = PrivateKeyDer::from_pem_slice(&self.key).map_err(|_| "the key is not in PEM form")?;
+        CertifiedKey::from_der(chain, key, &provider())
+            .map_err(|error| format!("the key does not suit the certificate: {error}"))
+    }
+}
+
+/// The certificate that new connections get.
+#[derive(Debug, Default)]
+struct Serving(Mutex<Option<Arc<CertifiedKey>>>);
+
+impl Serving {
+    /// After a failure, the last certificate stays.
+    fn set(&self, pair: Result<&Pair, &String>) -> Result<(), String> {
+        METRICS.certificate_reads.with_label_values::<&str>(&[]).inc();
+        let loaded = pair.map_err(String::clone).and_then(Pair::load);
+        let loaded = loaded.inspect_err(|_| METRICS.certificate_errors.with_label_values::<&str>(&[]).inc())?;
+        *lock(&self.0) = Some(Arc::new(loaded));
+        tracing::info!("loaded the webhooks' certificate");
+        Ok(())
+    }
+}
+
+impl ResolvesServerCert for Serving {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        lock(&self.0).clone()
+    }
+}

@@ -1,0 +1,121 @@
+//! Refuses the few Ingresses that upstream refuses, and warns of every other fault that is known without AWS.
+
+use super::review::{Review, Verdict, read, refusal, text};
+use crate::annotations::alb;
+use crate::cluster::{Cluster, Ingress, IngressClass, StringMap};
+use crate::diagnostic::Kind;
+use crate::ingress;
+use crate::runtime::Context;
+use crate::settings::Settings;
+
+const CLASS_CHECK: &str = "checkIngressClass";
+
+pub async fn check(context: &Context, review: &mut Review) -> Verdict {
+    let verdict = check_with(&context.caches.read(), &context.settings, review);
+    if verdict.as_ref().is_err_and(|refusal| refusal.check == CLASS_CHECK) {
+        // A class that is applied together with the Ingress may not have reached the cache.
+        let name = text(&review.object["spec"]["ingressClassName"]);
+        if let Ok(Some(class)) = context.objects.get::<IngressClass>(Kind::IngressClass, "", name).await {
+            context.caches.caught_up(Kind::IngressClass, class.meta.resource_version).await;
+            return check_with(&context.caches.read(), &context.settings, review);
+        }
+    }
+    verdict
+}
+
+pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Verdict {
+    // The schema is the API server's business.
+    let Ok(mut new) = read::<Ingress>(&review.object) else { return Ok(()) };
+    new.meta.namespace = review.namespace.as_str().into();
+    if review.changes_nothing() || new.meta.is_deleting() {
+        return Ok(());
+    }
+    if let Some(fault) = ingress::class_fault(&new, cluster) {
+        return Err(refusal(CLASS_CHECK, fault.to_string()));
+    }
+    if ingress::is_ours(&new, cluster, settings) {
+        let before = read(&review.old_object["metadata"]["annotations"]).unwrap_or_default();
+        check_switched_off(&new.meta.annotations, &before, settings)?;
+        if let Some(fault) = ingress::refused_conditions(&new).first() {
+            return Err(refusal("checkIngressAnnotationConditions", fault.to_string()));
+        }
+    }
+    review.warn_of(ingress::check(&new, cluster, settings));
+    Ok(())
+}
+
+/// An Ingress that has such an annotation may keep it, but none may gain or change it.
+fn check_switched_off(now: &StringMap, before: &StringMap, settings: &Settings) -> Verdict {
+    let refuse_new = |key: &str, check, flag: &str, fix: &str| match now.get(key) {
+        Some(value) if before.get(key) != Some(value) => {
+            Err(refusal(check, format!("annotation {key}: the controller's {flag} forbids new uses. Fix: {fix}")))
+        }
+        _ => Ok(()),
+    };
+    if settings.disable_ingress_class_annotation {
+        let (flag, fix) = ("--disable-ingress-class-annotation", "set spec.ingressClassName instead");
+        refuse_new(alb::INGRESS_CLASS.name(), "checkIngressClassAnnotationUsage", flag, fix)?;
+    }
+    if settings.disable_ingress_group_name_annotation {
+        let (flag, fix) =
+            ("--disable-ingress-group-name-annotation", "name a class whose IngressClassParams set the group");
+        refuse_new(alb::GROUP_NAME.name(), "checkGroupNameAnnotationUsage", flag, fix)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn manifest(class: &str, key: &str, value: &str) -> Value {
+        let path =
+            json!({"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "web", "port": {"number": 80}}}});
+        let key = if key.contains('/') { key.to_owned() } else { format!("alb.ingress.kubernetes.io/{key}") };
+        json!({
+            "metadata": {"name": "web", "annotations": {key: value}},
+            "spec": {"ingressClassName": class, "rules": [{"http": {"paths": [path]}}]},
+        })
+    }
+
+    fn judged(flags: &[&str], new: Value, old: Value) -> Result<Vec<String>, &'static str> {
+        let cluster = Cluster::from_yaml(
+            "
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: alb}, spec: {controller: ingress.k8s.aws/alb}}
+---
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}",
+        );
+        let mut review = Review::of(new, old);
+        check_with(&cluster, &Settings::for_tests(flags), &mut review)
+            .map(|()| review.warnings)
+            .map_err(|refusal| refusal.check)
+    }
+
+    #[test]
+    fn an_invalid_value_is_admitted_with_a_warning() {
+        let warnings = judged(&[], manifest("alb", "scheme", "public"), Value::Null).unwrap();
+        assert!(warnings.iter().any(|warning| warning.contains("internet-facing")), "{warnings:?}");
+    }
+
+    #[test]
+    fn broken_conditions_are_refused_only_on_our_own_ingresses_and_only_when_edited() {
+        let broken = |class| manifest(class, "conditions.web", r#"[{"field": "host-header"}]"#);
+        assert_eq!(judged(&[], broken("alb"), Value::Null), Err("checkIngressAnnotationConditions"));
+        assert!(judged(&[], broken("nginx"), Value::Null).is_ok());
+        assert!(judged(&[], broken("alb"), broken("alb")).is_ok());
+        assert_eq!(judged(&[], broken("missing"), Value::Null), Err(CLASS_CHECK));
+    }
+
+    #[test]
+    fn a_switched_off_annotation_may_stay_but_not_appear_or_change() {
+        let flags = ["--disable-ingress-group-name-annotation", "--disable-ingress-class-annotation"];
+        let grouped = |class, group| manifest(class, "group.name", group);
+        assert!(judged(&flags, grouped("alb", "a"), grouped("nginx", "a")).is_ok());
+        assert_eq!(judged(&flags, grouped("alb", "b"), grouped("alb", "a")), Err("checkGroupNameAnnotationUsage"));
+        let classed = |class| manifest("alb", "kubernetes.io/ingress.class", class);
+        assert_eq!(judged(&flags, classed("alb"), Value::Null), Err("checkIngressClassAnnotationUsage"));
+        assert!(judged(&flags, classed("nginx"), Value::Null).is_ok());
+    }
+}

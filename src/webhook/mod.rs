@@ -1,0 +1,83 @@
+//! The admission webhooks, on upstream's paths. Every replica serves them.
+
+mod binding;
+mod certificate;
+mod class_params;
+mod ingress;
+mod pod;
+mod review;
+mod server;
+mod service;
+#[cfg(test)]
+mod tests;
+
+use std::net::Ipv6Addr;
+use std::sync::Arc;
+
+use review::{Review, Verdict};
+
+use crate::runtime::{Context, http};
+use crate::settings::Gate;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Hook {
+    ReadinessGates,
+    ServerIds,
+    Sidecar,
+    ServiceClass,
+    BindingDefaults,
+    BindingChecks,
+    ClassParams,
+    Ingress,
+}
+
+const PATHS: &[(&str, Hook)] = &[
+    ("/mutate-v1-pod", Hook::ReadinessGates),
+    ("/mutate-v1-pod-server-id", Hook::ServerIds),
+    ("/mutate-alb-target-control-namespace-v1-pod", Hook::Sidecar),
+    ("/mutate-alb-target-control-object-v1-pod", Hook::Sidecar),
+    ("/mutate-v1-service", Hook::ServiceClass),
+    ("/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding", Hook::BindingDefaults),
+    ("/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding", Hook::BindingChecks),
+    ("/validate-elbv2-k8s-aws-v1beta1-ingressclassparams", Hook::ClassParams),
+    ("/validate-networking-v1-ingress", Hook::Ingress),
+];
+
+struct Webhooks {
+    context: Arc<Context>,
+    bindings: binding::Bindings,
+    server_ids: pod::ServerIds,
+}
+
+impl Webhooks {
+    async fn judge(&self, hook: Hook, review: &mut Review) -> Verdict {
+        let context = &*self.context;
+        match hook {
+            Hook::ReadinessGates => pod::prepare_for_traffic(context, review).await,
+            Hook::ServerIds => self.server_ids.inject(context, review).await,
+            Hook::Sidecar if context.settings.gates.on(Gate::ALBTargetControlAgent) => {
+                pod::add_agent(context, review).await
+            }
+            Hook::Sidecar => {
+                review.warn("no target control agent was added: the feature gate ALBTargetControlAgent is off");
+                Ok(())
+            }
+            Hook::ServiceClass => service::claim(&context.caches.read(), &context.settings, review),
+            Hook::BindingDefaults => self.bindings.fill(context, review).await,
+            Hook::BindingChecks => self.bindings.check(context, review).await,
+            Hook::ClassParams => class_params::check(review),
+            Hook::Ingress => ingress::check(context, review).await,
+        }
+    }
+}
+
+/// Returns once the webhooks answer, which they do only from full caches.
+pub async fn start(context: &Arc<Context>) -> Result<(), String> {
+    let Some(port) = context.settings.webhook_bind_port else { return Ok(()) };
+    let Some(tls) = certificate::acceptor(context).await? else { return Ok(()) };
+    context.caches.synced().await;
+    let listener = http::listen((Ipv6Addr::UNSPECIFIED, port).into(), "--webhook-bind-port").await?;
+    let webhooks = Webhooks { context: context.clone(), bindings: Default::default(), server_ids: Default::default() };
+    tokio::spawn(http::serve(listener, Some(tls), server::handler(webhooks)));
+    Ok(())
+}

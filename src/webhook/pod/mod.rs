@@ -1,0 +1,36 @@
+//! What new pods are given: readiness gates and a drain delay, QUIC server ids, and the target control agent.
+
+pub mod agent;
+pub mod server_ids;
+pub mod traffic;
+
+pub use agent::add_agent;
+use serde_json::Value;
+pub use server_ids::ServerIds;
+pub use traffic::prepare_for_traffic;
+
+use super::review::{Review, read};
+use crate::cluster::{Meta, Namespace, StringMap};
+use crate::diagnostic::Kind;
+use crate::runtime::Context;
+
+/// The pod's `labels` or `annotations`.
+fn metadata(review: &Review, field: &str) -> StringMap {
+    read(&review.object["metadata"][field]).unwrap_or_default()
+}
+
+/// The pod's `containers` or `initContainers`.
+fn containers<'a>(review: &'a mut Review, field: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    let list = review.object.get_mut("spec").and_then(|spec| spec.get_mut(field)).and_then(Value::as_array_mut);
+    list.into_iter().flatten()
+}
+
+/// A namespace's first pods can arrive before its watch event does.
+async fn namespace(context: &Context, name: &str) -> Meta {
+    let cached = context.caches.read().namespaces.named(name).map(|namespace| namespace.meta.clone());
+    if let Some(meta) = cached {
+        return meta;
+    }
+    let live = context.objects.get::<Namespace>(Kind::Namespace, "", name).await;
+    live.ok().flatten().map(|namespace| namespace.meta).unwrap_or_default()
+}

@@ -1,0 +1,91 @@
+//! From an HTTP request to a webhook, within limits of size and time.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use http::{Method, Request, Response, StatusCode};
+use hyper::body::{Body, Incoming};
+use prometheus::Gauge;
+use tokio::time::timeout;
+
+use super::review::{Review, Verdict, refusal};
+use super::{Hook, PATHS, Webhooks};
+use crate::runtime::METRICS;
+use crate::runtime::http::{Handler, STALL, reply, text};
+
+const LARGEST_BODY: usize = 8 * 1024 * 1024;
+/// The API server waits ten seconds by default, and its own message would name no cause.
+const DEADLINE: Duration = Duration::from_secs(9);
+
+pub fn handler(webhooks: Webhooks) -> Handler {
+    let webhooks = Arc::new(webhooks);
+    Arc::new(move |request| route(webhooks.clone(), request).boxed())
+}
+
+/// Counts a request as in flight until it is dropped, as it is when the client hangs up.
+struct InFlight(Gauge);
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>) -> Response<String> {
+    let Some(&(path, hook)) = PATHS.iter().find(|(path, _)| *path == request.uri().path()) else {
+        return text(StatusCode::NOT_FOUND, "no webhook has this path");
+    };
+    let _timer = METRICS.webhook_seconds.with_label_values(&[path]).start_timer();
+    let in_flight = InFlight(METRICS.webhooks_in_flight.with_label_values(&[path]));
+    in_flight.0.inc();
+    let response = match receive(request).await {
+        Ok(mut review) => {
+            let received = review.object.clone();
+            let verdict = judge(&webhooks, hook, &mut review).await;
+            if let Err(refusal) = &verdict {
+                let failures =
+                    if path.starts_with("/mutate") { &METRICS.mutation_failures } else { &METRICS.validation_failures };
+                failures.with_label_values(&[path, refusal.check]).inc();
+                let (namespace, name, cause) = (&review.namespace, review.name(), &refusal.message);
+                tracing::info!(webhook = path, namespace, name, cause, "refused an object");
+            }
+            reply(StatusCode::OK, "application/json", review.answer(&received, &verdict).to_string())
+        }
+        Err((status, message)) => text(status, message),
+    };
+    METRICS.webhook_requests.with_label_values(&[path, response.status().as_str()]).inc();
+    response
+}
+
+async fn receive(request: Request<Incoming>) -> Result<Review, (StatusCode, &'static str)> {
+    const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 8 MiB, or broke off");
+    if request.method() != Method::POST {
+        return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview"));
+    }
+    if request.body().size_hint().lower() > LARGEST_BODY as u64 {
+        return Err(TOO_LARGE);
+    }
+    let body = axum::body::to_bytes(axum::body::Body::new(request.into_body()), LARGEST_BODY);
+    let body = timeout(STALL, body).await.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
+    let review = Review::parse(&body.map_err(|_| TOO_LARGE)?);
+    review.map_err(|_| (StatusCode::BAD_REQUEST, "the body is no AdmissionReview with a request"))
+}
+
+async fn judge(webhooks: &Webhooks, hook: Hook, review: &mut Review) -> Verdict {
+    // A deletion carries no object.
+    if !review.object.is_object() {
+        return Ok(());
+    }
+    match timeout(DEADLINE, AssertUnwindSafe(webhooks.judge(hook, review)).catch_unwind()).await {
+        Ok(Ok(verdict)) => verdict,
+        Ok(Err(_panic)) => {
+            METRICS.webhook_panics.with_label_values::<&str>(&[]).inc();
+            Err(refusal("panic", "an internal error of the controller; its log has the detail"))
+        }
+        Err(_elapsed) => {
+            Err(refusal("timeout", "AWS or the API server did not answer the controller in time; try again"))
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Makes this controller the default for Services of type LoadBalancer.
+
+use serde_json::json;
+
+use super::review::{Review, Verdict, read, text};
+use crate::cluster::{Cluster, Service};
+use crate::settings::Settings;
+
+/// An update only restores a class that it drops: an existing Service without one is somebody else's.
+pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Verdict {
+    if review.object["spec"]["type"] != "LoadBalancer" {
+        return Ok(());
+    }
+    let default = if review.is_update() { class(&review.old_object) } else { &settings.load_balancer_class };
+    if class(&review.object).is_empty() && !default.is_empty() {
+        review.merge(json!({"spec": {"loadBalancerClass": default}}));
+    }
+    if let Ok(mut new) = read::<Service>(&review.object)
+        && !review.changes_nothing()
+    {
+        new.meta.namespace = review.namespace.as_str().into();
+        review.warn_of(crate::service::check(&new, cluster, settings));
+    }
+    Ok(())
+}
+
+fn class(service: &serde_json::Value) -> &str {
+    text(&service["spec"]["loadBalancerClass"])
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn service(kind: &str, class: Option<&str>) -> Value {
+        json!({"spec": {"type": kind, "loadBalancerClass": class}})
+    }
+
+    #[test]
+    fn only_a_new_load_balancer_service_is_claimed() {
+        let (ours, theirs) = ("service.k8s.aws/nlb", "example.com/lb");
+        for (new, old, expected) in [
+            (service("LoadBalancer", None), Value::Null, ours),
+            (service("LoadBalancer", Some(theirs)), Value::Null, theirs),
+            (service("ClusterIP", None), Value::Null, ""),
+            (service("LoadBalancer", None), service("LoadBalancer", None), ""),
+            (service("LoadBalancer", None), service("LoadBalancer", Some(theirs)), theirs),
+            (service("NodePort", None), service("LoadBalancer", Some(ours)), ""),
+        ] {
+            let mut review = Review::of(new, old);
+            claim(&Cluster::default(), &Settings::for_tests(&[]), &mut review).unwrap();
+            assert_eq!(class(&review.object), expected, "{review:?}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_annotation_gets_a_warning() {
+        let mut review = Review::of(service("LoadBalancer", None), Value::Null);
+        review.merge(
+            json!({"metadata": {"annotations": {"service.beta.kubernetes.io/aws-load-balancer-schema": "internal"}}}),
+        );
+        claim(&Cluster::default(), &Settings::for_tests(&[]), &mut review).unwrap();
+        assert!(review.warnings.concat().contains("aws-load-balancer-scheme"), "{review:?}");
+    }
+}

@@ -1,0 +1,119 @@
+//! The webhooks' TLS server: its certificate files, and its limits.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rcgen::{CertifiedKey, KeyPair};
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+
+use crate::support::*;
+
+type Identity = CertifiedKey<KeyPair>;
+
+fn identity() -> Identity {
+    rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap()
+}
+
+struct Server {
+    env: Env,
+    folder: PathBuf,
+}
+
+impl Server {
+    fn start(serving: &Identity, client_ca: Option<&Identity>) -> Self {
+        let env = Env::without_controller();
+        let server = Self { folder: env.dir().join("serving"), env };
+        server.install(serving);
+        let mut launch = Launch::default().flag(format!("--webhook-cert-dir={}", server.folder.display()));
+        if let Some(authority) = client_ca {
+            let path = server.folder.join("clients.crt");
+            std::fs::write(&path, authority.cert.pem()).unwrap();
+            launch = launch.flag(format!("--kube-ca-pem-filepath={}", path.display()));
+        }
+        server.env.start_controller(launch);
+        server
+    }
+
+    fn install(&self, serving: &Identity) {
+        std::fs::create_dir_all(&self.folder).unwrap();
+        std::fs::write(self.folder.join("tls.crt"), serving.cert.pem()).unwrap();
+        std::fs::write(self.folder.join("tls.key"), serving.signing_key.serialize_pem()).unwrap();
+    }
+
+    fn socket(&self) -> TcpStream {
+        let socket = TcpStream::connect(("127.0.0.1", self.env.controller().ports.webhook)).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket
+    }
+
+    /// Sends `request`, and reads until the server hangs up.
+    fn exchange(&self, trusted: &Identity, client: Option<&Identity>, request: &str) -> String {
+        let mut roots = RootCertStore::empty();
+        roots.add(trusted.cert.der().clone()).unwrap();
+        let config = ClientConfig::builder().with_root_certificates(roots);
+        let config = match client {
+            Some(client) => {
+                let key = client.signing_key.serialize_der().try_into().unwrap();
+                config.with_client_auth_cert(vec![client.cert.der().clone()], key).unwrap()
+            }
+            None => config.with_no_client_auth(),
+        };
+        let connection = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
+        let (mut stream, mut reply) = (StreamOwned::new(connection, self.socket()), Vec::new());
+        let ended = stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_end(&mut reply));
+        assert!(!ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock), "the connection was left open");
+        String::from_utf8(reply).unwrap()
+    }
+
+    fn admits(&self, trusted: &Identity, client: Option<&Identity>) -> bool {
+        let body = r#"{"request": {"uid": "1", "object": {}}}"#;
+        self.exchange(trusted, client, &post(body.len(), body)).contains(r#""allowed":true"#)
+    }
+}
+
+fn post(length: usize, body: &str) -> String {
+    format!("POST /mutate-v1-service HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}")
+}
+
+#[test]
+fn changed_certificate_files_are_served_and_broken_ones_are_not() {
+    let (old, new) = (identity(), identity());
+    let server = Server::start(&old, None);
+    assert!(server.admits(&old, None) && !server.admits(&new, None));
+    std::fs::write(server.folder.join("tls.crt"), new.cert.pem()).unwrap();
+    server.env.wait("a complaint", || server.env.controller().log().contains("the last one stays"));
+    assert!(server.admits(&old, None));
+    server.install(&new);
+    server.env.wait("the new certificate", || server.admits(&new, None));
+}
+
+#[test]
+fn oversized_malformed_and_stalled_requests_are_refused() {
+    let serving = identity();
+    let server = Server::start(&serving, None);
+    let cases = [
+        (post((8 << 20) + 1, ""), "HTTP/1.1 413"),
+        (post(2, "{}"), "HTTP/1.1 400"),
+        (post(100, "{"), "HTTP/1.1 408"),
+        ("POST /mutate-v1-service HTTP/1.1\r\nHo".to_owned(), ""),
+    ];
+    std::thread::scope(|threads| {
+        for (request, status) in &cases {
+            threads.spawn(|| assert_eq!(server.exchange(&serving, None, request).get(..12).unwrap_or_default(), *status));
+        }
+        let mut silent = server.socket();
+        assert!(server.admits(&serving, None));
+        assert_eq!(silent.read(&mut [0]).unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_client_certificate_is_demanded_when_a_ca_is_given() {
+    let (serving, client) = (identity(), identity());
+    let server = Server::start(&serving, Some(&client));
+    assert!(server.admits(&serving, Some(&client)));
+    assert!(!server.admits(&serving, None) && !server.admits(&serving, Some(&identity())));
+}
