@@ -7,14 +7,17 @@ mod build;
 mod cli;
 mod cluster;
 mod controller;
+mod deploy;
 mod diagnostic;
 mod facts;
+mod front;
 #[cfg(test)]
 mod generated;
 #[cfg(test)]
 mod golden;
 mod ingress;
 mod model;
+mod plan;
 mod reconcile;
 mod runtime;
 mod service;

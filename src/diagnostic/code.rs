@@ -53,7 +53,10 @@ codes! {
     NewAddress, "new-address", Warning, "NewAddress", "A Service has an address from elsewhere, and gets a new one.";
     NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";
-    BindingRefused, "binding-refused", Error, "FailedDeployModel", "Kubernetes refused a generated TargetGroupBinding.";
+    KubernetesRefused, "kubernetes-refused", Error, "FailedDeployModel", "The API server refused a call, or could not be reached.";
+    FinalizerRefused, "finalizer-refused", Error, "FailedAddFinalizer", "The finalizer could not be added.";
+    FinalizerKept, "finalizer-kept", Error, "FailedRemoveFinalizer", "The finalizer could not be removed.";
+    StatusRefused, "status-refused", Error, "FailedUpdateStatus", "The status could not be written.";
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";
     OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules do not fit into the account's quota.";
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";

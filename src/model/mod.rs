@@ -11,5 +11,5 @@ mod target_group;
 pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
 pub use roster::{Departure, Destination, Member, Roster};
 pub use stack::{ManagedSecurityGroup, Stack};
-pub use stack_id::{CLUSTER_TAG, StackId, StackKind};
+pub use stack_id::{CLUSTER_TAG, SHARED_GROUP_TAG, StackId, StackKind};
 pub use target_group::{Binding, GroupRef, TargetGroup, Targets};

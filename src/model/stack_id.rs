@@ -6,6 +6,8 @@ use std::fmt;
 use lbc_aws::Tags;
 
 pub const CLUSTER_TAG: &str = "elbv2.k8s.aws/cluster";
+/// With [`CLUSTER_TAG`], marks the backend security group that all stacks share.
+pub const SHARED_GROUP_TAG: (&str, &str) = ("elbv2.k8s.aws/resource", "backend-sg");
 /// Written by the ALB Ingress Controller, upstream's predecessor.
 const LEGACY_CLUSTER_TAG: &str = "ingress.k8s.aws/cluster";
 
@@ -18,7 +20,7 @@ pub enum StackKind {
 }
 
 impl StackKind {
-    const ALL: [Self; 4] = [Self::Ingress, Self::Service, Self::AlbGateway, Self::NlbGateway];
+    pub const ALL: [Self; 4] = [Self::Ingress, Self::Service, Self::AlbGateway, Self::NlbGateway];
 
     fn key(self, name: &str) -> String {
         let prefix = match self {

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use crate::runtime::Context;
 
 pub mod binding;
+mod stack;
 
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {
-    binding::start(context).stopped().await;
+    let bindings = binding::start(context.clone());
+    tokio::join!(stack::run(context, bindings.clone()), bindings.stopped());
 }

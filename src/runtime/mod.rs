@@ -1,6 +1,6 @@
 //! What every reconciler stands on: caches, queues, writes to Kubernetes, events, the Lease and metrics.
 
-mod api;
+pub mod api;
 mod caches;
 mod events;
 pub mod http;

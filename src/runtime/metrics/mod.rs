@@ -35,6 +35,10 @@ impl Metrics {
         set_present(&self.failing, &[object.kind.api().1, &object.namespace, &object.name], failing);
     }
 
+    pub fn set_orphaned_stacks(&self, count: usize) {
+        self.orphaned.with_label_values::<&str>(&[]).set(count as f64);
+    }
+
     /// Measures until the timer is dropped.
     pub fn stage(&self, controller: &str, stage: &str) -> HistogramTimer {
         self.stage_seconds.with_label_values(&[controller, stage]).start_timer()

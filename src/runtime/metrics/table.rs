@@ -50,6 +50,8 @@ macro_rules! metrics {
 metrics! {
     /// 1 for each object whose last reconcile failed or that is held.
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
+    /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.
+    orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
     /// Failures, by the stage that failed.
     stage_errors: CounterVec = "awslbc_controller_reconcile_errors_total" [controller, error_category],
     /// Seconds spent in each stage of a reconcile.

@@ -1,0 +1,253 @@
+//! Makes the calls that a [`Run`] asks for. It decides nothing.
+
+use std::time::Instant;
+
+use futures::future::join_all;
+use lbc_aws::{Aws, ErrorKind, InboundRule, Lane, Tags};
+use serde_json::{Value, json};
+
+use super::{Deployer, Slot};
+use crate::binding::{FINALIZER, checkpoint};
+use crate::diagnostic::{Code, Kind, ObjectRef};
+use crate::model::{CLUSTER_TAG, Stack, StackId};
+use crate::plan::{Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, Task, Write};
+use crate::runtime::{ApiError, Objects, Shutdown, lock};
+
+const MANAGED_GROUP_DESCRIPTION: &str = "[k8s] Managed SecurityGroup for LoadBalancer";
+
+/// The executor's ties to the rest of the controller.
+pub struct Hooks<'a> {
+    pub objects: &'a Objects,
+    pub shutdown: &'a Shutdown,
+    /// Told the ARN of each new target group, before its binding exists.
+    pub group_created: &'a (dyn Fn(&str) + Sync),
+}
+
+impl Deployer {
+    /// Also returns whether the stack has just let go of the shared security group.
+    pub async fn deploy(&self, stack: &Stack, slot: &mut Slot, situation: &Situation, lane: Lane, hooks: Hooks<'_>) -> (Outcome, bool) {
+        let (id, reader) = (&stack.id, self.aws.lane(lane));
+        if stack.uses_shared_group() {
+            let mut shared = self.shared_group.lock().await;
+            shared.users.insert(id.clone());
+            slot.state.observed.shared_group = shared.group.clone();
+        }
+        let mut run = Run::new(stack.clone(), &mut slot.state, &self.policy, situation, Instant::now());
+        let mut wrote = false;
+        while let Some(task) = run.next_task() {
+            match task {
+                _ if hooks.shutdown.is_requested() => run.interrupt(),
+                Task::Read(reads) => {
+                    let details = join_all(reads.iter().map(|one| read(&reader, one))).await;
+                    reads.into_iter().zip(details).for_each(|(one, detail)| run.read(one, detail.map_err(Failure::from)));
+                }
+                Task::Write(step) => {
+                    let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
+                    if reply.is_ok() {
+                        tracing::info!(stack = %id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
+                    }
+                    wrote = true;
+                    run.wrote(*step, reply);
+                }
+            }
+        }
+        let outcome = run.finish();
+        slot.doubt = Some(outcome.doubt);
+        if wrote || outcome.doubt > Doubt::None {
+            slot.written = Some(Instant::now());
+        }
+        self.store(id, slot).await;
+        let released = self.settle_shared_group(stack, slot, &outcome).await;
+        (outcome, released)
+    }
+
+    async fn settle_shared_group(&self, stack: &Stack, slot: &Slot, outcome: &Outcome) -> bool {
+        let (mut shared, observed) = (self.shared_group.lock().await, &slot.state.observed);
+        let Some(group) = &observed.shared_group else {
+ if !stack.uses_shared_group() { shared.users.remove(&stack.id); }
+ return false };
+        let retagged = outcome.done.iter().any(|step| matches!(&step.write, Write::Tag { id, .. } | Write::Untag { id, .. } if *id == group.id));
+        if retagged {
+            shared.set(Some(group.clone()));
+        }
+        let attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
+        let undecided = outcome.incomplete || (stack.balancers.is_empty() && !stack.members.is_empty());
+        let torn_down = stack.members.is_empty() && observed.is_empty();
+        let done_with_it = !(attached || undecided || stack.uses_shared_group()) && (torn_down || !stack.members.is_empty());
+        done_with_it && (shared.users.remove(&stack.id) || torn_down)
+    }
+
+    async fn write(&self, id: &StackId, write: &Write, hooks: &Hooks<'_>) -> Result<Reply, Failure> {
+        let (aws, vpc) = (&self.aws, &self.vpc_id);
+        let created = |id: String| Ok(Reply::Created(id));
+        match write {
+            Write::CreateSecurityGroup { name, shared: true, tags } => return created(self.create_shared_group(name, tags).await?),
+            Write::CreateSecurityGroup { name, tags, .. } => {
+                return created(aws.create_security_group(vpc, name, MANAGED_GROUP_DESCRIPTION, tags).await?.id);
+            }
+            Write::CreateGroup { spec, named_by_user, tags } => {
+                let _claim = if *named_by_user { Some(self.claim_name(id, write).await?) } else { None };
+                let arn = aws.create_target_group(spec, vpc, tags).await?.arn;
+                (hooks.group_created)(&arn);
+                return created(arn);
+            }
+            Write::CreateBalancer { spec, security_groups, tags } => {
+                let _claim = self.claim_name(id, write).await?;
+                return Ok(Reply::Balancer(Box::new(aws.create_load_balancer(spec, security_groups, tags).await?)));
+            }
+            Write::CreateListener { balancer, spec, tags } => return created(aws.create_listener(balancer, spec, tags).await?.arn),
+            Write::CreateRule { listener, priority, spec, tags } => {
+                return created(aws.create_rule(listener, *priority, spec, tags).await?.arn);
+            }
+            Write::Protect { arn, name } => return created(aws.create_protection(arn, name).await?.id),
+            Write::Authorize { group, permissions } => {
+                let rules = permissions.iter().map(|one| InboundRule { permission: one.clone(), description: String::new() });
+                aws.authorize(group, &rules.collect::<Vec<_>>()).await?;
+            }
+            Write::Revoke { group, permissions } => aws.revoke(group, permissions).await?,
+            Write::DeleteSecurityGroup { id } => aws.delete_security_group(id).await?,
+            Write::Tag { id, tags } if id.starts_with("sg-") => aws.add_ec2_tags(id, tags).await?,
+            Write::Tag { id, tags } => aws.add_tags(id, tags).await?,
+            Write::Untag { id, keys } if id.starts_with("sg-") => aws.remove_ec2_tags(id, keys).await?,
+            Write::Untag { id, keys } => aws.remove_tags(id, keys).await?,
+            Write::SetAttributes { of, arn, attributes } => match of {
+                Attributed::Balancer => aws.set_load_balancer_attributes(arn, attributes).await?,
+                Attributed::Listener => aws.set_listener_attributes(arn, attributes).await?,
+                Attributed::Group => aws.set_target_group_attributes(arn, attributes).await?,
+            },
+            Write::SetHealthCheck { arn, check } => drop(aws.modify_health_check(arn, check).await?),
+            Write::Register { group, target } => aws.register_targets(group, std::slice::from_ref(target)).await?,
+            Write::Deregister { group, target } => aws.deregister_targets(group, std::slice::from_ref(target)).await?,
+            Write::DeleteGroup { arn } => aws.delete_target_group(arn).await?,
+            Write::SetSubnets { arn, spec } => aws.set_subnets(arn, spec).await?,
+            Write::SetAddressType { arn, address_type } => aws.set_ip_address_type(arn, *address_type).await?,
+            Write::SetSecurityGroups { arn, groups, private_link_rules } => {
+                aws.set_security_groups(arn, groups, *private_link_rules).await?;
+            }
+            Write::SetIpamPool { arn, pool } => aws.set_ipam_pool(arn, pool.as_deref()).await?,
+            Write::SetWebAcl { arn, acl } => aws.set_web_acl(arn, acl.as_deref()).await?,
+            Write::SetClassicWebAcl { arn, acl } => aws.set_classic_web_acl(arn, acl.as_deref()).await?,
+            Write::Unprotect { protection_id, .. } => aws.delete_protection(protection_id).await?,
+            Write::Reserve { arn, units } => aws.reserve_capacity(arn, *units).await?,
+            Write::DeleteBalancer { arn } => aws.delete_load_balancer(arn).await?,
+            Write::ModifyListener { arn, spec } => drop(aws.modify_listener(arn, spec).await?),
+            Write::AddCertificate { listener, certificate } => aws.add_listener_certificate(listener, certificate).await?,
+            Write::RemoveCertificate { listener, certificate } => aws.remove_listener_certificate(listener, certificate).await?,
+            Write::DeleteListener { arn } => aws.delete_listener(arn).await?,
+            Write::ModifyRule { arn, spec, reset_transforms } => drop(aws.modify_rule(arn, spec, *reset_transforms).await?),
+            Write::SetPriorities { priorities } => aws.set_rule_priorities(priorities).await?,
+            Write::DeleteRule { arn } => aws.delete_rule(arn).await?,
+            Write::CreateBinding(binding) => create_binding(hooks.objects, binding).await?,
+            Write::UpdateBinding(binding) => update_binding(hooks.objects, binding).await?,
+            Write::DeleteBinding { namespace, name } => hooks.objects.delete(&binding_ref(namespace, name)).await?,
+        }
+        Ok(Reply::Done)
+    }
+
+    /// AWS answers a creation with the existing resource of that name, whoever owns it, so the name is checked first
+    /// and kept from this process's other stacks meanwhile.
+    async fn claim_name(&self, id: &StackId, write: &Write) -> Result<NameClaim<'_>, Failure> {
+        let name = match write {
+            Write::CreateBalancer { spec, .. } => spec.name.to_lowercase(),
+            Write::CreateGroup { spec, .. } => spec.name.to_lowercase(),
+            _ => String::new(),
+        };
+        if !lock(&self.names_in_flight).insert(name.clone()) {
+            return Err(name_failure(ErrorKind::Duplicate, "another object is taking that name just now".into()));
+        }
+        let claim = NameClaim { deployer: self, name };
+        self.check_name(id, write).await.map(|()| claim)
+    }
+
+    pub(super) async fn check_name(&self, id: &StackId, write: &Write) -> Result<(), Failure> {
+        let existing = match write {
+            Write::CreateBalancer { spec, .. } => self.aws.load_balancer_named(&spec.name).await?.map(|one| one.arn),
+            Write::CreateGroup { spec, named_by_user: true, .. } => self.aws.target_group_named(&spec.name).await?.map(|one| one.arn),
+            _ => None,
+        };
+        let Some(arn) = existing else { return Ok(()) };
+        let tags: Tags = self.aws.describe_tags(std::slice::from_ref(&arn)).await?.remove(&arn).unwrap_or_default();
+        let cluster = tags.get(CLUSTER_TAG).unwrap_or(&self.policy.cluster);
+        let owner = match StackId::from_tags(&tags, cluster) {
+            Some(owner) if *cluster != self.policy.cluster => format!("{owner} of cluster {cluster}"),
+            // Ours after all, made by a call whose answer was lost. Creating it again returns it.
+            Some(owner) if owner == *id => return Ok(()),
+            Some(owner) => owner.to_string(),
+            None => format!("{arn}, which no controller manages"),
+        };
+        Err(name_failure(ErrorKind::Duplicate, format!("the name is taken by {owner}")))
+    }
+}
+
+struct NameClaim<'a> {
+    deployer: &'a Deployer,
+    name: String,
+}
+
+impl Drop for NameClaim<'_> {
+    fn drop(&mut self) {
+        lock(&self.deployer.names_in_flight).remove(&self.name);
+    }
+}
+
+fn name_failure(kind: ErrorKind, message: String) -> Failure {
+    let fix = "choose another name; names are unique in an account and region".into();
+    Failure { kind, aws_code: String::new(), code: Code::NameTaken, message, fix }
+}
+
+pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Error> {
+    Ok(match read.clone() {
+        Read::Tags(arns) => Detail::Tags(aws.describe_tags(&arns).await?),
+        Read::Attributes(of, arn) => {
+            let attributes = match of {
+                Attributed::Balancer => aws.load_balancer_attributes(&arn),
+                Attributed::Listener => aws.listener_attributes(&arn),
+                Attributed::Group => aws.target_group_attributes(&arn),
+            };
+            Detail::Attributes(arn, attributes.await?)
+        }
+        Read::Certificates(arn) => Detail::Certificates(arn.clone(), aws.listener_certificates(&arn).await?),
+        Read::WebAcl(arn) => Detail::WebAcl(arn.clone(), aws.web_acl_of(&arn).await?),
+        Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn.clone(), aws.classic_web_acl_of(&arn).await?),
+        Read::Protection(arn) => Detail::Protection(arn.clone(), aws.protection_of(&arn).await?),
+        Read::Capacity(arn) => Detail::Capacity(arn.clone(), aws.reserved_capacity(&arn).await?),
+        Read::Targets(arn) => {
+            let registered = aws.target_health(&arn).await?.into_iter().filter(|one| !one.state.is_draining());
+            Detail::Targets(arn, registered.map(|one| one.target).collect())
+        }
+        Read::Health(arn) => match aws.target_health(&arn).await {
+            Err(error) if error.is(ErrorKind::NotFound) => Detail::Health(arn, Vec::new()),
+            health => Detail::Health(arn, health?),
+        },
+        Read::State(arn) => Detail::State(arn.clone(), aws.load_balancer(&arn).await?.map(|balancer| balancer.state)),
+    })
+}
+
+fn binding_ref(namespace: &str, name: &str) -> ObjectRef {
+    ObjectRef { kind: Kind::TargetGroupBinding, namespace: namespace.into(), name: name.into(), uid: String::new() }
+}
+
+async fn create_binding(objects: &Objects, binding: &ObservedBinding) -> Result<(), ApiError> {
+    let ObservedBinding { namespace, name, labels, annotations, spec, .. } = binding;
+    let (api_version, kind, _) = Kind::TargetGroupBinding.api();
+    let metadata = json!({"name": name, "labels": labels, "annotations": annotations, "finalizers": [FINALIZER]});
+    let manifest = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
+    objects.create(Kind::TargetGroupBinding, namespace, &manifest).await.map(drop)
+}
+
+async fn update_binding(objects: &Objects, binding: &ObservedBinding) -> Result<(), ApiError> {
+    let ObservedBinding { namespace, name, labels, annotations, spec, .. } = binding;
+    let Some(Value::Object(mut manifest)) = objects.get(Kind::TargetGroupBinding, namespace, name).await? else {
+        return create_binding(objects, binding).await;
+    };
+    if let Some(Value::Object(metadata)) = manifest.get_mut("metadata") {
+        let mut annotations = annotations.clone();
+        for key in [checkpoint::ANNOTATION, checkpoint::TIMESTAMP] {
+            let value = metadata.get("annotations").and_then(|live| live.get(key)?.as_str());
+            annotations.extend(value.map(|value| (key.to_owned(), value.to_owned())));
+        }
+        metadata.extend([("labels".to_owned(), json!(labels)), ("annotations".to_owned(), json!(annotations))]);
+    }
+    manifest.insert("spec".into(), json!(spec));
+    objects.replace(&binding_ref(namespace, name), &manifest).await.map(drop)
+}

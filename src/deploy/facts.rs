@@ -1,0 +1,126 @@
+//! Answers to what builds ask, shared between stacks for as long as each can be trusted.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures::future::{BoxFuture, join_all};
+use lbc_aws::Aws;
+
+use super::Deployer;
+use crate::facts::{Fact, Facts, Live, Question, Unavailable};
+use crate::plan::Failure;
+use crate::runtime::{self, ApiError, lock};
+
+/// Reads one Kubernetes Secret by namespace and name.
+pub type SecretSource<'a> =
+    &'a (dyn Fn(String, String) -> BoxFuture<'a, Result<Option<Arc<runtime::Secret>>, ApiError>> + Sync);
+
+/// Each answer with its expiry. Whoever holds the lock is fetching it, and the others wait for that.
+pub(super) type Cache = Mutex<BTreeMap<Question, Arc<tokio::sync::Mutex<Option<(Fact, Instant)>>>>>;
+
+fn lifetime(question: &Question, fact: &Fact) -> Duration {
+    Duration::from_secs(match (question, fact) {
+        // Something that is missing is usually about to be created.
+        (_, Fact::Ids(ids)) if ids.is_empty() => 1,
+        // People retag these and edit the manifest in one go, so only a burst of builds shares an answer.
+        (Question::Subnets | Question::RouteTables | Question::SecurityGroup(_), _) => 2,
+        (Question::Zones, _) => 3600,
+        (Question::Vpc, _) => 300,
+        _ => 60,
+    })
+}
+
+impl From<lbc_aws::Error> for Unavailable {
+    fn from(error: lbc_aws::Error) -> Self {
+        let Failure { message, fix, .. } = error.into();
+        Self { cause: message, fix }
+    }
+}
+
+impl Deployer {
+    /// Builds until nothing is left to ask. Also returns the Secrets that the result depends on.
+    pub async fn build<T>(
+        &self,
+        live: Live,
+        secrets: SecretSource<'_>,
+        build: impl Fn(&Facts) -> T,
+    ) -> (T, Vec<(String, String)>) {
+        let mut facts = Facts::new(&self.vpc_id, live);
+        loop {
+            let built = build(&facts);
+            let open = facts.take_open_questions();
+            if open.is_empty() {
+                let used = facts.answered().filter_map(|question| match question {
+                    Question::Secret { namespace, name } => Some((namespace.clone(), name.clone())),
+                    _ => None,
+                });
+                return (built, used.collect());
+            }
+            let answers = join_all(open.iter().map(|question| self.answer(question, secrets))).await;
+            open.into_iter().zip(answers).for_each(|(question, answer)| facts.learn(question, answer));
+        }
+    }
+
+    async fn answer(&self, question: &Question, secrets: SecretSource<'_>) -> Result<Fact, Unavailable> {
+        if let Question::Secret { namespace, name } = question {
+            return self.secret(namespace, name, secrets).await;
+        }
+        let entry = {
+            let mut cache = lock(&self.facts);
+            let expired = |answer: &Option<(Fact, Instant)>| answer.as_ref().is_none_or(|(_, until)| *until <= Instant::now());
+            cache.retain(|_, entry| Arc::strong_count(entry) > 1 || entry.try_lock().is_ok_and(|answer| !expired(&answer)));
+            cache.entry(question.clone()).or_default().clone()
+        };
+        let mut answer = entry.lock().await;
+        if let Some((fact, _)) = answer.as_ref().filter(|(_, until)| *until > Instant::now()) {
+            return Ok(fact.clone());
+        }
+        let fact = self.ask(&self.aws, question).await?;
+        *answer = Some((fact.clone(), Instant::now() + lifetime(question, &fact)));
+        Ok(fact)
+    }
+
+    async fn ask(&self, aws: &Aws, question: &Question) -> Result<Fact, Unavailable> {
+        let vpc = &self.vpc_id;
+        Ok(match question {
+            Question::Vpc => Fact::Vpc(Arc::new(aws.vpc(vpc).await?.ok_or_else(|| Unavailable {
+                cause: format!("AWS does not know {vpc}"),
+                fix: "check --aws-vpc-id and --aws-region".into(),
+            })?)),
+            Question::Subnets => Fact::Subnets(aws.subnets(vpc).await?.into()),
+            Question::Zones => Fact::Zones(aws.zones().await?.into()),
+            Question::RouteTables => Fact::RouteTables(aws.route_tables(vpc).await?.into()),
+            Question::Certificates => {
+                let by_authority = !self.settings.allowed_certificate_authority_arns.is_empty();
+                Fact::Certificates(aws.certificates(by_authority).await?.into())
+            }
+            Question::SecurityGroup(name) => {
+                let names = std::slice::from_ref(name);
+                let groups =
+                    if name.starts_with("sg-") { aws.security_groups_by_id(names) } else { aws.security_groups_named(vpc, names) };
+                Fact::Ids(groups.await?.into_iter().map(|group| group.id).collect())
+            }
+            Question::TrustStore(name) => Fact::Ids(aws.trust_store_named(name).await?.into_iter().collect()),
+            Question::WebAcl(name) => Fact::Ids(aws.web_acl_named(name).await?.into_iter().collect()),
+            Question::TargetGroup(name) => Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect()),
+            Question::Secret { .. } => Fact::Secret(None),
+        })
+    }
+
+    async fn secret(&self, namespace: &str, name: &str, secrets: SecretSource<'_>) -> Result<Fact, Unavailable> {
+        let secret = secrets(namespace.into(), name.into()).await.map_err(|error| Unavailable {
+            cause: format!("cannot read Secret {namespace}/{name}: {}", error.message),
+            fix: "give the controller's ServiceAccount get, list and watch on that Secret".into(),
+        })?;
+        let Some(secret) = secret else { return Ok(Fact::Secret(None)) };
+        if let Some((key, value)) = &self.settings.required_secrets_label
+            && secret.labels.get(key) != Some(value)
+        {
+            let cause = format!("Secret {namespace}/{name} lacks the label that --required-secrets-label asks for");
+            return Err(Unavailable { cause, fix: format!("kubectl label secret -n {namespace} {name} {key}={value}") });
+        }
+        let text = |(key, bytes): (&String, &Vec<u8>)| (key.clone(), lbc_aws::Secret::new(String::from_utf8_lossy(bytes)));
+        Ok(Fact::Secret(Some(secret.data.iter().map(text).collect())))
+    }
+}

@@ -1,0 +1,171 @@
+//! What is known of each stack: read once, kept up to date from our own writes, and read again on any doubt.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use futures::future::try_join_all;
+use lbc_aws::{Aws, BalancerKind, ErrorKind, Lane, LoadBalancer};
+
+use super::Deployer;
+use crate::binding::checkpoint;
+use crate::cluster::Cluster;
+use crate::model::StackId;
+use crate::plan::{Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State};
+use crate::runtime::lock;
+
+/// How far AWS's reads are expected to lag behind its writes. A sweep leaves a stack alone for so long after one.
+const READ_LAG: Duration = Duration::from_secs(10);
+
+/// `None` while a run has the slot, and after one that panicked.
+pub(super) type Slots = Mutex<BTreeMap<StackId, Option<Slot>>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    Cached,
+    /// Read everything again, to find drift.
+    Swept,
+}
+
+#[derive(Default)]
+pub struct Slot {
+    pub state: State,
+    /// What the ConfigMap holds; `None` until it has been read.
+    pub(super) stored: Option<Memory>,
+    /// `None` until the stack has been read at all.
+    pub(super) doubt: Option<Doubt>,
+    /// The end of the last run that wrote, or may have.
+    pub(super) written: Option<Instant>,
+}
+
+impl Deployer {
+    /// Takes the stack's slot for one run; the queue sees to it that there is only one.
+    pub fn check_out(&self, id: &StackId) -> Slot {
+        match lock(&self.slots).insert(id.clone(), None) {
+            Some(Some(slot)) => slot,
+            Some(None) => Slot { written: Some(Instant::now()), ..Slot::default() },
+            None => Slot::default(),
+        }
+    }
+
+    pub fn check_in(&self, id: &StackId, slot: Slot) {
+        lock(&self.slots).insert(id.clone(), Some(slot));
+    }
+
+    /// Reads whatever the slot lacks or doubts.
+    pub async fn load(&self, id: &StackId, slot: &mut Slot, freshness: Freshness, lane: Lane) -> Result<(), Failure> {
+        let settled = slot.written.is_none_or(|written| written.elapsed() >= READ_LAG);
+        let sweep = freshness == Freshness::Swept && settled;
+        let stored = async {
+            if slot.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) }
+        };
+        let doubt = slot.doubt.filter(|_| !sweep).unwrap_or(Doubt::Existence);
+        // One index serves a quarter of the sweep's stacks.
+        let since = slot.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
+        let (stored, observed) = tokio::join!(stored, self.observe(id, &slot.state.observed, doubt, since, sweep, lane));
+        if let Some(memory) = stored? {
+            (slot.state.memory, slot.stored) = (memory.clone(), Some(memory));
+        }
+        if let Some(observed) = observed? {
+            slot.state.observed = observed;
+        }
+        slot.state.observed.shared_group = self.shared_group.lock().await.group.clone();
+        slot.doubt = Some(Doubt::None);
+        Ok(())
+    }
+
+    async fn observe(
+        &self,
+        id: &StackId,
+        known: &Observed,
+        doubt: Doubt,
+        since: Option<Instant>,
+        sweep: bool,
+        lane: Lane,
+    ) -> Result<Option<Observed>, lbc_aws::Error> {
+        let aws = self.aws.lane(lane);
+        let first = match doubt {
+            Doubt::None => return Ok(None),
+            Doubt::Contents => with_contents(&aws, known.clone(), sweep).await,
+            Doubt::Existence => with_contents(&aws, self.holdings(id, known, since).await?, sweep).await,
+        };
+        match first {
+            Err(error) if error.is(ErrorKind::NotFound) => {
+                with_contents(&aws, self.holdings(id, known, Some(Instant::now())).await?, sweep).await
+            }
+            result => result,
+        }
+        .map(Some)
+    }
+
+    async fn holdings(&self, id: &StackId, known: &Observed, since: Option<Instant>) -> Result<Observed, lbc_aws::Error> {
+        // Every stack may be waiting for the index, so it is never read in the background lane.
+        let index = self.index(&self.aws, since).await?;
+        let holdings = index.stacks.get(id).cloned().unwrap_or_default();
+        let balancers = holdings.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
+        let (security_groups, groups) = (holdings.security_groups, holdings.groups);
+        let mut observed = Observed { security_groups, groups, balancers: balancers.collect(), ..Observed::default() };
+        let tags = |arn: &String| Some((arn.clone(), known.tags.get(arn).or(index.first_tags(arn))?.clone()));
+        observed.tags = observed.arns().filter_map(tags).collect();
+        Ok(observed)
+    }
+
+    /// The stacks that have anything in AWS, with the names of their load balancers. At most `age` old.
+    pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
+        let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
+        let mut slots = lock(&self.slots);
+        let is_gone = |slot: &Slot| slot.state.observed.is_empty() && slot.doubt == Some(Doubt::None);
+        let gone: BTreeSet<StackId> = slots.iter().filter(|(_, slot)| slot.as_ref().is_some_and(is_gone)).map(|(id, _)| id.clone()).collect();
+        // An empty slot is kept for as long as the index could tell otherwise.
+        slots.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
+        let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
+        let stacks = index.stacks.iter().filter(|(id, _)| !gone.contains(*id));
+        Ok(stacks.map(|(id, holdings)| (id.clone(), names(&holdings.balancers))).collect())
+    }
+}
+
+async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result<Observed, lbc_aws::Error> {
+    let read = async |live: &mut ObservedBalancer| {
+        let has_rules = live.balancer.spec.kind == BalancerKind::Application;
+        let with_rules = async |listener: lbc_aws::Listener| {
+            let rules = if has_rules { aws.rules(&listener.arn).await? } else { Vec::new() };
+            Ok::<_, lbc_aws::Error>(ObservedListener { listener, rules })
+        };
+        live.listeners = try_join_all(aws.listeners(&live.balancer.arn).await?.into_iter().map(with_rules)).await?;
+        live.listeners.sort_by_key(|one| one.listener.spec.port);
+        Ok::<_, lbc_aws::Error>(())
+    };
+    for live in &mut observed.balancers {
+        read(live).await?;
+    }
+    observed.details = Details::default();
+    observed.tags.retain(|arn, _| !arn.contains(":listener"));
+    if sweep {
+        let arns: Vec<String> = observed.arns().cloned().collect();
+        observed.tags.extend(aws.describe_tags(&arns).await?);
+    }
+    Ok(observed)
+}
+
+impl Slot {
+    /// Bindings come from the watch, so they are always taken afresh.
+    pub fn see_bindings(&mut self, id: &StackId, cluster: &Cluster) {
+        let labels = id.labels();
+        let ours = cluster.bindings.iter().filter(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
+        let observed = ours.map(|binding| {
+            let mut annotations = binding.meta.annotations.to_map();
+            annotations.retain(|key, _| key != checkpoint::ANNOTATION && key != checkpoint::TIMESTAMP);
+            let generation = binding.status.as_ref().and_then(|status| status.observed_generation);
+            ObservedBinding {
+                namespace: binding.meta.namespace.to_string(),
+                name: binding.meta.name.to_string(),
+                labels: binding.meta.labels.to_map(),
+                annotations,
+                spec: binding.spec.clone(),
+                settled: generation == Some(binding.meta.generation),
+                deleting: binding.meta.is_deleting(),
+            }
+        });
+        self.state.observed.bindings = observed.collect();
+    }
+}

@@ -1,0 +1,100 @@
+//! A stack's [`Memory`], in a ConfigMap of the controller's namespace.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{Deployer, Slot};
+use crate::diagnostic::Kind;
+use crate::model::StackId;
+use crate::plan::Memory;
+use crate::runtime::ApiError;
+use crate::runtime::api::{self, Call};
+
+/// The key carries the format's version.
+const KEY: &str = "memory.v1.json";
+
+#[derive(Deserialize)]
+struct Stored {
+    #[serde(default)]
+    data: BTreeMap<String, String>,
+}
+
+fn name(cluster: &str, id: &StackId) -> String {
+    let digest = Sha256::digest(format!("{cluster}\n{}\n{}", id.resource_tag(), id.name));
+    format!("aws-lbc-state-{:.20}", hex::encode(digest))
+}
+
+/// What cannot be read counts as missing, which the planner is prepared for.
+fn parse(config_map: &str) -> Option<Memory> {
+    serde_json::from_str(serde_json::from_str::<Stored>(config_map).ok()?.data.get(KEY)?).ok()
+}
+
+impl Deployer {
+    pub(super) async fn recall(&self, id: &StackId) -> Result<Memory, ApiError> {
+        let path = api::path(Kind::ConfigMap, &self.namespace, &name(&self.policy.cluster, id));
+        match api::send(&self.kube, &path, Call::Get).await {
+            Ok(json) => Ok(parse(&json).unwrap_or_default()),
+            Err(error) if error.is_not_found() || error.is_forbidden() => Ok(Memory::default()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A failure stops nothing: the next run tries again.
+    pub(super) async fn store(&self, id: &StackId, slot: &mut Slot) {
+        if slot.state.observed.is_empty() {
+            slot.state.memory = Memory::default();
+        }
+        let (Some(stored), memory) = (&slot.stored, &slot.state.memory) else { return };
+        if stored == memory {
+            return;
+        }
+        match self.put(id, memory, *stored != Memory::default()).await {
+            Ok(()) => slot.stored = Some(memory.clone()),
+            Err(error) => tracing::warn!(stack = %id, %error, "cannot store which member owns which rule"),
+        }
+    }
+
+    async fn put(&self, id: &StackId, memory: &Memory, exists: bool) -> Result<(), ApiError> {
+        let name = name(&self.policy.cluster, id);
+        let path = api::path(Kind::ConfigMap, &self.namespace, &name);
+        let send = async |path: &str, call| api::send(&self.kube, path, call).await.map(drop);
+        if *memory == Memory::default() {
+            return send(&path, Call::Delete("{}".into())).await.or_else(|e| if e.is_not_found() { Ok(()) } else { Err(e) });
+        }
+        let metadata = json!({
+            "name": name,
+            "labels": {"app.kubernetes.io/managed-by": "aws-load-balancer-controller"},
+            "annotations": {"aws-lbc/stack": id.to_string()},
+        });
+        let data = json!({KEY: serde_json::to_string(memory).map_err(ApiError::other)?});
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}).to_string();
+        let collection = api::collection(Kind::ConfigMap, &self.namespace);
+        let (replace, create) = ((&path, Call::Replace(body.clone())), (&collection, Call::Create(body)));
+        let (likely, other) = if exists { (replace, create) } else { (create, replace) };
+        match send(likely.0, likely.1).await {
+            Err(error) if error.is_not_found() || error.is_conflict() => send(other.0, other.1).await,
+            result => result,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn format_one_opens_whole() {
+        let stored = r#"{"applied":"d1","owners":{"a1":["Ingress/shop/web"]},"defaultOwners":{"b2":[]},"secrets":{"a1":"s"},"attributes":{"c3":["stickiness.enabled"]}}"#;
+        let memory = parse(&json!({"data": {"memory.v1.json": stored}}).to_string()).unwrap();
+        assert_eq!(serde_json::to_string(&memory).unwrap(), stored);
+        assert_eq!(name("prod", &StackId::of_group("shop")), "aws-lbc-state-529c744f59c776e80f01");
+    }
+
+    #[test]
+    fn a_damaged_memory_counts_as_missing() {
+        assert_eq!(parse(r#"{"data": {"memory.v1.json": "{"}}"#), None);
+    }
+}

@@ -1,0 +1,88 @@
+//! The I/O around the planner: what exists, what a build needs to know, and the calls that a plan asks for.
+
+mod executor;
+mod facts;
+mod index;
+mod inventory;
+mod memory_store;
+mod preview;
+mod shared_group;
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use lbc_aws::{Aws, ErrorKind};
+
+pub use executor::Hooks;
+pub use facts::SecretSource;
+pub use inventory::{Freshness, Slot};
+pub use preview::{Preview, preview_offline};
+
+use crate::build::names;
+use crate::diagnostic::Code;
+use crate::plan::{Failure, Policy};
+use crate::runtime::ApiError;
+use crate::settings::{Gate, Settings};
+
+/// One per process: every stack is read and written through it.
+pub struct Deployer {
+    aws: Aws,
+    vpc_id: String,
+    settings: Settings,
+    policy: Policy,
+    kube: kube::Client,
+    /// Where the stacks' memories are stored.
+    namespace: String,
+    index: index::IndexCell,
+    slots: inventory::Slots,
+    facts: facts::Cache,
+    shared_group: tokio::sync::Mutex<shared_group::SharedGroup>,
+    /// The names being given to load balancers and target groups just now.
+    names_in_flight: Mutex<BTreeSet<String>>,
+}
+
+impl Deployer {
+    /// Reads nothing yet. `namespace` is the controller's own.
+    pub fn new(aws: &Aws, vpc_id: &str, settings: &Settings, kube: &kube::Client, namespace: &str) -> Self {
+        Self {
+            aws: aws.clone(),
+            vpc_id: vpc_id.into(),
+            settings: settings.clone(),
+            policy: policy(settings),
+            kube: kube.clone(),
+            namespace: namespace.into(),
+            index: Default::default(),
+            slots: Default::default(),
+            facts: Default::default(),
+            shared_group: Default::default(),
+            names_in_flight: Default::default(),
+        }
+    }
+}
+
+pub fn policy(settings: &Settings) -> Policy {
+    Policy {
+        cluster: settings.cluster_name.clone(),
+        shared_group_name: names::shared_security_group(&settings.cluster_name),
+        default_tags: settings.default_tags.clone(),
+        external_tags: settings.external_managed_tags.iter().cloned().collect(),
+        tag_listeners_and_rules: settings.gates.on(Gate::ListenerRulesTagging),
+        reset_removed_attributes: settings.gates.on(Gate::EnhancedDefaultBehavior),
+        edit_network_health_checks: settings.gates.on(Gate::NLBHealthCheckAdvancedConfig),
+        provisioning_poll: settings.lb_stabilization_monitor_interval,
+        handover_delay: settings.handover_delay,
+        handover_timeout: settings.handover_timeout,
+    }
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        let (kind, fix) = match error.status {
+            Some(403) => (ErrorKind::Denied, "check the controller's RBAC, and whether the namespace is being deleted"),
+            Some(400..429) => (ErrorKind::Invalid, "remove what the API server objects to"),
+            _ => (ErrorKind::Transient, "none, unless it persists: then check the API server and its webhooks"),
+        };
+        let message = format!("the Kubernetes API answered: {}", error.message.trim_end_matches('.'));
+        Self { kind, aws_code: String::new(), code: Code::KubernetesRefused, message, fix: fix.into() }
+    }
+}

@@ -1,0 +1,105 @@
+//! What a deployment would do, found with the controller's own [`Run`] and without a write.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use futures::FutureExt;
+use lbc_aws::Lane;
+
+use super::executor::read;
+use super::{Deployer, Freshness, SecretSource, policy};
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::front;
+use crate::model::{Stack, StackId};
+use crate::plan::{Failure, Observed, Policy, Rehearsal, Run, Situation, State, Step, Task};
+use crate::settings::Settings;
+
+/// Each run lets one wait pass, and the longest change has a handful, polled for a few minutes each.
+const MOST_RUNS: usize = 500;
+
+pub struct Preview {
+    pub stack: Stack,
+    /// What AWS holds now.
+    pub observed: Observed,
+    pub steps: Vec<Step>,
+    pub diagnostics: BTreeSet<Diagnostic>,
+}
+
+impl Deployer {
+    /// What the controller would do for one stack of `cluster`, from now until nothing is left to wait for.
+    pub async fn preview(&self, id: &StackId, cluster: &Cluster, secrets: SecretSource<'_>) -> Result<Preview, Failure> {
+        let mut slot = super::Slot::default();
+        self.load(id, &mut slot, Freshness::Cached, Lane::Changes).await?;
+        slot.see_bindings(id, cluster);
+        let roster = front::roster(id, cluster, &self.settings);
+        let situation = Situation { sweeping: true, ..front::situation(&roster, cluster, &self.settings) };
+        let live = slot.state.observed.live(id, &situation.published);
+        let (stack, _) = self.build(live, secrets, |facts| front::build(&roster, cluster, &self.settings, facts)).await;
+        if front::is_left_alone(&roster) {
+            return Ok(Preview { stack, observed: slot.state.observed, steps: Vec::new(), diagnostics: BTreeSet::new() });
+        }
+        let preview = rehearse(stack, slot.state, situation, &self.policy, Some(self)).await;
+        // Stacks share this group, so it is created only once.
+        let mut shared = self.shared_group.lock().await;
+        shared.group = shared.group.take().or(preview.1.shared_group);
+        Ok(preview.0)
+    }
+}
+
+/// What stacks would take to build in an empty account.
+pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<Preview> {
+    let (policy, mut shared_group) = (policy(settings), None);
+    let preview = |stack| {
+        let state = State { observed: Observed { shared_group: shared_group.take(), ..Observed::default() }, ..State::default() };
+        // Without an account to read, the rehearsal never has to wait.
+        let (preview, after) = rehearse(stack, state, Situation::default(), &policy, None).now_or_never()?;
+        shared_group = after.shared_group;
+        Some(preview)
+    };
+    stacks.into_iter().filter_map(preview).collect()
+}
+
+/// Also returns what would exist afterwards.
+async fn rehearse(
+    stack: Stack,
+    mut state: State,
+    mut situation: Situation,
+    policy: &Policy,
+    account: Option<&Deployer>,
+) -> (Preview, Observed) {
+    let mut rehearsal = Rehearsal::new(Instant::now());
+    let mut preview = Preview { stack, observed: state.observed.clone(), steps: Vec::new(), diagnostics: BTreeSet::new() };
+    for _ in 0..MOST_RUNS {
+        let mut run = Run::new(preview.stack.clone(), &mut state, policy, &situation, rehearsal.now);
+        while let Some(task) = run.next_task() {
+            match task {
+                Task::Read(reads) => {
+                    for one in reads {
+                        let detail = match (Rehearsal::answer(&one, run.observed()), account) {
+                            (None, Some(account)) => read(&account.aws, &one).await.map_err(Failure::from),
+                            (detail, _) => Ok(detail.unwrap_or_else(|| Rehearsal::nothing(&one))),
+                        };
+                        run.read(one, detail);
+                    }
+                }
+                Task::Write(step) => {
+                    let checked = match account {
+                        Some(account) => account.check_name(&preview.stack.id, &step.write).await,
+                        None => Ok(()),
+                    };
+                    let reply = checked.map(|()| rehearsal.reply(&step.write));
+                    run.wrote(*step, reply);
+                }
+            }
+        }
+        let mut outcome = run.finish();
+        let more = rehearsal.pass_time(&outcome, &mut state.observed, &mut situation);
+        preview.steps.append(&mut outcome.done);
+        preview.diagnostics.append(&mut outcome.diagnostics);
+        if !more {
+            break;
+        }
+    }
+    (preview, state.observed)
+}

@@ -1,0 +1,130 @@
+//! The front ends behind one door: which stacks exist, who belongs to them, and what they should look like.
+
+use std::collections::BTreeSet;
+
+use crate::cluster::{Change, Cluster, LoadBalancerStatus};
+use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
+use crate::facts::Facts;
+use crate::model::{Destination, Member, Roster, Stack, StackId, StackKind};
+use crate::plan::Situation;
+use crate::settings::Settings;
+use crate::{ingress, service};
+
+/// Every stack that has a member, or an object that has yet to leave it.
+pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
+    let of_ingresses = cluster.ingresses.iter().flat_map(|one| ingress::stacks_of(one, cluster, settings));
+    of_ingresses.chain(cluster.services.iter().filter_map(|one| service::stack_of(one, settings))).collect()
+}
+
+/// The stack that an object belongs to, and those that it has yet to leave.
+pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    let (namespace, name) = (&object.namespace, &object.name);
+    match object.kind {
+        Kind::Ingress => cluster.ingresses.get(namespace, name).map(|one| ingress::stacks_of(one, cluster, settings)),
+        Kind::Service => cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings))),
+        _ => None,
+    }
+    .unwrap_or_default()
+}
+
+/// A paused object does not leave until its pause ends.
+pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
+    let mut roster = match id.kind {
+        StackKind::Ingress => ingress::roster(id, cluster, settings),
+        StackKind::Service => service::roster(id, cluster, settings),
+        StackKind::AlbGateway | StackKind::NlbGateway => Roster { id: id.clone(), members: Vec::new(), departures: Vec::new() },
+    };
+    let paused = roster.departures.extract_if(.., |departure| departure.paused);
+    roster.members.extend(paused.map(|departure| Member { object: departure.object, frozen: true }));
+    roster
+}
+
+pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    match roster.id.kind {
+        _ if roster.members.is_empty() => Stack::empty(roster),
+        StackKind::Ingress => ingress::build(roster, cluster, settings, facts),
+        StackKind::Service => service::build(roster, cluster, settings, facts),
+        StackKind::AlbGateway | StackKind::NlbGateway => Stack::empty(roster),
+    }
+}
+
+/// Whether the stack's resources stay although nothing asks for them. Only the departure of an object that holds the
+/// finalizer tears a stack down, and not if it says to retain it.
+pub fn is_left_alone(roster: &Roster) -> bool {
+    let retains = roster.departures.iter().any(|one| one.retain && !matches!(one.destination, Destination::Stack(_)));
+    roster.members.is_empty() && (roster.departures.is_empty() || retains)
+}
+
+/// The host names in an object's status.
+pub fn published(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
+    let names = |status: &LoadBalancerStatus| {
+        status.load_balancer.ingress.iter().filter_map(|entry| Some(entry.hostname.as_ref()?.to_string())).collect()
+    };
+    match object.kind {
+        Kind::Ingress => cluster.ingresses.get(&object.namespace, &object.name).map(|one| names(&one.status)),
+        Kind::Service => cluster.services.get(&object.namespace, &object.name).map(|one| names(&one.status)),
+        _ => None,
+    }
+    .unwrap_or_default()
+}
+
+pub fn situation(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Situation {
+    let members = || roster.members.iter().map(|member| &member.object);
+    let is_arriving = |object: &&ObjectRef| stacks_of(object, cluster, settings).len() > 1;
+    let protections = || roster.departures.iter().filter_map(|departure| departure.deletion_protection);
+    Situation {
+        published: members().flat_map(|object| published(object, cluster)).collect(),
+        arriving: members().filter(is_arriving).cloned().collect(),
+        departing: roster.departures.iter().map(|departure| departure.object.clone()).collect(),
+        unprotect: roster.members.is_empty() && protections().max() == Some(false),
+        await_active: matches!(roster.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
+        sweeping: false,
+    }
+}
+
+/// The stacks whose desired state a change may touch.
+pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
+    let of_ingress = |one: &std::sync::Arc<_>| ingress::stacks_of(one, cluster, settings);
+    match change {
+        Change::Ingress { old, new } => old.iter().chain(new).flat_map(of_ingress).collect(),
+        Change::IngressClass { .. } | Change::IngressClassParams { .. } | Change::AutoModeIngressClassParams { .. } => {
+            cluster.ingresses.iter().flat_map(of_ingress).collect()
+        }
+        Change::Namespace { new: Some(namespace), .. } => {
+            cluster.ingresses.in_namespace(&namespace.meta.name).flat_map(of_ingress).collect()
+        }
+        Change::Service { old, new } => {
+            let Some(meta) = new.as_ref().or(old.as_ref()).map(|one| &one.meta) else { return BTreeSet::new() };
+            let ingresses = cluster.ingresses.in_namespace(&meta.namespace).filter(|one| ingress::uses_service(one, &meta.name));
+            let users = cluster.services.in_namespace(&meta.namespace).filter(|one| service::uses_service(one, &meta.name));
+            let services = old.iter().chain(new).chain(users).filter_map(|one| service::stack_of(one, settings));
+            ingresses.flat_map(of_ingress).chain(services).collect()
+        }
+        Change::TargetGroupBinding { old, new } => {
+            // Every pod that comes or goes changes the checkpoint, which is nothing to the stack.
+            let only_checkpoint = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+                (&old.spec, &old.status, &old.meta.labels, old.meta.deleted) == (&new.spec, &new.status, &new.meta.labels, new.meta.deleted)
+            });
+            let bindings = old.iter().chain(new).filter(|_| !only_checkpoint);
+            bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+/// Why objects that look meant for this controller are in no stack: those of one change, or all.
+pub fn unclaimed(change: Option<&Change>, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
+    let of_ingress = |one: &std::sync::Arc<_>| ingress::unclaimed(one, cluster, settings);
+    let of_service = |one: &std::sync::Arc<_>| service::unclaimed(one, settings);
+    let (before, mut now): (Vec<_>, Vec<_>) = match change {
+        None => {
+            let ingresses = cluster.ingresses.iter().flat_map(of_ingress);
+            (Vec::new(), ingresses.chain(cluster.services.iter().flat_map(of_service)).collect())
+        }
+        Some(Change::Ingress { old, new }) => (old.iter().flat_map(of_ingress).collect(), new.iter().flat_map(of_ingress).collect()),
+        Some(Change::Service { old, new }) => (old.iter().flat_map(of_service).collect(), new.iter().flat_map(of_service).collect()),
+        Some(_) => Default::default(),
+    };
+    now.retain(|diagnostic| !before.contains(diagnostic));
+    now
+}

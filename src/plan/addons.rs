@@ -1,0 +1,56 @@
+//! WAF, Shield and reserved capacity. A setting that no manifest states costs no call.
+
+use super::describe::list;
+use super::planner::Planner;
+use super::{ObservedBalancer, Read, Step, Write};
+use crate::model::Addons;
+
+/// Only protections of these names are ever deleted; the first is the one that we give.
+const PROTECTION_NAMES: [&str; 2] = ["managed by aws-load-balancer-controller", "managed by aws-alb-ingress-controller"];
+
+impl Planner<'_> {
+    /// Returns whether every web ACL that was asked for is in place. No new port opens before that.
+    pub(super) fn addons(&mut self, wanted: &Addons, live: &ObservedBalancer) -> bool {
+        let (arn, details) = (&live.balancer.arn, &self.observed.details);
+        let step = |write, cause: String| Step::new(write, format!("load balancer {}", live.balancer.spec.name), cause);
+        type Make<T> = fn(String, Option<String>) -> T;
+        let acls: [(_, _, fn(String) -> Read, Make<Write>); 2] = [
+            (&wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
+            (&wanted.classic_web_acl, &details.classic_web_acls, Read::ClassicWebAcl, |arn, acl| {
+                Write::SetClassicWebAcl { arn, acl }
+            }),
+        ];
+        let mut guarded = true;
+        for (acl, associations, read, write) in acls {
+            let Some(acl) = acl else { continue };
+            let found = self.known(associations.get(arn), || read(arn.clone()));
+            guarded &= acl.is_none() || found == Some(acl);
+            if let Some(found) = found.filter(|found| *found != acl) {
+                self.step(step(write(arn.clone(), acl.clone()), format!("web ACL: {} -> {}", list(found), list(acl))));
+            }
+        }
+
+        let protection = wanted.shield.and_then(|_| self.known(details.protections.get(arn), || Read::Protection(arn.clone())));
+        match wanted.shield.zip(protection) {
+            Some((true, None)) => {
+                let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };
+                self.step(step(write, "turn Shield Advanced on".into()));
+            }
+            Some((false, Some(found))) if PROTECTION_NAMES.contains(&found.name.as_str()) => {
+                let write = Write::Unprotect { arn: arn.clone(), protection_id: found.id.clone() };
+                self.step(step(write, "turn Shield Advanced off".into()));
+            }
+            _ => {}
+        }
+
+        if let Some(units) = wanted.capacity.map(|units| Some(units).filter(|units| *units > 0))
+            && let Some(found) = self.known(details.capacities.get(arn), || Read::Capacity(arn.clone()))
+            && found.filter(|units| *units > 0) != units
+            && self.is_active(live)
+        {
+            let cause = format!("reserved capacity: {} -> {}", list(found), list(units));
+            self.step(step(Write::Reserve { arn: arn.clone(), units }, cause));
+        }
+        guarded
+    }
+}

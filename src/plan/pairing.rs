@@ -1,0 +1,130 @@
+//! Which live load balancer or target group stands for which desired one.
+
+use std::collections::BTreeMap;
+
+use lbc_aws::{Actions, TargetGroupSpec};
+
+use super::planner::Planner;
+use super::{Attributed, ObservedBalancer, Read};
+use crate::diagnostic::Code;
+use crate::model::{Balancer, GroupRef, TargetGroup};
+
+#[derive(Default)]
+pub(super) struct Pairing<'a> {
+    /// By resource tag.
+    pub balancers: BTreeMap<&'a str, &'a ObservedBalancer>,
+    pub groups: BTreeMap<&'a str, &'a lbc_aws::TargetGroup>,
+    /// Load balancers that nothing asks for any more.
+    pub outgoing: Vec<&'a ObservedBalancer>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn pair(&mut self) {
+        let (stack, observed) = (self.stack, self.observed);
+        for wanted in &stack.balancers {
+            let candidates = observed.balancers.iter().filter(|live| observed.role_of(&stack.id, live) == wanted.resource);
+            let fits = |live: &&ObservedBalancer| {
+                (live.balancer.spec.kind, live.balancer.spec.scheme) == (wanted.spec.kind, wanted.spec.scheme)
+            };
+            // Of two that fit, keep the one that clients know.
+            let fitting = candidates.clone().filter(fits).min_by_key(|live| !self.is_published(live));
+            let paired = fitting.or_else(|| candidates.clone().find(|live| self.is_irreplaceable(live, wanted)));
+            self.pairs.balancers.extend(paired.map(|live| (wanted.resource.as_str(), live)));
+        }
+        let paired = |live: &ObservedBalancer| self.pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
+        let outgoing = observed.balancers.iter().filter(|live| !paired(live));
+        self.pairs.outgoing = outgoing.filter(|_| !stack.balancers.is_empty() || stack.members.is_empty()).collect();
+        for wanted in &stack.target_groups {
+            let paired = self.group_for(wanted);
+            self.pairs.groups.extend(paired.map(|live| (wanted.resource.as_str(), live)));
+        }
+    }
+
+    pub(super) fn is_published(&self, live: &ObservedBalancer) -> bool {
+        self.situation.published.contains(&live.balancer.dns_name.to_lowercase())
+    }
+
+    /// `None` while it is unknown.
+    pub(super) fn is_protected(&mut self, live: &ObservedBalancer) -> Option<bool> {
+        let arn = &live.balancer.arn;
+        let attributes = self.observed.details.attributes.get(arn);
+        let attributes = self.known(attributes, || Read::Attributes(Attributed::Balancer, arn.clone()))?;
+        Some(attributes.get(Balancer::DELETION_PROTECTION).is_some_and(|value| value.eq_ignore_ascii_case("true")))
+    }
+
+    /// Whether a manifest says in so many words that this load balancer is not to be protected.
+    pub(super) fn may_unprotect(&self, live: &ObservedBalancer) -> bool {
+        let role = self.observed.role_of(&self.stack.id, live);
+        let wanted = self.stack.balancers.iter().find(|wanted| wanted.resource == role);
+        let stated = wanted.and_then(|wanted| wanted.attributes.get(Balancer::DELETION_PROTECTION));
+        self.situation.unprotect || stated.is_some_and(|value| value.eq_ignore_ascii_case("false"))
+    }
+
+    /// Whether a load balancer of the wrong scheme has to stay as it is.
+    fn is_irreplaceable(&mut self, live: &ObservedBalancer, wanted: &Balancer) -> bool {
+        let spec = &live.balancer.spec;
+        let change = format!("making load balancer {} {} means replacing it", spec.name, wanted.spec.scheme);
+        if !self.held.is_empty() {
+            let message = format!("{change}, and a new one would lack the routes of the members that are held");
+            self.note(Code::NotApplied, &[], message, "mend or delete the held members; their events say how");
+            return true;
+        }
+        let protected = self.is_protected(live);
+        if protected == Some(true) && !self.may_unprotect(live) {
+            let fix = "set the attribute deletion_protection.enabled=false, or restore the scheme";
+            self.note(Code::DeletionProtected, &[], format!("{change}, but it has deletion protection"), fix);
+            return true;
+        }
+        protected.is_none()
+    }
+
+    /// The outgoing load balancer that has the name which this one needs.
+    pub(super) fn namesake(&self, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
+        let mut outgoing = self.pairs.outgoing.iter().copied();
+        outgoing.find(|live| live.balancer.spec.name.eq_ignore_ascii_case(&wanted.spec.name))
+    }
+
+    fn group_for(&self, wanted: &TargetGroup) -> Option<&'a lbc_aws::TargetGroup> {
+        let (stack, observed) = (self.stack, self.observed);
+        // A target group serves one load balancer, so a successor that runs beside its predecessor needs new ones.
+        let overlapping = |old: &ObservedBalancer| {
+            let successor = stack.balancers.iter().find(|new| new.resource == observed.role_of(&stack.id, old));
+            successor.is_some_and(|new| self.namesake(new).is_none())
+        };
+        let taken = |arn| !wanted.named_by_user && self.pairs.outgoing.iter().any(|old| old.uses(arn) && overlapping(old));
+        let candidates = observed.groups.iter().filter(|live| {
+            observed.resource_of(&stack.id, &live.arn) == Some(&wanted.resource)
+                && self.can_become(&live.spec, &wanted.spec)
+                && !taken(&live.arn)
+        });
+        let candidates: Vec<_> = candidates.collect();
+        match candidates[..] {
+            [only] => Some(only),
+            _ => candidates.into_iter().min_by_key(|live| (!self.is_in_use(&live.arn), &live.arn)),
+        }
+    }
+
+    pub(super) fn is_in_use(&self, group_arn: &str) -> bool {
+        self.observed.balancers.iter().any(|live| live.uses(group_arn))
+    }
+
+    fn can_become(&self, live: &TargetGroupSpec, wanted: &TargetGroupSpec) -> bool {
+        let (found, check) = (&live.health_check, &wanted.health_check);
+        let check_fits = self.policy.edit_network_health_checks
+            || wanted.protocol.is_http()
+            || ((found.protocol, found.interval_seconds) == (check.protocol, check.interval_seconds)
+                && (check.matcher.is_none() || check.matcher == found.matcher)
+                && (check.timeout_seconds.is_none() || check.timeout_seconds == found.timeout_seconds));
+        (live.target_type, live.protocol, live.control_port) == (wanted.target_type, wanted.protocol, wanted.control_port)
+            && (wanted.protocol_version.is_none() || wanted.protocol_version == live.protocol_version)
+            && check_fits
+    }
+
+    /// `None` until all its target groups exist.
+    pub(super) fn resolve(&self, actions: &Actions<GroupRef>) -> Option<Actions> {
+        actions.rename_groups(|group| match group {
+            GroupRef::Own(resource) => self.pairs.groups.get(resource.as_str()).map(|live| live.arn.clone()),
+            GroupRef::Arn(arn) => Some(arn.clone()),
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! One round of planning.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::memory::member_key;
+use super::pairing::Pairing;
+use super::run::Setbacks;
+use super::{Address, Memory, Observed, Policy, Progress, Read, Situation, Step};
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::model::{Stack, StackKind};
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    /// What must be read before the chains can be trusted.
+    pub reads: BTreeSet<Read>,
+    /// Chains do not depend on each other. Within one, order keeps traffic flowing.
+    pub chains: Vec<Vec<Step>>,
+    /// A member that cannot go ahead: hold it and plan again.
+    pub hold: Option<Diagnostic>,
+    pub notes: Vec<Diagnostic>,
+    /// The waits that are still running.
+    pub timers: BTreeSet<String>,
+    /// When to look again.
+    pub wait: Option<Duration>,
+    pub addresses: Vec<Address>,
+    /// Members whose status must keep its old address for now.
+    pub unready: BTreeSet<ObjectRef>,
+}
+
+pub(super) struct Planner<'a> {
+    pub stack: &'a Stack,
+    pub observed: &'a Observed,
+    pub policy: &'a Policy,
+    pub situation: &'a Situation,
+    pub progress: &'a Progress,
+    pub setbacks: &'a Setbacks,
+    pub memory: &'a mut Memory,
+    pub now: Instant,
+    /// The desired state was reached before, so what differs now is somebody else's doing.
+    pub repairing: bool,
+    /// The held members, as the memory names them.
+    pub held: BTreeSet<String>,
+    pub pairs: Pairing<'a>,
+    pub plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn plan(mut self) -> Plan {
+        let stack = self.stack;
+        self.held = stack.members.iter().filter(|member| stack.is_held(member)).map(member_key).collect();
+        self.pair();
+        self.security_groups();
+        self.target_groups();
+        self.bindings();
+        self.balancers();
+        self.addresses();
+        // Nothing is taken away while something is still being built.
+        if self.plan.chains.is_empty() {
+            self.retire();
+        }
+        self.plan
+    }
+
+    /// Adds a chain, unless one of its writes has already failed in this run.
+    pub(super) fn chain(&mut self, steps: Vec<Step>) -> bool {
+        let viable = !steps.iter().any(|step| self.setbacks.writes.contains(&step.write));
+        if viable && !steps.is_empty() {
+            self.plan.chains.push(steps);
+        }
+        viable
+    }
+
+    pub(super) fn step(&mut self, step: Step) -> bool {
+        self.chain(vec![step])
+    }
+
+    /// Asks for a detail that is not known yet.
+    pub(super) fn known<T>(&mut self, detail: Option<T>, read: impl FnOnce() -> Read) -> Option<T> {
+        if detail.is_none() {
+            self.plan.reads.extend(Some(read()).filter(|read| !self.setbacks.reads.contains(read)));
+        }
+        detail
+    }
+
+    /// Tells `owners`, or everybody who is not held if there are none.
+    pub(super) fn note(&mut self, code: Code, owners: &[ObjectRef], message: String, fix: &str) {
+        let told = audience(self.stack, self.situation, owners);
+        self.plan.notes.extend(told.map(|object| Diagnostic::new(code, object, Field::Object, &message, fix)));
+    }
+
+    /// How long the wait of this name has lasted. It starts over once a run ends without asking.
+    pub(super) fn waited(&mut self, timer: String) -> Duration {
+        let waited = self.progress.since.get(&timer).map_or(Duration::ZERO, |since| self.now.duration_since(*since));
+        self.plan.timers.insert(timer);
+        waited
+    }
+
+    pub(super) fn look_again_in(&mut self, delay: Duration) {
+        self.plan.wait = Some(self.plan.wait.map_or(delay, |sooner| sooner.min(delay)));
+    }
+
+    /// Looks again soon at first, and less often the longer it has taken.
+    pub(super) fn poll(&mut self, waited: Duration) {
+        self.look_again_in(poll_interval(waited));
+    }
+
+    pub(super) fn has_elapsed(&mut self, timer: String, delay: Duration) -> bool {
+        let left = delay.saturating_sub(self.waited(timer));
+        if !left.is_zero() {
+            self.look_again_in(left);
+        }
+        left.is_zero()
+    }
+
+    /// Whether a live resource with these recorded owners has to stay for a held member. Where the owners are unknown,
+    /// the target groups that it stands for may still rule every held member out.
+    pub(super) fn is_for_the_held(&self, owners: Option<&BTreeSet<String>>, group_arns: &[&String]) -> bool {
+        match owners {
+            Some(owners) => !owners.is_disjoint(&self.held),
+            None if group_arns.is_empty() => !self.held.is_empty(),
+            None => group_arns.iter().any(|arn| self.may_be_a_held_members_group(arn)),
+        }
+    }
+
+    fn may_be_a_held_members_group(&self, arn: &str) -> bool {
+        let stack = self.stack;
+        let mut held = stack.members.iter().filter(|member| stack.is_held(member));
+        match self.observed.resource_of(&stack.id, arn).filter(|_| stack.id.kind == StackKind::Ingress) {
+            Some(resource) if resource.contains('/') => {
+                held.any(|member| resource.starts_with(&format!("{}/{}-", member.namespace, member.name)))
+            }
+            _ => held.next().is_some(),
+        }
+    }
+}
+
+pub(super) fn poll_interval(waited: Duration) -> Duration {
+    (waited / 8).clamp(Duration::from_millis(500), Duration::from_secs(15))
+}
+
+pub(super) fn audience<'a>(
+    stack: &'a Stack,
+    situation: &'a Situation,
+    owners: &'a [ObjectRef],
+) -> impl Iterator<Item = &'a ObjectRef> {
+    let active = stack.members.iter().filter(|member| !stack.is_held(member));
+    let departing = situation.departing.iter().filter(|_| stack.balancers.is_empty());
+    owners.iter().chain(active.chain(departing).filter(move |_| owners.is_empty()))
+}

@@ -1,0 +1,84 @@
+//! Plays a deployment to its end without writing: writes succeed, new targets turn healthy, and waits pass.
+
+use std::time::Instant;
+
+use lbc_aws::{BalancerState, LoadBalancer, Target, TargetHealth, TargetState};
+
+use super::{Detail, Observed, Outcome, Read, Reply, Situation, Write};
+
+/// What stands for an id that AWS has yet to choose.
+const UNKNOWN: &str = "(known after creation)";
+
+pub struct Rehearsal {
+    pub now: Instant,
+    created: usize,
+}
+
+impl Rehearsal {
+    pub fn new(now: Instant) -> Self {
+        Self { now, created: 0 }
+    }
+
+    pub fn reply(&mut self, write: &Write) -> Reply {
+        self.created += 1;
+        let arn = |kind: &str, name: &str| format!("{UNKNOWN}{kind}/{name}/new-{}", self.created);
+        match write {
+            Write::CreateBalancer { spec, security_groups, .. } => Reply::Balancer(Box::new(LoadBalancer {
+                arn: arn("loadbalancer", &spec.name),
+                dns_name: format!("{} {UNKNOWN}", spec.name.to_lowercase()),
+                vpc_id: String::new(),
+                state: BalancerState::Active,
+                spec: spec.clone(),
+                zones: Vec::new(),
+                security_groups: security_groups.clone(),
+                private_link_rules: None,
+            })),
+            Write::CreateSecurityGroup { name, .. } => Reply::Created(format!("{name} {UNKNOWN}")),
+            Write::CreateGroup { spec, .. } => Reply::Created(arn("targetgroup", &spec.name)),
+            Write::CreateListener { .. } | Write::CreateRule { .. } | Write::Protect { .. } => Reply::Created(arn("", "")),
+            _ => Reply::Done,
+        }
+    }
+
+    /// The answer to a read of something that exists only in the rehearsal; `None` if AWS has to be asked.
+    pub fn answer(read: &Read, observed: &Observed) -> Option<Detail> {
+        match read {
+            Read::Health(arn) if arn.starts_with(UNKNOWN) => {
+                let attached = observed.balancers.iter().any(|live| live.uses(arn));
+                let state = if attached { TargetState::Healthy } else { TargetState::Unused };
+                let target = Target { id: UNKNOWN.into(), port: 1, zone: None, quic_server_id: None };
+                Some(Detail::Health(arn.clone(), vec![TargetHealth { target, state, reason: None, description: None }]))
+            }
+            Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
+            _ => None,
+        }
+    }
+
+    /// The answer of an empty account.
+    pub fn nothing(read: &Read) -> Detail {
+        match read.clone() {
+            Read::Tags(_) => Detail::Tags(Default::default()),
+            Read::Attributes(_, arn) => Detail::Attributes(arn, Default::default()),
+            Read::Certificates(arn) => Detail::Certificates(arn, Vec::new()),
+            Read::WebAcl(arn) => Detail::WebAcl(arn, None),
+            Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn, None),
+            Read::Protection(arn) => Detail::Protection(arn, None),
+            Read::Capacity(arn) => Detail::Capacity(arn, None),
+            Read::Targets(arn) => Detail::Targets(arn, Vec::new()),
+            Read::Health(arn) => Detail::Health(arn, Vec::new()),
+            Read::State(arn) => Detail::State(arn, None),
+        }
+    }
+
+    /// Lets happen what the last run waits for. Returns whether there is more to do.
+    pub fn pass_time(&mut self, outcome: &Outcome, observed: &mut Observed, situation: &mut Situation) -> bool {
+        observed.bindings.retain(|binding| !binding.deleting);
+        observed.bindings.iter_mut().for_each(|binding| binding.settled = true);
+        situation.arriving.retain(|member| !outcome.served.contains(member));
+        if !outcome.served.is_empty() {
+            situation.published = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
+        }
+        self.now += outcome.wait.unwrap_or_default();
+        outcome.wait.is_some()
+    }
+}

@@ -1,0 +1,134 @@
+//! One write, with its reason.
+
+use lbc_aws::{
+    Attributes, BalancerSpec, HealthCheck, IpAddressType, ListenerSpec, LoadBalancer, Permission, RuleSpec, Switch,
+    Tags, Target, TargetGroupSpec,
+};
+
+use super::ObservedBinding;
+use crate::diagnostic::ObjectRef;
+
+/// The kinds of resource that have attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Attributed {
+    Balancer,
+    Listener,
+    Group,
+}
+
+/// One call to AWS, or to Kubernetes for a binding. Each is safe to repeat.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Write {
+    CreateSecurityGroup { name: String, shared: bool, tags: Tags },
+    Authorize { group: String, permissions: Vec<Permission> },
+    Revoke { group: String, permissions: Vec<Permission> },
+    DeleteSecurityGroup { id: String },
+    /// `id` is an ARN or a security group id.
+    Tag { id: String, tags: Tags },
+    Untag { id: String, keys: Vec<String> },
+    SetAttributes { of: Attributed, arn: String, attributes: Attributes },
+    CreateGroup { spec: TargetGroupSpec, named_by_user: bool, tags: Tags },
+    SetHealthCheck { arn: String, check: HealthCheck },
+    Register { group: String, target: Target },
+    Deregister { group: String, target: Target },
+    DeleteGroup { arn: String },
+    CreateBalancer { spec: BalancerSpec, security_groups: Vec<String>, tags: Tags },
+    SetSubnets { arn: String, spec: BalancerSpec },
+    SetAddressType { arn: String, address_type: IpAddressType },
+    SetSecurityGroups { arn: String, groups: Vec<String>, private_link_rules: Option<Switch> },
+    SetIpamPool { arn: String, pool: Option<String> },
+    SetWebAcl { arn: String, acl: Option<String> },
+    SetClassicWebAcl { arn: String, acl: Option<String> },
+    Protect { arn: String, name: String },
+    Unprotect { arn: String, protection_id: String },
+    Reserve { arn: String, units: Option<i32> },
+    DeleteBalancer { arn: String },
+    CreateListener { balancer: String, spec: ListenerSpec, tags: Tags },
+    ModifyListener { arn: String, spec: ListenerSpec },
+    AddCertificate { listener: String, certificate: String },
+    RemoveCertificate { listener: String, certificate: String },
+    DeleteListener { arn: String },
+    CreateRule { listener: String, priority: u32, spec: RuleSpec, tags: Tags },
+    ModifyRule { arn: String, spec: RuleSpec, reset_transforms: bool },
+    SetPriorities { priorities: Vec<(String, u32)> },
+    DeleteRule { arn: String },
+    CreateBinding(Box<ObservedBinding>),
+    UpdateBinding(Box<ObservedBinding>),
+    DeleteBinding { namespace: String, name: String },
+}
+
+/// What only the answer to a write can tell.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Done,
+    /// The ARN or id of what was created.
+    Created(String),
+    Balancer(Box<LoadBalancer>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Create,
+    Modify,
+    /// A creation that takes the place of something deleted in another step.
+    Replace,
+    Delete,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub write: Write,
+    pub change: Change,
+    /// The resource, for people: `listener HTTPS:443`.
+    pub subject: String,
+    pub cause: String,
+    /// The members that asked for it; none if it is everybody's.
+    pub owners: Vec<ObjectRef>,
+    pub(super) on_refusal: OnRefusal,
+}
+
+/// What follows when AWS refuses a step. In every case the rest of its chain is dropped.
+#[derive(Clone, Debug)]
+pub(super) enum OnRefusal {
+    Report,
+    /// Nothing more of the owners' can go ahead.
+    Hold,
+    /// It only attaches these target groups early, and there are other ways to.
+    AttachOtherwise(Vec<String>),
+    /// There is another way, which the next round takes.
+    Reconsider,
+    /// The step before it must be taken back.
+    Undo(Box<Step>),
+}
+
+impl Step {
+    pub(super) fn new(write: Write, subject: impl Into<String>, cause: impl Into<String>) -> Self {
+        use Write::*;
+        let change = match write {
+            CreateSecurityGroup { .. } | CreateGroup { .. } | CreateBalancer { .. } => Change::Create,
+            CreateListener { .. } | CreateRule { .. } | CreateBinding(_) => Change::Create,
+            DeleteSecurityGroup { .. } | DeleteGroup { .. } | DeleteBalancer { .. } => Change::Delete,
+            DeleteListener { .. } | DeleteRule { .. } | DeleteBinding { .. } => Change::Delete,
+            _ => Change::Modify,
+        };
+        let (subject, cause) = (subject.into(), cause.into());
+        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report }
+    }
+
+    pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {
+        self.owners = owners.into_iter().cloned().collect();
+        self
+    }
+
+    pub(super) fn or(mut self, on_refusal: OnRefusal) -> Self {
+        self.on_refusal = on_refusal;
+        self
+    }
+
+    pub(super) fn replacing(mut self, replaces: bool) -> Self {
+        if replaces {
+            self.change = Change::Replace;
+        }
+        self
+    }
+}

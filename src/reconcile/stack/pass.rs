@@ -1,0 +1,170 @@
+//! One pass over one stack: read, build, deploy, and tell the objects.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::join_all;
+use lbc_aws::Lane;
+
+use super::{Stacks, controller};
+use crate::deploy::{Freshness, Hooks, Slot};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use crate::front;
+use crate::model::{Roster, Stack, StackId};
+use crate::plan::{self, Failure, Observed, Situation};
+use crate::runtime::{METRICS, Outcome, lock};
+
+impl Stacks {
+    pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Outcome {
+        let context = &self.context;
+        let (namespace, name) = id.owner().unwrap_or(("", &id.name));
+        METRICS.reconciled(controller(id.kind, &context.settings).0, namespace, name);
+        let (background, sweep) = self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
+        let roster = front::roster(&id, &context.caches.read(), &context.settings);
+        if front::is_left_alone(&roster) {
+            return self.leave_alone(&roster).await;
+        }
+        let lane = if background { Lane::Background } else { Lane::Changes };
+        let mut slot = self.deployer.check_out(&id);
+        let freshness = if sweep { Freshness::Swept } else { Freshness::Cached };
+        let loaded = {
+            let _timer = self.stage(&id, "read_inventory");
+            self.deployer.load(&id, &mut slot, freshness, lane).await
+        };
+        let outcome = match loaded {
+            Ok(()) => self.converge(&id, &mut slot, sweep, lane).await,
+            Err(failure) => Err(("reading what exists", failure)),
+        };
+        self.deployer.check_in(&id, slot);
+        outcome.unwrap_or_else(|(subject, failure)| {
+            let objects = roster.members.iter().map(|one| &one.object).chain(roster.departures.iter().map(|one| &one.object));
+            self.report_failure(&id, objects.map(|object| failure.on(object, subject)));
+            Outcome::Failed
+        })
+    }
+
+    async fn converge(self: &Arc<Self>, id: &StackId, slot: &mut Slot, sweep: bool, lane: Lane) -> Result<Outcome, (&'static str, Failure)> {
+        let (context, settings) = (&self.context, &self.context.settings);
+        // Reading may have taken a while, so the objects are looked at again.
+        let mut roster = front::roster(id, &context.caches.read(), settings);
+        let (as_read, mut notes) = (roster.clone(), paused(&roster));
+        let lingering = self.keep_those_on_the_move(&mut roster, &slot.state.observed, &mut notes);
+        if front::is_left_alone(&roster) {
+            return Ok(Outcome::RequeueAfter(Duration::ZERO));
+        }
+        if roster.members.is_empty() && !slot.state.observed.balancers.is_empty() {
+            let abandoned = self.is_abandoned(&roster).await.map_err(|error| ("confirming the deletion", error.into()))?;
+            if !abandoned {
+                return Ok(Outcome::RequeueAfter(Duration::from_secs(1)));
+            }
+        }
+        let situation = Situation { sweeping: sweep, ..front::situation(&roster, &context.caches.read(), settings) };
+        let mut stack = self.build(&roster, &slot.state.observed, &situation).await;
+        // The build looked at the objects as they are now, which must still be the members that it was given.
+        let outdated = front::roster(id, &context.caches.read(), settings) != as_read;
+        if outdated || !self.claim(&mut stack).await {
+            return Ok(Outcome::RequeueAfter(Duration::ZERO));
+        }
+        slot.see_bindings(id, &context.caches.read());
+
+        let timer = self.stage(id, "deploy_model");
+        let group_created = |arn: &str| self.bindings.group_created(arn);
+        let hooks = Hooks { objects: &context.objects, shutdown: &context.shutdown, group_created: &group_created };
+        let (mut outcome, released_shared_group) = self.deployer.deploy(&stack, slot, &situation, lane, hooks).await;
+        drop(timer);
+        outcome.diagnostics.extend(notes);
+        self.share_zones(&slot.state.observed);
+        self.ask_to_make_way(id, &outcome);
+        if released_shared_group {
+            self.retire_shared_group().await;
+        }
+        let timer = self.stage(id, "update_status");
+        self.publish(&stack, &mut outcome).await;
+        let leaving = self.release(&roster, &slot.state, &mut outcome).await;
+        drop(timer);
+        self.report(&stack, &outcome);
+        Ok(self.next(id, &outcome, lingering.into_iter().chain(leaving).min()))
+    }
+
+    async fn build(&self, roster: &Roster, observed: &Observed, situation: &Situation) -> Stack {
+        let (context, _timer) = (&self.context, self.stage(&roster.id, "build_model"));
+        let secrets = |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
+        let live = observed.live(&roster.id, &situation.published);
+        let build = |facts: &_| front::build(roster, &context.caches.read(), &context.settings, facts);
+        let (stack, secrets) = self.deployer.build(live, &secrets, build).await;
+        self.track(&roster.id, |track| track.secrets = secrets);
+        stack
+    }
+
+    /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.
+    async fn claim(&self, stack: &mut Stack) -> bool {
+        let finalizer = stack.id.finalizer();
+        // As upstream has it, an Ingress gets it even if it cannot be built.
+        let takes_one = |member: &&ObjectRef| match member.kind {
+            Kind::Ingress => true,
+            Kind::Service | Kind::Gateway => !stack.is_held(member),
+            _ => false,
+        };
+        let members: Vec<ObjectRef> = stack.members.iter().filter(takes_one).cloned().collect();
+        let results = join_all(members.iter().map(|member| self.context.objects.add_finalizer(member, &finalizer))).await;
+        for (member, result) in members.iter().zip(results) {
+            match result {
+                Ok(true) => {}
+                Ok(false) => return false,
+                Err(error) => {
+                    let failure = Failure { code: Code::FinalizerRefused, ..error.into() };
+                    stack.diagnostics.push(failure.on(member, "adding the finalizer"));
+                    stack.hold(member);
+                }
+            }
+        }
+        true
+    }
+
+    /// Lets the bindings point out targets in zones that their load balancer lacks.
+    fn share_zones(&self, observed: &Observed) {
+        for live in &observed.balancers {
+            let groups = live.actions().flat_map(|actions| actions.groups());
+            groups.for_each(|arn| self.bindings.group_zones(arn, live.balancer.zones.clone()));
+        }
+    }
+
+    /// A waiting change is looked at on time, even while a broken neighbour is backing off.
+    fn next(&self, id: &StackId, outcome: &plan::Outcome, wait: Option<Duration>) -> Outcome {
+        let wait = outcome.wait.into_iter().chain(wait).min();
+        if !(outcome.failed || outcome.diagnostics.iter().any(Diagnostic::is_error)) {
+            return wait.map_or(Outcome::Done, Outcome::RequeueAfter);
+        }
+        if let Some(wait) = wait {
+            self.queues[&id.kind].add_after(id.clone(), wait);
+        }
+        Outcome::Failed
+    }
+
+    async fn leave_alone(&self, roster: &Roster) -> Outcome {
+        for departure in &roster.departures {
+            let message = format!("the AWS resources of {} stay, and an object of the same name takes them up", roster.id);
+            let fix = "to delete them, create the object without aws-lbc/retain and delete it";
+            self.tell(&Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
+            if let Err(diagnostic) = self.let_go(&roster.id, departure).await {
+                self.report_failure(&roster.id, [diagnostic]);
+                return Outcome::Failed;
+            }
+        }
+        if let Some(track) = lock(&self.tracks).remove(&roster.id) {
+            track.told.forget();
+        }
+        Outcome::Done
+    }
+
+    fn stage(&self, id: &StackId, stage: &str) -> impl Send + use<> {
+        METRICS.stage(controller(id.kind, &self.context.settings).0, stage)
+    }
+}
+
+fn paused(roster: &Roster) -> Vec<Diagnostic> {
+    let message = "edits and deletion are not applied to AWS, while targets keep following pods";
+    let note = |object| Diagnostic::new(Code::Paused, object, Field::Annotation("aws-lbc/paused".into()), message, "remove it to resume");
+    roster.members.iter().filter(|member| member.frozen).map(|member| note(&member.object)).collect()
+}
