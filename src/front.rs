@@ -21,7 +21,9 @@ pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
     let (namespace, name) = (&object.namespace, &object.name);
     match object.kind {
         Kind::Ingress => cluster.ingresses.get(namespace, name).map(|one| ingress::stacks_of(one, cluster, settings)),
-        Kind::Service => cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings))),
+        Kind::Service => {
+            cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings)))
+        }
         _ => None,
     }
     .unwrap_or_default()
@@ -32,7 +34,9 @@ pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
     let mut roster = match id.kind {
         StackKind::Ingress => ingress::roster(id, cluster, settings),
         StackKind::Service => service::roster(id, cluster, settings),
-        StackKind::AlbGateway | StackKind::NlbGateway => Roster { id: id.clone(), members: Vec::new(), departures: Vec::new() },
+        StackKind::AlbGateway | StackKind::NlbGateway => {
+            Roster { id: id.clone(), members: Vec::new(), departures: Vec::new() }
+        }
     };
     let paused = roster.departures.extract_if(.., |departure| departure.paused);
     roster.members.extend(paused.map(|departure| Member { object: departure.object, frozen: true }));
@@ -95,15 +99,18 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
         }
         Change::Service { old, new } => {
             let Some(meta) = new.as_ref().or(old.as_ref()).map(|one| &one.meta) else { return BTreeSet::new() };
-            let ingresses = cluster.ingresses.in_namespace(&meta.namespace).filter(|one| ingress::uses_service(one, &meta.name));
-            let users = cluster.services.in_namespace(&meta.namespace).filter(|one| service::uses_service(one, &meta.name));
+            let ingresses =
+                cluster.ingresses.in_namespace(&meta.namespace).filter(|one| ingress::uses_service(one, &meta.name));
+            let users =
+                cluster.services.in_namespace(&meta.namespace).filter(|one| service::uses_service(one, &meta.name));
             let services = old.iter().chain(new).chain(users).filter_map(|one| service::stack_of(one, settings));
             ingresses.flat_map(of_ingress).chain(services).collect()
         }
         Change::TargetGroupBinding { old, new } => {
             // Every pod that comes or goes changes the checkpoint, which is nothing to the stack.
             let only_checkpoint = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
-                (&old.spec, &old.status, &old.meta.labels, old.meta.deleted) == (&new.spec, &new.status, &new.meta.labels, new.meta.deleted)
+                (&old.spec, &old.status, &old.meta.labels, old.meta.deleted)
+                    == (&new.spec, &new.status, &new.meta.labels, new.meta.deleted)
             });
             let bindings = old.iter().chain(new).filter(|_| !only_checkpoint);
             bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
@@ -121,8 +128,12 @@ pub fn unclaimed(change: Option<&Change>, cluster: &Cluster, settings: &Settings
             let ingresses = cluster.ingresses.iter().flat_map(of_ingress);
             (Vec::new(), ingresses.chain(cluster.services.iter().flat_map(of_service)).collect())
         }
-        Some(Change::Ingress { old, new }) => (old.iter().flat_map(of_ingress).collect(), new.iter().flat_map(of_ingress).collect()),
-        Some(Change::Service { old, new }) => (old.iter().flat_map(of_service).collect(), new.iter().flat_map(of_service).collect()),
+        Some(Change::Ingress { old, new }) => {
+            (old.iter().flat_map(of_ingress).collect(), new.iter().flat_map(of_ingress).collect())
+        }
+        Some(Change::Service { old, new }) => {
+            (old.iter().flat_map(of_service).collect(), new.iter().flat_map(of_service).collect())
+        }
         Some(_) => Default::default(),
     };
     now.retain(|diagnostic| !before.contains(diagnostic));

@@ -10,7 +10,9 @@ use super::{Deployer, Slot};
 use crate::binding::{FINALIZER, checkpoint};
 use crate::diagnostic::{Code, Kind, ObjectRef};
 use crate::model::{CLUSTER_TAG, Stack, StackId};
-use crate::plan::{Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, Task, Write};
+use crate::plan::{
+    Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, Task, Write,
+};
 use crate::runtime::{ApiError, Objects, Shutdown, lock};
 
 const MANAGED_GROUP_DESCRIPTION: &str = "[k8s] Managed SecurityGroup for LoadBalancer";
@@ -25,7 +27,14 @@ pub struct Hooks<'a> {
 
 impl Deployer {
     /// Also returns whether the stack has just let go of the shared security group.
-    pub async fn deploy(&self, stack: &Stack, slot: &mut Slot, situation: &Situation, lane: Lane, hooks: Hooks<'_>) -> (Outcome, bool) {
+    pub async fn deploy(
+        &self,
+        stack: &Stack,
+        slot: &mut Slot,
+        situation: &Situation,
+        lane: Lane,
+        hooks: Hooks<'_>,
+    ) -> (Outcome, bool) {
         let (id, reader) = (&stack.id, self.aws.lane(lane));
         if stack.uses_shared_group() {
             let mut shared = self.shared_group.lock().await;
@@ -39,7 +48,10 @@ impl Deployer {
                 _ if hooks.shutdown.is_requested() => run.interrupt(),
                 Task::Read(reads) => {
                     let details = join_all(reads.iter().map(|one| read(&reader, one))).await;
-                    reads.into_iter().zip(details).for_each(|(one, detail)| run.read(one, detail.map_err(Failure::from)));
+                    reads
+                        .into_iter()
+                        .zip(details)
+                        .for_each(|(one, detail)| run.read(one, detail.map_err(Failure::from)));
                 }
                 Task::Write(step) => {
                     let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
@@ -64,16 +76,23 @@ impl Deployer {
     async fn settle_shared_group(&self, stack: &Stack, slot: &Slot, outcome: &Outcome) -> bool {
         let (mut shared, observed) = (self.shared_group.lock().await, &slot.state.observed);
         let Some(group) = &observed.shared_group else {
- if !stack.uses_shared_group() { shared.users.remove(&stack.id); }
- return false };
-        let retagged = outcome.done.iter().any(|step| matches!(&step.write, Write::Tag { id, .. } | Write::Untag { id, .. } if *id == group.id));
+            if !stack.uses_shared_group() {
+                shared.users.remove(&stack.id);
+            }
+            return false;
+        };
+        let retagged = outcome
+            .done
+            .iter()
+            .any(|step| matches!(&step.write, Write::Tag { id, .. } | Write::Untag { id, .. } if *id == group.id));
         if retagged {
             shared.set(Some(group.clone()));
         }
         let attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
         let undecided = outcome.incomplete || (stack.balancers.is_empty() && !stack.members.is_empty());
         let torn_down = stack.members.is_empty() && observed.is_empty();
-        let done_with_it = !(attached || undecided || stack.uses_shared_group()) && (torn_down || !stack.members.is_empty());
+        let done_with_it =
+            !(attached || undecided || stack.uses_shared_group()) && (torn_down || !stack.members.is_empty());
         done_with_it && (shared.users.remove(&stack.id) || torn_down)
     }
 
@@ -81,7 +100,9 @@ impl Deployer {
         let (aws, vpc) = (&self.aws, &self.vpc_id);
         let created = |id: String| Ok(Reply::Created(id));
         match write {
-            Write::CreateSecurityGroup { name, shared: true, tags } => return created(self.create_shared_group(name, tags).await?),
+            Write::CreateSecurityGroup { name, shared: true, tags } => {
+                return created(self.create_shared_group(name, tags).await?);
+            }
             Write::CreateSecurityGroup { name, tags, .. } => {
                 return created(aws.create_security_group(vpc, name, MANAGED_GROUP_DESCRIPTION, tags).await?.id);
             }
@@ -95,13 +116,16 @@ impl Deployer {
                 let _claim = self.claim_name(id, write).await?;
                 return Ok(Reply::Balancer(Box::new(aws.create_load_balancer(spec, security_groups, tags).await?)));
             }
-            Write::CreateListener { balancer, spec, tags } => return created(aws.create_listener(balancer, spec, tags).await?.arn),
+            Write::CreateListener { balancer, spec, tags } => {
+                return created(aws.create_listener(balancer, spec, tags).await?.arn);
+            }
             Write::CreateRule { listener, priority, spec, tags } => {
                 return created(aws.create_rule(listener, *priority, spec, tags).await?.arn);
             }
             Write::Protect { arn, name } => return created(aws.create_protection(arn, name).await?.id),
             Write::Authorize { group, permissions } => {
-                let rules = permissions.iter().map(|one| InboundRule { permission: one.clone(), description: String::new() });
+                let rules =
+                    permissions.iter().map(|one| InboundRule { permission: one.clone(), description: String::new() });
                 aws.authorize(group, &rules.collect::<Vec<_>>()).await?;
             }
             Write::Revoke { group, permissions } => aws.revoke(group, permissions).await?,
@@ -131,10 +155,16 @@ impl Deployer {
             Write::Reserve { arn, units } => aws.reserve_capacity(arn, *units).await?,
             Write::DeleteBalancer { arn } => aws.delete_load_balancer(arn).await?,
             Write::ModifyListener { arn, spec } => drop(aws.modify_listener(arn, spec).await?),
-            Write::AddCertificate { listener, certificate } => aws.add_listener_certificate(listener, certificate).await?,
-            Write::RemoveCertificate { listener, certificate } => aws.remove_listener_certificate(listener, certificate).await?,
+            Write::AddCertificate { listener, certificate } => {
+                aws.add_listener_certificate(listener, certificate).await?
+            }
+            Write::RemoveCertificate { listener, certificate } => {
+                aws.remove_listener_certificate(listener, certificate).await?
+            }
             Write::DeleteListener { arn } => aws.delete_listener(arn).await?,
-            Write::ModifyRule { arn, spec, reset_transforms } => drop(aws.modify_rule(arn, spec, *reset_transforms).await?),
+            Write::ModifyRule { arn, spec, reset_transforms } => {
+                drop(aws.modify_rule(arn, spec, *reset_transforms).await?)
+            }
             Write::SetPriorities { priorities } => aws.set_rule_priorities(priorities).await?,
             Write::DeleteRule { arn } => aws.delete_rule(arn).await?,
             Write::CreateBinding(binding) => create_binding(hooks.objects, binding).await?,
@@ -162,7 +192,9 @@ impl Deployer {
     pub(super) async fn check_name(&self, id: &StackId, write: &Write) -> Result<(), Failure> {
         let existing = match write {
             Write::CreateBalancer { spec, .. } => self.aws.load_balancer_named(&spec.name).await?.map(|one| one.arn),
-            Write::CreateGroup { spec, named_by_user: true, .. } => self.aws.target_group_named(&spec.name).await?.map(|one| one.arn),
+            Write::CreateGroup { spec, named_by_user: true, .. } => {
+                self.aws.target_group_named(&spec.name).await?.map(|one| one.arn)
+            }
             _ => None,
         };
         let Some(arn) = existing else { return Ok(()) };

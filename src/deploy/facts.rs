@@ -68,8 +68,11 @@ impl Deployer {
         }
         let entry = {
             let mut cache = lock(&self.facts);
-            let expired = |answer: &Option<(Fact, Instant)>| answer.as_ref().is_none_or(|(_, until)| *until <= Instant::now());
-            cache.retain(|_, entry| Arc::strong_count(entry) > 1 || entry.try_lock().is_ok_and(|answer| !expired(&answer)));
+            let expired =
+                |answer: &Option<(Fact, Instant)>| answer.as_ref().is_none_or(|(_, until)| *until <= Instant::now());
+            cache.retain(|_, entry| {
+                Arc::strong_count(entry) > 1 || entry.try_lock().is_ok_and(|answer| !expired(&answer))
+            });
             cache.entry(question.clone()).or_default().clone()
         };
         let mut answer = entry.lock().await;
@@ -97,13 +100,18 @@ impl Deployer {
             }
             Question::SecurityGroup(name) => {
                 let names = std::slice::from_ref(name);
-                let groups =
-                    if name.starts_with("sg-") { aws.security_groups_by_id(names) } else { aws.security_groups_named(vpc, names) };
+                let groups = if name.starts_with("sg-") {
+                    aws.security_groups_by_id(names)
+                } else {
+                    aws.security_groups_named(vpc, names)
+                };
                 Fact::Ids(groups.await?.into_iter().map(|group| group.id).collect())
             }
             Question::TrustStore(name) => Fact::Ids(aws.trust_store_named(name).await?.into_iter().collect()),
             Question::WebAcl(name) => Fact::Ids(aws.web_acl_named(name).await?.into_iter().collect()),
-            Question::TargetGroup(name) => Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect()),
+            Question::TargetGroup(name) => {
+                Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect())
+            }
             Question::Secret { .. } => Fact::Secret(None),
         })
     }
@@ -118,9 +126,13 @@ impl Deployer {
             && secret.labels.get(key) != Some(value)
         {
             let cause = format!("Secret {namespace}/{name} lacks the label that --required-secrets-label asks for");
-            return Err(Unavailable { cause, fix: format!("kubectl label secret -n {namespace} {name} {key}={value}") });
+            return Err(Unavailable {
+                cause,
+                fix: format!("kubectl label secret -n {namespace} {name} {key}={value}"),
+            });
         }
-        let text = |(key, bytes): (&String, &Vec<u8>)| (key.clone(), lbc_aws::Secret::new(String::from_utf8_lossy(bytes)));
+        let text =
+            |(key, bytes): (&String, &Vec<u8>)| (key.clone(), lbc_aws::Secret::new(String::from_utf8_lossy(bytes)));
         Ok(Fact::Secret(Some(secret.data.iter().map(text).collect())))
     }
 }

@@ -57,7 +57,9 @@ impl Deployer {
 
         let (mut owners, mut unknown) = (BTreeMap::new(), Vec::new());
         let of_balancers = balancers.iter().map(|balancer| (&balancer.arn, true));
-        for (arn, may_be_ours) in of_balancers.chain(groups.iter().map(|one| (&one.arn, one.spec.name.starts_with("k8s-")))) {
+        for (arn, may_be_ours) in
+            of_balancers.chain(groups.iter().map(|one| (&one.arn, one.spec.name.starts_with("k8s-"))))
+        {
             match previous.and_then(|index| index.owners.get(arn)) {
                 Some(owner) => drop(owners.insert(arn.clone(), owner.clone())),
                 None => unknown.push((arn.clone(), may_be_ours)),

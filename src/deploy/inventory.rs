@@ -11,7 +11,9 @@ use super::Deployer;
 use crate::binding::checkpoint;
 use crate::cluster::Cluster;
 use crate::model::StackId;
-use crate::plan::{Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State};
+use crate::plan::{
+    Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State,
+};
 use crate::runtime::lock;
 
 /// How far AWS's reads are expected to lag behind its writes. A sweep leaves a stack alone for so long after one.
@@ -56,13 +58,12 @@ impl Deployer {
     pub async fn load(&self, id: &StackId, slot: &mut Slot, freshness: Freshness, lane: Lane) -> Result<(), Failure> {
         let settled = slot.written.is_none_or(|written| written.elapsed() >= READ_LAG);
         let sweep = freshness == Freshness::Swept && settled;
-        let stored = async {
-            if slot.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) }
-        };
+        let stored = async { if slot.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
         let doubt = slot.doubt.filter(|_| !sweep).unwrap_or(Doubt::Existence);
         // One index serves a quarter of the sweep's stacks.
         let since = slot.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
-        let (stored, observed) = tokio::join!(stored, self.observe(id, &slot.state.observed, doubt, since, sweep, lane));
+        let (stored, observed) =
+            tokio::join!(stored, self.observe(id, &slot.state.observed, doubt, since, sweep, lane));
         if let Some(memory) = stored? {
             (slot.state.memory, slot.stored) = (memory.clone(), Some(memory));
         }
@@ -98,11 +99,17 @@ impl Deployer {
         .map(Some)
     }
 
-    async fn holdings(&self, id: &StackId, known: &Observed, since: Option<Instant>) -> Result<Observed, lbc_aws::Error> {
+    async fn holdings(
+        &self,
+        id: &StackId,
+        known: &Observed,
+        since: Option<Instant>,
+    ) -> Result<Observed, lbc_aws::Error> {
         // Every stack may be waiting for the index, so it is never read in the background lane.
         let index = self.index(&self.aws, since).await?;
         let holdings = index.stacks.get(id).cloned().unwrap_or_default();
-        let balancers = holdings.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
+        let balancers =
+            holdings.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
         let (security_groups, groups) = (holdings.security_groups, holdings.groups);
         let mut observed = Observed { security_groups, groups, balancers: balancers.collect(), ..Observed::default() };
         let tags = |arn: &String| Some((arn.clone(), known.tags.get(arn).or(index.first_tags(arn))?.clone()));
@@ -115,7 +122,8 @@ impl Deployer {
         let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
         let mut slots = lock(&self.slots);
         let is_gone = |slot: &Slot| slot.state.observed.is_empty() && slot.doubt == Some(Doubt::None);
-        let gone: BTreeSet<StackId> = slots.iter().filter(|(_, slot)| slot.as_ref().is_some_and(is_gone)).map(|(id, _)| id.clone()).collect();
+        let gone: BTreeSet<StackId> =
+            slots.iter().filter(|(_, slot)| slot.as_ref().is_some_and(is_gone)).map(|(id, _)| id.clone()).collect();
         // An empty slot is kept for as long as the index could tell otherwise.
         slots.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
         let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
@@ -151,7 +159,10 @@ impl Slot {
     /// Bindings come from the watch, so they are always taken afresh.
     pub fn see_bindings(&mut self, id: &StackId, cluster: &Cluster) {
         let labels = id.labels();
-        let ours = cluster.bindings.iter().filter(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
+        let ours = cluster
+            .bindings
+            .iter()
+            .filter(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
         let observed = ours.map(|binding| {
             let mut annotations = binding.meta.annotations.to_map();
             annotations.retain(|key, _| key != checkpoint::ANNOTATION && key != checkpoint::TIMESTAMP);

@@ -62,7 +62,9 @@ impl Deployer {
         let path = api::path(Kind::ConfigMap, &self.namespace, &name);
         let send = async |path: &str, call| api::send(&self.kube, path, call).await.map(drop);
         if *memory == Memory::default() {
-            return send(&path, Call::Delete("{}".into())).await.or_else(|e| if e.is_not_found() { Ok(()) } else { Err(e) });
+            return send(&path, Call::Delete("{}".into()))
+                .await
+                .or_else(|e| if e.is_not_found() { Ok(()) } else { Err(e) });
         }
         let metadata = json!({
             "name": name,

@@ -28,7 +28,12 @@ pub struct Preview {
 
 impl Deployer {
     /// What the controller would do for one stack of `cluster`, from now until nothing is left to wait for.
-    pub async fn preview(&self, id: &StackId, cluster: &Cluster, secrets: SecretSource<'_>) -> Result<Preview, Failure> {
+    pub async fn preview(
+        &self,
+        id: &StackId,
+        cluster: &Cluster,
+        secrets: SecretSource<'_>,
+    ) -> Result<Preview, Failure> {
         let mut slot = super::Slot::default();
         self.load(id, &mut slot, Freshness::Cached, Lane::Changes).await?;
         slot.see_bindings(id, cluster);
@@ -37,7 +42,12 @@ impl Deployer {
         let live = slot.state.observed.live(id, &situation.published);
         let (stack, _) = self.build(live, secrets, |facts| front::build(&roster, cluster, &self.settings, facts)).await;
         if front::is_left_alone(&roster) {
-            return Ok(Preview { stack, observed: slot.state.observed, steps: Vec::new(), diagnostics: BTreeSet::new() });
+            return Ok(Preview {
+                stack,
+                observed: slot.state.observed,
+                steps: Vec::new(),
+                diagnostics: BTreeSet::new(),
+            });
         }
         let preview = rehearse(stack, slot.state, situation, &self.policy, Some(self)).await;
         // Stacks share this group, so it is created only once.
@@ -51,7 +61,10 @@ impl Deployer {
 pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<Preview> {
     let (policy, mut shared_group) = (policy(settings), None);
     let preview = |stack| {
-        let state = State { observed: Observed { shared_group: shared_group.take(), ..Observed::default() }, ..State::default() };
+        let state = State {
+            observed: Observed { shared_group: shared_group.take(), ..Observed::default() },
+            ..State::default()
+        };
         // Without an account to read, the rehearsal never has to wait.
         let (preview, after) = rehearse(stack, state, Situation::default(), &policy, None).now_or_never()?;
         shared_group = after.shared_group;
@@ -69,7 +82,8 @@ async fn rehearse(
     account: Option<&Deployer>,
 ) -> (Preview, Observed) {
     let mut rehearsal = Rehearsal::new(Instant::now());
-    let mut preview = Preview { stack, observed: state.observed.clone(), steps: Vec::new(), diagnostics: BTreeSet::new() };
+    let mut preview =
+        Preview { stack, observed: state.observed.clone(), steps: Vec::new(), diagnostics: BTreeSet::new() };
     for _ in 0..MOST_RUNS {
         let mut run = Run::new(preview.stack.clone(), &mut state, policy, &situation, rehearsal.now);
         while let Some(task) = run.next_task() {

@@ -25,7 +25,8 @@ impl SharedGroup {
         }
         if let Some(group) = self.group.as_ref().filter(|_| first) {
             let stacks = index.stacks.iter();
-            let using = stacks.filter(|(_, holdings)| holdings.balancers.iter().any(|one| one.security_groups.contains(&group.id)));
+            let using = stacks
+                .filter(|(_, holdings)| holdings.balancers.iter().any(|one| one.security_groups.contains(&group.id)));
             self.users.extend(using.map(|(id, _)| id.clone()));
         }
     }

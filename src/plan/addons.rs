@@ -6,7 +6,8 @@ use super::{ObservedBalancer, Read, Step, Write};
 use crate::model::Addons;
 
 /// Only protections of these names are ever deleted; the first is the one that we give.
-const PROTECTION_NAMES: [&str; 2] = ["managed by aws-load-balancer-controller", "managed by aws-alb-ingress-controller"];
+const PROTECTION_NAMES: [&str; 2] =
+    ["managed by aws-load-balancer-controller", "managed by aws-alb-ingress-controller"];
 
 impl Planner<'_> {
     /// Returns whether every web ACL that was asked for is in place. No new port opens before that.
@@ -30,7 +31,8 @@ impl Planner<'_> {
             }
         }
 
-        let protection = wanted.shield.and_then(|_| self.known(details.protections.get(arn), || Read::Protection(arn.clone())));
+        let protection =
+            wanted.shield.and_then(|_| self.known(details.protections.get(arn), || Read::Protection(arn.clone())));
         match wanted.shield.zip(protection) {
             Some((true, None)) => {
                 let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };

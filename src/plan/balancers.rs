@@ -44,7 +44,8 @@ impl Planner<'_> {
     }
 
     fn security_group_ids(&self, wanted: &Balancer) -> Option<Vec<String>> {
-        let ids: Option<BTreeSet<_>> = wanted.security_groups.iter().map(|group| self.security_group_id(group)).collect();
+        let ids: Option<BTreeSet<_>> =
+            wanted.security_groups.iter().map(|group| self.security_group_id(group)).collect();
         ids.map(Vec::from_iter)
     }
 
@@ -63,7 +64,11 @@ impl Planner<'_> {
             }
             None => format!("{} {}, in {}", spec.scheme, spec.kind, list(subnet_ids(spec))),
         };
-        let write = Write::CreateBalancer { spec: spec.clone(), security_groups, tags: self.tracked(&wanted.resource, &wanted.tags) };
+        let write = Write::CreateBalancer {
+            spec: spec.clone(),
+            security_groups,
+            tags: self.tracked(&wanted.resource, &wanted.tags),
+        };
         self.step(Step::new(write, format!("load balancer {}", spec.name), cause).replacing(predecessor.is_some()));
     }
 
@@ -128,7 +133,11 @@ impl Planner<'_> {
         let step = |write, cause| Step::new(write, format!("load balancer {}", found.name), cause);
         let mut differences = Differences::default();
         differences.compare("subnets", Some(list(subnet_ids(found))), Some(list(subnet_ids(wanted))));
-        differences.compare_stated("source NAT prefix", found.source_nat_prefix.or(Some(Switch::Off)), wanted.source_nat_prefix);
+        differences.compare_stated(
+            "source NAT prefix",
+            found.source_nat_prefix.or(Some(Switch::Off)),
+            wanted.source_nat_prefix,
+        );
         for (old, new) in same_subnets(found, wanted) {
             let chosen = new.source_nat_prefix.as_ref().filter(|prefix| *prefix != "auto_assigned");
             differences.compare_stated("source NAT prefix", old.source_nat_prefix.as_ref(), chosen);
@@ -137,7 +146,8 @@ impl Planner<'_> {
                 differences.compare_stated("IPv6 address", old.ipv6.as_ref(), new.ipv6.as_ref());
             }
         }
-        let subnets = differences.cause().map(|cause| step(Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() }, cause));
+        let subnets =
+            differences.cause().map(|cause| step(Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() }, cause));
         let covered = subnets.is_some() && wanted.kind == BalancerKind::Network;
         let address_type = (found.ip_address_type != wanted.ip_address_type && !covered).then(|| {
             let write = Write::SetAddressType { arn: arn.clone(), address_type: wanted.ip_address_type };
@@ -158,7 +168,11 @@ impl Planner<'_> {
     fn point_out_fixed_settings(&mut self, wanted: &Balancer, found: &BalancerSpec) {
         let mut fixed = Differences::default();
         fixed.compare_stated("name", Some(&found.name), wanted.named_by_user.then_some(&wanted.spec.name));
-        fixed.compare_stated("customer-owned pool", found.customer_owned_pool.as_ref(), wanted.spec.customer_owned_pool.as_ref());
+        fixed.compare_stated(
+            "customer-owned pool",
+            found.customer_owned_pool.as_ref(),
+            wanted.spec.customer_owned_pool.as_ref(),
+        );
         for (old, new) in same_subnets(found, &wanted.spec) {
             fixed.compare_stated("Elastic IP", old.allocation_id.as_ref(), new.allocation_id.as_ref());
             fixed.compare_stated("private address", old.private_ipv4.as_ref(), new.private_ipv4.as_ref());

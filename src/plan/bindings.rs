@@ -8,7 +8,8 @@ use crate::model::{Binding, SecurityGroupRef, Targets};
 impl<'a> Planner<'a> {
     pub(super) fn bindings(&mut self) {
         for group in &self.stack.target_groups {
-            let (Targets::Binding(binding), Some(live)) = (&group.targets, self.pairs.groups.get(&*group.resource)) else {
+            let (Targets::Binding(binding), Some(live)) = (&group.targets, self.pairs.groups.get(&*group.resource))
+            else {
                 continue;
             };
             let Some(mut wanted) = self.binding_for(binding, live) else { continue };
@@ -17,7 +18,9 @@ impl<'a> Planner<'a> {
                 Some(found) if found.deleting => continue,
                 Some(found) => {
                     (wanted.namespace, wanted.name) = (found.namespace.clone(), found.name.clone());
-                    if (&found.spec, &found.labels, &found.annotations) == (&wanted.spec, &wanted.labels, &wanted.annotations) {
+                    if (&found.spec, &found.labels, &found.annotations)
+                        == (&wanted.spec, &wanted.labels, &wanted.annotations)
+                    {
                         continue;
                     }
                     (Write::UpdateBinding, format!("its settings for {service} changed"), OnRefusal::Report)
@@ -44,7 +47,8 @@ impl<'a> Planner<'a> {
         let mut spec = binding.spec.clone();
         spec.target_group_arn = group.arn.clone();
         spec.ip_address_type = spec.ip_address_type.and(Some(group.spec.ip_family));
-        let peers = spec.networking.iter_mut().flat_map(|networking| &mut networking.ingress).flat_map(|rule| &mut rule.from);
+        let peers =
+            spec.networking.iter_mut().flat_map(|networking| &mut networking.ingress).flat_map(|rule| &mut rule.from);
         for peer in peers.filter_map(|peer| peer.security_group.as_mut()) {
             match peer.group_id.as_str() {
                 Binding::MANAGED_GROUP => peer.group_id = self.security_group_id(&SecurityGroupRef::Managed)?,

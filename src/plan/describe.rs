@@ -24,7 +24,9 @@ pub fn describe_conditions(conditions: &[Condition]) -> String {
         Condition::Path(paths) => format!("path {}", patterns(paths)),
         // Header and query values are often shared secrets.
         Condition::Header { name, .. } => format!("header {name}"),
-        Condition::Query(pairs) => format!("query {}", list(pairs.iter().map(|pair| pair.key.as_deref().unwrap_or("*")))),
+        Condition::Query(pairs) => {
+            format!("query {}", list(pairs.iter().map(|pair| pair.key.as_deref().unwrap_or("*"))))
+        }
         Condition::Method(methods) => format!("method {}", methods.join(" or ")),
         Condition::SourceIp(networks) => format!("source {}", networks.join(" or ")),
         Condition::Unknown(field) => field.clone(),

@@ -63,10 +63,14 @@ impl Planner<'_> {
         }
         let default_serves = table.live.listener.spec.default_actions.serving_groups().next().is_some();
         if let Some(route) = table.default.clone().filter(|_| deferred.is_empty() || !default_serves) {
-            let live = Canonical::of(&RuleSpec { actions: table.live.listener.spec.default_actions.clone(), ..route.spec.clone() });
+            let live = Canonical::of(&RuleSpec {
+                actions: table.live.listener.spec.default_actions.clone(),
+                ..route.spec.clone()
+            });
             let unchanged = route.spec.clone();
             let staged = self.stage(route, table, balancer, &mut temporary);
-            table.default = staged.filter(|staged| staged.spec == unchanged || !Canonical::of(&staged.spec).is_met_by(&live));
+            table.default =
+                staged.filter(|staged| staged.spec == unchanged || !Canonical::of(&staged.spec).is_met_by(&live));
         } else {
             table.default = None;
         }
@@ -82,7 +86,8 @@ impl Planner<'_> {
         balancer: &ObservedBalancer,
         temporary: &mut Vec<Route<'t>>,
     ) -> Option<Route<'t>> {
-        let mut cold: Vec<String> = route.spec.actions.serving_groups().filter(|arn| self.is_cold(arn, balancer)).cloned().collect();
+        let mut cold: Vec<String> =
+            route.spec.actions.serving_groups().filter(|arn| self.is_cold(arn, balancer)).cloned().collect();
         if cold.is_empty() {
             return Some(route);
         }
@@ -93,7 +98,10 @@ impl Planner<'_> {
         });
         let (doomed, staying): (Vec<usize>, Vec<usize>) = overlapping.partition(|index| table.is_doomed(*index));
         let key = Canonical::of(&route.spec);
-        let same = doomed.iter().find(|index| key.same_conditions(&table.canonical[**index])).map(|index| &live.rules[*index].spec);
+        let same = doomed
+            .iter()
+            .find(|index| key.same_conditions(&table.canonical[**index]))
+            .map(|index| &live.rules[*index].spec);
         let live_default = &live.listener.spec.default_actions;
         let mut at_stake: Vec<&Actions> = doomed.iter().map(|index| &live.rules[*index].spec.actions).collect();
         at_stake.extend(table.default.is_some().then_some(live_default));
@@ -106,12 +114,17 @@ impl Planner<'_> {
             return Some(route);
         };
         // A route that adds authentication is not kept waiting behind one that lacks it.
-        if same.is_none() && !is_default && route.spec.actions.auth.is_some() && at_stake.iter().all(|old| old.auth.is_none()) {
+        if same.is_none()
+            && !is_default
+            && route.spec.actions.auth.is_some()
+            && at_stake.iter().all(|old| old.auth.is_none())
+        {
             return Some(route);
         }
 
         let former = if is_default { Some(live_default) } else { same.map(|spec| &spec.actions) };
-        let serving: Vec<Weighted> = former.iter().flat_map(|old| old.weighted()).filter(|one| one.weight != Some(0)).cloned().collect();
+        let serving: Vec<Weighted> =
+            former.iter().flat_map(|old| old.weighted()).filter(|one| one.weight != Some(0)).cloned().collect();
         let way = self.attachment(&cold, serving.len(), live.listener.spec.protocol.is_http());
         let mut warm = true;
         for arn in &cold {
@@ -133,7 +146,11 @@ impl Planner<'_> {
             }
         }
         for arn in cold {
-            let spec = RuleSpec { conditions: never_matching(), transforms: Vec::new(), actions: Answer::forward_to(arn.clone()).into() };
+            let spec = RuleSpec {
+                conditions: never_matching(),
+                transforms: Vec::new(),
+                actions: Answer::forward_to(arn.clone()).into(),
+            };
             if !temporary.iter().any(|other| other.spec == spec) {
                 temporary.push(Route { spec, tags: None, attaches: vec![arn], ..route.clone() });
             }
@@ -159,10 +176,15 @@ impl Planner<'_> {
     /// Whether it is a target group of ours that has yet to prove that it can take traffic.
     fn is_cold(&self, arn: &str, balancer: &ObservedBalancer) -> bool {
         let serving = || balancer.actions().any(|actions| actions.serving_groups().any(|one| one == arn));
-        let only_temporarily = || balancer.listeners.iter().flat_map(|live| &live.rules).any(|rule| {
-            is_temporary(&rule.spec) && rule.spec.actions.groups().any(|one| one == arn)
-        });
-        self.has_pods_or_nodes(arn) && (!serving() || only_temporarily() || self.progress.since.contains_key(&warming(arn)))
+        let only_temporarily = || {
+            balancer
+                .listeners
+                .iter()
+                .flat_map(|live| &live.rules)
+                .any(|rule| is_temporary(&rule.spec) && rule.spec.actions.groups().any(|one| one == arn))
+        };
+        self.has_pods_or_nodes(arn)
+            && (!serving() || only_temporarily() || self.progress.since.contains_key(&warming(arn)))
     }
 
     fn has_pods_or_nodes(&self, arn: &str) -> bool {
@@ -187,7 +209,8 @@ impl Planner<'_> {
         let for_existing_routes = |limit: Duration| if patience == Patience::Full { limit } else { Duration::ZERO };
         let limit = if self.binding_of(arn).is_some_and(|binding| binding.settled) {
             let health = self.known(self.observed.details.health.get(arn), || Read::Health(arn.clone()));
-            let states = health.iter().copied().flatten().map(|target| target.state).filter(|state| !state.is_draining());
+            let states =
+                health.iter().copied().flatten().map(|target| target.state).filter(|state| !state.is_draining());
             let states: Vec<TargetState> = states.collect();
             let pending = states.contains(&TargetState::Initial);
             match health {
@@ -208,7 +231,10 @@ impl Planner<'_> {
             return false;
         }
         if !limit.is_zero() {
-            let message = format!("target group {name} had no healthy targets after {}s, and gets the traffic anyway", waited.as_secs());
+            let message = format!(
+                "target group {name} had no healthy targets after {}s, and gets the traffic anyway",
+                waited.as_secs()
+            );
             self.note(Code::HandoverTimedOut, owners.as_slice(), message, "check its pods and its health check");
         }
         true
@@ -231,7 +257,8 @@ impl Planner<'_> {
             let mut predecessors = self.pairs.outgoing.iter().copied();
             let predecessor = predecessors.find(|old| self.observed.role_of(&stack.id, old) == wanted.resource);
             let succeeding = !self.is_published(live) && predecessor.is_some_and(|old| self.any_serves(old.actions()));
-            let complete = !building && wanted.listeners.iter().all(|listener| live.listener(listener.spec.port).is_some());
+            let complete =
+                !building && wanted.listeners.iter().all(|listener| live.listener(listener.spec.port).is_some());
             for member in stack.members.iter().filter(|member| succeeding || self.situation.arriving.contains(member)) {
                 if !(complete && self.is_ready_for(member, live)) {
                     self.plan.unready.insert(member.clone());
@@ -252,7 +279,9 @@ impl Planner<'_> {
         let mut ready = true;
         for group in self.stack.target_groups.iter().filter(|group| group.owner == *member) {
             let paired = self.pairs.groups.get(&*group.resource).copied();
-            if let Some(paired) = paired.filter(|one| live.uses(&one.arn) && matches!(group.targets, Targets::Binding(_))) {
+            if let Some(paired) =
+                paired.filter(|one| live.uses(&one.arn) && matches!(group.targets, Targets::Binding(_)))
+            {
                 ready &= self.is_warm(&paired.arn, Patience::Full, true, Some(member));
             }
         }

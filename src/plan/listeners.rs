@@ -47,7 +47,8 @@ impl Planner<'_> {
         if !self.policy.tag_listeners_and_rules || (self.repairing && !self.situation.sweeping) {
             return;
         }
-        let arns = live.listeners.iter().flat_map(|one| one.rules.iter().map(|rule| &rule.arn).chain([&one.listener.arn]));
+        let arns =
+            live.listeners.iter().flat_map(|one| one.rules.iter().map(|rule| &rule.arn).chain([&one.listener.arn]));
         let unread: Vec<String> = arns.filter(|arn| !self.observed.tags.contains_key(*arn)).cloned().collect();
         self.known(unread.is_empty().then_some(()), || Read::Tags(unread));
     }
@@ -84,7 +85,8 @@ impl Planner<'_> {
             return self.routes(Some(wanted), live, &spec, routes);
         }
         let owners = &wanted.owners[..];
-        let resource = AttributesOf { bearer: Bearer::Listener, arn, subject: &subject, owners, on_refusal: OnRefusal::Report };
+        let resource =
+            AttributesOf { bearer: Bearer::Listener, arn, subject: &subject, owners, on_refusal: OnRefusal::Report };
         if spec.protocol != Protocol::Tls {
             self.attributes(resource, &wanted.attributes);
         }
@@ -92,7 +94,8 @@ impl Planner<'_> {
             self.certificates(wanted, live, shared_with_the_held);
         }
         if let Some(cause) = settings_change(found, &spec) {
-            let unverified = matches!(spec.mutual_tls, Some(MutualTls::Verify { .. })) && spec.mutual_tls != found.mutual_tls;
+            let unverified =
+                matches!(spec.mutual_tls, Some(MutualTls::Verify { .. })) && spec.mutual_tls != found.mutual_tls;
             let step = Step::new(Write::ModifyListener { arn: arn.into(), spec }, subject(), cause).of(owners);
             // Routes follow in the next round; or, if that was refused, now, unless they would go unprotected.
             if self.step(step) || unverified {
@@ -116,11 +119,13 @@ impl Planner<'_> {
             let write = Write::AddCertificate { listener: arn.clone(), certificate: certificate.arn.clone() };
             let owners = wanted.certificates.iter().filter(|one| one.arn == certificate.arn).map(|one| &one.owner);
             // On a full listener, removing the stale ones is what makes room.
-            let on_refusal = if stale.is_empty() || !self.setbacks.certificates_full { OnRefusal::Hold } else { OnRefusal::Report };
+            let on_refusal =
+                if stale.is_empty() || !self.setbacks.certificates_full { OnRefusal::Hold } else { OnRefusal::Report };
             let step = Step::new(write, subject(found), format!("add certificate {}", certificate.arn));
             adding |= self.step(step.of(owners).or(on_refusal));
         }
-        for certificate in stale.into_iter().filter(|_| !adding || self.setbacks.certificates_full).collect::<Vec<_>>() {
+        for certificate in stale.into_iter().filter(|_| !adding || self.setbacks.certificates_full).collect::<Vec<_>>()
+        {
             let write = Write::RemoveCertificate { listener: arn.clone(), certificate: certificate.clone() };
             let step = Step::new(write, subject(found), format!("remove certificate {certificate}")).of(&wanted.owners);
             // Ahead of the additions that wait for the room.

@@ -117,7 +117,10 @@ impl ObservedBalancer {
 
 impl Observed {
     pub fn is_empty(&self) -> bool {
-        self.security_groups.is_empty() && self.balancers.is_empty() && self.groups.is_empty() && self.bindings.is_empty()
+        self.security_groups.is_empty()
+            && self.balancers.is_empty()
+            && self.groups.is_empty()
+            && self.bindings.is_empty()
     }
 
     pub fn resource_of(&self, id: &StackId, arn: &str) -> Option<&str> {

@@ -20,8 +20,14 @@ pub(super) enum Fate {
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Move {
-    Create { wanted: usize, priority: u32 },
-    Modify { wanted: usize, live: usize },
+    Create {
+        wanted: usize,
+        priority: u32,
+    },
+    Modify {
+        wanted: usize,
+        live: usize,
+    },
     /// New priorities by live rule.
     Renumber(Vec<(usize, u32)>),
     /// Where a change to the default actions belongs.
@@ -47,7 +53,8 @@ pub(super) fn moves(priorities: &[u32], fates: &[Fate], default_changes: bool, r
         // A rule cannot both move and change its answer in one call, so it is made anew.
         fates.iter_mut().filter(|fate| matches!(fate, Fate::Changes(_))).for_each(|fate| *fate = Fate::New);
     }
-    let doomed: Vec<usize> = (0..priorities.len()).filter(|live| !fates.iter().any(|fate| fate.live() == Some(*live))).collect();
+    let doomed: Vec<usize> =
+        (0..priorities.len()).filter(|live| !fates.iter().any(|fate| fate.live() == Some(*live))).collect();
     let new: Vec<usize> = (0..fates.len()).filter(|wanted| fates[*wanted] == Fate::New).collect();
 
     if let ([wanted], [live], false) = (&new[..], &doomed[..], default_changes) {
@@ -68,7 +75,9 @@ pub(super) fn moves(priorities: &[u32], fates: &[Fate], default_changes: bool, r
         vec![Move::Renumber(order.zip(spread(priorities.len())).collect())]
     } else {
         let Some(free) = between(priorities.last().copied().unwrap_or(0), HIGHEST + 1, new.len(), &[]) else {
-            return vec![Move::Renumber((0..).zip(spread(priorities.len() + new.len())).take(priorities.len()).collect())];
+            return vec![Move::Renumber(
+                (0..).zip(spread(priorities.len() + new.len())).take(priorities.len()).collect(),
+            )];
         };
         return new.into_iter().zip(free).map(|(wanted, priority)| Move::Create { wanted, priority }).collect();
     };
@@ -87,7 +96,8 @@ fn in_place(priorities: &[u32], fates: &[Fate]) -> Option<Vec<Move>> {
             continue;
         }
         let count = fates[wanted..].iter().take_while(|fate| **fate == Fate::New).count();
-        let ceiling = fates.get(wanted + count).and_then(|fate| fate.live()).map_or(HIGHEST + 1, |live| priorities[live]);
+        let ceiling =
+            fates.get(wanted + count).and_then(|fate| fate.live()).map_or(HIGHEST + 1, |live| priorities[live]);
         let free = between(floor, ceiling, count, priorities)?;
         moves.extend((wanted..).zip(free).map(|(wanted, priority)| Move::Create { wanted, priority }));
         wanted += count;

@@ -22,7 +22,8 @@ impl<'a> Planner<'a> {
     pub(super) fn pair(&mut self) {
         let (stack, observed) = (self.stack, self.observed);
         for wanted in &stack.balancers {
-            let candidates = observed.balancers.iter().filter(|live| observed.role_of(&stack.id, live) == wanted.resource);
+            let candidates =
+                observed.balancers.iter().filter(|live| observed.role_of(&stack.id, live) == wanted.resource);
             let fits = |live: &&ObservedBalancer| {
                 (live.balancer.spec.kind, live.balancer.spec.scheme) == (wanted.spec.kind, wanted.spec.scheme)
             };
@@ -91,7 +92,8 @@ impl<'a> Planner<'a> {
             let successor = stack.balancers.iter().find(|new| new.resource == observed.role_of(&stack.id, old));
             successor.is_some_and(|new| self.namesake(new).is_none())
         };
-        let taken = |arn| !wanted.named_by_user && self.pairs.outgoing.iter().any(|old| old.uses(arn) && overlapping(old));
+        let taken =
+            |arn| !wanted.named_by_user && self.pairs.outgoing.iter().any(|old| old.uses(arn) && overlapping(old));
         let candidates = observed.groups.iter().filter(|live| {
             observed.resource_of(&stack.id, &live.arn) == Some(&wanted.resource)
                 && self.can_become(&live.spec, &wanted.spec)
@@ -115,7 +117,8 @@ impl<'a> Planner<'a> {
             || ((found.protocol, found.interval_seconds) == (check.protocol, check.interval_seconds)
                 && (check.matcher.is_none() || check.matcher == found.matcher)
                 && (check.timeout_seconds.is_none() || check.timeout_seconds == found.timeout_seconds));
-        (live.target_type, live.protocol, live.control_port) == (wanted.target_type, wanted.protocol, wanted.control_port)
+        (live.target_type, live.protocol, live.control_port)
+            == (wanted.target_type, wanted.protocol, wanted.control_port)
             && (wanted.protocol_version.is_none() || wanted.protocol_version == live.protocol_version)
             && check_fits
     }

@@ -43,7 +43,9 @@ impl Observed {
                 // The one default that every Service states, and that would otherwise cost a write each.
                 let known = [("proxy_protocol_v2.enabled".to_owned(), "false".to_owned())];
                 self.details.attributes.insert(id.clone(), known.into());
-                self.details.targets.extend((spec.target_type == lbc_aws::TargetType::Alb).then(|| (id.clone(), vec![])));
+                self.details
+                    .targets
+                    .extend((spec.target_type == lbc_aws::TargetType::Alb).then(|| (id.clone(), vec![])));
                 self.tags.insert(id.clone(), tags);
                 self.groups.retain(|group| group.arn != id);
                 self.groups.push(TargetGroup { arn: id, vpc_id: None, spec, balancer_arns: Vec::new() });
@@ -73,7 +75,8 @@ impl Observed {
         let details = &mut self.details;
         match write {
             Write::Authorize { group, permissions } => {
-                let rules = permissions.into_iter().map(|permission| InboundRule { permission, description: "".into() });
+                let rules =
+                    permissions.into_iter().map(|permission| InboundRule { permission, description: "".into() });
                 self.security_group_mut(&group)?.inbound.extend(rules);
             }
             Write::Revoke { group, permissions } => {
@@ -116,7 +119,9 @@ impl Observed {
                     self.details.certificates.remove(&arn);
                 }
             }
-            Write::AddCertificate { listener, certificate } => details.certificates.get_mut(&listener)?.push(certificate),
+            Write::AddCertificate { listener, certificate } => {
+                details.certificates.get_mut(&listener)?.push(certificate)
+            }
             Write::RemoveCertificate { listener, certificate } => {
                 details.certificates.get_mut(&listener)?.retain(|live| *live != certificate);
             }
@@ -145,7 +150,9 @@ impl Observed {
             Write::DeleteListener { arn } => {
                 self.balancers.iter_mut().for_each(|owner| owner.listeners.retain(|live| live.listener.arn != arn));
             }
-            Write::DeleteRule { arn } => self.listeners_mut().for_each(|live| live.rules.retain(|rule| rule.arn != arn)),
+            Write::DeleteRule { arn } => {
+                self.listeners_mut().for_each(|live| live.rules.retain(|rule| rule.arn != arn))
+            }
             _ => return None,
         }
         Some(())

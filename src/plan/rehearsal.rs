@@ -35,7 +35,9 @@ impl Rehearsal {
             })),
             Write::CreateSecurityGroup { name, .. } => Reply::Created(format!("{name} {UNKNOWN}")),
             Write::CreateGroup { spec, .. } => Reply::Created(arn("targetgroup", &spec.name)),
-            Write::CreateListener { .. } | Write::CreateRule { .. } | Write::Protect { .. } => Reply::Created(arn("", "")),
+            Write::CreateListener { .. } | Write::CreateRule { .. } | Write::Protect { .. } => {
+                Reply::Created(arn("", ""))
+            }
             _ => Reply::Done,
         }
     }

@@ -31,27 +31,37 @@ impl<'a> Planner<'a> {
     pub(super) fn rival_for_groups(&self, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
         let first = self.pairs.outgoing.first();
         let listeners = wanted.listeners.iter().filter(|_| first.is_some());
-        let actions = listeners.flat_map(|one| one.rules.iter().map(|rule| &rule.spec.actions).chain([&one.spec.default_actions]));
+        let actions = listeners
+            .flat_map(|one| one.rules.iter().map(|rule| &rule.spec.actions).chain([&one.spec.default_actions]));
         let actions: Vec<Actions> = actions.filter_map(|actions| self.resolve(actions)).collect();
-        self.pairs.outgoing.iter().copied().find(|old| actions.iter().flat_map(Actions::groups).any(|arn| old.uses(arn)))
+        self.pairs
+            .outgoing
+            .iter()
+            .copied()
+            .find(|old| actions.iter().flat_map(Actions::groups).any(|arn| old.uses(arn)))
     }
 
     fn retire_listeners(&mut self) {
         let stack = self.stack;
         for live in &self.observed.balancers {
-            let paired = |wanted: &&Balancer| self.pairs.balancers.get(&*wanted.resource).is_some_and(|one| std::ptr::eq(*one, live));
+            let paired = |wanted: &&Balancer| {
+                self.pairs.balancers.get(&*wanted.resource).is_some_and(|one| std::ptr::eq(*one, live))
+            };
             let wanted = match stack.balancers.iter().find(paired) {
                 Some(wanted) => &wanted.listeners[..],
                 None if stack.balancers.is_empty() && !stack.members.is_empty() => &[],
                 None => continue,
             };
             // An old port closes only when its successors are open, unless it is in their way.
-            if !self.setbacks.listeners_full && wanted.iter().any(|listener| live.listener(listener.spec.port).is_none()) {
+            if !self.setbacks.listeners_full
+                && wanted.iter().any(|listener| live.listener(listener.spec.port).is_none())
+            {
                 continue;
             }
             for found in &live.listeners {
                 let (arn, spec) = (&found.listener.arn, &found.listener.spec);
-                if wanted.iter().any(|listener| listener.spec.port == spec.port) || self.is_listener_for_the_held(found) {
+                if wanted.iter().any(|listener| listener.spec.port == spec.port) || self.is_listener_for_the_held(found)
+                {
                     continue;
                 }
                 let foreign = self.memory.owners(arn).is_none();
@@ -77,7 +87,8 @@ impl<'a> Planner<'a> {
         let obstacle = self.obstacle(live);
         if obstacle.is_none() && !self.stack.members.is_empty() {
             let role = self.observed.role_of(&self.stack.id, live);
-            let awaits_successor = self.stack.balancers.iter().any(|new| new.resource == role && !self.pairs.balancers.contains_key(role));
+            let awaits_successor =
+                self.stack.balancers.iter().any(|new| new.resource == role && !self.pairs.balancers.contains_key(role));
             if awaits_successor || !self.plan.unready.is_empty() {
                 return;
             }
@@ -91,7 +102,12 @@ impl<'a> Planner<'a> {
         let Some(protected) = self.is_protected(live) else { return };
         if protected && !self.may_unprotect(live) {
             let fix = "set the attribute deletion_protection.enabled=false in the manifest, or switch it off in AWS";
-            return self.note(Code::DeletionProtected, &[], format!("{subject} has deletion protection, and stays"), fix);
+            return self.note(
+                Code::DeletionProtected,
+                &[],
+                format!("{subject} has deletion protection, and stays"),
+                fix,
+            );
         }
         let mut chain = Vec::new();
         if protected {
@@ -116,7 +132,9 @@ impl<'a> Planner<'a> {
         for wanted in &self.stack.balancers {
             match self.pairs.balancers.get(&*wanted.resource).copied() {
                 None if is_old(self.namesake(wanted)) && self.setbacks.writes.is_empty() => return Some("its name"),
-                Some(new) if is_old(self.rival_for_groups(wanted)) && self.is_active(new) => return Some("its target groups"),
+                Some(new) if is_old(self.rival_for_groups(wanted)) && self.is_active(new) => {
+                    return Some("its target groups");
+                }
                 _ => {}
             }
         }
@@ -141,12 +159,19 @@ impl<'a> Planner<'a> {
             }
             match binding {
                 Some(binding) => self.retire_binding(binding),
-                None => drop(self.step(Step::new(Write::DeleteGroup { arn: arn.clone() }, format!("target group {}", group.spec.name), UNWANTED))),
+                None => drop(self.step(Step::new(
+                    Write::DeleteGroup { arn: arn.clone() },
+                    format!("target group {}", group.spec.name),
+                    UNWANTED,
+                ))),
             }
         }
-        let orphaned = |binding: &&ObservedBinding| !observed.groups.iter().any(|group| group.arn == binding.spec.target_group_arn);
+        let orphaned = |binding: &&ObservedBinding| {
+            !observed.groups.iter().any(|group| group.arn == binding.spec.target_group_arn)
+        };
         for binding in observed.bindings.iter().filter(orphaned) {
-            let in_the_way = self.pairs.groups.values().any(|group| group.spec.name.eq_ignore_ascii_case(&binding.name));
+            let in_the_way =
+                self.pairs.groups.values().any(|group| group.spec.name.eq_ignore_ascii_case(&binding.name));
             if self.held.is_empty() || in_the_way {
                 self.retire_binding(binding);
             }
@@ -173,8 +198,15 @@ impl<'a> Planner<'a> {
         let wanted = observed.managed_group().filter(|_| self.stack.security_group.is_some());
         for group in observed.security_groups.iter().filter(|group| wanted.is_none_or(|wanted| wanted.id != group.id)) {
             let attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
-            let rules = observed.bindings.iter().flat_map(|binding| &binding.spec.networking).flat_map(|networking| &networking.ingress);
-            let admitted = rules.flat_map(|rule| &rule.from).flat_map(|peer| &peer.security_group).any(|peer| peer.group_id == group.id);
+            let rules = observed
+                .bindings
+                .iter()
+                .flat_map(|binding| &binding.spec.networking)
+                .flat_map(|networking| &networking.ingress);
+            let admitted = rules
+                .flat_map(|rule| &rule.from)
+                .flat_map(|peer| &peer.security_group)
+                .any(|peer| peer.group_id == group.id);
             if self.held.is_empty() && !attached && !admitted {
                 let write = Write::DeleteSecurityGroup { id: group.id.clone() };
                 self.step(Step::new(write, format!("security group {}", group.name), UNWANTED));

@@ -40,7 +40,8 @@ pub(super) struct Table<'a> {
 
 impl Table<'_> {
     pub(super) fn is_doomed(&self, live: usize) -> bool {
-        !self.kept[live] && !self.wanted.iter().any(|route| matches!(route.fate, Fate::Stays(i) | Fate::Changes(i) if i == live))
+        !self.kept[live]
+            && !self.wanted.iter().any(|route| matches!(route.fate, Fate::Stays(i) | Fate::Changes(i) if i == live))
     }
 }
 
@@ -64,7 +65,13 @@ impl<'a> Routes<'a> {
 
 impl Planner<'_> {
     /// `settings` is what the listener should be, default actions aside. Without `wanted`, it only stays for the held.
-    pub(super) fn routes(&mut self, wanted: Option<&Listener>, live: &ObservedListener, settings: &ListenerSpec, routes: &mut Routes) {
+    pub(super) fn routes(
+        &mut self,
+        wanted: Option<&Listener>,
+        live: &ObservedListener,
+        settings: &ListenerSpec,
+        routes: &mut Routes,
+    ) {
         let Some(mut table) = self.table(wanted, live) else { return };
         let protocol_changes = settings.protocol != live.listener.spec.protocol;
         if !protocol_changes {
@@ -99,7 +106,8 @@ impl Planner<'_> {
     /// `None` until all target groups exist.
     fn table<'t>(&mut self, wanted: Option<&'t Listener>, live: &'t ObservedListener) -> Option<Table<'t>> {
         let canonical: Vec<Canonical> = live.rules.iter().map(|rule| Canonical::of(&rule.spec)).collect();
-        let held = |rule: &lbc_aws::Rule| self.memory.owners(&rule.arn).is_some_and(|owners| !owners.is_disjoint(&self.held));
+        let held =
+            |rule: &lbc_aws::Rule| self.memory.owners(&rule.arn).is_some_and(|owners| !owners.is_disjoint(&self.held));
         let mut free: Vec<bool> = live.rules.iter().map(|rule| !held(rule)).collect();
         let mut claimed = vec![false; free.len()];
         let mut routes = Vec::new();
@@ -140,7 +148,11 @@ impl Planner<'_> {
     }
 
     /// The outer `None`: its target groups do not exist yet.
-    fn default_route<'t>(&mut self, wanted: Option<&'t Listener>, live: &ObservedListener) -> Option<Option<Route<'t>>> {
+    fn default_route<'t>(
+        &mut self,
+        wanted: Option<&'t Listener>,
+        live: &ObservedListener,
+    ) -> Option<Option<Route<'t>>> {
         let (arn, found) = (&live.listener.arn, &live.listener.spec);
         let owner = wanted.and_then(|listener| listener.default_owner.as_ref());
         let actions = match wanted {
@@ -166,7 +178,8 @@ impl Planner<'_> {
         for index in 0..table.wanted.len() {
             if table.wanted[index].fate == Fate::New {
                 let key = Canonical::of(&table.wanted[index].spec);
-                let doomed = (0..table.kept.len()).filter(|live| key.same_conditions(&table.canonical[*live]) && table.is_doomed(*live));
+                let doomed = (0..table.kept.len())
+                    .filter(|live| key.same_conditions(&table.canonical[*live]) && table.is_doomed(*live));
                 let met = |live: &usize| key.is_met_by(&table.canonical[*live]);
                 let fate = doomed.clone().find(met).map(Fate::Stays).or(doomed.map(Fate::Changes).next());
                 table.wanted[index].fate = fate.unwrap_or(Fate::New);
@@ -178,14 +191,22 @@ impl Planner<'_> {
     fn merge_kept(&self, table: &mut Table<'_>) {
         let rank = |key: &String| self.stack.members.iter().position(|member| member_key(member) == *key);
         for (index, rule) in table.live.rules.iter().enumerate().filter(|(index, _)| table.kept[*index]) {
-            let above = |route: &Route| matches!(route.fate, Fate::Stays(other) | Fate::Changes(other) if other < index);
+            let above =
+                |route: &Route| matches!(route.fate, Fate::Stays(other) | Fate::Changes(other) if other < index);
             let mut place = table.wanted.iter().rposition(above).map_or(0, |place| place + 1);
             let own_rank = self.memory.owners(&rule.arn).and_then(|owners| rank(owners.first()?));
             let precedes = |route: &Route| {
-                route.fate == Fate::New && route.owner.and_then(|owner| rank(&member_key(owner))).zip(own_rank).is_some_and(|(a, b)| a <= b)
+                route.fate == Fate::New
+                    && route.owner.and_then(|owner| rank(&member_key(owner))).zip(own_rank).is_some_and(|(a, b)| a <= b)
             };
             place += table.wanted[place..].iter().take_while(|route| precedes(route)).count();
-            let route = Route { spec: rule.spec.clone(), owner: None, tags: None, fate: Fate::Stays(index), attaches: Vec::new() };
+            let route = Route {
+                spec: rule.spec.clone(),
+                owner: None,
+                tags: None,
+                fate: Fate::Stays(index),
+                attaches: Vec::new(),
+            };
             table.wanted.insert(place, route);
         }
     }
@@ -198,9 +219,13 @@ impl Planner<'_> {
             if let Some(live) = self.observed.tags.get(&rule.arn).filter(|_| self.policy.tag_listeners_and_rules) {
                 // The resource tag holds the priority that a rule was created with, and nothing reads it.
                 let resource = live.get(&self.stack.id.resource_tag()).cloned();
-                let resource = resource.unwrap_or_else(|| format!("{}:{}", table.live.listener.spec.port, rule.priority));
+                let resource =
+                    resource.unwrap_or_else(|| format!("{}:{}", table.live.listener.spec.port, rule.priority));
                 let subject = || rule_subject(&rule.spec, &table.live.listener.spec);
-                self.tags(Tagged { id: &rule.arn, subject: &subject, live, owner: Some(owner) }, &self.tracked(&resource, tags));
+                self.tags(
+                    Tagged { id: &rule.arn, subject: &subject, live, owner: Some(owner) },
+                    &self.tracked(&resource, tags),
+                );
             }
         }
     }
@@ -210,9 +235,16 @@ impl Planner<'_> {
         match one {
             Move::Create { wanted, priority } => {
                 let route = &table.wanted[wanted];
-                let tags = self.tracked_if_enabled(&format!("{}:{priority}", settings.port), route.tags.unwrap_or(&Tags::new()));
-                let write = Write::CreateRule { listener: listener.arn.clone(), priority, spec: route.spec.clone(), tags };
-                self.route_step(write, route, rule_subject(&route.spec, settings), describe_actions(&route.spec.actions))
+                let tags = self
+                    .tracked_if_enabled(&format!("{}:{priority}", settings.port), route.tags.unwrap_or(&Tags::new()));
+                let write =
+                    Write::CreateRule { listener: listener.arn.clone(), priority, spec: route.spec.clone(), tags };
+                self.route_step(
+                    write,
+                    route,
+                    rule_subject(&route.spec, settings),
+                    describe_actions(&route.spec.actions),
+                )
             }
             Move::Modify { wanted, live } => {
                 let (route, old) = (&table.wanted[wanted], &rules[live].spec);
@@ -222,11 +254,21 @@ impl Planner<'_> {
             }
             Move::Default => {
                 let old = &listener.spec;
-                let default_actions = table.default.as_ref().map_or(&old.default_actions, |route| &route.spec.actions).clone();
-                let cause = format!("by default, {} -> {}", describe_actions(&old.default_actions), describe_actions(&default_actions));
-                let write = Write::ModifyListener { arn: listener.arn.clone(), spec: ListenerSpec { default_actions, ..settings.clone() } };
+                let default_actions =
+                    table.default.as_ref().map_or(&old.default_actions, |route| &route.spec.actions).clone();
+                let cause = format!(
+                    "by default, {} -> {}",
+                    describe_actions(&old.default_actions),
+                    describe_actions(&default_actions)
+                );
+                let write = Write::ModifyListener {
+                    arn: listener.arn.clone(),
+                    spec: ListenerSpec { default_actions, ..settings.clone() },
+                };
                 match &table.default {
-                    Some(route) if settings.protocol == old.protocol => self.route_step(write, route, subject(old), cause),
+                    Some(route) if settings.protocol == old.protocol => {
+                        self.route_step(write, route, subject(old), cause)
+                    }
                     _ => Step::new(write, subject(old), format!("protocol: {} -> {}", old.protocol, settings.protocol))
                         .of(wanted.iter().flat_map(|listener| &listener.owners))
                         .or(OnRefusal::Hold),
@@ -240,7 +282,12 @@ impl Planner<'_> {
             Move::Delete(live) => {
                 let (rule, subject) = (&rules[live], rule_subject(&rules[live].spec, settings));
                 if self.memory.owners(&rule.arn).is_none() && self.setbacks.knew_all_rules {
-                    self.note(Code::ForeignRemoved, &[], format!("{subject} is in no manifest, and is deleted"), "add it to one");
+                    self.note(
+                        Code::ForeignRemoved,
+                        &[],
+                        format!("{subject} is in no manifest, and is deleted"),
+                        "add it to one",
+                    );
                 }
                 Step::new(Write::DeleteRule { arn: rule.arn.clone() }, subject, "no manifest asks for it")
             }
@@ -255,7 +302,8 @@ impl Planner<'_> {
         let step = |cause| Step::new(write, subject, cause).of(route.owner);
         match route.owner {
             _ if !route.attaches.is_empty() => {
-                step(format!("{cause}, to check the new targets before they get traffic")).or(OnRefusal::AttachOtherwise(route.attaches.clone()))
+                step(format!("{cause}, to check the new targets before they get traffic"))
+                    .or(OnRefusal::AttachOtherwise(route.attaches.clone()))
             }
             Some(_) => step(cause).or(OnRefusal::Hold),
             None => step(cause),
@@ -266,14 +314,24 @@ impl Planner<'_> {
     fn hold_whoever_does_not_fit(&mut self, wanted: &[Listener], balancer: &ObservedBalancer, limit: usize) {
         let mut wants: BTreeMap<&ObjectRef, usize> = BTreeMap::new();
         wanted.iter().flat_map(|listener| &listener.rules).for_each(|rule| *wants.entry(&rule.owner).or_default() += 1);
-        let settled = balancer.listeners.iter().flat_map(|live| &live.rules).filter(|rule| !self.setbacks.created.contains(&rule.arn));
+        let settled = balancer
+            .listeners
+            .iter()
+            .flat_map(|live| &live.rules)
+            .filter(|rule| !self.setbacks.created.contains(&rule.arn));
         let owners: Vec<_> = settled.map(|rule| self.memory.owners(&rule.arn)).collect();
-        let staying = owners.iter().filter(|owners| self.is_for_the_held(**owners, &[]) || (owners.is_none() && self.repairing));
+        let staying =
+            owners.iter().filter(|owners| self.is_for_the_held(**owners, &[]) || (owners.is_none() && self.repairing));
         let total = wants.values().sum::<usize>() + staying.count();
         let has = |member| owners.iter().flatten().filter(|owners| owners.contains(&member_key(member))).count();
-        let growing = wants.iter().map(|(member, wants)| (has(member), *wants, *member)).filter(|(has, wants, _)| wants > has);
-        if let Some((_, wants, member)) = growing.max_by_key(|(has, wants, _)| (*has == 0, wants - has)).filter(|_| total > limit) {
-            let message = format!("with this object's {wants} rules the load balancer would have {total}, and AWS refused more than {limit} (TooManyRules)");
+        let growing =
+            wants.iter().map(|(member, wants)| (has(member), *wants, *member)).filter(|(has, wants, _)| wants > has);
+        if let Some((_, wants, member)) =
+            growing.max_by_key(|(has, wants, _)| (*has == 0, wants - has)).filter(|_| total > limit)
+        {
+            let message = format!(
+                "with this object's {wants} rules the load balancer would have {total}, and AWS refused more than {limit} (TooManyRules)"
+            );
             let fix = "use fewer hosts and paths, move it to another load balancer, or ask AWS for a higher quota";
             self.plan.hold = Some(Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix));
         }
@@ -286,7 +344,13 @@ fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {
 
 fn rule_change(old: &RuleSpec, new: &RuleSpec) -> String {
     let mut differences = super::describe::Differences::default();
-    differences.compare("conditions", Some(describe_conditions(&old.conditions)), Some(describe_conditions(&new.conditions)));
+    differences.compare(
+        "conditions",
+        Some(describe_conditions(&old.conditions)),
+        Some(describe_conditions(&new.conditions)),
+    );
     differences.compare("actions", Some(describe_actions(&old.actions)), Some(describe_actions(&new.actions)));
-    differences.cause().unwrap_or_else(|| "details of its conditions, transforms, actions or credentials changed".into())
+    differences
+        .cause()
+        .unwrap_or_else(|| "details of its conditions, transforms, actions or credentials changed".into())
 }

@@ -45,7 +45,8 @@ impl Failure {
 impl From<lbc_aws::Error> for Failure {
     fn from(error: lbc_aws::Error) -> Self {
         // Without the request id, so that the same refusal gives the same event.
-        let message = format!("{} failed with {}: {}", error.operation.name(), error.code, error.message.trim_end_matches('.'));
+        let message =
+            format!("{} failed with {}: {}", error.operation.name(), error.code, error.message.trim_end_matches('.'));
         Self { kind: error.kind, code: Code::AwsRefused, message, fix: error.fix(), aws_code: error.code }
     }
 }
@@ -67,7 +68,13 @@ impl Address {
         let mut ports: Vec<u16> = live.listeners.iter().map(|one| one.listener.spec.port).collect();
         ports.sort_unstable();
         let (balancer, resource) = (&live.balancer, resource.into());
-        Self { resource, arn: balancer.arn.clone(), dns_name: balancer.dns_name.to_lowercase(), state: balancer.state, ports }
+        Self {
+            resource,
+            arn: balancer.arn.clone(),
+            dns_name: balancer.dns_name.to_lowercase(),
+            state: balancer.state,
+            ports,
+        }
     }
 }
 
@@ -135,7 +142,13 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(mut stack: Stack, state: &'a mut State, policy: &'a Policy, situation: &'a Situation, now: Instant) -> Self {
+    pub fn new(
+        mut stack: Stack,
+        state: &'a mut State,
+        policy: &'a Policy,
+        situation: &'a Situation,
+        now: Instant,
+    ) -> Self {
         let digest = digest(&stack);
         let applied = state.memory.applied.take();
         let repairing = applied.as_ref() == Some(&digest);
@@ -147,7 +160,21 @@ impl<'a> Run<'a> {
         let outcome = Outcome { diagnostics: stack.diagnostics.iter().cloned().collect(), ..Outcome::default() };
         stack.diagnostics.retain(|diagnostic| diagnostic.code == Code::Disagreement);
         let (queue, blocked, last) = Default::default();
-        Self { stack, state, policy, situation, now, digest, repairing, queue, setbacks, blocked, rounds: 0, last, outcome }
+        Self {
+            stack,
+            state,
+            policy,
+            situation,
+            now,
+            digest,
+            repairing,
+            queue,
+            setbacks,
+            blocked,
+            rounds: 0,
+            last,
+            outcome,
+        }
     }
 
     pub fn next_task(&mut self) -> Option<Task> {
@@ -199,7 +226,8 @@ impl<'a> Run<'a> {
         let State { observed, memory, progress } = &mut *self.state;
         let (stack, policy, situation, setbacks) = (&self.stack, self.policy, self.situation, &self.setbacks);
         let (now, repairing, (held, pairs, plan)) = (self.now, self.repairing, Default::default());
-        Planner { stack, observed, policy, situation, progress, setbacks, memory, now, repairing, held, pairs, plan }.plan()
+        Planner { stack, observed, policy, situation, progress, setbacks, memory, now, repairing, held, pairs, plan }
+            .plan()
     }
 
     pub fn read(&mut self, read: Read, result: Result<Detail, Failure>) {
@@ -244,7 +272,12 @@ impl<'a> Run<'a> {
         }
         if self.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_group(id)) {
             let message = format!("{} differed from the manifests, and was restored ({})", step.subject, step.cause);
-            self.tell(Code::DriftRepaired, &step.owners, message, "make such changes in the manifests, or set aws-lbc/paused");
+            self.tell(
+                Code::DriftRepaired,
+                &step.owners,
+                message,
+                "make such changes in the manifests, or set aws-lbc/paused",
+            );
         }
         self.state.observed.record(step.write.clone(), reply);
         self.outcome.done.push(step);
@@ -264,16 +297,23 @@ impl<'a> Run<'a> {
                 let refusals = &mut self.state.progress.attach_refusals;
                 return groups.iter().for_each(|arn| *refusals.entry(arn.clone()).or_default() += 1);
             }
-            (OnRefusal::Reconsider, _) if failure.kind == ErrorKind::Quota => return self.setbacks.security_group_full = true,
+            (OnRefusal::Reconsider, _) if failure.kind == ErrorKind::Quota => {
+                return self.setbacks.security_group_full = true;
+            }
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
             (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
-            (_, Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. }) if failure.kind == ErrorKind::Invalid => {
+            (_, Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. })
+                if failure.kind == ErrorKind::Invalid =>
+            {
                 self.state.progress.refused_rules.push((spec.clone(), failure.clone(), self.now + REFUSAL_LIFETIME));
             }
             _ => {}
         }
         let culprits = self.culprits(&step, &failure);
-        if failure.code == Code::NameTaken || failure.aws_code == "TargetGroupAssociationLimit" || failure.kind == ErrorKind::InUse {
+        if failure.code == Code::NameTaken
+            || failure.aws_code == "TargetGroupAssociationLimit"
+            || failure.kind == ErrorKind::InUse
+        {
             self.outcome.displaced.extend(audience(&self.stack, self.situation, &culprits).cloned());
         }
         self.report(&failure, &step.subject, &culprits);
@@ -312,7 +352,9 @@ impl<'a> Run<'a> {
         };
         let listeners = self.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
         let certificates = listeners.flat_map(|listener| &listener.certificates);
-        let refused = certificates.filter(|one| failure.aws_code.contains("Certificate") && spec.default_certificate.as_ref() == Some(&one.arn));
+        let refused = certificates.filter(|one| {
+            failure.aws_code.contains("Certificate") && spec.default_certificate.as_ref() == Some(&one.arn)
+        });
         let owners: Vec<ObjectRef> = refused.map(|certificate| certificate.owner.clone()).collect();
         if owners.is_empty() { step.owners.clone() } else { owners }
     }
@@ -343,7 +385,8 @@ impl<'a> Run<'a> {
         };
         self.outcome.doubt = self.outcome.doubt.max(doubt);
         // These say that the view is behind, and then no further step can be trusted.
-        let behind = matches!(&*failure.aws_code, "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound");
+        let behind =
+            matches!(&*failure.aws_code, "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound");
         if behind || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
             self.abort();
         }
@@ -357,7 +400,8 @@ impl<'a> Run<'a> {
     fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
         self.stack.hold(member);
         let key = member_key(member);
-        let is_own = |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
+        let is_own =
+            |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
         self.setbacks.rolled_back.extend(self.setbacks.created.iter().filter(is_own).cloned());
     }
 

@@ -55,7 +55,12 @@ impl Planner<'_> {
         stale.retain(|rule| !self.admits_to_a_lingering_listener(rule));
         if self.repairing && !stale.is_empty() {
             let message = format!("someone else made security group {} admit {}", live.id, list(&stale));
-            self.note(Code::ForeignAddition, &[], message, "add the source to the manifest, or the next edit revokes it");
+            self.note(
+                Code::ForeignAddition,
+                &[],
+                message,
+                "add the source to the manifest, or the next edit revokes it",
+            );
             stale.clear();
         }
 

@@ -19,42 +19,144 @@ pub enum Attributed {
 /// One call to AWS, or to Kubernetes for a binding. Each is safe to repeat.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
-    CreateSecurityGroup { name: String, shared: bool, tags: Tags },
-    Authorize { group: String, permissions: Vec<Permission> },
-    Revoke { group: String, permissions: Vec<Permission> },
-    DeleteSecurityGroup { id: String },
+    CreateSecurityGroup {
+        name: String,
+        shared: bool,
+        tags: Tags,
+    },
+    Authorize {
+        group: String,
+        permissions: Vec<Permission>,
+    },
+    Revoke {
+        group: String,
+        permissions: Vec<Permission>,
+    },
+    DeleteSecurityGroup {
+        id: String,
+    },
     /// `id` is an ARN or a security group id.
-    Tag { id: String, tags: Tags },
-    Untag { id: String, keys: Vec<String> },
-    SetAttributes { of: Attributed, arn: String, attributes: Attributes },
-    CreateGroup { spec: TargetGroupSpec, named_by_user: bool, tags: Tags },
-    SetHealthCheck { arn: String, check: HealthCheck },
-    Register { group: String, target: Target },
-    Deregister { group: String, target: Target },
-    DeleteGroup { arn: String },
-    CreateBalancer { spec: BalancerSpec, security_groups: Vec<String>, tags: Tags },
-    SetSubnets { arn: String, spec: BalancerSpec },
-    SetAddressType { arn: String, address_type: IpAddressType },
-    SetSecurityGroups { arn: String, groups: Vec<String>, private_link_rules: Option<Switch> },
-    SetIpamPool { arn: String, pool: Option<String> },
-    SetWebAcl { arn: String, acl: Option<String> },
-    SetClassicWebAcl { arn: String, acl: Option<String> },
-    Protect { arn: String, name: String },
-    Unprotect { arn: String, protection_id: String },
-    Reserve { arn: String, units: Option<i32> },
-    DeleteBalancer { arn: String },
-    CreateListener { balancer: String, spec: ListenerSpec, tags: Tags },
-    ModifyListener { arn: String, spec: ListenerSpec },
-    AddCertificate { listener: String, certificate: String },
-    RemoveCertificate { listener: String, certificate: String },
-    DeleteListener { arn: String },
-    CreateRule { listener: String, priority: u32, spec: RuleSpec, tags: Tags },
-    ModifyRule { arn: String, spec: RuleSpec, reset_transforms: bool },
-    SetPriorities { priorities: Vec<(String, u32)> },
-    DeleteRule { arn: String },
+    Tag {
+        id: String,
+        tags: Tags,
+    },
+    Untag {
+        id: String,
+        keys: Vec<String>,
+    },
+    SetAttributes {
+        of: Attributed,
+        arn: String,
+        attributes: Attributes,
+    },
+    CreateGroup {
+        spec: TargetGroupSpec,
+        named_by_user: bool,
+        tags: Tags,
+    },
+    SetHealthCheck {
+        arn: String,
+        check: HealthCheck,
+    },
+    Register {
+        group: String,
+        target: Target,
+    },
+    Deregister {
+        group: String,
+        target: Target,
+    },
+    DeleteGroup {
+        arn: String,
+    },
+    CreateBalancer {
+        spec: BalancerSpec,
+        security_groups: Vec<String>,
+        tags: Tags,
+    },
+    SetSubnets {
+        arn: String,
+        spec: BalancerSpec,
+    },
+    SetAddressType {
+        arn: String,
+        address_type: IpAddressType,
+    },
+    SetSecurityGroups {
+        arn: String,
+        groups: Vec<String>,
+        private_link_rules: Option<Switch>,
+    },
+    SetIpamPool {
+        arn: String,
+        pool: Option<String>,
+    },
+    SetWebAcl {
+        arn: String,
+        acl: Option<String>,
+    },
+    SetClassicWebAcl {
+        arn: String,
+        acl: Option<String>,
+    },
+    Protect {
+        arn: String,
+        name: String,
+    },
+    Unprotect {
+        arn: String,
+        protection_id: String,
+    },
+    Reserve {
+        arn: String,
+        units: Option<i32>,
+    },
+    DeleteBalancer {
+        arn: String,
+    },
+    CreateListener {
+        balancer: String,
+        spec: ListenerSpec,
+        tags: Tags,
+    },
+    ModifyListener {
+        arn: String,
+        spec: ListenerSpec,
+    },
+    AddCertificate {
+        listener: String,
+        certificate: String,
+    },
+    RemoveCertificate {
+        listener: String,
+        certificate: String,
+    },
+    DeleteListener {
+        arn: String,
+    },
+    CreateRule {
+        listener: String,
+        priority: u32,
+        spec: RuleSpec,
+        tags: Tags,
+    },
+    ModifyRule {
+        arn: String,
+        spec: RuleSpec,
+        reset_transforms: bool,
+    },
+    SetPriorities {
+        priorities: Vec<(String, u32)>,
+    },
+    DeleteRule {
+        arn: String,
+    },
     CreateBinding(Box<ObservedBinding>),
     UpdateBinding(Box<ObservedBinding>),
-    DeleteBinding { namespace: String, name: String },
+    DeleteBinding {
+        namespace: String,
+        name: String,
+    },
 }
 
 /// What only the answer to a write can tell.

@@ -37,7 +37,8 @@ impl Planner<'_> {
             spec.name = next_name(&spec.name);
         }
         let mut predecessors = observed.groups.iter();
-        let predecessor = predecessors.find(|live| observed.resource_of(&self.stack.id, &live.arn) == Some(&wanted.resource));
+        let predecessor =
+            predecessors.find(|live| observed.resource_of(&self.stack.id, &live.arn) == Some(&wanted.resource));
         let cause = match predecessor {
             Some(old) => replacement_cause(&old.spec, &spec),
             None => format!("{} {} targets for {}", spec.protocol, spec.target_type, wanted.resource),
@@ -61,12 +62,18 @@ impl Planner<'_> {
             self.step(Step::new(write, subject(), cause).of(owners));
         }
         // Traffic must not reach a new group that lacks, say, the proxy protocol that its pods expect.
-        let on_refusal = if wanted.attributes.is_empty() || self.is_in_use(arn) { OnRefusal::Report } else { OnRefusal::Hold };
+        let on_refusal =
+            if wanted.attributes.is_empty() || self.is_in_use(arn) { OnRefusal::Report } else { OnRefusal::Hold };
         let resource = AttributesOf { bearer: Bearer::Group(&live.spec), arn, subject: &subject, owners, on_refusal };
         self.attributes(resource, &wanted.attributes);
         if live.spec.ip_family != wanted.spec.ip_family {
             let message = format!("{} is for {} addresses, and AWS cannot change that", subject(), live.spec.ip_family);
-            self.note(Code::NotApplied, owners, message, "use a Service of another name, which gets a new target group");
+            self.note(
+                Code::NotApplied,
+                owners,
+                message,
+                "use a Service of another name, which gets a new target group",
+            );
         }
         if let Targets::Balancer { arn: balancer, port } = &wanted.targets {
             self.alb_target(wanted, live, Some((balancer, *port)));
@@ -76,9 +83,11 @@ impl Planner<'_> {
     /// Points the frontend NLB's groups at the main load balancer. `in_service` is false while that is not ready.
     pub(super) fn frontend_targets(&mut self, in_service: bool) {
         let main = self.pairs.balancers.get(Balancer::MAIN).copied();
-        let must_make_way = main.is_none() && self.stack.balancers.first().is_some_and(|new| self.namesake(new).is_some());
+        let must_make_way =
+            main.is_none() && self.stack.balancers.first().is_some_and(|new| self.namesake(new).is_some());
         for wanted in &self.stack.target_groups {
-            let (Targets::OwnBalancer { port }, Some(live)) = (&wanted.targets, self.pairs.groups.get(&*wanted.resource))
+            let (Targets::OwnBalancer { port }, Some(live)) =
+                (&wanted.targets, self.pairs.groups.get(&*wanted.resource))
             else {
                 continue;
             };
@@ -94,14 +103,15 @@ impl Planner<'_> {
         let registered = self.observed.details.targets.get(&live.arn);
         let Some(registered) = self.known(registered, || Read::Targets(live.arn.clone())) else { return };
         let target = target.map(|(arn, port)| Target { id: arn.clone(), port, zone: None, quic_server_id: None });
-        let is_wanted = |one: &Target| target.as_ref().is_some_and(|target| (&target.id, target.port) == (&one.id, one.port));
+        let is_wanted =
+            |one: &Target| target.as_ref().is_some_and(|target| (&target.id, target.port) == (&one.id, one.port));
         let subject = format!("target group {}", live.spec.name);
         let step = |write, cause: &str| Step::new(write, &subject, cause).of([&wanted.owner]);
         // Such a group takes one target only, so the old one goes first.
-        let old = registered.iter().filter(|one| !is_wanted(one)).map(|old| Write::Deregister {
-            group: live.arn.clone(),
-            target: old.clone(),
-        });
+        let old = registered
+            .iter()
+            .filter(|one| !is_wanted(one))
+            .map(|old| Write::Deregister { group: live.arn.clone(), target: old.clone() });
         let mut chain: Vec<Step> = old.map(|write| step(write, "deregister the former ALB")).collect();
         if !chain.is_empty() {
             let message = format!("{subject} takes one ALB at a time, so it has none while the new one is checked");

@@ -19,9 +19,15 @@ const SHARED_GROUP_PATIENCE: Duration = Duration::from_secs(600);
 impl Stacks {
     /// Keeps an Ingress that moves to another group as a held member, until its new address has been in its status
     /// for the handover delay. Returns when the first such delay ends.
-    pub(super) fn keep_those_on_the_move(&self, roster: &mut Roster, observed: &Observed, notes: &mut Vec<Diagnostic>) -> Option<Duration> {
+    pub(super) fn keep_those_on_the_move(
+        &self,
+        roster: &mut Roster,
+        observed: &Observed,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Option<Duration> {
         let (cluster, delay) = (self.context.caches.read(), self.context.settings.handover_delay);
-        let is_ours = |name: &String| observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(name));
+        let is_ours =
+            |name: &String| observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(name));
         let mut moved = self.track(&roster.id, |track| std::mem::take(&mut track.moved));
         moved.retain(|object, _| roster.departures.iter().any(|departure| departure.object == *object));
         let mut soonest: Option<Duration> = None;
@@ -31,7 +37,8 @@ impl Stacks {
                 return false;
             }
             if lock(&self.displaced).contains(object) {
-                let message = format!("{to} needs a name, address or target group that is in use here, so its routes go first");
+                let message =
+                    format!("{to} needs a name, address or target group that is in use here, so its routes go first");
                 notes.push(Diagnostic::new(Code::ShortGap, object, Field::Object, message, "none is needed"));
                 return false;
             }
@@ -66,14 +73,19 @@ impl Stacks {
         let context = &self.context;
         if roster.id.owner().is_none() {
             let kinds = [Kind::Ingress];
-            let ingresses = runtime::snapshot(&context.kube, &kinds, context.settings.watch_namespace.as_deref()).await?.ingresses;
+            let ingresses =
+                runtime::snapshot(&context.kube, &kinds, context.settings.watch_namespace.as_deref()).await?.ingresses;
             let cluster = crate::cluster::Cluster { ingresses, ..context.caches.read().clone() };
             return Ok(front::roster(&roster.id, &cluster, &context.settings).members.is_empty());
         }
         for Departure { object, .. } in &roster.departures {
             // Any object reads as a Namespace, which is nothing but metadata.
             let live: Option<Namespace> = context.objects.get(object.kind, &object.namespace, &object.name).await?;
-            let cached = context.caches.read().meta(object.kind, &object.namespace, &object.name).map(|meta| meta.resource_version);
+            let cached = context
+                .caches
+                .read()
+                .meta(object.kind, &object.namespace, &object.name)
+                .map(|meta| meta.resource_version);
             if live.is_none_or(|live| Some(live.meta.resource_version) != cached) {
                 return Ok(false);
             }
@@ -104,7 +116,9 @@ impl Stacks {
             self.withdraw_address(departure).await?;
             self.context.objects.remove_finalizer(object, &id.finalizer()).await
         };
-        result.await.map_err(|error| Failure { code: Code::FinalizerKept, ..error.into() }.on(object, "removing the finalizer"))?;
+        result.await.map_err(|error| {
+            Failure { code: Code::FinalizerKept, ..error.into() }.on(object, "removing the finalizer")
+        })?;
         lock(&self.displaced).remove(object);
         Ok(())
     }
@@ -118,7 +132,8 @@ impl Stacks {
         tokio::spawn(async move {
             let started = Instant::now();
             loop {
-                tokio::time::sleep((started.elapsed() / 2).clamp(Duration::from_secs(1), Duration::from_secs(60))).await;
+                tokio::time::sleep((started.elapsed() / 2).clamp(Duration::from_secs(1), Duration::from_secs(60)))
+                    .await;
                 match stacks.deployer.retire_shared_group().await {
                     Err(error) if started.elapsed() > SHARED_GROUP_PATIENCE || error.is(ErrorKind::Denied) => {
                         return tracing::warn!(%error, "no load balancer needs the shared backend security group, and it cannot be deleted");

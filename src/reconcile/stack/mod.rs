@@ -62,7 +62,10 @@ pub async fn run(context: Arc<Context>, bindings: Bindings) {
     let pace = || Pace { debounce: DEBOUNCE, ..Pace::default() };
     let stacks = Arc::new(Stacks {
         deployer: Deployer::new(aws, vpc_id, settings, kube, namespace),
-        queues: StackKind::ALL.into_iter().map(|kind| (kind, Queue::new(controller(kind, settings).0, pace()))).collect(),
+        queues: StackKind::ALL
+            .into_iter()
+            .map(|kind| (kind, Queue::new(controller(kind, settings).0, pace())))
+            .collect(),
         context: context.clone(),
         bindings,
         tracks: Mutex::default(),
@@ -74,9 +77,10 @@ pub async fn run(context: Arc<Context>, bindings: Bindings) {
     context.secrets.subscribe(move |namespace, name| subscriber.on_secret(namespace, name));
     stacks.adopt();
 
-    let workers = stacks.queues.iter().map(|(kind, queue)| {
-        queue.run(controller(*kind, settings).1, shutdown, |id| stacks.clone().reconcile(id))
-    });
+    let workers = stacks
+        .queues
+        .iter()
+        .map(|(kind, queue)| queue.run(controller(*kind, settings).1, shutdown, |id| stacks.clone().reconcile(id)));
     tokio::select! {
         _ = join_all(workers) => {}
         () = stacks.sweep() => {}
@@ -103,7 +107,8 @@ impl Stacks {
 
     fn on_secret(&self, namespace: &str, name: &str) {
         let uses = |track: &Track| track.secrets.iter().any(|secret| (&*secret.0, &*secret.1) == (namespace, name));
-        let users: Vec<StackId> = lock(&self.tracks).iter().filter(|(_, track)| uses(track)).map(|(id, _)| id.clone()).collect();
+        let users: Vec<StackId> =
+            lock(&self.tracks).iter().filter(|(_, track)| uses(track)).map(|(id, _)| id.clone()).collect();
         users.into_iter().for_each(|id| self.enqueue(id));
     }
 

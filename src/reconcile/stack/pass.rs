@@ -20,7 +20,8 @@ impl Stacks {
         let context = &self.context;
         let (namespace, name) = id.owner().unwrap_or(("", &id.name));
         METRICS.reconciled(controller(id.kind, &context.settings).0, namespace, name);
-        let (background, sweep) = self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
+        let (background, sweep) =
+            self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
         let roster = front::roster(&id, &context.caches.read(), &context.settings);
         if front::is_left_alone(&roster) {
             return self.leave_alone(&roster).await;
@@ -38,13 +39,20 @@ impl Stacks {
         };
         self.deployer.check_in(&id, slot);
         outcome.unwrap_or_else(|(subject, failure)| {
-            let objects = roster.members.iter().map(|one| &one.object).chain(roster.departures.iter().map(|one| &one.object));
+            let objects =
+                roster.members.iter().map(|one| &one.object).chain(roster.departures.iter().map(|one| &one.object));
             self.report_failure(&id, objects.map(|object| failure.on(object, subject)));
             Outcome::Failed
         })
     }
 
-    async fn converge(self: &Arc<Self>, id: &StackId, slot: &mut Slot, sweep: bool, lane: Lane) -> Result<Outcome, (&'static str, Failure)> {
+    async fn converge(
+        self: &Arc<Self>,
+        id: &StackId,
+        slot: &mut Slot,
+        sweep: bool,
+        lane: Lane,
+    ) -> Result<Outcome, (&'static str, Failure)> {
         let (context, settings) = (&self.context, &self.context.settings);
         // Reading may have taken a while, so the objects are looked at again.
         let mut roster = front::roster(id, &context.caches.read(), settings);
@@ -54,7 +62,8 @@ impl Stacks {
             return Ok(Outcome::RequeueAfter(Duration::ZERO));
         }
         if roster.members.is_empty() && !slot.state.observed.balancers.is_empty() {
-            let abandoned = self.is_abandoned(&roster).await.map_err(|error| ("confirming the deletion", error.into()))?;
+            let abandoned =
+                self.is_abandoned(&roster).await.map_err(|error| ("confirming the deletion", error.into()))?;
             if !abandoned {
                 return Ok(Outcome::RequeueAfter(Duration::from_secs(1)));
             }
@@ -89,7 +98,8 @@ impl Stacks {
 
     async fn build(&self, roster: &Roster, observed: &Observed, situation: &Situation) -> Stack {
         let (context, _timer) = (&self.context, self.stage(&roster.id, "build_model"));
-        let secrets = |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
+        let secrets =
+            |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
         let live = observed.live(&roster.id, &situation.published);
         let build = |facts: &_| front::build(roster, &context.caches.read(), &context.settings, facts);
         let (stack, secrets) = self.deployer.build(live, &secrets, build).await;
@@ -107,7 +117,8 @@ impl Stacks {
             _ => false,
         };
         let members: Vec<ObjectRef> = stack.members.iter().filter(takes_one).cloned().collect();
-        let results = join_all(members.iter().map(|member| self.context.objects.add_finalizer(member, &finalizer))).await;
+        let results =
+            join_all(members.iter().map(|member| self.context.objects.add_finalizer(member, &finalizer))).await;
         for (member, result) in members.iter().zip(results) {
             match result {
                 Ok(true) => {}
@@ -144,7 +155,8 @@ impl Stacks {
 
     async fn leave_alone(&self, roster: &Roster) -> Outcome {
         for departure in &roster.departures {
-            let message = format!("the AWS resources of {} stay, and an object of the same name takes them up", roster.id);
+            let message =
+                format!("the AWS resources of {} stay, and an object of the same name takes them up", roster.id);
             let fix = "to delete them, create the object without aws-lbc/retain and delete it";
             self.tell(&Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
             if let Err(diagnostic) = self.let_go(&roster.id, departure).await {
@@ -165,6 +177,14 @@ impl Stacks {
 
 fn paused(roster: &Roster) -> Vec<Diagnostic> {
     let message = "edits and deletion are not applied to AWS, while targets keep following pods";
-    let note = |object| Diagnostic::new(Code::Paused, object, Field::Annotation("aws-lbc/paused".into()), message, "remove it to resume");
+    let note = |object| {
+        Diagnostic::new(
+            Code::Paused,
+            object,
+            Field::Annotation("aws-lbc/paused".into()),
+            message,
+            "remove it to resume",
+        )
+    };
     roster.members.iter().filter(|member| member.frozen).map(|member| note(&member.object)).collect()
 }

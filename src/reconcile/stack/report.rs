@@ -60,20 +60,29 @@ impl Stacks {
 
     pub(super) fn report(&self, stack: &Stack, outcome: &Outcome) {
         let id = &stack.id;
-        let failing: BTreeSet<&ObjectRef> = outcome.diagnostics.iter().filter(|one| one.is_error()).map(|one| &one.object).collect();
-        let changed = |member: &ObjectRef| outcome.done.iter().any(|step| step.owners.is_empty() || step.owners.contains(member));
+        let failing: BTreeSet<&ObjectRef> =
+            outcome.diagnostics.iter().filter(|one| one.is_error()).map(|one| &one.object).collect();
+        let changed =
+            |member: &ObjectRef| outcome.done.iter().any(|step| step.owners.is_empty() || step.owners.contains(member));
         let succeeded = self.track(id, |track| {
             let told = &mut track.told;
             told.diagnostics.retain(|diagnostic, _| outcome.diagnostics.contains(diagnostic));
-            told.failing.extract_if(.., |object| !failing.contains(object)).for_each(|object| METRICS.set_failing(&object, false));
+            told.failing
+                .extract_if(.., |object| !failing.contains(object))
+                .for_each(|object| METRICS.set_failing(&object, false));
             told.succeeded.retain(|object| outcome.served.contains(object));
             // Routes have conditions in place of events.
-            let addressed = outcome.served.iter().filter(|member| matches!(member.kind, Kind::Ingress | Kind::Service | Kind::Gateway));
+            let addressed = outcome
+                .served
+                .iter()
+                .filter(|member| matches!(member.kind, Kind::Ingress | Kind::Service | Kind::Gateway));
             let fine = addressed.filter(|member| !failing.contains(member) && !outcome.addresses.is_empty());
             fine.filter(|member| told.succeeded.insert((*member).clone()) || changed(member)).collect::<Vec<_>>()
         });
         outcome.diagnostics.iter().for_each(|diagnostic| self.pass_on(id, diagnostic));
-        succeeded.into_iter().for_each(|member| self.context.events.normal(member, "SuccessfullyReconciled", "Successfully reconciled"));
+        succeeded
+            .into_iter()
+            .for_each(|member| self.context.events.normal(member, "SuccessfullyReconciled", "Successfully reconciled"));
     }
 
     fn pass_on(&self, id: &StackId, diagnostic: &Diagnostic) {

@@ -15,12 +15,17 @@ type Entry<'a> = (&'a str, Vec<(u16, String)>);
 
 impl Stacks {
     pub(super) async fn publish(&self, stack: &Stack, outcome: &mut Outcome) {
-        if stack.balancers.is_empty() || outcome.addresses.first().is_none_or(|first| first.resource != Balancer::MAIN) {
+        if stack.balancers.is_empty() || outcome.addresses.first().is_none_or(|first| first.resource != Balancer::MAIN)
+        {
             return;
         }
         let patches: Vec<(&ObjectRef, Value)> = {
             let cluster = self.context.caches.read();
-            outcome.served.iter().filter_map(|member| Some((member, patch(member, &outcome.addresses, &cluster)?))).collect()
+            outcome
+                .served
+                .iter()
+                .filter_map(|member| Some((member, patch(member, &outcome.addresses, &cluster)?)))
+                .collect()
         };
         let writes = patches.iter().map(|(member, status)| self.context.objects.patch_status(member, status.clone()));
         for ((member, _), result) in patches.iter().zip(join_all(writes).await) {
@@ -43,7 +48,9 @@ fn patch(member: &ObjectRef, addresses: &[Address], cluster: &Cluster) -> Option
     let (live, wanted): (&LoadBalancerStatus, Vec<Entry>) = match member.kind {
         Kind::Ingress => {
             let ports = |address: &Address| address.ports.iter().map(|port| (*port, String::new())).collect();
-            let entries = addresses.iter().map(|one| (&*one.dns_name, if one.resource == Balancer::MAIN { ports(one) } else { Vec::new() }));
+            let entries = addresses
+                .iter()
+                .map(|one| (&*one.dns_name, if one.resource == Balancer::MAIN { ports(one) } else { Vec::new() }));
             (&cluster.ingresses.get(&member.namespace, &member.name)?.status, entries.collect())
         }
         Kind::Service => {
@@ -52,19 +59,24 @@ fn patch(member: &ObjectRef, addresses: &[Address], cluster: &Cluster) -> Option
             if service.spec.type_ != ServiceType::LoadBalancer {
                 return None;
             }
-            let ports = service.spec.ports.iter().map(|port| (port.port, format!("{:?}", port.protocol).to_uppercase()));
+            let ports =
+                service.spec.ports.iter().map(|port| (port.port, format!("{:?}", port.protocol).to_uppercase()));
             (&service.status, vec![(&addresses.first()?.dns_name, ports.collect())])
         }
         _ => return None,
     };
     let live = live.load_balancer.ingress.iter().map(|entry| {
-        (entry.hostname.as_deref().unwrap_or_default(), entry.ports.iter().map(|one| (one.port, one.protocol.to_string())).collect())
+        (
+            entry.hostname.as_deref().unwrap_or_default(),
+            entry.ports.iter().map(|one| (one.port, one.protocol.to_string())).collect(),
+        )
     });
     if live.eq(wanted.iter().cloned()) {
         return None;
     }
     let entry = |(hostname, ports): &Entry| {
-        let ports: Vec<Value> = ports.iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
+        let ports: Vec<Value> =
+            ports.iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
         json!({"hostname": hostname, "ports": ports})
     };
     Some(json!({"loadBalancer": {"ingress": wanted.iter().map(entry).collect::<Vec<_>>()}}))
