@@ -2,34 +2,24 @@
 
 use std::collections::BTreeSet;
 
+use lbc_aws::TargetType;
+
 use super::{Binding, Endpoints, gates, some_of};
-use crate::cluster::{Cluster, QUIC_CONTAINERS, Service, ServiceType};
-use crate::diagnostic::{Code, Diagnostic, Kind};
+use crate::build::{Backend, Fault};
+use crate::cluster::{Cluster, QUIC_CONTAINERS};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind};
 
 /// Why a Service's endpoints do not become targets.
-pub(super) fn about_pods(
-    binding: &Binding,
-    service: &Service,
-    found: &Endpoints,
-    cluster: &Cluster,
-) -> Vec<Diagnostic> {
-    let name = &service.meta.name;
-    let empty = |message: String, fix: &str| binding.fault(Code::NoPodEndpoints, "spec.serviceRef", message, fix);
-    let family = super::endpoints::family(binding);
+pub(super) fn about_pods(binding: &Binding, backend: Backend, found: &Endpoints) -> Vec<Diagnostic> {
+    let service = backend.service;
     let families = &service.spec.ip_families;
-    let mut slices = cluster.endpoint_slices.of_service(&binding.meta.namespace, name);
-    let lists_pods = slices.any(|slice| slice.endpoints.iter().any(|entry| entry.pod.is_some()));
-    let mut warnings = Vec::new();
-    if service.spec.type_ == ServiceType::ExternalName {
-        let message = format!("Service {name} is an ExternalName, which has no pods, so the target group stays empty");
-        warnings.push(empty(message, "route to a Service that selects pods, or forward to a target group of your own"));
-    } else if service.spec.selector.is_empty() && !lists_pods {
-        let message = format!("Service {name} has no selector, and only endpoints that refer to a pod become targets");
-        warnings.push(empty(message, "give it a selector, or forward to a target group of your own"));
-    } else if !families.is_empty() && !families.contains(&family) {
-        let message = format!("Service {name} has no endpoints of the target group's address family");
-        warnings.push(empty(message, "make the Service's ipFamilies and the binding's ipAddressType agree"));
-    }
+    let other_family = (!families.is_empty() && !families.contains(&super::endpoints::family(binding))).then(|| {
+        let message = format!("Service {} has no endpoints of the target group's address family", service.meta.name);
+        Fault::new(Code::NoEndpoints, message, "make the Service's ipFamilies and the binding's ipAddressType agree")
+    });
+    let hopeless = backend.warning(TargetType::Ip).or(other_family).filter(|_| found.targets.is_empty());
+    let mut warnings =
+        Vec::from_iter(hopeless.map(|fault| fault.on(&binding.object, Field::Path("spec.serviceRef".into()))));
     if !found.without_server_id.is_empty() {
         let message = format!("these pods have no QUIC server id: {}", some_of(&found.without_server_id));
         let fix = format!(

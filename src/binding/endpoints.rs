@@ -162,7 +162,7 @@ impl Endpoints {
         if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
             endpoints.targets = on_silent_nodes;
         }
-        endpoints.warnings = super::advice::about_pods(binding, service, &endpoints, cluster);
+        endpoints.warnings = super::advice::about_pods(binding, crate::build::Backend { service, port }, &endpoints);
         endpoints
     }
 }

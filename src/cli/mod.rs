@@ -10,6 +10,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::settings::Settings;
 
+mod connect;
+mod terminal;
+
 const NAME: &str = env!("CARGO_PKG_NAME");
 /// Under this file name, kubectl runs the binary as `kubectl lbc`.
 const PLUGIN: &str = "kubectl-lbc";

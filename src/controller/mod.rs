@@ -1,6 +1,6 @@
 //! The controller's life: start-up, standing by, leading and shutdown.
 
-mod location;
+pub mod location;
 mod probes;
 
 use std::sync::Arc;

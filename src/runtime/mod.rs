@@ -14,9 +14,9 @@ mod shutdown;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use api::{ApiError, connect, on_change, snapshot, some_nodes};
-pub use caches::Caches;
-pub use events::{Events, printable};
+pub use api::{ApiError, connect, escape, get, get_path, is_name, on_change, snapshot, some_nodes};
+pub use caches::{Caches, is_wanted};
+pub use events::{Events, printable, visible};
 pub use lease::Lease;
 pub use metrics::{AwsMetrics, METRICS};
 pub use objects::Objects;

@@ -30,14 +30,7 @@ impl Objects {
         namespace: &str,
         name: &str,
     ) -> Result<Option<T>, ApiError> {
-        self.get_json(kind, namespace, name).await?.map(|json| decode(&json).map_err(ApiError::other)).transpose()
-    }
-
-    async fn get_json(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<String>, ApiError> {
-        if !api::is_name(name) {
-            return Ok(None);
-        }
-        found(api::send(&self.client, &api::path(kind, namespace, name), Call::Get).await)
+        api::get(&self.client, kind, namespace, name).await
     }
 
     /// `object` is a whole manifest.
@@ -112,8 +105,8 @@ impl Objects {
         let mut conflicts = 0;
         loop {
             if known.is_none() {
-                let json = self.get_json(target.kind, &target.namespace, &target.name).await?;
-                known = json.as_deref().map(meta_of).transpose()?.filter(|meta| is_same(meta, target));
+                let live = self.get::<Namespace>(target.kind, &target.namespace, &target.name).await?;
+                known = live.map(|object| object.meta).filter(|meta| is_same(meta, target));
             }
             let Some(meta) = known.take() else { return Ok(None) };
             let Some(finalizers) = edit(&meta) else { return Ok(Some(meta)) };

@@ -82,7 +82,7 @@ fn a_backend_that_can_have_no_pods_is_pointed_out() {
         let mut world = World::new(json!({}));
         assert!(world.warnings().is_empty());
         world.service(extra);
-        assert_eq!(world.warnings(), [Code::NoPodEndpoints]);
+        assert_eq!(world.warnings(), [Code::NoEndpoints]);
     }
 }
 

@@ -7,7 +7,7 @@ use lbc_aws::{Aws, Error, ErrorKind, Target, TargetGroup};
 use super::Shared;
 use super::report::Failure;
 use crate::api::TargetGroupBindingSpec;
-use crate::binding::{Binding, Health, TargetId};
+use crate::binding::{Binding, Health, TargetId, some_of};
 
 /// Bounds the search for the culprits when AWS refuses a batch without naming them.
 const MOST_REGISTER_CALLS: usize = 24;
@@ -55,7 +55,10 @@ impl Group {
 
     pub async fn deregister(&self, mut targets: Vec<Target>) -> Result<(), Failure> {
         while !targets.is_empty() {
-            let Err(error) = self.account.deregister_targets(&self.arn, &targets).await else { break };
+            let Err(error) = self.account.deregister_targets(&self.arn, &targets).await else {
+                tracing::info!(group = self.arn, targets = some_of(targets.iter().map(TargetId::from)), "deregistered");
+                break;
+            };
             // A terminated instance leaves by itself, and must not keep the others in.
             if !error.is(ErrorKind::Invalid) || targets.extract_if(.., |target| names(&error, target)).count() == 0 {
                 return Err(failure(error));
@@ -77,6 +80,7 @@ impl Group {
             calls += 1;
             let error = match self.account.register_targets(&self.arn, &batch).await {
                 Ok(()) => {
+                    tracing::info!(group = self.arn, targets = some_of(batch.iter().map(TargetId::from)), "registered");
                     added.extend(batch.iter().map(TargetId::from));
                     continue;
                 }

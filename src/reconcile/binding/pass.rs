@@ -67,6 +67,8 @@ impl<'a> Pass<'a> {
             Ok(endpoints) => endpoints,
             Err(Unresolved::NoBackend(fault)) => {
                 self.diagnostics.push(fault);
+                // The group is emptied as on deletion, of foreign targets too, so memory will not do.
+                self.memory.registered = None;
                 self.open_all_gates().await;
                 Endpoints::default()
             }

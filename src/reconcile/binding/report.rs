@@ -103,8 +103,9 @@ impl Pass<'_> {
         let hash = hasher.finish();
         if self.memory.warned.is_none_or(|(last, at)| last != hash || at.elapsed() > REPEAT_AFTER) {
             self.memory.warned = Some((hash, Instant::now()));
-            // An Ingress or Service says for itself that its backend is missing.
-            let for_owner = |diagnostic: &Diagnostic| diagnostic.code != Code::BackendNotFound;
+            // An Ingress or Service says for itself that its backend is missing or has no pods.
+            let for_owner =
+                |diagnostic: &Diagnostic| !matches!(diagnostic.code, Code::BackendNotFound | Code::NoEndpoints);
             self.diagnostics.iter().for_each(|diagnostic| self.publish(diagnostic, for_owner(diagnostic)));
         }
         for failure in &self.failures {
@@ -129,6 +130,7 @@ impl Pass<'_> {
 impl Shared {
     pub(super) fn publish(&self, binding: &Binding, diagnostic: &Diagnostic, for_owner: bool) {
         let (events, reason) = (&self.context.events, diagnostic.code.reason());
+        tracing::warn!(object = %binding.object, code = diagnostic.code.name(), "{diagnostic}");
         events.warning(&binding.object, reason, diagnostic.to_string());
         let owners = if for_owner { binding.owners(&self.context.caches.read()) } else { Vec::new() };
         for owner in owners {

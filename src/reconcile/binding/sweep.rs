@@ -7,7 +7,7 @@ use lbc_aws::{Aws, Error, Lane};
 use tokio::time::{Instant, sleep_until};
 
 use super::group::account_of;
-use super::{Shared, survey};
+use super::{Memory, Shared, survey};
 use crate::binding::{Binding, Endpoints, Health, Key, Need, some_of};
 use crate::diagnostic::Code;
 use crate::runtime::lock;
@@ -62,7 +62,9 @@ impl Shared {
     /// so a difference only makes the next pass look for itself.
     async fn verify_targets(&self, aws: &Aws, key: &Key) {
         let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return };
-        let trusted = lock(&self.memories).get(key).filter(|memory| memory.registered.is_some()).map(|m| m.arn.clone());
+        // A group that should be empty can have lost nothing, and what somebody put there is all that serves.
+        let has_targets = |memory: &&Memory| memory.registered.as_ref().is_some_and(|targets| !targets.is_empty());
+        let trusted = lock(&self.memories).get(key).filter(has_targets).map(|m| m.arn.clone());
         let Some(arn) = trusted else { return };
         let account = account_of(aws, &binding.spec, &self.context.cluster_name);
         let live = if arn.is_empty() { None } else { account.target_health(&arn).await.map(Health::new).ok() };

@@ -102,6 +102,27 @@ pub enum Call {
     Delete(String),
 }
 
+/// Reads one object, if it exists.
+pub async fn get<T: serde::de::DeserializeOwned>(
+    client: &kube::Client,
+    kind: Kind,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<T>, ApiError> {
+    if !is_name(name) {
+        return Ok(None);
+    }
+    match send(client, &path(kind, namespace, name), Call::Get).await {
+        Err(error) if error.is_not_found() => Ok(None),
+        json => crate::cluster::decode(&json?).map(Some).map_err(ApiError::other),
+    }
+}
+
+/// Reads what has no [`Kind`].
+pub async fn get_path(client: &kube::Client, path: &str) -> Result<serde_json::Value, ApiError> {
+    serde_json::from_str(&send(client, path, Call::Get).await?).map_err(ApiError::other)
+}
+
 /// Makes one call, and returns the body of the reply.
 pub async fn send(client: &kube::Client, path: &str, call: Call) -> Result<String, ApiError> {
     const JSON: &str = "application/json";

@@ -135,7 +135,7 @@ impl Caches {
 
 const GATEWAY_GROUPS: [&str; 2] = ["gateway.networking.k8s.io", "gateway.k8s.aws"];
 
-fn is_wanted(kind: Kind, settings: &Settings) -> bool {
+pub fn is_wanted(kind: Kind, settings: &Settings) -> bool {
     let on = |gate| settings.gates.on(gate);
     match kind {
         Kind::AutoModeIngressClassParams | Kind::AutoModeTargetGroupBinding => on(Gate::AutoModeAPI),

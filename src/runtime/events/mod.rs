@@ -63,12 +63,16 @@ impl Events {
     }
 }
 
+/// The text with spaces for whatever a terminal would act on.
+pub fn visible(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if c.is_control() || reorders(c) { ' ' } else { c }).collect()
+}
+
 /// One line of at most 1 kB, without anything that a terminal would act on.
 pub fn printable(text: &str) -> String {
     const ELLIPSIS: &str = "…";
-    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let visible = text.chars().map(|c| if c.is_control() || reorders(c) { ' ' } else { c });
-    let mut line: String = visible.take(LONGEST_MESSAGE + 1).collect();
+    let mut line = visible(&text[..text.ceil_char_boundary(4 * LONGEST_MESSAGE)]);
     if line.len() > LONGEST_MESSAGE {
         line.truncate(line.floor_char_boundary(LONGEST_MESSAGE - ELLIPSIS.len()));
         line.push_str(ELLIPSIS);

@@ -1,0 +1,205 @@
+//! How the commands reach a cluster and its AWS account. Nothing here writes.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use lbc_aws::Aws;
+use serde_json::Value;
+
+use super::terminal::Progress;
+use crate::cluster::Cluster;
+use crate::diagnostic::Kind;
+use crate::runtime::{self, ApiError, Secret};
+use crate::settings::Settings;
+
+const PRODUCT: &str = "aws-load-balancer-controller";
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The kubeconfig context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The namespace of objects that name none [default: the context's]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// As given on the command line.
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// A Deployment of this controller or of upstream's.
+pub struct Installation {
+    pub namespace: String,
+    pub name: String,
+    pub image: String,
+    pub flags: Vec<String>,
+    pub manifest: Value,
+}
+
+pub struct Session {
+    pub kube: kube::Client,
+    /// The command line's flags, over those of the controller's Deployment.
+    pub settings: Settings,
+    /// That of objects that name none.
+    pub namespace: String,
+    /// The one whose flags are used comes first.
+    pub installations: Result<Vec<Installation>, ApiError>,
+}
+
+/// Runs a command's asynchronous part.
+pub fn block_on<T>(command: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let threads = threads.map_err(|error| format!("cannot start: {error}"))?;
+    let result = threads.block_on(command);
+    threads.shutdown_background();
+    result
+}
+
+impl Connection {
+    /// Errors here and in [`Session`] are whole messages for the user.
+    pub async fn open(&self) -> Result<Session, String> {
+        let _progress = Progress::start("Looking for the controller's Deployment");
+        let kube = runtime::connect(self.settings.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        let mut installations = installations(&kube).await;
+        let mut base = Settings::default();
+        if let Ok(found) = &mut installations {
+            found.sort_by_key(|one| (one.replicas() == 0, !one.name.contains(PRODUCT)));
+            if let Some(first) = found.first() {
+                base = Settings::parse(&first.flags).map_err(|error| format!("in the args of {first}: {error}"))?;
+            }
+        }
+        let settings = self.settings.over(base).map_err(|error| error.to_string())?;
+        if settings.cluster_name.is_empty() {
+            let why = match installations {
+                Ok(_) => "the cluster has no controller to take it from".into(),
+                Err(error) => format!("the controller's Deployment cannot be read ({error})"),
+            };
+            return Err(format!("give --cluster-name: {why}"));
+        }
+        settings.validate().map_err(|error| error.to_string())?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| kube.default_namespace().into());
+        Ok(Session { kube, settings, namespace, installations })
+    }
+}
+
+impl Session {
+    /// What the controller's caches would hold now.
+    pub async fn read_cluster(&self) -> Result<Cluster, String> {
+        let _progress = Progress::start("Reading the cluster");
+        let kinds: Vec<_> =
+            Cluster::KINDS.iter().copied().filter(|&kind| runtime::is_wanted(kind, &self.settings)).collect();
+        let snapshot = runtime::snapshot(&self.kube, &kinds, self.settings.watch_namespace.as_deref()).await;
+        snapshot.map_err(|error| format!("cannot read the cluster: {error}"))
+    }
+
+    /// The account, with the caller's own credentials, and the id of the cluster's VPC.
+    pub async fn connect_aws(&self) -> Result<(Aws, String), String> {
+        let _progress = Progress::start("Connecting to AWS");
+        crate::controller::location::find(&self.settings, &self.kube).await
+    }
+
+    pub fn installation(&self) -> Option<&Installation> {
+        self.installations.as_ref().ok()?.first()
+    }
+
+    /// Where the controller keeps its Lease and its ConfigMaps.
+    pub fn controller_namespace(&self) -> &str {
+        let installed = self.installation().map(|found| found.namespace.as_str());
+        installed.or(self.settings.leader_election_namespace.as_deref()).unwrap_or("kube-system")
+    }
+
+    pub fn secret(&self, namespace: String, name: String) -> BoxFuture<'_, Result<Option<Arc<Secret>>, ApiError>> {
+        let read = async move { runtime::get(&self.kube, Kind::Secret, &namespace, &name).await };
+        read.map(|secret| Ok(secret?.map(Arc::new))).boxed()
+    }
+}
+
+/// The `items` of a list, page by page.
+pub async fn list(kube: &kube::Client, path: &str, query: &str) -> Result<Vec<Value>, ApiError> {
+    let (mut items, mut token) = (Vec::new(), String::new());
+    loop {
+        let mut page =
+            runtime::get_path(kube, &format!("{path}?limit=250&continue={}&{query}", runtime::escape(&token))).await?;
+        if let Value::Array(more) = page["items"].take() {
+            items.extend(more);
+        }
+        token = text(&page["metadata"]["continue"]).into();
+        if token.is_empty() {
+            return Ok(items);
+        }
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn each(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// All Deployments are read, since charts let every name and label be changed.
+async fn installations(kube: &kube::Client) -> Result<Vec<Installation>, ApiError> {
+    let deployments = match list(kube, "/apis/apps/v1/deployments", "").await {
+        Err(error) if error.is_forbidden() => list(kube, "/apis/apps/v1/namespaces/kube-system/deployments", "").await,
+        listed => listed,
+    };
+    Ok(deployments?.into_iter().filter_map(Installation::of).collect())
+}
+
+impl Installation {
+    fn of(manifest: Value) -> Option<Self> {
+        let metadata = &manifest["metadata"];
+        let (flags, image) = each(&manifest["spec"]["template"]["spec"]["containers"]).find_map(|container| {
+            let names = [
+                &container["image"],
+                &container["name"],
+                &metadata["name"],
+                &metadata["labels"]["app.kubernetes.io/name"],
+            ];
+            let words = each(&container["command"]).skip(1).chain(each(&container["args"]));
+            let flags: Vec<_> = words.map(|word| expand(text(word), &container["env"])).collect();
+            let is_controller = names.into_iter().any(|name| text(name).contains(PRODUCT))
+                && flags.iter().any(|flag| flag.starts_with("--cluster-name"));
+            is_controller.then(|| (flags, text(&container["image"]).into()))
+        })?;
+        let (namespace, name) = (text(&metadata["namespace"]).into(), text(&metadata["name"]).into());
+        Some(Self { namespace, name, image, flags, manifest })
+    }
+
+    pub fn replicas(&self) -> u64 {
+        self.manifest["spec"]["replicas"].as_u64().unwrap_or(1)
+    }
+}
+
+impl std::fmt::Display for Installation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Deployment {}/{}", self.namespace, self.name)
+    }
+}
+
+/// Replaces `$(NAME)` as the kubelet does, where the variable's value is in the manifest.
+fn expand(word: &str, variables: &Value) -> String {
+    let stated = each(variables).filter_map(|variable| Some((text(&variable["name"]), variable["value"].as_str()?)));
+    stated.fold(word.into(), |word: String, (name, value)| word.replace(&format!("$({name})"), value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_controller_is_told_by_its_name_and_its_flags() {
+        let flags = |image: &str, args: Value| {
+            let container = json!({"image": image, "args": args, "env": [{"name": "CLUSTER", "value": "prod"}]});
+            Installation::of(json!({"spec": {"template": {"spec": {"containers": [container]}}}})).map(|one| one.flags)
+        };
+        let image = "registry.example.com/aws-load-balancer-controller:v3.5.0";
+        assert_eq!(flags(image, json!(["--cluster-name=$(CLUSTER)"])).unwrap(), ["--cluster-name=prod"]);
+        assert_eq!(flags(image, json!(["doctor"])), None);
+        assert_eq!(flags("autoscaler", json!(["--cluster-name=prod"])), None);
+    }
+}
