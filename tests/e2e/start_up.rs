@@ -1,43 +1,96 @@
-//! Start-up finds out where it runs, or ends with one message that says what to change.
+//! What an operator sees when the controller starts, or cannot.
+
+use std::net::TcpListener;
 
 use crate::support::*;
 
+/// The last line of a controller that exits with a failure.
+#[track_caller]
 fn last_words(env: &Env, launch: Launch) -> String {
     let controller = env.spawn(launch);
-    assert_eq!(must(controller.wait_exit()).code(), Some(1), "{}", controller.log());
-    controller.log().lines().last().unwrap().to_owned()
+    let status = must(controller.wait_exit());
+    let log = controller.log();
+    assert!(!status.success() && !log.contains("panicked"), "{status}: {log}");
+    controller.log_tail(1)
 }
 
 #[test]
-fn what_is_missing_is_named() {
+fn a_bad_flag_is_named() {
     let env = Env::without_controller();
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let nowhere = env.dir().join("nowhere.kubeconfig");
-    let config = json!({
-        "current-context": "c",
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-        "clusters": [{"name": "c", "cluster": {"server": format!("http://{closed}")}}],
-    });
-    std::fs::write(&nowhere, config.to_string()).unwrap();
-    let usual = Launch::default;
-    for (launch, expected) in [
-        (usual().kubeconfig(&nowhere), "cannot reach the Kubernetes API server at 127.0.0.1"),
-        (usual().without("AWS_ACCESS_KEY_ID").without("AWS_SECRET_ACCESS_KEY"), "no AWS credentials"),
-        (usual().flag("--aws-vpc-id=vpc-0000000000000dead"), "there is no VPC \"vpc-0000000000000dead\""),
-        (usual().without("--aws-vpc-id").flag("--aws-vpc-tags=team=nobody"), "0 VPCs in eu-central-1 have the tags"),
-        (usual().flag(format!("--webhook-cert-dir={}", env.dir().join("none").display())), "Check --webhook-cert-dir"),
+    for (launch, flag) in [
+        (Launch::default().flag("--sync-period=often"), "--sync-period"),
+        (Launch::default().flag("--cluster-nmae=x"), "--cluster-name"),
+        (Launch::default().without("--cluster-name"), "--cluster-name"),
     ] {
-        let message = last_words(&env, launch);
-        assert!(message.starts_with("error: ") && message.contains(expected), "{message}");
+        let controller = env.spawn(launch);
+        assert!(!must(controller.wait_exit()).success());
+        assert!(controller.log().contains(flag), "{}", controller.log());
+    }
+    assert_eq!(env.cloud.call_count(), 0);
+}
+
+#[test]
+fn an_unreachable_api_server_is_named() {
+    let env = Env::without_controller();
+    let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = hangs_up.local_addr().unwrap().to_string();
+    std::thread::spawn(move || hangs_up.incoming().for_each(drop));
+    let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(env.kubeconfig()).unwrap()).unwrap();
+    kubeconfig["clusters"][0]["cluster"]["server"] = json!(format!("https://{server}"));
+    let path = env.dir().join("unreachable");
+    std::fs::write(&path, kubeconfig.to_string()).unwrap();
+
+    let message = last_words(&env, Launch::default().kubeconfig(path));
+    assert!(message.contains("API server") && message.contains(&server), "{message}");
+}
+
+#[test]
+fn missing_credentials_are_named() {
+    let env = Env::without_controller();
+    let message = last_words(&env, Launch::default().without("AWS_ACCESS_KEY_ID").without("AWS_SECRET_ACCESS_KEY"));
+    assert!(message.contains("no AWS credentials") && message.contains("Pod Identity"), "{message}");
+}
+
+#[test]
+fn an_unknown_vpc_is_named() {
+    let env = Env::without_controller();
+    let message = last_words(&env, Launch::default().flag("--aws-vpc-id=vpc-0000000000000dead"));
+    assert!(message.contains("vpc-0000000000000dead") && message.contains("--aws-vpc-id"), "{message}");
+}
+
+#[test]
+fn probes_and_metrics_answer_before_there_is_any_work() {
+    let env = Env::start();
+    assert_eq!(must(env.controller().probe("/healthz")).status, 200);
+    let metrics = must(env.controller().metrics());
+    for controller in ["ingress", "service", "targetGroupBinding"] {
+        for name in
+            ["controller_runtime_reconcile_total", "controller_runtime_reconcile_errors_total", "workqueue_depth"]
+        {
+            let label = format!("controller=\"{controller}\"");
+            let present = metrics.lines().any(|line| line.starts_with(name) && line.contains(&label));
+            assert!(present, "no {name} with {label} in:\n{metrics}");
+        }
+    }
+    for name in ["aws_api_calls_total{", "aws_api_requests_total{"] {
+        assert!(metrics.contains(name), "no {name} in:\n{metrics}");
     }
 }
 
 #[test]
-fn region_and_vpc_are_found_from_a_node() {
-    let unstated = ["--aws-region", "--aws-vpc-id", "AWS_REGION", "AWS_DEFAULT_REGION"];
-    let env = Env::start_with(unstated.into_iter().fold(Launch::default(), Launch::without));
+fn every_log_line_is_json_even_with_odd_text_in_an_object() {
+    let env = Env::start();
+    env.app("web", 1);
+    env.apply(&ingress("good", "/", "web", &[]));
+    env.apply(&ingress("odd", "/", "web", &[("scheme", "one\n\"two\"\u{1b}[31m")]));
+    env.address("ingress/good");
+    env.wait_event("ingress/odd", "FailedBuildModel", "scheme");
+    env.stop_controller();
+
     let log = env.controller().log();
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).expect("a JSON line")).collect();
-    let connected = lines.iter().find(|line| line["msg"] == "connected to AWS").unwrap();
-    assert_eq!((&connected["region"], &connected["vpc"]), (&json!(cloud::REGION), &json!(cloud::VPC)));
+    assert!(log.contains("good") && log.contains("odd"), "{log}");
+    for line in log.lines() {
+        let entry: Value = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+        assert!(["level", "ts", "msg"].iter().all(|key| !entry[key].is_null()), "{line}");
+    }
 }

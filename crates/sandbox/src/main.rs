@@ -1,1 +1,41 @@
-fn main() {}
+//! The programs behind the Makefile's targets. They run from the project's root.
+
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use commands::{aws, bench, demo, moto, up};
+
+/// A local AWS and a real Kubernetes control plane, on loopback.
+#[derive(Parser)]
+#[command(name = "sandbox")]
+enum Command {
+    /// Start a sandbox and a controller, and stay up until Ctrl-C or the end of COMMAND.
+    Up(up::Options),
+    /// Take the examples from creation to deletion, and check each step.
+    Demo(demo::Options),
+    /// Measure what a controller costs on a fleet.
+    Bench(bench::Options),
+    /// Test the controller against moto's emulation of AWS.
+    TestMoto(moto::Options),
+    /// Test the controller that is installed in the current kube context, with real load balancers.
+    TestAws(aws::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Up(options) => up::run(options),
+        Command::Demo(options) => demo::run(&options),
+        Command::Bench(options) => bench::run(&options),
+        Command::TestMoto(options) => moto::run(&options),
+        Command::TestAws(options) => aws::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

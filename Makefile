@@ -1,0 +1,38 @@
+# Every cargo command builds the same workspace members: another set would compile the EC2 SDK again.
+CARGO ?= cargo
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BINARY := aws-load-balancer-controller
+SANDBOX := $(TARGET)/debug/sandbox
+DEBUG := --controller $(TARGET)/debug/$(BINARY)
+
+.PHONY: help build demo sandbox test bench test-moto test-aws
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build the controller and the sandbox
+	$(CARGO) build --locked
+
+demo: build ## Take the examples from creation to deletion, in a local cluster and a local AWS
+	$(SANDBOX) demo $(DEBUG) $(ARGS)
+
+sandbox: build ## Keep that cluster and that AWS running, until Ctrl-C
+	$(SANDBOX) up $(DEBUG) $(ARGS)
+
+# End-to-end tests mostly wait, so more of them run at once than a small machine has cores.
+test: export RUST_TEST_THREADS ?= 4
+test: ## Run the unit, golden, property and end-to-end tests
+	$(CARGO) test --locked --no-fail-fast $(ARGS)
+
+CONTROLLER ?= $(TARGET)/release/$(BINARY)
+SCALE ?= 1
+SOAK ?= 0
+bench: ## Measure a controller on a fleet [CONTROLLER=path SCALE=1 SOAK=minutes]
+	$(CARGO) build --locked --release
+	$(TARGET)/release/sandbox bench --controller $(CONTROLLER) --scale $(SCALE) --soak $(SOAK) $(ARGS)
+
+test-moto: build ## Test against moto's emulation of AWS (needs Python)
+	$(SANDBOX) test-moto $(DEBUG) $(ARGS)
+
+test-aws: build ## Test against the current kube context and AWS account, after asking (needs the AWS CLI)
+	$(SANDBOX) test-aws $(ARGS)

@@ -1,0 +1,163 @@
+//! `make bench`: AWS calls, CPU, memory and reaction times of any controller binary, on one fleet.
+
+use std::collections::BTreeMap;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use lbc_sandbox::wait::until;
+use lbc_sandbox::{Controller, Launch, Sandbox};
+
+use super::fleet::{Fleet, REPLICAS};
+use super::{ControllerOptions, with_log};
+
+const LIMIT: Duration = Duration::from_secs(1800);
+/// Each change is timed on this many apps, and the median counts.
+const SAMPLES: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    controller: ControllerOptions,
+    /// Multiplies the fleet: 10 ALBs of 20 Ingresses, 20 NLBs, 50 nodes and 5,100 pods.
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// Afterwards, replace two pods a second for this long, and follow the controller's memory.
+    #[arg(long, value_name = "MINUTES", default_value_t = 0)]
+    soak: u32,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(options.scale > 0.0 && options.scale <= 8.0, "--scale must be above 0, and at most 8 to fit the VPC");
+    let sandbox = options.controller.sandbox(&[])?;
+    sandbox.cloud.configure(|conditions| conditions.quotas.load_balancers = 1000);
+    let bench = Bench { fleet: Fleet::create(&sandbox, options.scale)?, sandbox: &sandbox };
+    // A periodic sweep would add its calls to whatever is being counted.
+    let launch = options.controller.launch().default_flag("--sync-period", "10h");
+    let start = |launch: Launch| sandbox.spawn_controller(&options.controller.binary, launch);
+
+    // The first build is counted and not timed, so nothing need slow it down.
+    let controller =
+        start(launch.clone().default_flag("--aws-api-throttle", "Elastic Load Balancing v2:.*=9999:9999"))?;
+    with_log(controller.wait_ready().and_then(|()| bench.build(&controller)), &controller)?;
+    drop(controller);
+
+    sandbox.cloud.configure(|conditions| {
+        conditions.latency = Duration::from_millis(50);
+        conditions.rate_limits = true;
+    });
+    let controller = bench.restart(|| start(launch))?;
+    with_log(bench.changes(&controller).and_then(|()| bench.soak(&controller, options.soak)), &controller)
+}
+
+struct Bench<'a> {
+    sandbox: &'a Sandbox,
+    fleet: Fleet<'a>,
+}
+
+impl Bench<'_> {
+    fn build(&self, controller: &Controller) -> Result<()> {
+        eprintln!("Building the load balancers");
+        self.fleet.wait_served()?;
+        self.settle(5)?;
+        let calls = self.sandbox.cloud.take_calls();
+        let writes = calls.iter().filter(|call| call.is_write()).count();
+        let mut counts = BTreeMap::<&str, usize>::new();
+        calls.iter().for_each(|call| *counts.entry(&call.operation).or_default() += 1);
+        eprintln!("{counts:?}");
+        figure("build_reads", calls.len() - writes);
+        figure("build_writes", writes);
+        figure("build_cpu_s", controller.cpu_seconds()?);
+        figure("build_peak_mib", controller.memory_mib("VmHWM")?);
+        Ok(())
+    }
+
+    /// A pod goes while the controller is down, and a path changes as soon as the controller has noticed that.
+    fn restart(&self, start: impl FnOnce() -> Result<Controller>) -> Result<Controller> {
+        eprintln!("Restarting, with AWS answering in 50 ms under its rate limits");
+        let app = &self.fleet.apps[self.fleet.apps.len() - 1];
+        let leads = self.fleet.watch(app)?;
+        self.fleet.remove_pod(app, 0)?;
+        until("the pod to stop", LIMIT, || !leads("/", REPLICAS))?;
+        let group = self.fleet.target_group(app)?;
+
+        let (began, controller) = (Instant::now(), start()?);
+        closely(&controller, || self.fleet.targets(&group) == Some(REPLICAS - 1))?;
+        figure("restart_first_target_s", began.elapsed().as_secs_f64());
+        self.fleet.route(app, "/moved")?;
+        closely(&controller, || !leads("/", REPLICAS - 1) && leads("/moved", REPLICAS - 1))?;
+        figure("restart_first_rule_s", began.elapsed().as_secs_f64());
+        self.settle(20)?;
+        figure("restart_calls", self.sandbox.cloud.take_calls().len());
+        Ok(controller)
+    }
+
+    fn changes(&self, controller: &Controller) -> Result<()> {
+        let (mut added, mut edited) = (Vec::new(), Vec::new());
+        for app in &self.fleet.apps[..SAMPLES] {
+            let (leads, pods) = (self.fleet.watch(app)?, REPLICAS + 1);
+            added.push(self.cost(controller, || self.fleet.add_pod(app, REPLICAS), || leads("/", pods))?);
+            let moved = || !leads("/", pods) && leads("/v2", pods);
+            edited.push(self.cost(controller, || self.fleet.route(app, "/v2"), moved)?);
+        }
+        for (name, samples) in [("pod_added", added), ("path_edit", edited)] {
+            let (mut times, mut calls): (Vec<Duration>, Vec<usize>) = samples.into_iter().unzip();
+            figure(&format!("{name}_s"), times.select_nth_unstable(SAMPLES / 2).1.as_secs_f64());
+            figure(&format!("{name}_calls"), calls.select_nth_unstable(SAMPLES / 2).1);
+        }
+        figure("steady_mib", controller.memory_mib("VmRSS")?);
+        Ok(())
+    }
+
+    /// The time until a change shows in AWS, and all the calls that it causes.
+    fn cost(
+        &self,
+        controller: &Controller,
+        change: impl FnOnce() -> Result<()>,
+        shows: impl Fn() -> bool,
+    ) -> Result<(Duration, usize)> {
+        let began = Instant::now();
+        change()?;
+        closely(controller, shows)?;
+        let elapsed = began.elapsed();
+        self.settle(4)?;
+        Ok((elapsed, self.sandbox.cloud.take_calls().len()))
+    }
+
+    fn soak(&self, controller: &Controller, minutes: u32) -> Result<()> {
+        let apps = &self.fleet.apps[SAMPLES..self.fleet.apps.len() - 1];
+        let mut turns = (0..).flat_map(|oldest| apps.iter().map(move |app| (app, oldest)));
+        for minute in 1..=minutes {
+            let began = Instant::now();
+            for (step, (app, oldest)) in (1..=120).zip(&mut turns) {
+                self.fleet.add_pod(app, oldest + REPLICAS)?;
+                self.fleet.remove_pod(app, oldest)?;
+                sleep((step * Duration::from_millis(500)).saturating_sub(began.elapsed()));
+            }
+            controller.ensure_running()?;
+            figure(&format!("soak_minute_{minute}_calls"), self.sandbox.cloud.take_calls().len());
+            figure(&format!("soak_minute_{minute}_mib"), controller.memory_mib("VmRSS")?);
+        }
+        Ok(())
+    }
+
+    /// Waits until AWS has had no call for that many seconds.
+    fn settle(&self, seconds: u64) -> Result<()> {
+        until("the AWS calls to end", LIMIT, || self.sandbox.cloud.idle_for().as_secs() >= seconds)
+    }
+}
+
+/// Polls at a steady short interval, so that the time at which it returns is a measurement.
+fn closely(controller: &Controller, condition: impl Fn() -> bool) -> Result<()> {
+    let began = Instant::now();
+    while !condition() {
+        controller.ensure_running()?;
+        ensure!(began.elapsed() < LIMIT, "a change did not reach AWS:\n{}", controller.log_tail(20));
+        sleep(Duration::from_millis(5));
+    }
+    Ok(())
+}
+
+fn figure(name: &str, value: impl std::fmt::Display) {
+    println!("{name:<24} {value:>9.2}");
+}

@@ -1,0 +1,9 @@
+//! End-to-end tests: the real binary, a real Kubernetes API server, and the local AWS. One file a behaviour.
+
+pub mod support;
+
+mod failure_events;
+mod ingress_life_cycle;
+mod sandbox;
+mod service_life_cycle;
+mod start_up;

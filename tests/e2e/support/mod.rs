@@ -1,0 +1,158 @@
+//! `Env::start()` gives a test a clean cluster, a new AWS account and a running controller.
+//!
+//! Helpers panic on failure, and a failing test prints the end of the controller's log.
+
+mod objects;
+mod pool;
+mod waiting;
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub use lbc_sandbox::cloud::{self, Principal};
+pub use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
+pub use lbc_sandbox::{Controller, Event, Launch, Output, Pod, Tool, block_on};
+use lbc_sandbox::{Sandbox, lock};
+pub use serde_json::{Value, json};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_aws-load-balancer-controller");
+
+pub fn project_file(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[track_caller]
+pub fn must<T>(outcome: anyhow::Result<T>) -> T {
+    match outcome {
+        Ok(value) => value,
+        Err(error) => panic!("{error:#}"),
+    }
+}
+
+/// Dereferences to the [`Sandbox`], for `cloud`, `kube`, `request` and the like.
+pub struct Env {
+    controller: Mutex<Option<Running>>,
+    sandbox: Sandbox,
+    _turn: pool::Turn,
+}
+
+#[derive(Clone)]
+struct Running {
+    controller: Arc<Controller>,
+    /// Its exit is no surprise, so waits go on.
+    stopped: bool,
+}
+
+impl Deref for Env {
+    type Target = Sandbox;
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Env {
+    #[track_caller]
+    pub fn start() -> Self {
+        Self::start_with(Launch::default())
+    }
+
+    #[track_caller]
+    pub fn start_with(launch: Launch) -> Self {
+        let env = Self::without_controller();
+        env.start_controller(launch);
+        env
+    }
+
+    #[track_caller]
+    pub fn without_controller() -> Self {
+        let (_turn, control_plane) = must(pool::Turn::take());
+        let env = Self { controller: Mutex::new(None), sandbox: must(Sandbox::on(control_plane)), _turn };
+        env.set_policy(&[], &[]);
+        env
+    }
+
+    /// Enforces `iam_policy.json`, further policy files of the project, and further statements.
+    #[track_caller]
+    pub fn set_policy(&self, files: &[&str], statements: &[Value]) {
+        let files: Vec<PathBuf> = ["iam_policy.json"].iter().chain(files).map(|file| project_file(file)).collect();
+        must(self.enforce_policy(&files, statements));
+    }
+
+    /// Takes one IAM action, such as `ec2:CreateSecurityGroup`, out of `iam_policy.json`.
+    #[track_caller]
+    pub fn deny(&self, action: &str) {
+        self.set_policy(&[], &[json!({"Effect": "Deny", "Action": action, "Resource": "*"})]);
+    }
+
+    /// Starts the test's controller, in place of an earlier one, and waits until it is ready.
+    #[track_caller]
+    pub fn start_controller(&self, launch: Launch) {
+        if lock(&self.controller).is_some() {
+            self.stop_controller();
+        }
+        self.adopt(must(self.run_controller(Path::new(BINARY), prompt(launch))));
+    }
+
+    /// Kills the controller, as a crash would.
+    #[track_caller]
+    pub fn stop_controller(&self) {
+        let controller = self.controller();
+        *lock(&self.controller) = Some(Running { controller: controller.clone(), stopped: true });
+        controller.kill();
+    }
+
+    /// Kills the controller if it still runs, and starts it again as it was.
+    #[track_caller]
+    pub fn restart_controller(&self) {
+        self.stop_controller();
+        self.adopt(must(self.respawn_controller(&self.controller())));
+        must(self.controller().wait_ready());
+    }
+
+    fn adopt(&self, controller: Controller) {
+        *lock(&self.controller) = Some(Running { controller: Arc::new(controller), stopped: false });
+    }
+
+    #[track_caller]
+    pub fn controller(&self) -> Arc<Controller> {
+        lock(&self.controller).as_ref().expect("this test has started no controller").controller.clone()
+    }
+
+    /// Starts a controller that the test looks after itself, and does not wait for it.
+    #[track_caller]
+    pub fn spawn(&self, launch: Launch) -> Controller {
+        must(self.spawn_controller(Path::new(BINARY), prompt(launch)))
+    }
+
+    /// Runs a subcommand of the binary, with read-only AWS credentials.
+    #[track_caller]
+    pub fn cli(&self, arguments: &[&str]) -> Output {
+        must(Output::of(self.command(BINARY, Principal::ReadOnly).args(arguments)))
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> Output {
+        must(self.run(Tool::Kubectl, arguments))
+    }
+
+    #[track_caller]
+    pub fn helm(&self, arguments: &[&str]) -> Output {
+        must(self.run(Tool::Helm, arguments))
+    }
+}
+
+fn prompt(launch: Launch) -> Launch {
+    launch.default_flag("--handover-delay", "0s")
+}
+
+impl Drop for Env {
+    fn drop(&mut self) {
+        let Some(Running { controller, .. }) = lock(&self.controller).take() else { return };
+        controller.kill();
+        if std::thread::panicking() {
+            eprintln!("---- the end of the controller's log\n{}", controller.log_tail(30));
+            eprintln!("---- the AWS account\n{}", self.cloud.summary());
+        }
+    }
+}
