@@ -45,12 +45,18 @@ pub(super) trait Grammar {
 /// A grammar whose type of value is of no interest.
 pub(super) trait Form {
     fn summary(&self) -> String;
+
+    #[cfg(test)]
+    fn fault(&self, text: &str) -> Option<Fault>;
 }
 
 impl<G: Grammar> Form for G {
     fn summary(&self) -> String {
-        self.describe()
-    }
+ self.describe()
+}
+
+#[cfg(test)]
+fn fault(&self, text: &str) -> Option<Fault> { self.read(text).err() }
 }
 
 /// Text in which white space may be meant.

@@ -1,12 +1,14 @@
 //! JSON as Go's decoder reads it: field names in any letter case, the last duplicate wins, and `null` sets nothing.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::grammar::{Fault, Grammar};
+use super::grammar::{Fault, Grammar, quote};
+use super::spelling::nearest;
 
 /// A document with its fields in the order in which they were written.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,8 +36,10 @@ impl Grammar for Like {
 }
 
 impl Json {
-    pub(super) fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(self)
+    /// Also returns a warning for each field that `T` does not have.
+    pub(super) fn decode<T: DeserializeOwned>(&self) -> (Result<T, Error>, Vec<Fault>) {
+        let unknown = RefCell::default();
+        (T::deserialize(Decoder { json: self, unknown: &unknown }), unknown.take())
     }
 
     fn is_null(&self) -> bool {
@@ -81,7 +85,30 @@ impl<'de> Visitor<'de> for JsonVisitor {
     }
 }
 
-impl<'de> IntoDeserializer<'de> for &'de Json {
+/// More would only repeat the news.
+const MOST_UNKNOWN_FIELDS: usize = 10;
+
+#[derive(Clone, Copy)]
+struct Decoder<'de> {
+    json: &'de Json,
+    unknown: &'de RefCell<Vec<Fault>>,
+}
+
+impl<'de> Decoder<'de> {
+    fn of(self, json: &'de Json) -> Self {
+        Self { json, ..self }
+    }
+
+    fn note_unknown(self, field: &str, known: &[&str]) {
+        let mut unknown = self.unknown.borrow_mut();
+        if unknown.len() < MOST_UNKNOWN_FIELDS {
+            let fix = nearest(field, known.iter().copied()).map_or("remove it".into(), |meant| format!("write {meant:?}"));
+            unknown.push(Fault::new(format!("the field {} is not known, so it has no effect", quote(field)), fix));
+        }
+    }
+}
+
+impl<'de> IntoDeserializer<'de> for Decoder<'de> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -89,27 +116,27 @@ impl<'de> IntoDeserializer<'de> for &'de Json {
     }
 }
 
-impl<'de> Deserializer<'de> for &'de Json {
+impl<'de> Deserializer<'de> for Decoder<'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self {
+        match self.json {
             Json::Scalar(value) => value.deserialize_any(visitor).map_err(Error::custom),
-            Json::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
+            Json::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| self.of(item)))),
             Json::Object(fields) => {
-                visitor.visit_map(MapDeserializer::new(fields.iter().map(|(name, value)| (name.as_str(), value))))
+                visitor.visit_map(MapDeserializer::new(fields.iter().map(|(name, value)| (name.as_str(), self.of(value)))))
             }
         }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.json.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self {
+        match self.json {
             Json::Object(_) => Err(Error::custom("expected a list in square brackets, found an object")),
-            _ if self.is_null() => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<&Json>())),
+            json if json.is_null() => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<Self>())),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -120,16 +147,20 @@ impl<'de> Deserializer<'de> for &'de Json {
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let written = match self {
+        let written = match self.json {
             Json::Object(fields) => fields.as_slice(),
-            _ if self.is_null() => &[],
+            json if json.is_null() => &[],
             Json::Array(_) => return Err(Error::custom("expected an object in braces, found a list")),
             Json::Scalar(_) => return Err(Error::custom("expected an object in braces")),
         };
-        let last =
-            |name: &'static str| Some((name, &written.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name))?.1));
-        let fields = names.iter().copied().filter_map(last).filter(|(_, value)| !value.is_null()).collect();
-        visitor.visit_map(Fields(fields))
+        for (field, _) in written.iter().filter(|(field, _)| !names.iter().any(|name| name.eq_ignore_ascii_case(field))) {
+            self.note_unknown(field, names);
+        }
+        let last = |name: &'static str| {
+            let (_, value) = written.iter().rfind(|(field, _)| field.eq_ignore_ascii_case(name))?;
+            (!value.is_null()).then(|| (name, self.of(value)))
+        };
+        visitor.visit_map(Fields(names.iter().copied().filter_map(last).collect()))
     }
 
     serde::forward_to_deserialize_any! {
@@ -139,7 +170,7 @@ impl<'de> Deserializer<'de> for &'de Json {
 }
 
 /// A struct's fields; an error names the field that it comes from.
-struct Fields<'de>(Vec<(&'static str, &'de Json)>);
+struct Fields<'de>(Vec<(&'static str, Decoder<'de>)>);
 
 impl<'de> de::MapAccess<'de> for Fields<'de> {
     type Error = Error;

@@ -124,7 +124,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn json<T: DeserializeOwned>(&self, key: Key<Json>, suffix: &str) -> Reading<T> {
-        let decoded = self.get_for(key, suffix).map(|document| document.decode());
+        let decoded = self.get_for(key, suffix).map(|document| {
+            let (decoded, unknown) = document.decode();
+            for Fault { message, fix, .. } in unknown {
+                self.report_at(Code::NoEffect, self.field(key, suffix), message, fix);
+            }
+            decoded
+        });
         let fault = |error: serde::de::value::Error| {
             let cause: String = error.to_string().chars().take(300).collect();
             Fault::new(cause, format!("write {}", key.entry.form.summary()))

@@ -7,6 +7,8 @@ mod class;
 mod member;
 mod parse;
 mod roster;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
