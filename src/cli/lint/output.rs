@@ -1,0 +1,132 @@
+//! The findings for people, for scripts, for code scanners and for GitHub Actions.
+
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use serde_json::{Value, json};
+
+use super::Finding;
+use super::checks::Report;
+use crate::cli::manifests::Input;
+use crate::diagnostic::{Code, Severity};
+
+const UNREADABLE: &str = "unreadable";
+/// A value that takes more bytes than this is not shown whole.
+const LONGEST_EXCERPT: usize = 2000;
+
+pub fn text(report: &Report, input: &Input, colour: bool) -> String {
+    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    let mut text = String::new();
+    for unreadable in &input.unreadable {
+        let title = Level::ERROR.primary_title(unreadable.to_string()).id(UNREADABLE);
+        text += &(renderer.render(&[annotate_snippets::Group::with_title(title)]) + "\n\n");
+    }
+    for finding in &report.findings {
+        text += &(snippet(finding, &renderer) + "\n\n");
+    }
+    let errors = report.findings.iter().filter(|finding| is_error(finding.code)).count();
+    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    let (objects, files) = (count(report.checked, "object"), count(input.files, "file"));
+    let (errors, warnings) = (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
+    text + &format!("Checked {objects} in {files}: {errors}, {warnings}.\n")
+}
+
+fn snippet(finding: &Finding, renderer: &Renderer) -> String {
+    let Finding { file, span, code, object, message, fix } = finding;
+    let title = if is_error(*code) { Level::ERROR } else { Level::WARNING }.primary_title(message).id(code.name());
+    let end = span.start + file.text.get(span.clone()).unwrap_or_default().trim_end().len();
+    let ((number, first), (_, last)) = (file.line_at(span.start), file.line_at(end));
+    let group = match file.text.get(first.start..last.end).filter(|lines| lines.len() <= LONGEST_EXCERPT) {
+        Some(lines) => {
+            let underline = AnnotationKind::Primary.span(span.start - first.start..end - first.start).label(format!("in {object}"));
+            title.element(Snippet::source(lines).path(&file.name).line_start(number).annotation(underline))
+        }
+        None => title.element(Origin::path(&file.name).line(number).char_column(file.position(span.start).1)),
+    };
+    renderer.render(&[group.element(Level::HELP.with_name("fix").message(fix.replace(char::is_control, " ")))])
+}
+
+fn is_error(code: Code) -> bool {
+    code.severity() == Severity::Error
+}
+
+/// A finding or an unreadable file, as the formats for machines see it.
+struct Record<'a> {
+    file: &'a str,
+    start: (usize, usize),
+    end: (usize, usize),
+    severity: &'static str,
+    code: &'static str,
+    object: Option<&'a str>,
+    message: &'a str,
+    fix: Option<&'a str>,
+}
+
+impl Record<'_> {
+    fn sentence(&self) -> String {
+        match self.object.zip(self.fix) {
+            Some((object, fix)) => format!("{object}: {}. Fix: {fix}.", self.message),
+            None => self.message.to_owned(),
+        }
+    }
+}
+
+fn records<'a>(report: &'a Report, input: &'a Input) -> impl Iterator<Item = Record<'a>> {
+    let unreadable = input.unreadable.iter().map(|one| {
+        let start = one.position.unwrap_or((1, 1));
+        Record { file: &one.file, start, end: start, severity: "error", code: UNREADABLE, object: None, message: &one.cause, fix: None }
+    });
+    unreadable.chain(report.findings.iter().map(|one| Record {
+        file: &one.file.name,
+        start: one.file.position(one.span.start),
+        end: one.file.position(one.span.end),
+        severity: if is_error(one.code) { "error" } else { "warning" },
+        code: one.code.name(),
+        object: Some(&one.object),
+        message: &one.message,
+        fix: Some(&one.fix),
+    }))
+}
+
+pub fn json(report: &Report, input: &Input) -> String {
+    let finding = |Record { file, start: (line, column), severity, code, object, message, fix, .. }| {
+        json!({
+            "file": file, "line": line, "column": column, "severity": severity, "code": code,
+            "object": object, "message": message, "fix": fix,
+        })
+    };
+    format!("{:#}\n", json!({"checked": report.checked, "findings": Value::from_iter(records(report, input).map(finding))}))
+}
+
+pub fn sarif(report: &Report, input: &Input) -> String {
+    let result = |record: Record| {
+        let ((start_line, start_column), (end_line, end_column)) = (record.start, record.end);
+        let region = json!({"startLine": start_line, "startColumn": start_column, "endLine": end_line, "endColumn": end_column});
+        json!({
+            "ruleId": record.code,
+            "level": record.severity,
+            "message": {"text": record.sentence()},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(record.file)}, "region": region}}],
+        })
+    };
+    let meanings = Code::ALL.iter().map(|code| (code.name(), code.meaning())).chain([(UNREADABLE, "A file cannot be read.")]);
+    let rules = Value::from_iter(meanings.map(|(id, meaning)| json!({"id": id, "shortDescription": {"text": meaning}})));
+    let driver = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules});
+    let results = Value::from_iter(records(report, input).map(result));
+    let run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results});
+    format!("{:#}\n", json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}))
+}
+
+fn uri(path: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    let escape = |byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+    path.trim_start_matches("./").bytes().map(escape).collect()
+}
+
+pub fn github(report: &Report, input: &Input) -> String {
+    let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let command = |record: Record| {
+        let Record { severity, code, start: (line, column), end: (end_line, _), .. } = record;
+        let file = escape(record.file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
+        format!("::{severity} file={file},line={line},col={column},endLine={end_line},title={code}::{}\n", escape(&record.sentence()))
+    };
+    records(report, input).map(command).collect()
+}

@@ -1,0 +1,146 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::cli::manifests::Input;
+use crate::generated::assert_current;
+
+const WEB: &str = "apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: web
+  annotations:
+    alb.ingress.kubernetes.io/scheme: public
+spec:
+  ingressClassName: alb
+";
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn input(name: &str, bytes: &[u8]) -> Input {
+    let mut input = Input::default();
+    input.add(File::read(name, bytes));
+    input
+}
+
+/// Each finding as `line:column code`, or why the input cannot be read.
+fn lint(bytes: impl AsRef<[u8]>) -> Vec<String> {
+    let input = input("in.yaml", bytes.as_ref());
+    let place = |finding: &Finding| {
+        let (line, column) = finding.file.position(finding.span.start);
+        format!("{line}:{column} {}", finding.code.name())
+    };
+    let findings = checks::run(&input, &Settings::default()).findings;
+    input.unreadable.iter().map(|one| one.cause.clone()).chain(findings.iter().map(place)).collect()
+}
+
+#[test]
+fn each_format_shows_every_fault_at_its_place() {
+    let input = input("faults.yaml", &fs::read(root().join("tests/golden/lint/faults.yaml")).unwrap());
+    let report = checks::run(&input, &Settings::default());
+    assert_current("tests/golden/lint/faults.txt", &output::text(&report, &input, false));
+    assert_current("tests/golden/lint/faults.github", &output::github(&report, &input));
+    let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
+    let (json, sarif) = (parse(output::json(&report, &input)), parse(output::sarif(&report, &input)));
+    let (first, result) = (&json["findings"][0], &sarif["runs"][0]["results"][0]);
+    assert_eq!([&first["line"], &first["column"], &first["code"]], [&json!(7), &json!(39), &json!("invalid-value")]);
+    let region = json!({"startLine": 7, "startColumn": 39, "endLine": 7, "endColumn": 45});
+    assert_eq!((&result["ruleId"], &result["locations"][0]["physicalLocation"]["region"]), (&first["code"], &region));
+}
+
+#[test]
+fn the_way_a_file_was_saved_changes_nothing() {
+    let utf16: Vec<u8> = format!("\u{feff}{WEB}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [WEB.into(), WEB.replace('\n', "\r\n").into(), format!("\u{feff}{WEB}---\n---\n# end").into(), utf16] {
+        assert_eq!(lint::<Vec<u8>>(bytes), ["6:39 invalid-value"]);
+    }
+}
+
+#[test]
+fn objects_are_found_in_lists_streams_and_anchors() {
+    let web: Value = serde_saphyr::from_str(WEB).unwrap();
+    let untyped = json!({"metadata": web["metadata"], "spec": web["spec"]});
+    let merged = WEB.replace("annotations:", "labels: &shared").replace("spec:", "  annotations: {<<: *shared}\nspec:");
+    for text in [
+        format!("{web:#}").replace("  ", "\t"),
+        format!("{{\"kind\": \"Secret\"}}\n{web}\n"),
+        json!({"apiVersion": "v1", "kind": "List", "items": [web]}).to_string(),
+        json!({"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [untyped]}).to_string(),
+        merged,
+    ] {
+        assert!(matches!(&lint(&text)[..], [one] if one.ends_with(" invalid-value")), "{text}: {:?}", lint(&text));
+    }
+}
+
+#[test]
+fn every_definition_of_an_object_is_checked() {
+    let good = WEB.replace("public", "internal");
+    assert_eq!(lint([WEB, &good, WEB].join("---\n")), ["6:39 invalid-value", "24:39 invalid-value"]);
+}
+
+#[test]
+fn input_past_the_limits_is_refused() {
+    let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let chain: String = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
+    for (text, cause) in [
+        (format!("a0: &a0 x\n{laughs}"), "limit of 16 MiB"),
+        (format!("a0: &a0 x\n{chain}"), "limit of 100 levels"),
+        (format!("{}{}", "[".repeat(150), "]".repeat(150)), "limit of 100 levels"),
+        ("name: {{ .Values.name }}".into(), "helm template"),
+    ] {
+        assert!(matches!(&lint(&text)[..], [one] if one.contains(cause)), "{:?}", lint(&text));
+    }
+    assert!(File::read("endless", std::io::repeat(b' ')).is_err_and(|error| error.cause.contains("limit of 64 MiB")));
+}
+
+fn files_below(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries.flat_map(|entry| files_below(entry.unwrap().path())).collect(),
+        Err(_) => vec![path],
+    }
+}
+
+#[test]
+fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example() {
+    let settings = Settings::for_tests(&["--feature-gates=AutoModeAPI=true"]);
+    let mut checked = 0;
+    for path in ["README.md", "docs", "examples"].into_iter().flat_map(|name| files_below(root().join(name))) {
+        let (name, text) = (path.display().to_string(), fs::read_to_string(&path).unwrap_or_default());
+        let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
+        let yaml = if name.ends_with(".yaml") { text.clone() } else { blocks.collect::<Vec<_>>().join("\n---\n") };
+        let input = input(&name, yaml.as_bytes());
+        let report = checks::run(&input, &settings);
+        let is_clean = report.findings.is_empty() && input.unreadable.is_empty();
+        let is_broken = path.file_name().unwrap().to_string_lossy().contains("broken");
+        assert_eq!(is_clean, !is_broken, "{name}\n{}", output::text(&report, &input, false));
+        checked += report.checked;
+    }
+    assert!(checked > 5);
+}
+
+#[test]
+fn the_page_of_codes_is_current() {
+    let row = |code: &Code| format!("| `{}` | {:?} | `{}` | {} |\n", code.name(), code.severity(), code.reason(), code.meaning());
+    let head = "# Diagnostic codes\n\n<!-- Generated from src/diagnostic/code.rs by `REGENERATE=1 cargo test --lib`. -->\n\n\
+        Events, admission warnings and the commands name each fault by a code that never changes. An error holds its \
+        object; a warning does not. Both are Warning events, and a note is a Normal event.\n\n\
+        | Code | Severity | Event reason | Meaning |\n|---|---|---|---|\n";
+    let mut rows: Vec<_> = Code::ALL.iter().map(row).collect();
+    rows.sort();
+    assert_current("docs/codes.md", &format!("{head}{}", rows.concat()));
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_manifest_is_reported_in_printable_text(at in 0..WEB.len(), cut in 0..12_usize, junk in r#"(?s)(.|[\[\]{}:,&*|>\n"'-]){0,8}"#) {
+        let text = format!("{}{junk}{}", &WEB[..at], &WEB[(at + cut).min(WEB.len())..]);
+        let input = input("in.yaml", text.as_bytes());
+        let shown = output::text(&checks::run(&input, &Settings::default()), &input, false);
+        prop_assert!(!shown.contains(|one: char| one.is_ascii_control() && one != '\n'), "{shown:?}");
+    }
+}
