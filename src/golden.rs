@@ -163,7 +163,7 @@ impl Case {
 }
 
 /// What AWS would hold once the stack is deployed.
-fn deployed(stack: &Stack) -> Live {
+pub fn deployed(stack: &Stack) -> Live {
     Live {
         balancers: stack.balancers.iter().map(|one| (one.resource.clone(), deployed_balancer(one))).collect(),
         managed_group_id: stack.security_group.as_ref().map(|_| "sg-managed".into()),

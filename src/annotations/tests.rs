@@ -103,7 +103,7 @@ proptest! {
     #[test]
     fn any_text_is_read_or_refused_in_one_printable_line(text in r#"(?s)(.|[\[\]{}:,=\\\n"0-9]){0,200}"#) {
         for fault in table().filter_map(|entry| entry.form.fault(&text)) {
-            prop_assert!(!fault.fix.is_empty() && !format!("{}{}", fault.message, fault.fix).contains(char::is_control));
+            prop_assert!(!fault.fix.is_empty() && !(fault.message + &fault.fix).contains(char::is_control));
         }
     }
 

@@ -55,7 +55,7 @@ impl<'a> Backend<'a> {
             None => format!("name one of its ports: {}", ports.join(", ")),
         };
         let message = format!("unable to find port {:?} on {}", port_text(reference), label(service));
-        Err(Fault::new(Code::MissingObject, message, fix))
+        Err(Fault::new(Code::MissingPort, message, fix))
     }
 
     /// The port that the target group is created with. Targets are registered with their own.

@@ -35,11 +35,13 @@ macro_rules! codes {
 codes! {
     InvalidValue, "invalid-value", Error, "FailedBuildModel", "A value cannot be read, or is out of range.";
     MissingObject, "missing-object", Error, "FailedBuildModel", "An object that is referred to is not in the cluster.";
+    MissingPort, "missing-port", Error, "FailedBuildModel", "A Service lacks the port that is referred to.";
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
     Conflict, "conflict", Error, "FailedBuildModel", "Objects that share a load balancer ask for things that exclude each other.";
     Disagreement, "disagreement", Warning, "ConflictingSetting", "Members of a group differ on a shared setting, so its live value stays.";
     Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended.";
+    NeedsMember, "needs-member", Warning, "NeedsMember", "An Ingress works only if another member of its group provides something.";
     SchemeKept, "scheme-kept", Warning, "SchemeKept", "No member of a group states the scheme that its load balancer has.";
     AccessWidened, "access-widened", Warning, "AccessWidened", "A restriction ended because the member that stated it left.";
     HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule.";

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::class::{Claim, Class, claim, is_ours, looks_meant_for_us};
-use crate::annotations::{Reading, alb, own, quote};
+use crate::annotations::{alb, quote};
+use crate::build;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
-use crate::model::{Balancer, Departure, Destination, Member, Roster, StackId, StackKind};
+use crate::model::{Balancer, Departure, Destination, Roster, StackId, StackKind};
 use crate::settings::{Settings, parse_bool};
 
 const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
@@ -82,11 +83,7 @@ pub(super) fn gather<'a>(
     members.sort_by_cached_key(|Ingress { meta, .. }| {
         (alb::GROUP_ORDER.peek(&meta.annotations).or(0), format!("{}/{}", meta.namespace, meta.name))
     });
-    let member = |ingress: &Ingress| Member {
-        object: ingress.object_ref(),
-        frozen: own::PAUSED.peek(&ingress.meta.annotations).or(false),
-    };
-    Roster { id: id.clone(), members: members.into_iter().map(member).collect(), departures }
+    Roster { id: id.clone(), members: members.into_iter().map(build::member).collect(), departures }
 }
 
 /// The stack that its class or its annotation names, or else its own.
@@ -120,17 +117,9 @@ fn destination(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Opt
 }
 
 fn departure(ingress: &Ingress, destination: Destination) -> Departure {
-    let annotations = &ingress.meta.annotations;
-    // A value that cannot be read may have been meant to keep the load balancer.
-    let asked = |reading: Reading<bool>| !matches!(reading, Reading::Absent | Reading::Stated(false));
-    let attributes = alb::LOAD_BALANCER_ATTRIBUTES.peek(annotations).or_default();
-    Departure {
-        object: ingress.object_ref(),
-        destination,
-        retain: asked(own::RETAIN.peek(annotations)),
-        paused: asked(own::PAUSED.peek(annotations)),
-        deletion_protection: attributes.get(Balancer::DELETION_PROTECTION).and_then(|text| parse_bool(text).ok()),
-    }
+    let attributes = alb::LOAD_BALANCER_ATTRIBUTES.peek(&ingress.meta.annotations).or_default();
+    let protection = attributes.get(Balancer::DELETION_PROTECTION).and_then(|text| parse_bool(text).ok());
+    build::departure(ingress, destination, protection)
 }
 
 fn finalized_by(ingress: &Ingress) -> impl Iterator<Item = StackId> {

@@ -9,7 +9,7 @@ use super::target_groups::Pools;
 use super::{Group, Waits, balancer, rules};
 use crate::annotations::{Reading, alb};
 use crate::api::KeyValue;
-use crate::build::Fault;
+
 use crate::diagnostic::Code;
 use crate::ingress::member::Member;
 use crate::model::{Certificate, Listener};
@@ -100,14 +100,17 @@ fn secure<'a>(group: &Group<'a>, port: &Port<'a>, listener: &mut Listener) -> Re
         let owned = |arn: &String| Certificate { arn: arn.clone(), owner: member.object().clone() };
         listener.certificates.extend(member.listeners.certificates.iter().map(owned));
     }
-    let held_certificate = live.is_some() && port.members.iter().any(|member| !member.is_active());
-    if listener.certificates.is_empty() && !held_certificate {
-        let message = format!("the HTTPS port {} has no certificate, and there is no host to find one by", port.number);
-        let fault = Fault::invalid(message, "add the annotation certificate-arn, or give a rule a host");
-        port.active().for_each(|member| member.blame(alb::LISTEN_PORTS, fault.clone()));
-        return Err(Waits);
+    if !listener.certificates.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    if port.members.iter().any(|member| !member.is_active()) {
+        // The certificate may be a held member's.
+        return live.map(|_| ()).ok_or(Waits);
+    }
+    let message = format!("the HTTPS port {} has no certificate, and there is no host to find one by", port.number);
+    let fix = "add the annotation certificate-arn, or a rule with a host";
+    let blamed = port.active().filter(|member| group.report_lack(member, alb::LISTEN_PORTS.name(), &message, fix));
+    if blamed.count() > 0 { Err(Waits) } else { Ok(()) }
 }
 
 fn mutual_tls<'a>(group: &Group<'a>, port: &Port<'a>, live: Option<&ListenerSpec>) -> Result<Option<MutualTls>, Waits> {
@@ -159,16 +162,7 @@ fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Res
     let Some(target) = group.agree(&group.members, setting, |member| member.listeners.ssl_redirect.map(Some))? else {
         return Ok(None);
     };
-    let is_https = |member: &Member| member.listeners.protocol(target) == Some(Protocol::Https);
-    let wanted = all.iter().any(|port| port.number == target && port.active().any(is_https));
-    let kept = group.sleeper.is_some() && live_listener(group, target).is_some_and(|live| live.protocol.is_secure());
-    if !wanted && !kept {
-        let message = format!("there is no HTTPS listener on port {target} to redirect to");
-        let fault = Fault::invalid(message, format!(r#"add {{"HTTPS": {target}}} to listen-ports"#));
-        let askers = group.active().filter(|member| member.listeners.ssl_redirect == Reading::Stated(target));
-        askers.for_each(|member| member.blame(alb::SSL_REDIRECT, fault.clone()));
-        return Err(Waits);
-    }
+    check_redirect_target(group, target, all)?;
     for member in
         port.active().filter(|member| !member.listeners.is_secure() && member.routes.replies().next().is_some())
     {
@@ -177,4 +171,21 @@ fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Res
         group.remark(member, Code::HiddenRule, member.field(alb::LISTEN_PORTS.name()), message, fix);
     }
     Ok(Some(target))
+}
+
+fn check_redirect_target(group: &Group, target: u16, all: &[Port]) -> Result<(), Waits> {
+    let is_https = |member: &Member| member.listeners.protocol(target) == Some(Protocol::Https);
+    let wanted = all.iter().any(|port| port.number == target && port.active().any(is_https));
+    let kept = group.sleeper.is_some() && live_listener(group, target).is_some_and(|live| live.protocol.is_secure());
+    if wanted || kept {
+        return Ok(());
+    }
+    let askers: Vec<_> = group.active().filter(|member| member.listeners.ssl_redirect == Reading::Stated(target)).collect();
+    if askers.is_empty() || group.members.iter().any(|member| is_https(member)) {
+        return Err(Waits);
+    }
+    let message = format!("there is no HTTPS listener on port {target} to redirect to");
+    let fix = format!(r#"add {{"HTTPS": {target}}} to listen-ports"#);
+    let blamed = askers.iter().filter(|member| group.report_lack(member, alb::SSL_REDIRECT.name(), &message, &fix));
+    if blamed.count() > 0 { Err(Waits) } else { Ok(()) }
 }

@@ -172,6 +172,17 @@ impl<'a> Group<'a> {
         self.remarks.borrow_mut().push(Diagnostic::new(code, member.object(), field, message, fix));
     }
 
+    /// Reports a lack that another member could make up for. A stand-in cluster may be without that member, so
+    /// there it is only a warning. Returns whether it is an error.
+    fn report_lack(&self, member: &Member, key: &str, message: &str, fix: &str) -> bool {
+        if self.facts.stand_in && self.roster.id.owner().is_none() {
+            self.remark(member, Code::NeedsMember, member.field(key), message, format!("{fix}, here or on another member"));
+            return false;
+        }
+        member.reader.report_at(Code::InvalidValue, member.field(key), message, fix);
+        true
+    }
+
     /// Warns the members that have this annotation that it does nothing.
     fn remark_unused(&self, members: &[&Member], key: &str, cause: &str, fix: &str) {
         for member in members.iter().filter(|member| member.is_active() && member.field(key) != Field::Object) {

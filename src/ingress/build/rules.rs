@@ -77,13 +77,8 @@ fn actions<'a>(
                 let message = format!(
                     "AWS forwards {version} from HTTPS listeners only, and the Ingress has rules on an HTTP port"
                 );
-                let field = member.field(alb::BACKEND_PROTOCOL_VERSION.name());
-                member.reader.report_at(
-                    Code::InvalidValue,
-                    field,
-                    message,
-                    "listen on HTTPS alone, or set ssl-redirect",
-                );
+                let fix = "listen on HTTPS alone, or set ssl-redirect";
+                group.report_lack(member, alb::BACKEND_PROTOCOL_VERSION.name(), &message, fix);
             }
             pools.add(member, pool)
         }

@@ -178,11 +178,11 @@ fn missing_service(source: &Source, name: &str, is_sole: bool, field: &Field) ->
         pool::check_without_service(source);
     }
     let tolerated = is_sole && source.settings.tolerate_non_existent_backend_service;
-    let (code, outcome) =
-        if tolerated { (Code::MissingBackend, ", so the route answers 503") } else { (Code::MissingObject, "") };
+    let outcome = if tolerated { ", so the route answers 503" } else { "" };
+    let code = if tolerated || source.partial { Code::MissingBackend } else { Code::MissingObject };
     let message = format!("Service {} not found in this namespace{outcome}", quote(name));
     source.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
-    tolerated
+ tolerated || source.partial
 }
 
 fn path_patterns(source: &Source, path: &IngressPath, field: &Field, is_sole_test: bool) -> Result<Patterns, Fault> {
