@@ -52,11 +52,13 @@ pub(super) trait Form {
 
 impl<G: Grammar> Form for G {
     fn summary(&self) -> String {
- self.describe()
-}
+        self.describe()
+    }
 
-#[cfg(test)]
-fn fault(&self, text: &str) -> Option<Fault> { self.read(text).err() }
+    #[cfg(test)]
+    fn fault(&self, text: &str) -> Option<Fault> {
+        self.read(text).err()
+    }
 }
 
 /// Text in which white space may be meant.

@@ -102,7 +102,8 @@ impl<'de> Decoder<'de> {
     fn note_unknown(self, field: &str, known: &[&str]) {
         let mut unknown = self.unknown.borrow_mut();
         if unknown.len() < MOST_UNKNOWN_FIELDS {
-            let fix = nearest(field, known.iter().copied()).map_or("remove it".into(), |meant| format!("write {meant:?}"));
+            let fix =
+                nearest(field, known.iter().copied()).map_or("remove it".into(), |meant| format!("write {meant:?}"));
             unknown.push(Fault::new(format!("the field {} is not known, so it has no effect", quote(field)), fix));
         }
     }
@@ -123,9 +124,8 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
         match self.json {
             Json::Scalar(value) => value.deserialize_any(visitor).map_err(Error::custom),
             Json::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| self.of(item)))),
-            Json::Object(fields) => {
-                visitor.visit_map(MapDeserializer::new(fields.iter().map(|(name, value)| (name.as_str(), self.of(value)))))
-            }
+            Json::Object(fields) => visitor
+                .visit_map(MapDeserializer::new(fields.iter().map(|(name, value)| (name.as_str(), self.of(value))))),
         }
     }
 
@@ -153,7 +153,8 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
             Json::Array(_) => return Err(Error::custom("expected an object in braces, found a list")),
             Json::Scalar(_) => return Err(Error::custom("expected an object in braces")),
         };
-        for (field, _) in written.iter().filter(|(field, _)| !names.iter().any(|name| name.eq_ignore_ascii_case(field))) {
+        for (field, _) in written.iter().filter(|(field, _)| !names.iter().any(|name| name.eq_ignore_ascii_case(field)))
+        {
             self.note_unknown(field, names);
         }
         let last = |name: &'static str| {

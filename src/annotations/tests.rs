@@ -69,7 +69,8 @@ fn json_is_read_as_go_reads_it() {
         weights: Vec<i32>,
     }
     let read = |text| {
-        let (reading, found) = with(alb::JWT_VALIDATION.name(), text, |reader| reader.json::<Sample>(alb::JWT_VALIDATION, ""));
+        let (reading, found) =
+            with(alb::JWT_VALIDATION.name(), text, |reader| reader.json::<Sample>(alb::JWT_VALIDATION, ""));
         (reading.ok(), found.into_iter().map(|one| format!("{}; {}", one.message, one.fix)).collect::<String>())
     };
     let sample = Sample { status_code: "2".into(), weights: Vec::new() };
@@ -93,7 +94,9 @@ fn unknown_keys_get_the_likely_spelling() {
     ] {
         assert_eq!(advice(key, family), Some(format!("write {meant}")));
     }
-    for foreign in ["nginx.ingress.kubernetes.io/ssl-redirect", "ingress.kubernetes.io/ssl-redirect", "example.com/scheme"] {
+    for foreign in
+        ["nginx.ingress.kubernetes.io/ssl-redirect", "ingress.kubernetes.io/ssl-redirect", "example.com/scheme"]
+    {
         assert_eq!(advice(foreign, Family::Alb), None);
     }
     assert_eq!(advice("service.beta.kubernetes.io/azure-load-balancer-internal", Family::Nlb), None);

@@ -180,7 +180,8 @@ fn check_redirect_target(group: &Group, target: u16, all: &[Port]) -> Result<(),
     if wanted || kept {
         return Ok(());
     }
-    let askers: Vec<_> = group.active().filter(|member| member.listeners.ssl_redirect == Reading::Stated(target)).collect();
+    let askers: Vec<_> =
+        group.active().filter(|member| member.listeners.ssl_redirect == Reading::Stated(target)).collect();
     if askers.is_empty() || group.members.iter().any(|member| is_https(member)) {
         return Err(Waits);
     }

@@ -176,7 +176,13 @@ impl<'a> Group<'a> {
     /// there it is only a warning. Returns whether it is an error.
     fn report_lack(&self, member: &Member, key: &str, message: &str, fix: &str) -> bool {
         if self.facts.stand_in && self.roster.id.owner().is_none() {
-            self.remark(member, Code::NeedsMember, member.field(key), message, format!("{fix}, here or on another member"));
+            self.remark(
+                member,
+                Code::NeedsMember,
+                member.field(key),
+                message,
+                format!("{fix}, here or on another member"),
+            );
             return false;
         }
         member.reader.report_at(Code::InvalidValue, member.field(key), message, fix);

@@ -182,7 +182,7 @@ fn missing_service(source: &Source, name: &str, is_sole: bool, field: &Field) ->
     let code = if tolerated || source.partial { Code::MissingBackend } else { Code::MissingObject };
     let message = format!("Service {} not found in this namespace{outcome}", quote(name));
     source.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
- tolerated || source.partial
+    tolerated || source.partial
 }
 
 fn path_patterns(source: &Source, path: &IngressPath, field: &Field, is_sole_test: bool) -> Result<Patterns, Fault> {
