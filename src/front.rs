@@ -29,15 +29,26 @@ pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
     .unwrap_or_default()
 }
 
-/// A paused object does not leave until its pause ends.
 pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
-    let mut roster = match id.kind {
+    let roster = match id.kind {
         StackKind::Ingress => ingress::roster(id, cluster, settings),
         StackKind::Service => service::roster(id, cluster, settings),
         StackKind::AlbGateway | StackKind::NlbGateway => {
             Roster { id: id.clone(), members: Vec::new(), departures: Vec::new() }
         }
     };
+    keep_the_paused(roster)
+}
+
+/// The rosters of all stacks, without a pass over all Ingresses for each group.
+pub fn rosters(cluster: &Cluster, settings: &Settings) -> Vec<Roster> {
+    let others = stacks(cluster, settings).into_iter().filter(|id| id.kind != StackKind::Ingress);
+    let of_ingresses = ingress::rosters(cluster, settings).into_iter().map(keep_the_paused);
+    of_ingresses.chain(others.map(|id| roster(&id, cluster, settings))).collect()
+}
+
+/// A paused object does not leave until its pause ends.
+fn keep_the_paused(mut roster: Roster) -> Roster {
     let paused = roster.departures.extract_if(.., |departure| departure.paused);
     roster.members.extend(paused.map(|departure| Member { object: departure.object, frozen: true }));
     roster

@@ -1,5 +1,6 @@
 //! How the commands reach a cluster and its AWS account. Nothing here writes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -45,6 +46,8 @@ pub struct Session {
     pub namespace: String,
     /// The one whose flags are used comes first.
     pub installations: Result<Vec<Installation>, ApiError>,
+    /// By namespace and name. They take the place of the cluster's.
+    pub given_secrets: BTreeMap<(String, String), Arc<Secret>>,
 }
 
 /// Runs a command's asynchronous part.
@@ -64,9 +67,11 @@ impl Connection {
         let mut installations = installations(&kube).await;
         let mut base = Settings::default();
         if let Ok(found) = &mut installations {
-            found.sort_by_key(|one| (one.replicas() == 0, !one.name.contains(PRODUCT)));
+            found.sort_by_key(|one| (one.replicas() == 0, one.namespace != "kube-system", !one.name.contains(PRODUCT)));
             if let Some(first) = found.first() {
                 base = Settings::parse(&first.flags).map_err(|error| format!("in the args of {first}: {error}"))?;
+                // Where the caller's credentials go is for the caller to say.
+                base.aws_api_endpoints = Default::default();
             }
         }
         let settings = self.settings.over(base).map_err(|error| error.to_string())?;
@@ -79,7 +84,7 @@ impl Connection {
         }
         settings.validate().map_err(|error| error.to_string())?;
         let namespace = self.namespace.clone().unwrap_or_else(|| kube.default_namespace().into());
-        Ok(Session { kube, settings, namespace, installations })
+        Ok(Session { kube, settings, namespace, installations, given_secrets: BTreeMap::new() })
     }
 }
 
@@ -110,6 +115,9 @@ impl Session {
     }
 
     pub fn secret(&self, namespace: String, name: String) -> BoxFuture<'_, Result<Option<Arc<Secret>>, ApiError>> {
+        if let Some(given) = self.given_secrets.get(&(namespace.clone(), name.clone())) {
+            return futures::future::ready(Ok(Some(given.clone()))).boxed();
+        }
         let read = async move { runtime::get(&self.kube, Kind::Secret, &namespace, &name).await };
         read.map(|secret| Ok(secret?.map(Arc::new))).boxed()
     }

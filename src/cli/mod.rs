@@ -11,6 +11,13 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::settings::Settings;
 
 mod connect;
+mod doctor;
+mod explain;
+mod inspect;
+mod lint;
+mod manifests;
+mod offline;
+mod plan;
 mod terminal;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
@@ -42,6 +49,14 @@ struct Tools {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check manifests, without a cluster or AWS
+    Lint(lint::Lint),
+    /// Show what the controller would change in AWS now
+    Plan(plan::Plan),
+    /// Check an installation, or a cluster that is about to get one
+    Doctor(doctor::Doctor),
+    /// Follow an object from its class to its pods, and say where the way is broken
+    Explain(explain::Explain),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -52,26 +67,51 @@ pub fn main() -> ExitCode {
     let plugin = args.first().is_some_and(|path| Path::new(path).file_stem().is_some_and(|name| name == PLUGIN));
     let starts_with_a_word = args.get(1).is_some_and(|first| !first.as_encoded_bytes().starts_with(b"-"));
     if plugin {
-        parse::<Tools>(Tools::command().bin_name("kubectl lbc"), args).command.run(plugin)
+        parse::<Tools>(tools().bin_name("kubectl lbc"), args).command.run(plugin)
     } else if starts_with_a_word {
-        parse::<Tools>(Tools::command(), args).command.run(plugin)
+        parse::<Tools>(tools(), args).command.run(plugin)
     } else {
         let Controller { stray, settings, .. } = parse(Controller::command(), args);
         report(crate::controller::run(settings.with_stray_words(stray)))
     }
 }
 
+/// The commands take all of the controller's flags, which would bury their own in the help.
+fn tools() -> clap::Command {
+    let is_rare = |arg: &clap::Arg| {
+        arg.get_help_heading().is_some()
+            && !["cluster-name", "kubeconfig", "aws-region"].contains(&arg.get_id().as_str())
+    };
+    Tools::command().mut_subcommands(|command| {
+        if !command.get_arguments().any(is_rare) {
+            return command;
+        }
+        command
+            .mut_args(|arg| if is_rare(&arg) { arg.hide(true) } else { arg.help_heading(None) })
+            .after_help(format!("It also takes the controller's flags, which `{NAME} --help` lists."))
+    })
+}
+
 fn parse<T: FromArgMatches>(mut command: clap::Command, args: Vec<OsString>) -> T {
-    let matches = command.try_get_matches_from_mut(args).unwrap_or_else(|error| error.exit());
-    T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())
+    let is_plan = args.get(1).is_some_and(|first| first == "plan");
+    let parsed = command.try_get_matches_from_mut(args);
+    let parsed = parsed.and_then(|matches| T::from_arg_matches(&matches).map_err(|error| error.format(&mut command)));
+    parsed.unwrap_or_else(|error| {
+        let _ = error.print();
+        // From `plan`, 2 means that there are changes.
+        std::process::exit(if is_plan { error.exit_code().min(1) } else { error.exit_code() })
+    })
 }
 
 impl Command {
     fn run(self, plugin: bool) -> ExitCode {
         match self {
+            Self::Lint(lint) => lint.run(),
+            Self::Plan(plan) => plan.run().unwrap_or_else(fail),
+            Self::Doctor(doctor) => doctor.run().unwrap_or_else(fail),
+            Self::Explain(explain) => explain.run().unwrap_or_else(fail),
             Self::Completions { shell } => {
-                let (mut command, name) =
-                    if plugin { (Tools::command(), PLUGIN) } else { (Controller::command(), NAME) };
+                let (mut command, name) = if plugin { (tools(), PLUGIN) } else { (Controller::command(), NAME) };
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);
                 report(std::io::stdout().write_all(&script))
@@ -88,4 +128,8 @@ fn report(result: Result<(), impl Display>) -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn fail(error: String) -> ExitCode {
+    report(Err(crate::runtime::visible(&error)))
 }

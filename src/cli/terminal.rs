@@ -13,7 +13,7 @@ pub enum Tone {
 
 /// Whether standard output takes colour.
 pub fn has_colour() -> bool {
-    std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    !cfg!(test) && std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// One line of text for standard output. Control characters, which may come from any object, become spaces.

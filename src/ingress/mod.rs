@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub use build::build;
 pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, is_ours, looks_meant_for_us};
 pub use parse::{refused_conditions, uses_service};
-pub use roster::{roster, rosters, stacks_of, unclaimed};
+pub use roster::{objection, roster, rosters, stacks_of, unclaimed};
 
 use crate::build::offline::Offline;
 use crate::cluster::{Cluster, Ingress, Object};

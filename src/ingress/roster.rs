@@ -49,6 +49,14 @@ pub fn unclaimed(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
     reason.into_iter().collect()
 }
 
+/// Why an Ingress is in no stack, whoever it looks meant for.
+pub fn objection(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+    match claim(ingress, cluster, settings) {
+        Claim::Ours(class) => group(ingress, &class).err(),
+        Claim::Undecided(fault) | Claim::Foreign(fault) => Some(fault),
+    }
+}
+
 pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<StackId> {
     match destination(ingress, cluster, settings) {
         Some(Destination::Stack(id)) => Some(id),

@@ -19,6 +19,11 @@ impl Rehearsal {
         Self { now, created: 0 }
     }
 
+    /// Whether the ARN is that of something that exists only in a rehearsal.
+    pub fn made_up(arn: &str) -> bool {
+        arn.starts_with(UNKNOWN)
+    }
+
     pub fn reply(&mut self, write: &Write) -> Reply {
         self.created += 1;
         let arn = |kind: &str, name: &str| format!("{UNKNOWN}{kind}/{name}/new-{}", self.created);
@@ -45,7 +50,7 @@ impl Rehearsal {
     /// The answer to a read of something that exists only in the rehearsal; `None` if AWS has to be asked.
     pub fn answer(read: &Read, observed: &Observed) -> Option<Detail> {
         match read {
-            Read::Health(arn) if arn.starts_with(UNKNOWN) => {
+            Read::Health(arn) if Self::made_up(arn) => {
                 let attached = observed.balancers.iter().any(|live| live.uses(arn));
                 let state = if attached { TargetState::Healthy } else { TargetState::Unused };
                 let target = Target { id: UNKNOWN.into(), port: 1, zone: None, quic_server_id: None };

@@ -11,7 +11,7 @@ mod targets;
 mod tests;
 
 pub use actions::uses_service;
-pub use ownership::{roster, stack_of, unclaimed};
+pub use ownership::{AUTO_MODE_CLASS, roster, stack_of, unclaimed};
 
 use crate::annotations::{Family, Key, Reader, own};
 use crate::build::Fault;

@@ -4,6 +4,7 @@ mod binding;
 mod certificate;
 mod class_params;
 mod ingress;
+mod offline;
 mod pod;
 mod review;
 mod server;
@@ -14,6 +15,7 @@ mod tests;
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
+pub use offline::refusals;
 use review::{Review, Verdict};
 
 use crate::runtime::{Context, http};

@@ -63,12 +63,16 @@ impl Lint {
         }
         let input = manifests::read(&self.paths);
         let report = checks::run(&input, &self.settings);
-        terminal::print(&match self.output {
+        let printed = terminal::print(&match self.output {
             Format::Text => output::text(&report, &input, terminal::has_colour()),
             Format::Json => output::json(&report, &input),
             Format::Sarif => output::sarif(&report, &input),
             Format::Github => output::github(&report, &input),
         });
+        if let Err(error) = printed {
+            eprintln!("error: {error}");
+            return ExitCode::from(UNREADABLE);
+        }
         let threshold = if self.strict { Severity::Warning } else { Severity::Error };
         let fails = report.findings.iter().any(|finding| finding.code.severity() >= threshold);
         ExitCode::from(if input.unreadable.is_empty() { fails.into() } else { UNREADABLE })

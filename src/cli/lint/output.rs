@@ -25,7 +25,8 @@ pub fn text(report: &Report, input: &Input, colour: bool) -> String {
     let errors = report.findings.iter().filter(|finding| is_error(finding.code)).count();
     let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let (objects, files) = (count(report.checked, "object"), count(input.files, "file"));
-    let (errors, warnings) = (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
+    let (errors, warnings) =
+        (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
     text + &format!("Checked {objects} in {files}: {errors}, {warnings}.\n")
 }
 
@@ -36,7 +37,8 @@ fn snippet(finding: &Finding, renderer: &Renderer) -> String {
     let ((number, first), (_, last)) = (file.line_at(span.start), file.line_at(end));
     let group = match file.text.get(first.start..last.end).filter(|lines| lines.len() <= LONGEST_EXCERPT) {
         Some(lines) => {
-            let underline = AnnotationKind::Primary.span(span.start - first.start..end - first.start).label(format!("in {object}"));
+            let underline =
+                AnnotationKind::Primary.span(span.start - first.start..end - first.start).label(format!("in {object}"));
             title.element(Snippet::source(lines).path(&file.name).line_start(number).annotation(underline))
         }
         None => title.element(Origin::path(&file.name).line(number).char_column(file.position(span.start).1)),
@@ -72,7 +74,16 @@ impl Record<'_> {
 fn records<'a>(report: &'a Report, input: &'a Input) -> impl Iterator<Item = Record<'a>> {
     let unreadable = input.unreadable.iter().map(|one| {
         let start = one.position.unwrap_or((1, 1));
-        Record { file: &one.file, start, end: start, severity: "error", code: UNREADABLE, object: None, message: &one.cause, fix: None }
+        Record {
+            file: &one.file,
+            start,
+            end: start,
+            severity: "error",
+            code: UNREADABLE,
+            object: None,
+            message: &one.cause,
+            fix: None,
+        }
     });
     unreadable.chain(report.findings.iter().map(|one| Record {
         file: &one.file.name,
@@ -93,13 +104,17 @@ pub fn json(report: &Report, input: &Input) -> String {
             "object": object, "message": message, "fix": fix,
         })
     };
-    format!("{:#}\n", json!({"checked": report.checked, "findings": Value::from_iter(records(report, input).map(finding))}))
+    format!(
+        "{:#}\n",
+        json!({"checked": report.checked, "findings": Value::from_iter(records(report, input).map(finding))})
+    )
 }
 
 pub fn sarif(report: &Report, input: &Input) -> String {
     let result = |record: Record| {
         let ((start_line, start_column), (end_line, end_column)) = (record.start, record.end);
-        let region = json!({"startLine": start_line, "startColumn": start_column, "endLine": end_line, "endColumn": end_column});
+        let region =
+            json!({"startLine": start_line, "startColumn": start_column, "endLine": end_line, "endColumn": end_column});
         json!({
             "ruleId": record.code,
             "level": record.severity,
@@ -107,12 +122,17 @@ pub fn sarif(report: &Report, input: &Input) -> String {
             "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(record.file)}, "region": region}}],
         })
     };
-    let meanings = Code::ALL.iter().map(|code| (code.name(), code.meaning())).chain([(UNREADABLE, "A file cannot be read.")]);
-    let rules = Value::from_iter(meanings.map(|(id, meaning)| json!({"id": id, "shortDescription": {"text": meaning}})));
+    let meanings =
+        Code::ALL.iter().map(|code| (code.name(), code.meaning())).chain([(UNREADABLE, "A file cannot be read.")]);
+    let rules =
+        Value::from_iter(meanings.map(|(id, meaning)| json!({"id": id, "shortDescription": {"text": meaning}})));
     let driver = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     let results = Value::from_iter(records(report, input).map(result));
     let run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results});
-    format!("{:#}\n", json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}))
+    format!(
+        "{:#}\n",
+        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    )
 }
 
 fn uri(path: &str) -> String {
@@ -126,7 +146,10 @@ pub fn github(report: &Report, input: &Input) -> String {
     let command = |record: Record| {
         let Record { severity, code, start: (line, column), end: (end_line, _), .. } = record;
         let file = escape(record.file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
-        format!("::{severity} file={file},line={line},col={column},endLine={end_line},title={code}::{}\n", escape(&record.sentence()))
+        format!(
+            "::{severity} file={file},line={line},col={column},endLine={end_line},title={code}::{}\n",
+            escape(&record.sentence())
+        )
     };
     records(report, input).map(command).collect()
 }

@@ -57,7 +57,7 @@ fn each_format_shows_every_fault_at_its_place() {
 fn the_way_a_file_was_saved_changes_nothing() {
     let utf16: Vec<u8> = format!("\u{feff}{WEB}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [WEB.into(), WEB.replace('\n', "\r\n").into(), format!("\u{feff}{WEB}---\n---\n# end").into(), utf16] {
-        assert_eq!(lint::<Vec<u8>>(bytes), ["6:39 invalid-value"]);
+        assert_eq!(lint(bytes), ["6:39 invalid-value"]);
     }
 }
 
@@ -125,7 +125,9 @@ fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example()
 
 #[test]
 fn the_page_of_codes_is_current() {
-    let row = |code: &Code| format!("| `{}` | {:?} | `{}` | {} |\n", code.name(), code.severity(), code.reason(), code.meaning());
+    let row = |code: &Code| {
+        format!("| `{}` | {:?} | `{}` | {} |\n", code.name(), code.severity(), code.reason(), code.meaning())
+    };
     let head = "# Diagnostic codes\n\n<!-- Generated from src/diagnostic/code.rs by `REGENERATE=1 cargo test --lib`. -->\n\n\
         Events, admission warnings and the commands name each fault by a code that never changes. An error holds its \
         object; a warning does not. Both are Warning events, and a note is a Normal event.\n\n\

@@ -43,7 +43,8 @@ pub fn open(path: &Path) -> Vec<Result<File, Unreadable>> {
     }
     match fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
         Ok(entries) => {
-            let mut paths: Vec<_> = entries.iter().filter(|entry| may_hold_manifests(entry)).map(fs::DirEntry::path).collect();
+            let mut paths: Vec<_> =
+                entries.iter().filter(|entry| may_hold_manifests(entry)).map(fs::DirEntry::path).collect();
             paths.sort();
             paths.iter().flat_map(|path| open(path)).collect()
         }
@@ -54,7 +55,8 @@ pub fn open(path: &Path) -> Vec<Result<File, Unreadable>> {
 /// Links to folders are not followed, since they can form a loop.
 fn may_hold_manifests(entry: &fs::DirEntry) -> bool {
     let path = entry.path();
-    let has_extension = path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)));
+    let has_extension =
+        path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)));
     !entry.file_name().as_encoded_bytes().starts_with(b".")
         && (entry.file_type().is_ok_and(|kind| kind.is_dir()) || (has_extension && path.is_file()))
 }
@@ -67,9 +69,12 @@ impl File {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(failed(None, format!("it is larger than the limit of {} MiB; split it", MAX_BYTES >> 20)));
         }
-        let text = decode(bytes).map_err(|line| failed(Some((line, 1)), "this is neither UTF-8 nor UTF-16; save the file as UTF-8".into()))?;
+        let text = decode(bytes).map_err(|line| {
+            failed(Some((line, 1)), "this is neither UTF-8 nor UTF-16; save the file as UTF-8".into())
+        })?;
         // Files that were joined with `cat` have a byte-order mark each.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+        let text =
+            text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
         Ok(Self { name: name.into(), text, line_starts: OnceCell::new() })
     }
 
@@ -96,11 +101,16 @@ impl File {
 /// PowerShell writes UTF-16, which kubectl reads. The error is the number of the first bad line.
 fn decode(bytes: Vec<u8>) -> Result<String, usize> {
     let unit: fn([u8; 2]) -> u16 = match bytes.as_slice() {
-        [0xff, 0xfe, ..] | [1.., 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1.., ..] => u16::from_be_bytes,
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
         _ => {
             return String::from_utf8(bytes).map_err(|error| {
-                1 + error.as_bytes().iter().take(error.utf8_error().valid_up_to()).filter(|byte| **byte == b'\n').count()
+                1 + error
+                    .as_bytes()
+                    .iter()
+                    .take(error.utf8_error().valid_up_to())
+                    .filter(|byte| **byte == b'\n')
+                    .count()
             });
         }
     };

@@ -13,8 +13,9 @@ use node::{Content, Node};
 use serde_json::Value;
 
 use crate::annotations::quote;
-use crate::cluster::{Cluster, DecodeError};
+use crate::cluster::{Cluster, DecodeError, decode};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use crate::runtime::Secret;
 
 /// One Kubernetes object in a file.
 #[derive(Clone)]
@@ -54,7 +55,9 @@ impl Input {
     fn add_document(&mut self, file: &Rc<File>, root: Rc<Node>, implied: Option<(String, String)>) {
         let listed = root.text_at("kind").and_then(|kind| kind.strip_suffix("List")).zip(root.get("items"));
         match (&root.content, listed) {
-            (Content::List(items), _) => items.iter().for_each(|item| self.add_document(file, item.clone(), implied.clone())),
+            (Content::List(items), _) => {
+                items.iter().for_each(|item| self.add_document(file, item.clone(), implied.clone()))
+            }
             (_, Some((kind, items))) => {
                 let implied = root.text_at("apiVersion").map(|version| (version.to_owned(), kind.to_owned()));
                 self.add_document(file, items.clone(), implied);
@@ -81,7 +84,8 @@ impl Manifest {
 
     /// `namespace` is that of a manifest that names none.
     pub fn object(&self, kind: Kind, namespace: &str) -> ObjectRef {
-        let part = |key| self.root.get("metadata").and_then(|metadata| metadata.text_at(key)).filter(|text| !text.is_empty());
+        let part =
+            |key| self.root.get("metadata").and_then(|metadata| metadata.text_at(key)).filter(|text| !text.is_empty());
         let namespace = if kind.is_namespaced() { part("namespace").unwrap_or(namespace) } else { "" };
         let name = part("name").or(part("generateName")).unwrap_or_default();
         ObjectRef { kind, namespace: namespace.into(), name: name.into(), uid: String::new() }
@@ -95,24 +99,48 @@ impl Manifest {
         if object.kind == Kind::Ingress && stated != Some(version) {
             let message = format!("Kubernetes serves no Ingress of version {}", quote(stated.unwrap_or_default()));
             let fix = format!("write apiVersion: {version}, and the backends in its form");
-            return (None, vec![Diagnostic::new(Code::InvalidValue, object, Field::Path("apiVersion".into()), message, fix)]);
+            return (
+                None,
+                vec![Diagnostic::new(Code::InvalidValue, object, Field::Path("apiVersion".into()), message, fix)],
+            );
         }
         let Some(metadata) = self.root.get("metadata").filter(|_| !object.name.is_empty()) else {
             let field = Field::Path("metadata.name".into());
-            return (None, vec![Diagnostic::new(Code::InvalidValue, object, field, "the object has no name", "give it one, as a string")]);
+            return (
+                None,
+                vec![Diagnostic::new(
+                    Code::InvalidValue,
+                    object,
+                    field,
+                    "the object has no name",
+                    "give it one, as a string",
+                )],
+            );
         };
         let mut value = self.root.to_value();
         (value["apiVersion"], value["kind"]) = (stated.into(), kind.into());
-        (value["metadata"]["name"], value["metadata"]["namespace"]) = (object.name.clone().into(), object.namespace.clone().into());
+        (value["metadata"]["name"], value["metadata"]["namespace"]) =
+            (object.name.clone().into(), object.namespace.clone().into());
         let mut faults = Vec::new();
         for (key, node) in metadata.get("annotations").into_iter().flat_map(|annotations| annotations.fields()) {
             let Some((what, text)) = node.as_unquoted() else { continue };
-            let fix = if text.contains('"') { "put it in single quotes".into() } else { format!("write {}", quote(&text)) };
+            let fix =
+                if text.contains('"') { "put it in single quotes".into() } else { format!("write {}", quote(&text)) };
             let message = format!("YAML reads this as {what}, and Kubernetes takes only strings as annotations");
             faults.push(Diagnostic::new(Code::UnquotedValue, object, Field::Annotation(key.into()), message, fix));
             value["metadata"]["annotations"][key] = text.into();
         }
         (Some(value), faults)
+    }
+
+    /// `None` for another kind, and `Some(None)` for a Secret that does not decode.
+    pub fn secret(&self) -> Option<Option<Secret>> {
+        (self.type_fields() == (Some("v1"), Some("Secret"))).then(|| {
+            let mut secret: Secret = decode(&self.root.to_value().to_string()).ok()?;
+            let plain = self.root.get("stringData").into_iter().flat_map(|data| data.fields());
+            secret.data.extend(plain.filter_map(|(key, node)| Some((key.into(), node.text()?.into()))));
+            Some(secret)
+        })
     }
 
     /// An annotation of a workload's pod template, with its place.
@@ -135,6 +163,13 @@ impl Manifest {
 
 /// Why a manifest does not have the shape of its kind.
 pub fn shape_fault(object: &ObjectRef, error: DecodeError) -> Diagnostic {
-    let cause: String = error.cause.chars().take(300).flat_map(|one| if one.is_control() { None } else { Some(one) }).collect();
-    Diagnostic::new(Code::InvalidValue, object, Field::Path(error.path), cause, format!("write what a {} takes there", object.kind))
+    let cause: String =
+        error.cause.chars().take(300).flat_map(|one| if one.is_control() { None } else { Some(one) }).collect();
+    Diagnostic::new(
+        Code::InvalidValue,
+        object,
+        Field::Path(error.path),
+        cause,
+        format!("write what a {} takes there", object.kind),
+    )
 }

@@ -71,13 +71,16 @@ impl Node {
         for step in steps {
             let (next, key_span) = match &node.content {
                 Content::Map(entries) if let Some(entry) = entries.get(*step) => (&entry.value, entry.key_span.clone()),
-                Content::List(items) if let Some(item) = step.parse().ok().and_then(|index: usize| items.get(index)) => {
+                Content::List(items)
+                    if let Some(item) = step.parse().ok().and_then(|index: usize| items.get(index)) =>
+                {
                     (item, item.span.clone())
                 }
                 _ => break,
             };
             node = next;
-            span = if node.text().is_some() && !node.span.is_empty() && !key_only { node.span.clone() } else { key_span };
+            span =
+                if node.text().is_some() && !node.span.is_empty() && !key_only { node.span.clone() } else { key_span };
         }
         span
     }
@@ -88,8 +91,12 @@ pub fn resolve(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => return Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => return Some(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => return Some(false.into()),
-        _ if !text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-' | '.')) => return None,
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            return Some(false.into());
+        }
+        _ if !text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-' | '.')) => {
+            return None;
+        }
         _ => {}
     }
     let digits = text.replace('_', "");

@@ -26,7 +26,9 @@ pub fn documents(file: &File) -> Result<Vec<Rc<Node>>, Unreadable> {
         }
     }
     match builder.documents.iter().find(|root| matches!(root.content, Content::Scalar(_, None))) {
-        Some(text) => Err(file.unreadable(text.span.start, "this is plain text, where a manifest has `key: value` lines")),
+        Some(text) => {
+            Err(file.unreadable(text.span.start, "this is plain text, where a manifest has `key: value` lines"))
+        }
         None => Ok(builder.documents),
     }
 }
@@ -76,14 +78,19 @@ impl Builder<'_> {
                     None => style != ScalarStyle::Plain,
                 };
                 let (weight, typed) = (text.len() + OVERHEAD, if is_text { None } else { node::resolve(&text) });
-                self.add(Rc::new(Node { span, content: Content::Scalar(text.into_owned(), typed), weight, depth: 0 }), anchor)
+                self.add(
+                    Rc::new(Node { span, content: Content::Scalar(text.into_owned(), typed), weight, depth: 0 }),
+                    anchor,
+                )
             }
             Event::Alias(anchor) => {
                 let node = self.anchors.get(&anchor).cloned();
-                let node = node.ok_or_else(|| self.file.unreadable(span.start, "this alias stands inside its own anchor"))?;
+                let node =
+                    node.ok_or_else(|| self.file.unreadable(span.start, "this alias stands inside its own anchor"))?;
                 self.expanded += node.weight;
                 if self.expanded > MAX_ALIAS_BYTES {
-                    let cause = format!("the file's aliases expand to more than the limit of {} MiB", MAX_ALIAS_BYTES >> 20);
+                    let cause =
+                        format!("the file's aliases expand to more than the limit of {} MiB", MAX_ALIAS_BYTES >> 20);
                     return Err(self.file.unreadable(span.start, cause));
                 }
                 self.add(node, 0)
@@ -115,7 +122,9 @@ impl Builder<'_> {
 
     fn check_depth(&self, below: usize, offset: usize) -> Result<(), Unreadable> {
         if self.open.len() + below > MAX_DEPTH {
-            return Err(self.file.unreadable(offset, format!("this is nested deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(self
+                .file
+                .unreadable(offset, format!("this is nested deeper than the limit of {MAX_DEPTH} levels")));
         }
         Ok(())
     }
@@ -127,7 +136,9 @@ impl Builder<'_> {
             match (key.text(), &value.content) {
                 (Some("<<"), Content::Map(_)) => merge(&mut entries, value),
                 (Some("<<"), Content::List(maps)) => maps.iter().for_each(|map| merge(&mut entries, map)),
-                (Some(name), _) => drop(entries.insert(name.to_owned(), Entry { key_span: key.span.clone(), value: value.clone() })),
+                (Some(name), _) => {
+                    drop(entries.insert(name.to_owned(), Entry { key_span: key.span.clone(), value: value.clone() }))
+                }
                 (None, _) => return Err(self.file.unreadable(key.span.start, format!("a key must be text{TEMPLATE}"))),
             }
         }

@@ -10,11 +10,20 @@ use crate::binding::{Binding, TargetId};
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::Objects;
 
-pub struct Ledger {
+pub(super) struct Ledger {
     objects: Objects,
     object: ObjectRef,
     /// `None` while there is no ConfigMap.
     listed: Option<BTreeSet<String>>,
+}
+
+pub fn name(binding: &Binding) -> String {
+    format!("aws-lbc-targets-{}", binding.meta.name)
+}
+
+pub fn targets_in(map: ConfigMap) -> BTreeSet<String> {
+    let text = map.data.and_then(|mut data| data.remove("targets")).unwrap_or_default();
+    text.split(',').filter(|entry| !entry.is_empty()).map(Into::into).collect()
 }
 
 impl Ledger {
@@ -23,12 +32,9 @@ impl Ledger {
         if !binding.spec.multi_cluster_target_group {
             return Ok(None);
         }
-        let (namespace, name) = (binding.object.namespace.clone(), format!("aws-lbc-targets-{}", binding.meta.name));
+        let (namespace, name) = (binding.object.namespace.clone(), name(binding));
         let stored = objects.get::<ConfigMap>(Kind::ConfigMap, &namespace, &name).await.map_err(Failure::Ledger)?;
-        let listed = stored.map(|map| {
-            let text = map.data.and_then(|mut data| data.remove("targets")).unwrap_or_default();
-            text.split(',').filter(|entry| !entry.is_empty()).map(Into::into).collect()
-        });
+        let listed = stored.map(targets_in);
         let object = ObjectRef { kind: Kind::ConfigMap, namespace, name, uid: String::new() };
         Ok(Some(Self { objects: objects.clone(), object, listed }))
     }

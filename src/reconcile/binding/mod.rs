@@ -19,7 +19,7 @@ use crate::runtime::{Context, METRICS, Outcome, Pace, Queue, lock};
 mod cleanup;
 mod gates;
 mod group;
-mod ledger;
+pub mod ledger;
 mod network;
 mod pass;
 mod report;

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::review::{Refusal, Review, Verdict, read, refusal};
 use crate::api::TargetGroupBindingSpec as Spec;
-use crate::cluster::TargetGroupBinding;
+use crate::cluster::{Cluster, TargetGroupBinding};
 use crate::model::StackId;
 use crate::reconcile::binding::{account_of, find_group};
 use crate::runtime::Context;
@@ -80,9 +80,26 @@ impl Bindings {
     }
 }
 
+/// The checks of a binding in `cluster` that need no target group.
+pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Verdict {
+    let Some(spec) = cluster.bindings.get(namespace, name).map(|binding| &binding.spec) else { return Ok(()) };
+    if spec.target_type.is_some() {
+        rules::check_alone(spec)?;
+    }
+    match (spec.target_group_arn.as_str(), spec.target_group_name.as_str()) {
+        ("", "") => Err(unnamed()),
+        ("", _) => Ok(()),
+        _ => rules::check_sharing(cluster, namespace, name, spec),
+    }
+}
+
+fn unnamed() -> Refusal {
+    refusal("checkTargetGroupArnOrName", "spec: give targetGroupARN or targetGroupName")
+}
+
 async fn target_group(context: &Context, spec: &Spec) -> Result<TargetGroup, Refusal> {
     let (field, value) = match (spec.target_group_arn.as_str(), spec.target_group_name.as_str()) {
-        ("", "") => return Err(refusal("checkTargetGroupArnOrName", "spec: give targetGroupARN or targetGroupName")),
+        ("", "") => return Err(unnamed()),
         ("", name) => ("spec.targetGroupName", name),
         (arn, _) => ("spec.targetGroupARN", arn),
     };

@@ -1,0 +1,167 @@
+//! The AWS account: who calls, what they may read, the subnets, the nodes' security groups and the quotas.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{FutureExt, TryFutureExt};
+use lbc_aws::{BalancerKind, IpAddressType, Scheme, Subnet};
+
+use super::or_good;
+use crate::binding::{Host, Location, Preference, some_of};
+use crate::build::subnets::{Placement, Verdict, role_tag, verdicts};
+use crate::cli::inspect::{Finding, Inspector, Picture};
+use crate::deploy::Preview;
+use crate::facts::{Facts, Live, Unavailable};
+use crate::settings::Gate;
+
+pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
+    let (aws, cluster) = (&inspector.aws, &inspector.session.settings.cluster_name);
+    let caller = match aws.identity().await {
+        Ok(identity) => Finding::good(format!("these checks run as {}", identity.arn)),
+        Err(error) => Finding::doubtful(format!("cannot tell whose credentials these are: {error}"))
+            .run("aws sts get-caller-identity"),
+    };
+    vec![caller, Finding::good(format!("cluster {cluster} is in {} in {}", inspector.vpc_id, aws.region()))]
+}
+
+/// Writes cannot be tried. Those that the controller was denied show in its events, under the objects.
+pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
+    let (aws, vpc) = (&inspector.aws, &inspector.vpc_id);
+    let instances: Vec<String> =
+        inspector.cluster.nodes.iter().filter_map(|node| node.instance_id()).take(1).map(Into::into).collect();
+    let probes = [
+        aws.load_balancers().map_ok(drop).boxed(),
+        aws.target_groups().map_ok(drop).boxed(),
+        aws.subnets(vpc).map_ok(drop).boxed(),
+        aws.zones().map_ok(drop).boxed(),
+        aws.route_tables(vpc).map_ok(drop).boxed(),
+        aws.security_groups(vpc).map_ok(drop).boxed(),
+        aws.interfaces_of_instances(&instances).map_ok(drop).boxed(),
+        aws.certificates(false).map_ok(drop).boxed(),
+    ];
+    let refused = futures::future::join_all(probes).await.into_iter().filter_map(Result::err).map(|error| {
+        let policy = error.operation.policies().first().map_or("iam_policy.json", |policy| policy.file());
+        let command =
+            format!("aws iam put-role-policy --role-name ROLE --policy-name lbc --policy-document file://{policy}");
+        Finding::broken(format!("{} fails: {error}", error.operation.action())).fix(error.fix()).run(command)
+    });
+    let mut findings =
+        or_good(refused.collect(), "these credentials may list load balancers, networks and certificates");
+    findings.push(Finding::note(match &inspector.complaints.unreadable {
+        None => "what the controller's own role was denied is listed under Objects and Targets".into(),
+        Some(error) => {
+            format!("events cannot be read, so what the controller's own role was denied is unknown: {error}")
+        }
+    }));
+    findings
+}
+
+pub async fn subnets(inspector: &Inspector<'_>) -> Vec<Finding> {
+    let secrets = |namespace, name| inspector.session.secret(namespace, name);
+    let judge = |facts: &Facts| judge_subnets(inspector, facts);
+    let (findings, _) = inspector.deployer.build(Live::default(), &secrets, judge).await;
+    findings.unwrap_or_else(|Unavailable { cause, fix }| vec![Finding::broken(cause).fix(fix)])
+}
+
+fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding>, Unavailable> {
+    let settings = &inspector.session.settings;
+    let needed = if settings.gates.on(Gate::ALBSingleSubnet) { 1 } else { 2 };
+    let judge = |scheme| {
+        let placement = Placement { kind: BalancerKind::Application, scheme, ip_address_type: IpAddressType::Ipv4 };
+        verdicts(None, placement, settings, facts)
+    };
+    let (public, private) = (judge(Scheme::InternetFacing)?, judge(Scheme::Internal)?);
+    let usable =
+        |verdicts: &[(&Subnet, Verdict)]| verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Chosen).count();
+    // Many clusters have load balancers of one scheme only.
+    let hopeless = usable(&public) < needed && usable(&private) < needed;
+    let mut findings = Vec::new();
+    for (scheme, verdicts) in [(Scheme::InternetFacing, &public), (Scheme::Internal, &private)] {
+        let text = format!("{scheme} load balancers find subnets in {} zones", usable(verdicts));
+        if usable(verdicts) >= needed {
+            findings.push(Finding::good(text));
+            continue;
+        }
+        let (text, tag) = (format!("{text}, and an ALB needs {needed}"), role_tag(scheme));
+        let finding = if hopeless { Finding::broken(text) } else { Finding::doubtful(text) };
+        let kind = if scheme == Scheme::Internal { "private" } else { "public" };
+        let fix = format!("tag a {kind} subnet of each zone with {tag}, or name the subnets on each object");
+        findings
+            .push(finding.fix(fix).run(format!("aws ec2 create-tags --tags Key={tag},Value=1 --resources SUBNET...")));
+    }
+    for ((subnet, outer), (_, inner)) in public.iter().zip(&private) {
+        findings.push(Finding::note(format!(
+            "{} ({}): internet-facing: {outer}; internal: {inner}",
+            subnet.id, subnet.zone
+        )));
+    }
+    Ok(findings)
+}
+
+pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
+    let preference = Preference::new(&inspector.session.settings);
+    let (mut doubts, mut missing, mut count) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), 0);
+    for node in inspector.cluster.nodes.iter() {
+        let Some(instance) = node.instance_id() else { continue };
+        count += 1;
+        match picture.interfaces.locate(&Host::Instance(instance.into())) {
+            Location::Found(interface) => {
+                let choice = preference.choose(&interface.security_groups, &picture.groups);
+                if let Some(choice) = choice.filter(|choice| !choice.rivals.is_empty()) {
+                    doubts.entry(choice).or_default().push(&node.meta.name);
+                }
+            }
+            _ => missing.push(&node.meta.name),
+        }
+    }
+    let (mut findings, tag) = (Vec::new(), &preference.cluster_tag);
+    for (choice, nodes) in doubts {
+        let (text, fix) = preference.explain(&choice, &format!("node {}", some_of(nodes)));
+        let others: BTreeSet<_> = choice.rivals.iter().filter(|id| **id != choice.group).map(String::as_str).collect();
+        findings.push(Finding::doubtful(text).fix(fix).run(if choice.tagged {
+            format!("aws ec2 delete-tags --tags Key={tag} --resources {}", Vec::from_iter(others).join(" "))
+        } else {
+            format!("aws ec2 create-tags --tags Key={tag},Value=shared --resources {}", choice.group)
+        }));
+    }
+    if let Some(first) = missing.first() {
+        let text = format!("EC2 does not know the instances of these nodes: {}", some_of(&missing));
+        findings.push(
+            Finding::doubtful(text)
+                .fix("delete a node whose instance is gone")
+                .run(format!("kubectl describe node {first}")),
+        );
+    }
+    or_good(findings, format!("each of {count} nodes has one security group for the controller's rules"))
+}
+
+pub async fn quotas(inspector: &Inspector<'_>, picture: &Picture, previews: &[Preview]) -> Vec<Finding> {
+    let limits = match inspector.aws.account_limits().await {
+        Ok(limits) => limits,
+        Err(error) => {
+            return vec![Finding::note(format!("not checked: {} fails with {}", error.operation.action(), error.code))];
+        }
+    };
+    let balancers = |kind| picture.balancers.iter().filter(|balancer| balancer.spec.kind == kind).count();
+    let live = previews.iter().flat_map(|preview| &preview.observed.balancers);
+    let rules = live
+        .map(|one| (one.listeners.iter().map(|listener| listener.rules.len()).sum(), one.balancer.spec.name.as_str()));
+    let (most_rules, fullest) = rules.max().unwrap_or((0, "no load balancer"));
+    let used = [
+        ("application-load-balancers", balancers(BalancerKind::Application), "the region"),
+        ("network-load-balancers", balancers(BalancerKind::Network), "the region"),
+        ("target-groups", picture.target_groups.len(), "the region"),
+        ("rules-per-application-load-balancer", most_rules, fullest),
+    ];
+    let judge = |(quota, used, place): (&str, usize, &str)| {
+        let limit = *limits.get(quota)?;
+        let text = format!("{quota}: {used} of {limit} in {place}");
+        let command = "aws service-quotas list-service-quotas --service-code elasticloadbalancing";
+        let tight = used as f64 >= 0.8 * limit as f64;
+        Some(if tight {
+            Finding::doubtful(text).fix("ask for a higher quota").run(command)
+        } else {
+            Finding::good(text)
+        })
+    };
+    used.into_iter().filter_map(judge).collect()
+}

@@ -1,0 +1,179 @@
+//! The objects that the controller serves, and the AWS resources that no object accounts for.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::StreamExt;
+use jiff::{SignedDuration, Timestamp};
+
+use super::or_good;
+use crate::annotations::own;
+use crate::binding::{self, Binding, some_of};
+use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE, kubectl};
+use crate::cli::terminal::Progress;
+use crate::cluster::{Cluster, Meta};
+use crate::deploy::Preview;
+use crate::diagnostic::{Code, Kind, ObjectRef};
+use crate::front;
+use crate::model::StackId;
+
+/// AWS itself takes minutes to release what a deleted load balancer used.
+const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
+
+pub struct Stacks {
+    pub previews: Vec<Preview>,
+    unreadable: Vec<Finding>,
+}
+
+impl Stacks {
+    pub async fn read(inspector: &Inspector<'_>, progress: &Progress) -> Self {
+        let (previews, unreadable) = inspector.previews(progress).await;
+        Self { previews, unreadable }
+    }
+
+    pub fn findings(&self, inspector: &Inspector<'_>, namespace: Option<&str>) -> Vec<Finding> {
+        let wanted = |object: &ObjectRef| namespace.is_none_or(|namespace| namespace == object.namespace);
+        let unclaimed = front::unclaimed(None, inspector.cluster, &inspector.session.settings);
+        let mut findings = self.unreadable.clone();
+        findings.extend(unclaimed.iter().filter(|one| wanted(&one.object)).map(Finding::from));
+        findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
+        let count =
+            self.previews.iter().flat_map(|preview| &preview.stack.members).filter(|member| wanted(member)).count();
+        or_good(findings, format!("{count} objects have nothing wrong"))
+    }
+
+    /// The states that this controller holds and upstream would act on.
+    pub fn rollback(&self, inspector: &Inspector<'_>) -> Vec<Finding> {
+        let mut hazards = BTreeSet::new();
+        for Preview { stack, diagnostics, observed, .. } in &self.previews {
+            if observed.balancers.is_empty() {
+                continue;
+            }
+            hazards.extend(
+                stack
+                    .held
+                    .iter()
+                    .map(|member| (member, "is held; upstream would apply it as it is, or stop its whole group")),
+            );
+            for diagnostic in diagnostics.iter().chain(&stack.diagnostics) {
+                let hazard = match diagnostic.code {
+                    Code::SchemeKept => {
+                        "keeps a scheme that no member states; upstream would replace the load balancer"
+                    }
+                    Code::DeletionProtected => "is held back by deletion protection, which upstream would lift",
+                    Code::HandingOver => "is handing its traffic over; upstream would not wait for that",
+                    _ => continue,
+                };
+                hazards.insert((&diagnostic.object, hazard));
+            }
+            for member in &stack.members {
+                let meta = inspector.cluster.meta(member.kind, &member.namespace, &member.name);
+                if meta.is_some_and(|meta| own::RETAIN.peek(&meta.annotations).or(false)) {
+                    hazards.insert((member, "is to be retained; upstream would delete its load balancer with it"));
+                }
+                if is_of_auto_mode(inspector.cluster, member) {
+                    hazards.insert((member, "has an Auto Mode class; upstream would delete its load balancer"));
+                }
+            }
+        }
+        let finding = |(object, hazard): (&ObjectRef, &str)| {
+            let fix = "settle this before a rollback, as docs/migration.md describes";
+            Finding::doubtful(format!("{object} {hazard}")).fix(fix).run(kubectl("describe", object))
+        };
+        or_good(hazards.into_iter().map(finding).collect(), "no object is in a state that upstream would act on")
+    }
+}
+
+fn is_of_auto_mode(cluster: &Cluster, object: &ObjectRef) -> bool {
+    let (namespace, name) = (&object.namespace, &object.name);
+    match object.kind {
+        Kind::Service => cluster.services.get(namespace, name).is_some_and(|service| {
+            service.spec.load_balancer_class.as_deref() == Some(crate::service::AUTO_MODE_CLASS)
+        }),
+        Kind::Ingress => cluster.ingresses.get(namespace, name).is_some_and(|ingress| {
+            let mut classes = cluster.ingress_classes.iter();
+            let named = ingress.spec.ingress_class_name.as_ref();
+            let class = classes.find(|class| named.map_or(class.is_default(), |name| *name == class.meta.name));
+            class.is_some_and(|class| class.spec.controller == crate::ingress::AUTO_MODE_CONTROLLER)
+        }),
+        _ => false,
+    }
+}
+
+pub async fn targets(
+    inspector: &Inspector<'_>,
+    bindings: &[Binding],
+    picture: &Picture,
+    namespace: Option<&str>,
+) -> Vec<Finding> {
+    let wanted =
+        |binding: &&Binding| !binding.meta.is_deleting() && namespace.is_none_or(|name| binding.meta.namespace == name);
+    let reports =
+        futures::stream::iter(bindings.iter().filter(wanted)).map(|binding| inspector.group_report(binding, picture));
+    let reports: Vec<_> = reports.buffered(READS_AT_ONCE).collect().await;
+    let verdict = format!(
+        "{} target groups have their targets, and security groups let the load balancers through",
+        reports.len()
+    );
+    or_good(reports.into_iter().flat_map(|report| report.findings).collect(), verdict)
+}
+
+pub fn stuck(inspector: &Inspector<'_>) -> Vec<Finding> {
+    let (cluster, settings) = (inspector.cluster, &inspector.session.settings);
+    let mut findings = Vec::new();
+    for &kind in Cluster::KINDS {
+        for meta in cluster.metas(kind).filter(|meta| meta.is_deleting()) {
+            let object = meta.object_ref(kind);
+            let finalizers = front::stacks_of(&object, cluster, settings);
+            let ours = |finalizer: &str| {
+                finalizer == binding::FINALIZER || finalizers.iter().any(|id| id.finalizer() == finalizer)
+            };
+            if meta.finalizers.iter().any(|finalizer| ours(finalizer)) {
+                findings.extend(inspector.complaints.about(&object).or_else(|| overdue(&object, meta)));
+            }
+        }
+    }
+    or_good(findings, "nothing is stuck deleting")
+}
+
+fn overdue(object: &ObjectRef, meta: &Meta) -> Option<Finding> {
+    let since = meta.deleted.filter(|since| Timestamp::now().duration_since(*since) > STUCK_AFTER)?;
+    let fix = "a controller must be running to release it; removing the finalizer would leave its AWS resources behind";
+    Some(Finding::broken(format!("{object} has been deleting since {since}")).fix(fix).run(kubectl("describe", object)))
+}
+
+pub async fn orphans(inspector: &Inspector<'_>) -> Vec<Finding> {
+    let (cluster, settings) = (inspector.cluster, &inspector.session.settings);
+    let in_aws = match inspector.deployer.stacks(Duration::from_secs(600)).await {
+        Ok(stacks) => stacks,
+        Err(error) => return vec![Finding::unreadable("the account's load balancers", &error)],
+    };
+    let claimed = front::stacks(cluster, settings);
+    let in_view = |id: &StackId| {
+        settings.watch_namespace.as_deref().is_none_or(|seen| id.owner().is_some_and(|(ns, _)| ns == seen))
+    };
+    let mut findings = Vec::new();
+    for id in in_aws.keys().filter(|id| !claimed.contains(id) && in_view(id)) {
+        findings.push(inspector.preview(id).await.map_or_else(|finding| finding, |preview| orphan(&preview)));
+    }
+    or_good(findings, "every AWS resource with this cluster's tag has an object")
+}
+
+fn orphan(Preview { stack, observed, .. }: &Preview) -> Finding {
+    let (mut names, mut commands) = (Vec::new(), Vec::new());
+    for live in &observed.balancers {
+        names.push(format!("load balancer {}", live.balancer.spec.name));
+        commands.push(format!("aws elbv2 delete-load-balancer --load-balancer-arn {}", live.balancer.arn));
+    }
+    for group in &observed.groups {
+        names.push(format!("target group {}", group.spec.name));
+        commands.push(format!("aws elbv2 delete-target-group --target-group-arn {}", group.arn));
+    }
+    for group in &observed.security_groups {
+        names.push(format!("security group {}", group.id));
+        commands.push(format!("aws ec2 delete-security-group --group-id {}", group.id));
+    }
+    Finding::doubtful(format!("{} is gone or no longer served, and left {}", stack.id, some_of(names)))
+        .fix("recreate the object to take them up again; or, if they were not retained on purpose, delete them")
+        .run(commands.join(" && "))
+}

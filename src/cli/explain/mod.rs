@@ -1,0 +1,117 @@
+//! `explain`: follows one object from its class to its pods, and says where the way is broken.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use self::route::Routes;
+use self::subject::{Subject, Url};
+use super::connect::{Connection, block_on};
+use super::inspect::{Finding, Inspector};
+use super::terminal::{Progress, Tone, paint, print};
+use crate::binding::{Binding, Key, some_of};
+use crate::deploy::Preview;
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::front;
+
+mod route;
+mod subject;
+mod tree;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    /// The Ingress, Service, Gateway or TargetGroupBinding, such as ingress/web
+    #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
+    subject: Vec<String>,
+    /// Show only the rule that takes a GET request for this URL
+    #[arg(long)]
+    url: Option<Url>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let lines = block_on(self.explain())?;
+        print(&(lines.join("\n") + "\n")).map(|()| ExitCode::SUCCESS)
+    }
+
+    async fn explain(&self) -> Result<Vec<String>, String> {
+        let subject: Subject = self.subject.join("/").parse()?;
+        let session = self.connection.open().await?;
+        let cluster = session.read_cluster().await?;
+        let object = subject.find(&cluster, &session.namespace)?;
+        let (ownership, mut findings) = subject::ownership(&object, &cluster, &session.settings);
+        let mut lines = vec![paint(Tone::Strong, &object.to_string()), paint(Tone::Plain, &ownership)];
+        let stacks = front::stacks_of(&object, &cluster, &session.settings);
+        let own_bindings = subject::bindings_of(&object, &cluster);
+        if stacks.is_empty() && own_bindings.is_empty() {
+            lines.extend(findings.iter().flat_map(Finding::lines));
+            return Ok(lines);
+        }
+
+        let inspector = Inspector::new(&session, &cluster).await?.with_complaints().await;
+        let _progress = Progress::start("Reading the load balancer and its targets");
+        let mut previews = Vec::new();
+        for id in &stacks {
+            match inspector.preview(id).await {
+                Ok(preview) => previews.push(preview),
+                Err(finding) => findings.push(finding),
+            }
+        }
+        if !stacks.is_empty() {
+            let published = front::published(&object, &cluster);
+            let address = if published.is_empty() { "none yet".into() } else { published.join(", ") };
+            lines.push(paint(Tone::Plain, &format!("Address: {address}")));
+        }
+        findings.extend(previews.iter().flat_map(|preview| self.stack_findings(&inspector, preview, &object)));
+
+        let in_use: BTreeSet<_> = previews
+            .iter()
+            .flat_map(|preview| &preview.observed.balancers)
+            .flat_map(|live| live.actions())
+            .flat_map(|actions| actions.groups())
+            .collect();
+        let all = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key));
+        let mut bindings: Vec<_> = all.filter(|binding| in_use.contains(&binding.spec.target_group_arn)).collect();
+        let elsewhere: Vec<_> =
+            own_bindings.into_iter().filter(|own| !in_use.contains(&own.spec.target_group_arn)).collect();
+        bindings.extend(elsewhere.iter().cloned());
+        let picture = inspector.picture(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
+        let mut routes = Routes::new(&inspector, &picture, &bindings, &object, self.url.as_ref());
+        let mut trees = Vec::new();
+        for preview in &previews {
+            trees.extend(routes.balancers(preview).await);
+        }
+        for binding in &elsewhere {
+            trees.push(routes.binding(binding).await);
+        }
+        findings.append(&mut routes.findings);
+        lines.extend(trees.iter().flat_map(|tree| std::iter::once(String::new()).chain(tree.lines())));
+
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.tone));
+        if findings.iter().all(|finding| finding.tone < Tone::Doubtful) {
+            findings.push(Finding::good("nothing is wrong"));
+        }
+        lines.push(String::new());
+        lines.extend(findings.iter().flat_map(Finding::lines));
+        Ok(lines)
+    }
+
+    fn stack_findings(&self, inspector: &Inspector<'_>, preview: &Preview, object: &ObjectRef) -> Vec<Finding> {
+        // Another member can keep a group from getting its load balancer, and a Gateway's routes are its own business.
+        let everybody = preview.observed.balancers.is_empty() || object.kind == Kind::Gateway;
+        let mut findings = inspector.findings(preview, |about| everybody || about == object);
+        if preview.stack.members.len() > 1 {
+            let others = preview.stack.members.iter().filter(|member| *member != object);
+            findings.push(Finding::note(format!("it shares {} with {}", preview.stack.id, some_of(others))));
+        }
+        if let Some(next) = preview.steps.first().filter(|_| findings.iter().all(|finding| finding.tone < Tone::Bad)) {
+            let text =
+                format!("{} changes to AWS are still to be made, starting with {}", preview.steps.len(), next.subject);
+            findings.push(
+                Finding::doubtful(text).fix("if this lasts, check that the controller runs").run("kubectl lbc doctor"),
+            );
+        }
+        findings
+    }
+}

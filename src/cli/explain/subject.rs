@@ -1,0 +1,142 @@
+//! The object to explain, the request to follow, and who owns the object.
+
+use crate::annotations::alb;
+use crate::binding::{Binding, Key};
+use crate::cli::inspect::Finding;
+use crate::cluster::Cluster;
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::matching::Request;
+use crate::settings::Settings;
+use crate::{front, ingress, service};
+
+/// `KIND/NAME`, with kubectl's names for the kinds.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    kinds: &'static [Kind],
+    name: String,
+}
+
+impl std::str::FromStr for Subject {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, name) = text.split_once('/').ok_or("write the object as KIND/NAME, such as ingress/web")?;
+        let kinds: &[Kind] = match kind.split('.').next().unwrap_or(kind).to_lowercase().as_str() {
+            "ingress" | "ingresses" | "ing" => &[Kind::Ingress],
+            "service" | "services" | "svc" => &[Kind::Service],
+            "gateway" | "gateways" | "gtw" => &[Kind::Gateway],
+            "targetgroupbinding" | "targetgroupbindings" | "tgb" | "binding" => {
+                &[Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding]
+            }
+            _ => return Err("the kind must be ingress, service, gateway or targetgroupbinding".into()),
+        };
+        Ok(Self { kinds, name: name.into() })
+    }
+}
+
+impl Subject {
+    pub fn find(&self, cluster: &Cluster, namespace: &str) -> Result<ObjectRef, String> {
+        let found =
+            self.kinds.iter().find_map(|&kind| Some(cluster.meta(kind, namespace, &self.name)?.object_ref(kind)));
+        found.ok_or_else(|| {
+            let mut all = self.kinds.iter().flat_map(|&kind| cluster.metas(kind));
+            let hint =
+                all.find(|meta| meta.name == self.name).map(|meta| format!(". Did you mean -n {}?", meta.namespace));
+            format!(
+                "there is no {} {:?} in namespace {namespace:?}{}",
+                self.kinds[0],
+                self.name,
+                hint.unwrap_or_default()
+            )
+        })
+    }
+}
+
+/// A GET request, and the listener port that it goes to.
+#[derive(Clone, Debug)]
+pub struct Url {
+    pub port: u16,
+    pub request: Request,
+}
+
+impl std::str::FromStr for Url {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const FORM: &str = "write it like https://shop.example.com/cart";
+        let uri: http::Uri = text.parse().map_err(|_| FORM)?;
+        let (host, usual_port) = match (uri.host(), uri.scheme_str()) {
+            (Some(host), Some("http")) => (host, 80),
+            (Some(host), Some("https")) => (host, 443),
+            _ => return Err(FORM.into()),
+        };
+        let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
+        let query =
+            pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).map(|(key, value)| (key.into(), value.into()));
+        let request = Request { query: query.collect(), ..Request::get(host, uri.path()) };
+        Ok(Self { port: uri.port_u16().unwrap_or(usual_port), request })
+    }
+}
+
+/// The bindings that an object is, or that lead to it.
+pub fn bindings_of(object: &ObjectRef, cluster: &Cluster) -> Vec<Binding> {
+    let keys = match object.kind {
+        Kind::Service => Key::of_service(cluster, &object.namespace, &object.name),
+        Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {
+            vec![Key {
+                kind: object.kind,
+                namespace: object.namespace.as_str().into(),
+                name: object.name.as_str().into(),
+            }]
+        }
+        _ => Vec::new(),
+    };
+    keys.iter().filter_map(|key| Binding::find(cluster, key)).collect()
+}
+
+/// Whether the controller serves the object, and by what right.
+pub fn ownership(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> (String, Vec<Finding>) {
+    let (namespace, name) = (&object.namespace, &object.name);
+    let served = !front::stacks_of(object, cluster, settings).is_empty();
+    let (why, faults) = match object.kind {
+        Kind::Ingress => cluster.ingresses.get(namespace, name).map(|found| {
+            let why = match (found.meta.annotations.get(alb::INGRESS_CLASS.name()), &found.spec.ingress_class_name) {
+                (Some(class), _) => format!("its annotation {} is {class:?}", alb::INGRESS_CLASS.name()),
+                (None, Some(class)) => format!("its IngressClass is {class}"),
+                (None, None) => "it names no class, so the cluster's default applies".into(),
+            };
+            (why, Vec::from_iter(ingress::objection(found, cluster, settings)))
+        }),
+        Kind::Service => cluster.services.get(namespace, name).map(|found| {
+            let why = match &found.spec.load_balancer_class {
+                Some(class) => format!("its loadBalancerClass is {class}"),
+                None if served => "its aws-load-balancer-type annotation asks for it".into(),
+                None => "it has no loadBalancerClass, and no aws-load-balancer-type annotation that asks for it".into(),
+            };
+            (why, service::unclaimed(found, settings))
+        }),
+        Kind::Gateway => Some(("its GatewayClass says so".into(), Vec::new())),
+        _ => {
+            let stack = bindings_of(object, cluster).first().and_then(Binding::stack);
+            return (stack.map_or("Written by hand.".into(), |stack| format!("Generated for {stack}.")), Vec::new());
+        }
+    }
+    .unwrap_or_default();
+    let verdict =
+        if served { "Served by this controller" } else { "Gets no load balancer of its own from this controller" };
+    (format!("{verdict}: {why}."), faults.iter().filter(|_| !served).map(Finding::from).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_gives_the_port_and_the_request() {
+        let Url { port, request } = "https://shop.example.com?a=1&b".parse().unwrap();
+        assert_eq!((port, request.host.as_str(), request.path.as_str()), (443, "shop.example.com", "/"));
+        assert_eq!(request.query, [("a".into(), "1".into()), ("b".into(), String::new())]);
+        assert_eq!("http://a:8080/x".parse::<Url>().unwrap().port, 8080);
+        assert!(["shop.example.com", "/cart", "ftp://a", ""].iter().all(|text| text.parse::<Url>().is_err()));
+    }
+}

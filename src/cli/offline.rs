@@ -1,0 +1,76 @@
+//! What `lint` and `plan --offline` take for granted about a cluster and an account of which they know only files.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::annotations::nlb;
+use crate::build::offline::Offline;
+use crate::cluster::{Cluster, Ingress};
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::facts::{Facts, Live};
+use crate::model::{Roster, Stack};
+use crate::settings::Settings;
+use crate::{front, ingress};
+
+/// The class given to an Ingress that has ALB annotations and names none.
+const ASSUMED_CLASS: &str = "(default)";
+
+/// Prepares a manifest for the cluster. Without Namespaces in the input, a class admits all of them.
+pub fn assume_defaults(manifest: &mut Value, has_namespaces: bool, settings: &Settings) {
+    let is_new = manifest["metadata"]["uid"].is_null();
+    if is_new && manifest["metadata"]["annotations"][nlb::TYPE.name()].is_null() {
+        claim_service(manifest, settings);
+    }
+    // Without uids, an object has the same identity in every diagnostic.
+    manifest["metadata"]["uid"] = Value::Null;
+    if let Some(selector) = manifest.pointer_mut("/spec/namespaceSelector").filter(|_| !has_namespaces) {
+        *selector = Value::Null;
+    }
+}
+
+/// Does to a new Service what the webhook does.
+pub fn claim_service(manifest: &mut Value, settings: &Settings) {
+    let spec = &manifest["spec"];
+    if manifest["kind"] == "Service" && spec["type"] == "LoadBalancer" && spec["loadBalancerClass"].is_null() {
+        manifest["spec"]["loadBalancerClass"] = settings.load_balancer_class.as_str().into();
+    }
+}
+
+/// A class and its parameters are usually installed apart from the Ingresses, so those that the input lacks are
+/// made up, if the Ingress looks meant for this controller.
+pub fn assume_class(object: &ObjectRef, cluster: &mut Cluster, settings: &Settings) {
+    let found = cluster.ingresses.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Ingress);
+    let Some(ingress) = found.cloned() else { return };
+    let classes = &cluster.ingress_classes;
+    let default = || classes.iter().find(|class| class.is_default()).map(|class| class.meta.name.clone());
+    let name = ingress.spec.ingress_class_name.clone().or_else(default);
+    let made_up = match name.as_ref().and_then(|name| classes.named(name)) {
+        Some(class) => class.spec.parameters.as_ref().and_then(|params| {
+            let version = format!("{}/v1", params.api_group.as_ref()?);
+            let manifest = json!({"apiVersion": version, "kind": params.kind, "metadata": {"name": params.name}});
+            cluster.meta(Cluster::kind_of(&manifest)?, "", &params.name).is_none().then_some(manifest)
+        }),
+        None if ingress::looks_meant_for_us(&ingress, settings) => {
+            let (name, mut classed) = (name.unwrap_or_else(|| ASSUMED_CLASS.into()), Ingress::clone(&ingress));
+            classed.spec.ingress_class_name = Some(name.clone());
+            cluster.ingresses.insert(Arc::new(classed));
+            let ((version, kind, _), spec) = (Kind::IngressClass.api(), json!({"controller": ingress::CONTROLLER}));
+            Some(json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec}))
+        }
+        None => None,
+    };
+    // What cannot be made up stays missing.
+    made_up.and_then(|manifest| cluster.insert(manifest).ok());
+}
+
+/// Builds each stack as new, in an account that has whatever its manifests refer to.
+pub fn build(rosters: Vec<Roster>, cluster: &Cluster, settings: &Settings) -> impl Iterator<Item = Stack> {
+    let (account, mut facts) = (Offline::lenient(), Facts::new(Offline::VPC_ID, Live::default()));
+    facts.stand_in = true;
+    rosters.into_iter().map(move |mut roster| {
+        // What a paused object does once it is resumed is worth knowing now.
+        roster.members.iter_mut().for_each(|member| member.frozen = false);
+        facts.settle(|question| account.answer(question), |facts| front::build(&roster, cluster, settings, facts))
+    })
+}

@@ -1,0 +1,108 @@
+//! `plan`: what the controller would do now, found by playing its own runs without their writes.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use self::overlay::Overlay;
+use self::report::Report;
+use super::connect::{Connection, block_on};
+use super::inspect::Inspector;
+use super::manifests::{self, Input};
+use super::offline;
+use super::terminal::{Progress, print};
+use crate::cluster::Cluster;
+use crate::deploy::preview_offline;
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::front;
+
+mod calls;
+mod output;
+mod overlay;
+mod report;
+mod targets;
+#[cfg(test)]
+mod tests;
+
+#[derive(clap::Args)]
+pub struct Plan {
+    /// Lay these manifests over the cluster first: a file, a folder, or `-` for standard input
+    #[arg(short, long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use no cluster and no AWS: show what the manifests would build in an empty account
+    #[arg(long, requires = "files")]
+    offline: bool,
+    /// Exit with 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+const HAS_CHANGES: u8 = 2;
+
+impl Plan {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let input = manifests::read(&self.files);
+        if let Some(unreadable) = input.unreadable.first() {
+            return Err(unreadable.to_string());
+        }
+        let (report, given) = if self.offline { self.offline(&input) } else { block_on(self.live(&input))? };
+        print(&match self.output {
+            Format::Text => output::text(&report),
+            Format::Json => output::json(&report),
+        })?;
+        // An object that is broken already is the cluster's business: the plan for the rest stands.
+        let is_refused = report.diagnostics.iter().any(|one| one.is_error() && given.contains(&one.object));
+        Ok(match () {
+            _ if is_refused || !report.is_complete() => ExitCode::FAILURE,
+            _ if self.detailed_exitcode && report.changes().next().is_some() => HAS_CHANGES.into(),
+            _ => ExitCode::SUCCESS,
+        })
+    }
+
+    /// Like `live`, it also returns the objects of the files.
+    fn offline(&self, input: &Input) -> (Report, BTreeSet<ObjectRef>) {
+        let mut settings = self.connection.settings.clone();
+        if settings.cluster_name.is_empty() {
+            settings.cluster_name = "example".into();
+        }
+        let (mut cluster, mut overlay) = (Cluster::default(), Overlay::default());
+        let has_namespaces = input.manifests.iter().any(|manifest| manifest.kind() == Some(Kind::Namespace));
+        for (object, mut manifest) in overlay.read(input, self.connection.namespace.as_deref().unwrap_or("default")) {
+            offline::assume_defaults(&mut manifest, has_namespaces, &settings);
+            overlay.insert(&object, manifest, &mut cluster);
+        }
+        overlay.objects.iter().for_each(|object| offline::assume_class(object, &mut cluster, &settings));
+        let stacks = offline::build(front::rosters(&cluster, &settings), &cluster, &settings).collect();
+        let mut report = Report::of(&preview_offline(stacks, &settings), &Cluster::default());
+        report.diagnostics.extend(overlay.faults.into_iter().chain(front::unclaimed(None, &cluster, &settings)));
+        (report, overlay.objects)
+    }
+
+    async fn live(&self, input: &Input) -> Result<(Report, BTreeSet<ObjectRef>), String> {
+        let mut session = self.connection.open().await?;
+        let mut cluster = session.read_cluster().await?;
+        let overlay = Overlay::apply(input, &mut session, &mut cluster).await?;
+        let inspector = Inspector::new(&session, &cluster).await?;
+        let progress = Progress::start("Reading the load balancers");
+        let (previews, unread) = inspector.previews(&progress).await;
+        let mut report = Report::of(&previews, &cluster);
+        report.unread = unread;
+        progress.set("Reading the targets");
+        targets::add(&mut report, &inspector, &previews).await;
+        report.retire_shared_group(&previews, &session.settings);
+        let unclaimed = front::unclaimed(None, &cluster, &session.settings).into_iter();
+        report.diagnostics.extend(unclaimed.filter(|one| overlay.objects.contains(&one.object)).chain(overlay.faults));
+        report.flags_from = session.installation().map(ToString::to_string);
+        Ok((report, overlay.objects))
+    }
+}

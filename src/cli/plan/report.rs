@@ -1,0 +1,134 @@
+//! A plan as a value: the writes, grouped by what they are for, and all that keeps it from being the whole story.
+
+use std::collections::BTreeSet;
+
+use lbc_aws::Operation;
+
+use super::calls::operation;
+use crate::cli::inspect::Finding;
+use crate::cluster::Cluster;
+use crate::deploy::Preview;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::front;
+use crate::plan::{Change, Step, Write};
+use crate::settings::Settings;
+
+#[derive(Default)]
+pub struct Report {
+    pub sections: Vec<Section>,
+    pub diagnostics: BTreeSet<Diagnostic>,
+    /// Reads that failed.
+    pub unread: Vec<Finding>,
+    pub flags_from: Option<String>,
+}
+
+pub struct Section {
+    pub title: String,
+    pub lines: Vec<Line>,
+    /// What clients will notice.
+    pub dns_changes: Vec<String>,
+}
+
+/// One write.
+#[derive(PartialEq)]
+pub struct Line {
+    pub change: Change,
+    /// `None` for a write to Kubernetes.
+    pub operation: Option<Operation>,
+    pub resource: String,
+    pub cause: String,
+}
+
+impl Line {
+    pub fn modify(operation: Operation, resource: String, cause: String) -> Self {
+        Self { change: Change::Modify, operation: Some(operation), resource, cause }
+    }
+}
+
+impl Report {
+    pub fn of(previews: &[Preview], cluster: &Cluster) -> Self {
+        let (mut report, mut shared) = (Self::default(), Vec::new());
+        for preview in previews {
+            let shared_id = preview.observed.shared_group.as_ref().map(|group| &group.id);
+            // Every stack would see to the shared security group, and only the first one has to.
+            let mut is_done = |write: &Write| {
+                let is_shared = match write {
+                    Write::CreateSecurityGroup { shared, .. } => *shared,
+                    Write::Tag { id, .. } | Write::Untag { id, .. } => Some(id) == shared_id,
+                    _ => false,
+                };
+                let is_done = is_shared && shared.contains(write);
+                shared.extend((is_shared && !is_done).then(|| write.clone()));
+                is_done
+            };
+            let line = |Step { write, change, subject, cause, .. }: &Step| Line {
+                change: *change,
+                operation: operation(write),
+                resource: subject.clone(),
+                cause: cause.clone(),
+            };
+            let lines = preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).collect();
+            report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
+            // The steps show a handover, and its note is in the present tense.
+            report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());
+        }
+        report
+    }
+
+    pub fn add(&mut self, title: String, lines: Vec<Line>, dns_changes: Vec<String>) {
+        if !lines.is_empty() {
+            self.sections.push(Section { title, lines, dns_changes });
+        }
+    }
+
+    /// The shared security group goes with the last load balancer that uses it.
+    pub fn retire_shared_group(&mut self, previews: &[Preview], settings: &Settings) {
+        let Some(group) = previews.iter().find_map(|preview| preview.observed.shared_group.as_ref()) else { return };
+        let has_it = |preview: &&Preview| {
+            preview.observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id))
+        };
+        let lets_go = |preview: &Preview| {
+            let detaches =
+                |step: &Step| matches!(step.write, Write::DeleteBalancer { .. } | Write::SetSecurityGroups { .. });
+            preview.steps.iter().any(detaches)
+        };
+        let mut users = previews.iter().filter(has_it).peekable();
+        let is_wanted = settings.backend_security_group.as_ref() == Some(&group.id)
+            || previews.iter().any(|preview| preview.stack.uses_shared_group());
+        if users.peek().is_some() && users.all(lets_go) && !is_wanted {
+            let (resource, cause) = (format!("security group {}", group.name), "no load balancer uses it".into());
+            let line =
+                Line { change: Change::Delete, operation: Some(Operation::DeleteSecurityGroup), resource, cause };
+            self.add("Shared by all load balancers".into(), vec![line], Vec::new());
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Line> {
+        self.sections.iter().flat_map(|section| &section.lines)
+    }
+
+    /// Whether everything could be read. If not, the lack of changes proves nothing.
+    pub fn is_complete(&self) -> bool {
+        let is_failed_read =
+            |one: &Diagnostic| matches!(one.code, Code::LookupFailed | Code::AwsRefused | Code::KubernetesRefused);
+        self.unread.is_empty() && !self.diagnostics.iter().any(is_failed_read)
+    }
+}
+
+fn dns_changes(preview: &Preview, cluster: &Cluster) -> Vec<String> {
+    let is_deleted =
+        |arn: &String| preview.steps.iter().any(|step| step.write == Write::DeleteBalancer { arn: arn.clone() });
+    let balancers = preview.observed.balancers.iter().map(|live| &live.balancer);
+    let (going, staying): (Vec<_>, Vec<_>) = balancers.partition(|balancer| is_deleted(&balancer.arn));
+    let mut changes = Vec::new();
+    for member in preview.stack.members.iter().filter(|member| !preview.stack.is_held(member)) {
+        let published = front::published(member, cluster);
+        let stays = |name: &String| staying.iter().any(|balancer| balancer.dns_name.eq_ignore_ascii_case(name));
+        if !published.is_empty() && !published.iter().any(stays) {
+            let new = staying.first().map_or("a new DNS name", |balancer| &balancer.dns_name);
+            changes.push(format!("{member} moves from {} to {new}", published.join(", ")));
+        }
+    }
+    changes.extend(going.iter().map(|balancer| format!("{} stops resolving", balancer.dns_name)));
+    changes
+}

@@ -1,0 +1,34 @@
+use std::path::Path;
+
+use clap::{Args, FromArgMatches};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::generated::assert_current;
+
+#[test]
+fn the_examples_are_planned_offline() {
+    let matches = Plan::augment_args(clap::Command::new("plan")).get_matches_from(["plan"]);
+    let input = manifests::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")]);
+    let (report, _) = Plan::from_arg_matches(&matches).unwrap().offline(&input);
+    assert_current("tests/golden/plan/examples.txt", &output::text(&report));
+}
+
+#[test]
+fn a_manifest_inherits_what_applying_it_would_leave() {
+    let applied = json!({"metadata": {"annotations": {"removed": "1"}}}).to_string();
+    let annotations =
+        json!({"removed": "1", "added": "2", "kubectl.kubernetes.io/last-applied-configuration": applied});
+    let ports = json!([{"name": "a", "port": 80, "nodePort": 30001}]);
+    let live = json!({
+        "metadata": {"uid": "live", "annotations": annotations},
+        "spec": {"type": "LoadBalancer", "loadBalancerClass": "ours", "ports": ports},
+    });
+    let ports = json!([{"name": "b", "port": 80}, {"name": "a", "port": 81}]);
+    let mut manifest = json!({"metadata": {"uid": "exported"}, "spec": {"type": "LoadBalancer", "ports": ports}});
+    overlay::inherit(&mut manifest, &live, Kind::Service);
+    let fields = "metadata/uid metadata/annotations/removed metadata/annotations/added spec/loadBalancerClass \
+        spec/ports/0/nodePort spec/ports/1/nodePort";
+    let found = fields.split(' ').map(|field| manifest.pointer(&format!("/{field}")).cloned().unwrap_or_default());
+    assert_eq!(Value::from_iter(found), json!(["live", null, "2", "ours", null, 30001]));
+}

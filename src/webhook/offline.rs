@@ -1,0 +1,29 @@
+//! What the webhooks would refuse of a new object, as far as can be told without AWS.
+
+use serde_json::Value;
+
+use super::review::Review;
+use super::{binding, class_params};
+use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+
+/// The object is in `cluster` already.
+pub fn refusals(object: &ObjectRef, manifest: Value, cluster: &Cluster) -> Vec<Diagnostic> {
+    let verdict = match object.kind {
+        Kind::IngressClassParams => {
+            let mut review = Review::default();
+            review.object = manifest;
+            class_params::check(&review)
+        }
+        Kind::TargetGroupBinding => binding::check_offline(cluster, &object.namespace, &object.name),
+        _ => Ok(()),
+    };
+    let Err(refusal) = verdict else { return Vec::new() };
+    // A refusal reads `field: cause: fix` or `field: cause. Fix: fix`, and several are joined by semicolons.
+    let diagnostic = |sentence: &str| {
+        let (path, rest) = sentence.split_once(": ").unwrap_or(("spec", sentence));
+        let (cause, fix) = rest.split_once(". Fix: ").or(rest.rsplit_once(": ")).unwrap_or(("this is refused", rest));
+        Diagnostic::new(Code::InvalidValue, object, Field::Path(path.into()), cause, fix)
+    };
+    refusal.message.split("; ").map(diagnostic).collect()
+}
