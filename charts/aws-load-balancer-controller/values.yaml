@@ -107,6 +107,7 @@ disableIngressGroupNameAnnotation:
 tolerateNonExistentBackendService:
 tolerateNonExistentBackendAction:
 
+# Has no effect: EndpointSlices are always used.
 enableEndpointSlices:
 enablePodReadinessGateInject:
 maxTargetsPerTargetGroup:
@@ -198,10 +199,8 @@ autoscaling:
 # Annotations of the HorizontalPodAutoscaler.
 annotations: {}
 
-resources:
-  requests:
-    cpu: 50m
-    memory: 64Mi
+# If empty, requests of 50m and 64Mi. They are not merged into yours, whose limits might be lower.
+resources: {}
 podSecurityContext:
   fsGroup: 65534
   seccompProfile:

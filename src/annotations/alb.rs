@@ -113,6 +113,6 @@ keys! {
         FRONTEND_NLB_HEALTHCHECK_UNHEALTHY_THRESHOLD_COUNT: i32 = "frontend-nlb-healthcheck-unhealthy-threshold-count", Port, Number(2, 10), "`2`", "Failed checks in a row that make it unhealthy.";
         FRONTEND_NLB_HEALTHCHECK_SUCCESS_CODES: String = "frontend-nlb-healthcheck-success-codes", Port, Trimmed, "`200`", "The status codes that pass.";
 
-        DRY_RUN_PLAN: String = "dry-run-plan", Ingress, Verbatim, "", "Written by upstream for its migration tool, and not by this controller. The `plan` command shows the same.";
+        DRY_RUN_PLAN: String = "dry-run-plan", Ingress, Verbatim, "", "Written by the controller under the gate `IngressPlanAnnotation`: the group's desired state as text, on its first member.";
     }
 }

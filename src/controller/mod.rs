@@ -6,9 +6,12 @@ mod probes;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use probes::Readiness;
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::{self, Caches, Context, Events, Lease, METRICS, Objects, Secrets, Shutdown};
 use crate::settings::Settings;
 
@@ -33,19 +36,19 @@ async fn live(settings: Settings) -> Result<(), String> {
     settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     METRICS.prepare(&settings.leader_election_id);
     let shutdown = Shutdown::on_signal().map_err(|error| format!("cannot handle signals: {error}"))?;
-    let context = tokio::select! {
-        context = start(settings, shutdown.clone()) => context?,
+    let (context, webhooks) = tokio::select! {
+        started = start(settings, shutdown.clone()) => started?,
         () = shutdown.requested() => return Ok(()),
     };
     let result = if context.settings.enable_leader_election { elect(&context).await } else { lead(&context).await };
     if result.is_ok() {
-        let _ = timeout(LAST_EVENTS, context.events.flush()).await;
+        let _ = tokio::join!(timeout(LAST_EVENTS, context.events.flush()), OptionFuture::from(webhooks));
     }
     result
 }
 
 /// Everything that a standby does too. The caches fill while AWS is asked.
-async fn start(settings: Settings, shutdown: Shutdown) -> Result<Arc<Context>, String> {
+async fn start(settings: Settings, shutdown: Shutdown) -> Result<(Arc<Context>, Option<JoinHandle<()>>), String> {
     let readiness = Arc::new(Readiness::new(&shutdown));
     probes::serve(&settings, &readiness).await?;
     let kube = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
@@ -68,11 +71,11 @@ async fn start(settings: Settings, shutdown: Shutdown) -> Result<Arc<Context>, S
         events,
         shutdown,
     });
-    crate::webhook::start(&context).await?;
+    let webhooks = crate::webhook::start(&context).await?;
     context.caches.synced().await;
     readiness.started();
     tracing::info!("ready");
-    Ok(context)
+    Ok((context, webhooks))
 }
 
 /// Stands by until the Lease is ours, and leads for as long as it is.
@@ -85,6 +88,9 @@ async fn elect(context: &Arc<Context>) -> Result<(), String> {
         () = context.shutdown.requested() => false,
     };
     if acquired {
+        let (namespace, name) = (namespace.to_owned(), settings.leader_election_id.clone());
+        let object = ObjectRef { kind: Kind::Lease, namespace, name, uid: String::new() };
+        context.events.normal(&object, "LeaderElection", format!("{} became leader", host_name()));
         tokio::select! {
             result = lead(context) => result?,
             cause = lease.hold() => return Err(format!("stopped leading: {cause}")),

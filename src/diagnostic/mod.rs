@@ -20,6 +20,7 @@ pub enum Kind {
     EndpointSlice,
     Secret,
     ConfigMap,
+    Lease,
     TargetControlConfig,
     MutatingWebhookConfiguration,
     ValidatingWebhookConfiguration,
@@ -59,6 +60,7 @@ impl Kind {
             Self::Namespace => ("v1", "Namespace", "namespaces"),
             Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
             Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
+            Self::Lease => ("coordination.k8s.io/v1", "Lease", "leases"),
             Self::TargetControlConfig => (ELBV2, "ALBTargetControlConfig", "albtargetcontrolconfigs"),
             Self::MutatingWebhookConfiguration => {
                 (ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")

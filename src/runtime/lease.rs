@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::api::{self, ApiError, Call};
+use crate::diagnostic::Kind;
 
 /// How long others wait after the last renewal that they saw.
 const DURATION: Duration = Duration::from_secs(15);
@@ -46,7 +47,7 @@ impl Lease {
     pub fn new(client: &kube::Client, namespace: &str, name: &str, host: &str) -> Self {
         Self {
             client: client.clone(),
-            collection: format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", api::escape(namespace)),
+            collection: api::collection(Kind::Lease, namespace),
             name: name.to_owned(),
             identity: format!("{host}_{:032x}", fastrand::u128(..)),
             renewed: Instant::now(),

@@ -137,7 +137,7 @@ flags! {
     }
 
     "Targets" {
-        /// Find pods through EndpointSlices.
+        /// Has no effect: pods are always found through EndpointSlices, into which Kubernetes mirrors Endpoints.
         enable_endpoint_slices: bool = BOOL("true"),
         /// The most targets to keep in one target group, draining ones included. 0 is no limit.
         max_targets_per_target_group: Option<usize> = LIMIT("0"),

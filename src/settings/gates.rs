@@ -75,7 +75,7 @@ gates! {
     ALBTargetControlAgent = false,
     /// Request ACM certificates for Ingresses that ask for one, and delete them when unused.
     EnableCertificateManagement = false,
-    /// Write the desired model into the Ingress's `dry-run-plan` annotation. It is still deployed.
+    /// Write a group's desired state, as text, into its first Ingress's `dry-run-plan` annotation. It is still deployed.
     IngressPlanAnnotation = false,
     /// Also serve the classes and kinds of EKS Auto Mode. Keep it off on a real Auto Mode cluster.
     AutoModeAPI = false,

@@ -97,6 +97,10 @@ impl Settings {
                 !matches!(self.log_level.as_str(), "debug" | "info"),
                 "--log-level is neither debug nor info, so the level is info",
             ),
+            (
+                !self.enable_endpoint_slices,
+                "--enable-endpoint-slices=false has no effect: EndpointSlices are always used",
+            ),
             (self.aws_vpc_tag_key != "Name", "--aws-vpc-tag-key has no effect: every tag of --aws-vpc-tags counts"),
             (
                 self.aws_vpc_id.is_some() && !self.aws_vpc_tags.is_empty(),
@@ -115,11 +119,11 @@ impl Settings {
 
     pub fn aws_config(&self, region: String) -> lbc_aws::Config {
         let defaults = lbc_aws::Config::new(region);
-        let attempts = self.aws_max_retries.map(|attempts| u32::try_from(attempts).unwrap_or(u32::MAX));
+        let retries = self.aws_max_retries.map(|attempts| u32::try_from(attempts - 1).unwrap_or(u32::MAX));
         lbc_aws::Config {
             endpoints: self.aws_api_endpoints.clone(),
             throttle: self.aws_api_throttle.clone(),
-            max_retries: attempts.unwrap_or(defaults.max_retries),
+            max_retries: retries.unwrap_or(defaults.max_retries),
             ..defaults
         }
     }

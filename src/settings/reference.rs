@@ -28,7 +28,8 @@ const ENVIRONMENT: &str = "
 | `AWS_DEFAULT_REGION`, `AWS_REGION` | The region, in this order, when `--aws-region` is empty |
 | `AWS_*` | The AWS SDK's own settings: keys, profile, Pod Identity, web identity (IRSA), FIPS, `AWS_ENDPOINT_URL` |
 | `NODENAME` | If it is an instance ID, that instance tells the VPC when no flag does |
-| `KUBERNETES_SERVICE_HOST`, `KUBERNETES_SERVICE_PORT` | The API server, when `--kubeconfig` is empty |
+| `KUBECONFIG` | The kubeconfig, when `--kubeconfig` is empty; then `~/.kube/config` |
+| `KUBERNETES_SERVICE_HOST`, `KUBERNETES_SERVICE_PORT` | The API server, when there is no kubeconfig |
 ";
 
 #[test]

@@ -29,6 +29,7 @@ fn flags_follow_go_habits() {
     assert_eq!(settings.default_target_type, TargetType::Ip);
     assert_eq!((settings.webhook_bind_port, settings.metrics_bind_addr), (None, None));
     assert_eq!((settings.ingress_max_concurrent_reconciles, settings.watch_namespace), (1, None));
+    assert_eq!(Settings::for_tests(&["--aws-max-retries=1"]).aws_config(String::new()).max_retries, 0);
     assert_eq!(settings.health_probe_bind_addr, "[::]:61779".parse().ok());
 }
 
@@ -86,7 +87,8 @@ fn a_refusal_names_the_flag_and_the_fix() {
 #[test]
 fn only_flags_without_effect_warn() {
     assert_eq!(Settings::for_tests(&["--log-level=debug"]).warnings(), [""; 0]);
-    assert_eq!(Settings::for_tests(&["--log-level=warn", "--aws-vpc-tag-key=Env"]).warnings().len(), 2);
+    let idle = ["--log-level=warn", "--aws-vpc-tag-key=Env", "--enable-endpoint-slices=false"];
+    assert_eq!(Settings::for_tests(&idle).warnings().len(), idle.len());
 }
 
 #[test]

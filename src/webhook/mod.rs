@@ -17,6 +17,8 @@ use std::sync::Arc;
 
 pub use offline::refusals;
 use review::{Review, Verdict};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
 
 use crate::runtime::{Context, http};
 use crate::settings::Gate;
@@ -49,6 +51,7 @@ struct Webhooks {
     context: Arc<Context>,
     bindings: binding::Bindings,
     server_ids: pod::ServerIds,
+    traffic: watch::Sender<server::Traffic>,
 }
 
 impl Webhooks {
@@ -73,13 +76,19 @@ impl Webhooks {
     }
 }
 
-/// Returns once the webhooks answer, which they do only from full caches.
-pub async fn start(context: &Arc<Context>) -> Result<(), String> {
-    let Some(port) = context.settings.webhook_bind_port else { return Ok(()) };
-    let Some(tls) = certificate::acceptor(context).await? else { return Ok(()) };
+/// Returns once the webhooks answer, which they do only from full caches. The task ends after shutdown, when the API
+/// server no longer needs this replica.
+pub async fn start(context: &Arc<Context>) -> Result<Option<JoinHandle<()>>, String> {
+    let Some(port) = context.settings.webhook_bind_port else { return Ok(None) };
+    let Some(tls) = certificate::acceptor(context).await? else { return Ok(None) };
     context.caches.synced().await;
     let listener = http::listen((Ipv6Addr::UNSPECIFIED, port).into(), "--webhook-bind-port").await?;
-    let webhooks = Webhooks { context: context.clone(), bindings: Default::default(), server_ids: Default::default() };
-    tokio::spawn(http::serve(listener, Some(tls), server::handler(webhooks)));
-    Ok(())
+    let webhooks = Arc::new(Webhooks {
+        context: context.clone(),
+        bindings: Default::default(),
+        server_ids: Default::default(),
+        traffic: Default::default(),
+    });
+    tokio::spawn(http::serve(listener, Some(tls), server::handler(webhooks.clone())));
+    Ok(Some(tokio::spawn(server::drain(webhooks))))
 }

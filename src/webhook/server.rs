@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use http::{Method, Request, Response, StatusCode};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use hyper::body::{Body, Incoming};
 use prometheus::Gauge;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::review::{Review, Verdict, refusal};
 use super::{Hook, PATHS, Webhooks};
@@ -18,18 +18,49 @@ use crate::runtime::http::{Handler, STALL, reply, text};
 const LARGEST_BODY: usize = 8 * 1024 * 1024;
 /// The API server waits ten seconds by default, and its own message would name no cause.
 const DEADLINE: Duration = Duration::from_secs(9);
+/// How long API servers may go on calling a pod that is being deleted.
+const LINGER: Duration = Duration::from_secs(2);
+/// With `LINGER`, within the ten seconds that a pod has to stop.
+const LAST_ANSWERS: Duration = Duration::from_secs(5);
 
-pub fn handler(webhooks: Webhooks) -> Handler {
-    let webhooks = Arc::new(webhooks);
+#[derive(Default)]
+pub struct Traffic {
+    was_called: bool,
+    in_flight: usize,
+}
+
+pub fn handler(webhooks: Arc<Webhooks>) -> Handler {
     Arc::new(move |request| route(webhooks.clone(), request).boxed())
 }
 
-/// Counts a request as in flight until it is dropped, as it is when the client hangs up.
-struct InFlight(Gauge);
+/// Returns after shutdown, once the callers have had time to turn to another replica and have their answers.
+pub async fn drain(webhooks: Arc<Webhooks>) {
+    webhooks.context.shutdown.requested().await;
+    let mut traffic = webhooks.traffic.subscribe();
+    if traffic.borrow().was_called {
+        sleep(LINGER).await;
+        let _ = timeout(LAST_ANSWERS, traffic.wait_for(|traffic| traffic.in_flight == 0)).await;
+    }
+}
 
-impl Drop for InFlight {
+/// Counts a request as in flight until it is dropped, as it is when the client hangs up.
+struct InFlight<'a>(&'a Webhooks, Gauge);
+
+impl<'a> InFlight<'a> {
+    fn new(webhooks: &'a Webhooks, path: &str) -> Self {
+        let gauge = METRICS.webhooks_in_flight.with_label_values(&[path]);
+        gauge.inc();
+        webhooks
+            .traffic
+            .send_modify(|traffic| *traffic = Traffic { was_called: true, in_flight: traffic.in_flight + 1 });
+        Self(webhooks, gauge)
+    }
+}
+
+impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        self.0.dec();
+        self.0.traffic.send_modify(|traffic| traffic.in_flight -= 1);
+        self.1.dec();
     }
 }
 
@@ -38,9 +69,8 @@ async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>) -> Response<
         return text(StatusCode::NOT_FOUND, "no webhook has this path");
     };
     let _timer = METRICS.webhook_seconds.with_label_values(&[path]).start_timer();
-    let in_flight = InFlight(METRICS.webhooks_in_flight.with_label_values(&[path]));
-    in_flight.0.inc();
-    let response = match receive(request).await {
+    let _in_flight = InFlight::new(&webhooks, path);
+    let mut response = match receive(request).await {
         Ok(mut review) => {
             let received = review.object.clone();
             let verdict = judge(&webhooks, hook, &mut review).await;
@@ -56,6 +86,10 @@ async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>) -> Response<
         Err((status, message)) => text(status, message),
     };
     METRICS.webhook_requests.with_label_values(&[path, response.status().as_str()]).inc();
+    // An API server keeps using a connection, even to a pod that has left the Service.
+    if webhooks.context.shutdown.is_requested() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     response
 }
 

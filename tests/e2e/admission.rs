@@ -61,7 +61,11 @@ fn a_binding_that_cannot_work_is_refused_with_the_field() {
         ("second", json!({}), "give targetGroupARN or targetGroupName"),
         ("second", json!({"targetGroupName": "absent"}), "spec.targetGroupName: there is no target group \"absent\""),
         ("second", json!({"targetGroupARN": bound}), "already bound by default/first"),
-        ("second", json!({"targetGroupARN": free, "ipAddressType": "ipv6"}), "spec.ipAddressType: the target group has ipv4"),
+        (
+            "second",
+            json!({"targetGroupARN": free, "ipAddressType": "ipv6"}),
+            "spec.ipAddressType: the target group has ipv4",
+        ),
         ("second", json!({"targetGroupARN": free, "vpcID": "vpc-00000000"}), "spec.vpcID: the target group has vpc-"),
         ("second", json!({"targetGroupARN": free, "targetGroupProtocol": "UDP"}), "the target group has TCP"),
         ("first", json!({"targetGroupARN": free}), "spec.targetGroupARN cannot change"),
@@ -80,7 +84,9 @@ fn kubectl_shows_the_faults_of_an_ingress_whose_own_binding_costs_no_lookup() {
     assert!(output.stderr.contains("Warning: ") && output.stderr.contains("healthcheck-path"), "{}", output.stderr);
     env.wait_served(&format!("http://{}/", env.address("ingress/web")), "web");
     let calls = env.cloud.calls();
-    let lookups = calls.iter().filter(|call| call.operation == "DescribeTargetGroups" && call.params["TargetGroupArns"].is_array());
+    let lookups = calls
+        .iter()
+        .filter(|call| call.operation == "DescribeTargetGroups" && call.params["TargetGroupArns"].is_array());
     assert_eq!(lookups.count(), 0);
 }
 
@@ -91,7 +97,8 @@ fn a_pod_gets_its_gate_and_its_drain_delay() {
     env.apply(&binding("web", json!({"targetGroupARN": create_target_group(&env, "mine")})));
     let labels = json!({"elbv2.k8s.aws/pod-readiness-gate-inject": "enabled"});
     let spec = env.wait("a gate", || {
-        Some(admitted_pod(&env, labels.clone(), json!({"aws-lbc/drain-delay": "20s"}))).filter(|spec| spec["readinessGates"].is_array())
+        Some(admitted_pod(&env, labels.clone(), json!({"aws-lbc/drain-delay": "20s"})))
+            .filter(|spec| spec["readinessGates"].is_array())
     });
     assert_eq!(spec["readinessGates"], json!([{"conditionType": "target-health.elbv2.k8s.aws/web"}]));
     assert_eq!(spec["containers"][0]["lifecycle"], json!({"preStop": {"sleep": {"seconds": 20}}}));

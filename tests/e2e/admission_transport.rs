@@ -12,6 +12,9 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use crate::support::*;
 
 type Identity = CertifiedKey<KeyPair>;
+type Stream = StreamOwned<ClientConnection, TcpStream>;
+
+const REVIEW: &str = r#"{"request": {"uid": "1", "object": {}}}"#;
 
 fn identity() -> Identity {
     rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap()
@@ -49,11 +52,11 @@ impl Server {
         socket
     }
 
-    /// Sends `request`, and reads until the server hangs up.
-    fn exchange(&self, trusted: &Identity, client: Option<&Identity>, request: &str) -> String {
+    fn connect(&self, trusted: &Identity, client: Option<&Identity>) -> Stream {
         let mut roots = RootCertStore::empty();
         roots.add(trusted.cert.der().clone()).unwrap();
-        let config = ClientConfig::builder().with_root_certificates(roots);
+        let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+        let config = config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
         let config = match client {
             Some(client) => {
                 let key = client.signing_key.serialize_der().try_into().unwrap();
@@ -62,20 +65,26 @@ impl Server {
             None => config.with_no_client_auth(),
         };
         let connection = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
-        let (mut stream, mut reply) = (StreamOwned::new(connection, self.socket()), Vec::new());
-        let ended = stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_end(&mut reply));
-        assert!(!ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock), "the connection was left open");
-        String::from_utf8(reply).unwrap()
+        StreamOwned::new(connection, self.socket())
     }
 
     fn admits(&self, trusted: &Identity, client: Option<&Identity>) -> bool {
-        let body = r#"{"request": {"uid": "1", "object": {}}}"#;
-        self.exchange(trusted, client, &post(body.len(), body)).contains(r#""allowed":true"#)
+        exchange(self.connect(trusted, client), &post(REVIEW.len(), REVIEW)).contains(r#""allowed":true"#)
     }
 }
 
+/// Sends `request`, and reads until the server hangs up.
+fn exchange(mut stream: Stream, request: &str) -> String {
+    let mut reply = Vec::new();
+    let ended = stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_end(&mut reply));
+    assert!(!ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock), "the connection was left open");
+    String::from_utf8(reply).unwrap()
+}
+
 fn post(length: usize, body: &str) -> String {
-    format!("POST /mutate-v1-service HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}")
+    format!(
+        "POST /mutate-v1-service HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
+    )
 }
 
 #[test]
@@ -102,7 +111,9 @@ fn oversized_malformed_and_stalled_requests_are_refused() {
     ];
     std::thread::scope(|threads| {
         for (request, status) in &cases {
-            threads.spawn(|| assert_eq!(server.exchange(&serving, None, request).get(..12).unwrap_or_default(), *status));
+            threads.spawn(|| {
+                assert_eq!(exchange(server.connect(&serving, None), request).get(..12).unwrap_or_default(), *status)
+            });
         }
         let mut silent = server.socket();
         assert!(server.admits(&serving, None));
@@ -111,9 +122,17 @@ fn oversized_malformed_and_stalled_requests_are_refused() {
 }
 
 #[test]
-fn a_client_certificate_is_demanded_when_a_ca_is_given() {
+fn a_client_certificate_is_demanded_and_a_request_in_flight_outlives_sigterm() {
     let (serving, client) = (identity(), identity());
     let server = Server::start(&serving, Some(&client));
     assert!(server.admits(&serving, Some(&client)));
     assert!(!server.admits(&serving, None) && !server.admits(&serving, Some(&identity())));
+
+    let (controller, mut stream) = (server.env.controller(), server.connect(&serving, Some(&client)));
+    stream.write_all(post(REVIEW.len(), "").replace("Connection: close\r\n", "").as_bytes()).unwrap();
+    controller.terminate();
+    server.env.wait("the signal to arrive", || controller.log().contains("shutting down"));
+    let reply = exchange(stream, REVIEW);
+    assert!(reply.contains("connection: close") && reply.contains(r#""allowed":true"#), "{reply}");
+    assert!(must(controller.wait_exit()).success());
 }

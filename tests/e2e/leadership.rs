@@ -28,6 +28,7 @@ fn a_standby_is_ready_and_takes_over_a_released_lease() {
     assert!(first.log().contains("released the Lease"), "{}", first.log());
     env.wait("the standby to lead", || leads(&second));
     assert_eq!(env.get(LEASE)["spec"]["leaseTransitions"], 1);
+    env.wait("an event", || env.list("event").iter().any(|event| event["reason"] == "LeaderElection"));
     env.app("web", 1);
     env.apply(&ingress("web", "/", "web", &[]));
     env.wait_served(&format!("http://{}/", env.address("ingress/web")), "web");
@@ -54,6 +55,6 @@ fn a_leader_that_cannot_renew_ends() {
     let env = Env::without_controller();
     let leader = replica(&env);
     env.wait("a leader", || leads(&leader));
-    env.restart_api_server(|| assert_eq!(must(leader.wait_exit()).code(), Some(1)));
+    must(env.control_plane.restart_api_server(|| assert_eq!(must(leader.wait_exit()).code(), Some(1))));
     assert!(leader.log().contains("could not renew the Lease"), "{}", leader.log());
 }

@@ -2,8 +2,15 @@
 
 pub mod support;
 
+mod admission;
+mod admission_transport;
+mod chart;
+mod command_line;
+mod crds;
 mod failure_events;
 mod ingress_life_cycle;
+mod leadership;
+mod plan_annotation;
 mod sandbox;
 mod service_life_cycle;
 mod start_up;

@@ -79,7 +79,14 @@ impl<'a> Pass<'a> {
         };
 
         // Leaving targets wait for nothing; arriving ones wait for their rules, but not for the rules to succeed.
-        let mut change = self.plan_targets(&endpoints).await?;
+        let key = self.binding.key();
+        let count =
+            |registered| METRICS.binding_targets(&key.namespace, &key.name, endpoints.targets.len(), registered);
+        let planned = self.plan_targets(&endpoints).await;
+        if let Err(Failure::NoGroup) = planned {
+            count(0);
+        }
+        let mut change = planned?;
         let wrote = change.diff.writes();
         if wrote {
             self.blank_checkpoint().await;
@@ -87,6 +94,7 @@ impl<'a> Pass<'a> {
         self.deregister(&mut change).await;
         let claim = self.grant_rules(&endpoints).await;
         self.register(&mut change, &endpoints).await;
+        count(change.registered());
         self.update_gates(&change, &endpoints).await;
         let rules = self.settle_rules(claim, change.old_targets_remain()).await;
         let progress = self.remember_targets(change, &endpoints).await.min(rules);

@@ -25,6 +25,12 @@ pub struct TargetChange {
 }
 
 impl TargetChange {
+    /// How many targets the group has once the change is made, as far as it succeeded.
+    pub fn registered(&self) -> usize {
+        let stays = |target: &&TargetId| self.removal_failed || !self.diff.remove.contains(target);
+        self.before.keys().filter(stays).count() + self.added.len()
+    }
+
     pub fn old_targets_remain(&self) -> bool {
         self.removal_failed || !self.diff.held.is_empty()
     }

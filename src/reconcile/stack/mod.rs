@@ -2,6 +2,7 @@
 
 mod departures;
 mod pass;
+mod plan_annotation;
 mod report;
 mod status;
 mod sweep;
@@ -96,13 +97,13 @@ impl Stacks {
             let addressed = roster.members.iter().all(|member| !front::published(&member.object, &cluster).is_empty());
             if addressed && roster.departures.is_empty() { self.verify(id, false) } else { self.enqueue(id) }
         }
-        front::unclaimed(None, &cluster, settings).iter().for_each(|diagnostic| self.tell(diagnostic));
+        front::unclaimed(None, &cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
     }
 
     fn on_change(&self, change: &Change, cluster: &Cluster) {
         let settings = &self.context.settings;
         front::affected(change, cluster, settings).into_iter().for_each(|id| self.enqueue(id));
-        front::unclaimed(Some(change), cluster, settings).iter().for_each(|diagnostic| self.tell(diagnostic));
+        front::unclaimed(Some(change), cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
     }
 
     fn on_secret(&self, namespace: &str, name: &str) {

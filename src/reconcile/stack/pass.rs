@@ -90,6 +90,7 @@ impl Stacks {
         }
         let timer = self.stage(id, "update_status");
         self.publish(&stack, &mut outcome).await;
+        self.annotate_plan(&stack).await;
         let leaving = self.release(&roster, &slot.state, &mut outcome).await;
         drop(timer);
         self.report(&stack, &outcome);

@@ -54,6 +54,16 @@ impl Stacks {
         }
     }
 
+    /// Upstream has a reason of its own for an Ingress whose class or group cannot be told.
+    pub(super) fn tell_unclaimed(&self, diagnostic: &Diagnostic) {
+        let Diagnostic { object, code, .. } = diagnostic;
+        if object.kind != Kind::Ingress || !diagnostic.is_error() {
+            return self.tell(diagnostic);
+        }
+        tracing::warn!(%object, code = code.name(), "{diagnostic}");
+        self.context.events.warning(object, "FailedLoadGroupID", diagnostic.to_string());
+    }
+
     pub(super) fn report_failure(&self, id: &StackId, diagnostics: impl IntoIterator<Item = Diagnostic>) {
         diagnostics.into_iter().for_each(|diagnostic| self.pass_on(id, &diagnostic));
     }

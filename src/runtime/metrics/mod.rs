@@ -57,6 +57,11 @@ impl Metrics {
         set_present(&self.target_groups, &[namespace, service, arn.rsplit(':').next().unwrap_or(arn)], bound);
     }
 
+    pub fn binding_targets(&self, namespace: &str, binding: &str, ready: usize, registered: usize) {
+        self.ready_endpoints.with_label_values(&[namespace, binding]).set(ready as f64);
+        self.registered_targets.with_label_values(&[namespace, binding]).set(registered as f64);
+    }
+
     pub fn readiness_gate_ready(&self, namespace: &str, binding: &str, waited: Duration) {
         self.gate_seconds.with_label_values(&[namespace, binding]).observe(waited.as_secs_f64());
     }
@@ -69,6 +74,8 @@ impl Metrics {
 
     /// Drops the series of a binding that is gone.
     pub fn forget_binding(&self, namespace: &str, binding: &str) {
+        let _ = self.ready_endpoints.remove_label_values(&[namespace, binding]);
+        let _ = self.registered_targets.remove_label_values(&[namespace, binding]);
         let _ = self.gate_seconds.remove_label_values(&[namespace, binding]);
         let _ = self.quic_without_id.remove_label_values(&[namespace, binding]);
     }

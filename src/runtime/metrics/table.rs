@@ -52,6 +52,10 @@ metrics! {
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
     /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.
     orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
+    /// Pods or nodes that a binding should have as targets.
+    ready_endpoints: GaugeVec = "awslbc_binding_ready_endpoints" [namespace, name],
+    /// Targets that a binding has in AWS, healthy or not, without the draining ones.
+    registered_targets: GaugeVec = "awslbc_binding_registered_targets" [namespace, name],
     /// Failures, by the stage that failed.
     stage_errors: CounterVec = "awslbc_controller_reconcile_errors_total" [controller, error_category],
     /// Seconds spent in each stage of a reconcile.

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use serde_json::{Value, json};
 
 use super::metadata;
+use crate::api::ALBTargetControlConfig;
 use crate::diagnostic::Kind;
 use crate::runtime::Context;
 use crate::webhook::review::{Review, Verdict, append, items, refusal, text};
@@ -51,8 +52,8 @@ pub async fn add_agent(context: &Context, review: &mut Review) -> Verdict {
     }
     // Read live: upstream's role may get these, but not list or watch them.
     for namespace in [&review.namespace.clone(), &context.namespace] {
-        match context.objects.get::<Value>(Kind::TargetControlConfig, namespace, CONFIG).await {
-            Ok(Some(config)) => return inject(config["spec"].clone(), review),
+        match context.objects.get::<ALBTargetControlConfig>(Kind::TargetControlConfig, namespace, CONFIG).await {
+            Ok(Some(config)) => return inject(json!(config.spec), review),
             Ok(None) => {}
             Err(error) => review.warn(format!("cannot read the ALBTargetControlConfig {namespace}/{CONFIG}: {error}")),
         }

@@ -1,0 +1,41 @@
+//! The gate `IngressPlanAnnotation`: the desired state, as text on a group's first Ingress.
+
+use serde_json::json;
+
+use super::Stacks;
+use crate::annotations::alb;
+use crate::model::{Stack, StackKind};
+use crate::settings::Gate;
+
+/// Half of what all the annotations of an object may take.
+const LONGEST: usize = 128 * 1024;
+
+impl Stacks {
+    /// Any other member loses the annotation, as all do without the gate. A failure holds nothing up.
+    pub(super) async fn annotate_plan(&self, stack: &Stack) {
+        if stack.id.kind != StackKind::Ingress {
+            return;
+        }
+        let (context, key) = (&self.context, alb::DRY_RUN_PLAN.name());
+        let mut plan = context.settings.gates.on(Gate::IngressPlanAnnotation).then(|| shortened(stack.to_string()));
+        for member in &stack.members {
+            let wanted = plan.take();
+            let ingress = context.caches.read().ingresses.get(&member.namespace, &member.name).cloned();
+            if ingress.is_none_or(|ingress| ingress.meta.annotations.get(key) == wanted.as_deref()) {
+                continue;
+            }
+            let patch = json!({"metadata": {"annotations": {key: wanted}}});
+            if let Err(error) = context.objects.patch(member, patch).await {
+                tracing::warn!(object = %member, %error, "cannot write the annotation {key}");
+            }
+        }
+    }
+}
+
+fn shortened(mut plan: String) -> String {
+    if plan.len() > LONGEST {
+        plan.truncate(plan.floor_char_boundary(LONGEST));
+        plan.push_str("\n(cut off here)\n");
+    }
+    plan
+}

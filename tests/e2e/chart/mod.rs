@@ -1,0 +1,111 @@
+//! The Helm chart: what it renders, and the controller under its arguments, RBAC and webhooks.
+
+mod certificate;
+mod life_cycle;
+mod monitoring;
+mod rendering;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lbc_sandbox::{free_port, parse_manifests};
+
+use crate::support::*;
+
+const CHART: &str = "charts/aws-load-balancer-controller";
+const NAME: &str = "aws-load-balancer-controller";
+const NAMESPACE: &str = "lbc";
+
+/// Runs helm without a cluster, on the chart with these values.
+fn helm(arguments: &[&str], values: &Value) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(must(Tool::Helm.path()));
+    command.args(arguments).arg(project_file(CHART)).args(["--kube-version=1.30.0", "--set=clusterName=prod"]);
+    command.arg("--values").arg(values_file(folder.path(), values)).env_clear().env("HOME", folder.path());
+    must(Output::of(&mut command))
+}
+
+fn render(values: &Value) -> Vec<Value> {
+    must(helm(&["template", NAME], values).success().and_then(|text| parse_manifests(&text)))
+}
+
+fn values_file(folder: &Path, values: &Value) -> PathBuf {
+    let file = folder.join("values.json");
+    fs::write(&file, values.to_string()).unwrap();
+    file
+}
+
+fn arguments(deployment: &Value) -> Vec<String> {
+    serde_json::from_value(deployment["spec"]["template"]["spec"]["containers"][0]["args"].clone()).unwrap()
+}
+
+/// The chart, installed into a namespace that enforces Pod Security `restricted`.
+struct Release<'a> {
+    env: &'a Env,
+    chart: PathBuf,
+    webhook_port: u16,
+}
+
+impl<'a> Release<'a> {
+    fn install(env: &'a Env, values: Value) -> Self {
+        env.delete("ingressclass/alb");
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        env.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}));
+        let release = Self { env, chart: copy_with_loopback_webhooks(env.dir()), webhook_port: must(free_port()) };
+        release.upgrade(values);
+        release
+    }
+
+    fn upgrade(&self, mut values: Value) {
+        values["clusterName"] = json!(cloud::CLUSTER);
+        values["webhookBindPort"] = json!(self.webhook_port);
+        let file = values_file(self.env.dir(), &values);
+        let (chart, file) = (self.chart.to_str().unwrap(), file.to_str().unwrap());
+        must(
+            self.env.helm(&["upgrade", "--install", NAME, chart, "-n", NAMESPACE, "--skip-crds", "-f", file]).success(),
+        );
+    }
+
+    /// As a pod would start: the Deployment's arguments and ServiceAccount, and no hint of region or VPC.
+    fn launch(&self) -> Launch {
+        let kubeconfig = must(self.env.service_account_kubeconfig(NAMESPACE, NAME));
+        let unset = ["--aws-region", "--aws-vpc-id", "AWS_REGION", "AWS_DEFAULT_REGION", "--webhook-cert-dir"];
+        let unset = unset.into_iter().chain(["--enable-leader-election", "--leader-election-namespace"]);
+        let launch = unset.fold(Launch::default().kubeconfig(kubeconfig), Launch::without);
+        arguments(&self.env.get(&format!("deployment/{NAMESPACE}/{NAME}"))).into_iter().fold(launch, Launch::flag)
+    }
+
+    /// Starts the replica that the webhooks lead to, and waits until the API server trusts it.
+    fn start(&self) {
+        self.env.start_controller(self.launch());
+        self.env.wait("the webhooks to answer", || admit(self.env));
+    }
+}
+
+/// Service addresses lead nowhere in the sandbox, so the copy gives its webhooks a loopback URL instead.
+fn copy_with_loopback_webhooks(folder: &Path) -> PathBuf {
+    let copy = folder.join("chart");
+    assert!(Command::new("cp").arg("-R").arg(project_file(CHART)).arg(&copy).status().unwrap().success());
+    let file = copy.join("templates/_webhook.tpl");
+    let template = fs::read_to_string(&file).unwrap();
+    let (before, rest) = template.split_once("    service:\n").unwrap();
+    let (_, after) = rest.split_once("      path: {{ .path }}\n").unwrap();
+    fs::write(
+        file,
+        [before, "    url: https://127.0.0.1:{{ .root.Values.webhookBindPort }}{{ .path }}\n", after].concat(),
+    )
+    .unwrap();
+    copy
+}
+
+/// Sends one request through each webhook configuration, and stores nothing.
+fn admit(env: &Env) -> anyhow::Result<()> {
+    let create = |path: &str, object: Value| {
+        env.kube.send("POST", &format!("{path}?dryRun=All"), Some(("application/json", &object)))
+    };
+    create("/apis/networking.k8s.io/v1/namespaces/default/ingresses", ingress("probe", "/", "web", &[]))?;
+    let created = create("/api/v1/namespaces/default/services", service("probe", "web", "LoadBalancer"))?;
+    anyhow::ensure!(created["spec"]["loadBalancerClass"] == "service.k8s.aws/nlb", "the Service got no class");
+    Ok(())
+}
