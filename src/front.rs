@@ -8,12 +8,16 @@ use crate::facts::Facts;
 use crate::model::{Destination, Member, Roster, Stack, StackId, StackKind};
 use crate::plan::Situation;
 use crate::settings::Settings;
-use crate::{ingress, service};
+use crate::{gateway, ingress, service};
 
 /// Every stack that has a member, or an object that has yet to leave it.
 pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
     let of_ingresses = cluster.ingresses.iter().flat_map(|one| ingress::stacks_of(one, cluster, settings));
-    of_ingresses.chain(cluster.services.iter().filter_map(|one| service::stack_of(one, settings))).collect()
+    let of_gateways = cluster.gateways.iter().flat_map(|one| gateway::stacks_of(one, cluster, settings));
+    of_ingresses
+        .chain(of_gateways)
+        .chain(cluster.services.iter().filter_map(|one| service::stack_of(one, settings)))
+        .collect()
 }
 
 /// The stack that an object belongs to, and those that it has yet to leave.
@@ -24,18 +28,22 @@ pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
         Kind::Service => {
             cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings)))
         }
-        _ => None,
+        Kind::Gateway => cluster.gateways.get(namespace, name).map(|one| gateway::stacks_of(one, cluster, settings)),
+        _ => cluster.route(object).map(|route| gateway::stacks_of_route(route, cluster, settings)),
     }
     .unwrap_or_default()
+}
+
+/// Whether an object that is in two stacks is on its way from one to the other. A route may have several Gateways.
+pub fn can_move(object: &ObjectRef) -> bool {
+    matches!(object.kind, Kind::Ingress | Kind::Gateway)
 }
 
 pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
     let roster = match id.kind {
         StackKind::Ingress => ingress::roster(id, cluster, settings),
         StackKind::Service => service::roster(id, cluster, settings),
-        StackKind::AlbGateway | StackKind::NlbGateway => {
-            Roster { id: id.clone(), members: Vec::new(), departures: Vec::new() }
-        }
+        StackKind::AlbGateway | StackKind::NlbGateway => gateway::roster(id, cluster, settings),
     };
     keep_the_paused(roster)
 }
@@ -59,7 +67,7 @@ pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Fa
         _ if roster.members.is_empty() => Stack::empty(roster),
         StackKind::Ingress => ingress::build(roster, cluster, settings, facts),
         StackKind::Service => service::build(roster, cluster, settings, facts),
-        StackKind::AlbGateway | StackKind::NlbGateway => Stack::empty(roster),
+        StackKind::AlbGateway | StackKind::NlbGateway => gateway::build(roster, cluster, settings, facts),
     }
 }
 
@@ -78,6 +86,10 @@ pub fn published(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
     match object.kind {
         Kind::Ingress => cluster.ingresses.get(&object.namespace, &object.name).map(|one| names(&one.status)),
         Kind::Service => cluster.services.get(&object.namespace, &object.name).map(|one| names(&one.status)),
+        Kind::Gateway => {
+            let status = cluster.gateways.get(&object.namespace, &object.name).and_then(|one| one.status.as_ref());
+            status.map(|status| status.addresses.iter().map(|address| address.value.clone()).collect())
+        }
         _ => None,
     }
     .unwrap_or_default()
@@ -85,13 +97,16 @@ pub fn published(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
 
 pub fn situation(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Situation {
     let members = || roster.members.iter().map(|member| &member.object);
-    let is_arriving = |object: &&ObjectRef| stacks_of(object, cluster, settings).len() > 1;
+    let is_arriving = |object: &&ObjectRef| can_move(object) && stacks_of(object, cluster, settings).len() > 1;
     let protections = || roster.departures.iter().filter_map(|departure| departure.deletion_protection);
     Situation {
         published: members().flat_map(|object| published(object, cluster)).collect(),
         arriving: members().filter(is_arriving).cloned().collect(),
         departing: roster.departures.iter().map(|departure| departure.object.clone()).collect(),
         unprotect: roster.members.is_empty() && protections().max() == Some(false),
+        frozen: roster.members.first().is_some_and(|owner| {
+            owner.object.kind == Kind::Gateway && (owner.frozen || gateway::is_dry_run(&roster.id, cluster))
+        }),
         await_active: matches!(roster.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
         sweeping: false,
     }
@@ -100,7 +115,7 @@ pub fn situation(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Sit
 /// The stacks whose desired state a change may touch.
 pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
     let of_ingress = |one: &std::sync::Arc<_>| ingress::stacks_of(one, cluster, settings);
-    match change {
+    let mut ids: BTreeSet<StackId> = match change {
         Change::Ingress { old, new } => old.iter().chain(new).flat_map(of_ingress).collect(),
         Change::IngressClass { .. } | Change::IngressClassParams { .. } | Change::AutoModeIngressClassParams { .. } => {
             cluster.ingresses.iter().flat_map(of_ingress).collect()
@@ -127,7 +142,9 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
             bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
         }
         _ => BTreeSet::new(),
-    }
+    };
+    ids.extend(gateway::affected(change, cluster, settings));
+    ids
 }
 
 /// Why objects that look meant for this controller are in no stack: those of one change, or all.

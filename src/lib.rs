@@ -11,6 +11,7 @@ mod deploy;
 mod diagnostic;
 mod facts;
 mod front;
+mod gateway;
 #[cfg(test)]
 mod generated;
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod class_params;
 mod crds;
 mod declare;
 pub mod gateway;
+pub mod gateway_api;
 mod schema;
 mod target_control;
 

@@ -7,6 +7,7 @@ use crate::api;
 use crate::diagnostic::{Kind, ObjectRef};
 
 mod decode;
+mod gateway;
 mod ingress;
 mod meta;
 mod node;
@@ -18,6 +19,7 @@ mod tests;
 mod text;
 
 pub use decode::{DecodeError, decode};
+pub use gateway::*;
 pub use ingress::*;
 pub use meta::*;
 pub use node::*;
@@ -148,6 +150,18 @@ kinds! {
     ingress_classes: IngressClass,
     class_params: IngressClassParams,
     auto_mode_class_params: AutoModeIngressClassParams,
+    gateway_classes: GatewayClass,
+    gateways: Gateway,
+    listener_sets: ListenerSet,
+    http_routes: HttpRoute,
+    grpc_routes: GrpcRoute,
+    tcp_routes: TcpRoute,
+    udp_routes: UdpRoute,
+    tls_routes: TlsRoute,
+    reference_grants: ReferenceGrant,
+    balancer_configurations: LoadBalancerConfiguration,
+    target_group_configurations: TargetGroupConfiguration,
+    rule_configurations: ListenerRuleConfiguration,
     services: Service,
     endpoint_slices: EndpointSlice => |slice| slice.meta.labels.get("kubernetes.io/service-name"),
     pods: Pod,

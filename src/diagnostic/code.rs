@@ -40,6 +40,8 @@ codes! {
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "Something that the build needs could not be read.";
     Conflict, "conflict", Error, "FailedBuildModel", "Objects that share a load balancer ask for things that exclude each other.";
+    Unsupported, "unsupported", Error, "FailedBuildModel", "A route or listener asks for something that the load balancer cannot do.";
+    NotAttached, "not-attached", Warning, "NotAttached", "A route or ListenerSet names a Gateway that does not take it.";
     Disagreement, "disagreement", Warning, "ConflictingSetting", "Members of a group differ on a shared setting, so its live value stays.";
     Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended.";
     NeedsMember, "needs-member", Warning, "NeedsMember", "An Ingress works only if another member of its group provides something.";
@@ -48,7 +50,7 @@ codes! {
     HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule.";
     RootOnly, "root-only", Warning, "RootOnly", "The path `/` matches nothing below it.";
     Unauthenticated, "unauthenticated", Warning, "Unauthenticated", "A route asks for authentication and is also served without it.";
-    MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers 503 because its Service does not exist.";
+    MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers with an error because its backend does not exist, or may not be used.";
     MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
@@ -82,5 +84,6 @@ codes! {
     AmbiguousSecurityGroup, "ambiguous-security-group", Warning, "AmbiguousSecurityGroup", "Tags do not say which of an interface's security groups is the cluster's.";
     InterfaceNotFound, "interface-not-found", Warning, "InterfaceNotFound", "A target's network interface was not found, so it has no security group rule.";
     Paused, "paused", Note, "Paused", "The object's AWS configuration is held by `aws-lbc/paused`.";
+    DryRun, "dry-run", Note, "DryRun", "A Gateway is not deployed because of `gateway.k8s.aws/dry-run`.";
     Retained, "retained", Note, "Retained", "The load balancer outlives its object because of `aws-lbc/retain`.";
 }

@@ -34,6 +34,7 @@ pub enum Kind {
     TcpRoute,
     UdpRoute,
     TlsRoute,
+    ReferenceGrant,
     LoadBalancerConfiguration,
     TargetGroupConfiguration,
     ListenerRuleConfiguration,
@@ -79,6 +80,7 @@ impl Kind {
             Self::TcpRoute => (GATEWAY, "TCPRoute", "tcproutes"),
             Self::UdpRoute => (GATEWAY, "UDPRoute", "udproutes"),
             Self::TlsRoute => (GATEWAY, "TLSRoute", "tlsroutes"),
+            Self::ReferenceGrant => (GATEWAY, "ReferenceGrant", "referencegrants"),
             Self::LoadBalancerConfiguration => (GATEWAY_AWS, "LoadBalancerConfiguration", "loadbalancerconfigurations"),
             Self::TargetGroupConfiguration => (GATEWAY_AWS, "TargetGroupConfiguration", "targetgroupconfigurations"),
             Self::ListenerRuleConfiguration => (GATEWAY_AWS, "ListenerRuleConfiguration", "listenerruleconfigurations"),
@@ -89,6 +91,10 @@ impl Kind {
     /// The API group, empty for the core kinds.
     pub fn group(self) -> &'static str {
         self.api().0.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn is_route(self) -> bool {
+        matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TcpRoute | Self::UdpRoute | Self::TlsRoute)
     }
 
     pub fn is_namespaced(self) -> bool {
@@ -141,6 +147,8 @@ pub enum Field {
     AnnotationOf(Box<ObjectRef>, String),
     /// Such as `spec.rules[0].http.paths[1].path`.
     Path(String),
+    /// A path in another object that this one uses, such as a Gateway's LoadBalancerConfiguration.
+    PathOf(Box<ObjectRef>, String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -188,6 +196,7 @@ impl fmt::Display for Diagnostic {
             Field::Annotation(key) => write!(f, "annotation {key}: ")?,
             Field::AnnotationOf(object, key) => write!(f, "annotation {key} of {object}: ")?,
             Field::Path(path) => write!(f, "{path}: ")?,
+            Field::PathOf(object, path) => write!(f, "{path} of {object}: ")?,
         }
         write!(f, "{}. Fix: {}. [{}]", self.message, self.fix, self.code.name())
     }

@@ -60,6 +60,8 @@ pub struct Listener {
     pub default_owner: Option<ObjectRef>,
     /// An ARN that several members name appears once for each.
     pub certificates: Vec<Certificate>,
+    /// Some of its certificates cannot be told now, so the live ones stay.
+    pub keeps_certificates: bool,
     /// Keys that are not here are left alone.
     pub attributes: Attributes,
     pub tags: Tags,

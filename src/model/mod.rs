@@ -3,12 +3,14 @@
 mod balancer;
 pub mod matching;
 pub mod render;
+mod report;
 mod roster;
 mod stack;
 mod stack_id;
 mod target_group;
 
 pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
+pub use report::{ListenerReport, Objection, ParentReport, Report, RouteReport};
 pub use roster::{Departure, Destination, Member, Roster};
 pub use stack::{ManagedSecurityGroup, Stack};
 pub use stack_id::{CLUSTER_TAG, SHARED_GROUP_TAG, StackId, StackKind};

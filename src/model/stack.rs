@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws::{Answer, Permission, Tags};
 
-use super::{Balancer, GroupRef, Roster, SecurityGroupRef, StackId, TargetGroup};
+use super::{Balancer, GroupRef, Report, Roster, SecurityGroupRef, StackId, TargetGroup};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
 /// Everything that one load balancer's objects ask of AWS.
@@ -20,6 +20,8 @@ pub struct Stack {
     pub security_group: Option<ManagedSecurityGroup>,
     pub target_groups: Vec<TargetGroup>,
     pub diagnostics: Vec<Diagnostic>,
+    /// Of a Gateway whose status is to be written.
+    pub report: Option<Report>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -45,6 +47,7 @@ impl Stack {
             security_group: None,
             target_groups: Vec::new(),
             diagnostics: Vec::new(),
+            report: None,
         }
     }
 

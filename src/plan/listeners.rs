@@ -70,7 +70,7 @@ impl Planner<'_> {
         let (arn, found) = (live.listener.arn.as_str(), &live.listener.spec);
         let subject = || subject(found);
         let held: BTreeSet<String> = self.memory.owners(arn).map_or(self.held.clone(), |owners| owners & &self.held);
-        let shared_with_the_held = !held.is_empty();
+        let shared_with_the_held = !held.is_empty() || wanted.keeps_certificates;
         self.memory.set_owners(arn, wanted.owners.iter().map(member_key).chain(held));
         if let Some(tags) = self.observed.tags.get(arn).filter(|_| self.policy.tag_listeners_and_rules) {
             let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };

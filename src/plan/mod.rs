@@ -69,6 +69,8 @@ pub struct Situation {
     pub departing: Vec<ObjectRef>,
     /// Whether a departing object's manifest switches deletion protection off.
     pub unprotect: bool,
+    /// Whether the owner holds the whole stack as it is, the routes of members that have left included.
+    pub frozen: bool,
     /// Whether to follow a new load balancer until it is active.
     pub await_active: bool,
     /// Whether to check even what only somebody else can have changed.

@@ -117,6 +117,7 @@ impl<'a> Planner<'a> {
     /// the target groups that it stands for may still rule every held member out.
     pub(super) fn is_for_the_held(&self, owners: Option<&BTreeSet<String>>, group_arns: &[&String]) -> bool {
         match owners {
+            _ if self.situation.frozen => true,
             Some(owners) => !owners.is_disjoint(&self.held),
             None if group_arns.is_empty() => !self.held.is_empty(),
             None => group_arns.iter().any(|arn| self.may_be_a_held_members_group(arn)),
@@ -126,9 +127,12 @@ impl<'a> Planner<'a> {
     fn may_be_a_held_members_group(&self, arn: &str) -> bool {
         let stack = self.stack;
         let mut held = stack.members.iter().filter(|member| stack.is_held(member));
-        match self.observed.resource_of(&stack.id, arn).filter(|_| stack.id.kind == StackKind::Ingress) {
-            Some(resource) if resource.contains('/') => {
+        match (stack.id.kind, self.observed.resource_of(&stack.id, arn)) {
+            (StackKind::Ingress, Some(resource)) if resource.contains('/') => {
                 held.any(|member| resource.starts_with(&format!("{}/{}-", member.namespace, member.name)))
+            }
+            (StackKind::AlbGateway | StackKind::NlbGateway, Some(resource)) => {
+                held.any(|member| resource.contains(&format!(":{}-{}:{}-", member.namespace, member.name, member.kind)))
             }
             _ => held.next().is_some(),
         }

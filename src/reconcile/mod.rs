@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::runtime::Context;
 
 pub mod binding;
+mod gateway;
 mod stack;
 
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {
     let bindings = binding::start(context.clone());
-    tokio::join!(stack::run(context, bindings.clone()), bindings.stopped());
+    tokio::join!(gateway::run(context.clone()), stack::run(context, bindings.clone()), bindings.stopped());
 }

@@ -15,7 +15,7 @@ mod shutdown;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use api::{ApiError, connect, escape, get, get_path, is_name, on_change, snapshot, some_nodes};
-pub use caches::{Caches, is_wanted};
+pub use caches::{Caches, is_of_gateways, is_wanted};
 pub use events::{Events, printable, visible};
 pub use lease::Lease;
 pub use metrics::{AwsMetrics, METRICS};

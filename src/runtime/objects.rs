@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Caches;
 use super::api::{self, ApiError, Call};
-use crate::cluster::{Cluster, Meta, Namespace, Text, decode};
+use crate::cluster::{Cluster, Meta, Namespace, ResourceVersion, Text, decode};
 use crate::diagnostic::{Kind, ObjectRef};
 
 /// How often a write starts over because somebody else wrote first.
@@ -54,6 +54,22 @@ impl Objects {
     pub async fn patch_status(&self, target: &ObjectRef, status: Value) -> Result<(), ApiError> {
         let patch = Call::MergePatch(json!({"status": status}).to_string());
         found(self.write(target.kind, &format!("{}/status", path(target)), patch).await).map(drop)
+    }
+
+    /// The same, unless the object has changed since that version: then its watch brings the next occasion.
+    pub async fn patch_status_at(
+        &self,
+        target: &ObjectRef,
+        version: ResourceVersion,
+        status: Value,
+    ) -> Result<(), ApiError> {
+        let patch = json!({"metadata": {"resourceVersion": version.to_string()}, "status": status});
+        match found(
+            self.write(target.kind, &format!("{}/status", path(target)), Call::MergePatch(patch.to_string())).await,
+        ) {
+            Err(error) if error.is_conflict() => Ok(()),
+            result => result.map(drop),
+        }
     }
 
     /// Sets one condition of a pod and leaves the others. The uid keeps it off a later pod of the same name.

@@ -88,6 +88,7 @@ fn listener<'a>(
             alpn,
             mutual_tls: None,
         },
+        keeps_certificates: false,
         default_owner: Some(owner.clone()),
         certificates: certificates.map(|arn| Certificate { arn: arn.clone(), owner: owner.clone() }).collect(),
         attributes: attributes.into_iter().filter(|_| !is_tls).collect(),

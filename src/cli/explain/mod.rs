@@ -19,7 +19,7 @@ mod tree;
 
 #[derive(clap::Args)]
 pub struct Explain {
-    /// The Ingress, Service, Gateway or TargetGroupBinding, such as ingress/web
+    /// The Ingress, Service, Gateway, route or TargetGroupBinding, such as ingress/web
     #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
     subject: Vec<String>,
     /// Show only the rule that takes a GET request for this URL
@@ -58,7 +58,7 @@ impl Explain {
                 Err(finding) => findings.push(finding),
             }
         }
-        if !stacks.is_empty() {
+        if !stacks.is_empty() && !object.kind.is_route() {
             let published = front::published(&object, &cluster);
             let address = if published.is_empty() { "none yet".into() } else { published.join(", ") };
             lines.push(paint(Tone::Plain, &format!("Address: {address}")));

@@ -124,7 +124,8 @@ impl<'a> Routes<'a> {
 
     /// A rule that nobody asks for may be a held member's.
     fn is_own(&self, preview: &Preview, rule: &Rule) -> bool {
-        self.object.kind != Kind::Ingress || self.owner(preview, rule).is_none_or(|owner| owner == self.object)
+        !(self.object.kind == Kind::Ingress || self.object.kind.is_route())
+            || self.owner(preview, rule).is_none_or(|owner| owner == self.object)
     }
 
     async fn answer(&mut self, rule: String, actions: &Actions) -> Branch {

@@ -25,10 +25,20 @@ impl std::str::FromStr for Subject {
             "ingress" | "ingresses" | "ing" => &[Kind::Ingress],
             "service" | "services" | "svc" => &[Kind::Service],
             "gateway" | "gateways" | "gtw" => &[Kind::Gateway],
+            "httproute" | "httproutes" => &[Kind::HttpRoute],
+            "grpcroute" | "grpcroutes" => &[Kind::GrpcRoute],
+            "tcproute" | "tcproutes" => &[Kind::TcpRoute],
+            "udproute" | "udproutes" => &[Kind::UdpRoute],
+            "tlsroute" | "tlsroutes" => &[Kind::TlsRoute],
             "targetgroupbinding" | "targetgroupbindings" | "tgb" | "binding" => {
                 &[Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding]
             }
-            _ => return Err("the kind must be ingress, service, gateway or targetgroupbinding".into()),
+            _ => {
+                return Err(
+                    "the kind must be ingress, service, gateway, a route such as httproute, or targetgroupbinding"
+                        .into(),
+                );
+            }
         };
         Ok(Self { kinds, name: name.into() })
     }
@@ -115,7 +125,23 @@ pub fn ownership(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
             };
             (why, service::unclaimed(found, settings))
         }),
-        Kind::Gateway => Some(("its GatewayClass says so".into(), Vec::new())),
+        Kind::Gateway => cluster.gateways.get(namespace, name).map(|found| {
+            let name = &found.spec.gateway_class_name;
+            let why = match cluster.gateway_classes.named(name) {
+                Some(class) => format!("its GatewayClass {name} is of the controller {}", class.spec.controller_name),
+                None => format!("there is no GatewayClass {name}"),
+            };
+            (why, Vec::new())
+        }),
+        kind if kind.is_route() => {
+            let gateways: Vec<_> =
+                front::stacks_of(object, cluster, settings).iter().map(ToString::to_string).collect();
+            let text = match served {
+                true => format!("Served by this controller: its parentRefs lead to {}.", gateways.join(", ")),
+                false => "Not served by this controller: none of its parentRefs leads to one of its Gateways.".into(),
+            };
+            return (text, Vec::new());
+        }
         _ => {
             let stack = bindings_of(object, cluster).first().and_then(Binding::stack);
             return (stack.map_or("Written by hand.".into(), |stack| format!("Generated for {stack}.")), Vec::new());

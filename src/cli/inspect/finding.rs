@@ -72,6 +72,7 @@ impl From<&Diagnostic> for Finding {
             Field::Annotation(key) => (format!(", annotation {key}"), object),
             Field::AnnotationOf(other, key) => (format!(", annotation {key} of {other}"), &**other),
             Field::Path(path) => (format!(", {path}"), object),
+            Field::PathOf(other, path) => (format!(", {path} of {other}"), &**other),
         };
         let text = format!("{object}{place}: {message}");
         let command = kubectl(if *field == Field::Object { "describe" } else { "edit" }, edited);

@@ -9,7 +9,7 @@ use crate::cli::offline;
 use crate::cluster::{Cluster, StringMap};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use crate::settings::Settings;
-use crate::{front, ingress, webhook};
+use crate::{front, gateway, ingress, webhook};
 
 pub struct Report {
     /// In the order of the files.
@@ -99,6 +99,14 @@ impl<'a> Linter<'a> {
                     service.map(|service| crate::service::unclaimed(service, self.settings)).unwrap_or_default(),
                 );
             }
+            Kind::Gateway => {
+                let class = self
+                    .cluster
+                    .gateways
+                    .get(namespace, name)
+                    .and_then(|one| gateway::assumed_class(one, &self.cluster));
+                class.and_then(|manifest| self.cluster.insert(manifest).ok());
+            }
             Kind::Namespace | Kind::Pod => {
                 let Some(meta) = self.cluster.meta(object.kind, namespace, name) else { return };
                 self.report(drain_delay_faults(object, &meta.annotations));
@@ -125,7 +133,8 @@ impl<'a> Linter<'a> {
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
         for Diagnostic { object, field, code, message, fix } in diagnostics {
             let is_about_absence = matches!(code, Code::MissingObject | Code::MissingBackend);
-            let object = if let Field::AnnotationOf(other, _) = &field { other } else { &object };
+            let object =
+                if let Field::AnnotationOf(other, _) | Field::PathOf(other, _) = &field { other } else { &object };
             if let Some(manifest) =
                 self.sources.get(object).filter(|_| !is_about_absence && code.severity() != Severity::Note)
             {

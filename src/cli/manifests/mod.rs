@@ -155,7 +155,9 @@ impl Manifest {
         let steps: Vec<&str> = match field {
             Field::Object => vec!["metadata", "name"],
             Field::Annotation(key) | Field::AnnotationOf(_, key) => vec!["metadata", "annotations", key],
-            Field::Path(path) => path.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect(),
+            Field::Path(path) | Field::PathOf(_, path) => {
+                path.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect()
+            }
         };
         self.root.locate(&steps, key_only)
     }

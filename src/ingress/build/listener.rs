@@ -72,6 +72,7 @@ pub fn build<'a>(
             alpn: None,
             mutual_tls: None,
         },
+        keeps_certificates: false,
         default_owner: None,
         certificates: Vec::new(),
         attributes: attributes(group, port, protocol)?,

@@ -59,7 +59,7 @@ impl Stacks {
 
     /// Two load balancers cannot share a name or a target group, and waiting for each other would never end.
     pub(super) fn ask_to_make_way(&self, id: &StackId, outcome: &Outcome) {
-        for member in &outcome.displaced {
+        for member in outcome.displaced.iter().filter(|member| front::can_move(member)) {
             let stacks = front::stacks_of(member, &self.context.caches.read(), &self.context.settings);
             for other in stacks.into_iter().filter(|other| other != id) {
                 lock(&self.displaced).insert(member.clone());

@@ -1,6 +1,7 @@
 //! The reconcilers of everything that becomes a load balancer. Each kind has its own queue and workers.
 
 mod departures;
+mod gateway;
 mod pass;
 mod plan_annotation;
 mod report;
@@ -94,7 +95,11 @@ impl Stacks {
         let (cluster, settings) = (self.context.caches.read(), &self.context.settings);
         for id in front::stacks(&cluster, settings) {
             let roster = front::roster(&id, &cluster, settings);
-            let addressed = roster.members.iter().all(|member| !front::published(&member.object, &cluster).is_empty());
+            let addressed = roster
+                .members
+                .iter()
+                .filter(|member| !member.object.kind.is_route())
+                .all(|member| !front::published(&member.object, &cluster).is_empty());
             if addressed && roster.departures.is_empty() { self.verify(id, false) } else { self.enqueue(id) }
         }
         front::unclaimed(None, &cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));

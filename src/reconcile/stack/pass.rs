@@ -26,6 +26,10 @@ impl Stacks {
         if front::is_left_alone(&roster) {
             return self.leave_alone(&roster).await;
         }
+        if let Some(diagnostic) = self.unread_kind(&roster) {
+            self.report_failure(&id, [diagnostic]);
+            return Outcome::Failed;
+        }
         let lane = if background { Lane::Background } else { Lane::Changes };
         let mut slot = self.deployer.check_out(&id);
         let freshness = if sweep { Freshness::Swept } else { Freshness::Cached };
@@ -75,6 +79,11 @@ impl Stacks {
         if outdated || !self.claim(&mut stack).await {
             return Ok(Outcome::RequeueAfter(Duration::ZERO));
         }
+        if let Some(report) = &stack.report {
+            self.annotate(&stack, &report.annotate_before)
+                .await
+                .map_err(|failure| ("annotating the Gateway", failure))?;
+        }
         slot.see_bindings(id, &context.caches.read());
 
         let timer = self.stage(id, "deploy_model");
@@ -91,6 +100,7 @@ impl Stacks {
         let timer = self.stage(id, "update_status");
         self.publish(&stack, &mut outcome).await;
         self.annotate_plan(&stack).await;
+        self.publish_conditions(&stack, &mut outcome).await;
         let leaving = self.release(&roster, &slot.state, &mut outcome).await;
         drop(timer);
         self.report(&stack, &outcome);

@@ -93,6 +93,11 @@ impl Caches {
         !matches!(stage, Some(Stage::Waiting | Stage::Forbidden))
     }
 
+    /// Whether the kind exists in the cluster, and its objects are known.
+    pub fn is_listed(&self, kind: Kind) -> bool {
+        self.0.kinds.get(&kind).is_some_and(|progress| progress.borrow().stage == Stage::Listed)
+    }
+
     /// Waits, for a few seconds at most, until the cache holds the write that got this version.
     pub async fn caught_up(&self, kind: Kind, version: ResourceVersion) {
         self.wait(kind, &|progress| progress.version >= version).await;
@@ -133,7 +138,9 @@ impl Caches {
     }
 }
 
-const GATEWAY_GROUPS: [&str; 2] = ["gateway.networking.k8s.io", "gateway.k8s.aws"];
+pub fn is_of_gateways(kind: Kind) -> bool {
+    ["gateway.networking.k8s.io", "gateway.k8s.aws"].contains(&kind.group())
+}
 
 pub fn is_wanted(kind: Kind, settings: &Settings) -> bool {
     let on = |gate| settings.gates.on(gate);
@@ -141,12 +148,12 @@ pub fn is_wanted(kind: Kind, settings: &Settings) -> bool {
         Kind::AutoModeIngressClassParams | Kind::AutoModeTargetGroupBinding => on(Gate::AutoModeAPI),
         Kind::GlobalAccelerator => on(Gate::GlobalAcceleratorController),
         Kind::ListenerSet if !on(Gate::GatewayListenerSet) => false,
-        _ if GATEWAY_GROUPS.contains(&kind.group()) => on(Gate::ALBGatewayAPI) || on(Gate::NLBGatewayAPI),
+        _ if is_of_gateways(kind) => on(Gate::ALBGatewayAPI) || on(Gate::NLBGatewayAPI),
         _ => true,
     }
 }
 
 fn blocks_start(kind: Kind, stage: Stage) -> bool {
-    let optional = GATEWAY_GROUPS.contains(&kind.group()) || kind == Kind::GlobalAccelerator;
+    let optional = is_of_gateways(kind) || kind == Kind::GlobalAccelerator;
     stage == Stage::Waiting || (stage == Stage::Forbidden && !optional)
 }

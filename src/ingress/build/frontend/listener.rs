@@ -112,6 +112,7 @@ impl<'a> Port<'a, '_> {
                 alpn: None,
                 mutual_tls: None,
             },
+            keeps_certificates: false,
             default_owner: Some(owner),
             certificates: Vec::new(),
             attributes: Pairs::new(),

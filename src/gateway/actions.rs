@@ -1,0 +1,228 @@
+//! A rule's filters and its ListenerRuleConfiguration, as actions and transforms.
+
+use lbc_aws::{
+    Answer, Auth, Claim, FixedResponse, Oidc, Redirect, RedirectStatus, Rewrite, Session, Stickiness, Transform,
+    TransformKind,
+};
+
+use super::review::Review;
+use super::{Scene, path};
+use crate::api::gateway::{RuleAction, SessionConfig};
+use crate::api::gateway_api::{Filter, PathModifier, RedirectFilter};
+use crate::build::{Fault, oidc_client};
+use crate::cluster::{ListenerRuleConfiguration, Object};
+use crate::diagnostic::{Code, Field, Kind};
+use crate::model::GroupRef;
+
+/// The rule names a configuration that cannot be used, and must not forward without it.
+pub(super) struct Unusable;
+
+/// The name of the ListenerRuleConfiguration that a filter refers to.
+pub(super) fn configuration_name(filter: &Filter) -> Option<&str> {
+    let (reference, kind) = (filter.extension_ref.as_ref()?, Kind::ListenerRuleConfiguration);
+    let is_ours = reference.group.as_deref() == Some(kind.group()) && reference.kind.as_deref() == Some(kind.api().1);
+    is_ours.then_some(&reference.name)
+}
+
+pub(super) fn secret_name(config: &ListenerRuleConfiguration) -> Option<&str> {
+    config.spec.actions.iter().find_map(|action| Some(action.authenticate_oidc_config.as_ref()?.secret.name.as_str()))
+}
+
+pub(super) fn field_of(config: &ListenerRuleConfiguration, name: &str) -> Field {
+    Field::PathOf(Box::new(config.object_ref()), format!("spec.{name}"))
+}
+
+pub(super) fn configuration<'a>(
+    filters: &[Filter],
+    rule: &str,
+    review: &mut Review,
+    scene: &Scene<'a>,
+) -> Result<Option<&'a ListenerRuleConfiguration>, Unusable> {
+    let namespace = &review.route.meta.namespace;
+    let missing = |what: String| {
+        Fault::new(Code::MissingObject, format!("the rule answers 500, since there is no {what}"), "create it")
+    };
+    let fault = match filters.iter().filter_map(configuration_name).collect::<Vec<_>>()[..] {
+        [] => return Ok(None),
+        [name] => match scene.cluster.rule_configurations.get(namespace, name) {
+            None => missing(format!("ListenerRuleConfiguration {name:?}")),
+            Some(config) => {
+                match secret_name(config).filter(|name| matches!(scene.facts.secret(namespace, name), Ok(None))) {
+                    Some(secret) => missing(format!("Secret {secret:?} for its ListenerRuleConfiguration")),
+                    None => return Ok(Some(config)),
+                }
+            }
+        },
+        _ => Fault::invalid("the rule answers 500, since it has several ListenerRuleConfigurations", "merge them"),
+    };
+    review.refuse("IncompatibleFilters", path(format!("{rule}.filters")), fault);
+    Err(Unusable)
+}
+
+/// What the rule answers in place of forwarding. Holds a route whose filters an ALB cannot apply.
+pub(super) fn answer(
+    filters: &[Filter],
+    actions: &[RuleAction],
+    rule: &str,
+    review: &mut Review,
+) -> Option<Answer<GroupRef>> {
+    let fixed = actions.iter().find_map(|action| action.fixed_response_config.as_ref());
+    let mut answer = fixed.map(|fixed| {
+        let content_type = Some(fixed.content_type.clone().unwrap_or_else(|| "text/plain".into()));
+        Answer::Fixed(FixedResponse {
+            status: fixed.status_code.to_string(),
+            content_type,
+            body: fixed.message_body.clone(),
+        })
+    });
+    let options = actions.iter().find_map(|action| action.redirect_config.as_ref());
+    for (index, filter) in filters.iter().enumerate() {
+        let field = || path(format!("{rule}.filters[{index}]"));
+        match (filter.kind.as_str(), &filter.request_redirect) {
+            ("ExtensionRef", _) if configuration_name(filter).is_some() => {}
+            ("ExtensionRef", _) => {
+                let fix = "write group: gateway.k8s.aws and kind: ListenerRuleConfiguration, or remove the filter";
+                review.ignore(field(), "the extension is not one of this controller's", fix);
+            }
+            ("URLRewrite", _) if review.route.kind == Kind::HttpRoute => {}
+            _ if answer.is_some() => review.ignore(field(), "the rule has its answer before this filter", "remove it"),
+            ("RequestRedirect", Some(written)) => {
+                let query = options.and_then(|options| options.query.clone());
+                answer = review.accept(field, redirect(written, query)).map(|found| Answer::Redirect(Box::new(found)));
+            }
+            (kind, _) => {
+                let fix =
+                    "remove it; headers that an ALB can set are listenerAttributes of the LoadBalancerConfiguration";
+                review.hold(
+                    field(),
+                    Fault::new(Code::Unsupported, format!("an ALB cannot apply the filter {kind:?}"), fix),
+                );
+            }
+        }
+    }
+    if options.is_some() && filters.iter().all(|filter| filter.request_redirect.is_none()) {
+        let (field, fix) = (path(format!("{rule}.filters")), "add a RequestRedirect filter that says where to");
+        match filters.len() {
+            1 => review
+                .hold(field, Fault::invalid("the ListenerRuleConfiguration redirects, and the rule does not", fix)),
+            _ => review.ignore(field, "the ListenerRuleConfiguration's redirect only adds to the rule's own", fix),
+        }
+    }
+    answer
+}
+
+fn redirect(written: &RedirectFilter, query: Option<String>) -> Result<Redirect, Fault> {
+    let mut redirect = Redirect::unchanged(match written.status_code.unwrap_or(302) {
+        301 => RedirectStatus::Permanent,
+        302 => RedirectStatus::Found,
+        other => {
+            return Err(Fault::new(Code::Unsupported, format!("an ALB cannot redirect with {other}"), "use 301 or 302"));
+        }
+    });
+    let scheme = written.scheme.as_ref().map(|scheme| scheme.to_uppercase());
+    let usual_port = match scheme.as_deref() {
+        None => None,
+        Some("HTTP") => Some(80),
+        Some("HTTPS") => Some(443),
+        Some(other) => {
+            return Err(Fault::invalid(format!("{other:?} is no scheme to redirect to"), "write http or https"));
+        }
+    };
+    let PathModifier { replace_full_path: full, replace_prefix_match: prefix } = &written.path;
+    if let Some(text) = full.iter().chain(prefix).find(|text| text.contains(['*', '?'])) {
+        return Err(Fault::invalid(format!("the path {text:?} has a wildcard"), "write it without * and ?"));
+    }
+    let port = written.port.or(usual_port).map(|port| port.to_string());
+    let Redirect { protocol, host, port: new_port, path, query: new_query, .. } = &mut redirect;
+    let parts = [
+        (protocol, scheme),
+        (host, written.hostname.clone()),
+        (new_port, port),
+        (path, full.clone()),
+        (new_query, query),
+    ];
+    for (part, value) in parts {
+        if let Some(value) = value {
+            *part = value;
+        }
+    }
+    Ok(redirect)
+}
+
+/// `matched` is the path of the match that the request passed. The expressions are upstream's, to the byte.
+pub(super) fn transforms(filters: &[Filter], matched: &str) -> Vec<Transform> {
+    let transform = |kind, regex: &str, replace: &str| Transform {
+        kind,
+        rewrites: vec![Rewrite { regex: regex.into(), replace: replace.into() }],
+    };
+    let of_prefix = |new: &String| {
+        let new = match new.as_str() {
+            "" => "/".into(),
+            _ if new.ends_with('/') => new.clone(),
+            _ => format!("{new}$2"),
+        };
+        transform(TransformKind::Url, &format!("(^{matched}(/)?)"), &new)
+    };
+    let mut found = Vec::new();
+    for rewrite in filters.iter().flat_map(|filter| &filter.url_rewrite) {
+        let full = rewrite.path.replace_full_path.as_ref().map(|new| transform(TransformKind::Url, "^([^?]*)", new));
+        found.extend(full.or_else(|| rewrite.path.replace_prefix_match.as_ref().map(of_prefix)));
+        found.extend(rewrite.hostname.as_ref().map(|host| transform(TransformKind::Host, ".*", host)));
+    }
+    let redirects = filters.iter().flat_map(|filter| &filter.request_redirect);
+    found.extend(redirects.flat_map(|redirect| &redirect.path.replace_prefix_match).map(of_prefix));
+    found
+}
+
+pub(super) fn stickiness(actions: &[RuleAction]) -> Option<Stickiness> {
+    let forward = actions.iter().find_map(|action| action.forward_config.as_ref())?;
+    let stated = forward.target_group_stickiness_config.clone().unwrap_or_default();
+    Some(Stickiness { enabled: stated.enabled.unwrap_or(false), seconds: stated.duration_seconds.or(Some(3600)) })
+}
+
+pub(super) fn auth(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<Option<Auth>, Fault> {
+    for action in &config.spec.actions {
+        if let Some(cognito) = &action.authenticate_cognito_config {
+            return Ok(Some(Auth::Cognito {
+                user_pool_arn: cognito.user_pool_arn.clone(),
+                client_id: cognito.user_pool_client_id.clone(),
+                domain: cognito.user_pool_domain.clone(),
+                session: session(&cognito.session),
+            }));
+        }
+        if let Some(oidc) = &action.authenticate_oidc_config {
+            let (client_id, secret) = oidc_client(&config.meta.namespace, &oidc.secret.name, scene.facts)?;
+            return Ok(Some(Auth::Oidc(Oidc {
+                issuer: oidc.issuer.clone(),
+                authorization_endpoint: oidc.authorization_endpoint.clone(),
+                token_endpoint: oidc.token_endpoint.clone(),
+                user_info_endpoint: oidc.user_info_endpoint.clone(),
+                client_id,
+                client_secret: Some(secret),
+                session: session(&oidc.session),
+            })));
+        }
+        if let Some(jwt) = &action.jwt_validation_config {
+            let claims = jwt.additional_claims.iter().cloned();
+            let claims =
+                claims.map(|claim| Claim { name: claim.name, format: claim.format, values: claim.values }).collect();
+            return Ok(Some(Auth::Jwt {
+                jwks_endpoint: jwt.jwks_endpoint.clone(),
+                issuer: jwt.issuer.clone(),
+                claims,
+            }));
+        }
+    }
+    Ok(None)
+}
+
+fn session(stated: &SessionConfig) -> Session {
+    let (stated, usual) = (stated.clone(), Session::default());
+    Session {
+        on_unauthenticated: stated.on_unauthenticated_request.unwrap_or(usual.on_unauthenticated),
+        scope: stated.scope.unwrap_or(usual.scope),
+        cookie: stated.session_cookie_name.unwrap_or(usual.cookie),
+        timeout_seconds: stated.session_timeout.unwrap_or(usual.timeout_seconds),
+        extra_params: stated.authentication_request_extra_params.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,150 @@
+//! What a rule's `backendRefs` lead to, and their shares of the traffic.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use lbc_aws::Weighted;
+
+use super::review::Review;
+use super::{Scene, path};
+use crate::api::gateway_api::BackendReference;
+use crate::build::{Backend, Fault, offline};
+use crate::cluster::{Gateway, Meta, Object};
+use crate::diagnostic::{Code, Field, Kind};
+use crate::model::GroupRef;
+
+const MOST_WEIGHT: u64 = 999;
+
+pub(super) enum Target<'a> {
+    Service(Backend<'a>),
+    /// An ALB Gateway behind an NLB.
+    Gateway {
+        meta: &'a Meta,
+        arn: String,
+        port: u16,
+    },
+    /// Somebody else's target group, by its ARN.
+    Group(String),
+}
+
+pub(super) struct Share<'a> {
+    pub target: Target<'a>,
+    pub weight: u64,
+    pub field: Field,
+}
+
+enum Failure {
+    /// The backend is left out, with this reason for `ResolvedRefs`.
+    Unresolved(&'static str, Fault),
+    Incomplete(Fault),
+    /// It is not known whether the backend is there, so nothing changes.
+    Undecided(Fault),
+}
+
+/// `rule` is the path of the rule that has these references.
+pub(super) fn resolve<'a>(
+    references: &[BackendReference],
+    rule: &str,
+    review: &mut Review,
+    scene: &Scene<'a>,
+) -> Vec<Share<'a>> {
+    let mut shares = Vec::new();
+    for (index, reference) in references.iter().enumerate() {
+        let place = format!("{rule}.backendRefs[{index}]");
+        if !reference.filters.is_empty() {
+            let why = "a load balancer has no filters for single backends";
+            review.ignore(path(format!("{place}.filters")), why, "remove them");
+        }
+        let weight = reference
+            .weight
+            .unwrap_or(1)
+            .try_into()
+            .map_err(|_| Failure::Undecided(Fault::invalid("the weight is negative", "write 0 or more")));
+        let field = path(place);
+        match weight.and_then(|weight| Ok((weight, find(reference, review, scene)?))) {
+            Ok((weight, target)) => shares.push(Share { target, weight, field }),
+            Err(Failure::Unresolved(reason, fault)) => review.miss(reason, field, fault),
+            Err(Failure::Incomplete(fault)) => review.refuse("UnsupportedValue", field, fault),
+            Err(Failure::Undecided(fault)) => review.hold(field, fault),
+        }
+    }
+    shares
+}
+
+fn find<'a>(reference: &BackendReference, review: &Review, scene: &Scene<'a>) -> Result<Target<'a>, Failure> {
+    let (namespace, name) = reference.target.locate(&review.object.namespace);
+    let absent = |what: String| {
+        let fault = Fault::new(Code::MissingBackend, format!("there is no {what}"), "create it, or mend the name");
+        Failure::Unresolved("BackendNotFound", fault)
+    };
+    let kind = match reference.target.kind.as_deref().unwrap_or("Service") {
+        "Service" => Kind::Service,
+        "Gateway" if !scene.is_alb() => Kind::Gateway,
+        "TargetGroupName" => {
+            let arn = scene.facts.target_group_arn(name).map_err(|why| Failure::Undecided(why.into()))?;
+            return arn.cloned().map(Target::Group).ok_or_else(|| absent(format!("target group {name:?}")));
+        }
+        other => {
+            let fix = "name a Service, a TargetGroupName or, behind an NLB, a Gateway";
+            let fault = Fault::new(Code::Unsupported, format!("a backend cannot be of the kind {other:?}"), fix);
+            return Err(Failure::Unresolved("InvalidKind", fault));
+        }
+    };
+    let lacks_port =
+        || Failure::Incomplete(Fault::invalid("the backend has no port", format!("add the {kind}'s port")));
+    let port = reference.port.ok_or_else(lacks_port)?;
+    let label = format!("{kind} {name:?} in the namespace {namespace:?}");
+    if !scene.cluster.permits(&review.object, kind, namespace, name) {
+        let fix = format!("create one there, from {} in {}", review.object.kind, review.object.namespace);
+        let fault = Fault::new(Code::MissingBackend, format!("no ReferenceGrant opens the {label}"), fix);
+        return Err(Failure::Unresolved("RefNotPermitted", fault));
+    }
+    if kind == Kind::Gateway {
+        let gateway = scene.cluster.gateways.get(namespace, name).ok_or_else(|| absent(label))?;
+        return Ok(Target::Gateway { meta: &gateway.meta, arn: alb_arn(gateway, scene)?, port });
+    }
+    let service = scene.cluster.services.get(namespace, name).ok_or_else(|| absent(label))?;
+    let backend = Backend::find(service, &IntOrString::Int(port.into()));
+    backend.map(Target::Service).map_err(|fault| Failure::Unresolved("BackendNotFound", fault))
+}
+
+/// Either controller leaves the ARN in the message of the `Programmed` condition.
+fn alb_arn(gateway: &Gateway, scene: &Scene) -> Result<String, Failure> {
+    let mut conditions = gateway.status.iter().flat_map(|status| &status.conditions);
+    match conditions.find(|one| one.kind == "Programmed" && one.status == "True") {
+        Some(programmed) if programmed.message.contains(":loadbalancer/app/") => Ok(programmed.message.clone()),
+        Some(_) => {
+            let message = format!("{} is no ALB", gateway.object_ref());
+            let fault = Fault::invalid(message, "name a Gateway whose class is of gateway.k8s.aws/alb");
+            Err(Failure::Unresolved("BackendNotFound", fault))
+        }
+        None if scene.facts.stand_in => {
+            Ok(offline::arn("elasticloadbalancing", &format!("loadbalancer/app/{}/0", gateway.meta.name)))
+        }
+        None => {
+            let message = format!("{} has no active load balancer yet", gateway.object_ref());
+            Err(Failure::Undecided(Fault::new(Code::MissingObject, message, "wait, or see that Gateway's status")))
+        }
+    }
+}
+
+/// Each group once, with weights that AWS takes: large ones are scaled down, and none falls to zero by that.
+pub(super) fn weighted(shares: impl IntoIterator<Item = (GroupRef, u64)>) -> Vec<Weighted<GroupRef>> {
+    let mut sums: Vec<(GroupRef, u64)> = Vec::new();
+    for (group, weight) in shares {
+        match sums.iter_mut().find(|(known, _)| *known == group) {
+            Some((_, sum)) => *sum += weight,
+            None => sums.push((group, weight)),
+        }
+    }
+    let most = sums.iter().map(|(_, weight)| *weight).max().unwrap_or(0);
+    let divisor = sums.iter().fold(0, |divisor, (_, weight)| common_divisor(divisor, *weight));
+    let fit = |weight: u64| match weight {
+        _ if most <= MOST_WEIGHT || weight == 0 => weight,
+        _ if most / divisor <= MOST_WEIGHT => weight / divisor,
+        _ => ((weight * MOST_WEIGHT + most / 2) / most).max(1),
+    };
+    sums.into_iter().map(|(group, weight)| Weighted { group, weight: fit(weight).try_into().ok() }).collect()
+}
+
+fn common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
+}

@@ -1,0 +1,93 @@
+//! Does the Gateway API's [`chores`](gateway::chores): all of them at once, after any change that may bring one.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::{FutureExt, StreamExt, stream};
+use jiff::Timestamp;
+
+use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic, Kind};
+use crate::gateway::{self, Chore};
+use crate::plan::Failure;
+use crate::runtime::{Context, Outcome, Pace, Queue, is_of_gateways, lock};
+
+const DEBOUNCE: Duration = Duration::from_millis(100);
+
+struct Keeper {
+    context: Arc<Context>,
+    /// What objects heard in the last pass, and need not hear again.
+    told: Mutex<BTreeSet<Diagnostic>>,
+}
+
+/// Returns after shutdown.
+pub async fn run(context: Arc<Context>) {
+    let queue = Queue::new("aws-lbc-gateway-class-controller", Pace { debounce: DEBOUNCE, ..Pace::default() });
+    let subscriber = queue.clone();
+    context.caches.subscribe(move |change, cluster| {
+        let frees_configuration = change.kind() == Kind::Service
+            && cluster.target_group_configurations.iter().any(|config| config.meta.is_deleting());
+        if is_of_gateways(change.kind()) || frees_configuration {
+            subscriber.add(());
+        }
+    });
+    let subscriber = queue.clone();
+    context.secrets.subscribe(move |_, _| subscriber.add(()));
+    queue.add(());
+    let keeper = Arc::new(Keeper { context: context.clone(), told: Mutex::default() });
+    queue.run(1, &context.shutdown, |()| keeper.clone().pass()).await;
+}
+
+impl Keeper {
+    async fn pass(self: Arc<Self>) -> Outcome {
+        let Context { caches, secrets, settings, events, .. } = &*self.context;
+        // Whatever cannot be listed may be the user of a configuration.
+        if Cluster::KINDS.iter().any(|kind| is_of_gateways(*kind) && !caches.is_complete(*kind)) {
+            return Outcome::RequeueAfter(Duration::from_secs(30));
+        }
+        let (needed, mut missing) = (gateway::secrets_in_use(&caches.read()), BTreeSet::new());
+        for (namespace, name) in needed {
+            if matches!(secrets.get(&namespace, &name).await, Ok(None)) {
+                missing.insert((namespace, name));
+            }
+        }
+        let mut chores = gateway::chores(&caches.read(), settings, &missing, Timestamp::now());
+        if !caches.is_listed(Kind::Gateway) {
+            chores.retain(|chore| matches!(chore, Chore::RemoveFinalizer(..)));
+        }
+        let work: Vec<_> = chores.into_iter().map(|chore| self.carry_out(chore).boxed()).collect();
+        let results: Vec<_> =
+            stream::iter(work).buffer_unordered(settings.gateway_class_max_concurrent_reconciles).collect().await;
+        let found: BTreeSet<Diagnostic> = results.into_iter().flatten().collect();
+        let failed = found.iter().any(Diagnostic::is_error);
+        let mut told = lock(&self.told);
+        for diagnostic in found.difference(&told) {
+            tracing::warn!(object = %diagnostic.object, code = diagnostic.code.name(), "{diagnostic}");
+            events.warning(&diagnostic.object, diagnostic.code.reason(), diagnostic.to_string());
+        }
+        *told = found;
+        if failed { Outcome::Failed } else { Outcome::Done }
+    }
+
+    async fn carry_out(&self, chore: Chore) -> Option<Diagnostic> {
+        let objects = &self.context.objects;
+        let (result, object, code, subject) = match chore {
+            Chore::Explain(diagnostic) => return Some(diagnostic),
+            Chore::AddFinalizer(object, name) => (
+                objects.add_finalizer(&object, &name).await.map(drop),
+                object,
+                Code::FinalizerRefused,
+                "adding the finalizer",
+            ),
+            Chore::RemoveFinalizer(object, name) => {
+                (objects.remove_finalizer(&object, &name).await, object, Code::FinalizerKept, "removing the finalizer")
+            }
+            Chore::SetStatus(write) => {
+                let result = objects.patch_status_at(&write.object, write.version, write.status).await;
+                (result, write.object, Code::StatusRefused, "writing its status")
+            }
+        };
+        result.err().map(|error| Failure { code, ..error.into() }.on(&object, subject))
+    }
+}
