@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use lbc_sandbox::cloud::Call;
 use lbc_sandbox::wait::until;
 use lbc_sandbox::{Controller, Launch, Sandbox};
 
@@ -22,7 +23,7 @@ pub struct Options {
     /// Multiplies the fleet: 10 ALBs of 20 Ingresses, 20 NLBs, 50 nodes and 5,100 pods.
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
-    /// Afterwards, replace two pods a second for this long, and follow the controller's memory.
+    /// Afterwards, replace a pod a second for this long, and follow the controller's memory.
     #[arg(long, value_name = "MINUTES", default_value_t = 0)]
     soak: u32,
 }
@@ -32,22 +33,31 @@ pub fn run(options: &Options) -> Result<()> {
     let sandbox = options.controller.sandbox(&[])?;
     sandbox.cloud.configure(|conditions| conditions.quotas.load_balancers = 1000);
     let bench = Bench { fleet: Fleet::create(&sandbox, options.scale)?, sandbox: &sandbox };
-    // A periodic sweep would add its calls to whatever is being counted.
-    let launch = options.controller.launch().default_flag("--sync-period", "10h");
     let start = |launch: Launch| sandbox.spawn_controller(&options.controller.binary, launch);
+    let phase = |launch: Launch, measure: &dyn Fn(&Controller) -> Result<()>| {
+        let controller = start(launch)?;
+        with_log(controller.wait_ready().and_then(|()| measure(&controller)), &controller)
+    };
+    let launch = options.controller.launch();
+    // A periodic sweep would add its calls to whatever is being counted.
+    let unswept = launch.clone().default_flag("--sync-period", "10h");
 
-    // The first build is counted and not timed, so nothing need slow it down.
-    let controller =
-        start(launch.clone().default_flag("--aws-api-throttle", "Elastic Load Balancing v2:.*=9999:9999"))?;
-    with_log(controller.wait_ready().and_then(|()| bench.build(&controller)), &controller)?;
-    drop(controller);
+    // These two are counted and not timed, so nothing need slow them down.
+    let unthrottled =
+        |launch: Launch| launch.default_flag("--aws-api-throttle", "Elastic Load Balancing v2:.*=9999:9999");
+    phase(unthrottled(unswept.clone()), &|controller| bench.build(controller))?;
+    let period = Duration::from_secs((30.0 * options.scale).max(15.0) as u64);
+    let swept = launch.clone().flag(format!("--sync-period={}s", period.as_secs()));
+    phase(unthrottled(swept), &|controller| bench.sweep(controller, period))?;
 
     sandbox.cloud.configure(|conditions| {
         conditions.latency = Duration::from_millis(50);
         conditions.rate_limits = true;
     });
-    let controller = bench.restart(|| start(launch))?;
-    with_log(bench.changes(&controller).and_then(|()| bench.soak(&controller, options.soak)), &controller)
+    let controller = bench.restart(|| start(unswept))?;
+    with_log(bench.changes(&controller).and_then(|()| bench.throttled(&controller)), &controller)?;
+    drop(controller);
+    if options.soak == 0 { Ok(()) } else { phase(launch, &|controller| bench.soak(controller, options.soak)) }
 }
 
 struct Bench<'a> {
@@ -62,14 +72,24 @@ impl Bench<'_> {
         self.settle(5)?;
         let calls = self.sandbox.cloud.take_calls();
         let writes = calls.iter().filter(|call| call.is_write()).count();
-        let mut counts = BTreeMap::<&str, usize>::new();
-        calls.iter().for_each(|call| *counts.entry(&call.operation).or_default() += 1);
-        eprintln!("{counts:?}");
+        itemise(&calls);
         figure("build_reads", calls.len() - writes);
         figure("build_writes", writes);
         figure("build_cpu_s", controller.cpu_seconds()?);
         figure("build_peak_mib", controller.memory_mib("VmHWM")?);
         Ok(())
+    }
+
+    /// Once the start is over, any span of one period holds one sweep.
+    fn sweep(&self, controller: &Controller, period: Duration) -> Result<()> {
+        eprintln!("Counting the calls of one sweep, with a period of {period:?}");
+        sleep(period.mul_f64(1.5));
+        self.sandbox.cloud.take_calls();
+        sleep(period);
+        let calls = self.sandbox.cloud.take_calls();
+        itemise(&calls);
+        figure("sweep_calls", calls.len());
+        controller.ensure_running()
     }
 
     /// A pod goes while the controller is down, and a path changes as soon as the controller has noticed that.
@@ -81,14 +101,17 @@ impl Bench<'_> {
         until("the pod to stop", LIMIT, || !leads("/", REPLICAS))?;
         let group = self.fleet.target_group(app)?;
 
+        self.sandbox.cloud.take_calls();
         let (began, controller) = (Instant::now(), start()?);
         closely(&controller, || self.fleet.targets(&group) == Some(REPLICAS - 1))?;
         figure("restart_first_target_s", began.elapsed().as_secs_f64());
-        self.fleet.route(app, "/moved")?;
+        self.fleet.route(app, &["/moved"])?;
         closely(&controller, || !leads("/", REPLICAS - 1) && leads("/moved", REPLICAS - 1))?;
         figure("restart_first_rule_s", began.elapsed().as_secs_f64());
         self.settle(20)?;
-        figure("restart_calls", self.sandbox.cloud.take_calls().len());
+        let calls = self.sandbox.cloud.take_calls();
+        itemise(&calls);
+        figure("restart_calls", calls.len());
         Ok(controller)
     }
 
@@ -98,7 +121,7 @@ impl Bench<'_> {
             let (leads, pods) = (self.fleet.watch(app)?, REPLICAS + 1);
             added.push(self.cost(controller, || self.fleet.add_pod(app, REPLICAS), || leads("/", pods))?);
             let moved = || !leads("/", pods) && leads("/v2", pods);
-            edited.push(self.cost(controller, || self.fleet.route(app, "/v2"), moved)?);
+            edited.push(self.cost(controller, || self.fleet.route(app, &["/v2"]), moved)?);
         }
         for (name, samples) in [("pod_added", added), ("path_edit", edited)] {
             let (mut times, mut calls): (Vec<Duration>, Vec<usize>) = samples.into_iter().unzip();
@@ -124,15 +147,42 @@ impl Bench<'_> {
         Ok((elapsed, self.sandbox.cloud.take_calls().len()))
     }
 
+    /// The longest that a deleted pod stays a target while more edits wait than AWS lets through.
+    fn throttled(&self, controller: &Controller) -> Result<()> {
+        const EDITED: usize = 60;
+        /// More writes than AWS takes in one burst.
+        const BURST: usize = 25;
+        eprintln!("Deleting pods behind a queue of throttled edits");
+        let (cloud, apps) = (&self.sandbox.cloud, &self.fleet.apps);
+        let groups: Vec<_> = apps[..SAMPLES].iter().map(|app| self.fleet.target_group(app)).collect::<Result<_>>()?;
+        apps.iter().take(EDITED).try_for_each(|app| self.fleet.route(app, &["/a", "/b", "/c", "/"]))?;
+        let writes = || cloud.calls().iter().filter(|call| call.is_write() && call.error.is_none()).count();
+        until("the edits to begin", LIMIT, || writes() >= BURST)?;
+        let mut longest = Duration::ZERO;
+        for (app, group) in apps.iter().zip(&groups) {
+            let began = Instant::now();
+            self.fleet.remove_pod(app, REPLICAS)?;
+            closely(controller, || self.fleet.targets(group) == Some(REPLICAS))?;
+            longest = longest.max(began.elapsed());
+        }
+        figure("throttled_removal_s", longest.as_secs_f64());
+        cloud.take_calls();
+        self.settle(4)?;
+        figure("throttled_writes_left", writes());
+        Ok(())
+    }
+
     fn soak(&self, controller: &Controller, minutes: u32) -> Result<()> {
+        eprintln!("Replacing a pod a second for {minutes} min");
+        self.sandbox.cloud.take_calls();
         let apps = &self.fleet.apps[SAMPLES..self.fleet.apps.len() - 1];
         let mut turns = (0..).flat_map(|oldest| apps.iter().map(move |app| (app, oldest)));
         for minute in 1..=minutes {
             let began = Instant::now();
-            for (step, (app, oldest)) in (1..=120).zip(&mut turns) {
+            for (step, (app, oldest)) in (1..=60).zip(&mut turns) {
                 self.fleet.add_pod(app, oldest + REPLICAS)?;
                 self.fleet.remove_pod(app, oldest)?;
-                sleep((step * Duration::from_millis(500)).saturating_sub(began.elapsed()));
+                sleep(Duration::from_secs(step).saturating_sub(began.elapsed()));
             }
             controller.ensure_running()?;
             figure(&format!("soak_minute_{minute}_calls"), self.sandbox.cloud.take_calls().len());
@@ -143,7 +193,8 @@ impl Bench<'_> {
 
     /// Waits until AWS has had no call for that many seconds.
     fn settle(&self, seconds: u64) -> Result<()> {
-        until("the AWS calls to end", LIMIT, || self.sandbox.cloud.idle_for().as_secs() >= seconds)
+        let began = Instant::now();
+        until("the AWS calls to end", LIMIT, || self.sandbox.cloud.idle_for().min(began.elapsed()).as_secs() >= seconds)
     }
 }
 
@@ -156,6 +207,12 @@ fn closely(controller: &Controller, condition: impl Fn() -> bool) -> Result<()> 
         sleep(Duration::from_millis(5));
     }
     Ok(())
+}
+
+fn itemise(calls: &[Call]) {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    calls.iter().for_each(|call| *counts.entry(&call.operation).or_default() += 1);
+    eprintln!("{counts:?}");
 }
 
 fn figure(name: &str, value: impl std::fmt::Display) {

@@ -51,7 +51,7 @@ impl<'a> Fleet<'a> {
         in_parallel(&others, |app| create(app, 2 * REPLICAS, service(app, app, "ClusterIP")))?;
         in_parallel(&fleet.streams, |app| create(app, REPLICAS, nlb(app, app, &[])))?;
         in_parallel(&fleet.apps, |app| create(app, REPLICAS, service(app, app, "ClusterIP")))?;
-        in_parallel(&fleet.apps, |app| fleet.route(app, "/"))?;
+        in_parallel(&fleet.apps, |app| fleet.route(app, &["/"]))?;
         Ok(fleet)
     }
 
@@ -78,11 +78,14 @@ impl<'a> Fleet<'a> {
         self.sandbox.kube.delete(&format!("pod/{app}-{index}"))
     }
 
-    /// Makes `path` the one path of the app's Ingress.
-    pub fn route(&self, app: &str, path: &str) -> Result<()> {
+    /// Gives the app's Ingress these paths.
+    pub fn route(&self, app: &str, paths: &[&str]) -> Result<()> {
         let group = app.rsplit_once('-').map_or(app, |(group, _)| group);
-        let mut manifest = ingress(app, path, app, &[("group.name", group)]);
-        manifest["spec"]["rules"][0]["host"] = json!(format!("{app}.example.com"));
+        let mut manifest = ingress(app, "/", app, &[("group.name", group)]);
+        let rule = &mut manifest["spec"]["rules"][0];
+        let backend = rule["http"]["paths"][0]["backend"].take();
+        let paths = paths.iter().map(|path| json!({"path": path, "pathType": "Prefix", "backend": backend}));
+        *rule = json!({"host": format!("{app}.example.com"), "http": {"paths": paths.collect::<Value>()}});
         self.sandbox.kube.apply_object(&manifest).map(drop)
     }
 
