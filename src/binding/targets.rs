@@ -78,6 +78,12 @@ impl TargetDiff {
         }
     }
 
+    /// Adds what memory asks for: a reading may not show the last writes yet, and both calls are safe to repeat.
+    pub fn include(&mut self, mut remembered: Self) {
+        self.add.append(&mut remembered.add);
+        self.remove.append(&mut remembered.remove);
+    }
+
     /// Keeps the healthy ones among `serving` while any wanted target is still starting, or none is healthy.
     pub fn hold<A>(&mut self, serving: &BTreeSet<TargetId>, wanted: &BTreeMap<TargetId, A>, health: &Health) {
         let states = || wanted.keys().map(|target| health.state(target));

@@ -9,7 +9,7 @@ use super::group::{Group, find_group};
 use super::ledger::Ledger;
 use super::pass::Pass;
 use super::report::Failure;
-use super::{CONTROLLER, Shared};
+use super::{CONTROLLER, Registered, Shared};
 use crate::binding::{Endpoints, FINALIZER, Key};
 use crate::diagnostic::Code;
 use crate::runtime::{METRICS, Outcome, lock};
@@ -20,9 +20,9 @@ impl Pass<'_> {
             return Outcome::Done;
         }
         let _timer = METRICS.stage(CONTROLLER, "cleanup");
-        self.memory.registered = None;
+        let remembered = self.memory.registered.take().unwrap_or_default();
         self.open_all_gates().await;
-        let mut result = self.remove_targets().await;
+        let mut result = self.remove_targets(remembered).await;
         if result.is_ok() {
             result = self.release_rules().await;
         }
@@ -35,14 +35,18 @@ impl Pass<'_> {
         self.finish()
     }
 
-    async fn remove_targets(&self) -> Result<(), Failure> {
+    async fn remove_targets(&self, mut remembered: Registered) -> Result<(), Failure> {
         let ledger = Ledger::read(&self.shared.context.objects, &self.binding).await?;
         let mut group = Group::new(self.shared, &self.binding, &self.memory.arn);
         let emptied = async {
             group.find(&self.binding).await?;
-            let targets = group.health().await?.targets.into_iter();
+            let live = group.health().await?.targets;
+            // The reading may not show the last registrations yet.
+            remembered.retain(|target, _| !live.contains_key(target));
+            let unseen = remembered.keys().map(|target| target.in_zone(None));
+            let targets = live.into_iter();
             let ours = targets.filter(|(target, _)| ledger.as_ref().is_none_or(|ledger| ledger.lists(target)));
-            group.deregister(ours.map(|(_, health)| health.target).collect()).await
+            group.deregister(ours.map(|(_, health)| health.target).chain(unseen).collect()).await
         };
         match emptied.await {
             Ok(()) | Err(Failure::NoGroup) => {}

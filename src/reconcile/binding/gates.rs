@@ -25,8 +25,8 @@ impl Pass<'_> {
         for (target, endpoint) in &endpoints.targets {
             let Some(pod) = endpoint.pod.as_deref().filter(|pod| pod.readiness_gate(&gate).is_some()) else { continue };
             let verdict = match change.health.as_ref().and_then(|health| health.targets.get(target)) {
+                _ if change.added.contains(target) => Verdict::REGISTERING,
                 Some(health) => Verdict::of(health),
-                None if change.added.contains(target) => Verdict::REGISTERING,
                 None if change.diff.add.contains(target) || change.diff.left_out.contains(target) => {
                     Verdict::NOT_REGISTERED
                 }

@@ -84,7 +84,9 @@ impl Memory {
     }
 
     fn is_of(&self, binding: &Binding) -> bool {
-        self.uid == binding.meta.uid && self.generation == binding.meta.generation
+        // Deletion counts as a generation.
+        self.uid == binding.meta.uid
+            && self.generation + i64::from(binding.meta.is_deleting()) >= binding.meta.generation
     }
 }
 

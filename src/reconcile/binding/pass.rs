@@ -42,6 +42,10 @@ impl<'a> Pass<'a> {
         if let Err(failure) = self.converge().await {
             self.failures.push(failure);
         }
+        // A group that is created again under its name has another ARN.
+        if self.failures.iter().any(|failure| matches!(failure, Failure::NoGroup)) {
+            self.memory.arn.clone_from(&self.binding.spec.target_group_arn);
+        }
         self.finish()
     }
 

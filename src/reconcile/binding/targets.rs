@@ -71,9 +71,12 @@ impl Pass<'_> {
             |target: &&TargetId| wanted.contains_key(target) || change.ledger.as_ref().is_none_or(|l| l.lists(target));
         let pod = |target: &TargetId| change.before.get(target).cloned().flatten();
         let live: Registered = health.targets.keys().filter(ours).map(|target| (target.clone(), pod(target))).collect();
-        change.diff = TargetDiff::new(wanted, &live);
-        if suspect && is_known {
-            self.report_drift(&change);
+        let remembered = std::mem::replace(&mut change.diff, TargetDiff::new(wanted, &live));
+        if is_known {
+            if suspect {
+                self.report_drift(&change);
+            }
+            change.diff.include(remembered);
         }
         change.before = live;
         self.hold(&mut change, endpoints, &health);
