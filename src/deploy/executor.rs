@@ -54,6 +54,9 @@ impl Deployer {
                         .for_each(|(one, detail)| run.read(one, detail.map_err(Failure::from)));
                 }
                 Task::Write(step) => {
+                    if !wrote && !run.is_repairing() {
+                        self.begin_edit(id, &mut slot.stored).await;
+                    }
                     let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
                     if reply.is_ok() {
                         tracing::info!(stack = %id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");

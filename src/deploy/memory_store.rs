@@ -42,6 +42,15 @@ impl Deployer {
         }
     }
 
+    /// Without this, what an edit made before a crash would count as somebody else's if the edit were taken back.
+    pub(super) async fn begin_edit(&self, id: &StackId, stored: &mut Option<Memory>) {
+        let Some(memory) = stored.as_ref().and_then(Memory::mid_edit) else { return };
+        match self.put(id, &memory, true).await {
+            Ok(()) => *stored = Some(memory),
+            Err(error) => tracing::warn!(stack = %id, %error, "cannot store that an edit is under way"),
+        }
+    }
+
     /// A failure stops nothing: the next run tries again.
     pub(super) async fn store(&self, id: &StackId, slot: &mut Slot) {
         if slot.state.observed.is_empty() {

@@ -50,6 +50,11 @@ pub(super) fn digest(stack: &Stack) -> String {
 }
 
 impl Memory {
+    /// This memory without its claim that a desired state was reached; `None` if it makes none.
+    pub fn mid_edit(&self) -> Option<Self> {
+        self.applied.is_some().then(|| Self { applied: None, ..self.clone() })
+    }
+
     pub(super) fn owners(&self, arn: &str) -> Option<&BTreeSet<String>> {
         self.owners.get(id(arn))
     }

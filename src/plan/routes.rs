@@ -170,7 +170,9 @@ impl Planner<'_> {
         }
         let recorded = self.memory.default_owner(arn);
         let groups: Vec<&String> = found.default_actions.groups().collect();
-        let stays = (recorded.is_some() || owner.is_none()) && self.is_for_the_held(recorded, &groups);
+        // A default that no one member owns, such as the redirect to HTTPS, stays for as long as its listener does.
+        let shared = wanted.is_none() && recorded.is_some_and(|owners| owners.is_empty());
+        let stays = shared || ((recorded.is_some() || owner.is_none()) && self.is_for_the_held(recorded, &groups));
         Some((!stays).then_some(Route { spec, owner, tags: None, fate: Fate::New, attaches: Vec::new() }))
     }
 

@@ -206,6 +206,11 @@ impl<'a> Run<'a> {
         &self.state.observed
     }
 
+    /// Whether its writes only restore a desired state that was reached before.
+    pub fn is_repairing(&self) -> bool {
+        self.repairing
+    }
+
     fn is_aborted(&self) -> bool {
         self.rounds >= MOST_ROUNDS
     }
