@@ -116,7 +116,11 @@ fn redirect(written: &RedirectFilter, query: Option<String>) -> Result<Redirect,
         301 => RedirectStatus::Permanent,
         302 => RedirectStatus::Found,
         other => {
-            return Err(Fault::new(Code::Unsupported, format!("an ALB cannot redirect with {other}"), "use 301 or 302"));
+            return Err(Fault::new(
+                Code::Unsupported,
+                format!("an ALB cannot redirect with {other}"),
+                "use 301 or 302",
+            ));
         }
     });
     let scheme = written.scheme.as_ref().map(|scheme| scheme.to_uppercase());

@@ -4,10 +4,15 @@ pub mod support;
 
 mod admission;
 mod admission_transport;
+mod bindings;
+mod budgets;
 mod chart;
 mod command_line;
 mod crds;
 mod failure_events;
+mod faults;
+mod gapless;
+mod holding;
 mod ingress_life_cycle;
 mod leadership;
 mod plan_annotation;

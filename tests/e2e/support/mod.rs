@@ -2,14 +2,17 @@
 //!
 //! Helpers panic on failure, and a failing test prints the end of the controller's log.
 
+mod account;
 mod objects;
 mod pool;
+mod traffic;
 mod waiting;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub use account::{binding, writes};
 pub use lbc_sandbox::cloud::{self, Principal};
 pub use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
 pub use lbc_sandbox::{Controller, Event, Launch, Output, Pod, Tool, block_on};

@@ -179,6 +179,13 @@ impl Controller {
         self.process.signal(Signal::TERM);
     }
 
+    /// Suspends the process while `meanwhile` runs, so that it misses what happens.
+    pub fn while_frozen(&self, meanwhile: impl FnOnce()) {
+        self.process.signal(Signal::STOP);
+        meanwhile();
+        self.process.signal(Signal::CONT);
+    }
+
     pub fn kill(&self) {
         self.process.kill();
     }

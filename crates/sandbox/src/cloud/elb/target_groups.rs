@@ -32,6 +32,12 @@ fn description(group: &TargetGroup) -> Value {
     description
 }
 
+/// The name is part of the ARN, which spares a search through thousands of groups.
+fn named<'a>(account: &'a Account, name: &str) -> Option<&'a TargetGroup> {
+    let mut from_there = account.target_groups.range(arn("elasticloadbalancing", &format!("targetgroup/{name}/"))..);
+    from_there.next().map(|(_, group)| group).filter(|group| group.name() == name)
+}
+
 pub fn create(account: &mut Account, request: &Request) -> Result {
     let name = request.need("Name")?;
     check_name(name)?;
@@ -44,7 +50,7 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
         check_traffic(&mut group)?;
         set_health_check(&mut group, request)?;
     }
-    if let Some(existing) = account.target_groups.values().find(|other| other.name() == name) {
+    if let Some(existing) = named(account, name) {
         let same = IMMUTABLE.iter().chain(&HEALTH_CHECK).all(|key| existing.description[key] == group.description[key]);
         require!(
             same,
@@ -186,8 +192,7 @@ pub fn describe(view: &View, request: &Request) -> Result {
         arns.extend(account.load_balancer(balancer)?.target_groups());
     }
     let by_name = |name: &&str| {
-        let found = account.target_groups.values().find(|group| group.name() == *name);
-        found.ok_or_else(|| refusal!("TargetGroupNotFound", "One or more target groups not found"))
+        named(account, name).ok_or_else(|| refusal!("TargetGroupNotFound", "One or more target groups not found"))
     };
     let found: Vec<&TargetGroup> = match selectors {
         0 => account.target_groups.values().collect(),

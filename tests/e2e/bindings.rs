@@ -1,0 +1,124 @@
+//! Bindings that users write for target groups of their own, and nodes that are out of the ordinary.
+
+use std::time::Duration;
+
+use crate::support::*;
+
+fn as_targets(pods: &[Pod], others: &[&str]) -> Vec<String> {
+    let pods = pods.iter().map(|pod| format!("{}:8080", pod.ip));
+    let mut targets: Vec<_> = pods.chain(others.iter().map(|other| other.to_string())).collect();
+    targets.sort();
+    targets
+}
+
+fn register_stranger(env: &Env, group: &Value) -> &'static str {
+    let params = json!({"TargetGroupArn": group, "Targets": [{"Id": "10.0.0.77", "Port": 8080}]});
+    env.cloud.call("elbv2", "RegisterTargets", params).unwrap();
+    "10.0.0.77:8080"
+}
+
+fn rules(env: &Env, group: &str) -> String {
+    env.cloud.snapshot()["SecurityGroups"][group]["Ingress"].to_string()
+}
+
+#[test]
+fn a_group_by_name_follows_the_pods_also_when_it_is_created_again() {
+    let env = Env::start();
+    let pods = env.app("web", 2);
+    let rule = json!({"from": [{"ipBlock": {"cidr": "10.9.0.0/16"}}], "ports": [{"port": "http"}]});
+    env.apply(&binding("web", json!({"targetGroupName": "own", "networking": {"ingress": [rule]}})));
+    env.wait_event("targetgroupbinding/web", "FailedReconcile", "there is no target group \"own\"");
+
+    let group = env.target_group("own", "ip");
+    env.wait_eq("the targets", as_targets(&pods, &[]), || env.targets("own"));
+    assert!(rules(&env, "nodes").contains("10.9.0.0/16"));
+
+    env.cloud.call("elbv2", "DeleteTargetGroup", json!({"TargetGroupArn": group})).unwrap();
+    register_stranger(&env, &env.target_group("own", "ip"));
+    let pods = env.scale("web", 3);
+    env.wait_eq("the targets of the second group", as_targets(&pods, &[]), || env.targets("own"));
+
+    env.delete("targetgroupbinding/web");
+    env.wait_gone("targetgroupbinding/web");
+    assert_eq!((env.targets("own"), env.cloud.leftovers()), (vec![], vec!["target group own".to_owned()]));
+}
+
+#[test]
+fn a_shared_group_in_another_account_keeps_the_other_clusters_targets() {
+    let env = Env::without_controller();
+    let role = "arn:aws:iam::210987654321:role/targets";
+    let denied = json!({"Effect": "Deny", "Action": "elasticloadbalancing:*Target*", "Resource": "*"});
+    env.set_policy(&[], &[denied, json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Resource": role})]);
+    env.start_controller(Launch::default());
+    let (pods, group) = (env.app("web", 2), env.target_group("shared", "ip"));
+    let stranger = register_stranger(&env, &group);
+    let spec = json!({"targetGroupARN": group, "multiClusterTargetGroup": true, "iamRoleArnToAssume": role, "assumeRoleExternalId": "shop"});
+    env.apply(&binding("web", spec));
+    env.wait_eq("the targets", as_targets(&pods, &[stranger]), || env.targets("shared"));
+    let assumed = env.cloud.calls().into_iter().find(|call| call.operation == "AssumeRole").unwrap().params;
+    assert_eq!((&assumed["RoleArn"], &assumed["ExternalId"]), (&json!(role), &json!("shop")));
+
+    env.stop_controller();
+    let pods = env.scale("web", 1);
+    env.restart_controller();
+    env.wait_eq("the targets after a restart", as_targets(&pods, &[stranger]), || env.targets("shared"));
+
+    env.delete("targetgroupbinding/web");
+    env.wait_gone("targetgroupbinding/web");
+    assert_eq!(env.targets("shared"), [stranger]);
+    assert_eq!(env.find("configmap/aws-lbc-targets-web"), None);
+}
+
+#[test]
+fn a_target_that_reads_do_not_show_yet_is_still_deregistered() {
+    let env = Env::start();
+    let (blue, green) = (env.app("blue", 1), env.app("green", 1));
+    let group = env.target_group("own", "ip");
+    env.cloud.configure(|aws| aws.read_lag = Duration::from_secs(3600));
+    env.apply(&binding("blue", json!({"targetGroupARN": group})));
+    env.wait_eq("the first targets", as_targets(&blue, &[]), || env.targets("own"));
+    // The old pod is still ready, so the controller reads its health.
+    env.apply(&service("blue", "green", "NodePort"));
+    env.wait_eq("the second targets", as_targets(&green, &[]), || env.targets("own"));
+    env.delete("targetgroupbinding/blue");
+    env.wait_gone("targetgroupbinding/blue");
+    assert_eq!(env.targets("own"), [""; 0]);
+}
+
+#[test]
+fn odd_nodes_stop_no_rotation() {
+    let env = Env::start();
+    env.app("web", 1);
+    env.apply(&nlb("edge", "web", &[("nlb-target-type", "instance")]));
+    env.address("service/edge");
+    let group = env.names("TargetGroups").remove(0);
+    env.wait_eq("the nodes", 3, || env.targets(&group).len());
+    let before = env.targets(&group);
+
+    env.stop_controller();
+    let ec2 = |operation, params| env.cloud.call("ec2", operation, params).unwrap();
+    let mut rivals = ["first", "second"].map(|name| {
+        let params = json!({"GroupName": name, "Description": name, "VpcId": cloud::VPC});
+        let id = ec2("CreateSecurityGroup", params)["GroupId"].as_str().unwrap().to_owned();
+        let tag = json!({"Key": format!("kubernetes.io/cluster/{}", cloud::CLUSTER), "Value": "owned"});
+        ec2("CreateTags", json!({"Resources": [id], "Tags": [tag]}));
+        (id, name)
+    });
+    rivals.sort();
+    let filter = json!({"Name": "attachment.instance-id", "Values": [must(env.add_node("node-d", 0)).id]});
+    let interface = ec2("DescribeNetworkInterfaces", json!({"Filters": [filter]}))["NetworkInterfaces"][0].take();
+    let groups = json!({"NetworkInterfaceId": interface["NetworkInterfaceId"], "Groups": [rivals[0].0, rivals[1].0]});
+    ec2("ModifyNetworkInterfaceAttribute", groups);
+    env.cloud.stop_instance(&must(env.add_node("stopped", 1)).id);
+    env.delete("node/node-c");
+    env.restart_controller();
+
+    env.wait("one node to come and one to go", || {
+        let now = env.targets(&group);
+        now.len() == 3 && now.iter().filter(|target| before.contains(target)).count() == 2
+    });
+    env.wait_event("service/edge", "AmbiguousSecurityGroup", &format!("{}, {}", rivals[0].0, rivals[1].0));
+    env.wait_event("service/edge", "TargetSkipped", "not in a running state");
+    assert!(rules(&env, rivals[0].1).contains("targetGroupBinding=shared"));
+    assert_eq!(rules(&env, rivals[1].1), "[]");
+}
