@@ -16,6 +16,7 @@ mod explain;
 mod inspect;
 mod lint;
 mod manifests;
+mod migrate;
 mod offline;
 mod plan;
 mod terminal;
@@ -57,6 +58,8 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Follow an object from its class to its pods, and say where the way is broken
     Explain(explain::Explain),
+    /// Print the Gateway manifests that do what Ingresses do
+    Migrate(migrate::Migrate),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -110,6 +113,7 @@ impl Command {
             Self::Plan(plan) => plan.run().unwrap_or_else(fail),
             Self::Doctor(doctor) => doctor.run().unwrap_or_else(fail),
             Self::Explain(explain) => explain.run().unwrap_or_else(fail),
+            Self::Migrate(migrate) => migrate.run(),
             Self::Completions { shell } => {
                 let (mut command, name) = if plugin { (tools(), PLUGIN) } else { (Controller::command(), NAME) };
                 let mut script = Vec::new();

@@ -63,6 +63,15 @@ pub fn is_ours(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> boo
     }
 }
 
+/// The parameters of its class, if the Ingress is this controller's and they are usable.
+pub fn class_params<'a>(
+    ingress: &Ingress,
+    cluster: &'a Cluster,
+    settings: &Settings,
+) -> Option<Cow<'a, IngressClassParamsSpec>> {
+    if let Claim::Ours(class) = claim(ingress, cluster, settings) { Some(class.params) } else { None }
+}
+
 /// Why the IngressClass that would decide about the Ingress cannot be found.
 pub fn class_fault(ingress: &Ingress, cluster: &Cluster) -> Option<Diagnostic> {
     find_class(ingress, cluster).err().filter(|_| !ingress.meta.annotations.contains_key(alb::INGRESS_CLASS.name()))

@@ -13,8 +13,8 @@ mod tests;
 use std::sync::Arc;
 
 pub use build::build;
-pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, is_ours, looks_meant_for_us};
-pub use parse::{refused_conditions, uses_service};
+pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_params, is_ours, looks_meant_for_us};
+pub use parse::{refused_conditions, service_ports, uses_service};
 pub use roster::{objection, roster, rosters, stacks_of, unclaimed};
 
 use crate::build::offline::Offline;

@@ -37,8 +37,11 @@ pub fn rule<G: Display>(spec: &RuleSpec<G>) -> String {
     let rewrites = spec.transforms.iter().flat_map(|transform| {
         transform.rewrites.iter().map(|one| format!("{} {:?} to {:?}, ", transform.kind, one.regex, one.replace))
     });
-    let conditions = join(spec.conditions.iter().map(condition), " and ");
-    format!("{conditions} -> {}{}", join(rewrites, ""), actions(&spec.actions))
+    format!("{} -> {}{}", conditions(&spec.conditions), join(rewrites, ""), actions(&spec.actions))
+}
+
+pub fn conditions(all: &[Condition]) -> String {
+    join(all.iter().map(condition), " and ")
 }
 
 pub fn actions<G: Display>(actions: &Actions<G>) -> String {

@@ -19,3 +19,4 @@ mod plan_annotation;
 mod sandbox;
 mod service_life_cycle;
 mod start_up;
+mod watches;

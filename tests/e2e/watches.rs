@@ -13,7 +13,9 @@ fn only_the_watched_namespace_is_served() {
     env.app("web", 1);
     env.apply(&ingress("web", "/", "web", &[]));
     env.address("ingress/web");
-    assert!(must(env.controller().metrics()).contains("awslbc_controller_cache_object_total{resource=\"ingress\"} 1\n"));
+    assert!(
+        must(env.controller().metrics()).contains("awslbc_controller_cache_object_total{resource=\"ingress\"} 1\n")
+    );
     assert!(env.get("ingress/other/web")["metadata"]["finalizers"].is_null());
 }
 
@@ -23,21 +25,30 @@ fn the_finalizers_of_others_survive_ours() {
     env.app("web", 1);
     env.apply(&ingress("web", "/", "web", &[]));
     env.address("ingress/web");
-    env.patch("ingress/web", json!({"metadata": {"finalizers": ["example.com/a", "ingress.k8s.aws/resources", "example.com/b"]}}));
+    env.patch(
+        "ingress/web",
+        json!({"metadata": {"finalizers": ["example.com/a", "ingress.k8s.aws/resources", "example.com/b"]}}),
+    );
     env.delete("ingress/web");
     let finalizers = || env.get("ingress/web")["metadata"]["finalizers"].clone();
     env.wait_eq("our finalizer to go", json!(["example.com/a", "example.com/b"]), finalizers);
 }
 
 #[test]
-fn a_repeated_failure_is_one_event_with_a_count_and_a_gauge() {
+fn a_repeated_failure_is_one_event_and_a_gauge() {
     let env = Env::start();
     env.deny("elasticloadbalancing:CreateLoadBalancer");
     env.app("web", 1);
     env.apply(&ingress("web", "/", "web", &[]));
-    let repeated = |event: &Value| event["reason"] == "FailedDeployModel" && event["count"].as_u64() > Some(2);
-    env.wait("a folded event", || env.list("event").iter().any(repeated));
-    let failing = || must(env.controller().metrics()).contains(r#"awslbc_object_failing{kind="Ingress",name="web",namespace="default"} 1"#);
+    let attempts = || env.cloud.calls().iter().filter(|call| call.operation == "CreateLoadBalancer").count();
+    env.wait("three attempts", || attempts() >= 3);
+    env.wait_event("ingress/web", "FailedDeployModel", "CreateLoadBalancer");
+    let events = env.events("ingress/web");
+    assert_eq!(events.iter().filter(|event| event.kind == "Warning").count(), 1, "{events:?}");
+    let failing = || {
+        must(env.controller().metrics())
+            .contains(r#"awslbc_object_failing{kind="Ingress",name="web",namespace="default"} 1"#)
+    };
     assert!(failing());
     env.delete("ingress/web");
     env.wait("the gauge to go with the Ingress", || !failing());

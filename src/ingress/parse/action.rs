@@ -5,7 +5,7 @@ use lbc_aws::{Answer, FixedResponse, Forward, Redirect, RedirectStatus, Stickine
 use serde::Deserialize;
 
 use crate::annotations::{Fault, Reader, Reading, alb, quote, read_word};
-use crate::cluster::{Ingress, IngressBackend, Object};
+use crate::cluster::{Ingress, IngressBackend, Object, ServiceBackend};
 
 /// The port name by which a backend refers to an action.
 pub const USE_ANNOTATION: &str = "use-annotation";
@@ -19,14 +19,32 @@ pub enum Target {
 
 /// Whether a backend or an action of the Ingress names this Service.
 pub fn uses_service(ingress: &Ingress, service: &str) -> bool {
-    let names_it = |entry: &Weighted<Target>| matches!(&entry.group, Target::Service { name, .. } if name == service);
-    backends(ingress).filter_map(|backend| backend.service.as_ref()).any(|backend| {
-        if backend.port.name.as_deref() != Some(USE_ANNOTATION) {
-            return backend.name == service;
+    service_ports(ingress).any(|(name, _)| name == service)
+}
+
+/// The Services and ports that the Ingress's backends and actions name.
+pub fn service_ports(ingress: &Ingress) -> impl Iterator<Item = (String, IntOrString)> {
+    backends(ingress).filter_map(|backend| backend.service.as_ref()).flat_map(|backend| {
+        if let Some(port) = stated_port(backend) {
+            return vec![(backend.name.to_string(), port)];
         }
         let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
-        matches!(read(&reader, &backend.name).ok(), Some(Answer::Forward(forward)) if forward.groups.iter().any(names_it))
+        let Some(Answer::Forward(forward)) = read(&reader, &backend.name).ok() else { return Vec::new() };
+        let services = forward.groups.into_iter().filter_map(|entry| match entry.group {
+            Target::Service { name, port } => Some((name, port)),
+            _ => None,
+        });
+        services.collect()
     })
+}
+
+/// `None` if the backend refers to an action.
+pub fn stated_port(backend: &ServiceBackend) -> Option<IntOrString> {
+    match backend.port.name.as_deref() {
+        Some(USE_ANNOTATION) => None,
+        Some(name) if !name.is_empty() => Some(IntOrString::String(name.into())),
+        _ => Some(IntOrString::Int(backend.port.number.unwrap_or(0).into())),
+    }
 }
 
 pub fn backends(ingress: &Ingress) -> impl Iterator<Item = &IngressBackend> {

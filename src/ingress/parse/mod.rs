@@ -11,7 +11,7 @@ mod route;
 
 use std::cell::Cell;
 
-pub use action::{Target, uses_service};
+pub use action::{Target, service_ports, uses_service};
 pub use auth::Login;
 pub use balancer::{BalancerWish, SecurityGroups};
 pub use condition::refused_conditions;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws::{Answer, Condition, Forward, Patterns, Transform};
 
-use super::action::{self, Target, USE_ANNOTATION};
+use super::action::{self, Target};
 use super::auth::{self, Login};
 use super::pool::{self, Pool};
 use super::{Source, condition};
@@ -149,12 +148,7 @@ fn precedence(path: &IngressPath) -> (u8, std::cmp::Reverse<usize>) {
 
 fn stated_answer(source: &Source, backend: &ServiceBackend, place: &str) -> Option<(Answer<Target>, Field)> {
     let field = Field::Path(format!("{place}.service"));
-    let port = match backend.port.name.as_deref() {
-        Some(USE_ANNOTATION) => None,
-        Some(name) if !name.is_empty() => Some(IntOrString::String(name.into())),
-        _ => Some(IntOrString::Int(backend.port.number.unwrap_or(0).into())),
-    };
-    if let Some(port) = port {
+    if let Some(port) = action::stated_port(backend) {
         return Some((Answer::forward_to(Target::Service { name: backend.name.to_string(), port }), field));
     }
     let action = action::read(source.reader, &backend.name);

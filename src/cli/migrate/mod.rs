@@ -1,0 +1,81 @@
+//! `migrate`: Ingresses in, Gateway manifests out.
+//!
+//! It translates the stack that the controller builds, not the annotations, so both read an Ingress the same way.
+
+mod actions;
+mod backends;
+mod balancer;
+mod matches;
+mod migration;
+mod routes;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::connect::{Connection, block_on};
+use super::terminal;
+use crate::runtime::visible;
+use migration::{Migration, Options};
+
+#[derive(clap::Args)]
+pub struct Migrate {
+    /// Files, folders, or `-` for standard input
+    #[arg(value_name = "FILE|DIR|-", required_unless_present = "from_cluster", conflicts_with = "from_cluster")]
+    paths: Vec<PathBuf>,
+    /// Read the cluster: every load balancer with an Ingress in the namespace
+    #[arg(long)]
+    from_cluster: bool,
+    /// With --from-cluster, take all namespaces
+    #[arg(short = 'A', long, requires = "from_cluster", conflicts_with_all = ["namespace", "paths"])]
+    all_namespaces: bool,
+    /// The name of the GatewayClass to write and to use
+    #[arg(long, value_name = "NAME", default_value = "aws-alb")]
+    gateway_class: String,
+    /// Mark the Gateways so that the controller plans them and creates nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+const UNREADABLE: u8 = 2;
+
+impl Migrate {
+    pub fn run(self) -> ExitCode {
+        match self.translate().and_then(|migration| show(&migration).map(|()| migration)) {
+            Ok(migration) => ExitCode::from(u8::from(migration.notes.iter().any(|note| note.left_out))),
+            Err(error) => {
+                error.lines().for_each(|line| eprintln!("error: {}", visible(line)));
+                ExitCode::from(UNREADABLE)
+            }
+        }
+    }
+
+    fn translate(&self) -> Result<Migration, String> {
+        let mut options = Options { class: self.gateway_class.clone(), dry_run: self.dry_run, namespace: None };
+        if !self.from_cluster {
+            let Connection { settings, namespace, .. } = &self.connection;
+            let (cluster, notes) = source::read(&self.paths, namespace.as_deref().unwrap_or("default"), settings)?;
+            return Ok(Migration::of(cluster, settings, &options, notes));
+        }
+        block_on(async {
+            let session = self.connection.open().await?;
+            options.namespace = (!self.all_namespaces).then(|| session.namespace.clone());
+            Ok(Migration::of(session.read_cluster().await?, &session.settings, &options, Vec::new()))
+        })
+    }
+}
+
+fn show(migration: &Migration) -> Result<(), String> {
+    terminal::print(&migration.to_yaml()?)?;
+    for note in &migration.notes {
+        eprintln!("{}", visible(&note.to_string()));
+    }
+    if migration.manifests.is_empty() && migration.notes.is_empty() {
+        eprintln!("note: there is no Ingress of this controller to migrate");
+    }
+    Ok(())
+}
