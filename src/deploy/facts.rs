@@ -23,12 +23,16 @@ fn lifetime(question: &Question, fact: &Fact) -> Duration {
     Duration::from_secs(match (question, fact) {
         // Something that is missing is usually about to be created.
         (_, Fact::Ids(ids)) if ids.is_empty() => 1,
-        // People retag these and edit the manifest in one go, so only a burst of builds shares an answer.
-        (Question::Subnets | Question::RouteTables | Question::SecurityGroup(_), _) => 2,
+        _ if goes_by_tags(question) => 2,
         (Question::Zones, _) => 3600,
         (Question::Vpc, _) => 300,
         _ => 60,
     })
+}
+
+/// People retag these and edit the manifest in one go, so only a burst of builds shares an answer.
+fn goes_by_tags(question: &Question) -> bool {
+    matches!(question, Question::Subnets | Question::RouteTables | Question::SecurityGroup(_))
 }
 
 impl From<lbc_aws::Error> for Unavailable {
@@ -114,6 +118,14 @@ impl Deployer {
             }
             Question::Secret { .. } => Fact::Secret(None),
         })
+    }
+
+    /// Makes sure that a build for an edit sees the tags as they were when it was made, or later.
+    pub fn forget_tags_from_before(&self, edit: Instant) {
+        lock(&self.facts).retain(|question, entry| {
+            let is_older = |(fact, until): &(Fact, Instant)| *until < edit + lifetime(question, fact);
+            !(goes_by_tags(question) && entry.try_lock().is_ok_and(|answer| answer.as_ref().is_some_and(is_older)))
+        });
     }
 
     async fn secret(&self, namespace: &str, name: &str, secrets: SecretSource<'_>) -> Result<Fact, Unavailable> {

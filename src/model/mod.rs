@@ -1,5 +1,6 @@
 //! The desired state of one stack: what Ingress, Service and Gateway all build, and the planner reads.
 
+mod authors;
 mod balancer;
 pub mod matching;
 pub mod render;
@@ -9,6 +10,7 @@ mod stack;
 mod stack_id;
 mod target_group;
 
+pub use authors::{Authors, Shared};
 pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
 pub use report::{ListenerReport, Objection, ParentReport, Report, RouteReport};
 pub use roster::{Departure, Destination, Member, Roster};

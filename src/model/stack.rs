@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws::{Answer, Permission, Tags};
 
-use super::{Balancer, GroupRef, Report, Roster, SecurityGroupRef, StackId, TargetGroup};
+use super::{Authors, Balancer, GroupRef, Report, Roster, SecurityGroupRef, Shared, StackId, TargetGroup};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
 /// Everything that one load balancer's objects ask of AWS.
@@ -15,6 +15,7 @@ pub struct Stack {
     /// In the order of their rules, the held ones included.
     pub members: Vec<ObjectRef>,
     pub held: BTreeSet<ObjectRef>,
+    pub authors: Authors,
     /// The main one first.
     pub balancers: Vec<Balancer>,
     pub security_group: Option<ManagedSecurityGroup>,
@@ -43,6 +44,7 @@ impl Stack {
             id: roster.id.clone(),
             members: members.clone().map(|member| member.object.clone()).collect(),
             held: members.filter(|member| member.frozen).map(|member| member.object.clone()).collect(),
+            authors: Authors::default(),
             balancers: Vec::new(),
             security_group: None,
             target_groups: Vec::new(),
@@ -59,11 +61,17 @@ impl Stack {
         self.balancers.iter().any(|balancer| balancer.security_groups.contains(&SecurityGroupRef::Shared))
     }
 
-    /// Takes back what a member contributed. The shared settings that it stated stay in force.
+    /// Takes back what a member contributed. The restrictions that it stated stay in force, while its shared tags
+    /// are left as they are, since one of them may be what AWS refused.
     pub fn hold(&mut self, member: &ObjectRef) {
         self.held.insert(member.clone());
+        let leave_out =
+            |tags: &mut Tags| tags.retain(|key, _| !self.authors.is_only_by(&Shared::Tag(key.clone()), &self.held));
+        self.security_group.iter_mut().for_each(|group| leave_out(&mut group.tags));
         for balancer in &mut self.balancers {
+            leave_out(&mut balancer.tags);
             for listener in &mut balancer.listeners {
+                leave_out(&mut listener.tags);
                 listener.owners.retain(|owner| owner != member);
                 listener.rules.retain(|rule| rule.owner != *member);
                 listener.certificates.retain(|certificate| certificate.owner != *member);

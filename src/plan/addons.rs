@@ -3,7 +3,7 @@
 use super::describe::list;
 use super::planner::Planner;
 use super::{ObservedBalancer, Read, Step, Write};
-use crate::model::Addons;
+use crate::model::{Addons, Shared};
 
 /// Only protections of these names are ever deleted; the first is the one that we give.
 const PROTECTION_NAMES: [&str; 2] =
@@ -13,7 +13,8 @@ impl Planner<'_> {
     /// Returns whether every web ACL that was asked for is in place. No new port opens before that.
     pub(super) fn addons(&mut self, wanted: &Addons, live: &ObservedBalancer) -> bool {
         let (arn, details) = (&live.balancer.arn, &self.observed.details);
-        let step = |write, cause: String| Step::new(write, format!("load balancer {}", live.balancer.spec.name), cause);
+        let (authors, subject) = (&self.stack.authors, format!("load balancer {}", live.balancer.spec.name));
+        let step = |write, setting, cause: String| Step::new(write, &subject, cause).of(&authors.of([setting]));
         type Make<T> = fn(String, Option<String>) -> T;
         let acls: [(_, _, fn(String) -> Read, Make<Write>); 2] = [
             (&wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
@@ -27,7 +28,9 @@ impl Planner<'_> {
             let found = self.known(associations.get(arn), || read(arn.clone()));
             guarded &= acl.is_none() || found == Some(acl);
             if let Some(found) = found.filter(|found| *found != acl) {
-                self.step(step(write(arn.clone(), acl.clone()), format!("web ACL: {} -> {}", list(found), list(acl))));
+                let cause = format!("web ACL: {} -> {}", list(found), list(acl));
+                let step = step(write(arn.clone(), acl.clone()), Shared::WebAcl, cause);
+                self.step(if acl.is_some() { step.guarding(&authors.of([Shared::WebAcl])) } else { step });
             }
         }
 
@@ -36,11 +39,11 @@ impl Planner<'_> {
         match wanted.shield.zip(protection) {
             Some((true, None)) => {
                 let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };
-                self.step(step(write, "turn Shield Advanced on".into()));
+                self.step(step(write, Shared::Shield, "turn Shield Advanced on".into()));
             }
             Some((false, Some(found))) if PROTECTION_NAMES.contains(&found.name.as_str()) => {
                 let write = Write::Unprotect { arn: arn.clone(), protection_id: found.id.clone() };
-                self.step(step(write, "turn Shield Advanced off".into()));
+                self.step(step(write, Shared::Shield, "turn Shield Advanced off".into()));
             }
             _ => {}
         }
@@ -51,7 +54,7 @@ impl Planner<'_> {
             && self.is_active(live)
         {
             let cause = format!("reserved capacity: {} -> {}", list(found), list(units));
-            self.step(step(Write::Reserve { arn: arn.clone(), units }, cause));
+            self.step(step(Write::Reserve { arn: arn.clone(), units }, Shared::Capacity, cause));
         }
         guarded
     }

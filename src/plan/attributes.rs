@@ -9,7 +9,7 @@ use super::planner::Planner;
 use super::step::OnRefusal;
 use super::{Attributed, Read, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
-use crate::model::Balancer;
+use crate::model::{Balancer, Shared};
 
 /// The most that ModifyLoadBalancerAttributes takes.
 const BATCH: usize = 20;
@@ -126,13 +126,14 @@ impl Planner<'_> {
         }
         self.memory.set_attribute_keys(arn, remembered);
 
-        let changes: Vec<_> = changes.into_iter().collect();
         let batch = |batch: &[(String, String)]| {
             let cause = format!("set {}", list(batch.iter().map(|(key, value)| format!("{key}={value}"))));
             let write = Write::SetAttributes { of, arn: arn.into(), attributes: batch.iter().cloned().collect() };
-            Step::new(write, subject(), cause).of(owners).or(on_refusal.clone())
+            Step::new(write, subject(), cause).or(on_refusal.clone())
         };
-        self.chain(changes.chunks(BATCH).map(batch).collect());
+        self.set_pairs(changes, owners, Shared::Attribute, |changes| {
+            Vec::from_iter(changes).chunks(BATCH).map(batch).collect()
+        });
     }
 
     fn has_disagreement(&self) -> bool {

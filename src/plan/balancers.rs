@@ -12,7 +12,7 @@ use super::step::OnRefusal;
 use super::tags::Tagged;
 use super::{ObservedBalancer, Read, Step, Write};
 use crate::diagnostic::Code;
-use crate::model::Balancer;
+use crate::model::{Balancer, Shared};
 
 const MOST_SECURITY_GROUPS: usize = 5;
 /// How long a security group that is no longer wanted stays attached while nodes learn to admit its successor.
@@ -124,13 +124,14 @@ impl Planner<'_> {
         differences.compare_stated("inbound rules on PrivateLink", balancer.private_link_rules, private_link_rules);
         if let Some(cause) = differences.cause() {
             let write = Write::SetSecurityGroups { arn: balancer.arn.clone(), groups, private_link_rules };
-            self.step(Step::new(write, subject, cause));
+            self.step(Step::new(write, subject, cause).guarding(&self.stack.authors.of([Shared::Access])));
         }
     }
 
     fn placement(&mut self, wanted: &BalancerSpec, live: &ObservedBalancer) {
         let (arn, found) = (&live.balancer.arn, &live.balancer.spec);
-        let step = |write, cause| Step::new(write, format!("load balancer {}", found.name), cause);
+        let authors = self.stack.authors.of([Shared::Placement]);
+        let step = |write, cause| Step::new(write, format!("load balancer {}", found.name), cause).of(&authors);
         let mut differences = Differences::default();
         differences.compare("subnets", Some(list(subnet_ids(found))), Some(list(subnet_ids(wanted))));
         differences.compare_stated(

@@ -12,7 +12,7 @@ use super::routes::Routes;
 use super::step::OnRefusal;
 use super::tags::Tagged;
 use super::{ObservedBalancer, ObservedListener, Read, Step, Write};
-use crate::model::Listener;
+use crate::model::{Listener, Shared};
 
 pub(super) fn subject(spec: &ListenerSpec<impl Sized>) -> String {
     format!("listener {}:{}", spec.protocol, spec.port)
@@ -90,15 +90,20 @@ impl Planner<'_> {
         if spec.protocol != Protocol::Tls {
             self.attributes(resource, &wanted.attributes);
         }
-        if spec.protocol.is_secure() {
+        if spec.protocol.is_secure() || self.setbacks.lost_tls.contains(arn) {
             self.certificates(wanted, live, shared_with_the_held);
         }
         if let Some(cause) = settings_change(found, &spec) {
             let unverified =
                 matches!(spec.mutual_tls, Some(MutualTls::Verify { .. })) && spec.mutual_tls != found.mutual_tls;
-            let step = Step::new(Write::ModifyListener { arn: arn.into(), spec }, subject(), cause).of(owners);
+            let policy_changes = spec.ssl_policy.is_some() && spec.ssl_policy != found.ssl_policy;
+            let stricter = [(policy_changes, Shared::TlsPolicy(spec.port)), (unverified, Shared::MutualTls(spec.port))];
+            let authors =
+                self.stack.authors.of(stricter.into_iter().filter_map(|(changes, one)| changes.then_some(one)));
+            let step = Step::new(Write::ModifyListener { arn: arn.into(), spec }, subject(), cause);
+            let step = if authors.is_empty() { step.of(owners) } else { step.guarding(&authors) };
             // Routes follow in the next round; or, if that was refused, now, unless they would go unprotected.
-            if self.step(step) || unverified {
+            if self.step(step) || (unverified && authors.iter().all(|author| !self.stack.is_held(author))) {
                 return;
             }
         }

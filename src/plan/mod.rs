@@ -14,8 +14,10 @@ mod listeners;
 mod memory;
 mod observed;
 mod ordering;
+mod outcome;
 mod pairing;
 mod planner;
+mod readiness;
 mod record;
 mod rehearsal;
 mod retire;
@@ -23,8 +25,11 @@ mod routes;
 mod run;
 mod security_groups;
 mod step;
+mod table;
 mod tags;
 mod target_groups;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -34,8 +39,9 @@ use lbc_aws::{RuleSpec, Tags};
 pub use describe::{describe_actions, describe_conditions};
 pub use memory::Memory;
 pub use observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
+pub use outcome::{Address, Doubt, Failure, Outcome};
 pub use rehearsal::Rehearsal;
-pub use run::{Address, Doubt, Failure, Outcome, Run, Task};
+pub use run::{Run, Task};
 pub use step::{Attributed, Change, Reply, Step, Write};
 
 use crate::diagnostic::ObjectRef;

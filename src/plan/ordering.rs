@@ -36,7 +36,7 @@ pub(super) enum Move {
 }
 
 impl Fate {
-    fn live(self) -> Option<usize> {
+    pub(super) fn live(self) -> Option<usize> {
         match self {
             Self::Stays(live) | Self::Changes(live) => Some(live),
             Self::New => None,

@@ -1,14 +1,17 @@
 //! One round of planning.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::memory::member_key;
 use super::pairing::Pairing;
 use super::run::Setbacks;
+use super::step::OnRefusal;
 use super::{Address, Memory, Observed, Policy, Progress, Read, Situation, Step};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::{Stack, StackKind};
+use crate::model::{Shared, Stack, StackKind};
+
+type Pairs = BTreeMap<String, String>;
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
@@ -50,8 +53,9 @@ impl<'a> Planner<'a> {
         let stack = self.stack;
         self.held = stack.members.iter().filter(|member| stack.is_held(member)).map(member_key).collect();
         self.pair();
-        self.security_groups();
+        // Target groups have one owner each, so a tag that AWS refuses shows whose it is before it spoils what is shared.
         self.target_groups();
+        self.security_groups();
         self.bindings();
         self.balancers();
         self.addresses();
@@ -73,6 +77,31 @@ impl<'a> Planner<'a> {
 
     pub(super) fn step(&mut self, step: Step) -> bool {
         self.chain(vec![step])
+    }
+
+    /// Sets tags or attributes of a resource that is `owners`', or everybody's if there are none. Where several members
+    /// state them, they go in one call, and after a refusal in one call for each.
+    pub(super) fn set_pairs(
+        &mut self,
+        pairs: Pairs,
+        owners: &[ObjectRef],
+        setting: fn(String) -> Shared,
+        steps: impl Fn(Pairs) -> Vec<Step>,
+    ) {
+        let mut by_authors = BTreeMap::<Vec<ObjectRef>, Pairs>::new();
+        for (key, value) in pairs.clone() {
+            let authors = if owners.len() == 1 { Vec::new() } else { self.stack.authors.of([setting(key.clone())]) };
+            by_authors
+                .entry(if authors.is_empty() { owners.to_vec() } else { authors })
+                .or_default()
+                .insert(key, value);
+        }
+        let together = || steps(pairs).into_iter().map(|step| step.of(owners).or(OnRefusal::Split)).collect();
+        if by_authors.len() < 2 || !self.chain(together()) {
+            for (authors, pairs) in by_authors {
+                self.chain(steps(pairs).into_iter().map(|step| step.of(&authors)).collect());
+            }
+        }
     }
 
     /// Asks for a detail that is not known yet.

@@ -1,49 +1,20 @@
-//! One listener's rules and default actions: which live ones stay, and the chain of writes to the rest.
+//! The chain of writes that gives one listener its rules and default actions.
 
 use std::collections::BTreeMap;
 
-use lbc_aws::{Actions, Answer, ListenerSpec, RuleSpec, Tags};
+use lbc_aws::{ListenerSpec, RuleSpec, Tags};
 
-use super::canonical::Canonical;
 use super::describe::{describe_actions, describe_conditions};
 use super::listeners::subject;
 use super::memory::member_key;
 use super::ordering::{Fate, Move, moves};
 use super::planner::Planner;
 use super::step::OnRefusal;
+use super::table::{Route, Table};
 use super::tags::Tagged;
 use super::{ObservedBalancer, ObservedListener, Step, Write};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::Listener;
-
-/// A rule as it should be after this round. The default actions are one without conditions.
-#[derive(Clone)]
-pub(super) struct Route<'a> {
-    pub spec: RuleSpec,
-    pub owner: Option<&'a ObjectRef>,
-    pub tags: Option<&'a Tags>,
-    pub fate: Fate,
-    /// New target groups that it names only so that AWS starts checking them.
-    pub attaches: Vec<String>,
-}
-
-/// One listener's routes, live and wanted.
-pub(super) struct Table<'a> {
-    pub live: &'a ObservedListener,
-    pub canonical: Vec<Canonical>,
-    /// By live rule: whether it stays although nothing wants it.
-    pub kept: Vec<bool>,
-    pub wanted: Vec<Route<'a>>,
-    /// `None` leaves the live default as it is.
-    pub default: Option<Route<'a>>,
-}
-
-impl Table<'_> {
-    pub(super) fn is_doomed(&self, live: usize) -> bool {
-        !self.kept[live]
-            && !self.wanted.iter().any(|route| matches!(route.fate, Fate::Stays(i) | Fate::Changes(i) if i == live))
-    }
-}
 
 /// What the listeners of one load balancer share.
 pub(super) struct Routes<'a> {
@@ -74,11 +45,11 @@ impl Planner<'_> {
     ) {
         let Some(mut table) = self.table(wanted, live) else { return };
         let protocol_changes = settings.protocol != live.listener.spec.protocol;
-        if !protocol_changes {
-            self.stage_handovers(&mut table, routes.balancer);
-        }
-        self.pair_by_conditions(&mut table);
+        let temporary = if protocol_changes { Vec::new() } else { self.stage_handovers(&mut table, routes.balancer) };
+        table.pair_by_conditions();
         self.merge_kept(&mut table);
+        table.wanted.extend(temporary);
+        table.pair_by_conditions();
         self.settle_rules_that_stay(&table);
 
         let priorities: Vec<u32> = live.rules.iter().map(|rule| rule.priority).collect();
@@ -99,118 +70,22 @@ impl Planner<'_> {
             (true, false) if moves.is_empty() => moves.push(Move::Default),
             _ => {}
         }
-        let chain = moves.into_iter().map(|one| self.step_for(one, &table, settings, wanted)).collect();
-        self.chain(chain);
-    }
-
-    /// `None` until all target groups exist.
-    fn table<'t>(&mut self, wanted: Option<&'t Listener>, live: &'t ObservedListener) -> Option<Table<'t>> {
-        let canonical: Vec<Canonical> = live.rules.iter().map(|rule| Canonical::of(&rule.spec)).collect();
-        let held =
-            |rule: &lbc_aws::Rule| self.memory.owners(&rule.arn).is_some_and(|owners| !owners.is_disjoint(&self.held));
-        let mut free: Vec<bool> = live.rules.iter().map(|rule| !held(rule)).collect();
-        let mut claimed = vec![false; free.len()];
-        let mut routes = Vec::new();
-        for rule in wanted.iter().flat_map(|listener| &listener.rules) {
-            let (conditions, transforms) = (rule.spec.conditions.clone(), rule.spec.transforms.clone());
-            let spec = RuleSpec { conditions, transforms, actions: self.resolve(&rule.spec.actions)? };
-            let key = Canonical::of(&spec);
-            let fate = match (0..free.len()).find(|index| free[*index] && key.is_met_by(&canonical[*index])) {
-                Some(index) => {
-                    (free[index], claimed[index]) = (false, true);
-                    let rotated = self.memory.secret_changed(&live.rules[index].arn, &spec.actions);
-                    if rotated { Fate::Changes(index) } else { Fate::Stays(index) }
-                }
-                None => Fate::New,
-            };
-            routes.push(Route { spec, owner: Some(&rule.owner), tags: Some(&rule.tags), fate, attaches: Vec::new() });
+        let of_the_departed: Vec<bool> = moves
+            .iter()
+            .map(|one| matches!(one, Move::Delete(index) if self.has_departed(&live.rules[*index])))
+            .collect();
+        let chain: Vec<Step> = moves.into_iter().map(|one| self.step_for(one, &table, settings, wanted)).collect();
+        let departures = chain.iter().zip(of_the_departed).filter(|(_, gone)| *gone).map(|(step, _)| step.clone());
+        let departures = departures.collect();
+        // A member that leaves does not wait for a change that AWS refuses to the others.
+        if !self.chain(chain) {
+            self.chain(departures);
         }
-        let kept = live.rules.iter().zip(claimed).map(|(rule, claimed)| !claimed && self.keeps(rule, live)).collect();
-        let default = self.default_route(wanted, live)?;
-        Some(Table { live, canonical, kept, wanted: routes, default })
     }
 
-    fn keeps(&mut self, rule: &lbc_aws::Rule, listener: &ObservedListener) -> bool {
+    fn has_departed(&self, rule: &lbc_aws::Rule) -> bool {
         let owners = self.memory.owners(&rule.arn);
-        if self.setbacks.rolled_back.contains(&rule.arn) || super::handover::is_temporary(&rule.spec) {
-            return false;
-        }
-        if self.is_for_the_held(owners, &rule.spec.actions.groups().collect::<Vec<_>>()) {
-            return true;
-        }
-        let foreign = self.repairing && owners.is_none();
-        if foreign {
-            let (conditions, place) = (describe_conditions(&rule.spec.conditions), subject(&listener.listener.spec));
-            let message = format!("someone else added a rule for {conditions} to {place}");
-            self.note(Code::ForeignAddition, &[], message, "add it to a manifest, or the next edit deletes it");
-        }
-        foreign
-    }
-
-    /// The outer `None`: its target groups do not exist yet.
-    fn default_route<'t>(
-        &mut self,
-        wanted: Option<&'t Listener>,
-        live: &ObservedListener,
-    ) -> Option<Option<Route<'t>>> {
-        let (arn, found) = (&live.listener.arn, &live.listener.spec);
-        let owner = wanted.and_then(|listener| listener.default_owner.as_ref());
-        let actions = match wanted {
-            Some(listener) => self.resolve(&listener.spec.default_actions)?,
-            None if found.protocol.is_http() => Answer::plain_text(404, None).into(),
-            None => return Some(None),
-        };
-        let route = |actions: Actions| RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions };
-        let spec = route(actions);
-        if Canonical::of(&spec).is_met_by(&Canonical::of(&route(found.default_actions.clone())))
-            && !self.memory.secret_changed(arn, &spec.actions)
-        {
-            self.memory.set_default_owner(arn, owner);
-            return Some(None);
-        }
-        let recorded = self.memory.default_owner(arn);
-        let groups: Vec<&String> = found.default_actions.groups().collect();
-        // A default that no one member owns, such as the redirect to HTTPS, stays for as long as its listener does.
-        let shared = wanted.is_none() && recorded.is_some_and(|owners| owners.is_empty());
-        let stays = shared || ((recorded.is_some() || owner.is_none()) && self.is_for_the_held(recorded, &groups));
-        Some((!stays).then_some(Route { spec, owner, tags: None, fate: Fate::New, attaches: Vec::new() }))
-    }
-
-    fn pair_by_conditions(&self, table: &mut Table<'_>) {
-        for index in 0..table.wanted.len() {
-            if table.wanted[index].fate == Fate::New {
-                let key = Canonical::of(&table.wanted[index].spec);
-                let doomed = (0..table.kept.len())
-                    .filter(|live| key.same_conditions(&table.canonical[*live]) && table.is_doomed(*live));
-                let met = |live: &usize| key.is_met_by(&table.canonical[*live]);
-                let fate = doomed.clone().find(met).map(Fate::Stays).or(doomed.map(Fate::Changes).next());
-                table.wanted[index].fate = fate.unwrap_or(Fate::New);
-            }
-        }
-    }
-
-    /// Puts each kept rule after the rule that precedes it now, and after new rules of members that come before its own.
-    fn merge_kept(&self, table: &mut Table<'_>) {
-        let rank = |key: &String| self.stack.members.iter().position(|member| member_key(member) == *key);
-        for (index, rule) in table.live.rules.iter().enumerate().filter(|(index, _)| table.kept[*index]) {
-            let above =
-                |route: &Route| matches!(route.fate, Fate::Stays(other) | Fate::Changes(other) if other < index);
-            let mut place = table.wanted.iter().rposition(above).map_or(0, |place| place + 1);
-            let own_rank = self.memory.owners(&rule.arn).and_then(|owners| rank(owners.first()?));
-            let precedes = |route: &Route| {
-                route.fate == Fate::New
-                    && route.owner.and_then(|owner| rank(&member_key(owner))).zip(own_rank).is_some_and(|(a, b)| a <= b)
-            };
-            place += table.wanted[place..].iter().take_while(|route| precedes(route)).count();
-            let route = Route {
-                spec: rule.spec.clone(),
-                owner: None,
-                tags: None,
-                fate: Fate::Stays(index),
-                attaches: Vec::new(),
-            };
-            table.wanted.insert(place, route);
-        }
+        owners.is_some_and(|owners| self.situation.departing.iter().any(|one| owners.contains(&member_key(one))))
     }
 
     fn settle_rules_that_stay(&mut self, table: &Table<'_>) {

@@ -10,7 +10,7 @@ use super::step::OnRefusal;
 use super::tags::Tagged;
 use super::{Step, Write};
 use crate::diagnostic::Code;
-use crate::model::{CLUSTER_TAG, ManagedSecurityGroup, SHARED_GROUP_TAG, SecurityGroupRef};
+use crate::model::{CLUSTER_TAG, ManagedSecurityGroup, SHARED_GROUP_TAG, SecurityGroupRef, Shared};
 
 impl Planner<'_> {
     pub(super) fn security_groups(&mut self) {
@@ -86,7 +86,8 @@ impl Planner<'_> {
                 vec![revoke(out), admit(into).or(OnRefusal::Undo(Box::new(admit(out))))]
             }
         };
-        self.chain(chain);
+        let authors = self.stack.authors.of([Shared::Access]);
+        self.chain(chain.into_iter().map(|step| step.guarding(&authors)).collect());
     }
 
     /// A listener that stays for a held member, or has yet to be deleted, keeps its sources.

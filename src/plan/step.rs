@@ -199,6 +199,8 @@ pub(super) enum OnRefusal {
     AttachOtherwise(Vec<String>),
     /// There is another way, which the next round takes.
     Reconsider,
+    /// It carries settings of several members, and the next round sends each one's alone.
+    Split,
     /// The step before it must be taken back.
     Undo(Box<Step>),
 }
@@ -225,6 +227,12 @@ impl Step {
     pub(super) fn or(mut self, on_refusal: OnRefusal) -> Self {
         self.on_refusal = on_refusal;
         self
+    }
+
+    /// For a restriction: those who state it get no new routes without it.
+    pub(super) fn guarding(self, authors: &[ObjectRef]) -> Self {
+        let holds = matches!(self.on_refusal, OnRefusal::Report) && !authors.is_empty();
+        if holds { self.of(authors).or(OnRefusal::Hold) } else { self.of(authors) }
     }
 
     pub(super) fn replacing(mut self, replaces: bool) -> Self {

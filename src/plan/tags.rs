@@ -6,7 +6,7 @@ use super::describe::list;
 use super::planner::Planner;
 use super::{Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
-use crate::model::CLUSTER_TAG;
+use crate::model::{CLUSTER_TAG, Shared};
 
 const LEGACY_KEYS: [&str; 6] = [
     "kubernetes.io/cluster-name",
@@ -45,10 +45,10 @@ impl Planner<'_> {
         // Without the cluster tag, the IAM policy would never let the resource be deleted.
         let extra = live.keys().filter(|key| !wanted.contains_key(*key) && !self.is_exempt(key) && *key != CLUSTER_TAG);
         let extra: Vec<String> = extra.cloned().collect();
-        if !changed.is_empty() {
-            let cause = format!("set tags {}", list(changed.iter().map(|(key, value)| format!("{key}={value}"))));
-            self.step(Step::new(Write::Tag { id: id.into(), tags: changed }, subject(), cause).of(owner));
-        }
+        self.set_pairs(changed, owner.cloned().as_slice(), Shared::Tag, |tags| {
+            let cause = format!("set tags {}", list(tags.iter().map(|(key, value)| format!("{key}={value}"))));
+            vec![Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)]
+        });
         if extra.is_empty() || (owner.is_none() && !self.held.is_empty()) {
             return;
         }

@@ -1,6 +1,7 @@
 //! Joins the members of a stack into one load balancer.
 
 mod agree;
+mod authors;
 mod balancer;
 mod frontend;
 mod listener;
@@ -84,6 +85,7 @@ fn hold_the_faulty(members: &[Member]) {
 
 fn finish(mut stack: Stack, members: &[Member]) -> Stack {
     stack.held = stack.members.iter().cloned().collect();
+    stack.authors = authors::of(members);
     for member in members {
         if member.is_active() {
             stack.held.remove(member.object());

@@ -42,6 +42,8 @@ struct Track {
     /// Only verification has asked for the next pass, so it can wait for everything else.
     background: bool,
     sweep_due: bool,
+    /// When an object of the stack last changed, its own bindings aside.
+    edited: Option<Instant>,
     secrets: Vec<(String, String)>,
     /// When each member that is moving away got its new address.
     moved: BTreeMap<ObjectRef, Instant>,
@@ -107,7 +109,12 @@ impl Stacks {
 
     fn on_change(&self, change: &Change, cluster: &Cluster) {
         let settings = &self.context.settings;
-        front::affected(change, cluster, settings).into_iter().for_each(|id| self.enqueue(id));
+        for id in front::affected(change, cluster, settings) {
+            if !matches!(change, Change::TargetGroupBinding { .. }) {
+                self.track(&id, |track| track.edited = Some(Instant::now()));
+            }
+            self.enqueue(id);
+        }
         front::unclaimed(Some(change), cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
     }
 

@@ -30,6 +30,9 @@ impl Stacks {
             self.report_failure(&id, [diagnostic]);
             return Outcome::Failed;
         }
+        if let Some(edit) = self.track(&id, |track| track.edited.take()) {
+            self.deployer.forget_tags_from_before(edit);
+        }
         let lane = if background { Lane::Background } else { Lane::Changes };
         let mut slot = self.deployer.check_out(&id);
         let freshness = if sweep { Freshness::Swept } else { Freshness::Cached };

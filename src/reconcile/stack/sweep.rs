@@ -31,6 +31,13 @@ impl Stacks {
             Err(error) => return tracing::warn!(%error, "cannot look for orphaned resources"),
         };
         let wanted = front::stacks(&self.context.caches.read(), &self.context.settings);
+        // The process may have stopped while AWS was still letting go of the group.
+        if wanted.is_empty()
+            && deployed.is_empty()
+            && let Err(error) = self.deployer.retire_shared_group().await
+        {
+            tracing::warn!(%error, "no load balancer needs the shared backend security group, and it cannot be deleted");
+        }
         deployed.retain(|id, _| !wanted.contains(id));
         METRICS.set_orphaned_stacks(deployed.len());
         for (id, balancers) in deployed {

@@ -1,0 +1,92 @@
+//! How a run, or one of its tasks, went.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use lbc_aws::{BalancerState, ErrorKind};
+
+use super::{ObservedBalancer, Step};
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: ErrorKind,
+    /// AWS's error code, where it is AWS that refused.
+    pub aws_code: String,
+    pub code: Code,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Failure {
+    pub fn on(&self, object: &ObjectRef, subject: &str) -> Diagnostic {
+        Diagnostic::new(self.code, object, Field::Object, format!("{subject}: {}", self.message), &self.fix)
+    }
+}
+
+impl From<lbc_aws::Error> for Failure {
+    fn from(error: lbc_aws::Error) -> Self {
+        // Without the request id, so that the same refusal gives the same event.
+        let message =
+            format!("{} failed with {}: {}", error.operation.name(), error.code, error.message.trim_end_matches('.'));
+        Self { kind: error.kind, code: Code::AwsRefused, message, fix: error.fix(), aws_code: error.code }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// The load balancer's resource tag.
+    pub resource: String,
+    pub arn: String,
+    /// In lower case.
+    pub dns_name: String,
+    pub state: BalancerState,
+    /// Ascending.
+    pub ports: Vec<u16>,
+}
+
+impl Address {
+    pub(super) fn of(resource: &str, live: &ObservedBalancer) -> Self {
+        let mut ports: Vec<u16> = live.listeners.iter().map(|one| one.listener.spec.port).collect();
+        ports.sort_unstable();
+        let (balancer, resource) = (&live.balancer, resource.into());
+        Self {
+            resource,
+            arn: balancer.arn.clone(),
+            dns_name: balancer.dns_name.to_lowercase(),
+            state: balancer.state,
+            ports,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub done: Vec<Step>,
+    /// What the build and the deployment found.
+    pub diagnostics: BTreeSet<Diagnostic>,
+    /// The main load balancer's first.
+    pub addresses: Vec<Address>,
+    /// The members whose status may show `addresses`.
+    pub served: Vec<ObjectRef>,
+    /// Members that need something which another load balancer has.
+    pub displaced: BTreeSet<ObjectRef>,
+    /// Something is under way; look again after this long.
+    pub wait: Option<Duration>,
+    /// Something was refused; try again with backoff.
+    pub failed: bool,
+    /// It stopped early, or failed to delete a route.
+    pub incomplete: bool,
+    /// What was believed of the stack may be wrong.
+    pub doubt: Doubt,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    #[default]
+    None,
+    /// Listeners, rules and details.
+    Contents,
+    /// Even which load balancers, target groups and security groups exist.
+    Existence,
+}

@@ -1,0 +1,156 @@
+//! What a run makes of a refusal: who is told, who is held, and what the next round does otherwise.
+
+use std::time::Duration;
+
+use lbc_aws::ErrorKind;
+
+use super::Run;
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::model::Shared;
+use crate::plan::memory::member_key;
+use crate::plan::planner::{audience, poll_interval};
+use crate::plan::retire::BLOCKED_TOO_LONG;
+use crate::plan::step::OnRefusal;
+use crate::plan::{Change, Doubt, Failure, Step, Write};
+
+/// How long AWS's word on an invalid rule or a quota is believed, which spares half-making a change at every retry.
+const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
+
+impl Run<'_> {
+    pub(super) fn fail(&mut self, step: Step, failure: Failure) {
+        let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
+        if failure.kind == ErrorKind::InUse && step.change != Change::Create && step.change != Change::Modify {
+            return self.wait_for_release(step, &failure);
+        }
+        match (&step.on_refusal, &step.write) {
+            (OnRefusal::AttachOtherwise(groups), _) if is_final => {
+                let refusals = &mut self.state.progress.attach_refusals;
+                return groups.iter().for_each(|arn| *refusals.entry(arn.clone()).or_default() += 1);
+            }
+            (OnRefusal::Reconsider, _) if failure.kind == ErrorKind::Quota => {
+                return self.setbacks.security_group_full = true;
+            }
+            (OnRefusal::Split, _) if is_final => return self.setbacks.writes.push(step.write),
+            (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
+            (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
+            (_, Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. })
+                if failure.kind == ErrorKind::Invalid =>
+            {
+                self.state.progress.refused_rules.push((spec.clone(), failure.clone(), self.now + REFUSAL_LIFETIME));
+            }
+            _ => {}
+        }
+        let culprits = self.culprits(&step, &failure);
+        if failure.code == Code::NameTaken
+            || failure.aws_code == "TargetGroupAssociationLimit"
+            || failure.kind == ErrorKind::InUse
+        {
+            self.outcome.displaced.extend(audience(&self.stack, self.situation, &culprits).cloned());
+        }
+        self.report(&failure, &step.subject, &culprits);
+        if step.change == Change::Create && culprits != step.owners {
+            let others: Vec<ObjectRef> = step.owners.iter().filter(|one| !culprits.contains(one)).cloned().collect();
+            self.tell_of_wait(&others, &step.subject, &culprits, &failure);
+        }
+        self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
+        if matches!(step.on_refusal, OnRefusal::Hold) {
+            culprits.iter().for_each(|culprit| self.hold(culprit, is_final));
+        }
+        self.setbacks.writes.push(step.write);
+    }
+
+    /// Returns whether the next round can do better for knowing.
+    fn learn_quota(&mut self, write: &Write, failure: &Failure) -> bool {
+        match write {
+            Write::CreateRule { listener, .. } if self.state.progress.rule_limit.is_none() => {
+                let mut balancers = self.state.observed.balancers.iter();
+                let balancer = balancers.find(|one| one.listeners.iter().any(|live| live.listener.arn == *listener));
+                let count = balancer.iter().flat_map(|one| &one.listeners).map(|live| live.rules.len()).sum();
+                // Other quotas, such as that of target groups, say nothing of the next run's rules.
+                let lifetime = if failure.aws_code == "TooManyRules" { REFUSAL_LIFETIME } else { Duration::ZERO };
+                self.state.progress.rule_limit = Some((count, self.now + lifetime));
+                true
+            }
+            Write::AddCertificate { .. } => !std::mem::replace(&mut self.setbacks.certificates_full, true),
+            Write::CreateListener { .. } => {
+                self.setbacks.listeners_full = true;
+                false
+            }
+            _ => false,
+        }
+    }
+
+    /// The others do without a refused certificate, but not without a refused TLS setting.
+    fn tell_of_wait(&mut self, others: &[ObjectRef], subject: &str, culprits: &[ObjectRef], failure: &Failure) {
+        if let Some(culprit) =
+            culprits.first().filter(|_| !others.is_empty() && !failure.aws_code.contains("Certificate"))
+        {
+            let message = format!("{subject} waits, because AWS refuses a setting that {culprit} states for it");
+            self.tell(Code::Waiting, others, message, &format!("mend {culprit}; its events say how"));
+        }
+    }
+
+    /// A listener is shared, but a certificate or TLS setting that AWS refuses on it has owners of its own.
+    fn culprits(&self, step: &Step, failure: &Failure) -> Vec<ObjectRef> {
+        let (Write::CreateListener { spec, .. } | Write::ModifyListener { spec, .. }) = &step.write else {
+            return step.owners.clone();
+        };
+        let listeners = self.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        let certificates = listeners.flat_map(|listener| &listener.certificates);
+        let refused = certificates.filter(|one| {
+            failure.aws_code.contains("Certificate") && spec.default_certificate.as_ref() == Some(&one.arn)
+        });
+        let settings = [("SSLPolicy", Shared::TlsPolicy(spec.port)), ("TrustStore", Shared::MutualTls(spec.port))];
+        let named =
+            settings.into_iter().filter(|(word, _)| failure.aws_code.contains(word)).map(|(_, setting)| setting);
+        let mut owners = self.stack.authors.of(named);
+        owners.extend(refused.map(|certificate| certificate.owner.clone()));
+        if owners.is_empty() { step.owners.clone() } else { owners }
+    }
+
+    fn wait_for_release(&mut self, step: Step, failure: &Failure) {
+        let timer = format!("delete {}", step.subject);
+        let waited = self.now - *self.state.progress.since.entry(timer.clone()).or_insert(self.now);
+        if waited > BLOCKED_TOO_LONG {
+            let message = format!("{} cannot be deleted yet: {}", step.subject, failure.message);
+            self.tell(Code::DeletionBlocked, &[], message, &failure.fix);
+        }
+        let delay = poll_interval(waited * 2);
+        self.outcome.wait = Some(self.outcome.wait.map_or(delay, |sooner| sooner.min(delay)));
+        self.blocked.insert(timer);
+        self.setbacks.writes.push(step.write);
+    }
+
+    pub(super) fn report(&mut self, failure: &Failure, subject: &str, owners: &[ObjectRef]) {
+        let told = audience(&self.stack, self.situation, owners);
+        self.outcome.diagnostics.extend(told.map(|object| failure.on(object, subject)));
+        self.outcome.failed = true;
+        let doubt = match failure.kind {
+            _ if failure.code == Code::KubernetesRefused => Doubt::None,
+            ErrorKind::Throttled => Doubt::None,
+            ErrorKind::NotFound if failure.aws_code.contains("Certificate") => Doubt::Contents,
+            // IAM answers Denied for a tagged resource that is gone, and ELB calls a missing security group invalid.
+            _ => Doubt::Existence,
+        };
+        self.outcome.doubt = self.outcome.doubt.max(doubt);
+        // These say that the view is behind, and then no further step can be trusted.
+        let behind =
+            matches!(&*failure.aws_code, "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound");
+        if behind || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
+            self.abort();
+        }
+    }
+
+    pub(super) fn tell(&mut self, code: Code, owners: &[ObjectRef], message: String, fix: &str) {
+        let told = audience(&self.stack, self.situation, owners);
+        self.outcome.diagnostics.extend(told.map(|object| Diagnostic::new(code, object, Field::Object, &message, fix)));
+    }
+
+    pub(super) fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
+        self.stack.hold(member);
+        let key = member_key(member);
+        let is_own =
+            |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
+        self.setbacks.rolled_back.extend(self.setbacks.created.iter().filter(is_own).cloned());
+    }
+}

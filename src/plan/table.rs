@@ -1,0 +1,167 @@
+//! One listener's rules and default actions: which live ones stand for wanted ones, and which others stay.
+
+use std::collections::BTreeMap;
+
+use lbc_aws::{Actions, Answer, RuleSpec, Tags};
+
+use super::ObservedListener;
+use super::canonical::Canonical;
+use super::describe::describe_conditions;
+use super::listeners::subject;
+use super::memory::member_key;
+use super::ordering::Fate;
+use super::planner::Planner;
+use crate::diagnostic::{Code, ObjectRef};
+use crate::model::Listener;
+
+/// A rule as it should be after this round. The default actions are one without conditions.
+#[derive(Clone)]
+pub(super) struct Route<'a> {
+    pub spec: RuleSpec,
+    pub owner: Option<&'a ObjectRef>,
+    pub tags: Option<&'a Tags>,
+    pub fate: Fate,
+    /// New target groups that it names only so that AWS starts checking them.
+    pub attaches: Vec<String>,
+}
+
+/// One listener's routes, live and wanted.
+pub(super) struct Table<'a> {
+    pub live: &'a ObservedListener,
+    pub canonical: Vec<Canonical>,
+    /// By live rule: whether it stays although nothing wants it.
+    pub kept: Vec<bool>,
+    /// By live rule: what a kept one becomes while the route that replaces it waits.
+    pub stand_ins: BTreeMap<usize, Route<'a>>,
+    pub wanted: Vec<Route<'a>>,
+    /// `None` leaves the live default as it is.
+    pub default: Option<Route<'a>>,
+}
+
+impl Table<'_> {
+    pub(super) fn is_doomed(&self, live: usize) -> bool {
+        !self.kept[live]
+            && !self.wanted.iter().any(|route| matches!(route.fate, Fate::Stays(i) | Fate::Changes(i) if i == live))
+    }
+
+    /// What answers in a route's place now: the default actions, or an unwanted rule of the same conditions with its index.
+    pub(super) fn former(&self, route: &Route<'_>) -> Option<(Option<usize>, RuleSpec)> {
+        if route.spec.conditions.is_empty() {
+            let actions = self.live.listener.spec.default_actions.clone();
+            return Some((None, RuleSpec { actions, ..route.spec.clone() }));
+        }
+        let index = self.doomed_like(&Canonical::of(&route.spec)).next()?;
+        Some((Some(index), self.live.rules[index].spec.clone()))
+    }
+
+    fn doomed_like(&self, key: &Canonical) -> impl Iterator<Item = usize> {
+        (0..self.kept.len()).filter(|live| key.same_conditions(&self.canonical[*live]) && self.is_doomed(*live))
+    }
+
+    /// Gives new routes the unwanted rules of the same conditions to edit.
+    pub(super) fn pair_by_conditions(&mut self) {
+        for index in 0..self.wanted.len() {
+            if self.wanted[index].fate == Fate::New {
+                let key = Canonical::of(&self.wanted[index].spec);
+                let met = self.doomed_like(&key).find(|live| key.is_met_by(&self.canonical[*live]));
+                let fate = met.map(Fate::Stays).or_else(|| self.doomed_like(&key).next().map(Fate::Changes));
+                self.wanted[index].fate = fate.unwrap_or(Fate::New);
+            }
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// `None` until all target groups exist.
+    pub(super) fn table<'t>(&mut self, wanted: Option<&'t Listener>, live: &'t ObservedListener) -> Option<Table<'t>> {
+        let canonical: Vec<Canonical> = live.rules.iter().map(|rule| Canonical::of(&rule.spec)).collect();
+        let held =
+            |rule: &lbc_aws::Rule| self.memory.owners(&rule.arn).is_some_and(|owners| !owners.is_disjoint(&self.held));
+        let mut free: Vec<bool> = live.rules.iter().map(|rule| !held(rule)).collect();
+        let mut claimed = vec![false; free.len()];
+        let mut routes = Vec::new();
+        for rule in wanted.iter().flat_map(|listener| &listener.rules) {
+            let (conditions, transforms) = (rule.spec.conditions.clone(), rule.spec.transforms.clone());
+            let spec = RuleSpec { conditions, transforms, actions: self.resolve(&rule.spec.actions)? };
+            let key = Canonical::of(&spec);
+            let fate = match (0..free.len()).find(|index| free[*index] && key.is_met_by(&canonical[*index])) {
+                Some(index) => {
+                    (free[index], claimed[index]) = (false, true);
+                    let rotated = self.memory.secret_changed(&live.rules[index].arn, &spec.actions);
+                    if rotated { Fate::Changes(index) } else { Fate::Stays(index) }
+                }
+                None => Fate::New,
+            };
+            routes.push(Route { spec, owner: Some(&rule.owner), tags: Some(&rule.tags), fate, attaches: Vec::new() });
+        }
+        let kept = live.rules.iter().zip(claimed).map(|(rule, claimed)| !claimed && self.keeps(rule, live)).collect();
+        let default = self.default_route(wanted, live)?;
+        Some(Table { live, canonical, kept, stand_ins: BTreeMap::new(), wanted: routes, default })
+    }
+
+    fn keeps(&mut self, rule: &lbc_aws::Rule, listener: &ObservedListener) -> bool {
+        let owners = self.memory.owners(&rule.arn);
+        if self.setbacks.rolled_back.contains(&rule.arn) || super::handover::is_temporary(&rule.spec) {
+            return false;
+        }
+        if self.is_for_the_held(owners, &rule.spec.actions.groups().collect::<Vec<_>>()) {
+            return true;
+        }
+        let foreign = self.repairing && owners.is_none();
+        if foreign {
+            let (conditions, place) = (describe_conditions(&rule.spec.conditions), subject(&listener.listener.spec));
+            let message = format!("someone else added a rule for {conditions} to {place}");
+            self.note(Code::ForeignAddition, &[], message, "add it to a manifest, or the next edit deletes it");
+        }
+        foreign
+    }
+
+    /// The outer `None`: its target groups do not exist yet.
+    fn default_route<'t>(
+        &mut self,
+        wanted: Option<&'t Listener>,
+        live: &ObservedListener,
+    ) -> Option<Option<Route<'t>>> {
+        let (arn, found) = (&live.listener.arn, &live.listener.spec);
+        let owner = wanted.and_then(|listener| listener.default_owner.as_ref());
+        let actions = match wanted {
+            Some(listener) => self.resolve(&listener.spec.default_actions)?,
+            None if found.protocol.is_http() => Answer::plain_text(404, None).into(),
+            None => return Some(None),
+        };
+        let route = |actions: Actions| RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions };
+        let spec = route(actions);
+        if Canonical::of(&spec).is_met_by(&Canonical::of(&route(found.default_actions.clone())))
+            && !self.memory.secret_changed(arn, &spec.actions)
+        {
+            self.memory.set_default_owner(arn, owner);
+            return Some(None);
+        }
+        let recorded = self.memory.default_owner(arn);
+        let groups: Vec<&String> = found.default_actions.groups().collect();
+        // A default that no one member owns, such as the redirect to HTTPS, stays for as long as its listener does.
+        let shared = wanted.is_none() && recorded.is_some_and(|owners| owners.is_empty());
+        let stays = shared || ((recorded.is_some() || owner.is_none()) && self.is_for_the_held(recorded, &groups));
+        Some((!stays).then_some(Route { spec, owner, tags: None, fate: Fate::New, attaches: Vec::new() }))
+    }
+
+    /// Puts each kept rule after the rule that precedes it now, and after new rules of members that come before its own.
+    pub(super) fn merge_kept(&self, table: &mut Table<'_>) {
+        let rank = |key: &String| self.stack.members.iter().position(|member| member_key(member) == *key);
+        for (index, rule) in table.live.rules.iter().enumerate().filter(|(index, _)| table.kept[*index]) {
+            let above =
+                |route: &Route| matches!(route.fate, Fate::Stays(other) | Fate::Changes(other) if other < index);
+            let mut place = table.wanted.iter().rposition(above).map_or(0, |place| place + 1);
+            let own_rank = self.memory.owners(&rule.arn).and_then(|owners| rank(owners.first()?));
+            let precedes = |route: &Route| {
+                route.fate == Fate::New
+                    && route.owner.and_then(|owner| rank(&member_key(owner))).zip(own_rank).is_some_and(|(a, b)| a <= b)
+            };
+            place += table.wanted[place..].iter().take_while(|route| precedes(route)).count();
+            let (owner, tags, fate, attaches) = (None, None, Fate::Stays(index), Vec::new());
+            let route = table.stand_ins.remove(&index);
+            let route = route.unwrap_or_else(|| Route { spec: rule.spec.clone(), owner, tags, fate, attaches });
+            table.wanted.insert(place, route);
+        }
+    }
+}

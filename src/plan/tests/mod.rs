@@ -1,0 +1,273 @@
+//! The planner against an account that does as it is told, unless a test makes it refuse.
+
+mod changes;
+mod properties;
+mod shared;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use lbc_aws::*;
+
+use super::{Policy, *};
+use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
+use crate::model::matching::{Request, matches};
+use crate::model::{
+    self, Balancer, Binding, GroupRef, ManagedSecurityGroup, SecurityGroupRef, Stack, StackId, Targets,
+};
+
+/// A member's name, and its routes as path pattern and backend.
+type MemberSpec<'a> = (&'a str, &'a [(&'a str, &'a str)]);
+
+fn member(name: &str) -> ObjectRef {
+    ObjectRef { kind: Kind::Ingress, namespace: "shop".into(), name: name.into(), uid: name.into() }
+}
+
+fn target_group(owner: &ObjectRef, backend: &str) -> model::TargetGroup {
+    let health_check = HealthCheck {
+        protocol: Protocol::Http,
+        port: None,
+        path: Some("/".into()),
+        matcher: None,
+        interval_seconds: 15,
+        timeout_seconds: Some(5),
+        healthy_threshold: 2,
+        unhealthy_threshold: 2,
+    };
+    let spec = TargetGroupSpec {
+        name: format!("k8s-{}-{backend}-0123456789", owner.name),
+        target_type: TargetType::Ip,
+        protocol: Protocol::Http,
+        port: 8080,
+        protocol_version: None,
+        ip_family: IpFamily::Ipv4,
+        control_port: None,
+        health_check,
+    };
+    let (labels, annotations, binding_spec) = Default::default();
+    model::TargetGroup {
+        resource: format!("shop/{}-{backend}:80", owner.name),
+        owner: owner.clone(),
+        spec,
+        named_by_user: false,
+        attributes: Attributes::new(),
+        tags: Tags::new(),
+        targets: Targets::Binding(Box::new(Binding {
+            namespace: "shop".into(),
+            labels,
+            annotations,
+            spec: binding_spec,
+        })),
+    }
+}
+
+fn sources(networks: impl IntoIterator<Item = u8>) -> BTreeSet<Permission> {
+    let source = |n| Source::Cidr(format!("192.0.2.{n}/32").parse().unwrap());
+    networks
+        .into_iter()
+        .map(|n| Permission { protocol: "tcp".into(), from_port: 80, to_port: 80, source: source(n) })
+        .collect()
+}
+
+fn group_stack(members: &[MemberSpec]) -> Stack {
+    let (mut rules, mut target_groups) = (Vec::new(), Vec::<model::TargetGroup>::new());
+    for (name, routes) in members {
+        for (path, backend) in *routes {
+            let group = target_group(&member(name), backend);
+            let actions = Answer::forward_to(GroupRef::Own(group.resource.clone())).into();
+            let spec =
+                RuleSpec { conditions: vec![Condition::Path(Patterns::plain([*path]))], transforms: vec![], actions };
+            rules.push(model::Rule { owner: member(name), spec, tags: Tags::new() });
+            if !target_groups.contains(&group) {
+                target_groups.push(group);
+            }
+        }
+    }
+    let members: Vec<ObjectRef> = members.iter().map(|(name, _)| member(name)).collect();
+    let (default_actions, protocol) = (Answer::plain_text(404, None).into(), Protocol::Http);
+    let listener = model::Listener {
+        resource: "80".into(),
+        owners: members.clone(),
+        spec: ListenerSpec {
+            port: 80,
+            protocol,
+            default_actions,
+            default_certificate: None,
+            ssl_policy: None,
+            alpn: None,
+            mutual_tls: None,
+        },
+        default_owner: None,
+        certificates: vec![],
+        keeps_certificates: false,
+        attributes: Attributes::new(),
+        tags: Tags::new(),
+        rules,
+    };
+    let spec = BalancerSpec {
+        name: "k8s-shop-internal".into(),
+        kind: BalancerKind::Application,
+        scheme: Scheme::Internal,
+        ip_address_type: IpAddressType::Ipv4,
+        subnets: vec![],
+        source_nat_prefix: None,
+        customer_owned_pool: None,
+        ipam_pool: None,
+    };
+    let balancer = Balancer {
+        resource: Balancer::MAIN.into(),
+        spec,
+        named_by_user: false,
+        security_groups: vec![SecurityGroupRef::Managed],
+        private_link_rules: None,
+        attributes: Attributes::new(),
+        tags: Tags::new(),
+        addons: Default::default(),
+        listeners: vec![listener],
+    };
+    let built = !members.is_empty();
+    Stack {
+        id: StackId::of_group("shop"),
+        members,
+        held: BTreeSet::new(),
+        authors: Default::default(),
+        balancers: built.then_some(balancer).into_iter().collect(),
+        security_group: built.then(|| ManagedSecurityGroup {
+            name: "k8s-shop".into(),
+            inbound: sources([1]),
+            tags: Tags::new(),
+        }),
+        target_groups,
+        diagnostics: vec![],
+        report: None,
+    }
+}
+
+fn refusal(kind: ErrorKind, aws_code: &str) -> Failure {
+    Failure { kind, aws_code: aws_code.into(), code: Code::AwsRefused, message: aws_code.into(), fix: "mend it".into() }
+}
+
+/// The backend that a path leads to on the first load balancer, by its target group's resource tag.
+fn backend(observed: &Observed, path: &str) -> Option<String> {
+    let listener = observed.balancers.first()?.listener(80)?;
+    let rule = listener.rules.iter().find(|rule| matches(&rule.spec.conditions, &Request::get("example.com", path)))?;
+    let groups: Vec<_> = rule.spec.actions.serving_groups().collect();
+    assert_eq!(groups.len(), 1, "{path} is split between {groups:?}");
+    let resource = observed.resource_of(&StackId::of_group("shop"), groups[0]);
+    Some(resource.expect("a rule names a target group that is gone").to_owned())
+}
+
+type Refuse = Box<dyn Fn(&Write, &Observed) -> Option<Failure>>;
+
+struct Account {
+    state: State,
+    policy: Policy,
+    situation: Situation,
+    rehearsal: Rehearsal,
+    refuse: Refuse,
+    /// What every listener answers when asked for its certificates.
+    listed_certificates: Vec<String>,
+    /// Of the last deployment: each write, with what existed after it.
+    history: Vec<(Write, Observed)>,
+    diagnostics: BTreeSet<Diagnostic>,
+}
+
+impl Account {
+    fn new() -> Self {
+        let (handover_delay, handover_timeout) = (Duration::from_secs(120), Duration::from_secs(300));
+        Self {
+            state: State::default(),
+            policy: Policy {
+                cluster: "test".into(),
+                tag_listeners_and_rules: true,
+                handover_delay,
+                handover_timeout,
+                ..Policy::default()
+            },
+            situation: Situation { departing: vec![member("leaving")], ..Situation::default() },
+            rehearsal: Rehearsal::new(Instant::now()),
+            refuse: Box::new(|_, _| None),
+            listed_certificates: Vec::new(),
+            history: Vec::new(),
+            diagnostics: BTreeSet::new(),
+        }
+    }
+
+    fn with(stack: &Stack) -> Self {
+        let mut account = Self::new();
+        account.deploy(stack);
+        account
+    }
+
+    fn deploy(&mut self, stack: &Stack) {
+        self.deploy_with_crash(stack, usize::MAX);
+    }
+
+    /// After `crash_at` writes, the process loses what it had not stored, and starts again.
+    fn deploy_with_crash(&mut self, stack: &Stack, crash_at: usize) {
+        (self.history, self.diagnostics) = Default::default();
+        for _ in 0..200 {
+            let stored = self.state.memory.clone();
+            let mut run = Run::new(stack.clone(), &mut self.state, &self.policy, &self.situation, self.rehearsal.now);
+            let mut crashed = false;
+            while let Some(task) = run.next_task().filter(|_| !crashed) {
+                match task {
+                    Task::Read(reads) => reads.into_iter().for_each(|read| {
+                        let detail = match &read {
+                            Read::Certificates(arn) => {
+                                Detail::Certificates(arn.clone(), self.listed_certificates.clone())
+                            }
+                            _ => Rehearsal::answer(&read, run.observed()).unwrap_or_else(|| Rehearsal::nothing(&read)),
+                        };
+                        run.read(read, Ok(detail));
+                    }),
+                    Task::Write(step) => {
+                        let write = step.write.clone();
+                        let reply =
+                            (self.refuse)(&write, run.observed()).map_or_else(|| Ok(self.rehearsal.reply(&write)), Err);
+                        let done = reply.is_ok();
+                        run.wrote(*step, reply);
+                        self.history.extend(done.then(|| (write, run.observed().clone())));
+                        assert!(
+                            self.history.len() < 150,
+                            "it keeps writing, last {:?}",
+                            self.history[self.history.len() - 1].0
+                        );
+                        crashed = done && self.history.len() == crash_at;
+                    }
+                }
+            }
+            if crashed {
+                (self.state.memory, self.state.progress) = (stored, Progress::default());
+                continue;
+            }
+            let mut outcome = run.finish();
+            assert!(!outcome.incomplete, "the run did not end by itself");
+            self.diagnostics.append(&mut outcome.diagnostics);
+            if !self.rehearsal.pass_time(&outcome, &mut self.state.observed, &mut self.situation) {
+                return;
+            }
+        }
+        panic!("the deployment never ends");
+    }
+
+    fn backend(&self, path: &str) -> Option<String> {
+        backend(&self.state.observed, path)
+    }
+
+    /// The kinds of the last deployment's writes.
+    fn writes(&self) -> Vec<String> {
+        self.history
+            .iter()
+            .map(|(write, _)| format!("{write:?}").chars().take_while(char::is_ascii_alphabetic).collect())
+            .collect()
+    }
+
+    fn told(&self, code: Code) -> Vec<&str> {
+        self.diagnostics.iter().filter(|one| one.code == code).map(|one| &*one.object.name).collect()
+    }
+
+    fn rules(&mut self) -> &mut Vec<Rule> {
+        &mut self.state.observed.balancers[0].listeners[0].rules
+    }
+}
