@@ -1,7 +1,7 @@
 //! Joins what the Service asks for with what AWS has.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws::{BalancerKind, BalancerSpec, LoadBalancer, Scheme, SubnetMapping, Tags};
+use lbc_aws::{AlpnPolicy, BalancerKind, BalancerSpec, LoadBalancer, Scheme, SubnetMapping, Tags};
 
 use super::balancer::{self, BalancerConfig};
 use super::{Config, Source, advice, targets};
@@ -14,11 +14,15 @@ use crate::build::{BindingOptions, Fault, names};
 use crate::cluster::PortProtocol;
 use crate::diagnostic::{Code, Field};
 use crate::facts::{Facts, Live};
-use crate::model::{Addons, Balancer, ManagedSecurityGroup, Stack, TargetGroup, Targets};
+use crate::model::{Addons, Balancer, Listener, ManagedSecurityGroup, Stack, TargetGroup, Targets};
+use crate::settings::Gate;
 
 /// Leaves the stack incomplete if it reports an error.
 pub(super) fn fill(stack: &mut Stack, config: Config, source: &Source, facts: &Facts) {
-    let Config { balancer: wanted, listeners, groups: drafts } = config;
+    let Config { balancer: wanted, mut listeners, groups: drafts } = config;
+    if source.settings.gates.on(Gate::EnhancedDefaultBehavior) {
+        reset_removed_alpn(&mut listeners, facts);
+    }
     let live = facts.live.balancers.get(Balancer::MAIN).map(|live| &live.balancer);
     let scheme =
         wanted.scheme.or(live.map(|live| live.spec.scheme)).unwrap_or(source.settings.default_load_balancer_scheme);
@@ -74,6 +78,14 @@ pub(super) fn rehearse(wanted: &BalancerConfig, source: &Source) {
     });
     if wanted.security_groups.as_ref().is_some_and(Vec::is_empty) {
         balancer::clients(wanted.ip_address_type, source);
+    }
+}
+
+fn reset_removed_alpn(listeners: &mut [Listener], facts: &Facts) {
+    let live = facts.live.balancers.get(Balancer::MAIN).map_or(&[][..], |live| &live.listeners);
+    for Listener { spec, .. } in listeners.iter_mut().filter(|listener| listener.spec.protocol.is_secure()) {
+        let has_policy = live.iter().any(|live| live.spec.port == spec.port && live.spec.alpn.is_some());
+        spec.alpn = spec.alpn.or(has_policy.then_some(AlpnPolicy::None));
     }
 }
 

@@ -46,6 +46,13 @@ fn spec(group: &Group) -> Result<(BalancerSpec, bool), Waits> {
     let setting = Setting::new(alb::IP_ADDRESS_TYPE, live.map(|spec| spec.ip_address_type), IpAddressType::Ipv4);
     let ip_address_type = group.agree(members, setting, |member| member.balancer.ip_address_type);
     let name = optional(group, alb::LOAD_BALANCER_NAME, left_alone(live.is_some()), |wish| wish.name.clone());
+    // A name counts only at creation, so a bad one does not hold an ALB that exists.
+    let name = name.and_then(|name| match name.as_deref().filter(|_| live.is_none()).map(names::check_balancer_name) {
+        Some(Err(fault)) => {
+            Err(blame(group, alb::LOAD_BALANCER_NAME, fault, |member| !member.balancer.name.is_absent()))
+        }
+        _ => Ok(name),
+    });
     let current = live.map(|spec| spec.customer_owned_pool.clone()).into();
     let customer_owned_pool =
         optional(group, alb::CUSTOMER_OWNED_IPV4_POOL, current, |wish| wish.customer_owned_pool.clone());

@@ -10,7 +10,7 @@ use crate::annotations::alb;
 use crate::build::{port_text, tags};
 use crate::diagnostic::{Code, Field};
 use crate::ingress::member::Member;
-use crate::ingress::parse::{Reply, Target};
+use crate::ingress::parse::{Pool, Reply, Target};
 use crate::model::{GroupRef, Listener, Rule};
 
 pub fn add<'a>(
@@ -21,7 +21,8 @@ pub fn add<'a>(
 ) -> Result<(), Waits> {
     let protocol = listener.spec.protocol;
     if let Some((member, reply)) = default_backend(group, port)? {
-        listener.spec.default_actions = actions(group, member, reply, protocol, pools).ok_or(Waits)?;
+        check_protocol(group, member, reply, protocol);
+        listener.spec.default_actions = actions(member, reply, protocol, pools).ok_or(Waits)?;
         listener.default_owner = Some(member.object().clone());
     }
     let mut earlier = shadow::Earlier::new(port.number, protocol);
@@ -29,7 +30,7 @@ pub fn add<'a>(
         let tags = tags::with_defaults(member.balancer.tags.clone(), group.settings);
         for route in &member.routes.rules {
             // Like upstream, this makes the target groups of a rule that is then left out.
-            let Some(actions) = actions(group, member, &route.reply, protocol, pools) else { continue };
+            let Some(actions) = actions(member, &route.reply, protocol, pools) else { continue };
             let Verdict { keep, hidden_by } = earlier.judge(member, route);
             if let Some(culprit) = hidden_by {
                 let message = format!("no request reaches this path, because {culprit} comes first and takes them all");
@@ -37,6 +38,7 @@ pub fn add<'a>(
                 group.remark(member, Code::HiddenRule, route.field.clone(), message, fix);
             }
             if keep {
+                check_protocol(group, member, &route.reply, protocol);
                 let spec =
                     RuleSpec { conditions: route.conditions.clone(), transforms: route.transforms.clone(), actions };
                 listener.rules.push(Rule { owner: member.object().clone(), spec, tags: tags.clone() });
@@ -47,42 +49,34 @@ pub fn add<'a>(
 }
 
 /// `None` if a target group cannot be built; the member has been told.
-fn actions<'a>(
-    group: &Group<'a>,
-    member: &'a Member<'a>,
-    reply: &Reply,
-    protocol: Protocol,
-    pools: &mut Pools<'a, '_>,
-) -> Option<Actions<GroupRef>> {
-    let login = reply.login.as_ref();
-    if let Some(login) = login.filter(|_| !protocol.is_secure() && matches!(reply.answer, Answer::Forward(_))) {
-        let message = "AWS authenticates on HTTPS listeners only, so the Ingress's HTTP port lets everybody in";
-        group.remark(
-            member,
-            Code::Unauthenticated,
-            login.field.clone(),
-            message,
-            "set ssl-redirect, or listen on HTTPS alone",
-        );
-    }
-    let auth = login.filter(|_| protocol.is_secure()).map(|login| Box::new(login.auth.clone()));
+fn actions(member: &Member, reply: &Reply, protocol: Protocol, pools: &mut Pools) -> Option<Actions<GroupRef>> {
+    let auth = reply.login.as_ref().filter(|_| protocol.is_secure()).map(|login| Box::new(login.auth.clone()));
     Actions { auth, answer: reply.answer.clone() }.rename_groups(|target| match target {
         Target::GroupArn(arn) => Some(GroupRef::Arn(arn.clone())),
-        Target::GroupName(_) => None,
-        Target::Service { name, port } => {
-            let pool = member.routes.pools.get(&(name.clone(), port_text(port)))?;
-            if let Some(version) = pool.spec.protocol_version.filter(|version| *version != ProtocolVersion::Http1)
-                && !protocol.is_secure()
-            {
-                let message = format!(
-                    "AWS forwards {version} from HTTPS listeners only, and the Ingress has rules on an HTTP port"
-                );
-                let fix = "listen on HTTPS alone, or set ssl-redirect";
-                group.report_lack(member, alb::BACKEND_PROTOCOL_VERSION.name(), &message, fix);
-            }
-            pools.add(member, pool)
-        }
+        _ => pools.add(member, pool(member, target)?),
     })
+}
+
+fn pool<'m, 'a>(member: &'m Member<'a>, target: &Target) -> Option<&'m Pool<'a>> {
+    let Target::Service { name, port } = target else { return None };
+    member.routes.pools.get(&(name.clone(), port_text(port)))
+}
+
+/// Reports what an HTTP listener cannot do for a reply that it is going to have.
+fn check_protocol(group: &Group, member: &Member, reply: &Reply, protocol: Protocol) {
+    let (Answer::Forward(forward), false) = (&reply.answer, protocol.is_secure()) else { return };
+    if let Some(login) = &reply.login {
+        let message = "AWS authenticates on HTTPS listeners only, so the Ingress's HTTP port lets everybody in";
+        let fix = "set ssl-redirect, or listen on HTTPS alone";
+        group.remark(member, Code::Unauthenticated, login.field.clone(), message, fix);
+    }
+    let versions = forward.groups.iter().filter_map(|entry| pool(member, &entry.group)?.spec.protocol_version);
+    for version in versions.filter(|version| *version != ProtocolVersion::Http1) {
+        let message =
+            format!("AWS forwards {version} from HTTPS listeners only, and the Ingress has rules on an HTTP port");
+        let fix = "listen on HTTPS alone, or set ssl-redirect";
+        group.report_lack(member, alb::BACKEND_PROTOCOL_VERSION.name(), &message, fix);
+    }
 }
 
 /// A listener has one default backend. Among several, the one that is in place stays.

@@ -8,7 +8,7 @@ use super::{Source, unless_empty};
 use crate::annotations::{Fault, Key, Reading, alb};
 use crate::api::{KeyValue, SubnetSelector};
 use crate::build::subnets::SubnetChoice;
-use crate::build::{names, tags};
+use crate::build::tags;
 use crate::diagnostic::{Code, Field};
 use crate::settings::Gate;
 
@@ -62,9 +62,7 @@ impl BalancerWish {
         let classic = |key| if_enabled(source, key, settings.enable_waf, "--enable-waf", || reader.get(key));
         let shield = alb::SHIELD_ADVANCED_PROTECTION;
         Self {
-            name: source.class_or(unless_empty(&params.load_balancer_name), alb::LOAD_BALANCER_NAME).and_then(|name| {
-                source.checked(alb::LOAD_BALANCER_NAME.field(), names::check_balancer_name(&name).map(|()| name))
-            }),
+            name: source.class_or(unless_empty(&params.load_balancer_name), alb::LOAD_BALANCER_NAME),
             scheme: source.class_or(params.scheme, alb::SCHEME),
             ip_address_type: source.class_or(params.ip_address_type, alb::IP_ADDRESS_TYPE),
             subnets: subnets(source),
