@@ -245,6 +245,7 @@ pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Erro
         Read::WebAcl(arn) => Detail::WebAcl(arn.clone(), aws.web_acl_of(&arn).await?),
         Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn.clone(), aws.classic_web_acl_of(&arn).await?),
         Read::Protection(arn) => Detail::Protection(arn.clone(), aws.protection_of(&arn).await?),
+        Read::ShieldSubscription => Detail::ShieldSubscription(aws.shield_subscribed().await?),
         Read::Capacity(arn) => Detail::Capacity(arn.clone(), aws.reserved_capacity(&arn).await?),
         Read::Targets(arn) => {
             let registered = aws.target_health(&arn).await?.into_iter().filter(|one| !one.state.is_draining());

@@ -3,6 +3,7 @@
 use super::describe::list;
 use super::planner::Planner;
 use super::{ObservedBalancer, Read, Step, Write};
+use crate::diagnostic::Code;
 use crate::model::{Addons, Shared};
 
 /// Only protections of these names are ever deleted; the first is the one that we give.
@@ -37,10 +38,18 @@ impl Planner<'_> {
         let protection =
             wanted.shield.and_then(|_| self.known(details.protections.get(arn), || Read::Protection(arn.clone())));
         match wanted.shield.zip(protection) {
-            Some((true, None)) => {
-                let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };
-                self.step(step(write, Shared::Shield, "turn Shield Advanced on".into()));
-            }
+            Some((true, None)) => match self.known(details.shield_subscribed, || Read::ShieldSubscription) {
+                Some(true) => {
+                    let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };
+                    self.step(step(write, Shared::Shield, "turn Shield Advanced on".into()));
+                }
+                Some(false) => {
+                    let message =
+                        "the account has no Shield Advanced subscription, so the load balancer is not protected";
+                    self.note(Code::NotApplied, &[], message.into(), "subscribe, or stop asking for the protection");
+                }
+                None => {}
+            },
             Some((false, Some(found))) if PROTECTION_NAMES.contains(&found.name.as_str()) => {
                 let write = Write::Unprotect { arn: arn.clone(), protection_id: found.id.clone() };
                 self.step(step(write, Shared::Shield, "turn Shield Advanced off".into()));

@@ -69,6 +69,7 @@ impl Rehearsal {
             Read::Certificates(arn) => Detail::Certificates(arn, Vec::new()),
             Read::WebAcl(arn) => Detail::WebAcl(arn, None),
             Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn, None),
+            Read::ShieldSubscription => Detail::ShieldSubscription(true),
             Read::Protection(arn) => Detail::Protection(arn, None),
             Read::Capacity(arn) => Detail::Capacity(arn, None),
             Read::Targets(arn) => Detail::Targets(arn, Vec::new()),

@@ -68,7 +68,8 @@ impl Aws {
 
     /// Tags by ARN. A certificate that no longer exists is left out.
     pub fn certificate_tags(&self, arns: &[String]) -> Call<'_, Vec<(String, Tags)>> {
-        side_by_side(arns.iter().cloned().map(|arn| {
+        side_by_side(arns.iter().map(|arn| {
+            let arn = arn.clone();
             let request = self.acm().list_tags_for_certificate().certificate_arn(&arn);
             let tags = send!(self, ListTagsForCertificate, request).found(|reply| {
                 Some(reply.tags.into_iter().flatten().map(|tag| (tag.key, tag.value.unwrap_or_default())).collect())

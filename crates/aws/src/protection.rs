@@ -1,9 +1,9 @@
 //! What stands in front of a load balancer: WAFv2, WAF Classic and Shield Advanced.
 
 use aws_sdk_shield::types::SubscriptionState;
-use aws_sdk_wafv2::types::{Scope, WebAclSummary};
+use aws_sdk_wafv2::types::Scope;
 
-use crate::call::Reply;
+use crate::call::{Reply, gather};
 use crate::{Aws, Call, Operation, Protection};
 
 impl Aws {
@@ -26,10 +26,18 @@ impl Aws {
 
     /// The ARN of the regional WAFv2 web ACL with this name.
     pub fn web_acl_named(&self, name: &str) -> Call<'_, Option<String>> {
-        let (name, read) = (name.to_owned(), |acl: WebAclSummary| acl.name.zip(acl.arn));
-        let request = self.waf().list_web_acls().scope(Scope::Regional).limit(100);
-        pages!(self, ListWebAcls, request, next_marker => set_next_marker, web_acls, read)
-            .read(move |acls| acls.into_iter().find(|(found, _)| *found == name).map(|(_, arn)| arn))
+        let (name, request) = (name.to_owned(), self.waf().list_web_acls().scope(Scope::Regional).limit(100));
+        gather(move |marker| {
+            let name = name.clone();
+            send!(self, ListWebAcls, request.clone().set_next_marker(marker)).read(move |page| {
+                let acls = page.web_acls.unwrap_or_default();
+                // WAF gives a marker with the last page too.
+                let next = page.next_marker.filter(|_| !acls.is_empty());
+                let found = acls.into_iter().find(|acl| acl.name() == Some(&name)).and_then(|acl| acl.arn);
+                (Vec::from_iter(found.clone()), next.filter(|_| found.is_none()))
+            })
+        })
+        .read(|found| found.into_iter().next())
     }
 
     /// The id of the load balancer's WAF Classic web ACL.

@@ -33,7 +33,9 @@ impl Aws {
     /// The role is assumed with the first call, and again before it expires. It has rate limits of its own.
     pub fn assume_role(&self, arn: &str, external_id: Option<&str>, session_name: &str) -> Self {
         let external_id = external_id.filter(|id| !id.is_empty()).map(Into::into);
-        let key = RoleKey { arn: arn.into(), external_id, session_name: session_name.into() };
+        // STS is stricter than EKS is with a cluster's name.
+        let allowed = session_name.chars().filter(|c| c.is_ascii_alphanumeric() || "_=,.@-".contains(*c));
+        let key = RoleKey { arn: arn.into(), external_id, session_name: allowed.take(64).collect() };
         let mut roles = self.roles.lock().unwrap_or_else(PoisonError::into_inner);
         let session = roles.entry(key).or_insert_with_key(|key| {
             let caller = Self { roles: Arc::default(), ..self.lane(crate::Lane::Targets) };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ipnet::IpNet;
 
-use super::{any_of, filter, in_vpc, read_tags, sdk, tag_filters, write_tags};
+use super::{any_of, in_vpc, read_tags, sdk, tag_filters, write_tags};
 use crate::call::{Reply, one_by_one, unless_gone};
 use crate::{Aws, Call, ErrorKind, InboundRule, Operation, Permission, SecurityGroup, Source, TagFilters, Tags};
 
@@ -23,22 +23,8 @@ impl Aws {
         any_of("tag:Name", names, |names| self.find_groups(vec![in_vpc(vpc_id), names]))
     }
 
-    /// By the name that it was created with.
-    pub fn security_group_called(&self, vpc_id: &str, name: &str) -> Call<'_, Option<SecurityGroup>> {
-        self.find_groups(vec![in_vpc(vpc_id), filter("group-name", [name])]).read(|found| found.into_iter().next())
-    }
-
     pub fn security_groups_tagged(&self, vpc_id: &str, tags: &TagFilters) -> Call<'_, Vec<SecurityGroup>> {
         self.find_groups(tag_filters(tags).chain([in_vpc(vpc_id)]).collect())
-    }
-
-    /// Those with an inbound rule whose source is this group.
-    pub fn security_groups_admitting(&self, vpc_id: &str, group_id: &str) -> Call<'_, Vec<SecurityGroup>> {
-        let source = Source::Group(group_id.into());
-        self.security_groups(vpc_id).read(move |mut groups| {
-            groups.retain(|group| group.inbound.iter().any(|rule| rule.permission.source == source));
-            groups
-        })
     }
 
     fn find_groups(&self, filters: Vec<sdk::Filter>) -> Call<'_, Vec<SecurityGroup>> {

@@ -8,10 +8,6 @@ use crate::{Aws, Call, NetworkInterface};
 const PAGE_SIZE: i32 = 250;
 
 impl Aws {
-    pub fn interfaces(&self, vpc_id: &str) -> Call<'_, Vec<NetworkInterface>> {
-        self.find_interfaces(vec![in_vpc(vpc_id)])
-    }
-
     pub fn interfaces_of_instances(&self, instance_ids: &[String]) -> Call<'_, Vec<NetworkInterface>> {
         any_of("attachment.instance-id", instance_ids, |ids| self.find_interfaces(vec![ids]))
     }
@@ -34,10 +30,6 @@ impl Aws {
             found.dedup_by(|a, b| a.id == b.id);
             found
         })
-    }
-
-    pub fn interfaces_in_group(&self, group_id: &str) -> Call<'_, Vec<NetworkInterface>> {
-        self.find_interfaces(vec![filter("group-id", [group_id])])
     }
 
     fn find_interfaces(&self, filters: Vec<sdk::Filter>) -> Call<'_, Vec<NetworkInterface>> {

@@ -1,6 +1,6 @@
 //! VPCs, subnets, zones and routes.
 
-use super::{any_of, filter, in_vpc, read_tags, sdk};
+use super::{filter, in_vpc, read_tags, sdk};
 use crate::call::{Reply, ready};
 use crate::{Aws, Call, Locale, RouteTable, Subnet, Tags, Vpc, Word, Zone};
 
@@ -21,16 +21,7 @@ impl Aws {
     }
 
     pub fn subnets(&self, vpc_id: &str) -> Call<'_, Vec<Subnet>> {
-        self.find_subnets(in_vpc(vpc_id))
-    }
-
-    /// In any VPC. Those that do not exist are left out.
-    pub fn subnets_by_id(&self, ids: &[String]) -> Call<'_, Vec<Subnet>> {
-        any_of("subnet-id", ids, |ids| self.find_subnets(ids))
-    }
-
-    fn find_subnets(&self, filter: sdk::Filter) -> Call<'_, Vec<Subnet>> {
-        let request = self.ec2().describe_subnets().filters(filter).max_results(500);
+        let request = self.ec2().describe_subnets().filters(in_vpc(vpc_id)).max_results(500);
         pages!(self, DescribeSubnets, request, next_token => set_next_token, subnets, read_subnet)
     }
 

@@ -32,16 +32,8 @@ macro_rules! with_health_check {
 impl Aws {
     /// Every target group in the region, whoever owns it.
     pub fn target_groups(&self) -> Call<'_, Vec<TargetGroup>> {
-        self.list_target_groups(self.elb().describe_target_groups())
-    }
-
-    /// Those that a load balancer forwards to.
-    pub fn target_groups_of(&self, balancer_arn: &str) -> Call<'_, Vec<TargetGroup>> {
-        self.list_target_groups(self.elb().describe_target_groups().load_balancer_arn(balancer_arn))
-    }
-
-    fn list_target_groups(&self, request: DescribeTargetGroupsFluentBuilder) -> Call<'_, Vec<TargetGroup>> {
-        pages!(self, DescribeTargetGroups, request.page_size(PAGE_SIZE), next_marker => set_marker, target_groups, read)
+        let request = self.elb().describe_target_groups().page_size(PAGE_SIZE);
+        pages!(self, DescribeTargetGroups, request, next_marker => set_marker, target_groups, read)
     }
 
     pub fn target_group_named(&self, name: &str) -> Call<'_, Option<TargetGroup>> {

@@ -17,8 +17,9 @@ fn web_acl() -> Value {
 pub fn waf_handler(operation: &str) -> Option<Handler> {
     Some(match operation {
         "ListWebACLs" => Read(|_, request| {
-            let regional = request.need("Scope")? == "REGIONAL";
-            Ok(json!({"WebACLs": Vec::from_iter(regional.then(web_acl))}))
+            // AWS gives a marker even where no page follows.
+            let first_page = request.need("Scope")? == "REGIONAL" && !request.has("NextMarker");
+            Ok(json!({"WebACLs": Vec::from_iter(first_page.then(web_acl)), "NextMarker": "sandbox"}))
         }),
         "GetWebACLForResource" => {
             Read(|view, request| associated(view, request, WEB_ACL, json!({"WebACL": web_acl()})))
@@ -74,7 +75,9 @@ fn disassociate(account: &mut Account, request: &Request, acl: &str) -> Result {
 
 pub fn shield_handler(operation: &str) -> Option<Handler> {
     Some(match operation {
-        "GetSubscriptionState" => Read(|_, _| Ok(json!({"SubscriptionState": "ACTIVE"}))),
+        "GetSubscriptionState" => Read(|view, _| {
+            Ok(json!({"SubscriptionState": if view.conditions.without_shield { "INACTIVE" } else { "ACTIVE" }}))
+        }),
         "DescribeProtection" => Read(|view, request| Ok(json!({"Protection": protection(view.account, request)?}))),
         "CreateProtection" => Write(create_protection),
         "DeleteProtection" => Write(|account, request| {
@@ -95,6 +98,7 @@ fn protection<'a>(account: &'a Account, request: &Request) -> Result<&'a Value> 
 
 fn create_protection(account: &mut Account, request: &Request) -> Result {
     let (name, arn) = (request.need("Name")?, request.need("ResourceArn")?);
+    require!(!request.conditions.without_shield, "ResourceNotFoundException", "The subscription does not exist.");
     require!(arn.contains(":loadbalancer/app/"), "InvalidResourceException", "{arn} cannot be protected");
     require!(account.load_balancers.contains_key(arn), "ResourceNotFoundException", "{arn} does not exist");
     require!(!account.protections.contains_key(arn), "ResourceAlreadyExistsException", "{arn} is already protected");
