@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use lbc_aws::{Certificate, Listener, LoadBalancer, Permission, RouteTable, Secret, Subnet, Tags, Vpc, Zone};
 
+use crate::certificates::Wanted;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,8 @@ pub enum Question {
     TrustStore(String),
     WebAcl(String),
     TargetGroup(String),
+    /// The one question whose answer may take a write.
+    ManagedCertificate(Box<Wanted>),
     Secret {
         namespace: String,
         name: String,
@@ -164,6 +167,11 @@ impl Facts {
 
     pub fn target_group_arn(&self, name: &str) -> Result<Option<&String>, Unavailable> {
         answer!(self, Question::TargetGroup(name.into()), Ids).map(|arns| arns.first())
+    }
+
+    /// The ARN of a certificate that the controller makes, once it is issued.
+    pub fn managed_certificate(&self, wanted: Wanted) -> Result<&String, Unavailable> {
+        answer!(self, Question::ManagedCertificate(Box::new(wanted)), Ids)?.first().ok_or_else(Self::unanswered)
     }
 
     /// A Kubernetes Secret's data; `None` if there is no such Secret.

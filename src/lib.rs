@@ -1,9 +1,11 @@
 //! A Kubernetes controller for AWS load balancers. `docs/architecture.md` is the map of these modules.
 
+mod accelerator;
 mod annotations;
 mod api;
 mod binding;
 mod build;
+mod certificates;
 mod cli;
 mod cluster;
 mod controller;

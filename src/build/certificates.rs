@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lbc_aws::Certificate;
 
 use super::{Fault, offline};
+pub use crate::certificates::{imported, requested};
 use crate::diagnostic::Code;
 use crate::facts::Facts;
 use crate::settings::Settings;
@@ -42,7 +43,7 @@ fn uncovered(host: &str, limited: bool) -> Fault {
 }
 
 /// A wildcard stands for exactly one label.
-fn covers(name: &str, host: &str) -> bool {
+pub fn covers(name: &str, host: &str) -> bool {
     match name.strip_prefix("*.") {
         Some(parent) => host.split_once('.').is_some_and(|(_, rest)| rest == parent),
         None => name == host,

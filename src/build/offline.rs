@@ -10,7 +10,7 @@ use lbc_aws::{Certificate, Locale, RouteTable, Scheme, Secret, Subnet, Tags, Vpc
 use super::subnets::role_tag;
 use crate::facts::{Fact, Facts, Live, Question, Unavailable};
 
-const REGION: &str = "us-west-2";
+pub const REGION: &str = "us-west-2";
 
 /// One VPC with a public and a private dual-stack subnet in each of three zones, named `public-a` to `private-c`.
 /// A security group, trust store, web ACL or target group exists under any name that is not in `absent`.
@@ -61,6 +61,7 @@ impl Offline {
             Question::TrustStore(name) => unless_absent(name, elb(format!("truststore/{name}"))),
             Question::TargetGroup(name) => unless_absent(name, elb(format!("targetgroup/{name}"))),
             Question::WebAcl(name) => unless_absent(name, arn("wafv2", &format!("regional/webacl/{name}/0"))),
+            Question::ManagedCertificate(wanted) => Fact::Ids(vec![crate::certificates::unmade_arn(&wanted.resource)]),
             Question::Secret { namespace, name } => {
                 let made_up = || ["clientID", "clientSecret"].map(|key| (key.into(), Secret::new("unknown"))).into();
                 let known = self.secrets.get(&(namespace.clone(), name.clone())).cloned();

@@ -30,6 +30,7 @@ pub use text::{StringMap, Text};
 
 pub type IngressClassParams = Custom<api::IngressClassParamsSpec>;
 pub type TargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::TargetGroupBindingStatus>;
+pub type GlobalAccelerator = Custom<api::accelerator::GlobalAcceleratorSpec, api::accelerator::GlobalAcceleratorStatus>;
 pub type AutoModeIngressClassParams = Custom<api::auto_mode::IngressClassParamsSpec>;
 pub type AutoModeTargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::TargetGroupBindingStatus, AutoMode>;
 
@@ -167,6 +168,7 @@ kinds! {
     pods: Pod,
     nodes: Node,
     namespaces: Namespace,
+    accelerators: GlobalAccelerator,
     bindings: TargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
     auto_mode_bindings: AutoModeTargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
 }

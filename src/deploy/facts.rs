@@ -1,6 +1,6 @@
 //! Answers to what builds ask, shared between stacks for as long as each can be trusted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -9,12 +9,31 @@ use lbc_aws::Aws;
 
 use super::Deployer;
 use crate::facts::{Fact, Facts, Live, Question, Unavailable};
+use crate::model::StackId;
 use crate::plan::Failure;
 use crate::runtime::{self, ApiError, lock};
 
 /// Reads one Kubernetes Secret by namespace and name.
 pub type SecretSource<'a> =
     &'a (dyn Fn(String, String) -> BoxFuture<'a, Result<Option<Arc<runtime::Secret>>, ApiError>> + Sync);
+
+/// Puts the finalizer on the stack's owners, before a certificate is made for them.
+type Claim<'a> = &'a (dyn Fn() -> BoxFuture<'a, Result<(), Unavailable>> + Sync);
+
+/// The stack that certificates are made for. Without a claim, they are only rehearsed.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub id: &'a StackId,
+    pub claim: Option<Claim<'a>>,
+}
+
+/// What a build has asked for.
+#[derive(Default)]
+pub struct Used {
+    pub secrets: Vec<(String, String)>,
+    /// The resource tags of managed certificates.
+    pub certificates: BTreeSet<String>,
+}
 
 /// Each answer with its expiry. Whoever holds the lock is fetching it, and the others wait for that.
 pub(super) type Cache = Mutex<BTreeMap<Question, Arc<tokio::sync::Mutex<Option<(Fact, Instant)>>>>>;
@@ -43,32 +62,44 @@ impl From<lbc_aws::Error> for Unavailable {
 }
 
 impl Deployer {
-    /// Builds until nothing is left to ask. Also returns the Secrets that the result depends on.
+    /// Builds until nothing is left to ask.
     pub async fn build<T>(
         &self,
         live: Live,
         secrets: SecretSource<'_>,
+        owner: Option<Owner<'_>>,
         build: impl Fn(&Facts) -> T,
-    ) -> (T, Vec<(String, String)>) {
+    ) -> (T, Used) {
         let mut facts = Facts::new(&self.vpc_id, live);
         loop {
             let built = build(&facts);
             let open = facts.take_open_questions();
             if open.is_empty() {
-                let used = facts.answered().filter_map(|question| match question {
-                    Question::Secret { namespace, name } => Some((namespace.clone(), name.clone())),
-                    _ => None,
+                let mut used = Used::default();
+                facts.answered().for_each(|question| match question {
+                    Question::Secret { namespace, name } => used.secrets.push((namespace.clone(), name.clone())),
+                    Question::ManagedCertificate(wanted) => drop(used.certificates.insert(wanted.resource.clone())),
+                    _ => {}
                 });
-                return (built, used.collect());
+                return (built, used);
             }
-            let answers = join_all(open.iter().map(|question| self.answer(question, secrets))).await;
+            let answers = join_all(open.iter().map(|question| self.answer(question, secrets, owner))).await;
             open.into_iter().zip(answers).for_each(|(question, answer)| facts.learn(question, answer));
         }
     }
 
-    async fn answer(&self, question: &Question, secrets: SecretSource<'_>) -> Result<Fact, Unavailable> {
-        if let Question::Secret { namespace, name } = question {
-            return self.secret(namespace, name, secrets).await;
+    async fn answer(
+        &self,
+        question: &Question,
+        secrets: SecretSource<'_>,
+        owner: Option<Owner<'_>>,
+    ) -> Result<Fact, Unavailable> {
+        match (question, owner) {
+            (Question::Secret { namespace, name }, _) => return self.secret(namespace, name, secrets).await,
+            (Question::ManagedCertificate(wanted), Some(owner)) => {
+                return self.managed_certificate(owner, wanted).await;
+            }
+            _ => {}
         }
         let entry = {
             let mut cache = lock(&self.facts);
@@ -100,7 +131,7 @@ impl Deployer {
             Question::RouteTables => Fact::RouteTables(aws.route_tables(vpc).await?.into()),
             Question::Certificates => {
                 let by_authority = !self.settings.allowed_certificate_authority_arns.is_empty();
-                Fact::Certificates(aws.certificates(by_authority).await?.into())
+                Fact::Certificates(self.certificates.discoverable(aws.certificates(by_authority).await?).await?.into())
             }
             Question::SecurityGroup(name) => {
                 let names = std::slice::from_ref(name);
@@ -117,6 +148,7 @@ impl Deployer {
                 Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect())
             }
             Question::Secret { .. } => Fact::Secret(None),
+            Question::ManagedCertificate(_) => Fact::Ids(Vec::new()),
         })
     }
 

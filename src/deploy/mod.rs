@@ -1,5 +1,6 @@
 //! The I/O around the planner: what exists, what a build needs to know, and the calls that a plan asks for.
 
+mod certificates;
 mod executor;
 mod facts;
 mod index;
@@ -14,11 +15,12 @@ use std::sync::Mutex;
 use lbc_aws::{Aws, ErrorKind};
 
 pub use executor::Hooks;
-pub use facts::SecretSource;
+pub use facts::{Owner, SecretSource, Used};
 pub use inventory::{Freshness, Slot};
 pub use preview::{Preview, preview_offline};
 
 use crate::build::names;
+use crate::certificates::Certificates;
 use crate::diagnostic::Code;
 use crate::plan::{Failure, Policy};
 use crate::runtime::ApiError;
@@ -36,6 +38,9 @@ pub struct Deployer {
     index: index::IndexCell,
     slots: inventory::Slots,
     facts: facts::Cache,
+    certificates: Certificates,
+    /// Answers previews.
+    certificate_rehearsal: Certificates,
     shared_group: tokio::sync::Mutex<shared_group::SharedGroup>,
     /// The names being given to load balancers and target groups just now.
     names_in_flight: Mutex<BTreeSet<String>>,
@@ -54,6 +59,8 @@ impl Deployer {
             index: Default::default(),
             slots: Default::default(),
             facts: Default::default(),
+            certificates: Certificates::new(aws, settings),
+            certificate_rehearsal: Certificates::new(aws, settings).rehearsing(),
             shared_group: Default::default(),
             names_in_flight: Default::default(),
         }

@@ -7,7 +7,8 @@ use futures::FutureExt;
 use lbc_aws::Lane;
 
 use super::executor::read;
-use super::{Deployer, Freshness, SecretSource, policy};
+use super::{Deployer, Freshness, Owner, SecretSource, policy};
+use crate::certificates::Rehearsed;
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
 use crate::front;
@@ -23,6 +24,7 @@ pub struct Preview {
     /// What AWS holds now.
     pub observed: Observed,
     pub steps: Vec<Step>,
+    pub certificates: Vec<Rehearsed>,
     pub diagnostics: BTreeSet<Diagnostic>,
 }
 
@@ -40,20 +42,26 @@ impl Deployer {
         let roster = front::roster(id, cluster, &self.settings);
         let situation = Situation { sweeping: true, ..front::situation(&roster, cluster, &self.settings) };
         let live = slot.state.observed.live(id, &situation.published);
-        let (stack, _) = self.build(live, secrets, |facts| front::build(&roster, cluster, &self.settings, facts)).await;
+        let (stack, used) = self
+            .build(live, secrets, Some(Owner { id, claim: None }), |facts| {
+                front::build(&roster, cluster, &self.settings, facts)
+            })
+            .await;
         if front::is_left_alone(&roster) {
             return Ok(Preview {
                 stack,
                 observed: slot.state.observed,
                 steps: Vec::new(),
+                certificates: Vec::new(),
                 diagnostics: BTreeSet::new(),
             });
         }
+        let certificates = self.rehearsed_certificates(&stack, &used).await?;
         let preview = rehearse(stack, slot.state, situation, &self.policy, Some(self)).await;
         // Stacks share this group, so it is created only once.
         let mut shared = self.shared_group.lock().await;
         shared.group = shared.group.take().or(preview.1.shared_group);
-        Ok(preview.0)
+        Ok(Preview { certificates, ..preview.0 })
     }
 }
 
@@ -68,7 +76,7 @@ pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<Preview> 
         // Without an account to read, the rehearsal never has to wait.
         let (preview, after) = rehearse(stack, state, Situation::default(), &policy, None).now_or_never()?;
         shared_group = after.shared_group;
-        Some(preview)
+        Some(Preview { certificates: Rehearsed::of_unmade(&preview.stack), ..preview })
     };
     stacks.into_iter().filter_map(preview).collect()
 }
@@ -82,8 +90,13 @@ async fn rehearse(
     account: Option<&Deployer>,
 ) -> (Preview, Observed) {
     let mut rehearsal = Rehearsal::new(Instant::now());
-    let mut preview =
-        Preview { stack, observed: state.observed.clone(), steps: Vec::new(), diagnostics: BTreeSet::new() };
+    let mut preview = Preview {
+        stack,
+        observed: state.observed.clone(),
+        steps: Vec::new(),
+        certificates: Vec::new(),
+        diagnostics: BTreeSet::new(),
+    };
     for _ in 0..MOST_RUNS {
         let mut run = Run::new(preview.stack.clone(), &mut state, policy, &situation, rehearsal.now);
         while let Some(task) = run.next_task() {

@@ -5,8 +5,8 @@ use super::ports::Port;
 use super::review::Review;
 use super::{Scene, attachment, path};
 use crate::api::gateway_api::Reference;
-use crate::build::Fault;
-use crate::build::certificates::discover;
+use crate::build::certificates::{discover, imported};
+use crate::build::{Fault, tags};
 use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use crate::model::Certificate;
 use crate::settings::Gate;
@@ -106,5 +106,6 @@ fn import(reference: &Reference, parent: &ObjectRef, scene: &Scene) -> Result<St
         let fix = format!("create one there, from {} in {}", parent.kind, parent.namespace);
         return Err((NOT_PERMITTED, Fault::new(Code::MissingObject, message, fix)));
     }
-    Err((INVALID, Fault::new(Code::Unsupported, "a Gateway's Secrets cannot be imported", "name a certificate's ARN")))
+    let tags = tags::with_defaults(Default::default(), scene.settings);
+    imported(namespace, name, tags, scene.facts).map_err(|fault| (INVALID, fault))
 }

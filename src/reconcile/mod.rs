@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::runtime::Context;
 
+pub mod accelerator;
 pub mod binding;
 mod gateway;
 mod stack;
@@ -11,5 +12,10 @@ mod stack;
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {
     let bindings = binding::start(context.clone());
-    tokio::join!(gateway::run(context.clone()), stack::run(context, bindings.clone()), bindings.stopped());
+    tokio::join!(
+        accelerator::run(context.clone()),
+        gateway::run(context.clone()),
+        stack::run(context, bindings.clone()),
+        bindings.stopped()
+    );
 }

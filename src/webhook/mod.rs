@@ -1,5 +1,6 @@
 //! The admission webhooks, on upstream's paths. Every replica serves them.
 
+mod accelerator;
 mod binding;
 mod certificate;
 mod class_params;
@@ -33,6 +34,7 @@ enum Hook {
     BindingChecks,
     ClassParams,
     Ingress,
+    Accelerator,
 }
 
 const PATHS: &[(&str, Hook)] = &[
@@ -45,6 +47,7 @@ const PATHS: &[(&str, Hook)] = &[
     ("/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding", Hook::BindingChecks),
     ("/validate-elbv2-k8s-aws-v1beta1-ingressclassparams", Hook::ClassParams),
     ("/validate-networking-v1-ingress", Hook::Ingress),
+    ("/validate-aga-k8s-aws-v1beta1-globalaccelerator", Hook::Accelerator),
 ];
 
 struct Webhooks {
@@ -70,6 +73,7 @@ impl Webhooks {
             Hook::ServiceClass => service::claim(&context.caches.read(), &context.settings, review),
             Hook::BindingDefaults => self.bindings.fill(context, review).await,
             Hook::BindingChecks => self.bindings.check(context, review).await,
+            Hook::Accelerator => accelerator::check(&context.settings, review),
             Hook::ClassParams => class_params::check(review),
             Hook::Ingress => ingress::check(context, review).await,
         }

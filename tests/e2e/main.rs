@@ -2,10 +2,13 @@
 
 pub mod support;
 
+mod accelerators;
 mod admission;
 mod admission_transport;
+mod aws_calls;
 mod bindings;
 mod budgets;
+mod certificates;
 mod chart;
 mod command_line;
 mod crds;

@@ -58,7 +58,7 @@ pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
 pub async fn subnets(inspector: &Inspector<'_>) -> Vec<Finding> {
     let secrets = |namespace, name| inspector.session.secret(namespace, name);
     let judge = |facts: &Facts| judge_subnets(inspector, facts);
-    let (findings, _) = inspector.deployer.build(Live::default(), &secrets, judge).await;
+    let (findings, _) = inspector.deployer.build(Live::default(), &secrets, None, judge).await;
     findings.unwrap_or_else(|Unavailable { cause, fix }| vec![Finding::broken(cause).fix(fix)])
 }
 

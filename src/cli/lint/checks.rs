@@ -9,7 +9,7 @@ use crate::cli::offline;
 use crate::cluster::{Cluster, StringMap};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use crate::settings::Settings;
-use crate::{front, gateway, ingress, webhook};
+use crate::{accelerator, front, gateway, ingress, webhook};
 
 pub struct Report {
     /// In the order of the files.
@@ -106,6 +106,10 @@ impl<'a> Linter<'a> {
                     .get(namespace, name)
                     .and_then(|one| gateway::assumed_class(one, &self.cluster));
                 class.and_then(|manifest| self.cluster.insert(manifest).ok());
+            }
+            Kind::GlobalAccelerator => {
+                let found = self.cluster.accelerators.get(namespace, name);
+                self.report(found.map(|found| accelerator::check::all(found, self.settings)).unwrap_or_default());
             }
             Kind::Namespace | Kind::Pod => {
                 let Some(meta) = self.cluster.meta(object.kind, namespace, name) else { return };

@@ -107,14 +107,17 @@ fn files_below(path: PathBuf) -> Vec<PathBuf> {
 
 #[test]
 fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example() {
-    let settings = Settings::for_tests(&["--feature-gates=AutoModeAPI=true"]);
     let mut checked = 0;
     for path in ["README.md", "docs", "examples"].into_iter().flat_map(|name| files_below(root().join(name))) {
         let (name, text) = (path.display().to_string(), fs::read_to_string(&path).unwrap_or_default());
         let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
         let yaml = if name.ends_with(".yaml") { text.clone() } else { blocks.collect::<Vec<_>>().join("\n---\n") };
         let input = input(&name, yaml.as_bytes());
-        let report = checks::run(&input, &settings);
+        let gates = match name.ends_with("/certificates.md") {
+            true => "--feature-gates=EnableCertificateManagement=true,ImportCertificates=true",
+            false => "--feature-gates=AutoModeAPI=true",
+        };
+        let report = checks::run(&input, &Settings::for_tests(&[gates]));
         let is_clean = report.findings.is_empty() && input.unreadable.is_empty();
         let is_broken = path.file_name().unwrap().to_string_lossy().contains("broken");
         assert_eq!(is_clean, !is_broken, "{name}\n{}", output::text(&report, &input, false));

@@ -16,6 +16,7 @@ use crate::deploy::preview_offline;
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::front;
 
+mod accelerators;
 mod calls;
 mod output;
 mod overlay;
@@ -84,6 +85,7 @@ impl Plan {
         overlay.objects.iter().for_each(|object| offline::assume_class(object, &mut cluster, &settings));
         let stacks = offline::build(front::rosters(&cluster, &settings), &cluster, &settings).collect();
         let mut report = Report::of(&preview_offline(stacks, &settings), &Cluster::default());
+        accelerators::add_offline(&mut report, &cluster, &settings);
         report.diagnostics.extend(overlay.faults.into_iter().chain(front::unclaimed(None, &cluster, &settings)));
         (report, overlay.objects)
     }
@@ -99,6 +101,7 @@ impl Plan {
         report.unread = unread;
         progress.set("Reading the targets");
         targets::add(&mut report, &inspector, &previews).await;
+        accelerators::add(&mut report, &inspector).await;
         report.retire_shared_group(&previews, &session.settings);
         let unclaimed = front::unclaimed(None, &cluster, &session.settings).into_iter();
         report.diagnostics.extend(unclaimed.filter(|one| overlay.objects.contains(&one.object)).chain(overlay.faults));

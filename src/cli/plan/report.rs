@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lbc_aws::Operation;
 
 use super::calls::operation;
+use crate::certificates::Rehearsed;
 use crate::cli::inspect::Finding;
 use crate::cluster::Cluster;
 use crate::deploy::Preview;
@@ -45,6 +46,12 @@ impl Line {
     }
 }
 
+impl From<&Rehearsed> for Line {
+    fn from(Rehearsed { change, operation, subject, cause, .. }: &Rehearsed) -> Self {
+        Self { change: *change, operation: Some(*operation), resource: subject.clone(), cause: cause.clone() }
+    }
+}
+
 impl Report {
     pub fn of(previews: &[Preview], cluster: &Cluster) -> Self {
         let (mut report, mut shared) = (Self::default(), Vec::new());
@@ -67,7 +74,10 @@ impl Report {
                 resource: subject.clone(),
                 cause: cause.clone(),
             };
-            let lines = preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).collect();
+            // Certificates are made before the listeners take them, and deleted after those let go.
+            let (last, mut lines): (Vec<_>, Vec<_>) =
+                preview.certificates.iter().map(Line::from).partition(|line| line.change == Change::Delete);
+            lines.extend(preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).chain(last));
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
             // The steps show a handover, and its note is in the present tense.
             report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());

@@ -1,11 +1,9 @@
 //! Replaces the names in a member's settings by what AWS and the Secrets hold under them.
 
-use std::collections::BTreeSet;
-
 use lbc_aws::{Answer, Auth, MutualTls};
 
 use crate::annotations::{Reader, Reading, alb, quote};
-use crate::build::{Fault, certificates, oidc_client, security_groups};
+use crate::build::{Fault, oidc_client, security_groups};
 use crate::diagnostic::{Code, Field};
 use crate::facts::{Facts, Unavailable};
 use crate::ingress::member::Member;
@@ -18,7 +16,7 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
     // What a held member says of the shared settings still counts.
     shared_names(member, facts);
     if will_be_served {
-        discover_certificates(member, settings, facts);
+        super::certificates::resolve(member, settings, facts);
         let namespace = &member.ingress.meta.namespace;
         for reply in member.routes.replies_mut() {
             target_group_names(&member.reader, reply, facts);
@@ -73,19 +71,6 @@ fn existing(kind: &str, name: &str, found: Result<Option<&String>, Unavailable>)
         let message = format!("there is no {kind} named {} in this region", quote(name));
         Fault::new(Code::MissingResource, message, "create it, or mend the name")
     })
-}
-
-fn discover_certificates(member: &mut Member, settings: &Settings, facts: &Facts) {
-    if !member.listeners.is_secure() || !member.listeners.certificates.is_empty() {
-        return;
-    }
-    let spec = &member.ingress.spec;
-    let hosts = spec.rules.iter().map(|rule| &rule.host).chain(spec.tls.iter().flat_map(|tls| &tls.hosts));
-    let hosts: BTreeSet<&str> = hosts.map(|host| host.as_str()).filter(|host| !host.is_empty()).collect();
-    match certificates::discover(hosts, settings, facts) {
-        Ok(arns) => member.listeners.certificates = arns,
-        Err(fault) => member.blame(alb::LISTEN_PORTS, fault),
-    }
 }
 
 fn target_group_names(reader: &Reader, reply: &mut Reply, facts: &Facts) {

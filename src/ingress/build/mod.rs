@@ -3,6 +3,7 @@
 mod agree;
 mod authors;
 mod balancer;
+mod certificates;
 mod frontend;
 mod listener;
 mod lookup;

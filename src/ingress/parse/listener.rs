@@ -9,14 +9,40 @@ use serde::Deserialize;
 use super::{Source, unless_empty};
 use crate::annotations::{Fault, Reading, alb, quote, read_word};
 use crate::diagnostic::{Code, Field};
+use crate::settings::Gate;
 
 pub type Ports = BTreeMap<u16, Protocol>;
+
+/// Where the certificates of an Ingress that names none come from.
+pub enum CertificateSource {
+    Discovered,
+    Requested {
+        authority_arn: Option<String>,
+    },
+    /// Those of `spec.tls`, and discovery for the hosts that they leave.
+    Secrets,
+}
+
+impl CertificateSource {
+    fn read(Source { ingress, reader, settings, .. }: &Source) -> Self {
+        let names_secret = || ingress.spec.tls.iter().flat_map(|tls| &tls.secret_name).any(|name| !name.is_empty());
+        if settings.gates.on(Gate::EnableCertificateManagement) && reader.get(alb::CREATE_ACM_CERT).or(false) {
+            let stated = reader.get(alb::ACM_PCA_ARN).ok().filter(|arn| !arn.is_empty());
+            Self::Requested { authority_arn: stated.or_else(|| settings.default_pca_arn.clone()) }
+        } else if settings.gates.on(Gate::ImportCertificates) && names_secret() {
+            Self::Secrets
+        } else {
+            Self::Discovered
+        }
+    }
+}
 
 pub struct ListenerWish {
     /// `None` if they cannot be read.
     pub ports: Option<Ports>,
     /// Empty until discovery, for an Ingress that names none.
     pub certificates: Vec<String>,
+    pub certificate_source: CertificateSource,
     pub ssl_policy: Reading<String>,
     pub ssl_redirect: Reading<u16>,
     pub cidrs: Reading<BTreeSet<IpNet>>,
@@ -31,8 +57,15 @@ impl ListenerWish {
         let (reader, params) = (source.reader, &source.class.params);
         let certificates = source.class_or(unless_empty(&params.certificate_arn), alb::CERTIFICATE_ARN).or_default();
         let listed = reader.refine(alb::LISTEN_PORTS, "", reader.json(alb::LISTEN_PORTS, ""), listen_ports);
-        let default = if certificates.is_empty() { (80, Protocol::Http) } else { (443, Protocol::Https) };
-        let ports = listed.or_else(|| Reading::Stated(Ports::from([default]))).ok();
+        let (certificate_source, http, https) =
+            (CertificateSource::read(source), (80, Protocol::Http), (443, Protocol::Https));
+        let default = match (&certificate_source, certificates.is_empty()) {
+            (CertificateSource::Discovered, true) => Ports::from([http]),
+            // Switching the gate on must not close the port that the Ingress has served on so far.
+            (CertificateSource::Secrets, true) => Ports::from([http, https]),
+            _ => Ports::from([https]),
+        };
+        let ports = listed.or_else(|| Reading::Stated(default)).ok();
         let attributes = ports.iter().flatten().map(|(port, protocol)| {
             (*port, reader.get_for(alb::LISTENER_ATTRIBUTES, &format!("{protocol}-{port}")).or_default())
         });
@@ -43,7 +76,10 @@ impl ListenerWish {
             attributes: attributes.collect(),
             ports,
             certificates,
-            ssl_policy: source.class_or(unless_empty(&params.ssl_policy), alb::SSL_POLICY),
+            certificate_source,
+            ssl_policy: source
+                .class_or(unless_empty(&params.ssl_policy), alb::SSL_POLICY)
+                .filter(|name| !name.is_empty()),
             ssl_redirect: ssl_redirect(source),
             cidrs: cidrs(source)
                 .map(|cidrs| BTreeSet::from_iter(cidrs.iter().map(IpNet::trunc)))

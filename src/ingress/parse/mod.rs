@@ -15,7 +15,7 @@ pub use action::{Target, service_ports, uses_service};
 pub use auth::Login;
 pub use balancer::{BalancerWish, SecurityGroups};
 pub use condition::refused_conditions;
-pub use listener::ListenerWish;
+pub use listener::{CertificateSource, ListenerWish};
 pub use pool::Pool;
 pub use route::{Reply, Route, Routes};
 

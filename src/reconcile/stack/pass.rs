@@ -8,8 +8,9 @@ use futures::future::join_all;
 use lbc_aws::Lane;
 
 use super::{Stacks, controller};
-use crate::deploy::{Freshness, Hooks, Slot};
+use crate::deploy::{Freshness, Hooks, Owner, Slot, Used};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use crate::facts::Unavailable;
 use crate::front;
 use crate::model::{Roster, Stack, StackId};
 use crate::plan::{self, Failure, Observed, Situation};
@@ -76,7 +77,7 @@ impl Stacks {
             }
         }
         let situation = Situation { sweeping: sweep, ..front::situation(&roster, &context.caches.read(), settings) };
-        let mut stack = self.build(&roster, &slot.state.observed, &situation).await;
+        let (mut stack, used) = self.build(&roster, &slot.state.observed, &situation).await;
         // The build looked at the objects as they are now, which must still be the members that it was given.
         let outdated = front::roster(id, &context.caches.read(), settings) != as_read;
         if outdated || !self.claim(&mut stack).await {
@@ -94,6 +95,7 @@ impl Stacks {
         let hooks = Hooks { objects: &context.objects, shutdown: &context.shutdown, group_created: &group_created };
         let (mut outcome, released_shared_group) = self.deployer.deploy(&stack, slot, &situation, lane, hooks).await;
         drop(timer);
+        self.deployer.delete_unused_certificates(&roster, &stack, &used, &mut outcome).await;
         outcome.diagnostics.extend(notes);
         self.share_zones(&slot.state.observed);
         self.ask_to_make_way(id, &outcome);
@@ -110,15 +112,34 @@ impl Stacks {
         Ok(self.next(id, &outcome, lingering.into_iter().chain(leaving).min()))
     }
 
-    async fn build(&self, roster: &Roster, observed: &Observed, situation: &Situation) -> Stack {
+    async fn build(&self, roster: &Roster, observed: &Observed, situation: &Situation) -> (Stack, Used) {
         let (context, _timer) = (&self.context, self.stage(&roster.id, "build_model"));
         let secrets =
             |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
         let live = observed.live(&roster.id, &situation.published);
         let build = |facts: &_| front::build(roster, &context.caches.read(), &context.settings, facts);
-        let (stack, secrets) = self.deployer.build(live, &secrets, build).await;
-        self.track(&roster.id, |track| track.secrets = secrets);
-        stack
+        let claim = || self.claim_for_certificate(roster).boxed();
+        let (stack, used) =
+            self.deployer.build(live, &secrets, Some(Owner { id: &roster.id, claim: Some(&claim) }), build).await;
+        self.track(&roster.id, |track| track.secrets = used.secrets.clone());
+        (stack, used)
+    }
+
+    /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
+    async fn claim_for_certificate(&self, roster: &Roster) -> Result<(), Unavailable> {
+        let mut cause = "its owner is being deleted".into();
+        for member in roster.members.iter().filter(|member| matches!(member.object.kind, Kind::Ingress | Kind::Gateway))
+        {
+            match self.context.objects.add_finalizer(&member.object, &roster.id.finalizer()).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(error) => cause = format!("the finalizer cannot be added: {error}"),
+            }
+        }
+        Err(Unavailable {
+            cause: format!("no certificate is made, since {cause}"),
+            fix: "check the controller's RBAC".into(),
+        })
     }
 
     /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.

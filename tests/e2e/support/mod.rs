@@ -3,6 +3,7 @@
 //! Helpers panic on failure, and a failing test prints the end of the controller's log.
 
 mod account;
+mod crash;
 mod objects;
 mod pool;
 mod traffic;
@@ -132,6 +133,16 @@ impl Env {
     #[track_caller]
     pub fn cli(&self, arguments: &[&str]) -> Output {
         must(Output::of(self.command(BINARY, Principal::ReadOnly).args(arguments)))
+    }
+
+    /// The IAM actions of the writes that `plan` names under this flag, with a manifest laid over the cluster.
+    #[track_caller]
+    pub fn planned(&self, flag: &str, manifest: Option<&Value>) -> Vec<String> {
+        let file = self.dir().join("planned.json");
+        std::fs::write(&file, manifest.map(Value::to_string).unwrap_or_default()).unwrap();
+        let arguments = ["plan", "--cluster-name", cloud::CLUSTER, "--output=json", flag, "-f", file.to_str().unwrap()];
+        let plan: Value = serde_json::from_str(&must(self.cli(&arguments).success())).unwrap();
+        plan["changes"].as_array().unwrap().iter().filter_map(|change| Some(change["call"].as_str()?.into())).collect()
     }
 
     #[track_caller]

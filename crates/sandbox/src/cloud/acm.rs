@@ -102,9 +102,9 @@ impl Account {
             let record = self.records.get(&(name, "CNAME".into()));
             record.is_some_and(|record| record.each("ResourceRecords", "Value") == [value])
         };
-        for certificate in self.certificates.values_mut().filter(|certificate| certificate.issued.is_none()) {
+        for certificate in self.certificates.values_mut().filter(|certificate| !certificate.is_issued()) {
             if matches!(certificate.origin, Origin::Private { .. }) || certificate.names.iter().all(published) {
-                certificate.issued = Some(Instant::now() + delay);
+                certificate.issued = certificate.issued.into_iter().chain([Instant::now() + delay]).min();
             }
         }
     }
@@ -194,6 +194,7 @@ fn describe(view: &View, request: &Request) -> Result {
         Origin::Imported(key) => {
             if let Some((_, leaf)) = key.cert.first().and_then(|leaf| x509_parser::parse_x509_certificate(leaf).ok()) {
                 detail["Serial"] = leaf.raw_serial_as_string().into();
+                detail["NotAfter"] = leaf.validity().not_after.timestamp().into();
             }
         }
     }

@@ -119,7 +119,13 @@ impl Cloud {
 
     /// Changes timing, quotas and limits.
     pub fn configure(&self, change: impl FnOnce(&mut Conditions)) {
-        change(&mut self.state().conditions);
+        let state = &mut *self.state();
+        let before = state.conditions.validation;
+        change(&mut state.conditions);
+        let delay = state.conditions.validation;
+        if delay < before {
+            state.change(|account| account.validate_certificates(delay));
+        }
     }
 
     /// Makes a call as the account's owner: unpaged, and past policy, lag, hooks and the log.

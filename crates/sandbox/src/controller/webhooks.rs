@@ -11,12 +11,13 @@ use crate::wait::{PATIENCE, until};
 type Hook = (&'static str, &'static str);
 
 const BINDINGS: &str = "elbv2.k8s.aws/v1beta1/targetgroupbindings";
-const MUTATING: [Hook; 3] = [
+const MUTATING: &[Hook] = &[
     ("/mutate-v1-pod", "/v1/pods"),
     ("/mutate-v1-service", "/v1/services"),
     ("/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding", BINDINGS),
 ];
-const VALIDATING: [Hook; 3] = [
+const VALIDATING: &[Hook] = &[
+    ("/validate-aga-k8s-aws-v1beta1-globalaccelerator", "aga.k8s.aws/v1beta1/globalaccelerators"),
     ("/validate-networking-v1-ingress", "networking.k8s.io/v1/ingresses"),
     ("/validate-elbv2-k8s-aws-v1beta1-ingressclassparams", "elbv2.k8s.aws/v1beta1/ingressclassparams"),
     ("/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding", BINDINGS),
@@ -28,7 +29,7 @@ pub fn register(sandbox: &Sandbox, controller: &Controller) -> Result<()> {
         // The API server picks a configuration up a moment later. A hook that always fails shows when.
         let mut canary = webhook(("/canary", "/v1/configmaps"));
         canary["objectSelector"] = json!({"matchLabels": {"canary": kind}});
-        let mut webhooks = Vec::from(hooks.map(webhook));
+        let mut webhooks: Vec<Value> = hooks.iter().copied().map(webhook).collect();
         webhooks.push(canary);
         sandbox.kube.apply_object(&json!({
             "apiVersion": "admissionregistration.k8s.io/v1",

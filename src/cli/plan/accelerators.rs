@@ -1,0 +1,50 @@
+//! The accelerators' share of a plan.
+
+use super::report::{Line, Report};
+use crate::accelerator::{Endpoints, FINALIZER, Step, build, endpoint_to_discover, is_served, plan};
+use crate::build::offline::REGION;
+use crate::cli::inspect::{Finding, Inspector};
+use crate::cluster::{Cluster, GlobalAccelerator, Object};
+use crate::diagnostic::Code;
+use crate::reconcile::accelerator::survey;
+use crate::settings::Settings;
+
+pub async fn add(report: &mut Report, Inspector { cluster, session, aws, .. }: &Inspector<'_>) {
+    if !is_served(&session.settings, aws.region()) {
+        return;
+    }
+    let concerns_us = |object: &GlobalAccelerator| !object.meta.is_deleting() || object.meta.has_finalizer(FINALIZER);
+    for object in cluster.accelerators.iter().filter(|object| concerns_us(object)) {
+        match survey(object, Endpoints::locate(object, cluster), &session.settings, aws).await {
+            Ok(survey) => {
+                add_steps(report, object, &survey.steps);
+                report.diagnostics.extend(survey.diagnostics);
+            }
+            Err(error) => report.unread.push(Finding::unreadable(&object.object_ref().to_string(), &error)),
+        }
+    }
+}
+
+/// No load balancer exists in an empty account, so endpoints and discovered listeners are left out.
+pub fn add_offline(report: &mut Report, cluster: &Cluster, settings: &Settings) {
+    for object in cluster.accelerators.iter().filter(|_| is_served(settings, REGION)) {
+        let mut object = GlobalAccelerator::clone(object);
+        if endpoint_to_discover(&object.spec).is_some() {
+            object.spec.listeners.clear();
+        }
+        let endpoints = Endpoints::locate(&object, cluster);
+        let (desired, diagnostics) = build(&object, &endpoints, settings, REGION);
+        add_steps(report, &object, &desired.map(|desired| plan(&desired, None, &endpoints, &[])).unwrap_or_default());
+        report.diagnostics.extend(diagnostics.into_iter().filter(|one| one.code != Code::EndpointUnavailable));
+    }
+}
+
+fn add_steps(report: &mut Report, object: &GlobalAccelerator, steps: &[Step]) {
+    let line = |step: &Step| Line {
+        change: step.change(),
+        operation: Some(step.operation()),
+        resource: step.subject.clone(),
+        cause: step.cause.clone(),
+    };
+    report.add(object.object_ref().to_string(), steps.iter().map(line).collect(), Vec::new());
+}

@@ -1,0 +1,149 @@
+//! Keeps Global Accelerators in step with their objects.
+
+mod apply;
+mod status;
+mod survey;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::survey::{Survey, survey};
+use crate::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
+use crate::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
+use crate::runtime::{ApiError, Context, METRICS, Outcome, Pace, Queue};
+use crate::settings::Gate;
+
+const CONTROLLER: &str = "globalAccelerator";
+/// AWS takes minutes to deploy a change, and does not say when it is done.
+const POLL: Duration = Duration::from_secs(5);
+/// A load balancer can be missing from AWS's list for a moment after its object has got its address.
+const LOOK_AGAIN: Duration = Duration::from_secs(30);
+const ENDPOINT_KINDS: [Kind; 4] = [Kind::Service, Kind::Ingress, Kind::Gateway, Kind::ReferenceGrant];
+
+/// Namespace and name.
+type Key = (String, String);
+
+fn key(meta: &Meta) -> Key {
+    (meta.namespace.to_string(), meta.name.to_string())
+}
+
+/// Runs until shutdown, if the feature is on. The caches must be synced, and the Lease held.
+pub async fn run(context: Arc<Context>) {
+    let settings = &context.settings;
+    if !settings.gates.on(Gate::GlobalAcceleratorController) {
+        return;
+    }
+    if !is_served(settings, &context.region) {
+        return tracing::warn!("the gate GlobalAcceleratorController has no effect: this partition lacks the service");
+    }
+    let pace = Pace { debounce: Duration::ZERO, max_backoff: settings.globalaccelerator_max_exponential_backoff_delay };
+    let queue = Queue::new(CONTROLLER, pace);
+    let subscriber = queue.clone();
+    context
+        .caches
+        .subscribe(move |change, cluster| affected(change, cluster).into_iter().for_each(|key| subscriber.add(key)));
+    context.caches.read().accelerators.iter().for_each(|object| queue.add(key(&object.meta)));
+    let workers = settings.globalaccelerator_max_concurrent_reconciles;
+    queue.run(workers, &context.shutdown, |key| reconcile(context.clone(), key)).await;
+}
+
+fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
+    match (change.kind(), change.metas()) {
+        (Kind::GlobalAccelerator, (old, Some(new))) => {
+            let asks = |meta: &Meta| (meta.uid.clone(), meta.generation, meta.annotations.clone(), meta.is_deleting());
+            (old.map(asks) != Some(asks(new))).then(|| key(new)).into_iter().collect()
+        }
+        (kind, (_, Some(other)) | (Some(other), _)) if ENDPOINT_KINDS.contains(&kind) => {
+            let referring = cluster.accelerators.iter().filter(|object| refers_to(object, kind, other));
+            referring.map(|object| key(&object.meta)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Outcome {
+    let (object, endpoints) = {
+        let cluster = context.caches.read();
+        let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Outcome::Done };
+        (object.clone(), Endpoints::locate(object, &cluster))
+    };
+    METRICS.reconciled(CONTROLLER, &namespace, &name);
+    let outcome = converge(&context, &object, endpoints).await.unwrap_or_else(|(reason, error)| {
+        context.events.warning(&object.object_ref(), reason, error.to_string());
+        METRICS.reconcile_error(CONTROLLER, "kubernetes_error");
+        Outcome::Failed
+    });
+    METRICS.set_failing(&object.object_ref(), outcome == Outcome::Failed);
+    outcome
+}
+
+/// Fails, with the reason of the event, if Kubernetes refuses a write.
+async fn converge(
+    context: &Context,
+    object: &GlobalAccelerator,
+    endpoints: Endpoints,
+) -> Result<Outcome, (&'static str, ApiError)> {
+    let (target, deleting) = (object.object_ref(), object.meta.is_deleting());
+    if !context.objects.add_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedAddFinalizer", error))? {
+        return Ok(Outcome::Done);
+    }
+    let Survey { live, steps, diagnostics } = deploy(context, object, endpoints).await;
+    diagnostics.iter().for_each(|diagnostic| publish(context, diagnostic, deleting));
+    let error = diagnostics.iter().find(|diagnostic| diagnostic.is_error());
+    let has = |code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
+    if deleting && error.is_none() && ((live.is_none() && steps.is_empty()) || has(Code::Retained)) {
+        context.objects.remove_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedRemoveFinalizer", error))?;
+        return Ok(Outcome::Done);
+    }
+    let deployed = live.as_ref().is_some_and(|live| live.deployed);
+    if let Some(patch) = status::patch(object, live.as_ref(), error) {
+        context.objects.patch_status(&target, patch).await.map_err(|error| ("FailedUpdateStatus", error))?;
+        if deployed && diagnostics.is_empty() && !deleting {
+            context.events.normal(&target, "SuccessfullyReconciled", "Successfully reconciled");
+        }
+    }
+    Ok(match error {
+        Some(_) => Outcome::Failed,
+        None if has(Code::Paused) => Outcome::Done,
+        // One more look, in case a crash left a second accelerator.
+        None if deleting && live.is_none() => Outcome::RequeueAfter(Duration::ZERO),
+        None if deleting || !deployed => Outcome::RequeueAfter(POLL),
+        None if has(Code::EndpointUnavailable) => Outcome::RequeueAfter(LOOK_AGAIN),
+        None => Outcome::RequeueAfter(context.settings.sync_period.max(POLL)),
+    })
+}
+
+/// The survey, with the accelerator as its steps have left it and any failure among the diagnostics.
+async fn deploy(context: &Context, object: &GlobalAccelerator, endpoints: Endpoints) -> Survey {
+    let (mut done, failure) = match survey(object, endpoints, &context.settings, &context.aws).await {
+        Ok(mut planned) => {
+            let applied = apply::apply(&planned.steps, &mut planned.live, &object.meta.uid, &context.aws).await;
+            (planned, applied.err())
+        }
+        Err(error) => (Survey::default(), Some(error)),
+    };
+    let refused = |error: lbc_aws::Error| {
+        let of_endpoints = error.operation.service() == lbc_aws::Service::Elb;
+        let code = if of_endpoints { Code::EndpointUnreadable } else { Code::AwsRefused };
+        Diagnostic::new(code, &object.object_ref(), Field::Object, error.to_string(), error.fix())
+    };
+    done.diagnostics.extend(failure.map(refused));
+    done
+}
+
+fn publish(context: &Context, diagnostic: &Diagnostic, deleting: bool) {
+    let (object, message) = (&diagnostic.object, diagnostic.to_string());
+    let (reason, category) = match diagnostic.code {
+        Code::AwsRefused if deleting => ("FailedCleanup", "deploy_stack_error"),
+        Code::AwsRefused => ("FailedDeploy", "deploy_stack_error"),
+        code => (code.reason(), "build_model_error"),
+    };
+    if diagnostic.is_error() {
+        METRICS.reconcile_error(CONTROLLER, category);
+    }
+    match diagnostic.code.severity() {
+        Severity::Note => context.events.normal(object, reason, message),
+        Severity::Warning | Severity::Error => context.events.warning(object, reason, message),
+    }
+}

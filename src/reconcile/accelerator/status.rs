@@ -1,0 +1,71 @@
+//! The status of a GlobalAccelerator, with upstream's conditions and reasons.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use lbc_aws::Accelerator;
+use serde_json::{Value, json};
+
+use crate::api::accelerator::{GlobalAcceleratorStatus, IpSet};
+use crate::cluster::GlobalAccelerator;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::runtime::printable;
+
+/// The merge patch that brings the status up to date; `None` if it is.
+pub fn patch(object: &GlobalAccelerator, live: Option<&Accelerator>, error: Option<&Diagnostic>) -> Option<Value> {
+    let before = object.status.clone().unwrap_or_default();
+    let mut after = GlobalAcceleratorStatus { observed_generation: Some(object.meta.generation), ..before.clone() };
+    if let Some(live) = live {
+        let set = |(family, addresses): (&String, &Vec<String>)| IpSet {
+            ip_addresses: addresses.clone(),
+            ip_address_family: Some(family.clone()),
+        };
+        after.accelerator_arn = Some(live.arn.clone());
+        after.dns_name = live.dns_name.clone();
+        after.dual_stack_dns_name = live.dual_stack_dns_name.clone();
+        after.ip_sets = live.addresses.iter().map(set).collect();
+        after.status = Some(if live.deployed { "DEPLOYED" } else { "IN_PROGRESS" }.into());
+    }
+    let mut set =
+        |kind, holds, reason, message: &str| set_condition(&mut after.conditions, kind, holds, reason, message);
+    match (error, live) {
+        (Some(error), _) => {
+            let reason = match error.code {
+                Code::AwsRefused => "DeploymentFailed",
+                Code::EndpointUnreadable => "EndpointLoadFailed",
+                _ => "ModelBuildFailed",
+            };
+            set("Ready", false, reason, &printable(&error.to_string()));
+        }
+        (None, Some(live)) if object.meta.is_deleting() && !live.spec.enabled => {
+            set("AcceleratorDisabling", true, "AcceleratorDisabling", "AWS is disabling the accelerator");
+            set("Ready", false, "AcceleratorDeleting", "The accelerator is deleted once it is disabled");
+            after.status = Some("DELETING".into());
+        }
+        (None, Some(live)) if live.deployed => set("Ready", true, "AcceleratorReady", "The accelerator is deployed"),
+        (None, Some(_)) => set("Ready", false, "AcceleratorProvisioning", "AWS is deploying the accelerator"),
+        (None, None) => {}
+    }
+    (after != before).then(|| {
+        let mut patch = json!(after);
+        // A merge patch removes only what it sets to null.
+        patch["dualStackDnsName"] = json!(after.dual_stack_dns_name);
+        patch
+    })
+}
+
+fn set_condition(conditions: &mut Vec<Condition>, kind: &str, holds: bool, reason: &str, message: &str) {
+    let status = if holds { "True" } else { "False" };
+    let earlier = conditions.iter().find(|condition| condition.type_ == kind && condition.status == status);
+    let condition = Condition {
+        last_transition_time: earlier
+            .map_or_else(|| Time(jiff::Timestamp::now()), |same| same.last_transition_time.clone()),
+        type_: kind.into(),
+        status: status.into(),
+        reason: reason.into(),
+        message: message.into(),
+        observed_generation: None,
+    };
+    match conditions.iter_mut().find(|earlier| earlier.type_ == kind) {
+        Some(earlier) => *earlier = condition,
+        None => conditions.push(condition),
+    }
+}
