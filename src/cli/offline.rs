@@ -11,7 +11,7 @@ use crate::diagnostic::{Kind, ObjectRef};
 use crate::facts::{Facts, Live};
 use crate::model::{Roster, Stack};
 use crate::settings::Settings;
-use crate::{front, ingress};
+use crate::{front, gateway, ingress};
 
 /// The class given to an Ingress that has ALB annotations and names none.
 const ASSUMED_CLASS: &str = "(default)";
@@ -37,31 +37,41 @@ pub fn claim_service(manifest: &mut Value, settings: &Settings) {
     }
 }
 
-/// A class and its parameters are usually installed apart from the Ingresses, so those that the input lacks are
-/// made up, if the Ingress looks meant for this controller.
+/// Classes and their parameters are usually installed apart, so those that the input lacks are made up for an object
+/// that looks meant for this controller.
 pub fn assume_class(object: &ObjectRef, cluster: &mut Cluster, settings: &Settings) {
-    let found = cluster.ingresses.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Ingress);
-    let Some(ingress) = found.cloned() else { return };
+    let (namespace, name) = (&object.namespace, &object.name);
+    let made_up = match object.kind {
+        Kind::Ingress => {
+            cluster.ingresses.get(namespace, name).cloned().and_then(|one| ingress_class(&one, cluster, settings))
+        }
+        Kind::Gateway => cluster.gateways.get(namespace, name).and_then(|one| gateway::assumed_class(one, cluster)),
+        _ => None,
+    };
+    // What cannot be made up stays missing.
+    made_up.and_then(|manifest| cluster.insert(manifest).ok());
+}
+
+/// The manifest of the class or the parameters that an Ingress lacks. One that names no class is given a name.
+fn ingress_class(ingress: &Ingress, cluster: &mut Cluster, settings: &Settings) -> Option<Value> {
     let classes = &cluster.ingress_classes;
     let default = || classes.iter().find(|class| class.is_default()).map(|class| class.meta.name.clone());
     let name = ingress.spec.ingress_class_name.clone().or_else(default);
-    let made_up = match name.as_ref().and_then(|name| classes.named(name)) {
+    match name.as_ref().and_then(|name| classes.named(name)) {
         Some(class) => class.spec.parameters.as_ref().and_then(|params| {
             let version = format!("{}/v1", params.api_group.as_ref()?);
             let manifest = json!({"apiVersion": version, "kind": params.kind, "metadata": {"name": params.name}});
             cluster.meta(Cluster::kind_of(&manifest)?, "", &params.name).is_none().then_some(manifest)
         }),
-        None if ingress::looks_meant_for_us(&ingress, settings) => {
-            let (name, mut classed) = (name.unwrap_or_else(|| ASSUMED_CLASS.into()), Ingress::clone(&ingress));
+        None if ingress::looks_meant_for_us(ingress, settings) => {
+            let (name, mut classed) = (name.unwrap_or_else(|| ASSUMED_CLASS.into()), ingress.clone());
             classed.spec.ingress_class_name = Some(name.clone());
             cluster.ingresses.insert(Arc::new(classed));
             let ((version, kind, _), spec) = (Kind::IngressClass.api(), json!({"controller": ingress::CONTROLLER}));
             Some(json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec}))
         }
         None => None,
-    };
-    // What cannot be made up stays missing.
-    made_up.and_then(|manifest| cluster.insert(manifest).ok());
+    }
 }
 
 /// Builds each stack as new, in an account that has whatever its manifests refer to.

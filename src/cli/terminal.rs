@@ -29,6 +29,11 @@ pub fn paint(tone: Tone, text: &str) -> String {
     if has_colour() { format!("\x1b[{code}m{text}\x1b[0m") } else { text }
 }
 
+/// Such as `1 file` or `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: &str) -> Result<(), String> {
     match std::io::stdout().write_all(text.as_bytes()) {

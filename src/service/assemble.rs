@@ -27,7 +27,8 @@ pub(super) fn fill(stack: &mut Stack, config: Config, source: &Source, facts: &F
     let scheme =
         wanted.scheme.or(live.map(|live| live.spec.scheme)).unwrap_or(source.settings.default_load_balancer_scheme);
     let placement = placement(&wanted, scheme);
-    let chosen = subnets::choose(&wanted.subnets, placement, live, source.settings, facts);
+    let chosen = subnets::choose(&wanted.subnets, placement, live, source.settings, facts)
+        .map(|ids| subnets::assume_count(ids, &wanted.subnets, wanted.addresses.count(), facts));
     let (subnet_ids, groups) =
         (source.accept(source.place(nlb::SUBNETS), chosen), choose_groups(&wanted, live, source, facts));
     let name = name(&wanted, scheme, live, source);

@@ -22,7 +22,10 @@ pub fn refusals(object: &ObjectRef, manifest: Value, cluster: &Cluster) -> Vec<D
     // A refusal reads `field: cause: fix` or `field: cause. Fix: fix`, and several are joined by semicolons.
     let diagnostic = |sentence: &str| {
         let (path, rest) = sentence.split_once(": ").unwrap_or(("spec", sentence));
-        let (cause, fix) = rest.split_once(". Fix: ").or(rest.rsplit_once(": ")).unwrap_or(("this is refused", rest));
+        let (cause, fix) = rest
+            .split_once(". Fix: ")
+            .or(rest.rsplit_once(": "))
+            .unwrap_or(("the webhook refuses this as it is", rest));
         Diagnostic::new(Code::InvalidValue, object, Field::Path(path.into()), cause, fix)
     };
     refusal.message.split("; ").map(diagnostic).collect()

@@ -72,6 +72,12 @@ pub fn choose(
     Ok(subnets.into_iter().map(|subnet| subnet.id.clone()).collect())
 }
 
+/// Without an account, discovery is taken to find one subnet for each of `count` fixed addresses.
+pub fn assume_count(ids: Vec<String>, choice: &SubnetChoice, count: usize, facts: &Facts) -> Vec<String> {
+    let is_unknown = facts.stand_in && count > 0 && !matches!(choice, SubnetChoice::Listed(_));
+    if is_unknown { ids.into_iter().cycle().take(count).collect() } else { ids }
+}
+
 /// The address blocks of the subnets with these ids, in their order.
 pub fn blocks(ids: &[String], family: IpFamily, facts: &Facts) -> Result<Vec<IpNet>, Unavailable> {
     let all = facts.subnets()?;

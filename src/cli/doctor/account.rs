@@ -9,6 +9,7 @@ use super::or_good;
 use crate::binding::{Host, Location, Preference, some_of};
 use crate::build::subnets::{Placement, Verdict, role_tag, verdicts};
 use crate::cli::inspect::{Finding, Inspector, Picture};
+use crate::cli::terminal;
 use crate::deploy::Preview;
 use crate::facts::{Facts, Live, Unavailable};
 use crate::settings::Gate;
@@ -76,7 +77,7 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
     let hopeless = usable(&public) < needed && usable(&private) < needed;
     let mut findings = Vec::new();
     for (scheme, verdicts) in [(Scheme::InternetFacing, &public), (Scheme::Internal, &private)] {
-        let text = format!("{scheme} load balancers find subnets in {} zones", usable(verdicts));
+        let text = format!("{scheme} load balancers find subnets in {}", terminal::count(usable(verdicts), "zone"));
         if usable(verdicts) >= needed {
             findings.push(Finding::good(text));
             continue;
@@ -131,7 +132,7 @@ pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
                 .run(format!("kubectl describe node {first}")),
         );
     }
-    or_good(findings, format!("each of {count} nodes has one security group for the controller's rules"))
+    or_good(findings, format!("it is clear which security group gets the rules, on {}", terminal::count(count, "node")))
 }
 
 pub async fn quotas(inspector: &Inspector<'_>, picture: &Picture, previews: &[Preview]) -> Vec<Finding> {

@@ -10,7 +10,7 @@ use super::or_good;
 use crate::annotations::own;
 use crate::binding::{self, Binding, some_of};
 use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE, kubectl};
-use crate::cli::terminal::Progress;
+use crate::cli::terminal::{self, Progress};
 use crate::cluster::{Cluster, Meta};
 use crate::deploy::Preview;
 use crate::diagnostic::{Code, Kind, ObjectRef};
@@ -39,7 +39,7 @@ impl Stacks {
         findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
         let count =
             self.previews.iter().flat_map(|preview| &preview.stack.members).filter(|member| wanted(member)).count();
-        or_good(findings, format!("{count} objects have nothing wrong"))
+        or_good(findings, format!("nothing is wrong with {}", terminal::count(count, "object")))
     }
 
     /// The states that this controller holds and upstream would act on.
@@ -112,8 +112,8 @@ pub async fn targets(
         futures::stream::iter(bindings.iter().filter(wanted)).map(|binding| inspector.group_report(binding, picture));
     let reports: Vec<_> = reports.buffered(READS_AT_ONCE).collect().await;
     let verdict = format!(
-        "{} target groups have their targets, and security groups let the load balancers through",
-        reports.len()
+        "targets are registered, and security groups admit the load balancers, in {}",
+        terminal::count(reports.len(), "target group")
     );
     or_good(reports.into_iter().flat_map(|report| report.findings).collect(), verdict)
 }

@@ -8,7 +8,7 @@ use super::subject::Url;
 use super::tree::Branch;
 use crate::binding::{Binding, some_of};
 use crate::cli::inspect::{Finding, Inspector, Picture, kubectl};
-use crate::cli::terminal::Tone;
+use crate::cli::terminal::{Tone, count};
 use crate::deploy::Preview;
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::model::matching::matches;
@@ -81,7 +81,9 @@ impl<'a> Routes<'a> {
                 self.findings.push(Finding::note("no rule matches this request, so the default takes it"))
             }
             (None, _) if rules.len() < live.rules.len() => {
-                branch.children.push(Branch::plain(format!("{} rules of others", live.rules.len() - rules.len())));
+                branch
+                    .children
+                    .push(Branch::plain(format!("{} of others", count(live.rules.len() - rules.len(), "rule"))));
             }
             (None, _) => {}
         }

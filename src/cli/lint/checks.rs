@@ -1,15 +1,20 @@
 //! Builds what the manifests describe against a stand-in account, and places the diagnostics in the files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use lbc_aws::TargetType;
 
 use super::Finding;
 use crate::annotations::{Reader, own};
+use crate::binding::{Binding, Endpoints, Key, Unresolved};
 use crate::cli::manifests::{Input, Manifest, shape_fault};
 use crate::cli::offline;
-use crate::cluster::{Cluster, StringMap};
+use crate::cluster::{Cluster, ServiceType, StringMap};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
+use crate::runtime::printable;
 use crate::settings::Settings;
-use crate::{accelerator, front, gateway, ingress, webhook};
+use crate::{accelerator, front, ingress, webhook};
 
 pub struct Report {
     /// In the order of the files.
@@ -54,7 +59,24 @@ pub fn run(input: &Input, settings: &Settings) -> Report {
     let order = |one: &Finding| (one.file.name.clone(), one.span.start, one.code, one.message.clone());
     findings.sort_by_cached_key(order);
     findings.dedup_by_key(|one| order(one));
-    Report { findings, checked: rounds.iter().map(Vec::len).sum() }
+    Report { findings: abridge(findings), checked: rounds.iter().map(Vec::len).sum() }
+}
+
+/// Keeps a long list in which every item is wrong from burying the other findings.
+fn abridge(findings: Vec<Finding>) -> Vec<Finding> {
+    const MOST_ALIKE: usize = 10;
+    let is_alike = |a: &Finding, b: &Finding| Rc::ptr_eq(&a.file, &b.file) && (&a.span, a.code) == (&b.span, b.code);
+    let counts: Vec<_> = findings.chunk_by(is_alike).map(<[_]>::len).collect();
+    let (mut rest, mut kept) = (findings.into_iter(), Vec::new());
+    for count in counts {
+        let mut alike: Vec<_> = rest.by_ref().take(count).collect();
+        alike.truncate(MOST_ALIKE);
+        if let Some(last) = alike.last_mut().filter(|_| count > MOST_ALIKE) {
+            last.message += &format!(" (and {} more like it)", count - MOST_ALIKE);
+        }
+        kept.append(&mut alike);
+    }
+    kept
 }
 
 impl<'a> Linter<'a> {
@@ -86,10 +108,10 @@ impl<'a> Linter<'a> {
     }
 
     fn check_alone(&mut self, object: &ObjectRef) {
+        offline::assume_class(object, &mut self.cluster, self.settings);
         let (namespace, name) = (&object.namespace, &object.name);
         match object.kind {
             Kind::Ingress => {
-                offline::assume_class(object, &mut self.cluster, self.settings);
                 let Some(ingress) = self.cluster.ingresses.get(namespace, name) else { return };
                 self.report(ingress::unclaimed(ingress, &self.cluster, self.settings));
             }
@@ -99,14 +121,6 @@ impl<'a> Linter<'a> {
                     service.map(|service| crate::service::unclaimed(service, self.settings)).unwrap_or_default(),
                 );
             }
-            Kind::Gateway => {
-                let class = self
-                    .cluster
-                    .gateways
-                    .get(namespace, name)
-                    .and_then(|one| gateway::assumed_class(one, &self.cluster));
-                class.and_then(|manifest| self.cluster.insert(manifest).ok());
-            }
             Kind::GlobalAccelerator => {
                 let found = self.cluster.accelerators.get(namespace, name);
                 self.report(found.map(|found| accelerator::check::all(found, self.settings)).unwrap_or_default());
@@ -115,7 +129,8 @@ impl<'a> Linter<'a> {
                 let Some(meta) = self.cluster.meta(object.kind, namespace, name) else { return };
                 self.report(drain_delay_faults(object, &meta.annotations));
             }
-            Kind::IngressClassParams | Kind::TargetGroupBinding => {
+            Kind::IngressClassParams | Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {
+                self.report(backend_fault(object, &self.cluster, self.settings));
                 let Some(manifest) = self.sources.get(object).and_then(|one| one.to_value(object).0) else { return };
                 self.report(webhook::refusals(object, manifest, &self.cluster));
             }
@@ -143,11 +158,27 @@ impl<'a> Linter<'a> {
                 self.sources.get(object).filter(|_| !is_about_absence && code.severity() != Severity::Note)
             {
                 let span = manifest.locate(&field, code == Code::UnknownAnnotation);
-                let object = object.to_string().replace(char::is_control, "?");
+                let [object, message, fix] = [object.to_string(), message, fix].map(|text| printable(&text));
                 self.findings.push(Finding { file: manifest.file.clone(), span, code, object, message, fix });
             }
         }
     }
+}
+
+/// What a binding's Service lacks, if that is in the input.
+fn backend_fault(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+    let key = Key::new(object.kind, cluster.meta(object.kind, &object.namespace, &object.name)?);
+    let mut binding = Binding::find(cluster, &key)?;
+    let service = cluster.services.get(&object.namespace, &binding.spec.service_ref.name)?;
+    // The webhook fills the type in, and the API server the node ports.
+    if binding.spec.target_type.is_none()
+        || matches!(service.spec.type_, ServiceType::NodePort | ServiceType::LoadBalancer)
+    {
+        binding.spec.target_type = Some(TargetType::Ip);
+    }
+    let (Unresolved::NoBackend(fault) | Unresolved::Invalid(fault)) =
+        Endpoints::resolve(&binding, cluster, settings).err()?;
+    Some(fault)
 }
 
 fn drain_delay_faults(object: &ObjectRef, annotations: &StringMap) -> Vec<Diagnostic> {

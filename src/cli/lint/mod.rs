@@ -3,6 +3,8 @@
 mod checks;
 mod output;
 #[cfg(test)]
+mod robustness;
+#[cfg(test)]
 mod tests;
 
 use std::io::IsTerminal;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::Finding;
 use super::checks::Report;
 use crate::cli::manifests::Input;
+use crate::cli::terminal::count;
 use crate::diagnostic::{Code, Severity};
 
 const UNREADABLE: &str = "unreadable";
@@ -23,7 +24,6 @@ pub fn text(report: &Report, input: &Input, colour: bool) -> String {
         text += &(snippet(finding, &renderer) + "\n\n");
     }
     let errors = report.findings.iter().filter(|finding| is_error(finding.code)).count();
-    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let (objects, files) = (count(report.checked, "object"), count(input.files, "file"));
     let (errors, warnings) =
         (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
@@ -35,7 +35,11 @@ fn snippet(finding: &Finding, renderer: &Renderer) -> String {
     let title = if is_error(*code) { Level::ERROR } else { Level::WARNING }.primary_title(message).id(code.name());
     let end = span.start + file.text.get(span.clone()).unwrap_or_default().trim_end().len();
     let ((number, first), (_, last)) = (file.line_at(span.start), file.line_at(end));
-    let group = match file.text.get(first.start..last.end).filter(|lines| lines.len() <= LONGEST_EXCERPT) {
+    // Compact JSON may have a Secret on the same line.
+    let is_fit = |lines: &&str| lines.len() <= LONGEST_EXCERPT && !lines.contains(r#""Secret""#);
+    // The renderer leaves the control characters beyond ASCII as they are. This one has their length.
+    let harmless = |lines: &str| lines.replace(|one: char| one.is_control() && !one.is_ascii(), "·");
+    let group = match file.text.get(first.start..last.end).filter(is_fit).map(harmless) {
         Some(lines) => {
             let underline =
                 AnnotationKind::Primary.span(span.start - first.start..end - first.start).label(format!("in {object}"));
@@ -43,7 +47,7 @@ fn snippet(finding: &Finding, renderer: &Renderer) -> String {
         }
         None => title.element(Origin::path(&file.name).line(number).char_column(file.position(span.start).1)),
     };
-    renderer.render(&[group.element(Level::HELP.with_name("fix").message(fix.replace(char::is_control, " ")))])
+    renderer.render(&[group.element(Level::HELP.with_name("fix").message(fix))])
 }
 
 fn is_error(code: Code) -> bool {

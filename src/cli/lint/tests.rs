@@ -78,6 +78,44 @@ fn objects_are_found_in_lists_streams_and_anchors() {
 }
 
 #[test]
+fn json_may_hold_what_yaml_may_not() {
+    let web: Value = serde_saphyr::from_str(&WEB.replace("scheme: public", "healthcheck-path: X")).unwrap();
+    assert_eq!(lint(web.to_string().replace('X', "/\u{7f}\u{85}\\ud83d\\ude00")), [""; 0]);
+}
+
+#[test]
+fn a_near_miss_of_a_kind_or_a_name_is_not_passed_over() {
+    let good = WEB.replace("public", "internal");
+    for (right, wrong, expected) in [
+        ("kind: Ingress", "kind: ingress", "write kind: Ingress"),
+        ("kind: Ingress", "kind: Ｉngress", "write kind: Ingress"),
+        ("kind: Ingress", "Kind: Ingress", "has no kind"),
+        ("k8s.io/v1", "k8s.io", "write apiVersion: networking.k8s.io/v1"),
+        ("name: web", "name: Web", "4:9 invalid-value"),
+    ] {
+        let found = lint(good.replace(right, wrong));
+        assert!(matches!(&found[..], [one] if one.contains(expected)), "{wrong}: {found:?}");
+    }
+    for (version, kind) in
+        [("serving.knative.dev/v1", "Service"), ("networking.istio.io/v1", "Gateway"), ("v1", "Endpoints")]
+    {
+        assert_eq!(lint(format!("{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}}}")), [""; 0]);
+    }
+}
+
+#[test]
+fn what_only_the_account_can_tell_is_no_error() {
+    let service = "{apiVersion: v1, kind: Service, spec: {type: LoadBalancer, ports: [{port: 80}]}, metadata: {name: a, annotations: {
+        service.beta.kubernetes.io/aws-load-balancer-scheme: internet-facing,
+        service.beta.kubernetes.io/aws-load-balancer-eip-allocations: 'eipalloc-1, eipalloc-2'}}}";
+    assert!(!lint(service).concat().contains("invalid-value"), "{:?}", lint(service));
+    let listed =
+        service.replace("annotations: {", "annotations: {service.beta.kubernetes.io/aws-load-balancer-subnets: one,");
+    assert!(lint(listed).concat().contains("invalid-value"));
+    assert_eq!(lint(WEB.replace("scheme: public", "success-codes: 0-5")), [""; 0]);
+}
+
+#[test]
 fn every_definition_of_an_object_is_checked() {
     let good = WEB.replace("public", "internal");
     assert_eq!(lint([WEB, &good, WEB].join("---\n")), ["6:39 invalid-value", "24:39 invalid-value"]);

@@ -1,6 +1,7 @@
 //! Manifests as people have them, with the place of every value.
 
 mod file;
+mod misnomer;
 mod node;
 mod yaml;
 
@@ -62,7 +63,13 @@ impl Input {
                 let implied = root.text_at("apiVersion").map(|version| (version.to_owned(), kind.to_owned()));
                 self.add_document(file, items.clone(), implied);
             }
-            (Content::Map(_), None) => self.manifests.push(Manifest { file: file.clone(), root, implied }),
+            (Content::Map(_), None) => {
+                let manifest = Manifest { file: file.clone(), root, implied };
+                match misnomer::of_type(&manifest) {
+                    Some(unreadable) => self.unreadable.push(unreadable),
+                    None => self.manifests.push(manifest),
+                }
+            }
             (Content::Scalar(..), None) => {}
         }
     }
@@ -121,7 +128,7 @@ impl Manifest {
         (value["apiVersion"], value["kind"]) = (stated.into(), kind.into());
         (value["metadata"]["name"], value["metadata"]["namespace"]) =
             (object.name.clone().into(), object.namespace.clone().into());
-        let mut faults = Vec::new();
+        let mut faults = misnomer::of_object(object);
         for (key, node) in metadata.get("annotations").into_iter().flat_map(|annotations| annotations.fields()) {
             let Some((what, text)) = node.as_unquoted() else { continue };
             let fix =

@@ -100,7 +100,11 @@ pub fn resolve(text: &str) -> Option<Value> {
         _ => {}
     }
     let digits = text.replace('_', "");
-    let with_radix = |(prefix, radix)| i64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok();
+    let with_radix = |(prefix, radix): (&str, u32)| {
+        // A sign comes first or not at all: `0-5` is text.
+        let rest = digits.strip_prefix(prefix).filter(|rest| prefix.is_empty() || !rest.starts_with(['+', '-']))?;
+        i64::from_str_radix(rest, radix).ok()
+    };
     let integer = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)].into_iter().find_map(with_radix);
     let float = || digits.parse().ok().and_then(serde_json::Number::from_f64).map(Value::Number);
     integer.map(Value::from).or_else(float)

@@ -18,13 +18,12 @@ const OVERHEAD: usize = 16;
 
 pub fn documents(file: &File) -> Result<Vec<Rc<Node>>, Unreadable> {
     let mut builder = Builder { file, open: Vec::new(), anchors: HashMap::new(), expanded: 0, documents: Vec::new() };
-    for part in json_values(&file.text).unwrap_or_else(|| Vec::from_iter(Some(0..file.text.len()))) {
-        let offset = |marker: &Marker| part.start + marker.byte_offset().unwrap_or(0);
-        for event in Parser::new_from_str(file.text.get(part.clone()).unwrap_or_default()) {
-            let (event, span) = event.map_err(|error| syntax_error(file, offset(error.marker()), &error))?;
-            builder.take(event, offset(&span.start)..offset(&span.end))?;
+    match json_values(&file.text) {
+        Some(parts) => {
+            parts.into_iter().try_for_each(|part| builder.parse(&masked(&file.text[part.clone()]), part.start, true))
         }
-    }
+        None => builder.parse(&file.text, 0, false),
+    }?;
     match builder.documents.iter().find(|root| matches!(root.content, Content::Scalar(_, None))) {
         Some(text) => {
             Err(file.unreadable(text.span.start, "this is plain text, where a manifest has `key: value` lines"))
@@ -35,7 +34,7 @@ pub fn documents(file: &File) -> Result<Vec<Rc<Node>>, Unreadable> {
 
 /// JSON objects in a row, as `jq` prints them, are not YAML, though each of them is.
 fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
-    text.trim_start().starts_with('{').then_some(())?;
+    text.trim_start().starts_with(['{', '[']).then_some(())?;
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let (mut parts, mut start) = (Vec::new(), 0);
     while let Some(value) = values.next() {
@@ -46,9 +45,19 @@ fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
     Some(parts)
 }
 
+/// YAML refuses some characters and escapes that JSON allows, so its parser sees JSON without them, at the same length.
+fn masked(json: &str) -> String {
+    json.bytes().map(|byte| if byte < 0x7f { char::from(byte) } else { '?' }).collect::<String>().replace("\\u", "\\n")
+}
+
 /// The line itself is not shown, since it may be a Secret's.
 fn syntax_error(file: &File, offset: usize, error: &ScanError) -> Unreadable {
-    let hint = if file.text.contains("{{") { TEMPLATE } else { "" };
+    let hints = [
+        ("{{", TEMPLATE),
+        ("```", "; if it was copied from Markdown, remove the lines with ```"),
+        ("\u{a0}", "; the file has no-break spaces, which YAML does not count as spaces"),
+    ];
+    let hint = hints.into_iter().find(|(sign, _)| file.text.contains(sign)).map_or("", |(_, hint)| hint);
     file.unreadable(offset, format!("this is not valid YAML: {}{hint}", error.info().replace(char::is_control, " ")))
 }
 
@@ -70,6 +79,22 @@ struct Collection {
 }
 
 impl Builder<'_> {
+    /// `text` stands for the part of the file that begins at `start`.
+    fn parse(&mut self, text: &str, start: usize, is_json: bool) -> Result<(), Unreadable> {
+        let offset = |marker: &Marker| start + marker.byte_offset().unwrap_or(0);
+        for event in Parser::new_from_str(text) {
+            let (mut event, span) = event.map_err(|error| syntax_error(self.file, offset(error.marker()), &error))?;
+            let span = offset(&span.start)..offset(&span.end);
+            if is_json && let Event::Scalar(text, ScalarStyle::DoubleQuoted, ..) = &mut event {
+                let unmasked = serde_json::from_str::<String>(self.file.text.get(span.clone()).unwrap_or_default());
+                *text =
+                    unmasked.map_err(|_| self.file.unreadable(span.start, "this is not a valid JSON string"))?.into();
+            }
+            self.take(event, span)?;
+        }
+        Ok(())
+    }
+
     fn take(&mut self, event: Event, span: Range<usize>) -> Result<(), Unreadable> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {

@@ -56,6 +56,9 @@ impl Plan {
         if let Some(unreadable) = input.unreadable.first() {
             return Err(unreadable.to_string());
         }
+        if input.manifests.is_empty() && !self.files.is_empty() {
+            return Err("the input holds no objects".into());
+        }
         let (report, given) = if self.offline { self.offline(&input) } else { block_on(self.live(&input))? };
         print(&match self.output {
             Format::Text => output::text(&report),

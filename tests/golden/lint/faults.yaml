@@ -93,3 +93,20 @@ spec:
     metadata:
       annotations:
         aws-lbc/drain-delay: "20"
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: TargetGroupBinding
+metadata:
+  name: nodes
+  namespace: shop
+spec:
+  targetGroupName: nodes
+  targetType: instance
+  serviceRef: {name: web, port: 80}
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: IngressClassParams
+metadata:
+  name: office
+spec:
+  inboundCIDRs: [192.0.2.1/24]

@@ -4,8 +4,9 @@ use std::io::{IsTerminal, stdout};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use lbc_sandbox::cloud::{CLUSTER, Principal};
 use lbc_sandbox::wait::{PATIENCE, Probe, until_unless};
-use lbc_sandbox::{Controller, Sandbox, Tool};
+use lbc_sandbox::{Controller, Output, Sandbox, Tool};
 
 use super::{ControllerOptions, with_log};
 
@@ -31,12 +32,39 @@ struct Demo<'a> {
 
 impl Demo<'_> {
     fn play(&self) -> Result<()> {
+        self.look_ahead()?;
         self.create()?;
         self.send_requests()?;
+        self.look_back()?;
         self.show_the_broken_ingress()?;
         self.scale()?;
         self.delete()?;
         println!("\nAll of that was checked. `make sandbox` keeps the same set-up running for you.");
+        Ok(())
+    }
+
+    fn look_ahead(&self) -> Result<()> {
+        heading("Check the examples, and see what one of them would build");
+        self.show("lint examples", 1, "internet-facing")?;
+        self.show("plan -f examples/apps.yaml -f examples/ingress.yaml", 0, "+ load balancer")?;
+        ensure!(self.sandbox.cloud.leftovers().is_empty(), "planning has changed the account");
+        Ok(())
+    }
+
+    fn look_back(&self) -> Result<()> {
+        heading("Follow a request, and see that nothing is left to do");
+        self.show("explain ingress/catalog --url http://shop.example.com/catalog/shoes", 0, "nothing is wrong")?;
+        self.show("plan --detailed-exitcode", 0, "No changes.")
+    }
+
+    /// Runs one of the controller's commands, with credentials that can only read.
+    fn show(&self, arguments: &str, code: i32, expected: &str) -> Result<()> {
+        println!("\n$ kubectl lbc {arguments}");
+        let mut command = self.sandbox.command(self.binary, Principal::ReadOnly);
+        let output = Output::of(command.args(arguments.split(' ')).args(["--cluster-name", CLUSTER]))?;
+        print!("{}{}", output.stdout, output.stderr);
+        ensure!(output.code == Some(code), "the exit code is {:?}, not {code}", output.code);
+        ensure!(output.stdout.contains(expected), "the output lacks {expected:?}");
         Ok(())
     }
 

@@ -141,10 +141,9 @@ fn subnet_mappings(
         }
         _ => blame(group, key, fault, asked_by(key)),
     })?;
-    let mut mappings = subnets::plain_mappings(&ids);
-    if let Listed::Items(allocations) = addresses? {
-        subnets::with_elastic_ips(&mut mappings, &allocations, placement.scheme)
-            .map_err(|fault| blame(group, address_key, fault, asked_by(address_key)))?;
-    }
+    let Listed::Items(allocations) = addresses? else { return Ok(subnets::plain_mappings(&ids)) };
+    let mut mappings = subnets::plain_mappings(&subnets::assume_count(ids, &choice, allocations.len(), group.facts));
+    subnets::with_elastic_ips(&mut mappings, &allocations, placement.scheme)
+        .map_err(|fault| blame(group, address_key, fault, asked_by(address_key)))?;
     Ok(mappings)
 }

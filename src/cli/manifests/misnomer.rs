@@ -1,0 +1,63 @@
+//! Kinds, versions and names that Kubernetes would refuse. Unnoticed, a misspelt kind would pass as an unrelated one.
+
+use strsim::damerau_levenshtein;
+
+use super::{Manifest, Unreadable};
+use crate::annotations::quote;
+use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+
+/// Longer than any `apiVersion` or `kind` that the controller reads, with room for slips.
+const LONGEST: usize = 60;
+
+/// Why a manifest that looks like one of the controller's kinds is not.
+pub fn of_type(manifest: &Manifest) -> Option<Unreadable> {
+    let at = |key, cause| Some(manifest.file.unreadable(manifest.root.locate(&[key], false).start, cause));
+    let (version, kind) = match manifest.type_fields() {
+        (Some(_), None) if manifest.root.get("metadata").is_some() => {
+            return at("kind", "this object has no kind".into());
+        }
+        (version, kind) => (version.unwrap_or_default(), kind?),
+    };
+    if version.len().max(kind.len()) > LONGEST || manifest.kind().is_some() {
+        return None;
+    }
+    let (right_version, right_kind, _) =
+        Cluster::KINDS.iter().map(|known| known.api()).find(|(their_version, their_kind, _)| {
+            // The core group's `v1` is too short to have near misses.
+            let slips = if their_version.contains('/') { 3 } else { 1 };
+            let is_near_version = version.is_empty() || damerau_levenshtein(version, their_version) <= slips;
+            let is_near_kind = damerau_levenshtein(&plain(kind), &their_kind.to_ascii_lowercase()) <= 1;
+            is_near_version && is_near_kind && manifest.root.get("metadata").is_some()
+        })?;
+    let (key, right) = if kind == right_kind { ("apiVersion", right_version) } else { ("kind", right_kind) };
+    at(key, format!("Kubernetes has no kind {} in {}; write {key}: {right}", quote(kind), quote(version)))
+}
+
+/// In lower case, with full-width letters as the ASCII ones that they look like.
+fn plain(text: &str) -> String {
+    const FULL_WIDTH_OFFSET: u32 = 'Ａ' as u32 - 'A' as u32;
+    let narrow = |one: char| match one {
+        'Ａ'..='ｚ' => char::from_u32(u32::from(one) - FULL_WIDTH_OFFSET).unwrap_or(one),
+        _ => one,
+    };
+    text.chars().map(|one| narrow(one).to_ascii_lowercase()).collect()
+}
+
+pub fn of_object(object: &ObjectRef) -> Vec<Diagnostic> {
+    let is_plain = |one: char| one.is_ascii_lowercase() || one.is_ascii_digit() || matches!(one, '-' | '.');
+    let fault = |(field, text): (&str, &String)| {
+        (text.len() > 253 || !text.chars().all(is_plain)).then(|| {
+            let (field, message) =
+                (Field::Path(format!("metadata.{field}")), format!("{} is not a valid {field}", quote(text)));
+            Diagnostic::new(
+                Code::InvalidValue,
+                object,
+                field,
+                message,
+                "use at most 253 lower-case letters, digits, '-' and '.'",
+            )
+        })
+    };
+    [("name", &object.name), ("namespace", &object.namespace)].into_iter().filter_map(fault).collect()
+}
