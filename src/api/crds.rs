@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::accelerator::GlobalAccelerator;
 use super::gateway::{ListenerRuleConfiguration, LoadBalancerConfiguration, TargetGroupConfiguration};
+use super::gateway_api as standard;
 use super::{ALBTargetControlConfig, IngressClassParams, TargetGroupBinding, auto_mode};
+use crate::diagnostic::Kind;
 use crate::generated::assert_current;
 
 /// A column of `kubectl get`: its heading, its JSON path, and its priority (above 0 it needs `-o wide`).
@@ -172,4 +174,62 @@ fn the_auto_mode_crds_are_current() {
     for crd in [binding, Crd::of::<auto_mode::IngressClassParams>(CLASS_COLUMNS)] {
         crd.check("auto-mode", "crds/auto-mode");
     }
+}
+
+#[derive(JsonSchema)]
+struct Shape<Spec, Status> {
+    #[serde(rename = "spec")]
+    _spec: Spec,
+    #[serde(rename = "status")]
+    _status: Option<Status>,
+}
+
+/// A stand-in for one of the Gateway API's own CRDs: the fields that we read are typed, and all others are kept.
+fn stand_in<Spec: JsonSchema, Status: JsonSchema>(kind: Kind) -> String {
+    fn loosen(schema: &mut Value) {
+        let Some(map) = schema.as_object_mut() else { return };
+        map.retain(|key, _| !matches!(key.as_str(), "description" | "default"));
+        if map.get("type").is_some_and(|kind| kind == "object") && !map.contains_key("additionalProperties") {
+            map.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+        }
+        map.get_mut("items").into_iter().for_each(loosen);
+        map.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten().for_each(|(_, one)| loosen(one));
+    }
+    let (mut schema, (_, name, plural)) = (schema_of::<Shape<Spec, Status>>(), kind.api());
+    loosen(&mut schema);
+    schema["properties"]["metadata"] = json!({"type": "object"});
+    let version = json!({
+        "name": "v1",
+        "served": true,
+        "storage": true,
+        "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": schema},
+    });
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": format!("{plural}.{}", kind.group()),
+            "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in for the sandbox"},
+        },
+        "spec": {
+            "group": kind.group(),
+            "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
+            "names": {"kind": name, "plural": plural},
+            "versions": [version],
+        },
+    });
+    format!("---\n{crd}\n")
+}
+
+#[test]
+fn the_stand_ins_for_the_gateway_api_are_current() {
+    let mut text = String::from("# Generated from src/api, for the sandbox only. Do not edit.\n");
+    text += &stand_in::<standard::GatewayClassSpec, standard::GatewayClassStatus>(Kind::GatewayClass);
+    text += &stand_in::<standard::GatewaySpec, standard::GatewayStatus>(Kind::Gateway);
+    text += &stand_in::<standard::ListenerSetSpec, standard::GatewayStatus>(Kind::ListenerSet);
+    text += &stand_in::<standard::ReferenceGrantSpec, standard::Opaque>(Kind::ReferenceGrant);
+    let routes = [Kind::HttpRoute, Kind::GrpcRoute, Kind::TcpRoute, Kind::UdpRoute, Kind::TlsRoute];
+    text.extend(routes.map(stand_in::<standard::RouteSpec, standard::RouteStatus>));
+    assert_current("crates/sandbox/gateway-api.yaml", &text);
 }

@@ -6,7 +6,7 @@ use super::review::Review;
 use super::{Scene, attachment, path};
 use crate::api::gateway_api::Reference;
 use crate::build::certificates::{discover, imported};
-use crate::build::{Fault, tags};
+use crate::build::{Fault, offline, tags};
 use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use crate::model::Certificate;
 use crate::settings::Gate;
@@ -106,6 +106,9 @@ fn import(reference: &Reference, parent: &ObjectRef, scene: &Scene) -> Result<St
         let fix = format!("create one there, from {} in {}", parent.kind, parent.namespace);
         return Err((NOT_PERMITTED, Fault::new(Code::MissingObject, message, fix)));
     }
-    let tags = tags::with_defaults(Default::default(), scene.settings);
+    if scene.dry_run {
+        return Ok(offline::arn("acm", &format!("certificate/imported/{namespace}/{name}")));
+    }
+    let tags = tags::with_defaults(scene.config.balancer.tags(|spec| &spec.tags), scene.settings);
     imported(namespace, name, tags, scene.facts).map_err(|fault| (INVALID, fault))
 }

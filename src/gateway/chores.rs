@@ -170,6 +170,11 @@ fn rule_configuration_status(
 /// An entry is stale once the route no longer names that parent, or the parent is no longer that controller's.
 fn without_stale_entries(route: Route, cluster: &Cluster, settings: &Settings) -> Option<StatusWrite> {
     let is_stale = |entry: &RouteParentStatus| {
+        // A Gateway beyond the watched namespace may be another installation's.
+        let (namespace, _) = entry.parent_ref.target.locate(&route.meta.namespace);
+        if settings.watch_namespace.as_deref().is_some_and(|watched| watched != namespace) {
+            return false;
+        }
         served_kinds(settings).find(|kind| controller_name(*kind) == entry.controller_name).is_some_and(|kind| {
             let gateway = gateway_behind(&entry.parent_ref.target, route.meta, cluster);
             !route.spec.parent_refs.contains(&entry.parent_ref)

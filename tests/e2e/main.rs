@@ -17,6 +17,7 @@ mod crds;
 mod failure_events;
 mod faults;
 mod gapless;
+mod gateways;
 mod holding;
 mod ingress_life_cycle;
 mod leadership;

@@ -28,11 +28,11 @@ impl ControllerOptions {
         self.flags.iter().fold(Launch::default(), Launch::flag)
     }
 
-    /// Starts a sandbox with the project's CRDs and further manifests.
+    /// Starts a sandbox with the project's CRDs, stand-ins for those of the Gateway API, and further manifests.
     fn sandbox(&self, manifests: &[PathBuf]) -> Result<Sandbox> {
         ensure!(self.binary.is_file(), "--controller: there is no file {}", self.binary.display());
         eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and the local AWS on 127.0.0.1");
-        let manifests = [&[PathBuf::from("crds")], manifests].concat();
+        let manifests = [&["crds", "crates/sandbox/gateway-api.yaml"].map(PathBuf::from), manifests].concat();
         Sandbox::on(Arc::new(ControlPlane::start(&manifests)?))
     }
 }

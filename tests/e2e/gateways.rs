@@ -1,0 +1,183 @@
+//! Gateways and their routes, from the installation of the Gateway API to an empty account.
+
+use crate::support::*;
+
+const API: &str = "gateway.networking.k8s.io/v1";
+
+fn install_gateway_api(env: &Env) {
+    env.apply(&std::fs::read_to_string(project_file("crates/sandbox/gateway-api.yaml")).unwrap());
+    for kind in ["gateway", "httproute", "tcproute"] {
+        env.wait("the Gateway API", || env.kube.list(kind));
+    }
+    for name in ["alb", "nlb"] {
+        let class = object("GatewayClass", name, json!({"controllerName": format!("gateway.k8s.aws/{name}")}));
+        env.wait("the Gateway API", || env.try_apply(&class));
+    }
+}
+
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+fn gateway(name: &str, class: &str, listeners: Value) -> Value {
+    object("Gateway", name, json!({"gatewayClassName": class, "listeners": listeners}))
+}
+
+fn route(name: &str, path: &str, backend: &str) -> Value {
+    let rule = json!({"matches": [{"path": {"value": path}}], "backendRefs": [{"name": backend, "port": 80}]});
+    object("HTTPRoute", name, json!({"parentRefs": [{"name": "main"}], "rules": [rule]}))
+}
+
+/// Waits for a condition of the object's current generation, in the part of its status at `pointer`.
+#[track_caller]
+fn wait_condition(env: &Env, object: &str, pointer: &str, kind: &str, reason: &str) -> Value {
+    env.wait(&format!("{kind} of {object} to be {reason}"), || {
+        let found = env.get(object);
+        let conditions = found["status"].pointer(&format!("{pointer}/conditions")).and_then(Value::as_array);
+        let is_it = |one: &&Value| {
+            one["type"] == kind
+                && one["reason"] == reason
+                && one["observedGeneration"] == found["metadata"]["generation"]
+        };
+        conditions.into_iter().flatten().find(is_it).cloned().ok_or_else(|| found["status"].to_string())
+    })
+}
+
+#[test]
+fn a_broken_route_is_refused_alone_while_its_neighbour_is_edited() {
+    let env = Env::start();
+    install_gateway_api(&env);
+    env.app("web", 1);
+    env.app("next", 1);
+    env.apply(&gateway("main", "alb", json!([{"name": "http", "protocol": "HTTP", "port": 80}])));
+    env.apply(&route("good", "/good", "web"));
+    env.apply(&route("broken", "/broken", "web"));
+    let url = format!("http://{}", env.address("gateway/main"));
+    env.wait_served(&format!("{url}/broken"), "web");
+    wait_condition(&env, "gateway/main", "", "Programmed", "Programmed");
+
+    let mut broken = route("broken", "/broken", "next");
+    broken["spec"]["rules"][0]["filters"] = json!([{"type": "RequestMirror"}]);
+    env.apply(&broken);
+    let refusal = wait_condition(&env, "httproute/broken", "/parents/0", "Accepted", "UnsupportedValue");
+    assert!(refusal["message"].as_str().unwrap().contains("spec.rules[0].filters[0]"), "{refusal}");
+    // Only AWS objects to this one: a rule takes five values at most.
+    let mut excessive = route("excessive", "/excessive", "web");
+    excessive["spec"]["rules"][0]["matches"][0]["headers"] = json!([{"name": "x-team", "value": "a,b,c,d"}]);
+    env.apply(&excessive);
+    wait_condition(&env, "httproute/excessive", "/parents/0", "Accepted", "NotDeployed");
+
+    env.restart_controller();
+    env.apply(&route("good", "/good", "next"));
+    env.wait_served(&format!("{url}/good"), "next");
+    wait_condition(&env, "httproute/good", "/parents/0", "Accepted", "Accepted");
+    env.wait_served(&format!("{url}/broken"), "web");
+    let explained = env.cli(&["explain", "httproute/broken", "--cluster-name", cloud::CLUSTER]);
+    assert!(explained.stdout.contains("RequestMirror"), "{explained:?}");
+
+    env.apply(&gateway("front", "nlb", json!([{"name": "tcp", "protocol": "TCP", "port": 80}])));
+    let rules = json!([{"backendRefs": [{"kind": "Gateway", "name": "main", "port": 80}]}]);
+    env.apply(&object("TCPRoute", "front", json!({"parentRefs": [{"name": "front"}], "rules": rules})));
+    env.wait_served(&format!("http://{}/good", env.address("gateway/front")), "next");
+
+    for object in ["gatewayclass/alb", "gateway/front", "gateway/main"] {
+        env.delete(object);
+    }
+    env.wait_gone("gatewayclass/alb");
+    env.wait_account_empty();
+    env.wait_eq("the route's parents", json!([]), || env.get("httproute/good")["status"]["parents"].clone());
+}
+
+#[test]
+fn a_gateway_can_be_rehearsed_paused_and_retained() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.start_controller(Launch::default());
+    env.app("web", 1);
+    let annotated = |annotations: Value| {
+        let mut manifest = gateway("main", "alb", json!([{"name": "http", "protocol": "HTTP", "port": 80}]));
+        manifest["metadata"]["annotations"] = annotations;
+        env.apply(&manifest);
+    };
+    let plan = || env.get("gateway/main")["metadata"]["annotations"]["gateway.k8s.aws/dry-run-plan"].clone();
+    annotated(json!({"gateway.k8s.aws/dry-run": "true"}));
+    env.apply(&route("one", "/one", "web"));
+    env.apply(&route("two", "/two", "web"));
+    env.wait("the plan", || plan().as_str().is_some_and(|plan| plan.contains("/two/*")));
+    assert_eq!(env.cloud.leftovers(), [""; 0]);
+
+    annotated(json!({}));
+    let address = env.address("gateway/main");
+    env.wait_served(&format!("http://{address}/two"), "web");
+    assert!(plan().is_null());
+
+    annotated(json!({"aws-lbc/paused": "true"}));
+    env.wait_event("gateway/main", "Paused", "aws-lbc/paused");
+    env.delete("httproute/two");
+    env.restart_controller();
+    env.wait("a pass of the new controller", || {
+        env.events("gateway/main").iter().filter(|one| one.reason == "Paused").count() > 1
+    });
+    env.wait_served(&format!("http://{address}/two"), "web");
+
+    annotated(json!({"aws-lbc/retain": "true"}));
+    env.wait("the deleted route to go", || {
+        env.request(&format!("http://{address}/two")).is_ok_and(|reply| reply.status == 404)
+    });
+    env.delete("gateway/main");
+    env.wait_gone("gateway/main");
+    env.wait_served(&format!("http://{address}/one"), "web");
+    annotated(json!({}));
+    assert_eq!(env.address("gateway/main"), address);
+}
+
+fn secret(name: &str, certificate: &str, key: &str) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "type": "kubernetes.io/tls",
+        "stringData": {"tls.crt": certificate, "tls.key": key},
+    })
+}
+
+/// Puts a new certificate into the Secret, and returns it in DER.
+fn issue(env: &Env, name: &str) -> Vec<u8> {
+    let made = rcgen::generate_simple_self_signed([format!("{name}.example.net")]).unwrap();
+    env.apply(&secret(name, &made.cert.pem(), &made.signing_key.serialize_pem()));
+    made.cert.der().to_vec()
+}
+
+#[test]
+fn a_renewed_secret_reaches_its_listener_and_a_malformed_one_holds_no_other() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.set_policy(&["iam/optional/certificate-import.json"], &[]);
+    env.start_controller(Launch::default().flag("--feature-gates=ImportCertificates=true"));
+    env.app("web", 1);
+    let listener = |name: &str| {
+        let (hostname, tls) = (format!("{name}.example.net"), json!({"certificateRefs": [{"name": name}]}));
+        json!({"name": name, "protocol": "HTTPS", "port": 443, "hostname": hostname, "tls": tls})
+    };
+    let (shop, blog) = (issue(&env, "shop"), issue(&env, "blog"));
+    env.apply(&gateway("main", "alb", json!([listener("shop"), listener("blog")])));
+    env.apply(&route("web", "/", "web"));
+    let url = format!("https://{}/", env.address("gateway/main"));
+    let wait_presented = |name: &str, certificate: &Vec<u8>| {
+        env.wait(&format!("the certificate of {name}"), || {
+            let reply = env.request_with(&url, &[("host", &format!("{name}.example.net"))]);
+            reply.is_ok_and(|reply| reply.status == 200 && reply.certificate.as_ref() == Some(certificate))
+        });
+    };
+    wait_presented("shop", &shop);
+    wait_presented("blog", &blog);
+
+    env.apply(&secret("blog", "not a certificate", "hunter2"));
+    wait_condition(&env, "gateway/main", "/listeners/1", "ResolvedRefs", "InvalidCertificateRef");
+    wait_presented("shop", &issue(&env, "shop"));
+    wait_condition(&env, "gateway/main", "/listeners/0", "Programmed", "Programmed");
+    wait_presented("blog", &blog);
+    assert!(!env.get("gateway/main").to_string().contains("hunter2"));
+
+    wait_presented("blog", &issue(&env, "blog"));
+    env.delete("gateway/main");
+    env.wait_gone("gateway/main");
+    env.wait_account_empty();
+}
