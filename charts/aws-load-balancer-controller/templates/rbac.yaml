@@ -36,7 +36,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [elbv2.k8s.aws]
     resources: [targetgroupbindings]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [elbv2.k8s.aws]
     resources: [targetgroupbindings/status]
     verbs: [patch]

@@ -23,6 +23,11 @@ fn an_ingress_and_a_service_live_and_die_under_the_charts_rbac_and_webhooks() {
         let gated = env.list("pod").iter().any(|pod| pod["spec"]["readinessGates"].is_array());
         gated && env.pods("web").iter().all(|pod| pod.ready)
     });
+    env.apply(&ingress("web", "/", "web", &[("scheme", "internet-facing"), ("healthcheck-port", "8081")]));
+    env.wait("the edit to reach the binding", || {
+        let bindings = env.list("targetgroupbinding.elbv2.k8s.aws");
+        bindings.iter().any(|binding| binding["spec"]["networking"]["ingress"][1]["ports"][0]["port"] == 8081)
+    });
     super::monitoring::assert_queries_find_their_metrics(&env);
 
     for object in ["ingress/web", "service/edge"] {
