@@ -34,9 +34,8 @@ fn golden_cases() {
 
 #[test]
 fn every_key_has_a_case_that_shows_its_effect() {
-    // The controller writes the first; the others belong to certificate management. End-to-end tests show all three.
-    let elsewhere = [alb::DRY_RUN_PLAN.name(), alb::CREATE_ACM_CERT.name(), alb::ACM_PCA_ARN.name()];
-    INGRESSES.assert_each_has_an_effect(entries().filter(|entry| !elsewhere.contains(&entry.pattern)));
+    // That one is written, and never read.
+    INGRESSES.assert_each_has_an_effect(entries().filter(|entry| entry.pattern != alb::DRY_RUN_PLAN.name()));
 }
 
 #[test]

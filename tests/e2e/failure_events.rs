@@ -45,3 +45,14 @@ fn a_denied_iam_action_is_named() {
     env.set_policy(&[], &[]);
     env.wait_served(&format!("http://{}/", env.address("service/edge")), "web");
 }
+
+#[test]
+fn shield_without_a_subscription_is_a_warning_and_stops_nothing() {
+    let env = Env::start();
+    env.cloud.configure(|conditions| conditions.without_shield = true);
+    env.app("web", 1);
+    env.apply(&ingress("web", "/", "web", &[("shield-advanced-protection", "true")]));
+    env.wait_event("ingress/web", "NotApplied", "no Shield Advanced subscription");
+    env.address("ingress/web");
+    assert!(env.cloud.calls().iter().all(|call| call.operation != "CreateProtection"));
+}
