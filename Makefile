@@ -5,7 +5,7 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox test bench test-moto test-aws
+.PHONY: help build demo sandbox test bench conformance test-moto test-aws
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,16 @@ SOAK ?= 0
 bench: ## Measure a controller on a fleet [CONTROLLER=path SCALE=1 SOAK=minutes]
 	$(CARGO) build --locked --release
 	$(TARGET)/release/sandbox bench --controller $(CONTROLLER) --scale $(SCALE) --soak $(SOAK) $(ARGS)
+
+GO ?= go
+SUITE := $(abspath $(TARGET))/conformance
+conformance: build ## Run the Gateway API project's conformance suite in the sandbox (needs Go)
+	$(GO) -C tests/conformance test -c -o $(SUITE)
+	$(SANDBOX) up $(DEBUG) --flag=--default-target-type=ip --flag=--handover-delay=0s \
+		--flag=--feature-gates=ImportCertificates=true \
+		--policy iam_policy.json --policy iam/optional/certificate-import.json \
+		--apply "$$($(GO) -C tests/conformance list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard" \
+		-- $(SUITE) -test.v $(ARGS)
 
 test-moto: build ## Test against moto's emulation of AWS (needs Python)
 	$(SANDBOX) test-moto $(DEBUG) $(ARGS)

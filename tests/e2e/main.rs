@@ -12,6 +12,7 @@ mod certificates;
 mod chart;
 mod command_diagnosis;
 mod command_line;
+mod command_migrate;
 mod command_plan;
 mod crds;
 mod failure_events;

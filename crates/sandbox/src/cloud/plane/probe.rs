@@ -11,6 +11,8 @@ pub struct Probe {
     pub(super) scheme: String,
     /// Without a port. Empty stands for the load balancer's own name.
     pub(super) host: String,
+    /// The port in the Host header, which need not be the listener's.
+    pub(super) host_port: Option<u16>,
     pub(super) port: u16,
     /// The path and the query.
     pub(super) target: String,
@@ -30,6 +32,7 @@ impl Probe {
         Self {
             scheme: scheme.into(),
             host: host.into(),
+            host_port: port,
             port: port.unwrap_or(if matches!(scheme, "https" | "tls") { 443 } else { 80 }),
             target: target.into(),
             method: "GET".into(),

@@ -169,8 +169,13 @@ impl Passage<'_> {
             let added =
                 [("for", self.client.to_string()), ("proto", probe.scheme.clone()), ("port", probe.port.to_string())];
             received.extend(added.map(|(name, value)| (format!("x-forwarded-{name}"), value)));
-            if !matches!(probe.port, 80 | 443) {
-                host = format!("{host}:{}", probe.port);
+            let preserves = self.balancer.attributes.get("routing.http.preserve_host_header.enabled");
+            let port = match preserves.is_some_and(|value| value == "true") {
+                true => probe.host_port,
+                false => Some(probe.port).filter(|port| !matches!(port, 80 | 443)),
+            };
+            if let Some(port) = port {
+                host = format!("{host}:{port}");
             }
         }
         let mut headers = BTreeMap::<String, Vec<String>>::new();

@@ -127,7 +127,10 @@ impl Door {
         for (name, value) in request.headers() {
             let value = String::from_utf8_lossy(value.as_bytes());
             match name.as_str() {
-                "host" => probe.host = split_port(&value).0.into(),
+                "host" => {
+                    let (host, port) = split_port(&value);
+                    (probe.host, probe.host_port) = (host.into(), port);
+                }
                 name => probe = probe.header(name, &value),
             }
         }
