@@ -30,7 +30,7 @@ pub struct FrontEnd {
     pub rosters: fn(&Cluster, &Settings) -> Vec<Roster>,
     pub build: fn(&Roster, &Cluster, &Settings, &Facts) -> Stack,
     /// Whatever else the cases should show, as whole lines.
-    pub remarks: fn(&Cluster, &Settings) -> String,
+    pub remarks: fn(&[Stack], &Cluster, &Settings) -> String,
 }
 
 impl FrontEnd {
@@ -59,6 +59,7 @@ impl FrontEnd {
         let mut live = BTreeMap::<StackId, Live>::new();
         for (title, cluster, account) in case.scenes() {
             text.extend(title.map(|title| format!("\n# then:{title}\n")));
+            let mut stacks = Vec::new();
             for roster in (self.rosters)(&cluster, &case.settings) {
                 let before = live.get(&roster.id).cloned().unwrap_or_default();
                 let stack = account.build(before, |facts| (self.build)(&roster, &cluster, &case.settings, facts));
@@ -74,8 +75,9 @@ impl FrontEnd {
                 if !stack.balancers.is_empty() {
                     live.insert(roster.id, deployed(&stack));
                 }
+                stacks.push(stack);
             }
-            text += &(self.remarks)(&cluster, &case.settings);
+            text += &(self.remarks)(&stacks, &cluster, &case.settings);
         }
         text
     }

@@ -87,6 +87,10 @@ pub(super) fn answer(
             ("URLRewrite", _) if review.route.kind == Kind::HttpRoute => {}
             _ if answer.is_some() => review.ignore(field(), "the rule has its answer before this filter", "remove it"),
             ("RequestRedirect", Some(written)) => {
+                if written.path.replace_prefix_match.is_some() {
+                    let field = path(format!("{rule}.filters[{index}].requestRedirect.path"));
+                    review.ignore(field, "an ALB cannot replace a prefix in a redirect", "use ReplaceFullPath");
+                }
                 let query = options.and_then(|options| options.query.clone());
                 answer = review.accept(field, redirect(written, query)).map(|found| Answer::Redirect(Box::new(found)));
             }

@@ -22,8 +22,6 @@ use crate::model::{Listener, Objection, Report, Roster, Stack, StackKind};
 use crate::settings::Settings;
 
 const DRY_RUN_PLAN: &str = "gateway.k8s.aws/dry-run-plan";
-/// Kubernetes allows 256 KiB for all of an object's annotations.
-const MOST_PLAN_CHARACTERS: usize = 100_000;
 
 /// Never fails. A fault in a route holds that route, and one in the Gateway's own settings holds them all.
 pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
@@ -200,8 +198,7 @@ fn without(held: &BTreeSet<&ObjectRef>, port: Port, mut listener: Listener) -> O
 /// Takes everything back from a Gateway that is refused, or only asks what it would get.
 fn conclude(mut stack: Stack, mut report: Report, scene: &Scene) -> Stack {
     let is_refused = report.parents[0].refusal.is_some();
-    let plan: Option<String> =
-        (scene.dry_run && !is_refused).then(|| stack.to_string().chars().take(MOST_PLAN_CHARACTERS).collect());
+    let plan = (scene.dry_run && !is_refused).then(|| stack.as_annotation());
     if is_refused || scene.dry_run {
         (stack.balancers, stack.security_group, stack.target_groups) = Default::default();
         (report.annotate_before, report.annotate_after) = Default::default();

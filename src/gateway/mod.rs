@@ -17,6 +17,8 @@ mod review;
 mod rules;
 mod status;
 mod target_groups;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 

@@ -11,7 +11,7 @@ const INGRESSES: FrontEnd = FrontEnd {
     folder: "ingress",
     rosters,
     build,
-    remarks: |cluster, settings| {
+    remarks: |_, cluster, settings| {
         let outside = cluster.ingresses.iter().filter(|one| stacks_of(one, cluster, settings).is_empty());
         outside.map(|one| golden::diagnostics(&unclaimed(one, cluster, settings))).collect()
     },

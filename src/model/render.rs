@@ -9,6 +9,20 @@ use super::{Balancer, Binding, GroupRef, Listener, SecurityGroupRef, Stack, Targ
 use crate::api::{NetworkingPeer, NetworkingPort};
 use crate::build::port_text;
 
+/// Half of what all the annotations of an object may take.
+const LONGEST_ANNOTATION: usize = 128 * 1024;
+
+impl Stack {
+    pub fn as_annotation(&self) -> String {
+        let mut text = self.to_string();
+        if text.len() > LONGEST_ANNOTATION {
+            text.truncate(text.floor_char_boundary(LONGEST_ANNOTATION));
+            text.push_str("\n(cut off here)\n");
+        }
+        text
+    }
+}
+
 impl Display for Stack {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.id)?;

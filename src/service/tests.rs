@@ -10,7 +10,7 @@ const SERVICES: FrontEnd = FrontEnd {
         ids.map(|id| roster(&id, cluster, settings)).collect()
     },
     build,
-    remarks: |cluster, settings| {
+    remarks: |_, cluster, settings| {
         cluster.services.iter().map(|one| golden::diagnostics(&unclaimed(one, settings))).collect()
     },
 };

@@ -7,9 +7,6 @@ use crate::annotations::alb;
 use crate::model::{Stack, StackKind};
 use crate::settings::Gate;
 
-/// Half of what all the annotations of an object may take.
-const LONGEST: usize = 128 * 1024;
-
 impl Stacks {
     /// Any other member loses the annotation, as all do without the gate. A failure holds nothing up.
     pub(super) async fn annotate_plan(&self, stack: &Stack) {
@@ -17,7 +14,7 @@ impl Stacks {
             return;
         }
         let (context, key) = (&self.context, alb::DRY_RUN_PLAN.name());
-        let mut plan = context.settings.gates.on(Gate::IngressPlanAnnotation).then(|| shortened(stack.to_string()));
+        let mut plan = context.settings.gates.on(Gate::IngressPlanAnnotation).then(|| stack.as_annotation());
         for member in &stack.members {
             let wanted = plan.take();
             let ingress = context.caches.read().ingresses.get(&member.namespace, &member.name).cloned();
@@ -30,12 +27,4 @@ impl Stacks {
             }
         }
     }
-}
-
-fn shortened(mut plan: String) -> String {
-    if plan.len() > LONGEST {
-        plan.truncate(plan.floor_char_boundary(LONGEST));
-        plan.push_str("\n(cut off here)\n");
-    }
-    plan
 }

@@ -1,0 +1,183 @@
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use lbc_aws::BalancerState;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::backends::weighted;
+use super::*;
+use crate::build::offline::Offline;
+use crate::facts::Live;
+use crate::front;
+use crate::golden::FrontEnd;
+use crate::model::{Balancer, GroupRef, Stack};
+use crate::plan::{Address, Outcome};
+
+const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+fn built(cluster: &Cluster, settings: &Settings) -> Vec<Stack> {
+    let build =
+        |roster| Offline::default().build(Live::default(), |facts| front::build(roster, cluster, settings, facts));
+    front::rosters(cluster, settings).iter().map(build).collect()
+}
+
+fn success(stack: &Stack) -> Outcome {
+    let address = |balancer: &Balancer| Address {
+        resource: balancer.resource.clone(),
+        arn: "arn".into(),
+        dns_name: "lb.example".into(),
+        state: BalancerState::Active,
+        ports: balancer.listeners.iter().map(|listener| listener.spec.port).collect(),
+    };
+    let served = stack.members.iter().filter(|member| !stack.is_held(member)).cloned().collect();
+    Outcome { addresses: stack.balancers.iter().map(address).collect(), served, ..Outcome::default() }
+}
+
+/// The conditions that are not the usual good ones.
+fn unusual(holder: &Value) -> String {
+    let conditions = holder["conditions"].as_array().into_iter().flatten();
+    let odd = conditions.filter(|one| one["type"] != one["reason"] && one["reason"] != "NoConflicts");
+    let odd: Vec<_> =
+        odd.map(|one| format!("{} {} {}", one["type"], one["status"], one["reason"]).replace('"', "")).collect();
+    if odd.is_empty() { "good".into() } else { odd.join(", ") }
+}
+
+/// The status after a deployment without trouble, and the annotations that go with it.
+fn remarks(stacks: &[Stack], cluster: &Cluster, _: &Settings) -> String {
+    let mut text = String::new();
+    for stack in stacks {
+        for write in statuses(stack, &success(stack), cluster, NOW) {
+            let each = |key| write.status[key].as_array().into_iter().flatten();
+            let own = write.status.get("conditions").map(|_| unusual(&write.status));
+            let all: Vec<_> = own.into_iter().chain(each("parents").map(unusual)).collect();
+            writeln!(text, "status of {}: {}", write.object, all.join("; ")).unwrap();
+            for listener in each("listeners") {
+                writeln!(text, "  {}, routes {}: {}", listener["name"], listener["attachedRoutes"], unusual(listener))
+                    .unwrap();
+            }
+        }
+        for (key, value) in stack.report.iter().flat_map(|one| one.annotate_before.iter().chain(&one.annotate_after)) {
+            writeln!(
+                text,
+                "annotation {key}: {}",
+                value.as_deref().unwrap_or("removed").trim_end().replace('\n', "\n  | ")
+            )
+            .unwrap();
+        }
+    }
+    text
+}
+
+#[test]
+fn golden_cases() {
+    FrontEnd { folder: "gateway", rosters: front::rosters, build: front::build, remarks }.assert_cases();
+}
+
+const BASE: &str = "
+{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: alb}, spec: {controllerName: gateway.k8s.aws/alb}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, ports: [{port: 80}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: main}
+spec: {gatewayClassName: alb, listeners: [{name: http, protocol: HTTP, port: 80}]}
+";
+
+fn route(name: &str, spec: Value, status: Value) -> Value {
+    let metadata = json!({"name": name, "generation": 7});
+    json!({"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute", "metadata": metadata, "spec": spec, "status": status})
+}
+
+#[test]
+fn only_our_own_entries_of_a_routes_status_change() {
+    let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&[]));
+    let entry = |parent: &str, controller: &str| {
+        let condition = json!({
+            "type": "Accepted", "status": "True", "reason": "Accepted", "message": "",
+            "observedGeneration": 1, "lastTransitionTime": "2020-01-01T00:00:00Z",
+        });
+        json!({"parentRef": {"name": parent, "group": ""}, "controllerName": controller, "conditions": [condition]})
+    };
+    let (theirs, ours, stale) =
+        (entry("mesh", "example.com/mesh"), entry("main", "gateway.k8s.aws/alb"), entry("gone", "gateway.k8s.aws/alb"));
+    let spec = json!({"parentRefs": [ours["parentRef"], stale["parentRef"]], "rules": [{"backendRefs": [{"name": "web", "port": 80}]}]});
+    cluster.insert(route("web", spec.clone(), json!({"parents": [theirs, ours, stale]}))).unwrap();
+
+    let is_of_route = |write: &conditions::StatusWrite| write.object.kind.is_route();
+    let stack = built(&cluster, &settings).remove(0);
+    let status = statuses(&stack, &success(&stack), &cluster, NOW).into_iter().find(is_of_route).unwrap().status;
+    let accepted = &status["parents"][1]["conditions"][0];
+    assert_eq!(
+        (&accepted["observedGeneration"], &accepted["lastTransitionTime"]),
+        (&json!(7), &json!("2020-01-01T00:00:00Z"))
+    );
+    assert_eq!(status["parents"][0], theirs);
+
+    cluster.insert(route("web", spec, status.clone())).unwrap();
+    assert!(!statuses(&stack, &success(&stack), &cluster, NOW).iter().any(is_of_route));
+    let pruned = chores(&cluster, &settings, &BTreeSet::new(), NOW).into_iter().find_map(|chore| match chore {
+        Chore::SetStatus(write) if is_of_route(&write) => Some(write.status),
+        _ => None,
+    });
+    assert_eq!(pruned.unwrap()["parents"], json!([theirs, status["parents"][1]]));
+}
+
+#[test]
+fn a_configuration_stays_while_it_is_used() {
+    let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&[]));
+    cluster.apply_yaml(
+        "apiVersion: gateway.k8s.aws/v1
+kind: TargetGroupConfiguration
+metadata: {name: web, deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [gateway.k8s.aws/targetgroupconfigurations]}
+spec: {targetReference: {name: web}}",
+    );
+    let mut last = |backend: &str| {
+        let spec =
+            json!({"parentRefs": [{"name": "main"}], "rules": [{"backendRefs": [{"name": backend, "port": 80}]}]});
+        cluster.insert(route("web", spec, Value::Null)).unwrap();
+        chores(&cluster, &settings, &BTreeSet::new(), NOW).pop().unwrap()
+    };
+    assert!(matches!(last("web"), Chore::Explain(why) if why.message.contains("HTTPRoute default/web")));
+    assert!(matches!(last("other"), Chore::RemoveFinalizer(object, _) if object.name == "web"));
+}
+
+proptest! {
+    #[test]
+    fn weights_fit_and_keep_their_shares(weights in proptest::collection::vec(prop_oneof![0..3u64, 0..=1_000_000u64], 1..6)) {
+        let shares = weights.iter().enumerate().map(|(index, weight)| (GroupRef::Arn(index.to_string()), *weight));
+        let scaled: Vec<i32> = weighted(shares).iter().map(|entry| entry.weight.unwrap()).collect();
+        let (total, new_total) = (weights.iter().sum::<u64>().max(1), scaled.iter().sum::<i32>().max(1));
+        for (weight, new) in weights.iter().zip(&scaled) {
+            prop_assert!(*new <= 999 && (*new == 0) == (*weight == 0));
+            prop_assert!((*weight as f64 / total as f64 - f64::from(*new) / f64::from(new_total)).abs() < 0.005);
+        }
+    }
+
+    #[test]
+    fn no_text_in_a_route_disturbs_its_neighbour(text in r"(\PC|[*?/\\,.]|Exact|RequestRedirect|URLRewrite|Gateway){0,4}", place in 0..9usize) {
+        let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&[]));
+        let mut spec = json!({"parentRefs": [{"name": "main"}], "hostnames": ["a.example"], "rules": [{
+            "matches": [{"path": {"type": "PathPrefix", "value": "/a"}, "headers": [{"name": "a", "value": "b"}], "method": "GET"}],
+            "filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "path": {"replacePrefixMatch": "/b"}}}],
+            "backendRefs": [{"kind": "Service", "name": "web", "port": 80}],
+        }]});
+        let good = cluster.insert(route("good", spec.clone(), Value::Null)).unwrap().unwrap();
+        let rules = |cluster: &Cluster| {
+            let mut rules = built(cluster, &settings).remove(0).balancers.remove(0).listeners.remove(0).rules;
+            rules.retain(|rule| rule.owner == good);
+            rules
+        };
+        let before = rules(&cluster);
+        let pointer = [
+            "/hostnames/0", "/rules/0/matches/0/path/type", "/rules/0/matches/0/path/value", "/rules/0/matches/0/headers/0/value",
+            "/rules/0/matches/0/method", "/rules/0/filters/0/type", "/rules/0/filters/0/requestRedirect/scheme",
+            "/rules/0/filters/0/requestRedirect/path/replacePrefixMatch", "/rules/0/backendRefs/0/kind",
+        ][place];
+        *spec.pointer_mut(pointer).unwrap() = text.into();
+        cluster.insert(route("new", spec, Value::Null)).unwrap();
+        prop_assert_eq!(rules(&cluster), before);
+    }
+}
