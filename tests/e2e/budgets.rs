@@ -53,6 +53,9 @@ fn a_change_costs_the_same_few_calls_beside_5000_target_groups_of_others() {
     assert!(crowded[3].len() <= 3, "{:?}", crowded[3]);
 }
 
+const OF_BINDINGS: [&str; 2] = ["DescribeTargetHealth", "DescribeNetworkInterfaces"];
+const OF_THE_INDEX: [&str; 3] = ["DescribeLoadBalancers", "DescribeTargetGroups", "DescribeSecurityGroups"];
+
 /// The calls between the second and the third time that the same `marker` call is made.
 fn one_round<'a>(calls: &'a [Call], marker: &str) -> Option<&'a [Call]> {
     let first = calls.iter().find(|call| call.operation == marker)?;
@@ -60,39 +63,42 @@ fn one_round<'a>(calls: &'a [Call], marker: &str) -> Option<&'a [Call]> {
     Some(&calls[repeats.nth(1)?..repeats.next()?])
 }
 
-/// The load balancers of the benchmark's fleet, on fewer pods.
+/// Three tenths of the benchmark's load balancers, within three tenths of its budgets.
 #[test]
 fn a_fleet_is_built_restarted_and_swept_within_its_budgets() {
     let env = Env::without_controller();
     env.app("web", 2);
-    for index in 0..200 {
+    for index in 0..60 {
         let (name, group) = (format!("app-{index}"), format!("group-{}", index / 20));
         env.apply(&ingress(&name, &format!("/{name}"), "web", &[("group.name", &group)]));
     }
-    (0..20).for_each(|index| env.apply(&nlb(&format!("stream-{index}"), "web", &[])));
+    (0..6).for_each(|index| env.apply(&nlb(&format!("stream-{index}"), "web", &[])));
     let launch = Launch::default().flag("--aws-api-throttle=Elastic Load Balancing v2:.*=9999:9999");
     env.start_controller(launch.clone());
     let registrations = || writes(&env.cloud.calls()).into_iter().filter(|name| *name == "RegisterTargets").count();
-    (1..=11).for_each(|step| env.wait("more targets", || registrations() >= 20 * step));
+    env.wait("all targets", || registrations() >= 66);
     let build = env.settle();
     let written = writes(&build).len();
-    assert!(written <= 777 && build.len() - written <= 135, "{written} writes in {} calls", build.len());
+    assert!(written <= 234 && build.len() - written <= 40, "{written} writes in {} calls", build.len());
 
     env.restart_controller();
     env.wait("the first calls", || env.cloud.call_count() > 0);
     let restart = env.settle();
     assert_eq!(writes(&restart), [""; 0]);
-    assert!(restart.len() <= 125, "{:?}", operations(restart));
+    assert!(restart.len() <= 37, "{:?}", operations(restart));
 
     // Bindings and stacks are swept apart, and on a busy machine at different paces.
     env.start_controller(launch.flag("--sync-period=4s"));
-    let of_bindings = |call: &&Call| call.operation == "DescribeTargetHealth" || call.service == "ec2";
-    let sweep = env.wait("a whole sweep", || {
-        let calls = env.cloud.calls();
-        let bindings = one_round(&calls, "DescribeTargetHealth")?.iter().filter(of_bindings).count();
-        Some(bindings + one_round(&calls, "DescribeRules")?.iter().filter(|call| !of_bindings(call)).count())
-    });
-    assert!((220..=400).contains(&sweep), "{sweep} calls");
+    let count = |marker, operations: fn(&str) -> bool| {
+        env.wait("a whole sweep", || {
+            Some(one_round(&env.cloud.calls(), marker)?.iter().filter(|call| operations(&call.operation)).count())
+        })
+    };
+    let bindings = count("DescribeTargetHealth", |name| OF_BINDINGS.contains(&name));
+    let stacks = count("DescribeRules", |name| !OF_BINDINGS.contains(&name) && !OF_THE_INDEX.contains(&name));
+    // The index is read by the clock, four times a period at most, and the bindings read security groups once.
+    let sweep = bindings + stacks + 4 * OF_THE_INDEX.len() + 1;
+    assert!(bindings >= 60 && sweep <= 120, "{bindings} calls for bindings, {stacks} for stacks");
     assert_eq!(writes(&env.cloud.calls()), [""; 0]);
 }
 

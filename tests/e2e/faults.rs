@@ -83,7 +83,7 @@ fn state(env: &Env) -> Value {
 /// How many things of each kind were created and deleted. A repeated call has no further effect, so it counts once.
 fn history(calls: &[Call]) -> BTreeMap<String, usize> {
     let effective = calls.iter().filter(|call| {
-        call.error.is_none() && ["Create", "Delete"].iter().any(|verb| call.operation.starts_with(verb))
+        call.error.is_none() && ["Create", "Delete", "Deregister"].iter().any(|verb| call.operation.starts_with(verb))
     });
     let distinct: BTreeSet<_> = effective.map(|call| (call.operation.clone(), call.params.to_string())).collect();
     let mut counts = BTreeMap::new();
@@ -114,7 +114,10 @@ fn compare_with_a_clean_run<Tend: Fn(&Env)>(inject: impl FnOnce(&Env) -> Tend) -
             differences.is_empty().then_some(()).ok_or_else(|| differences.to_string())
         });
     }
-    assert_eq!(history(&env.cloud.calls()), history(&clean_calls));
+    let (mut faulty, mut clean) = (history(&env.cloud.calls()), history(&clean_calls));
+    // A target group that reads do not show yet is deleted with its targets.
+    assert!(faulty.remove("DeregisterTargets") <= clean.remove("DeregisterTargets"));
+    assert_eq!(faulty, clean);
     env
 }
 
