@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use lbc_sandbox::cloud::{ApiError, Verdict};
+
 use crate::support::*;
 
 fn as_targets(pods: &[Pod], others: &[&str]) -> Vec<String> {
@@ -17,6 +19,10 @@ fn register_stranger(env: &Env, group: &Value) -> &'static str {
     "10.0.0.77:8080"
 }
 
+fn admitting(cidr: &str, port: impl Into<Value>) -> Value {
+    json!({"ingress": [{"from": [{"ipBlock": {"cidr": cidr}}], "ports": [{"port": port.into()}]}]})
+}
+
 fn rules(env: &Env, group: &str) -> String {
     env.cloud.snapshot()["SecurityGroups"][group]["Ingress"].to_string()
 }
@@ -25,13 +31,21 @@ fn rules(env: &Env, group: &str) -> String {
 fn a_group_by_name_follows_the_pods_also_when_it_is_created_again() {
     let env = Env::start();
     let pods = env.app("web", 2);
-    let rule = json!({"from": [{"ipBlock": {"cidr": "10.9.0.0/16"}}], "ports": [{"port": "http"}]});
-    env.apply(&binding("web", json!({"targetGroupName": "own", "networking": {"ingress": [rule]}})));
+    env.apply(&binding("web", json!({"targetGroupName": "own", "networking": admitting("10.9.0.0/16", "http")})));
     env.wait_event("targetgroupbinding/web", "FailedReconcile", "there is no target group \"own\"");
 
     let group = env.target_group("own", "ip");
     env.wait_eq("the targets", as_targets(&pods, &[]), || env.targets("own"));
     assert!(rules(&env, "nodes").contains("10.9.0.0/16"));
+
+    let refusal = env.cloud.before_call(|_, call| match call.operation.as_str() {
+        "RevokeSecurityGroupIngress" => Verdict::Refuse(ApiError::new("UnauthorizedOperation", "Not yet")),
+        _ => Verdict::Proceed,
+    });
+    env.apply(&binding("web", json!({"targetGroupName": "own", "networking": admitting("10.8.0.0/16", "http")})));
+    env.wait_event("targetgroupbinding/web", "FailedNetworkReconcile", "UnauthorizedOperation");
+    env.cloud.remove_hook(refusal);
+    env.wait("the old source to lose its rule", || !rules(&env, "nodes").contains("10.9.0.0/16"));
 
     env.cloud.call("elbv2", "DeleteTargetGroup", json!({"TargetGroupArn": group})).unwrap();
     register_stranger(&env, &env.target_group("own", "ip"));
@@ -83,6 +97,30 @@ fn a_target_that_reads_do_not_show_yet_is_still_deregistered() {
     env.delete("targetgroupbinding/blue");
     env.wait_gone("targetgroupbinding/blue");
     assert_eq!(env.targets("own"), [""; 0]);
+}
+
+#[test]
+fn targets_follow_while_ec2_hangs() {
+    let env = Env::start();
+    env.app("web", 2);
+    env.apply(&binding("web", json!({"targetGroupARN": env.target_group("pods", "ip")})));
+    // More than there are workers.
+    let groups = ["a", "b", "c", "d"];
+    for name in groups {
+        let (arn, networking) = (env.target_group(name, "instance"), admitting("10.9.0.0/16", 80));
+        let spec = json!({"targetGroupARN": arn, "targetType": "instance", "serviceRef": {"name": "web"}, "networking": networking});
+        env.apply(&binding(name, spec));
+    }
+    let with_nodes = |count| groups.iter().filter(|name| env.targets(name).len() == count).count();
+    env.wait("the first targets", || with_nodes(3) == 4 && env.targets("pods").len() == 2);
+    env.settle();
+
+    let hang = Verdict::Delay(Duration::from_secs(3600));
+    env.cloud.before_call(move |_, call| if call.service == "ec2" { hang.clone() } else { Verdict::Proceed });
+    must(env.add_node("node-d", 0));
+    env.wait("all but the binding that asks EC2 to have the new node", || with_nodes(4) >= 3);
+    let pods = env.scale("web", 1);
+    env.wait_eq("the pods", as_targets(&pods, &[]), || env.targets("pods"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::group::{Group, find_group};
 use super::ledger::Ledger;
+use super::network::Setback;
 use super::pass::Pass;
 use super::report::Failure;
 use super::{CONTROLLER, Registered, Shared};
@@ -22,14 +23,20 @@ impl Pass<'_> {
         let _timer = METRICS.stage(CONTROLLER, "cleanup");
         let remembered = self.memory.registered.take().unwrap_or_default();
         self.open_all_gates().await;
-        let mut result = self.remove_targets(remembered).await;
-        if result.is_ok() {
-            result = self.release_rules().await;
+        let blocker = match self.remove_targets(remembered).await {
+            Ok(()) => self.release_rules().await,
+            Err(failure) => Ok(Some(failure)),
+        };
+        let clean = matches!(blocker, Ok(None));
+        match blocker {
+            Ok(failure) => self.failures.extend(failure),
+            Err(setback) => self.put_off(setback),
         }
-        self.failures.extend(result.err());
         if let Some(failure) = self.failures.first() {
             self.state_blocker(failure).await;
-        } else if let Err(error) = self.shared.context.objects.remove_finalizer(&self.binding.object, FINALIZER).await {
+        } else if clean
+            && let Err(error) = self.shared.context.objects.remove_finalizer(&self.binding.object, FINALIZER).await
+        {
             self.failures.push(Failure::RemoveFinalizer(error));
         }
         self.finish()
@@ -66,20 +73,21 @@ impl Pass<'_> {
         }
     }
 
-    async fn release_rules(&self) -> Result<(), Failure> {
+    /// Returns the failure that keeps a rule of this binding in place.
+    async fn release_rules(&self) -> Result<Option<Failure>, Setback> {
         let (network, key) = (&self.shared.network, self.binding.key());
         if network.state().pool.is_unsure(&key) {
             let context = &self.shared.context;
             let endpoints = Endpoints::resolve(&self.binding, &context.caches.read(), &context.settings);
-            network.needs(&self.binding, &endpoints.unwrap_or_default()).await.map_err(Failure::Rules)?;
-            network.tend_nodes().await.map_err(Failure::Rules)?;
+            network.needs(&self.binding, &endpoints.unwrap_or_default()).await?;
+            network.tend_nodes().await?;
         }
         let mut sources = network.state().pool.release(&key);
         sources.extend(self.binding.sources());
-        let errors = network.settle(&sources, true).await.map_err(Failure::Rules)?;
+        let errors = network.settle(&sources, true).await?;
         // A rule that another binding cannot get is no reason to keep this one.
         let mut blockers = errors.into_iter().filter(|(group, _)| network.state().has_surplus(group, &sources));
-        blockers.next().map_or(Ok(()), |(group, error)| Err(Failure::Tidy(group, error)))
+        Ok(blockers.next().map(|(group, error)| Failure::Tidy(group, error)))
     }
 
     async fn state_blocker(&self, failure: &Failure) {

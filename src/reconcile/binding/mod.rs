@@ -1,12 +1,12 @@
 //! Keeps target groups' targets, and the rules that admit traffic to them, in step with their TargetGroupBindings.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use lbc_aws::{Aws, Lane};
+use lbc_aws::{Aws, Lane, Source};
 
 use self::network::Network;
 use self::pass::Pass;
@@ -69,8 +69,8 @@ struct Memory {
     arn: String,
     /// `None` when AWS has to be asked.
     registered: Option<Registered>,
-    /// Whether the security groups were right after the last pass.
-    rules_settled: bool,
+    /// The sources whose rules are not known to be in order. `None` stands for all that the binding lists.
+    unsettled: Option<BTreeSet<Source>>,
     holding_since: Option<Instant>,
     gates_waiting_since: Option<Instant>,
     /// A hash of the warnings that were published last, and when.

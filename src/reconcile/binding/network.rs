@@ -15,6 +15,16 @@ use crate::runtime::{Caches, Context, lock};
 
 /// How long "no such interface" is believed, so that many bindings on one odd node share one search.
 const ABSENCE_LASTS: Duration = Duration::from_secs(10);
+/// How long one turn at EC2 may keep other passes waiting. Their workers have targets to look after.
+const TURN_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Setback {
+    #[error("EC2 has yet to answer an earlier call")]
+    Busy,
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
 
 pub struct Network {
     aws: Aws,
@@ -41,6 +51,7 @@ pub struct State {
     stale: BTreeSet<String>,
     /// Counts the rounds of writes, so that a read which overlapped one is not believed.
     rounds: u64,
+    turn_began: Instant,
 }
 
 impl State {
@@ -104,6 +115,7 @@ impl Network {
             tended: BTreeSet::new(),
             stale: BTreeSet::new(),
             rounds: 0,
+            turn_began: Instant::now(),
         };
         Self {
             aws,
@@ -128,7 +140,7 @@ impl Network {
         self.state().interfaces.forget_instance(id);
     }
 
-    pub async fn needs(&self, binding: &Binding, endpoints: &Endpoints) -> Result<Needs, Error> {
+    pub async fn needs(&self, binding: &Binding, endpoints: &Endpoints) -> Result<Needs, Setback> {
         let hosts: Vec<_> = survey::hosts(endpoints).filter(|_| binding.wants_rules()).collect();
         if hosts.is_empty() {
             return Ok(Needs::default());
@@ -141,7 +153,7 @@ impl Network {
     }
 
     /// Tends the groups of all nodes: a binding whose targets are gone can no longer tell which it used.
-    pub async fn tend_nodes(&self) -> Result<(), Error> {
+    pub async fn tend_nodes(&self) -> Result<(), Setback> {
         let hosts: Vec<_> = self.instances().into_iter().map(Host::Instance).collect();
         self.learn(&hosts).await?;
         let state = &mut *self.state();
@@ -155,7 +167,14 @@ impl Network {
         self.caches.read().nodes.iter().filter_map(|node| node.instance_id()).map(Into::into).collect()
     }
 
-    async fn learn(&self, hosts: &[Host]) -> Result<(), Error> {
+    async fn take_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>, Setback> {
+        let deadline = self.state().turn_began + TURN_PATIENCE;
+        let turn = tokio::time::timeout_at(deadline.into(), self.turn.lock()).await.map_err(|_| Setback::Busy)?;
+        self.state().turn_began = Instant::now();
+        Ok(turn)
+    }
+
+    async fn learn(&self, hosts: &[Host]) -> Result<(), Setback> {
         {
             let mut state = self.state();
             let absent = |host| state.interfaces.locate(host) == Location::Absent;
@@ -166,7 +185,7 @@ impl Network {
                 return Ok(());
             }
         }
-        let _turn = self.turn.lock().await;
+        let _turn = self.take_turn().await?;
         let unknown: Vec<_> = self.state().unknown(hosts).cloned().collect();
         if !unknown.is_empty() {
             let mut along = self.instances();
@@ -177,7 +196,7 @@ impl Network {
             findings.teach(&mut state.interfaces);
             state.searched_at = Instant::now();
         }
-        self.read_groups().await
+        Ok(self.read_groups().await?)
     }
 
     async fn read_groups(&self) -> Result<(), Error> {
@@ -204,6 +223,7 @@ impl Network {
         let _turn = self.turn.lock().await;
         {
             let mut state = self.state();
+            state.turn_began = Instant::now();
             if state.rounds == rounds {
                 state.learn_groups(&asked, found, &self.preference.cluster_tag);
             } else {
@@ -217,7 +237,11 @@ impl Network {
 
     /// Brings the rules from `sources` in line with the pool, and returns the errors by security group.
     /// Unless `final_word`, nothing is revoked while an earlier process's targets may be draining.
-    pub async fn settle(&self, sources: &BTreeSet<Source>, final_word: bool) -> Result<BTreeMap<String, Error>, Error> {
+    pub async fn settle(
+        &self,
+        sources: &BTreeSet<Source>,
+        final_word: bool,
+    ) -> Result<BTreeMap<String, Error>, Setback> {
         let cautious = !final_word && Instant::now() < self.cautious_until;
         let settled =
             |state: &State| state.surveyed && state.stale.is_empty() && state.changes(sources, cautious).is_empty();
@@ -225,7 +249,7 @@ impl Network {
         if sources.is_empty() || settled(&self.state()) {
             return Ok(errors);
         }
-        let _turn = self.turn.lock().await;
+        let _turn = self.take_turn().await?;
         self.read_groups().await?;
         let changes = {
             let mut state = self.state();

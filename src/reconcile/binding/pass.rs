@@ -96,11 +96,11 @@ impl<'a> Pass<'a> {
             self.blank_checkpoint().await;
         }
         self.deregister(&mut change).await;
-        let claim = self.grant_rules(&endpoints).await;
+        let needs = self.grant_rules(&endpoints).await;
         self.register(&mut change, &endpoints).await;
         count(change.registered());
         self.update_gates(&change, &endpoints).await;
-        let rules = self.settle_rules(claim, change.old_targets_remain()).await;
+        let rules = self.settle_rules(needs, change.old_targets_remain()).await;
         let progress = self.remember_targets(change, &endpoints).await.min(rules);
         drop(timer);
 

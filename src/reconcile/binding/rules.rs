@@ -1,60 +1,61 @@
 //! The part of a pass that claims security group rules.
 
-use std::collections::BTreeSet;
-use std::time::Instant;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
-use lbc_aws::Source;
+use lbc_aws::{Error, Source};
 
+use super::network::Setback;
 use super::pass::{Pass, Progress};
 use super::report::Failure;
 use crate::binding::{Endpoints, Needs};
 
-/// A binding's needs, after the first attempt to meet them.
-pub struct Claim {
-    needs: Needs,
-    /// The sources that are not known to be in order yet.
-    unsettled: BTreeSet<Source>,
-}
-
 impl Pass<'_> {
-    /// Adds the rules for `endpoints` to those that the binding's old targets may still need.
-    pub(super) async fn grant_rules(&mut self, endpoints: &Endpoints) -> Option<Claim> {
-        let (network, listed) = (&self.shared.network, self.binding.sources());
-        let was_settled = std::mem::take(&mut self.memory.rules_settled);
-        let needs = network.needs(&self.binding, endpoints).await;
-        let mut needs = needs.map_err(|error| self.failures.push(Failure::Rules(error))).ok()?;
-        self.diagnostics.extend(needs.diagnostics.iter().cloned());
-        needs.diagnostics.retain(|diagnostic| diagnostic.is_error());
-        let mut unsettled = network.state().pool.widen(&self.binding.key(), &needs.rules, &listed);
-        if !was_settled {
-            unsettled.extend(listed);
+    pub(super) fn put_off(&mut self, setback: Setback) {
+        match setback {
+            Setback::Busy => self.again_in(Duration::from_secs(1)),
+            Setback::Failed(error) => self.failures.push(Failure::Rules(error)),
         }
-        // A failure is reported by the second attempt, which may have made room.
-        if network.settle(&unsettled, false).await.is_ok_and(|errors| errors.is_empty()) {
+    }
+
+    /// Settles these sources, and those that earlier attempts left undone.
+    async fn settle(&mut self, sources: BTreeSet<Source>) -> Result<BTreeMap<String, Error>, Setback> {
+        let unsettled = self.memory.unsettled.get_or_insert_with(|| self.binding.sources());
+        unsettled.extend(sources);
+        let errors = self.shared.network.settle(unsettled, false).await?;
+        if errors.is_empty() {
             unsettled.clear();
         }
-        Some(Claim { needs, unsettled })
+        Ok(errors)
+    }
+
+    /// Adds the rules for `endpoints` to those that the binding's old targets may still need.
+    pub(super) async fn grant_rules(&mut self, endpoints: &Endpoints) -> Option<Needs> {
+        let network = &self.shared.network;
+        let mut needs = network.needs(&self.binding, endpoints).await.map_err(|setback| self.put_off(setback)).ok()?;
+        self.diagnostics.extend(needs.diagnostics.iter().cloned());
+        needs.diagnostics.retain(|diagnostic| diagnostic.is_error());
+        let affected = network.state().pool.widen(&self.binding.key(), &needs.rules, &self.binding.sources());
+        // A failure is reported by the second attempt, which may have made room.
+        let _ = self.settle(affected).await;
+        Some(needs)
     }
 
     /// Gives up the rules of the targets that have left, and says whether the others have theirs.
-    pub(super) async fn settle_rules(&mut self, claim: Option<Claim>, old_targets_remain: bool) -> Progress {
-        let Some(Claim { needs, mut unsettled }) = claim else { return Progress::Blocked };
+    pub(super) async fn settle_rules(&mut self, needs: Option<Needs>, old_targets_remain: bool) -> Progress {
+        let Some(needs) = needs else { return Progress::Blocked };
         let (network, settings, key) = (&self.shared.network, &self.shared.context.settings, self.binding.key());
+        let mut affected = BTreeSet::new();
         if needs.is_complete() && needs.unplaced.is_empty() && !old_targets_remain {
             let (now, pool) = (Instant::now(), &mut network.state().pool);
-            unsettled.extend(pool.narrow(&key, &needs.rules, now, now + settings.handover_delay));
+            affected = pool.narrow(&key, &needs.rules, now, now + settings.handover_delay);
             if let Some(expiry) = pool.next_expiry(&key) {
                 self.again_in(expiry - now);
             }
         }
-        let errors = match network.settle(&unsettled, false).await {
-            Ok(errors) => errors,
-            Err(error) => {
-                self.failures.push(Failure::Rules(error));
-                return Progress::Blocked;
-            }
+        let Ok(errors) = self.settle(affected).await.map_err(|setback| self.put_off(setback)) else {
+            return Progress::Blocked;
         };
-        self.memory.rules_settled = errors.is_empty();
         let unmet: BTreeSet<_> = needs.rules.iter().filter(|need| !network.state().admits(need)).collect();
         // Another binding's trouble with the same source is retried here too, but is not this one's fault.
         for (group, error) in errors {
@@ -62,7 +63,7 @@ impl Pass<'_> {
             self.failures.push(if blocks { Failure::Grant(group, error) } else { Failure::Tidy(group, error) });
         }
         if !unmet.is_empty() || !needs.unplaced.is_empty() {
-            self.memory.rules_settled = false;
+            self.memory.unsettled.get_or_insert_default().extend(self.binding.sources());
             self.again_in(settings.targetgroupbinding_requeue_duration);
         }
         if !unmet.is_empty() || !needs.is_complete() {

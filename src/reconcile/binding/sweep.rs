@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use lbc_aws::{Aws, Error, Lane};
+use lbc_aws::{Aws, Lane};
 use tokio::time::{Instant, sleep_until};
 
 use super::group::account_of;
+use super::network::Setback;
 use super::{Memory, Shared, survey};
 use crate::binding::{Binding, Endpoints, Health, Key, Need, some_of};
 use crate::diagnostic::Code;
@@ -79,7 +80,7 @@ impl Shared {
         }
     }
 
-    async fn verify_rules(&self, aws: &Aws) -> Result<(), Error> {
+    async fn verify_rules(&self, aws: &Aws) -> Result<(), Setback> {
         let hosts: BTreeSet<_> = {
             let cluster = self.context.caches.read();
             let bindings: Vec<_> = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
@@ -120,7 +121,7 @@ impl Shared {
     }
 
     /// One source at a time, so that one which AWS refuses spoils no other.
-    async fn repair_rules(&self) -> Result<(), Error> {
+    async fn repair_rules(&self) -> Result<(), Setback> {
         let sources = self.network.state().all_sources();
         for source in sources {
             for (group, error) in self.network.settle(&[source].into(), false).await? {

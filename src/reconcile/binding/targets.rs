@@ -185,9 +185,6 @@ impl Pass<'_> {
         if let Err(failure) = self.try_register(change, endpoints).await {
             self.failures.push(failure);
         }
-        if change.added.len() < change.diff.add.len() {
-            self.shared.vpcs.forget();
-        }
     }
 
     async fn try_register(&mut self, change: &mut TargetChange, endpoints: &Endpoints) -> Result<(), Failure> {
@@ -201,6 +198,9 @@ impl Pass<'_> {
         let own_account = self.binding.spec.iam_role_arn_to_assume.is_empty();
         let zone = |target: &TargetId| Some(endpoints.targets.get(target)?.zone().filter(|_| own_account)?.to_owned());
         let refused = change.group.register(targets.collect(), &zone, &mut change.added).await?;
+        if !refused.is_empty() && change.diff.add.iter().any(|target| target.address().is_some()) {
+            self.shared.vpcs.forget();
+        }
         self.failures.extend(refused);
         Ok(())
     }
