@@ -10,7 +10,6 @@ use std::sync::Arc;
 use lbc_aws::{Certificate, Listener, LoadBalancer, Permission, RouteTable, Secret, Subnet, Tags, Vpc, Zone};
 
 use crate::certificates::Wanted;
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
@@ -49,12 +48,6 @@ pub enum Fact {
 pub struct Unavailable {
     pub cause: String,
     pub fix: String,
-}
-
-impl Unavailable {
-    pub fn on(self, object: &ObjectRef, field: Field) -> Diagnostic {
-        Diagnostic::new(Code::LookupFailed, object, field, self.cause, self.fix)
-    }
 }
 
 /// One of the stack's load balancers as it is now: the source of the values that stay when members disagree.

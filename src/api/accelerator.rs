@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
-use super::declare::{keywords, kind, record};
+#[cfg(test)]
+use super::declare::kind;
+use super::declare::{keywords, record};
 use super::schema;
 
+#[cfg(test)]
 kind! {
     /// An AWS Global Accelerator in front of load balancers.
     pub struct GlobalAccelerator in "aga.k8s.aws" / "v1beta1" / "globalaccelerators", NamespaceResourceScope {

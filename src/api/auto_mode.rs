@@ -4,10 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use lbc_aws::{IpAddressType, Scheme, TargetType};
 
 use super::declare::{kind, record};
-use super::{
-    IngressGroup, IpamConfiguration, KeyValue, MinimumLoadBalancerCapacity, TargetGroupBindingSpec,
-    TargetGroupBindingStatus, schema,
-};
+use super::{IngressGroup, IpamConfiguration, KeyValue, MinimumLoadBalancerCapacity, schema};
+#[cfg(test)]
+use super::{TargetGroupBindingSpec, TargetGroupBindingStatus};
 
 kind! {
     /// Settings for every Ingress of an IngressClass whose controller is eks.amazonaws.com/alb.
@@ -16,6 +15,7 @@ kind! {
     }
 }
 
+#[cfg(test)]
 kind! {
     /// Keeps the targets of an existing target group equal to the pods or nodes of a Service.
     pub struct TargetGroupBinding in "eks.amazonaws.com" / "v1" / "targetgroupbindings", NamespaceResourceScope {

@@ -6,9 +6,12 @@ use lbc_aws::{IpFamily, Protocol, TargetType};
 use serde::Serializer;
 use serde::ser::SerializeMap;
 
-use super::declare::{keywords, kind, record};
+#[cfg(test)]
+use super::declare::kind;
+use super::declare::{keywords, record};
 use super::schema;
 
+#[cfg(test)]
 kind! {
     /// Keeps the targets of an existing target group equal to the pods or nodes of a Service.
     pub struct TargetGroupBinding in "elbv2.k8s.aws" / "v1beta1" / "targetgroupbindings", NamespaceResourceScope {

@@ -1,4 +1,5 @@
-//! The custom resources. `crds/` is generated from these types.
+//! The custom resources. `crds/` is generated from these types, by a test. The controller decodes
+//! most kinds by their spec and status alone, so their top-level types exist only for that test.
 //!
 //! An optional string is a plain `String` where the API makes no difference between absent and empty.
 

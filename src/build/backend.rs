@@ -108,8 +108,12 @@ impl<'a> Backend<'a> {
     }
 
     pub fn ip_family(self, balancer: IpAddressType) -> Result<IpFamily, Fault> {
-        match (self.service.spec.ip_families.contains(&AddressType::Ipv6), balancer) {
+        let spec = &self.service.spec;
+        // Kubernetes lists both families for a headless Service without a selector, whatever its endpoints are.
+        let takes_either = spec.selector.is_empty() && spec.ip_families.contains(&AddressType::Ipv4);
+        match (spec.ip_families.contains(&AddressType::Ipv6), balancer) {
             (false, _) => Ok(IpFamily::Ipv4),
+            (true, IpAddressType::Ipv4) if takes_either => Ok(IpFamily::Ipv4),
             (true, IpAddressType::Ipv4) => Err(Fault::invalid(
                 format!("{} has IPv6 addresses, which an ipv4 load balancer cannot reach", label(self.service)),
                 "set the load balancer's address type to dualstack",
@@ -190,4 +194,21 @@ impl<'a> Backend<'a> {
 
 fn label(service: &Service) -> String {
     format!("Service {}/{}", service.meta.namespace, service.meta.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_headless_service_without_a_selector_suits_an_ipv4_load_balancer() {
+        let family = |selector: &str| {
+            let spec =
+                format!(r#"{{"selector": {selector}, "ipFamilies": ["IPv4", "IPv6"], "ports": [{{"port": 80}}]}}"#);
+            let service =
+                crate::cluster::decode(&format!(r#"{{"metadata": {{"name": "a"}}, "spec": {spec}}}"#)).unwrap();
+            Backend::find(&service, &IntOrString::Int(80)).unwrap().ip_family(IpAddressType::Ipv4).ok()
+        };
+        assert_eq!((family("{}"), family(r#"{"app": "a"}"#)), (Some(IpFamily::Ipv4), None));
+    }
 }

@@ -16,7 +16,9 @@ pub struct DecodeError {
 
 /// Decodes JSON; a failure names the field.
 pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+    // Tracking the path costs an allocation for each key, so it is done only to explain a failure.
+    let tracked = |_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    serde_json::from_str(json).or_else(tracked).map_err(|error| {
         let cause = error.inner().to_string();
         // A position in the JSON means nothing to someone who wrote YAML.
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);

@@ -16,8 +16,9 @@ impl Planner<'_> {
         let (arn, details) = (&live.balancer.arn, &self.observed.details);
         let (authors, subject) = (&self.stack.authors, format!("load balancer {}", live.balancer.spec.name));
         let step = |write, setting, cause: String| Step::new(write, &subject, cause).of(&authors.of([setting]));
-        type Make<T> = fn(String, Option<String>) -> T;
-        let acls: [(_, _, fn(String) -> Read, Make<Write>); 2] = [
+        type ReadAcl = fn(String) -> Read;
+        type SetAcl = fn(String, Option<String>) -> Write;
+        let acls: [(_, _, ReadAcl, SetAcl); 2] = [
             (&wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
             (&wanted.classic_web_acl, &details.classic_web_acls, Read::ClassicWebAcl, |arn, acl| {
                 Write::SetClassicWebAcl { arn, acl }

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use flags::Settings;
 pub use gates::{Gate, Gates};
-pub use go::{parse_bool, parse_duration};
+pub use go::parse_bool;
 
 /// What is wrong with the flags, and what to write instead.
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use lbc_aws::TargetType;
 use proptest::prelude::*;
 
 use super::flags::FLAGS;
-use super::go::{parse_int, parse_list};
+use super::go::{parse_duration, parse_int, parse_list};
 use super::*;
 
 fn refusal(flags: &[&str]) -> String {

@@ -32,7 +32,6 @@ var extended = []features.FeatureName{
 // docs/conformance.md has the reason for each.
 var skipped = []string{
 	tests.HTTPRouteRequestHeaderModifier.ShortName,
-	tests.HTTPRouteServiceTypes.ShortName,
 	tests.HTTPRouteRedirectPortAndScheme.ShortName,
 	tests.ListenerSetProtocolConflict.ShortName,
 }

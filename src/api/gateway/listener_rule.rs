@@ -4,9 +4,12 @@ use lbc_aws::{ClaimFormat, Unauthenticated};
 use serde_json::{Value, json};
 
 use super::LocalReference;
-use crate::api::declare::{keywords, kind, record};
+#[cfg(test)]
+use crate::api::declare::kind;
+use crate::api::declare::{keywords, record};
 use crate::api::schema;
 
+#[cfg(test)]
 kind! {
     /// ALB actions and conditions for the route rules that name this object in an ExtensionRef filter.
     pub struct ListenerRuleConfiguration

@@ -2,10 +2,15 @@ use std::collections::BTreeMap;
 
 use lbc_aws::{AlpnPolicy, IpAddressType, Scheme, Switch};
 
-use super::{ConfigurationStatus, LocalReference};
-use crate::api::declare::{keywords, kind, record};
+#[cfg(test)]
+use super::ConfigurationStatus;
+use super::LocalReference;
+#[cfg(test)]
+use crate::api::declare::kind;
+use crate::api::declare::{keywords, record};
 use crate::api::{KeyValue, MinimumLoadBalancerCapacity, schema};
 
+#[cfg(test)]
 kind! {
     /// Settings for the load balancer of a Gateway, or of every Gateway of a GatewayClass.
     pub struct LoadBalancerConfiguration

@@ -15,7 +15,10 @@ record! {
         /// An object in the same namespace.
         name: String,
     }
+}
 
+#[cfg(test)]
+record! {
     /// What the controller last saw.
     #[derive(Default)]
     pub struct ConfigurationStatus {

@@ -3,10 +3,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use lbc_aws::{IpFamily, Protocol, ProtocolVersion, TargetType};
 
+#[cfg(test)]
 use super::ConfigurationStatus;
-use crate::api::declare::{kind, record};
+#[cfg(test)]
+use crate::api::declare::kind;
+use crate::api::declare::record;
 use crate::api::{KeyValue, schema};
 
+#[cfg(test)]
 kind! {
     /// Settings for the target groups through which routes reach a backend.
     pub struct TargetGroupConfiguration

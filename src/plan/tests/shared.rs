@@ -26,7 +26,8 @@ fn a_refused_attribute_is_its_authors_trouble_alone() {
 
 #[test]
 fn a_refused_restriction_holds_its_author_and_nobody_else() {
-    let settings: [(Shared, fn(&mut Stack)); 3] = [
+    type Edit = fn(&mut Stack);
+    let settings: [(Shared, Edit); 3] = [
         (Shared::WebAcl, |stack| stack.balancers[0].addons.web_acl = Some(Some("bad".into()))),
         (Shared::TlsPolicy(80), |stack| stack.balancers[0].listeners[0].spec.ssl_policy = Some("bad".into())),
         (Shared::Access, |stack| stack.balancers[0].security_groups.push(SecurityGroupRef::Id("bad".into()))),

@@ -122,7 +122,8 @@ pub fn set_priorities(account: &mut Account, request: &Request) -> Result {
         !pairs.is_empty() && all_distinct(request.each("RulePriorities", "RuleArn")),
         "Each rule must be specified once"
     );
-    let mut listeners: BTreeMap<String, (Listener, Vec<(&Value, Value)>)> = BTreeMap::new();
+    type Moves<'a> = Vec<(&'a Value, Value)>;
+    let mut listeners: BTreeMap<String, (Listener, Moves)> = BTreeMap::new();
     for pair in pairs {
         let (listener, priority) = changeable(account, pair.need("RuleArn")?)?;
         let (listener, moving) =
