@@ -126,12 +126,6 @@ impl From<IngressClassParams> for super::IngressClassParams {
     }
 }
 
-impl From<TargetGroupBinding> for super::TargetGroupBinding {
-    fn from(TargetGroupBinding { metadata, spec, status }: TargetGroupBinding) -> Self {
-        Self { metadata, spec, status }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
