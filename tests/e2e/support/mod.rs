@@ -139,8 +139,11 @@ impl Env {
     #[track_caller]
     pub fn planned(&self, flag: &str, manifest: Option<&Value>) -> Vec<String> {
         let file = self.dir().join("planned.json");
-        std::fs::write(&file, manifest.map(Value::to_string).unwrap_or_default()).unwrap();
-        let arguments = ["plan", "--cluster-name", cloud::CLUSTER, "--output=json", flag, "-f", file.to_str().unwrap()];
+        let mut arguments = vec!["plan", "--cluster-name", cloud::CLUSTER, "--output=json", flag];
+        if let Some(manifest) = manifest {
+            std::fs::write(&file, manifest.to_string()).unwrap();
+            arguments.extend(["-f", file.to_str().unwrap()]);
+        }
         let plan: Value = serde_json::from_str(&must(self.cli(&arguments).success())).unwrap();
         plan["changes"].as_array().unwrap().iter().filter_map(|change| Some(change["call"].as_str()?.into())).collect()
     }
