@@ -43,14 +43,17 @@ impl<'a> Fleet<'a> {
             fleet.streams.len(),
             fleet.nodes.len(),
         );
-        let create = |app: &str, replicas, service: Value| {
-            (0..replicas).try_for_each(|index| fleet.add_pod(app, index))?;
-            until("pods to run", 10 * PATIENCE, || sandbox.kube.pods(app).is_ok_and(|pods| pods.len() == replicas))?;
-            sandbox.kube.apply_object(&service).map(drop)
-        };
-        in_parallel(&others, |app| create(app, 2 * REPLICAS, service(app, app, "ClusterIP")))?;
-        in_parallel(&fleet.streams, |app| create(app, REPLICAS, nlb(app, app, &[])))?;
-        in_parallel(&fleet.apps, |app| create(app, REPLICAS, service(app, app, "ClusterIP")))?;
+        let add_pods = |app: &str, replicas| (0..replicas).try_for_each(|index| fleet.add_pod(app, index));
+        in_parallel(&others, |app| add_pods(app, 2 * REPLICAS))?;
+        in_parallel(&fleet.streams, |app| add_pods(app, REPLICAS))?;
+        in_parallel(&fleet.apps, |app| add_pods(app, REPLICAS))?;
+        // One wait for all, since the API server answers each list by going through every pod.
+        let pending = || sandbox.kube.send("GET", "/api/v1/pods?fieldSelector=status.phase%3DPending&limit=1", None);
+        until("pods to run", 10 * PATIENCE, || pending().is_ok_and(|list| list["items"][0].is_null()))?;
+        let apply = |service: Value| sandbox.kube.apply_object(&service).map(drop);
+        in_parallel(&others, |app| apply(service(app, app, "ClusterIP")))?;
+        in_parallel(&fleet.streams, |app| apply(nlb(app, app, &[])))?;
+        in_parallel(&fleet.apps, |app| apply(service(app, app, "ClusterIP")))?;
         in_parallel(&fleet.apps, |app| fleet.route(app, &["/"]))?;
         Ok(fleet)
     }
