@@ -10,6 +10,7 @@ use std::sync::Arc;
 use lbc_aws::{Certificate, Listener, LoadBalancer, Permission, RouteTable, Secret, Subnet, Tags, Vpc, Zone};
 
 use crate::certificates::Wanted;
+use crate::model::Balancer;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
@@ -66,6 +67,12 @@ pub struct Live {
     pub managed_group_id: Option<String>,
     pub managed_group_inbound: BTreeSet<Permission>,
     pub shared_group_id: Option<String>,
+}
+
+impl Live {
+    pub fn main(&self) -> Option<&LiveBalancer> {
+        self.balancers.get(Balancer::MAIN)
+    }
 }
 
 #[derive(Debug, Default)]

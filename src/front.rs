@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Change, Cluster, LoadBalancerStatus};
+use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
 use crate::model::{Destination, Member, Roster, Stack, StackId, StackKind};
@@ -125,10 +125,11 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
         }
         Change::Service { old, new } => {
             let Some(meta) = new.as_ref().or(old.as_ref()).map(|one| &one.meta) else { return BTreeSet::new() };
+            let actions = || Link::Actions(meta.namespace.clone());
             let ingresses =
-                cluster.ingresses.in_namespace(&meta.namespace).filter(|one| ingress::uses_service(one, &meta.name));
-            let users =
-                cluster.services.in_namespace(&meta.namespace).filter(|one| service::uses_service(one, &meta.name));
+                cluster.ingresses.of_service(&meta.namespace, &meta.name).chain(cluster.ingresses.linked(actions()));
+            let ingresses = ingresses.filter(|one| ingress::uses_service(one, &meta.name));
+            let users = cluster.services.linked(actions()).filter(|one| service::uses_service(one, &meta.name));
             let services = old.iter().chain(new).chain(users).filter_map(|one| service::stack_of(one, settings));
             ingresses.flat_map(of_ingress).chain(services).collect()
         }

@@ -57,8 +57,11 @@ fn tracking_tags(meta: &Meta, cluster: &str, region: &str) -> Tags {
 }
 
 /// Accelerators are global, so a cluster of the same name in another region is told apart by a tag.
-pub fn is_owned_by(tags: &Tags, meta: &Meta, cluster: &str, region: &str) -> bool {
-    tracking_tags(meta, cluster, region).iter().all(|(key, value)| tags.get(key) == Some(value))
+/// The one that is `recorded` in the status may have lost any tag but the cluster's.
+pub fn is_owned_by(tags: &Tags, recorded: bool, meta: &Meta, cluster: &str, region: &str) -> bool {
+    let agrees =
+        |(key, value): (&String, &String)| tags.get(key).map_or(recorded && key != CLUSTER_TAG, |found| found == value);
+    tracking_tags(meta, cluster, region).iter().all(agrees)
 }
 
 struct Builder<'a> {

@@ -18,16 +18,17 @@ pub fn endpoint_to_discover(spec: &GlobalAcceleratorSpec) -> Option<&Endpoint> {
 
 /// The template, completed from the load balancer's listeners: once for each protocol, unless it states one.
 pub(super) fn discover(template: &Listener, found: &[lbc_aws::Listener]) -> Result<Vec<Listener>, Fault> {
-    let fault =
-        |cause: String| Fault::new(Code::MissingResource, cause, "state the listener's protocol and portRanges");
     let mut ports: BTreeMap<_, BTreeSet<u16>> = BTreeMap::new();
     for lbc_aws::Listener { spec, .. } in found {
-        let protocol = match spec.protocol {
-            Protocol::Http | Protocol::Https | Protocol::Tcp | Protocol::Tls => ListenerProtocol::Tcp,
-            Protocol::Udp => ListenerProtocol::Udp,
-            other => return Err(fault(format!("the endpoint's {other} port {} cannot be discovered", spec.port))),
+        let protocols: &[ListenerProtocol] = match spec.protocol {
+            Protocol::Http | Protocol::Https | Protocol::Tcp | Protocol::Tls => &[ListenerProtocol::Tcp],
+            Protocol::Udp | Protocol::Quic => &[ListenerProtocol::Udp],
+            Protocol::TcpUdp | Protocol::TcpQuic => &[ListenerProtocol::Tcp, ListenerProtocol::Udp],
+            Protocol::Geneve => &[],
         };
-        ports.entry(protocol).or_default().insert(spec.port);
+        for protocol in protocols {
+            ports.entry(*protocol).or_default().insert(spec.port);
+        }
     }
     let protocols = template.protocol.map_or_else(|| ports.keys().copied().collect(), |stated| vec![stated]);
     let complete = |protocol| {
@@ -35,7 +36,10 @@ pub(super) fn discover(template: &Listener, found: &[lbc_aws::Listener]) -> Resu
         Some(Listener { protocol: Some(protocol), port_ranges: Some(ranges), ..template.clone() })
     };
     let listeners = protocols.into_iter().map(complete).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
-    listeners.ok_or_else(|| fault("the endpoint has no listener to take ports from".into()))
+    listeners.ok_or_else(|| {
+        let cause = "the endpoint has no listener to take ports from";
+        Fault::new(Code::MissingResource, cause, "state the listener's protocol and portRanges")
+    })
 }
 
 fn as_ranges(ports: &BTreeSet<u16>) -> Vec<PortRange> {

@@ -38,6 +38,8 @@ enum Location {
     Hostnames(Vec<String>),
     Missing,
     NotGranted,
+    /// The controller does not see the objects of this kind that would tell.
+    Unread(Kind),
 }
 
 pub(super) enum Unresolved {
@@ -69,6 +71,20 @@ impl Endpoints {
         Self { locations: referents(object).map(located).collect(), balancers: Vec::new(), listeners: Vec::new() }
     }
 
+    /// An object or a grant is not absent just because its kind is not read in its namespace.
+    pub fn doubt(&mut self, is_unread: impl Fn(Kind, &str) -> bool) {
+        for (referent, location) in &mut self.locations {
+            let kind = match location {
+                Location::Missing => referent.kind,
+                Location::NotGranted => Kind::ReferenceGrant,
+                Location::Hostnames(_) | Location::Unread(_) => continue,
+            };
+            if is_unread(kind, &referent.namespace) {
+                *location = Location::Unread(kind);
+            }
+        }
+    }
+
     pub fn name_objects(&self) -> bool {
         !self.locations.is_empty()
     }
@@ -84,10 +100,22 @@ impl Endpoints {
         let fault =
             |cause: &str, fix: String| Fault::new(Code::EndpointUnavailable, format!("{referent} {cause}"), fix);
         match self.locations.get(&referent) {
-            Some(Location::Hostnames(hostnames)) => self.balancer_at(hostnames).ok_or_else(|| {
-                let fix = "wait for its address, or look at that object's events".into();
-                Unresolved::Waiting(fault("has no load balancer in this account and region yet", fix))
-            }),
+            Some(Location::Hostnames(hostnames)) => match self.balancer_at(hostnames) {
+                Some(balancer) if balancer.state.serves() => Ok(balancer.arn.clone()),
+                Some(balancer) => {
+                    let cause = format!("has a load balancer in the state {}, and AWS needs it active", balancer.state);
+                    Err(Unresolved::Waiting(fault(&cause, "wait a few minutes".into())))
+                }
+                None => {
+                    let fix = "wait for its address, or look at that object's events".into();
+                    Err(Unresolved::Waiting(fault("has no load balancer in this account and region yet", fix)))
+                }
+            },
+            Some(Location::Unread(kind)) => {
+                let cause = format!("cannot be looked up: the controller does not read the {kind}s of its namespace");
+                let fix = "switch on the gate ALBGatewayAPI or NLBGatewayAPI, and check RBAC and --watch-namespace";
+                Err(Unresolved::Waiting(fault(&cause, fix.into())))
+            }
             Some(Location::NotGranted) => {
                 let (from, to) = (&owner.namespace, &referent.namespace);
                 let fix =
@@ -101,12 +129,10 @@ impl Endpoints {
     }
 
     /// An Ingress with a frontend NLB has two addresses, and stands for its ALB.
-    fn balancer_at(&self, hostnames: &[String]) -> Option<String> {
+    fn balancer_at(&self, hostnames: &[String]) -> Option<&LoadBalancer> {
         let named =
             |balancer: &&LoadBalancer| hostnames.iter().any(|name| name.eq_ignore_ascii_case(&balancer.dns_name));
-        let found =
-            self.balancers.iter().filter(named).min_by_key(|found| found.spec.kind != BalancerKind::Application);
-        found.map(|balancer| balancer.arn.clone())
+        self.balancers.iter().filter(named).min_by_key(|found| found.spec.kind != BalancerKind::Application)
     }
 
     /// Whether this is the ARN of a load balancer of `region` that no longer exists.

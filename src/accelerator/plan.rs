@@ -60,11 +60,13 @@ impl Step {
 pub fn plan(desired: &Desired, live: Option<&Live>, endpoints: &Endpoints, external_tags: &[String]) -> Vec<Step> {
     let mut steps = Steps::default();
     steps.accelerator(desired, live, external_tags);
-    let (pairs, unwanted) = pair(&desired.listeners, live.map_or(&[], |live| &live.listeners));
+    let before = live.map_or(&[][..], |live| &live.listeners);
+    let listeners: Vec<_> = desired.listeners.iter().map(|wanted| with_stand_ins(wanted, before, endpoints)).collect();
+    let (pairs, unwanted) = pair(&listeners, before);
     unwanted.into_iter().for_each(|listener| steps.delete_listener(listener, "no longer in the manifest"));
     let mut pairs: Vec<_> = pairs.into_iter().map(|(wanted, live)| (wanted, live.cloned())).collect();
     steps.release_overrides(&mut pairs);
-    steps.release_ports(&desired.listeners, &mut pairs);
+    steps.release_ports(&listeners, &mut pairs);
     for (wanted, live) in &pairs {
         if let Some(LiveListener { listener, .. }) = live.as_ref().filter(|live| live.listener.spec != wanted.spec) {
             let write = Write::UpdateListener(listener.arn.clone(), wanted.spec.clone());
@@ -208,12 +210,9 @@ impl Steps {
     }
 
     fn update_group(&mut self, subject: String, wanted: &DesiredGroup, live: &EndpointGroup, endpoints: &Endpoints) {
-        let (mut spec, now) = (wanted.spec.clone(), &live.spec);
-        for (id, settings) in
-            now.endpoints.iter().filter(|(id, _)| wanted.incomplete && !endpoints.is_gone(id, &now.region))
-        {
-            spec.endpoints.entry(id.clone()).or_insert(*settings);
-        }
+        let (mut wanted, now) = (wanted.clone(), &live.spec);
+        keep_endpoints(&mut wanted, now, endpoints);
+        let spec = wanted.spec;
         if spec != *now {
             let cause = changes([
                 change("traffic percentage", &now.traffic_percentage, &spec.traffic_percentage),
@@ -222,6 +221,25 @@ impl Steps {
             ]);
             self.add(Write::UpdateGroup(live.arn.clone(), spec), subject, cause);
         }
+    }
+}
+
+/// While a group waits for an endpoint, those that serve its ports now go on, also if they are another listener's.
+fn with_stand_ins(wanted: &DesiredListener, live: &[LiveListener], endpoints: &Endpoints) -> DesiredListener {
+    let mut listener = wanted.clone();
+    let serving = live.iter().filter(|live| !shared(&wanted.spec, &live.listener.spec).is_empty());
+    for now in serving.flat_map(|live| &live.groups) {
+        if let Some(group) = listener.groups.iter_mut().find(|group| group.spec.region == now.spec.region) {
+            keep_endpoints(group, &now.spec, endpoints);
+        }
+    }
+    listener
+}
+
+fn keep_endpoints(group: &mut DesiredGroup, now: &EndpointGroupSpec, endpoints: &Endpoints) {
+    for (id, settings) in now.endpoints.iter().filter(|(id, _)| group.incomplete && !endpoints.is_gone(id, &now.region))
+    {
+        group.spec.endpoints.entry(id.clone()).or_insert(*settings);
     }
 }
 

@@ -65,17 +65,20 @@ fn each_fault_names_its_field() {
 
 #[test]
 fn live_endpoints_stay_while_a_new_one_has_no_load_balancer_but_not_without_a_grant() {
-    let steps_for = |endpoint: Value| {
+    let steps_for = |endpoint: Value, unread: bool| {
         let object = object(json!([tcp(80, 80, json!([{"endpoints": [endpoint]}]))]));
-        let endpoints = Endpoints::locate(&object, &Cluster::default());
+        let mut endpoints = Endpoints::locate(&object, &Cluster::default());
+        endpoints.doubt(|_, _| unread);
         let desired = build(&object, &endpoints, &Settings::for_tests(&[]), REGION).0.unwrap();
         let mut live = converge(None, &desired);
         let settings = EndpointSettings { weight: 128, preserve_client_ip: true };
         live.listeners[0].groups[0].spec.endpoints.insert("eipalloc-1".into(), settings);
         plan(&desired, Some(&live), &endpoints, &[]).len()
     };
-    assert_eq!(steps_for(json!({"type": "Service", "name": "green"})), 0);
-    assert_eq!(steps_for(json!({"type": "Service", "name": "green", "namespace": "theirs"})), 1);
+    assert_eq!(steps_for(json!({"type": "Service", "name": "green"}), false), 0);
+    let theirs = json!({"type": "Service", "name": "green", "namespace": "theirs"});
+    assert_eq!(steps_for(theirs.clone(), false), 1);
+    assert_eq!(steps_for(theirs, true), 0);
 }
 
 #[test]
@@ -98,6 +101,41 @@ fn a_gateway_of_another_namespace_needs_a_grant() {
     let from = json!({"group": "aga.k8s.aws", "kind": "GlobalAccelerator", "namespace": "try"});
     let grant = json!({"from": [from], "to": [{"group": group, "kind": "Gateway"}]});
     assert_eq!(outcome_with("ReferenceGrant", grant), (vec!["arn:gw".to_owned()], 0));
+}
+
+#[test]
+fn a_port_of_both_protocols_is_discovered_for_both() {
+    let found = [(lbc_aws::Protocol::TcpUdp, 53), (lbc_aws::Protocol::Quic, 443)].map(|(protocol, port)| {
+        let (default_certificate, ssl_policy, alpn, mutual_tls) = Default::default();
+        let default_actions = lbc_aws::Answer::forward_to("arn:group".to_owned()).into();
+        let spec = lbc_aws::ListenerSpec {
+            port,
+            protocol,
+            default_actions,
+            default_certificate,
+            ssl_policy,
+            alpn,
+            mutual_tls,
+        };
+        lbc_aws::Listener { arn: String::new(), spec }
+    });
+    let listeners = discovery::discover(&Default::default(), &found).ok().unwrap();
+    let ports: Vec<Vec<_>> = listeners.iter().map(|listener| check::ranges(listener).collect()).collect();
+    assert_eq!(ports, [vec![(53, 53)], vec![(53, 53), (443, 443)]]);
+}
+
+#[test]
+fn only_the_recorded_accelerator_may_lack_a_tag_and_none_may_contradict_one() {
+    let (object, settings) = (object(json!([])), Settings::for_tests(&[]));
+    let owned_with = |key: &str, value: Option<&str>| {
+        let mut tags = build(&object, &no_endpoints(), &settings, REGION).0.unwrap().tags;
+        tags.remove(key).unwrap();
+        tags.extend(value.map(|value| (key.into(), value.into())));
+        [false, true].map(|recorded| is_owned_by(&tags, recorded, &object.meta, &settings.cluster_name, REGION))
+    };
+    assert_eq!(owned_with("aga.k8s.aws/stack", None), [false, true]);
+    assert_eq!(owned_with("elbv2.k8s.aws/cluster", None), [false, false]);
+    assert_eq!(owned_with("elbv2.k8s.aws/cluster-region", Some("eu-west-1")), [false, false]);
 }
 
 fn network_balancer(arn: &str, dns_name: &str) -> lbc_aws::LoadBalancer {

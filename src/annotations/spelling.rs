@@ -12,6 +12,8 @@ pub enum Family {
     Backend,
     /// A Service that gets an NLB.
     Nlb,
+    /// A Gateway or a route.
+    Gateway,
 }
 
 const ALB_PREFIX: &str = "alb.ingress.kubernetes.io/";
@@ -47,9 +49,13 @@ fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
         (Scope::Ingress | Scope::Group | Scope::Port | Scope::Merged, Family::Backend | Family::Nlb) => {
             ("this annotation is not read from a Service", "move it to the Ingress, or remove it")
         }
-        (Scope::Pod, Family::Alb | Family::Nlb) => {
+        (Scope::Pod, Family::Alb | Family::Nlb | Family::Gateway) => {
             ("this annotation is for pods", "move it to the pod template or to the namespace")
         }
+        (scope, Family::Gateway) if scope != Scope::Owner => (
+            "this annotation is not read from a Gateway or a route",
+            "remove it, and put the setting into one of the configuration kinds of gateway.k8s.aws",
+        ),
         _ => return None,
     };
     Some(Fault::new(format!("{message}, so it has no effect"), fix))

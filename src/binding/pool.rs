@@ -30,8 +30,9 @@ fn same_flow(rule: &Permission, other: &Permission) -> bool {
 /// One binding's share.
 #[derive(Debug, Default)]
 struct Claim {
-    /// With the time until which a rule that is no longer needed stays for draining targets.
-    needs: BTreeMap<Need, Option<Instant>>,
+    /// With the time until which a rule that is no longer needed stays for draining targets. Most bindings have one,
+    /// for which a map would take a kilobyte.
+    needs: Vec<(Need, Option<Instant>)>,
     /// Sources of which the binding may need rules that nobody has worked out since the process started.
     unsure: BTreeSet<Source>,
 }
@@ -79,9 +80,10 @@ impl Pool {
     /// Adds to a binding's needs. Those from sources that it no longer lists end at once.
     pub fn widen(&mut self, key: &Key, needs: &BTreeSet<Need>, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
         self.edit(key, |claim| {
-            claim.needs.retain(|need, _| listed.contains(&need.permission.source));
+            claim.needs.retain(|(need, _)| listed.contains(&need.permission.source) && !needs.contains(need));
             claim.unsure.retain(|source| listed.contains(source));
             claim.needs.extend(needs.iter().map(|need| (need.clone(), None)));
+            claim.needs.shrink_to_fit();
         })
     }
 
@@ -89,7 +91,7 @@ impl Pool {
     pub fn narrow(&mut self, key: &Key, needs: &BTreeSet<Need>, now: Instant, drained: Instant) -> BTreeSet<Source> {
         self.edit(key, |claim| {
             claim.unsure.clear();
-            claim.needs.retain(|need, until| needs.contains(need) || *until.get_or_insert(drained) > now);
+            claim.needs.retain_mut(|(need, until)| needs.contains(need) || *until.get_or_insert(drained) > now);
         })
     }
 
@@ -99,13 +101,13 @@ impl Pool {
 
     /// When the next of the binding's draining rules is due to go.
     pub fn next_expiry(&self, key: &Key) -> Option<Instant> {
-        self.claims.get(key)?.needs.values().flatten().min().copied()
+        self.claims.get(key)?.needs.iter().filter_map(|(_, until)| *until).min()
     }
 
     /// Changes a claim, and returns the sources whose rules may be affected.
     fn edit(&mut self, key: &Key, change: impl FnOnce(&mut Claim)) -> BTreeSet<Source> {
         let mut claim = self.claims.remove(key).unwrap_or_default();
-        let needs = |claim: &Claim| claim.needs.keys().cloned().collect::<BTreeSet<_>>();
+        let needs = |claim: &Claim| claim.needs.iter().map(|(need, _)| need.clone()).collect::<BTreeSet<_>>();
         let (before, was_unsure) = (needs(&claim), claim.unsure.clone());
         change(&mut claim);
         let after = needs(&claim);

@@ -1,3 +1,4 @@
+use crate::annotations::quote;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Unavailable;
 
@@ -27,4 +28,12 @@ impl From<Unavailable> for Fault {
     fn from(unavailable: Unavailable) -> Self {
         Self::new(Code::LookupFailed, unavailable.cause, unavailable.fix)
     }
+}
+
+/// The ARN that was found under a name in AWS.
+pub fn existing(kind: &str, name: &str, found: Result<Option<&String>, Unavailable>) -> Result<String, Fault> {
+    found?.cloned().ok_or_else(|| {
+        let message = format!("there is no {kind} named {} in this region", quote(name));
+        Fault::new(Code::MissingResource, message, "create it, or mend the name")
+    })
 }

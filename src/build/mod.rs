@@ -2,7 +2,9 @@
 
 mod backend;
 pub mod certificates;
+pub mod conditions;
 mod fault;
+mod listener;
 pub mod names;
 pub mod networking;
 pub mod offline;
@@ -14,7 +16,8 @@ pub mod subnets;
 pub mod tags;
 
 pub use backend::{Backend, BindingOptions, port_text};
-pub use fault::Fault;
+pub use fault::{Fault, existing};
+pub use listener::bare_listener;
 pub use oidc::oidc_client;
 pub use paths::{exact_pattern, prefix_patterns};
 pub use roster::{departure, member};

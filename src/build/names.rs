@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws::{Scheme, TargetGroupSpec};
+use lbc_aws::{BalancerKind, Scheme, TargetGroupSpec};
 use sha2::{Digest, Sha256};
 
 use super::{Fault, port_text};
@@ -80,6 +80,11 @@ pub fn gateway_target_group(
     let inputs: [&dyn Display; _] =
         [&cluster, &origin, &backend.namespace, &backend.name, &port_text(port), &shape(spec)];
     name(&stem(&route.namespace, &route.name), &inputs)
+}
+
+/// For a Gateway that changes to this kind of load balancer, while the old one still has the `usual` name.
+pub fn gateway_successor(gateway: &Meta, usual: &str, kind: BalancerKind) -> String {
+    name(&stem(&gateway.namespace, &gateway.name), &[&usual, &kind])
 }
 
 pub fn shared_security_group(cluster: &str) -> String {

@@ -1,15 +1,20 @@
 //! An object's entry in a roster, with what `aws-lbc/paused` and `aws-lbc/retain` say.
 
+use lbc_aws::Attributes;
+
 use crate::annotations::{Key, Reading, own};
 use crate::cluster::Object;
-use crate::model::{Departure, Destination, Member};
+use crate::model::{Balancer, Departure, Destination, Member};
+use crate::settings::parse_bool;
 
 /// A `paused` that cannot be read is the front end's to report, which holds the member just as well.
 pub fn member(object: &impl Object) -> Member {
     Member { object: object.object_ref(), frozen: own::PAUSED.peek(&object.meta().annotations).or(false) }
 }
 
-pub fn departure(object: &impl Object, destination: Destination, deletion_protection: Option<bool>) -> Departure {
+/// `attributes` are those that the object states for its load balancer.
+pub fn departure(object: &impl Object, destination: Destination, attributes: &Attributes) -> Departure {
+    let deletion_protection = attributes.get(Balancer::DELETION_PROTECTION).and_then(|text| parse_bool(text).ok());
     // Whoever wrote a value that cannot be read did not mean to have the load balancer deleted.
     let is_on =
         |key: Key<bool>| !matches!(key.peek(&object.meta().annotations), Reading::Absent | Reading::Stated(false));

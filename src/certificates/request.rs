@@ -10,8 +10,9 @@ use crate::facts::Unavailable;
 use crate::model::StackId;
 use crate::plan::Change;
 
-/// ACM counts requests against a yearly quota, so one that has failed is not repeated at once.
+/// ACM counts requests against a yearly quota, so the wait after a failed one starts at this, and doubles.
 const RETRY_AFTER_SECONDS: i64 = 3600;
+const MOST_DOUBLINGS: usize = 7;
 
 impl Certificates {
     pub(super) async fn request(
@@ -54,12 +55,13 @@ impl Certificates {
             }
             CertificateState::Unusable(why) => Err(Unavailable {
                 cause: format!("ACM did not issue the certificate {arn}: {why}"),
-                fix: "mend the cause, such as a CAA record; another certificate is requested within an hour".into(),
+                fix: "mend the cause, such as a CAA record; then wait, or delete the failed certificates in ACM".into(),
             }),
         }
     }
 
-    /// An issued one before any other. No details for one that is too new for AWS to describe.
+    /// An issued one, a pending one, or the last failure if it is too early to try again.
+    /// No details for one that is too new for AWS to describe.
     async fn best_candidate(
         &self,
         inventory: &Inventory,
@@ -68,16 +70,20 @@ impl Certificates {
         names: &[String],
         authority_arn: Option<&str>,
     ) -> Result<Option<(String, Option<CertificateDetail>)>, Unavailable> {
-        let mut best = None;
+        let (mut best, mut failures) = (None, Vec::new());
         for arn in inventory.candidates(stack, &wanted.resource) {
             match self.detail(inventory, &arn).await? {
                 Some(detail) if !fits(&detail, names, authority_arn) => {}
                 Some(detail) if detail.state == CertificateState::Issued => return Ok(Some((arn, Some(detail)))),
+                Some(detail) if detail.state != CertificateState::Pending => failures.push((arn, detail)),
                 None if !inventory.own.get(&arn).is_some_and(Own::is_fresh) => {}
                 detail => best = best.or(Some((arn, detail))),
             }
         }
-        Ok(best)
+        let (count, now) = (failures.len(), jiff::Timestamp::now().as_second());
+        let last = failures.into_iter().max_by_key(|(_, detail)| detail.created);
+        let recent = last.filter(|(_, detail)| detail.created.is_some_and(|at| now - at <= seconds_to_wait(count)));
+        Ok(best.or(recent.map(|(arn, detail)| (arn, Some(detail)))))
     }
 
     async fn write_records(&self, own: &mut Own, detail: &CertificateDetail) -> Result<(), Unavailable> {
@@ -96,20 +102,22 @@ impl Certificates {
         let (zones, mut written) = (self.aws.public_hosted_zones().await?, BTreeSet::new());
         // A wildcard and its parent have the same record.
         for record in detail.records.iter().filter(|record| written.insert(&record.name)) {
-            self.aws.put_validation_record(&zone_for(&zones, &record.domain)?.id, record).await?;
+            self.aws.create_validation_record(&zone_for(&zones, &record.domain)?.id, record).await?;
         }
         own.records_written = detail.records.len() >= detail.names.len();
         Ok(())
     }
 }
 
+fn seconds_to_wait(failures: usize) -> i64 {
+    RETRY_AFTER_SECONDS << failures.saturating_sub(1).min(MOST_DOUBLINGS)
+}
+
 fn fits(detail: &CertificateDetail, names: &[String], authority_arn: Option<&str>) -> bool {
-    let given_up = matches!(detail.state, CertificateState::Unusable(_))
-        && detail.created.is_none_or(|at| jiff::Timestamp::now().as_second() - at > RETRY_AFTER_SECONDS);
     // A new certificate's names are filled in some seconds after the request.
-    let unfilled = detail.names.is_empty() && detail.state == CertificateState::Pending;
+    let unfilled = detail.names.is_empty() && detail.state != CertificateState::Issued;
     let same_names = detail.names.iter().collect::<BTreeSet<_>>() == names.iter().collect();
-    !given_up && (unfilled || (same_names && detail.authority_arn.as_deref() == authority_arn))
+    unfilled || (same_names && detail.authority_arn.as_deref() == authority_arn)
 }
 
 fn pending(arn: &str, authority_arn: Option<&str>) -> Unavailable {
@@ -136,6 +144,11 @@ pub(super) fn zone_for<'a>(zones: &'a [HostedZone], name: &str) -> Result<&'a Ho
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_wait_doubles_with_each_failure_up_to_a_limit() {
+        assert_eq!([1, 2, 3, 8, 500].map(|failures| seconds_to_wait(failures) / 3600), [1, 2, 4, 128, 128]);
+    }
 
     #[test]
     fn the_most_specific_zone_wins_and_labels_count_whole() {

@@ -35,6 +35,8 @@ pub struct Installation {
     pub name: String,
     pub image: String,
     pub flags: Vec<String>,
+    /// As its environment states it.
+    region: Option<String>,
     pub manifest: Value,
 }
 
@@ -69,9 +71,7 @@ impl Connection {
         if let Ok(found) = &mut installations {
             found.sort_by_key(|one| (one.replicas() == 0, one.namespace != "kube-system", !one.name.contains(PRODUCT)));
             if let Some(first) = found.first() {
-                base = Settings::parse(&first.flags).map_err(|error| format!("in the args of {first}: {error}"))?;
-                // Where the caller's credentials go is for the caller to say.
-                base.aws_api_endpoints = Default::default();
+                base = first.defaults(&self.settings).map_err(|error| format!("in the args of {first}: {error}"))?;
             }
         }
         let settings = self.settings.over(base).map_err(|error| error.to_string())?;
@@ -99,9 +99,14 @@ impl Session {
     }
 
     /// The account, with the caller's own credentials, and the id of the cluster's VPC.
-    pub async fn connect_aws(&self) -> Result<(Aws, String), String> {
+    pub async fn connect_aws(&self, cluster: &Cluster) -> Result<(Aws, String), String> {
         let _progress = Progress::start("Connecting to AWS");
-        crate::controller::location::find(&self.settings, &self.kube).await
+        // The caller's default region need not be the cluster's.
+        let mut on_ec2 = cluster.nodes.iter().filter(|node| node.instance_id().is_some());
+        let of_nodes = on_ec2.find_map(|node| node.meta.labels.get("topology.kubernetes.io/region"));
+        let mut settings = self.settings.clone();
+        settings.aws_region = settings.aws_region.or(of_nodes.map(Into::into));
+        crate::controller::location::find(&settings, &self.kube).await
     }
 
     pub fn installation(&self) -> Option<&Installation> {
@@ -159,7 +164,7 @@ async fn installations(kube: &kube::Client) -> Result<Vec<Installation>, ApiErro
 impl Installation {
     fn of(manifest: Value) -> Option<Self> {
         let metadata = &manifest["metadata"];
-        let (flags, image) = each(&manifest["spec"]["template"]["spec"]["containers"]).find_map(|container| {
+        let (flags, container) = each(&manifest["spec"]["template"]["spec"]["containers"]).find_map(|container| {
             let names = [
                 &container["image"],
                 &container["name"],
@@ -170,10 +175,34 @@ impl Installation {
             let flags: Vec<_> = words.map(|word| expand(text(word), &container["env"])).collect();
             let is_controller = names.into_iter().any(|name| text(name).contains(PRODUCT))
                 && flags.iter().any(|flag| flag.starts_with("--cluster-name"));
-            is_controller.then(|| (flags, text(&container["image"]).into()))
+            is_controller.then_some((flags, container))
         })?;
         let (namespace, name) = (text(&metadata["namespace"]).into(), text(&metadata["name"]).into());
-        Some(Self { namespace, name, image, flags, manifest })
+        let variable = |name| each(&container["env"]).find(|one| one["name"] == name)?["value"].as_str();
+        let mut regions = ["AWS_DEFAULT_REGION", "AWS_REGION"].into_iter().filter_map(variable);
+        let (region, image) = (regions.find(|one| !one.is_empty()).map(Into::into), text(&container["image"]).into());
+        Some(Self { namespace, name, image, flags, region, manifest })
+    }
+
+    /// Its settings. A flag whose value only the pod knows, such as one from a ConfigMap, must be among those `given`.
+    fn defaults(&self, given: &Settings) -> Result<Settings, String> {
+        let mut known = Vec::new();
+        for word in &self.flags {
+            if !word.contains("$(") {
+                known.push(word);
+                continue;
+            }
+            let flag = if word.starts_with("--") { word } else { known.pop().unwrap_or(word) };
+            let name = flag.trim_start_matches('-').split('=').next().unwrap_or_default();
+            if !given.states(name) {
+                return Err(format!("{word} has a variable whose value only the pod knows. Give --{name}"));
+            }
+        }
+        let mut settings = Settings::parse(known).map_err(|error| error.to_string())?;
+        // Where the caller's credentials go is for the caller to say.
+        settings.aws_api_endpoints = Default::default();
+        settings.aws_region = settings.aws_region.or_else(|| self.region.clone());
+        Ok(settings)
     }
 
     pub fn replicas(&self) -> u64 {
@@ -209,5 +238,17 @@ mod tests {
         assert_eq!(flags(image, json!(["--cluster-name=$(CLUSTER)"])).unwrap(), ["--cluster-name=prod"]);
         assert_eq!(flags(image, json!(["doctor"])), None);
         assert_eq!(flags("autoscaler", json!(["--cluster-name=prod"])), None);
+    }
+
+    #[test]
+    fn the_environment_gives_the_region_and_what_it_hides_must_be_given() {
+        let variables = json!([{"name": "AWS_REGION", "value": "eu-west-1"}, {"name": "CLUSTER", "valueFrom": {}}]);
+        for args in [json!(["--cluster-name=$(CLUSTER)"]), json!(["--cluster-name", "$(CLUSTER)"])] {
+            let container = json!({"name": PRODUCT, "args": args, "env": variables});
+            let found = Installation::of(json!({"spec": {"template": {"spec": {"containers": [container]}}}})).unwrap();
+            assert!(found.defaults(&Settings::default()).is_err_and(|error| error.ends_with("Give --cluster-name")));
+            let settings = found.defaults(&Settings::for_tests(&[])).unwrap();
+            assert_eq!((settings.cluster_name.as_str(), settings.aws_region.as_deref()), ("", Some("eu-west-1")));
+        }
     }
 }

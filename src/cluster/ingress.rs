@@ -13,6 +13,13 @@ pub struct Ingress {
     pub status: LoadBalancerStatus,
 }
 
+impl Ingress {
+    pub fn backends(&self) -> impl Iterator<Item = &IngressBackend> {
+        let paths = self.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
+        paths.map(|path| &path.backend).chain(&self.spec.default_backend)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct IngressSpec {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::{StringMap, Text};
+use super::{Link, StringMap, Text};
 use crate::diagnostic::{Kind, ObjectRef};
 
 /// The part of an object's metadata that the controller reads.
@@ -68,9 +68,9 @@ pub trait Object {
         self.meta().object_ref(Self::KIND)
     }
 
-    /// The Service in the same namespace under which [`Table::of_service`](super::Table::of_service) finds it.
-    fn service_name(&self) -> Option<&str> {
-        None
+    /// What [`Table::linked`](super::Table::linked) finds it by.
+    fn links(&self) -> Vec<Link> {
+        Vec::new()
     }
 }
 

@@ -9,6 +9,7 @@ use crate::diagnostic::{Kind, ObjectRef};
 mod decode;
 mod gateway;
 mod ingress;
+mod links;
 mod meta;
 mod node;
 mod pod;
@@ -21,6 +22,7 @@ mod text;
 pub use decode::{DecodeError, decode};
 pub use gateway::*;
 pub use ingress::*;
+pub use links::Link;
 pub use meta::*;
 pub use node::*;
 pub use pod::*;
@@ -39,9 +41,9 @@ pub type AutoModeTargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::T
 pub enum AutoMode {}
 
 /// Declares each kind once, as `table: Type`. The type is named as its [`Kind`] and has a field `meta`.
-/// A closure after `=>` gives the name of the Service that the object belongs to.
+/// A function after `=>` gives the object's links.
 macro_rules! kinds {
-    ($($table:ident: $kind:ident $(=> |$object:ident| $service:expr)?,)*) => {
+    ($($table:ident: $kind:ident $(=> $links:path)?,)*) => {
         #[derive(Clone, Debug, Default)]
         pub struct Cluster {
             $(pub $table: Table<$kind>,)*
@@ -68,9 +70,8 @@ macro_rules! kinds {
                 &self.meta
             }
 
-            $(fn service_name(&self) -> Option<&str> {
-                let $object = self;
-                $service
+            $(fn links(&self) -> Vec<Link> {
+                $links(self)
             })?
         })*
 
@@ -147,7 +148,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    ingresses: Ingress,
+    ingresses: Ingress => links::of_ingress,
     ingress_classes: IngressClass,
     class_params: IngressClassParams,
     auto_mode_class_params: AutoModeIngressClassParams,
@@ -163,12 +164,12 @@ kinds! {
     balancer_configurations: LoadBalancerConfiguration,
     target_group_configurations: TargetGroupConfiguration,
     rule_configurations: ListenerRuleConfiguration,
-    services: Service,
-    endpoint_slices: EndpointSlice => |slice| slice.meta.labels.get("kubernetes.io/service-name"),
+    services: Service => links::of_service,
+    endpoint_slices: EndpointSlice => links::of_slice,
     pods: Pod,
     nodes: Node,
     namespaces: Namespace,
     accelerators: GlobalAccelerator,
-    bindings: TargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
-    auto_mode_bindings: AutoModeTargetGroupBinding => |binding| Some(&binding.spec.service_ref.name),
+    bindings: TargetGroupBinding => links::of_binding,
+    auto_mode_bindings: AutoModeTargetGroupBinding => links::of_binding,
 }

@@ -144,6 +144,12 @@ pub struct EndpointSlice {
     pub endpoints: Box<[Endpoint]>,
 }
 
+impl EndpointSlice {
+    pub fn service_name(&self) -> Option<&str> {
+        self.meta.labels.get("kubernetes.io/service-name")
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct EndpointPort {

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::model::{StackId, StackKind};
 
 fn slice(name: &str, service: &str, version: u64) -> AnyObject {
     let metadata = json!({
@@ -24,6 +25,53 @@ fn slices_are_found_by_their_current_service() {
     assert_eq!(names(&cluster, "api"), ["c"]);
     assert!(cluster.remove(Kind::EndpointSlice, "shop", "c").is_some());
     assert!(names(&cluster, "api").is_empty());
+}
+
+#[test]
+fn a_table_is_ordered_by_namespace_and_then_name() {
+    let mut cluster = Cluster::default();
+    for (namespace, name) in [("a-b", "x"), ("a", "z"), ("b", "x"), ("a", "w"), ("a", "z")] {
+        cluster
+            .apply_yaml(&format!("{{apiVersion: v1, kind: Pod, metadata: {{namespace: {namespace}, name: {name}}}}}"));
+    }
+    let names = |pods: std::slice::Iter<Arc<Pod>>| {
+        Vec::from_iter(pods.map(|pod| format!("{}/{}", pod.meta.namespace, pod.meta.name)))
+    };
+    assert_eq!(names(cluster.pods.iter()), ["a/w", "a/z", "a-b/x", "b/x"]);
+    assert_eq!(names(cluster.pods.in_namespace("a")), ["a/w", "a/z"]);
+    assert_eq!(cluster.pods.in_namespace("a-").count(), 0);
+}
+
+#[test]
+fn an_ingress_is_linked_to_the_group_that_it_names_and_the_one_that_it_has_yet_to_leave() {
+    let ingress = |finalizer| {
+        format!(
+            "{{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {{name: web, finalizers: [{finalizer}], \
+             annotations: {{alb.ingress.kubernetes.io/group.name: ' new '}}}}}}"
+        )
+    };
+    let counts =
+        |cluster: &Cluster| ["old", "new"].map(|name| cluster.ingresses.linked(Link::Stack(name.into())).count());
+    let mut cluster = Cluster::from_yaml(&ingress("group.ingress.k8s.aws/old"));
+    assert_eq!(counts(&cluster), [1, 1]);
+    cluster.apply_yaml(&ingress("group.ingress.k8s.aws/new"));
+    assert_eq!(counts(&cluster), [0, 1]);
+    cluster.apply_yaml(&ingress(""));
+    assert_eq!(counts(&cluster), [0, 1]);
+}
+
+#[test]
+fn a_binding_is_linked_to_the_stack_whose_labels_it_has() {
+    let owned = StackKind::ALL.map(|kind| StackId::of_object(kind, "shop", "web"));
+    for id in owned.into_iter().chain([StackId::of_group("front")]) {
+        let manifest = json!({
+            "apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "TargetGroupBinding",
+            "metadata": {"name": "a", "labels": id.labels()},
+            "spec": {"serviceRef": {"name": "other", "port": 80}},
+        });
+        let cluster = Cluster::from_yaml(&manifest.to_string());
+        assert_eq!(cluster.bindings.linked(Link::to_stack(&id)).count(), 1, "{id}");
+    }
 }
 
 #[test]

@@ -15,9 +15,10 @@ const RELEASE_POLL: Duration = Duration::from_secs(15);
 impl Deployer {
     pub(super) async fn managed_certificate(
         &self,
-        Owner { id, claim }: Owner<'_>,
+        owner: Option<Owner<'_>>,
         wanted: &Wanted,
     ) -> Result<Fact, Unavailable> {
+        let Some(Owner { id, claim }) = owner else { return Ok(Fact::Ids(Vec::new())) };
         let certificates = match claim {
             Some(claim) => claim().await.map(|()| &self.certificates)?,
             None => &self.certificate_rehearsal,

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use futures::future::{BoxFuture, join_all};
-use lbc_aws::Aws;
+use futures::future::{BoxFuture, FutureExt, join_all};
 
 use super::Deployer;
 use crate::facts::{Fact, Facts, Live, Question, Unavailable};
@@ -94,12 +93,10 @@ impl Deployer {
         secrets: SecretSource<'_>,
         owner: Option<Owner<'_>>,
     ) -> Result<Fact, Unavailable> {
-        match (question, owner) {
-            (Question::Secret { namespace, name }, _) => return self.secret(namespace, name, secrets).await,
-            (Question::ManagedCertificate(wanted), Some(owner)) => {
-                return self.managed_certificate(owner, wanted).await;
-            }
-            _ => {}
+        let ask = || self.ask(question, secrets, owner).boxed();
+        // These have caches of their own, which know when they change.
+        if matches!(question, Question::Secret { .. } | Question::ManagedCertificate(_)) {
+            return ask().await;
         }
         let entry = {
             let mut cache = lock(&self.facts);
@@ -114,13 +111,18 @@ impl Deployer {
         if let Some((fact, _)) = answer.as_ref().filter(|(_, until)| *until > Instant::now()) {
             return Ok(fact.clone());
         }
-        let fact = self.ask(&self.aws, question).await?;
+        let fact = ask().await?;
         *answer = Some((fact.clone(), Instant::now() + lifetime(question, &fact)));
         Ok(fact)
     }
 
-    async fn ask(&self, aws: &Aws, question: &Question) -> Result<Fact, Unavailable> {
-        let vpc = &self.vpc_id;
+    async fn ask(
+        &self,
+        question: &Question,
+        secrets: SecretSource<'_>,
+        owner: Option<Owner<'_>>,
+    ) -> Result<Fact, Unavailable> {
+        let (aws, vpc) = (&self.aws, &self.vpc_id);
         Ok(match question {
             Question::Vpc => Fact::Vpc(Arc::new(aws.vpc(vpc).await?.ok_or_else(|| Unavailable {
                 cause: format!("AWS does not know {vpc}"),
@@ -147,8 +149,8 @@ impl Deployer {
             Question::TargetGroup(name) => {
                 Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect())
             }
-            Question::Secret { .. } => Fact::Secret(None),
-            Question::ManagedCertificate(_) => Fact::Ids(Vec::new()),
+            Question::Secret { namespace, name } => self.secret(namespace, name, secrets).await?,
+            Question::ManagedCertificate(wanted) => self.managed_certificate(owner, wanted).await?,
         })
     }
 

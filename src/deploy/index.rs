@@ -20,7 +20,7 @@ pub(super) struct Index {
     pub stacks: BTreeMap<StackId, Holdings>,
     pub shared_group: Option<SecurityGroup>,
     /// By ARN; `None` for what is somebody else's. The tags are as first seen.
-    owners: BTreeMap<String, Option<(StackId, Tags)>>,
+    owners: BTreeMap<String, Option<(StackId, Arc<Tags>)>>,
 }
 
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ pub(super) struct Holdings {
 }
 
 impl Index {
-    pub(super) fn first_tags(&self, arn: &str) -> Option<&Tags> {
+    pub(super) fn first_tags(&self, arn: &str) -> Option<&Arc<Tags>> {
         self.owners.get(arn)?.as_ref().map(|(_, tags)| tags)
     }
 }
@@ -70,7 +70,7 @@ impl Deployer {
             let tags = tags.remove(&arn).unwrap_or_default();
             // The tags of a new resource can lag, so having none proves nothing.
             if !(tags.is_empty() && may_be_ours) {
-                owners.insert(arn, StackId::from_tags(&tags, cluster).map(|id| (id, tags)));
+                owners.insert(arn, StackId::from_tags(&tags, cluster).map(|id| (id, tags.into())));
             }
         }
 

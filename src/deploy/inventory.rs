@@ -9,10 +9,10 @@ use lbc_aws::{Aws, BalancerKind, ErrorKind, Lane, LoadBalancer};
 
 use super::Deployer;
 use crate::binding::checkpoint;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Link};
 use crate::model::StackId;
 use crate::plan::{
-    Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State,
+    Detail, Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State,
 };
 use crate::runtime::lock;
 
@@ -50,7 +50,9 @@ impl Deployer {
         }
     }
 
-    pub fn check_in(&self, id: &StackId, slot: Slot) {
+    pub fn check_in(&self, id: &StackId, mut slot: Slot) {
+        // The next run takes them from the watch again.
+        slot.state.observed.bindings = Vec::new();
         lock(&self.slots).insert(id.clone(), Some(slot));
     }
 
@@ -150,7 +152,7 @@ async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result
     observed.tags.retain(|arn, _| !arn.contains(":listener"));
     if sweep {
         let arns: Vec<String> = observed.arns().cloned().collect();
-        observed.tags.extend(aws.describe_tags(&arns).await?);
+        observed.learn(Detail::Tags(aws.describe_tags(&arns).await?));
     }
     Ok(observed)
 }
@@ -161,7 +163,7 @@ impl Slot {
         let labels = id.labels();
         let ours = cluster
             .bindings
-            .iter()
+            .linked(Link::to_stack(id))
             .filter(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
         let observed = ours.map(|binding| {
             let mut annotations = binding.meta.annotations.to_map();

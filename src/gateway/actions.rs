@@ -1,15 +1,13 @@
 //! A rule's filters and its ListenerRuleConfiguration, as actions and transforms.
 
-use lbc_aws::{
-    Answer, Auth, Claim, FixedResponse, Oidc, Redirect, RedirectStatus, Rewrite, Session, Stickiness, Transform,
-    TransformKind,
-};
+use lbc_aws::{Answer, FixedResponse, Redirect, RedirectStatus, Rewrite, Stickiness, Transform, TransformKind};
 
+use super::auth::secret_name;
 use super::review::Review;
 use super::{Scene, path};
-use crate::api::gateway::{RuleAction, SessionConfig};
+use crate::api::gateway::RuleAction;
 use crate::api::gateway_api::{Filter, PathModifier, RedirectFilter};
-use crate::build::{Fault, oidc_client};
+use crate::build::Fault;
 use crate::cluster::{ListenerRuleConfiguration, Object};
 use crate::diagnostic::{Code, Field, Kind};
 use crate::model::GroupRef;
@@ -22,10 +20,6 @@ pub(super) fn configuration_name(filter: &Filter) -> Option<&str> {
     let (reference, kind) = (filter.extension_ref.as_ref()?, Kind::ListenerRuleConfiguration);
     let is_ours = reference.group.as_deref() == Some(kind.group()) && reference.kind.as_deref() == Some(kind.api().1);
     is_ours.then_some(&reference.name)
-}
-
-pub(super) fn secret_name(config: &ListenerRuleConfiguration) -> Option<&str> {
-    config.spec.actions.iter().find_map(|action| Some(action.authenticate_oidc_config.as_ref()?.secret.name.as_str()))
 }
 
 pub(super) fn field_of(config: &ListenerRuleConfiguration, name: &str) -> Field {
@@ -186,51 +180,4 @@ pub(super) fn stickiness(actions: &[RuleAction]) -> Option<Stickiness> {
     let forward = actions.iter().find_map(|action| action.forward_config.as_ref())?;
     let stated = forward.target_group_stickiness_config.clone().unwrap_or_default();
     Some(Stickiness { enabled: stated.enabled.unwrap_or(false), seconds: stated.duration_seconds.or(Some(3600)) })
-}
-
-pub(super) fn auth(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<Option<Auth>, Fault> {
-    for action in &config.spec.actions {
-        if let Some(cognito) = &action.authenticate_cognito_config {
-            return Ok(Some(Auth::Cognito {
-                user_pool_arn: cognito.user_pool_arn.clone(),
-                client_id: cognito.user_pool_client_id.clone(),
-                domain: cognito.user_pool_domain.clone(),
-                session: session(&cognito.session),
-            }));
-        }
-        if let Some(oidc) = &action.authenticate_oidc_config {
-            let (client_id, secret) = oidc_client(&config.meta.namespace, &oidc.secret.name, scene.facts)?;
-            return Ok(Some(Auth::Oidc(Oidc {
-                issuer: oidc.issuer.clone(),
-                authorization_endpoint: oidc.authorization_endpoint.clone(),
-                token_endpoint: oidc.token_endpoint.clone(),
-                user_info_endpoint: oidc.user_info_endpoint.clone(),
-                client_id,
-                client_secret: Some(secret),
-                session: session(&oidc.session),
-            })));
-        }
-        if let Some(jwt) = &action.jwt_validation_config {
-            let claims = jwt.additional_claims.iter().cloned();
-            let claims =
-                claims.map(|claim| Claim { name: claim.name, format: claim.format, values: claim.values }).collect();
-            return Ok(Some(Auth::Jwt {
-                jwks_endpoint: jwt.jwks_endpoint.clone(),
-                issuer: jwt.issuer.clone(),
-                claims,
-            }));
-        }
-    }
-    Ok(None)
-}
-
-fn session(stated: &SessionConfig) -> Session {
-    let (stated, usual) = (stated.clone(), Session::default());
-    Session {
-        on_unauthenticated: stated.on_unauthenticated_request.unwrap_or(usual.on_unauthenticated),
-        scope: stated.scope.unwrap_or(usual.scope),
-        cookie: stated.session_cookie_name.unwrap_or(usual.cookie),
-        timeout_seconds: stated.session_timeout.unwrap_or(usual.timeout_seconds),
-        extra_params: stated.authentication_request_extra_params.unwrap_or_default(),
-    }
 }

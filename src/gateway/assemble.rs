@@ -12,8 +12,8 @@ use super::ports::{self, Port};
 use super::review::Review;
 use super::rules::{self, Draft};
 use super::target_groups::Pools;
-use super::{Scene, attachment, certificates, path};
-use crate::annotations::{Reader, own};
+use super::{Scene, access, attachment, certificates, no_effect, path};
+use crate::annotations::{Family, Reader, own};
 use crate::build::Fault;
 use crate::cluster::{Cluster, Gateway, Meta, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
@@ -43,6 +43,7 @@ pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Fa
         kind: if roster.id.kind == StackKind::AlbGateway { BalancerKind::Application } else { BalancerKind::Network },
         config,
         dry_run: ownership::is_dry_run(&roster.id, cluster),
+        changes_kind: ownership::stacks_of(gateway, cluster, settings).len() > 1,
         cluster,
         settings,
         facts,
@@ -68,7 +69,7 @@ pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Fa
     let invalid = own.iter().find(|one| one.is_error()).map(|one| Objection::new("Invalid", one));
     listeners.parents[0].refusal = unusable.as_ref().map(|one| Objection::new("InvalidParameters", one)).or(invalid);
     report.parents = listeners.reports();
-    stack.held.extend(reviews.iter().filter(|review| review.held).map(|review| review.object.clone()));
+    stack.held = reviews.iter().filter(|review| review.held).map(|review| review.object.clone()).collect();
     let of_listeners = listeners.sections.into_iter().filter_map(|section| Some(section.fault?.1));
     let of_routes = reviews.into_iter().flat_map(|review| review.diagnostics);
     let mut seen = BTreeSet::new();
@@ -87,8 +88,11 @@ fn unclaimed(gateway: &Gateway) -> Diagnostic {
 
 fn own_annotations(object: &ObjectRef, meta: &Meta) -> Vec<Diagnostic> {
     let reader = Reader::new(object.clone(), &meta.annotations);
+    reader.check_keys(Family::Gateway);
     reader.get(own::PAUSED);
-    reader.get(own::RETAIN);
+    if reader.get(own::RETAIN).or(false) && object.kind.is_route() {
+        reader.add(no_effect("a route's rules go with it", "move it to the Gateway").on(object, own::RETAIN.field()));
+    }
     reader.finish()
 }
 
@@ -99,8 +103,12 @@ fn read_route<'a>(
     scene: &Scene<'a>,
 ) -> Vec<Draft<'a>> {
     attachment::attach(place, review, listeners, scene);
-    for Diagnostic { field, code, message, fix, .. } in own_annotations(&review.object, review.route.meta) {
-        review.hold(field, Fault { code, message, fix });
+    for found in own_annotations(&review.object, review.route.meta) {
+        if found.is_error() {
+            review.hold(found.field, Fault::new(found.code, found.message, found.fix));
+        } else {
+            review.diagnostics.push(found);
+        }
     }
     if !review.is_attached() {
         // What the Gateway does not admit loses its rules, even if it is paused.
@@ -120,7 +128,7 @@ fn fill<'a>(
 ) {
     let frame = Frame::settle(scene);
     let mut balancer = frame.balancer(scene, report);
-    let mut pools = Pools { scene, frame: &frame, groups: Vec::new() };
+    let mut pools = Pools::new(scene, &frame);
     let mut built = Vec::new();
     for mut port in ports::gather(sections, scene) {
         if port.protocol.is_secure() {
@@ -136,11 +144,17 @@ fn fill<'a>(
             let mut all = Vec::new();
             for place in places {
                 let hosts = attachment::hosts(place, &mut reviews[place], serving.iter().copied());
-                all.extend(rules::for_listener(&drafts[place], &hosts, port.protocol, &mut reviews[place], &mut pools));
+                all.extend(rules::for_listener(
+                    place,
+                    &drafts[place],
+                    &hosts,
+                    port.protocol,
+                    &mut reviews[place],
+                    &mut pools,
+                ));
                 listener.owners.push(reviews[place].object.clone());
             }
-            all.sort_by(|(a, _), (b, _)| a.cmp(b));
-            listener.rules = all.into_iter().map(|(_, rule)| rule).collect();
+            listener.rules = rules::in_order(all, reviews);
         } else {
             forward(&mut listener, &port, &places, reviews, drafts, &mut pools);
         }
@@ -150,7 +164,8 @@ fn fill<'a>(
     let held: BTreeSet<&ObjectRef> = reviews.iter().filter(|review| review.held).map(|review| &review.object).collect();
     balancer.listeners = built.into_iter().filter_map(|(port, listener)| without(&held, port, listener)).collect();
     stack.target_groups = pools.groups.into_iter().filter(|group| !held.contains(&group.owner)).collect();
-    stack.security_group = frame.managed_group(sections, scene);
+    stack.security_group = access::managed_group(&frame, sections, scene);
+    access::warn_of_idle_ranges(&frame, &stack.target_groups, scene);
     stack.balancers.push(balancer);
 }
 

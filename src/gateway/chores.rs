@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::actions::{configuration_name, secret_name};
+use super::actions::configuration_name;
+use super::auth::secret_name;
 use super::conditions::{Conditions, StatusWrite};
 use super::ownership::{
     controller_name, forwards_to, gateway_behind, kind_of, kind_of_class, served_kinds, stacks_of, stacks_of_route,

@@ -36,7 +36,7 @@ impl<'a, T: Serialize> Layers<'a, T> {
     }
 
     pub fn pairs(&self, read: impl Fn(&'a T) -> &'a Vec<KeyValue>) -> Attributes {
-        self.0.iter().rev().flat_map(|layer| attributes(read(layer.values))).collect()
+        self.0.iter().rev().flat_map(|layer| KeyValue::to_map(read(layer.values))).collect()
     }
 
     /// Where a setting is stated, by its name in a manifest; the object that uses it, if nowhere.
@@ -45,10 +45,6 @@ impl<'a, T: Serialize> Layers<'a, T> {
         let place = |layer: &Layer<T>| Field::PathOf(Box::new(layer.object.clone()), format!("{}.{name}", layer.path));
         self.0.iter().find(states).map_or(Field::Object, place)
     }
-}
-
-pub(super) fn attributes(list: &[KeyValue]) -> Attributes {
-    list.iter().map(|pair| (pair.key.clone(), pair.value.clone())).collect()
 }
 
 pub(super) struct Config<'a> {

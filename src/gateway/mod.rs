@@ -1,14 +1,18 @@
 //! The Gateway front end: a Gateway with its ListenerSets and routes in, one ALB's or NLB's stack out.
 
+mod access;
 mod actions;
+mod addons;
 mod assemble;
 mod attachment;
+mod auth;
 mod backends;
 mod balancer;
 mod certificates;
 mod chores;
 mod conditions;
 mod config;
+mod health_check;
 mod listeners;
 mod matches;
 mod ownership;
@@ -24,13 +28,13 @@ use std::cell::RefCell;
 
 pub use assemble::build;
 pub use chores::{Chore, chores, secrets_in_use};
-use lbc_aws::BalancerKind;
+use lbc_aws::{BalancerKind, LoadBalancer, Scheme};
 pub use ownership::{affected, assumed_class, is_dry_run, needed_kinds, roster, stacks_of, stacks_of_route};
 pub use status::statuses;
 
-use crate::build::Fault;
+use crate::build::{Fault, names};
 use crate::cluster::{Cluster, Gateway};
-use crate::diagnostic::{Diagnostic, Field, ObjectRef};
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Facts;
 use crate::settings::Settings;
 
@@ -41,6 +45,8 @@ struct Scene<'a> {
     kind: BalancerKind,
     config: config::Config<'a>,
     dry_run: bool,
+    /// It still has a load balancer of the other kind.
+    changes_kind: bool,
     cluster: &'a Cluster,
     settings: &'a Settings,
     facts: &'a Facts,
@@ -61,6 +67,32 @@ impl Scene<'_> {
     fn accept<T>(&self, setting: &str, result: Result<T, Fault>) -> Option<T> {
         result.map_err(|fault| self.report(self.config.balancer.field(setting), fault)).ok()
     }
+
+    fn ignore(&self, field: Field, why: &str, fix: &str) {
+        self.report(field, no_effect(why, fix));
+    }
+
+    /// The value of a field of the LoadBalancerConfiguration if it applies; else a warning, if it is stated.
+    fn only_if<T>(&self, applies: bool, why: &str, setting: &str, value: Option<T>) -> Option<T> {
+        if value.is_some() && !applies {
+            self.ignore(self.config.balancer.field(setting), why, "remove it");
+        }
+        value.filter(|_| applies)
+    }
+
+    /// The live load balancer, unless this scheme is going to replace it.
+    fn lasting(&self, scheme: Scheme) -> Option<&LoadBalancer> {
+        self.facts.live.main().map(|live| &live.balancer).filter(|live| live.spec.scheme == scheme)
+    }
+
+    /// A generated name counts only at creation, and must then differ from that of the resource that it succeeds.
+    fn free_name(&self, usual: String) -> String {
+        if self.changes_kind { names::gateway_successor(&self.gateway.meta, &usual, self.kind) } else { usual }
+    }
+}
+
+fn no_effect(why: &str, fix: &str) -> Fault {
+    Fault::new(Code::NoEffect, format!("this has no effect: {why}"), fix)
 }
 
 fn path(text: impl Into<String>) -> Field {

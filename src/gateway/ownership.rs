@@ -11,8 +11,8 @@ use crate::api::gateway_api::Reference;
 use crate::build;
 use crate::cluster::{Change, Cluster, Gateway, GatewayClass, Meta, Route};
 use crate::diagnostic::Kind;
-use crate::model::{Balancer, Destination, Member, Roster, StackId, StackKind};
-use crate::settings::{Gate, Settings, parse_bool};
+use crate::model::{Destination, Member, Roster, StackId, StackKind};
+use crate::settings::{Gate, Settings};
 
 pub(super) const DRY_RUN: &str = "gateway.k8s.aws/dry-run";
 const KINDS: [StackKind; 2] = [StackKind::AlbGateway, StackKind::NlbGateway];
@@ -81,11 +81,11 @@ pub fn stacks_of_route(route: Route, cluster: &Cluster, settings: &Settings) -> 
     ids.into_iter().collect()
 }
 
-/// Whether a parent is a Gateway or a ListenerSet; `None` for anything else, such as a mesh's Service.
+/// Whether a parent is a Gateway or a ListenerSet; `None` for anything else, such as a mesh's Service. As upstream has
+/// it, the group does not count.
 pub(super) fn parent_kind(parent: &Reference) -> Option<Kind> {
     let named = parent.kind.as_deref().unwrap_or("Gateway");
-    let kind = [Kind::Gateway, Kind::ListenerSet].into_iter().find(|kind| kind.api().1 == named)?;
-    parent.group.as_deref().is_none_or(|group| group.is_empty() || group == kind.group()).then_some(kind)
+    [Kind::Gateway, Kind::ListenerSet].into_iter().find(|kind| kind.api().1 == named)
 }
 
 /// The Gateway that a parent is, or belongs to.
@@ -130,9 +130,9 @@ pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
     };
     if let Some(destination) = destination {
         let config = class_of(gateway, cluster).and_then(|class| Config::find(gateway, class, cluster).ok());
-        let attributes = config.map(|config| config.balancer.pairs(|spec| &spec.load_balancer_attributes));
-        let protection = attributes.and_then(|all| parse_bool(all.get(Balancer::DELETION_PROTECTION)?).ok());
-        roster.departures.push(build::departure(&**gateway, destination, protection));
+        let attributes =
+            config.map(|config| config.balancer.pairs(|spec| &spec.load_balancer_attributes)).unwrap_or_default();
+        roster.departures.push(build::departure(&**gateway, destination, &attributes));
         return roster;
     }
     let names_it =

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{AlpnPolicy, Answer, ListenerSpec, MutualTls, Protocol, Switch, Tags, Word};
+use lbc_aws::{AlpnPolicy, ListenerSpec, MutualTls, Protocol, Switch, Tags, Word};
 
 use super::Scene;
-use super::config::attributes;
 use super::listeners::Section;
+use crate::api::KeyValue;
 use crate::api::gateway::{ListenerConfiguration, MutualAuthentication, MutualAuthenticationMode};
-use crate::build::Fault;
+use crate::build::{Fault, bare_listener, existing};
 use crate::diagnostic::Code;
-use crate::model::{Balancer, Certificate, Listener};
+use crate::model::{Certificate, Listener};
 
 const SETTING: &str = "listenerConfigurations";
 
@@ -40,6 +40,10 @@ pub(super) fn gather<'a>(sections: &[Section], scene: &Scene<'a>) -> Vec<Port<'a
         let config = scene.config.balancer.get(|spec| {
             spec.listener_configurations.iter().flatten().rfind(|one| one.protocol_port.eq_ignore_ascii_case(&key))
         });
+        match config {
+            Some(config) => warn_of_idle_fields(config, protocol, scene),
+            None => warn_of_other_protocol(number, &key, scene),
+        }
         let protocol = match (config.and_then(|config| config.quic_enabled), protocol) {
             (Some(true), Protocol::Udp) => Protocol::Quic,
             (Some(true), Protocol::TcpUdp) => Protocol::TcpQuic,
@@ -49,11 +53,39 @@ pub(super) fn gather<'a>(sections: &[Section], scene: &Scene<'a>) -> Vec<Port<'a
             )?,
             _ => protocol,
         };
-        let listeners = scene.facts.live.balancers.get(Balancer::MAIN).into_iter().flat_map(|live| &live.listeners);
+        let listeners = scene.facts.live.main().into_iter().flat_map(|live| &live.listeners);
         let live = listeners.map(|one| &one.spec).find(|spec| (spec.port, spec.protocol) == (number, protocol));
         Some(Port { number, protocol, config, live, certificates: Vec::new(), lacks_certificates: false })
     };
     numbers.into_iter().filter_map(port).collect()
+}
+
+fn warn_of_other_protocol(number: u16, key: &str, scene: &Scene) {
+    let (config, end) = (&scene.config.balancer, format!(":{number}"));
+    let stray =
+        config.get(|spec| spec.listener_configurations.iter().flatten().find(|one| one.protocol_port.ends_with(&end)));
+    if let Some(stray) = stray {
+        let why = format!("the entry {:?} does not have the protocol of that port", stray.protocol_port);
+        scene.ignore(config.field(SETTING), &why, &format!("write {key}"));
+    }
+}
+
+fn warn_of_idle_fields(config: &ListenerConfiguration, protocol: Protocol, scene: &Scene) {
+    let checks_clients =
+        config.mutual_authentication.as_ref().is_some_and(|one| one.mode != MutualAuthenticationMode::Off);
+    let fields = [
+        ("defaultCertificate", config.default_certificate.is_some(), protocol.is_secure()),
+        ("certificates", !config.certificates.is_empty(), protocol.is_secure()),
+        ("sslPolicy", config.ssl_policy.is_some(), protocol.is_secure()),
+        ("alpnPolicy", config.alpn_policy.is_some_and(|policy| policy != AlpnPolicy::None), protocol == Protocol::Tls),
+        ("mutualAuthentication", checks_clients, protocol == Protocol::Https),
+        ("targetGroupStickiness", config.target_group_stickiness == Some(true), !protocol.is_http()),
+    ];
+    for (name, ..) in fields.into_iter().filter(|(_, stated, applies)| *stated && !applies) {
+        let why =
+            format!("the entry {:?} has {name}, and {protocol} listeners have no such setting", config.protocol_port);
+        scene.ignore(scene.config.balancer.field(SETTING), &why, "remove it");
+    }
 }
 
 fn common_protocol<'a, 'b: 'a>(sections: impl Iterator<Item = &'a Section<'b>>) -> Option<Protocol> {
@@ -83,28 +115,14 @@ impl Port<'_> {
                 .filter(|mode| **mode != MutualTls::Off)
                 .map(|_| MutualTls::Off),
         };
-        Listener {
-            resource: self.number.to_string(),
-            owners: vec![scene.object.clone()],
-            spec: ListenerSpec {
-                port: self.number,
-                protocol,
-                default_actions: Answer::plain_text(404, None).into(),
-                default_certificate: None,
-                ssl_policy: protocol
-                    .is_secure()
-                    .then(|| policy.unwrap_or_else(|| scene.settings.default_ssl_policy.clone())),
-                alpn: (protocol == Protocol::Tls)
-                    .then(|| config.and_then(|config| config.alpn_policy).unwrap_or(AlpnPolicy::None)),
-                mutual_tls,
-            },
-            default_owner: None,
-            certificates: Vec::new(),
-            keeps_certificates: false,
-            attributes: config.map(|config| attributes(&config.listener_attributes)).unwrap_or_default(),
-            tags: tags.clone(),
-            rules: Vec::new(),
-        }
+        let mut listener = bare_listener(self.number, protocol, vec![scene.object.clone()], tags.clone());
+        listener.attributes = config.map(|config| KeyValue::to_map(&config.listener_attributes)).unwrap_or_default();
+        listener.spec.ssl_policy =
+            protocol.is_secure().then(|| policy.unwrap_or_else(|| scene.settings.default_ssl_policy.clone()));
+        listener.spec.alpn = (protocol == Protocol::Tls)
+            .then(|| config.and_then(|config| config.alpn_policy).unwrap_or(AlpnPolicy::None));
+        listener.spec.mutual_tls = mutual_tls;
+        listener
     }
 }
 
@@ -115,16 +133,11 @@ fn mutual_tls(stated: &MutualAuthentication, scene: &Scene) -> Result<MutualTls,
         MutualAuthenticationMode::Verify => stated.trust_store.as_ref(),
     };
     let store = store.ok_or_else(|| Fault::invalid("the mode verify has no trustStore", "add its name or ARN"))?;
-    let arn = if store.starts_with("arn:") { Some(store) } else { scene.facts.trust_store_arn(store)? };
-    let missing = || {
-        Fault::new(
-            Code::MissingResource,
-            format!("there is no trust store named {store:?}"),
-            "create it, or mend the name",
-        )
-    };
     Ok(MutualTls::Verify {
-        trust_store_arn: arn.ok_or_else(missing)?.clone(),
+        trust_store_arn: match store.starts_with("arn:") {
+            true => store.clone(),
+            false => existing("trust store", store, scene.facts.trust_store_arn(store))?,
+        },
         ignore_expiry: stated.ignore_client_certificate_expiry.unwrap_or(false),
         advertise_ca_names: stated.advertise_trust_store_ca_names == Some(Switch::On),
     })

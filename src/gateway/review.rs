@@ -1,5 +1,6 @@
 //! What is found in one route.
 
+use super::no_effect;
 use crate::api::gateway_api::ParentReference;
 use crate::build::Fault;
 use crate::cluster::Route;
@@ -35,7 +36,7 @@ impl<'a> Review<'a> {
     }
 
     pub fn ignore(&mut self, field: Field, why: &str, fix: &str) {
-        self.note(field, Fault::new(Code::NoEffect, format!("this has no effect: {why}"), fix));
+        self.note(field, no_effect(why, fix));
     }
 
     /// The route is not accepted, and its other rules are deployed all the same.
@@ -64,12 +65,15 @@ impl<'a> Review<'a> {
     }
 
     pub fn reports(&self) -> impl Iterator<Item = RouteReport> {
-        self.parents.iter().filter(|_| !self.paused).map(|(parent, refusal)| RouteReport {
-            object: self.object.clone(),
-            generation: self.route.meta.generation,
-            parent: (*parent).clone(),
-            refusal: refusal.as_ref().or(self.refusal.as_ref()).cloned(),
-            unresolved: self.unresolved.clone(),
+        // The rules of a paused route are not read, so only its refusal by a parent is known.
+        self.parents.iter().filter(|(_, refusal)| !self.paused || refusal.is_some()).map(|(parent, refusal)| {
+            RouteReport {
+                object: self.object.clone(),
+                generation: self.route.meta.generation,
+                parent: (*parent).clone(),
+                refusal: refusal.as_ref().or(self.refusal.as_ref()).cloned(),
+                unresolved: self.unresolved.clone(),
+            }
         })
     }
 }

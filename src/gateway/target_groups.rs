@@ -1,30 +1,38 @@
 //! The target groups through which routes reach their backends. Each route has its own.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws::{HealthCheck, IpFamily, Matcher, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
+use lbc_aws::{IpFamily, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
 
 use super::Scene;
 use super::backends::{self, Share, Target};
 use super::balancer::Frame;
 use super::config::Layers;
+use super::health_check::{self, Shape, port_number};
 use super::review::Review;
-use crate::annotations::CheckPort;
 use crate::api::gateway::TargetGroupProps;
 use crate::build::networking::{self, Layout, OpenBalancer};
 use crate::build::{Backend, BindingOptions, Fault, names, port_text, tags};
 use crate::cluster::Meta;
-use crate::diagnostic::{Field, Kind};
+use crate::diagnostic::{Code, Field, Kind, ObjectRef};
 use crate::model::{Binding, GroupRef, TargetGroup, Targets};
 
 type Props<'a> = Layers<'a, TargetGroupProps>;
 
 pub(super) struct Pools<'a, 's> {
-    pub scene: &'s Scene<'a>,
-    pub frame: &'s Frame,
+    scene: &'s Scene<'a>,
+    frame: &'s Frame,
     pub groups: Vec<TargetGroup>,
+    /// The route and the backend of each group, by its resource tag.
+    origins: BTreeMap<String, (ObjectRef, ObjectRef)>,
 }
 
-impl<'a> Pools<'a, '_> {
+impl<'a, 's> Pools<'a, 's> {
+    pub fn new(scene: &'s Scene<'a>, frame: &'s Frame) -> Self {
+        Self { scene, frame, groups: Vec::new(), origins: BTreeMap::new() }
+    }
+
     /// Adds the groups of these backends, as a listener of this protocol needs them.
     pub fn weighted<'d>(
         &mut self,
@@ -48,9 +56,19 @@ impl<'a> Pools<'a, '_> {
         let (gateway, owner) = (&scene.gateway.meta, format!("{}-{}:{}", route.namespace, route.name, route.kind));
         let target = format!("{}-{}:{}", backend.namespace, backend.name, port_text(&port));
         let resource = format!("{}/{}:{owner}-{target}", gateway.namespace, gateway.name);
-        // The lowest port that uses a group decides its protocol.
-        if self.groups.iter().any(|group| group.resource == resource) {
-            return Some(GroupRef::Own(resource));
+        let origin = (route.clone(), backend.object_ref(kind));
+        match self.origins.get(&resource) {
+            // The lowest port that uses a group decides its protocol.
+            Some(known) if *known == origin => return Some(GroupRef::Own(resource)),
+            Some((rival, _)) => {
+                let message = format!(
+                    "the names of route and backend join to {resource:?}, which also identifies a target group of {rival}"
+                );
+                review
+                    .hold(share.field.clone(), Fault::new(Code::Conflict, message, "rename the route or the backend"));
+                return None;
+            }
+            None => {}
         }
         let props = scene.config.target_group(&route, kind, backend, scene.cluster);
         let mut spec = self.spec(share, listener, &props, review)?;
@@ -76,6 +94,7 @@ impl<'a> Pools<'a, '_> {
             Target::Gateway { arn, port, .. } => Targets::Balancer { arn: arn.clone(), port: *port },
             Target::Group(_) => return None,
         };
+        self.origins.insert(resource.clone(), origin);
         self.groups.push(TargetGroup {
             resource: resource.clone(),
             owner: route,
@@ -104,10 +123,6 @@ impl<'a> Pools<'a, '_> {
             Target::Gateway { port, .. } => (None, TargetType::Alb, *port, IpFamily::Ipv4),
             Target::Group(_) => return None,
         };
-        if props.get(|props| props.ip_address_type).is_some_and(|stated| stated != ip_family) {
-            let why = format!("the backend's own addresses decide, and they are {ip_family}");
-            review.ignore(props.field("ipAddressType"), &why, "set the Service's ipFamilies");
-        }
         let kind = review.route.kind;
         let protocol = review.accept(|| props.field("protocol"), protocol(kind, listener, props))?;
         let is_h2c = backend.is_some_and(|backend| backend.port.app_protocol.as_deref() == Some("kubernetes.io/h2c"));
@@ -123,8 +138,10 @@ impl<'a> Pools<'a, '_> {
             props.get(|props| props.target_control_port).map(|port| control_port(port, protocol, target_type));
         let control_port = review.accept(|| props.field("targetControlPort"), control_port.transpose())?;
         let shape = Shape { backend, target_type, protocol, protocol_version, port };
-        let health_check = review.accept(|| or(props.field("healthCheckConfig"), here), health_check(shape, props))?;
-        Some(TargetGroupSpec {
+        let stated = props.get(|props| props.health_check_config.clone()).unwrap_or_default();
+        let health_check =
+            review.accept(|| or(props.field("healthCheckConfig"), here), health_check::read(shape, stated))?;
+        let spec = TargetGroupSpec {
             name: String::new(),
             target_type,
             protocol,
@@ -133,7 +150,9 @@ impl<'a> Pools<'a, '_> {
             ip_family,
             control_port,
             health_check,
-        })
+        };
+        warn_of_idle_fields(&spec, props, here, review);
+        Some(spec)
     }
 
     fn binding(&self, backend: Backend, spec: &TargetGroupSpec, props: &Props) -> Result<Binding, Fault> {
@@ -167,6 +186,34 @@ impl<'a> Pools<'a, '_> {
     }
 }
 
+fn warn_of_idle_fields(spec: &TargetGroupSpec, props: &Props, here: impl FnOnce() -> Field, review: &mut Review) {
+    if props.get(|props| props.ip_address_type).is_some_and(|stated| stated != spec.ip_family) {
+        let why = format!("the backend's own addresses decide, and they are {}", spec.ip_family);
+        review.ignore(props.field("ipAddressType"), &why, "set the Service's ipFamilies");
+    }
+    if spec.target_type != TargetType::Instance && props.get(|props| props.node_selector.as_ref()).is_some() {
+        review.ignore(
+            props.field("nodeSelector"),
+            "the targets are not nodes",
+            "remove it, or set targetType: instance",
+        );
+    }
+    let usual = (review.route.kind == Kind::GrpcRoute).then_some(ProtocolVersion::Grpc);
+    let wanted = props.get(|props| props.protocol_version).or(usual);
+    if let Some((wanted, _)) = wanted.zip(spec.protocol_version).filter(|(wanted, got)| wanted != got) {
+        let message = format!("AWS forwards {wanted} from HTTPS listeners only, so the targets get HTTP1");
+        let fault = Fault::new(Code::NoEffect, message, "attach the route to the HTTPS listener alone, by sectionName");
+        review.note(or(props.field("protocolVersion"), here), fault);
+    }
+    let check_port =
+        props.get(|props| props.health_check_config.as_ref()).and_then(|one| one.health_check_port.as_ref());
+    let is_other = |text: &String| spec.health_check.port.is_some_and(|port| port.to_string() != *text);
+    if spec.target_type == TargetType::Alb && check_port.is_some_and(is_other) {
+        let why = "an ALB is checked on the port that takes its traffic";
+        review.ignore(props.field("healthCheckConfig"), why, "remove healthCheckPort");
+    }
+}
+
 fn or(field: Field, other: impl FnOnce() -> Field) -> Field {
     if field == Field::Object { other() } else { field }
 }
@@ -191,57 +238,4 @@ fn control_port(port: i32, protocol: Protocol, target_type: TargetType) -> Resul
         return Err(Fault::invalid("only an ALB's ip targets have a control port", "remove it, or set targetType: ip"));
     }
     port_number(port.into())
-}
-
-fn port_number(number: i64) -> Result<u16, Fault> {
-    let port = u16::try_from(number).ok().filter(|port| *port > 0);
-    port.ok_or_else(|| Fault::invalid(format!("{number} is no port"), "write one from 1 to 65535"))
-}
-
-/// What a health check's defaults depend on.
-struct Shape<'a> {
-    backend: Option<Backend<'a>>,
-    target_type: TargetType,
-    protocol: Protocol,
-    protocol_version: Option<ProtocolVersion>,
-    port: u16,
-}
-
-fn health_check(shape: Shape, props: &Props) -> Result<HealthCheck, Fault> {
-    let Shape { backend, target_type, .. } = shape;
-    let stated = props.get(|props| props.health_check_config.clone()).unwrap_or_default();
-    let local = backend.and_then(|backend| backend.local_check_port(target_type)).filter(|_| !shape.protocol.is_http());
-    let is_grpc = shape.protocol_version == Some(ProtocolVersion::Grpc);
-    let (protocol, path, interval, timeout, threshold) = match local {
-        Some(_) => (Protocol::Http, "/healthz", 10, 6, 2),
-        None if is_grpc => (shape.protocol, "/AWS.ALB/healthcheck", 15, 5, 3),
-        None if shape.protocol.is_http() => (shape.protocol, "/", 15, 5, 3),
-        None if target_type == TargetType::Alb => (Protocol::Http, "/", 15, 5, 3),
-        None => (Protocol::Tcp, "/", 15, 5, 3),
-    };
-    let port = match (stated.health_check_port.as_deref(), backend) {
-        (None, _) => local,
-        (Some("traffic-port"), _) => None,
-        // As upstream has it, an ALB is checked on the port that takes its traffic.
-        (Some(_), None) => Some(shape.port),
-        (Some(text), Some(backend)) => match text.parse() {
-            Ok(number) => Some(port_number(number)?),
-            Err(_) => backend.check_port(target_type, &CheckPort::Name(text.into()))?,
-        },
-    };
-    let (protocol, codes) = (stated.health_check_protocol.unwrap_or(protocol), stated.matcher.unwrap_or_default());
-    let matcher = match is_grpc {
-        true => Matcher::Grpc(codes.grpc_code.unwrap_or_else(|| "12".into())),
-        false => Matcher::Http(codes.http_code.unwrap_or_else(|| "200-399".into())),
-    };
-    Ok(HealthCheck {
-        protocol,
-        port,
-        path: protocol.is_http().then(|| stated.health_check_path.unwrap_or_else(|| path.into())),
-        matcher: protocol.is_http().then_some(matcher),
-        interval_seconds: stated.health_check_interval.unwrap_or(interval),
-        timeout_seconds: stated.health_check_timeout.or(Some(timeout)),
-        healthy_threshold: stated.healthy_threshold_count.unwrap_or(threshold),
-        unhealthy_threshold: stated.unhealthy_threshold_count.unwrap_or(threshold),
-    })
 }

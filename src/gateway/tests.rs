@@ -144,6 +144,25 @@ spec: {targetReference: {name: web}}",
     assert!(matches!(last("other"), Chore::RemoveFinalizer(object, _) if object.name == "web"));
 }
 
+#[test]
+fn without_an_account_discovery_finds_a_subnet_for_each_address() {
+    let (mut cluster, settings) = (Cluster::from_yaml(&BASE.replace("alb", "nlb")), Settings::for_tests(&[]));
+    cluster.apply_yaml(
+        "apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: main}
+spec: {scheme: internet-facing, loadBalancerSubnets: [{eipAllocation: eipalloc-a}, {eipAllocation: eipalloc-b}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: main}
+spec: {gatewayClassName: nlb, listeners: [], infrastructure: {parametersRef: {name: main}}}",
+    );
+    let roster = front::rosters(&cluster, &settings).remove(0);
+    let stack = Offline::lenient().build(Live::default(), |facts| build(&roster, &cluster, &settings, facts));
+    assert_eq!((stack.diagnostics, stack.balancers[0].spec.subnets.len()), (Vec::new(), 2));
+}
+
 proptest! {
     #[test]
     fn weights_fit_and_keep_their_shares(weights in proptest::collection::vec(prop_oneof![0..3u64, 0..=1_000_000u64], 1..6)) {

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use super::class::{Claim, Class, claim, is_ours, looks_meant_for_us};
 use crate::annotations::{alb, quote};
 use crate::build;
-use crate::cluster::{Cluster, Ingress, Object};
+use crate::cluster::{Cluster, Ingress, Link, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
-use crate::model::{Balancer, Departure, Destination, Roster, StackId, StackKind};
-use crate::settings::{Settings, parse_bool};
-
-const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
+use crate::model::{Departure, Destination, GROUP_FINALIZER, Roster, StackId, StackKind};
+use crate::settings::Settings;
 
 /// The stack that it belongs to, and those whose finalizer it holds.
 pub fn stacks_of(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
@@ -68,8 +66,16 @@ pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) ->
 pub(super) fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Box<dyn Iterator<Item = &'a Arc<Ingress>> + 'a> {
     match id.owner() {
         Some((namespace, name)) => Box::new(cluster.ingresses.get(namespace, name).into_iter()),
-        None => Box::new(cluster.ingresses.iter()),
+        None if is_group_of_a_class(&id.name, cluster) => Box::new(cluster.ingresses.iter()),
+        None => Box::new(cluster.ingresses.linked(Link::to_stack(id))),
     }
+}
+
+/// An Ingress joins such a group without naming it.
+fn is_group_of_a_class(name: &str, cluster: &Cluster) -> bool {
+    let of_auto_mode = cluster.auto_mode_class_params.iter().flat_map(|params| &params.spec.group);
+    let groups = cluster.class_params.iter().flat_map(|params| &params.spec.group);
+    groups.chain(of_auto_mode).any(|group| group.name.trim() == name)
 }
 
 pub(super) fn gather<'a>(
@@ -126,8 +132,7 @@ fn destination(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Opt
 
 fn departure(ingress: &Ingress, destination: Destination) -> Departure {
     let attributes = alb::LOAD_BALANCER_ATTRIBUTES.peek(&ingress.meta.annotations).or_default();
-    let protection = attributes.get(Balancer::DELETION_PROTECTION).and_then(|text| parse_bool(text).ok());
-    build::departure(ingress, destination, protection)
+    build::departure(ingress, destination, &attributes)
 }
 
 fn finalized_by(ingress: &Ingress) -> impl Iterator<Item = StackId> {

@@ -50,6 +50,26 @@ fn one_roster_is_the_same_as_among_all() {
 }
 
 #[test]
+fn a_change_to_a_service_reaches_the_stacks_that_use_it() {
+    let mut reached = 0;
+    for case in golden::cases("ingress") {
+        for (_, cluster, _) in case.scenes() {
+            for service in cluster.services.iter() {
+                let users = cluster.ingresses.in_namespace(&service.meta.namespace);
+                let users = users.filter(|one| uses_service(one, &service.meta.name));
+                let change = crate::cluster::Change::Service { old: None, new: Some(service.clone()) };
+                let affected = crate::front::affected(&change, &cluster, &case.settings);
+                for id in users.flat_map(|one| stacks_of(one, &cluster, &case.settings)) {
+                    assert!(affected.contains(&id), "{}: {id}", case.name);
+                    reached += 1;
+                }
+            }
+        }
+    }
+    assert!(reached > 0);
+}
+
+#[test]
 fn check_judges_a_draft_and_not_the_stored_ingress() {
     let (cluster, settings) = scene("group");
     let mut draft = Ingress::clone(cluster.ingresses.get("default", "a").unwrap());

@@ -15,5 +15,5 @@ pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupR
 pub use report::{ListenerReport, Objection, ParentReport, Report, RouteReport};
 pub use roster::{Departure, Destination, Member, Roster};
 pub use stack::{ManagedSecurityGroup, Stack};
-pub use stack_id::{CLUSTER_TAG, SHARED_GROUP_TAG, StackId, StackKind};
+pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_GROUP_TAG, StackId, StackKind};
 pub use target_group::{Binding, GroupRef, TargetGroup, Targets};

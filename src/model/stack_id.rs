@@ -8,6 +8,8 @@ use lbc_aws::Tags;
 pub const CLUSTER_TAG: &str = "elbv2.k8s.aws/cluster";
 /// With [`CLUSTER_TAG`], marks the backend security group that all stacks share.
 pub const SHARED_GROUP_TAG: (&str, &str) = ("elbv2.k8s.aws/resource", "backend-sg");
+/// Followed by the name of an explicit Ingress group.
+pub const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
 /// Written by the ALB Ingress Controller, upstream's predecessor.
 const LEGACY_CLUSTER_TAG: &str = "ingress.k8s.aws/cluster";
 
@@ -57,7 +59,7 @@ impl StackId {
 
     pub fn finalizer(&self) -> String {
         match self.kind {
-            StackKind::Ingress if self.owner().is_none() => format!("group.ingress.k8s.aws/{}", self.name),
+            StackKind::Ingress if self.owner().is_none() => format!("{GROUP_FINALIZER}{}", self.name),
             StackKind::Ingress | StackKind::Service => self.kind.key("resources"),
             StackKind::AlbGateway => "gateway.k8s.aws/alb".into(),
             StackKind::NlbGateway => "gateway.k8s.aws/nlb".into(),

@@ -11,9 +11,6 @@ use super::{Attributed, Read, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::model::{Balancer, Shared};
 
-/// The most that ModifyLoadBalancerAttributes takes.
-const BATCH: usize = 20;
-
 /// AWS's defaults that do not depend on the resource, by the end of the key.
 const DEFAULTS: [(&str, &str); 31] = [
     (".s3.enabled", "false"),
@@ -126,13 +123,9 @@ impl Planner<'_> {
         }
         self.memory.set_attribute_keys(arn, remembered);
 
-        let batch = |batch: &[(String, String)]| {
-            let cause = format!("set {}", list(batch.iter().map(|(key, value)| format!("{key}={value}"))));
-            let write = Write::SetAttributes { of, arn: arn.into(), attributes: batch.iter().cloned().collect() };
-            Step::new(write, subject(), cause).or(on_refusal.clone())
-        };
-        self.set_pairs(changes, owners, Shared::Attribute, |changes| {
-            Vec::from_iter(changes).chunks(BATCH).map(batch).collect()
+        self.set_pairs(changes, owners, Shared::Attribute, |attributes| {
+            let cause = format!("set {}", list(attributes.iter().map(|(key, value)| format!("{key}={value}"))));
+            Step::new(Write::SetAttributes { of, arn: arn.into(), attributes }, subject(), cause).or(on_refusal.clone())
         });
     }
 

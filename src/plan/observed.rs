@@ -1,6 +1,7 @@
 //! What exists of one stack.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use lbc_aws::{
     Actions, Attributes, Listener, LoadBalancer, Protection, Rule, SecurityGroup, Tags, Target, TargetGroup,
@@ -20,7 +21,7 @@ pub struct Observed {
     pub groups: Vec<TargetGroup>,
     pub bindings: Vec<ObservedBinding>,
     /// By ARN. Always known for load balancers and target groups; read on demand for listeners and rules.
-    pub tags: BTreeMap<String, Tags>,
+    pub tags: BTreeMap<String, Arc<Tags>>,
     pub details: Details,
 }
 
@@ -161,7 +162,7 @@ impl Observed {
         let view = |live: &ObservedBalancer| {
             let mut balancer = live.balancer.clone();
             balancer.spec.subnets.sort_by(|a, b| a.subnet_id.cmp(&b.subnet_id));
-            let mut tags = self.tags.get(&balancer.arn).cloned().unwrap_or_default();
+            let mut tags = self.tags.get(&balancer.arn).map_or_else(Tags::new, |tags| Tags::clone(tags));
             tags.retain(|key, _| key != CLUSTER_TAG && !tracking.contains_key(key));
             let listeners = live.listeners.iter().map(|live| live.listener.clone()).collect();
             (self.role_of(id, live).to_owned(), LiveBalancer { balancer, tags, listeners })
@@ -178,7 +179,7 @@ impl Observed {
     pub fn learn(&mut self, detail: Detail) {
         let details = &mut self.details;
         match detail {
-            Detail::Tags(tags) => self.tags.extend(tags),
+            Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
             Detail::Attributes(arn, value) => drop(details.attributes.insert(arn, value)),
             Detail::Certificates(arn, value) => drop(details.certificates.insert(arn, value)),
             Detail::WebAcl(arn, value) => drop(details.web_acls.insert(arn, value)),

@@ -86,7 +86,7 @@ impl<'a> Planner<'a> {
         pairs: Pairs,
         owners: &[ObjectRef],
         setting: fn(String) -> Shared,
-        steps: impl Fn(Pairs) -> Vec<Step>,
+        step: impl Fn(Pairs) -> Step,
     ) {
         let mut by_authors = BTreeMap::<Vec<ObjectRef>, Pairs>::new();
         for (key, value) in pairs.clone() {
@@ -96,10 +96,9 @@ impl<'a> Planner<'a> {
                 .or_default()
                 .insert(key, value);
         }
-        let together = || steps(pairs).into_iter().map(|step| step.of(owners).or(OnRefusal::Split)).collect();
-        if by_authors.len() < 2 || !self.chain(together()) {
+        if by_authors.len() < 2 || !self.step(step(pairs).of(owners).or(OnRefusal::Split)) {
             for (authors, pairs) in by_authors {
-                self.chain(steps(pairs).into_iter().map(|step| step.of(&authors)).collect());
+                self.step(step(pairs).of(&authors));
             }
         }
     }

@@ -1,5 +1,7 @@
 //! The effect of our own writes on what we know, so that nothing is read back.
 
+use std::sync::Arc;
+
 use lbc_aws::{
     Attributes, BalancerKind, InboundRule, Listener, ListenerSpec, LoadBalancer, Protection, Rule, RuleSpec,
     SecurityGroup, Tags, TargetGroup,
@@ -29,7 +31,7 @@ impl Observed {
         self.details.protections.insert(arn.clone(), None);
         self.details.capacities.insert(arn.clone(), None);
         self.details.states_read.insert(arn.clone());
-        self.tags.insert(arn, tags);
+        self.tags.insert(arn, tags.into());
         self.balancers.push(ObservedBalancer { balancer, listeners: Vec::new() });
     }
 
@@ -46,20 +48,20 @@ impl Observed {
                 self.details
                     .targets
                     .extend((spec.target_type == lbc_aws::TargetType::Alb).then(|| (id.clone(), vec![])));
-                self.tags.insert(id.clone(), tags);
+                self.tags.insert(id.clone(), tags.into());
                 self.groups.retain(|group| group.arn != id);
                 self.groups.push(TargetGroup { arn: id, vpc_id: None, spec, balancer_arns: Vec::new() });
             }
             Write::CreateListener { balancer, spec, tags } => {
                 self.details.attributes.insert(id.clone(), Attributes::new());
                 self.details.certificates.insert(id.clone(), Vec::new());
-                self.tags.insert(id.clone(), tags);
+                self.tags.insert(id.clone(), tags.into());
                 let listener = Listener { arn: id, spec: stored_listener(spec, None) };
                 let owner = self.balancers.iter_mut().find(|live| live.balancer.arn == balancer)?;
                 owner.listeners.push(ObservedListener { listener, rules: Vec::new() });
             }
             Write::CreateRule { listener, priority, spec, tags } => {
-                self.tags.insert(id.clone(), tags);
+                self.tags.insert(id.clone(), tags.into());
                 let rules = &mut self.listeners_mut().find(|live| live.listener.arn == listener)?.rules;
                 let place = rules.partition_point(|rule| rule.priority < priority);
                 rules.insert(place, Rule { arn: id, priority, spec: stored_rule(spec) });
@@ -178,7 +180,7 @@ impl Observed {
 
     fn tags_mut(&mut self, id: &str) -> Option<&mut Tags> {
         if self.tags.contains_key(id) {
-            return self.tags.get_mut(id);
+            return self.tags.get_mut(id).map(Arc::make_mut);
         }
         self.security_group_mut(id).map(|group| &mut group.tags)
     }

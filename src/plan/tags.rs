@@ -47,7 +47,7 @@ impl Planner<'_> {
         let extra: Vec<String> = extra.cloned().collect();
         self.set_pairs(changed, owner.cloned().as_slice(), Shared::Tag, |tags| {
             let cause = format!("set tags {}", list(tags.iter().map(|(key, value)| format!("{key}={value}"))));
-            vec![Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)]
+            Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)
         });
         if extra.is_empty() || (owner.is_none() && !self.held.is_empty()) {
             return;

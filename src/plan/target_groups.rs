@@ -17,10 +17,25 @@ impl Planner<'_> {
     pub(super) fn target_groups(&mut self) {
         for wanted in &self.stack.target_groups {
             match self.pairs.groups.get(wanted.resource.as_str()).copied() {
+                Some(live) if self.is_a_held_routes_group(wanted, live) => self.refuse_to_take(wanted),
                 Some(live) => self.update_group(wanted, live),
                 None => self.create_group(wanted),
             }
         }
+    }
+
+    /// Two routes' names can join to one resource tag, and the build sees that only if it reads both routes.
+    fn is_a_held_routes_group(&self, wanted: &TargetGroup, live: &lbc_aws::TargetGroup) -> bool {
+        wanted.owner.kind.is_route() && self.memory.owners(&live.arn).is_some_and(|all| !all.is_disjoint(&self.held))
+    }
+
+    fn refuse_to_take(&mut self, wanted: &TargetGroup) {
+        let message = format!(
+            "the names of route and backend join to {:?}, which also identifies a target group of another route",
+            wanted.resource
+        );
+        let fix = "rename the route or the backend";
+        self.plan.hold = Some(Diagnostic::new(Code::Conflict, &wanted.owner, Field::Object, message, fix));
     }
 
     fn create_group(&mut self, wanted: &TargetGroup) {

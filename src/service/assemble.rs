@@ -23,7 +23,7 @@ pub(super) fn fill(stack: &mut Stack, config: Config, source: &Source, facts: &F
     if source.settings.gates.on(Gate::EnhancedDefaultBehavior) {
         reset_removed_alpn(&mut listeners, facts);
     }
-    let live = facts.live.balancers.get(Balancer::MAIN).map(|live| &live.balancer);
+    let live = facts.live.main().map(|live| &live.balancer);
     let scheme =
         wanted.scheme.or(live.map(|live| live.spec.scheme)).unwrap_or(source.settings.default_load_balancer_scheme);
     let placement = placement(&wanted, scheme);
@@ -83,7 +83,7 @@ pub(super) fn rehearse(wanted: &BalancerConfig, source: &Source) {
 }
 
 fn reset_removed_alpn(listeners: &mut [Listener], facts: &Facts) {
-    let live = facts.live.balancers.get(Balancer::MAIN).map_or(&[][..], |live| &live.listeners);
+    let live = facts.live.main().map_or(&[][..], |live| &live.listeners);
     for Listener { spec, .. } in listeners.iter_mut().filter(|listener| listener.spec.protocol.is_secure()) {
         let has_policy = live.iter().any(|live| live.spec.port == spec.port && live.spec.alpn.is_some());
         spec.alpn = spec.alpn.or(has_policy.then_some(AlpnPolicy::None));

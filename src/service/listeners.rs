@@ -1,11 +1,11 @@
 //! From the Service's ports to listeners.
 
-use lbc_aws::{ListenerSpec, Protocol, Tags};
+use lbc_aws::{Protocol, Tags};
 
 use super::targets::Groups;
 use super::{Source, actions};
 use crate::annotations::{nlb, quote};
-use crate::build::{Backend, Fault};
+use crate::build::{Backend, Fault, bare_listener};
 use crate::cluster::{PortProtocol, ServicePort};
 use crate::diagnostic::{Code, Field};
 use crate::model::{Certificate, Listener};
@@ -73,28 +73,17 @@ fn listener<'a>(
             .filter(|name| !name.is_empty())
             .or(source.settings.default_ssl_policy.clone())
     };
-    let (ssl_policy, alpn) = if is_tls { (Some(policy()), reader.get(nlb::ALPN_POLICY).ok()) } else { (None, None) };
     let owner = reader.object();
-    let certificates = certificates.iter().filter(|_| is_tls);
-    Some(Listener {
-        resource: port.to_string(),
-        owners: vec![owner.clone()],
-        spec: ListenerSpec {
-            port,
-            protocol,
-            default_actions: answer?.into(),
-            default_certificate: None,
-            ssl_policy,
-            alpn,
-            mutual_tls: None,
-        },
-        keeps_certificates: false,
-        default_owner: Some(owner.clone()),
-        certificates: certificates.map(|arn| Certificate { arn: arn.clone(), owner: owner.clone() }).collect(),
-        attributes: attributes.into_iter().filter(|_| !is_tls).collect(),
-        tags: Tags::new(),
-        rules: Vec::new(),
-    })
+    let mut listener = bare_listener(port, protocol, vec![owner.clone()], Tags::new());
+    if is_tls {
+        (listener.spec.ssl_policy, listener.spec.alpn) = (Some(policy()), reader.get(nlb::ALPN_POLICY).ok());
+        let owned = |arn: &String| Certificate { arn: arn.clone(), owner: owner.clone() };
+        listener.certificates = certificates.iter().map(owned).collect();
+    } else {
+        listener.attributes = attributes;
+    }
+    (listener.spec.default_actions, listener.default_owner) = (answer?.into(), Some(owner.clone()));
+    Some(listener)
 }
 
 impl Upgrades {

@@ -5,8 +5,8 @@ use crate::annotations::{nearest, nlb, quote};
 use crate::build::{self, Fault};
 use crate::cluster::{Cluster, Object, Service, ServiceType};
 use crate::diagnostic::{Code, Diagnostic, Field};
-use crate::model::{Balancer, Destination, Roster, StackId, StackKind};
-use crate::settings::{Gate, Settings, parse_bool};
+use crate::model::{Destination, Roster, StackId, StackKind};
+use crate::settings::{Gate, Settings};
 
 pub const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
 pub const NLB_IP: &str = "nlb-ip";
@@ -36,9 +36,8 @@ pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
         roster.members.push(build::member(&**service));
     } else if service.meta.has_finalizer(&id.finalizer()) {
         let attributes = nlb::ATTRIBUTES.peek(&service.meta.annotations).or_default();
-        let protection = attributes.get(Balancer::DELETION_PROTECTION).and_then(|value| parse_bool(value).ok());
         let destination = if service.meta.is_deleting() { Destination::Deleted } else { Destination::Released };
-        roster.departures.push(build::departure(&**service, destination, protection));
+        roster.departures.push(build::departure(&**service, destination, &attributes));
     }
     roster
 }

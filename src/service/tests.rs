@@ -1,5 +1,6 @@
 use super::*;
 use crate::annotations::{self, Scope};
+use crate::cluster::Change;
 use crate::diagnostic::Code;
 use crate::golden::{self, FrontEnd};
 
@@ -48,4 +49,7 @@ fn an_action_uses_the_services_that_it_names() {
     let service = cluster.services.get("default", "web").unwrap();
     assert!(uses_service(service, "canary"));
     assert!(!uses_service(service, "web"));
+    let change = Change::Service { old: None, new: cluster.services.get("default", "canary").cloned() };
+    let affected = crate::front::affected(&change, &cluster, &case.settings);
+    assert_eq!(Vec::from_iter(affected), Vec::from_iter(stack_of(service, &case.settings)));
 }

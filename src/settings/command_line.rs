@@ -32,6 +32,11 @@ impl Settings {
         Ok(base)
     }
 
+    /// Whether the flag of this name, without its dashes, was given.
+    pub fn states(&self, name: &str) -> bool {
+        self.given.iter().any(|(index, _)| FLAGS[*index].name() == name)
+    }
+
     fn apply(&mut self, index: usize, text: &str) -> Result<(), SettingsError> {
         let flag = &FLAGS[index];
         (flag.set)(self, text).map_err(|fix| SettingsError(format!("--{} cannot be {text:?}: {fix}", flag.name())))?;

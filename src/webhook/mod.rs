@@ -16,6 +16,7 @@ mod tests;
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
+pub use certificate::verify as verify_certificate;
 pub use offline::refusals;
 use review::{Review, Verdict};
 use tokio::sync::watch;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::support::*;
 
 const GATE: &str = "--feature-gates=GlobalAcceleratorController=true";
-const OBJECT: &str = "globalaccelerator/edge";
+pub const OBJECT: &str = "globalaccelerator/edge";
 
 fn start(launch: Launch) -> Env {
     let env = Env::without_controller();
@@ -14,7 +14,7 @@ fn start(launch: Launch) -> Env {
     env
 }
 
-fn accelerator(spec: Value) -> Value {
+pub fn accelerator(spec: Value) -> Value {
     json!({"apiVersion": "aga.k8s.aws/v1beta1", "kind": "GlobalAccelerator", "metadata": {"name": "edge"}, "spec": spec})
 }
 
@@ -28,7 +28,7 @@ fn list(env: &Env, operation: &str, params: Value) -> Vec<Value> {
 }
 
 /// One line for each endpoint group, such as `TCP 80-80 80>8080 net:128`.
-fn routes(env: &Env) -> Vec<String> {
+pub fn routes(env: &Env) -> Vec<String> {
     let mut lines = Vec::new();
     for accelerator in list(env, "ListAccelerators", json!({})) {
         for listener in list(env, "ListListeners", json!({"AcceleratorArn": accelerator["AcceleratorArn"]})) {
@@ -54,7 +54,7 @@ fn routes(env: &Env) -> Vec<String> {
     lines
 }
 
-fn wait_ready(env: &Env) -> Value {
+pub fn wait_ready(env: &Env) -> Value {
     env.wait("a ready accelerator", || {
         let mut object = env.get(OBJECT);
         let current = object["status"]["observedGeneration"] == object["metadata"]["generation"];
@@ -72,6 +72,8 @@ fn an_accelerator_follows_its_endpoints_and_its_edits_and_is_disabled_before_it_
     env.wait_event(OBJECT, "FailedBuildModel", "Ingress default/web does not exist");
     env.apply(&ingress("web", "/", "web", &[("listen-ports", r#"[{"HTTP": 80}, {"HTTP": 81}, {"HTTP": 90}]"#)]));
     env.wait_eq("discovered ports", ["TCP 80-81 90-90 app:128"], || routes(&env));
+    env.apply(&ingress("web", "/", "web", &[("listen-ports", r#"[{"HTTP": 80}, {"HTTP": 81}, {"HTTP": 91}]"#)]));
+    env.wait_eq("a changed port", ["TCP 80-81 91-91 app:128"], || routes(&env));
     let status = wait_ready(&env);
     assert!(status["dnsName"].is_string() && status["ipSets"][0]["ipAddresses"][0].is_string(), "{status}");
 
@@ -80,6 +82,7 @@ fn an_accelerator_follows_its_endpoints_and_its_edits_and_is_disabled_before_it_
         json!({"tags": {"team": "shop"}, "listeners": [tcp(80, 80, json!({"endpoints": [alb]})), tcp(81, 81, moved)]});
     env.apply(&accelerator(edited));
     env.wait_event(OBJECT, "WarningEndpoints", "spec.listeners[1].endpointGroups[0].endpoints[0]");
+    assert_eq!(routes(&env), ["TCP 80-80 app:128", "TCP 81-81 81>90 app:128"]);
     env.apply(&nlb("raw", "web", &[]));
     env.wait_eq("the edit", ["TCP 80-80 app:128", "TCP 81-81 81>90 net:7"], || routes(&env));
     assert_eq!(wait_ready(&env)["acceleratorARN"], status["acceleratorARN"]);
@@ -113,8 +116,18 @@ fn an_accelerator_is_found_by_its_tags_after_a_crash_and_after_being_retained() 
     env.apply(&accelerator(manifest["spec"].take()));
     assert_eq!(wait_ready(&env)["acceleratorARN"], first["acceleratorARN"]);
     assert!(env.cloud.calls().iter().all(|call| !call.is_write()));
-    env.delete(OBJECT);
+
+    let arn = &first["acceleratorARN"];
+    let untag = json!({"ResourceArn": arn, "TagKeys": ["aga.k8s.aws/stack"]});
+    env.cloud.call("globalaccelerator", "UntagResource", untag).unwrap();
+    env.restart_controller();
+    env.wait("the lost tag", || {
+        let tags = env.cloud.call("globalaccelerator", "ListTagsForResource", json!({"ResourceArn": arn})).unwrap();
+        tags.to_string().contains("aga.k8s.aws/stack")
+    });
+    env.crash_after("DeleteListener", || env.delete(OBJECT));
     env.wait_account_empty();
+    env.wait_gone(OBJECT);
 }
 
 #[test]
@@ -131,4 +144,23 @@ fn overlapping_ports_are_refused_and_another_fault_changes_nothing() {
     env.wait_event(OBJECT, "FailedBuildModel", "the listener has no port 80");
     env.wait_eq("the reason", "ModelBuildFailed", || env.get(OBJECT)["status"]["conditions"][0]["reason"].take());
     assert_eq!(routes(&env), ["TCP 80-80"]);
+}
+
+#[test]
+fn an_endpoint_waits_for_an_active_load_balancer_and_a_refused_default_is_named() {
+    let env = start(Launch::default());
+    env.cloud.configure(|conditions| conditions.provisioning = Duration::from_secs(3600));
+    env.app("web", 1);
+    env.apply(&nlb("raw", "web", &[("ssl-cert", cloud::WILDCARD_CERTIFICATE)]));
+    let with = |endpoint: &Value| accelerator(json!({"listeners": [tcp(80, 80, json!({"endpoints": [endpoint]}))]}));
+    let mut endpoint = json!({"type": "Service", "name": "raw"});
+    env.apply(&with(&endpoint));
+    env.wait_event(OBJECT, "WarningEndpoints", "in the state provisioning");
+    assert_eq!(routes(&env), ["TCP 80-80"]);
+
+    env.cloud.configure(|conditions| conditions.provisioning = Duration::ZERO);
+    env.wait_event(OBJECT, "FailedDeploy", "clientIPPreservationEnabled: false");
+    endpoint["clientIPPreservationEnabled"] = false.into();
+    env.apply(&with(&endpoint));
+    env.wait_eq("the endpoint", ["TCP 80-80 net:128"], || routes(&env));
 }

@@ -106,6 +106,24 @@ fn a_pending_certificate_holds_only_its_own_ingress() {
 }
 
 #[test]
+fn a_failed_request_is_reported_and_repeated_early_only_once_it_is_deleted() {
+    let env = requesting();
+    env.cloud.configure(|conditions| conditions.issuance_fails = true);
+    env.apply(&at_host("web", "a.example.com", &[("create-acm-cert", "true")]));
+    env.wait_event("ingress/web", "FailedBuildModel", "CAA_ERROR");
+    env.cloud.configure(|conditions| conditions.issuance_fails = false);
+    let looks = env.successes("DescribeCertificate");
+    env.restart_controller();
+    env.wait("further looks at it", || env.successes("DescribeCertificate") > looks + 2);
+    assert_eq!(env.successes("RequestCertificate"), 1);
+
+    let failed = env.cloud.call("acm", "ListCertificates", json!({"CertificateStatuses": ["FAILED"]})).unwrap();
+    let arn = &failed["CertificateSummaryList"][0]["CertificateArn"];
+    env.cloud.call("acm", "DeleteCertificate", json!({"CertificateArn": arn})).unwrap();
+    wait_served_with(&env, "DomainName", json!("a.example.com"));
+}
+
+#[test]
 fn a_private_certificate_needs_no_dns_and_is_not_discovered_by_others() {
     let env = requesting();
     env.apply(&at_host("web", "web.corp.invalid", &[("create-acm-cert", "true"), ("acm-pca-arn", AUTHORITY)]));
@@ -128,6 +146,30 @@ fn a_record_that_another_certificate_needs_stays() {
     env.cloud.call("acm", "DeleteCertificate", theirs).unwrap();
     let left = env.cloud.leftovers();
     assert!(left.len() == 1 && left[0].contains("a.example.com"), "{left:?}");
+}
+
+#[test]
+fn a_record_that_someone_else_wrote_is_neither_overwritten_nor_deleted() {
+    let env = requesting();
+    let call = |service, operation, params| env.cloud.call(service, operation, params).unwrap();
+    let theirs = call("acm", "RequestCertificate", json!({"DomainName": "a.example.com", "ValidationMethod": "DNS"}));
+    let detail = call("acm", "DescribeCertificate", theirs.clone());
+    let record = &detail["Certificate"]["DomainValidationOptions"][0]["ResourceRecord"];
+    let set =
+        json!({"Name": record["Name"], "Type": "CNAME", "TTL": 300, "ResourceRecords": [{"Value": record["Value"]}]});
+    let changes = json!({"Changes": [{"Action": "CREATE", "ResourceRecordSet": set}]});
+    call("route53", "ChangeResourceRecordSets", json!({"HostedZoneId": cloud::HOSTED_ZONE, "ChangeBatch": changes}));
+    // Gone from this region's list, it is like a certificate of another region.
+    call("acm", "DeleteCertificate", theirs);
+
+    let mut manifest = at_host("web", "a.example.com", &[("create-acm-cert", "true")]);
+    manifest["spec"]["tls"] = json!([{"hosts": ["b.example.com"]}]);
+    env.apply(&manifest);
+    env.address("ingress/web");
+    env.crash_after("DeleteCertificate", || env.delete("ingress/web"));
+    env.wait_gone("ingress/web");
+    let left = call("route53", "ListResourceRecordSets", json!({"HostedZoneId": cloud::HOSTED_ZONE}));
+    assert_eq!(left["ResourceRecordSets"], json!([set]));
 }
 
 #[test]

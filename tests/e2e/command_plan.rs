@@ -73,3 +73,38 @@ fn a_plan_is_what_the_controller_then_does() {
     let blind = plan(&env, &[]);
     assert!(blind.code == Some(1) && !blind.stdout.contains("No changes"), "{}", blind.stdout);
 }
+
+#[test]
+fn a_gateway_and_an_edit_of_its_route_are_planned_as_they_then_happen() {
+    let env = Env::without_controller();
+    env.apply(&std::fs::read_to_string(project_file("crates/sandbox/gateway-api.yaml")).unwrap());
+    let object = |kind: &str, spec: Value| json!({"apiVersion": "gateway.networking.k8s.io/v1", "kind": kind, "metadata": {"name": "main"}, "spec": spec});
+    let route = |path: &str| {
+        let rule = json!({"matches": [{"path": {"value": path}}], "backendRefs": [{"name": "web", "port": 80}]});
+        object("HTTPRoute", json!({"parentRefs": [{"name": "main"}], "rules": [rule]}))
+    };
+    let listeners = json!([{"name": "http", "protocol": "HTTP", "port": 80}]);
+    env.apply(&service("web", "web", "NodePort"));
+    for manifest in [
+        object("GatewayClass", json!({"controllerName": "gateway.k8s.aws/alb"})),
+        object("Gateway", json!({"gatewayClassName": "main", "listeners": listeners})),
+        route("/cart"),
+    ] {
+        env.wait("the Gateway API", || env.try_apply(&manifest));
+    }
+    follows(&env, planned(&env, &[]), || env.start_controller(Launch::default()));
+
+    let path = env.dir().join("route.json");
+    std::fs::write(&path, route("/basket").to_string()).unwrap();
+    follows(&env, planned(&env, &["-f", path.to_str().unwrap()]), || env.apply(&route("/basket")));
+
+    let explain = |object| env.cli(&["explain", object, "--cluster-name", cloud::CLUSTER]).stdout;
+    assert!(explain("gateway/main").contains("it serves HTTPRoute default/main"));
+    let of_route = explain("httproute/main");
+    assert!(of_route.contains("path /basket") && !of_route.contains("it shares"), "{of_route}");
+
+    env.delete("gatewayclass/main");
+    env.wait("doctor to name what blocks the deletion", || {
+        env.cli(&["doctor", "--cluster-name", cloud::CLUSTER]).stdout.contains("Deletions\n  broken  GatewayClass")
+    });
+}

@@ -61,9 +61,9 @@ fn a_broken_route_is_refused_alone_while_its_neighbour_is_edited() {
     env.apply(&broken);
     let refusal = wait_condition(&env, "httproute/broken", "/parents/0", "Accepted", "UnsupportedValue");
     assert!(refusal["message"].as_str().unwrap().contains("spec.rules[0].filters[0]"), "{refusal}");
-    // Only AWS objects to this one: a rule takes five values at most.
+    // Only AWS objects to this one: a rule takes six wildcards at most.
     let mut excessive = route("excessive", "/excessive", "web");
-    excessive["spec"]["rules"][0]["matches"][0]["headers"] = json!([{"name": "x-team", "value": "a,b,c,d"}]);
+    excessive["spec"]["rules"][0]["matches"][0]["headers"] = json!([{"name": "x-team", "value": "*a*b*c*d*e*f*"}]);
     env.apply(&excessive);
     wait_condition(&env, "httproute/excessive", "/parents/0", "Accepted", "NotDeployed");
 
@@ -129,6 +129,42 @@ fn a_gateway_can_be_rehearsed_paused_and_retained() {
     env.wait_served(&format!("http://{address}/one"), "web");
     annotated(json!({}));
     assert_eq!(env.address("gateway/main"), address);
+}
+
+#[test]
+fn a_gateway_changes_between_an_alb_and_an_nlb_class_without_a_gap() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.app("web", 1);
+    env.apply(&route("web", "/", "web"));
+    let rules = json!([{"backendRefs": [{"name": "web", "port": 80}]}]);
+    env.apply(&object("TCPRoute", "web", json!({"parentRefs": [{"name": "main"}], "rules": rules})));
+    let set_class = |class, protocol| {
+        env.apply(&gateway("main", class, json!([{"name": "web", "protocol": protocol, "port": 80}])))
+    };
+    env.start_controller(Launch::default());
+    set_class("alb", "HTTP");
+    for (class, protocol, route) in [("nlb", "TCP", "tcproute/web"), ("alb", "HTTP", "httproute/web")] {
+        let old = env.address("gateway/main");
+        let traffic = env.traffic(&format!("http://{old}/"), &["web"]);
+        env.start_controller(Launch::default().flag("--handover-delay=1h"));
+        set_class(class, protocol);
+        let new =
+            env.wait("another address", || env.kube.address("gateway/main").ok().filter(|address| *address != old));
+        assert_eq!(env.serves(&format!("http://{new}/"), "web"), Ok(()));
+        let new_traffic = env.traffic(&format!("http://{new}/"), &["web"]);
+        wait_condition(&env, route, "/parents/0", "Accepted", "Accepted");
+        env.settle();
+        traffic.assert_unbroken();
+
+        env.start_controller(Launch::default());
+        let finalizers = || env.get("gateway/main")["metadata"]["finalizers"].clone();
+        env.wait_eq("the finalizers", json!([format!("gateway.k8s.aws/{class}")]), finalizers);
+        assert_eq!((env.names("LoadBalancers").len(), env.names("TargetGroups").len()), (1, 1));
+        new_traffic.assert_unbroken();
+    }
+    env.delete("gateway/main");
+    env.wait_account_empty();
 }
 
 fn secret(name: &str, certificate: &str, key: &str) -> Value {

@@ -47,7 +47,7 @@ impl ErrorKind {
             | "TooManyRequests"
             | "EC2Throttled"
             | "PriorRequestNotComplete" => Self::Throttled,
-            "AccessDenied" | "UnauthorizedOperation" | "OptInRequired" => Self::Denied,
+            "AccessDenied" | "AccessDeniedForDependency" | "UnauthorizedOperation" | "OptInRequired" => Self::Denied,
             _ if CREDENTIAL_CODES.contains(&code) => Self::Denied,
             "ResourceInUse"
             | "DependencyViolation"
@@ -57,6 +57,7 @@ impl ErrorKind {
             | "AcceleratorNotDisabled"
             | "AssociatedListenerFound"
             | "AssociatedEndpointGroupFound"
+            | "TrustStoreNotReady"
             | "RequestInProgress" => Self::InUse,
             "DuplicateTagKeys" | "FilterLimitExceeded" => Self::Invalid,
             "PriorityInUse" => Self::Duplicate,
@@ -77,7 +78,7 @@ impl ErrorKind {
                 Self::NotFound
             }
             _ if code.contains("Duplicate") || code.ends_with("AlreadyExists") => Self::Duplicate,
-            _ if code.starts_with("TooMany") || code.contains("Limit") => Self::Quota,
+            _ if code.starts_with("TooMany") || code.contains("Limit") || code.contains("Quota") => Self::Quota,
             _ => match status {
                 Some(429) => Self::Throttled,
                 Some(401 | 403) => Self::Denied,
@@ -255,7 +256,10 @@ mod tests {
             ("TooManyRequestsException", 400, Throttled),
             ("TooManyRules", 400, Quota),
             ("RulesPerSecurityGroupLimitExceeded", 400, Quota),
+            ("ServiceQuotaExceededException", 400, Quota),
             ("TargetGroupAssociationLimit", 400, InUse),
+            ("TrustStoreNotReady", 400, InUse),
+            ("AccessDeniedForDependencyException", 400, Denied),
             ("InvalidGroup.NotFound", 400, NotFound),
             ("WAFNonexistentItemException", 400, NotFound),
             ("InvalidPermission.Duplicate", 400, Duplicate),

@@ -18,8 +18,12 @@ impl Aws {
         pages!(self, ListHostedZones, self.route53().list_hosted_zones(), next_marker => set_marker, hosted_zones, read)
     }
 
-    pub fn put_validation_record(&self, zone_id: &str, record: &ValidationRecord) -> Call<'_, ()> {
-        self.change_record(zone_id, sdk::ChangeAction::Upsert, record)
+    /// A record that exists is left as it is: overwritten, someone else's would pass for ours at deletion.
+    pub fn create_validation_record(&self, zone_id: &str, record: &ValidationRecord) -> Call<'_, ()> {
+        // The code alone also stands for a zone that is full.
+        let exists = |error: &Error| error.code == "InvalidChangeBatch" && error.message.contains("already exists");
+        let unless_there = move |error: Error| ready(if exists(&error) { Ok(()) } else { Err(error) });
+        self.change_record(zone_id, sdk::ChangeAction::Create, record).or_else(unless_there).boxed()
     }
 
     /// A record that is gone, or that someone has changed, is left at that.

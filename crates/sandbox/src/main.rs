@@ -5,7 +5,7 @@ mod commands;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{aws, bench, demo, moto, up};
+use commands::{ControllerOptions, aws, bench, demo, moto, up};
 
 /// A local AWS and a real Kubernetes control plane, on loopback.
 #[derive(Parser)]
@@ -14,11 +14,11 @@ enum Command {
     /// Start a sandbox and a controller, and stay up until Ctrl-C or the end of COMMAND.
     Up(up::Options),
     /// Take the examples from creation to deletion, and check each step.
-    Demo(demo::Options),
+    Demo(ControllerOptions),
     /// Measure what a controller costs on a fleet.
     Bench(bench::Options),
     /// Test the controller against moto's emulation of AWS.
-    TestMoto(moto::Options),
+    TestMoto(ControllerOptions),
     /// Test the controller that is installed in the current kube context, with real load balancers.
     TestAws(aws::Options),
 }

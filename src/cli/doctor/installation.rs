@@ -67,14 +67,18 @@ fn rival(other: &Installation, settings: &Settings) -> Finding {
 }
 
 pub async fn custom_resources(session: &Session) -> Vec<Finding> {
-    let mut kinds = vec![(Kind::TargetGroupBinding, "crds/"), (Kind::IngressClassParams, "crds/")];
-    if session.settings.gates.on(Gate::AutoModeAPI) {
-        kinds.extend(
-            [Kind::AutoModeTargetGroupBinding, Kind::AutoModeIngressClassParams].map(|kind| (kind, "crds/auto-mode/")),
-        );
-    }
+    let kinds = [
+        (Kind::TargetGroupBinding, None, "crds/"),
+        (Kind::IngressClassParams, None, "crds/"),
+        (Kind::GlobalAccelerator, Some(Gate::GlobalAcceleratorController), "crds/"),
+        (Kind::TargetControlConfig, Some(Gate::ALBTargetControlAgent), "crds/"),
+        (Kind::AutoModeTargetGroupBinding, Some(Gate::AutoModeAPI), "crds/auto-mode/"),
+        (Kind::AutoModeIngressClassParams, Some(Gate::AutoModeAPI), "crds/auto-mode/"),
+    ];
     let mut findings = Vec::new();
-    for (kind, folder) in kinds {
+    for (kind, _, folder) in
+        kinds.into_iter().filter(|(_, gate, _)| gate.is_none_or(|gate| session.settings.gates.on(gate)))
+    {
         let (version, _, plural) = kind.api();
         let name = format!("{plural}.{}", kind.group());
         findings.push(match runtime::get_path(&session.kube, &format!("/apis/{version}")).await {
@@ -88,7 +92,7 @@ pub async fn custom_resources(session: &Session) -> Vec<Finding> {
                 Finding::note(format!("{name} is not installed; the chart brings it"))
             }
             _ => Finding::broken(format!("{name} is not installed"))
-                .run(format!("kubectl apply --server-side -f {folder}")),
+                .run(format!("kubectl apply --server-side --force-conflicts -f {folder}")),
         });
     }
     findings

@@ -11,11 +11,11 @@ use crate::annotations::own;
 use crate::binding::{self, Binding, some_of};
 use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE, kubectl};
 use crate::cli::terminal::{self, Progress};
-use crate::cluster::{Cluster, Meta};
+use crate::cluster::{Cluster, Meta, Object};
 use crate::deploy::Preview;
 use crate::diagnostic::{Code, Kind, ObjectRef};
-use crate::front;
 use crate::model::StackId;
+use crate::{accelerator, front};
 
 /// AWS itself takes minutes to release what a deleted load balancer used.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -37,8 +37,15 @@ impl Stacks {
         let mut findings = self.unreadable.clone();
         findings.extend(unclaimed.iter().filter(|one| wanted(&one.object)).map(Finding::from));
         findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
-        let count =
+        let mut count =
             self.previews.iter().flat_map(|preview| &preview.stack.members).filter(|member| wanted(member)).count();
+        for one in inspector.cluster.accelerators.iter().filter(|one| wanted(&one.object_ref())) {
+            count += 1;
+            let faults = accelerator::check::all(one, &inspector.session.settings);
+            findings.extend(faults.iter().map(Finding::from));
+            let is_explained = faults.iter().any(|fault| fault.is_error());
+            findings.extend(inspector.complaints.about(&one.object_ref()).filter(|_| !is_explained));
+        }
         or_good(findings, format!("nothing is wrong with {}", terminal::count(count, "object")))
     }
 
@@ -124,9 +131,11 @@ pub fn stuck(inspector: &Inspector<'_>) -> Vec<Finding> {
     for &kind in Cluster::KINDS {
         for meta in cluster.metas(kind).filter(|meta| meta.is_deleting()) {
             let object = meta.object_ref(kind);
-            let finalizers = front::stacks_of(&object, cluster, settings);
+            let stacks = front::stacks_of(&object, cluster, settings);
             let ours = |finalizer: &str| {
-                finalizer == binding::FINALIZER || finalizers.iter().any(|id| id.finalizer() == finalizer)
+                [binding::FINALIZER, accelerator::FINALIZER].contains(&finalizer)
+                    || finalizer.starts_with("gateway.k8s.aws/")
+                    || stacks.iter().any(|id| id.finalizer() == finalizer)
             };
             if meta.finalizers.iter().any(|finalizer| ours(finalizer)) {
                 findings.extend(inspector.complaints.about(&object).or_else(|| overdue(&object, meta)));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{SignedDuration, Timestamp};
+use rustls::CertificateError;
 use serde_json::Value;
 use x509_parser::pem::Pem;
 
@@ -11,10 +12,11 @@ use super::or_good;
 use crate::cli::connect::{Session, each, list, text};
 use crate::cli::inspect::Finding;
 use crate::cluster::Cluster;
+use crate::webhook::verify_certificate;
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
-/// The names of the webhooks end in this, whatever their configuration is called.
-const DOMAIN: &str = ".elbv2.k8s.aws";
+/// The names of the webhooks end in one of these, whatever their configuration is called.
+const DOMAINS: [&str; 2] = [".elbv2.k8s.aws", ".aga.k8s.aws"];
 
 struct Certificate {
     subject: String,
@@ -23,7 +25,7 @@ struct Certificate {
 }
 
 pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
-    let served = served_certificate(session).await;
+    let served = served_chain(session).await;
     let (mut findings, mut count) = (BTreeSet::new(), 0);
     for kind in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
         let configurations =
@@ -33,11 +35,12 @@ pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
             };
         for configuration in &configurations {
             let name = format!("{kind}/{}", text(&configuration["metadata"]["name"]));
-            for webhook in each(&configuration["webhooks"]).filter(|webhook| text(&webhook["name"]).ends_with(DOMAIN)) {
+            let is_ours = |webhook: &&Value| DOMAINS.iter().any(|domain| text(&webhook["name"]).ends_with(domain));
+            for webhook in each(&configuration["webhooks"]).filter(is_ours) {
                 count += 1;
                 let client = &webhook["clientConfig"];
                 findings.extend(unreachable(&name, &client["service"], session, cluster));
-                let trust = distrust(&name, text(&client["caBundle"]), served.as_ref(), Timestamp::now());
+                let trust = distrust(&name, client, served.as_deref(), Timestamp::now());
                 findings.extend(trust.map(|finding| renew(finding, session)));
             }
         }
@@ -49,7 +52,11 @@ pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
             vec![Finding::doubtful(text).fix("install the chart again").run("helm list --all-namespaces")]
         }
         _ => {
-            or_good(findings.into_iter().collect(), format!("{count} webhooks have endpoints and current certificates"))
+            let checked = match served {
+                Some(_) => "a current certificate that the API server trusts",
+                None => "a current CA; their certificate was not checked, since its Secret cannot be read",
+            };
+            or_good(findings.into_iter().collect(), format!("{count} webhooks have endpoints and {checked}"))
         }
     }
 }
@@ -70,18 +77,39 @@ fn unreachable(configuration: &str, service: &Value, session: &Session, cluster:
     })
 }
 
-fn distrust(configuration: &str, bundle: &str, served: Option<&Certificate>, now: Timestamp) -> Option<Finding> {
-    let mut authorities = certificates(&BASE64_STANDARD.decode(bundle).unwrap_or_default());
+/// The name that the API server expects in the certificate.
+fn host(client: &Value) -> String {
+    match text(&client["url"]).parse::<http::Uri>() {
+        Ok(url) => url.host().unwrap_or_default().trim_matches(['[', ']']).into(),
+        Err(_) => format!("{}.{}.svc", text(&client["service"]["name"]), text(&client["service"]["namespace"])),
+    }
+}
+
+fn distrust(configuration: &str, client: &Value, served: Option<&[u8]>, now: Timestamp) -> Option<Finding> {
+    let (bundle, host) = (BASE64_STANDARD.decode(text(&client["caBundle"])).unwrap_or_default(), host(client));
+    let (mut authorities, chain) = (certificates(&bundle), certificates(served.unwrap_or_default()));
     if authorities.is_empty() {
         return Some(Finding::broken(format!("{configuration} has no certificate in its caBundle")));
     }
-    authorities.retain(|authority| served.is_none_or(|served| served.issuer == authority.subject));
-    let Some(authority) = authorities.iter().map(|authority| authority.expires).max() else {
-        return Some(Finding::broken(format!(
-            "the caBundle of {configuration} lacks the issuer of the controller's certificate"
-        )));
-    };
-    let expires = served.map_or(authority, |served| served.expires.min(authority));
+    // Expiry is judged below. Other faults are passed over, since the API server is less strict than rustls.
+    if let Some(Err(rustls::Error::InvalidCertificate(fault))) =
+        served.map(|served| verify_certificate(served, &bundle, &host, now))
+    {
+        match fault {
+            CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+                let text = format!("the caBundle of {configuration} lacks the issuer of the controller's certificate");
+                return Some(Finding::broken(text));
+            }
+            CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+                let text = format!("{configuration} calls {host}, which the controller's certificate does not name");
+                return Some(Finding::broken(text));
+            }
+            _ => {}
+        }
+    }
+    authorities.retain(|authority| chain.is_empty() || chain.iter().any(|link| link.issuer == authority.subject));
+    let authority = authorities.iter().map(|authority| authority.expires).max();
+    let expires = chain.iter().map(|link| link.expires).chain(authority).min()?;
     match expires.duration_since(now) {
         left if left.is_negative() => {
             Some(Finding::broken(format!("the certificate of {configuration} expired at {expires}")))
@@ -107,17 +135,15 @@ fn renew(finding: Finding, session: &Session) -> Finding {
     }
 }
 
-/// The chain in the controller's Secret, by its last issuer and its first expiry, where the caller may read that.
-async fn served_certificate(session: &Session) -> Option<Certificate> {
+/// The chain in the controller's Secret, where the caller may read that.
+async fn served_chain(session: &Session) -> Option<Vec<u8>> {
     let installation = session.installation()?;
     let mut volumes = each(&installation.manifest["spec"]["template"]["spec"]["volumes"]);
     let mounted =
         volumes.find(|volume| volume["name"] == "cert").and_then(|volume| volume["secret"]["secretName"].as_str());
     let name = session.settings.webhook_cert_secret.as_deref().or(mounted)?;
     let secret = session.secret(installation.namespace.clone(), name.into()).await.ok()??;
-    let chain = certificates(secret.data.get("tls.crt")?);
-    let expires = chain.iter().map(|link| link.expires).min()?;
-    Some(Certificate { expires, ..chain.into_iter().next_back()? })
+    secret.data.get("tls.crt").filter(|chain| !chain.is_empty()).cloned()
 }
 
 fn certificates(pem: &[u8]) -> Vec<Certificate> {
@@ -131,25 +157,39 @@ fn certificates(pem: &[u8]) -> Vec<Certificate> {
 
 #[cfg(test)]
 mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+    use serde_json::json;
+
     use super::*;
-    use crate::cli::terminal::Tone;
 
     #[test]
-    fn a_bundle_must_hold_the_issuer_and_outlast_two_weeks() {
-        let mut params = rcgen::CertificateParams::default();
+    fn a_certificate_must_be_signed_from_the_bundle_name_the_service_and_outlast_two_weeks() {
+        // Upstream's chart makes a new CA of the same name at each render.
+        let [authority, namesake] = [(); 2].map(|()| {
+            let mut params = CertificateParams::default();
+            params.distinguished_name.push(DnType::CommonName, "authority");
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+        });
+        let mut params = CertificateParams::new(["hooks.kube-system.svc".into()]).unwrap();
         params.not_after = rcgen::date_time_ymd(2030, 1, 20);
-        let pem = params.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem();
-        let (bundle, mut served) = (BASE64_STANDARD.encode(&pem), certificates(pem.as_bytes()).pop().unwrap());
-        let tone = |bundle: &str, served: &Certificate, day: &str| {
-            distrust("hooks", bundle, Some(served), format!("2030-01-{day}T00:00:00Z").parse().unwrap())
-                .map(|found| found.tone)
-        };
-        assert_eq!(
-            ["01", "10", "21"].map(|day| tone(&bundle, &served, day)),
-            [None, Some(Tone::Doubtful), Some(Tone::Bad)]
-        );
-        assert_eq!(tone("", &served, "01"), Some(Tone::Bad));
-        served.issuer = "CN=another".into();
-        assert_eq!(tone(&bundle, &served, "01"), Some(Tone::Bad));
+        let served = params.signed_by(&KeyPair::generate().unwrap(), &authority).unwrap().pem();
+        for (bundle, service, day, expected) in [
+            (authority.pem(), "hooks", "01", None),
+            (namesake.pem() + &authority.pem(), "hooks", "01", None),
+            (authority.pem(), "hooks", "10", Some("expires at")),
+            (authority.pem(), "hooks", "21", Some("expired at")),
+            (authority.pem(), "other", "01", Some("calls other.kube-system.svc")),
+            (namesake.pem(), "hooks", "01", Some("lacks the issuer")),
+            (String::new(), "hooks", "01", Some("no certificate")),
+        ] {
+            let service = json!({"name": service, "namespace": "kube-system"});
+            let client = json!({"caBundle": BASE64_STANDARD.encode(bundle), "service": service});
+            let now = format!("2030-01-{day}T00:00:00Z").parse().unwrap();
+            match (distrust("hooks", &client, Some(served.as_bytes()), now), expected) {
+                (Some(found), Some(words)) => assert!(found.text.contains(words), "{found:?}"),
+                (found, expected) => assert!(found.is_none() && expected.is_none(), "{found:?}, not {expected:?}"),
+            }
+        }
     }
 }

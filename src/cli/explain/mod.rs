@@ -7,7 +7,7 @@ use self::route::Routes;
 use self::subject::{Subject, Url};
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector};
-use super::terminal::{Progress, Tone, paint, print};
+use super::terminal::{Progress, Tone, count, paint, print};
 use crate::binding::{Binding, Key, some_of};
 use crate::deploy::Preview;
 use crate::diagnostic::{Kind, ObjectRef};
@@ -101,13 +101,17 @@ impl Explain {
         // Another member can keep a group from getting its load balancer, and a Gateway's routes are its own business.
         let everybody = preview.observed.balancers.is_empty() || object.kind == Kind::Gateway;
         let mut findings = inspector.findings(preview, |about| everybody || about == object);
-        if preview.stack.members.len() > 1 {
-            let others = preview.stack.members.iter().filter(|member| *member != object);
-            findings.push(Finding::note(format!("it shares {} with {}", preview.stack.id, some_of(others))));
+        let members = preview.stack.members.iter();
+        let others: Vec<_> = members.filter(|member| *member != object && member.kind != Kind::Gateway).collect();
+        if !others.is_empty() {
+            findings.push(Finding::note(match object.kind {
+                Kind::Gateway => format!("it serves {}", some_of(others)),
+                _ => format!("it shares {} with {}", preview.stack.id, some_of(others)),
+            }));
         }
         if let Some(next) = preview.steps.first().filter(|_| findings.iter().all(|finding| finding.tone < Tone::Bad)) {
             let text =
-                format!("{} changes to AWS are still to be made, starting with {}", preview.steps.len(), next.subject);
+                format!("AWS still needs {}, starting with {}", count(preview.steps.len(), "change"), next.subject);
             findings.push(
                 Finding::doubtful(text).fix("if this lasts, check that the controller runs").run("kubectl lbc doctor"),
             );

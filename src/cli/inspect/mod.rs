@@ -33,7 +33,7 @@ pub struct Inspector<'a> {
 
 impl<'a> Inspector<'a> {
     pub async fn new(session: &'a Session, cluster: &'a Cluster) -> Result<Self, String> {
-        let (aws, vpc_id) = session.connect_aws().await?;
+        let (aws, vpc_id) = session.connect_aws(cluster).await?;
         let deployer = Deployer::new(&aws, &vpc_id, &session.settings, &session.kube, session.controller_namespace());
         Ok(Self { session, cluster, aws, vpc_id, deployer, complaints: Complaints::default() })
     }

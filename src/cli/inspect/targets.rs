@@ -79,7 +79,14 @@ impl Inspector<'_> {
             }
             Ok(None) => {
                 let missing = Finding::broken(format!("{}: its target group does not exist", binding.object));
-                report.findings.push(missing.run(kubectl("delete", &binding.object)));
+                report.findings.push(match binding.stack() {
+                    Some(_) => missing
+                        .fix("the controller creates it again within --sync-period")
+                        .run(kubectl("describe", &binding.object)),
+                    None => missing
+                        .fix("replace the binding by one for a target group that exists")
+                        .run(kubectl("delete", &binding.object)),
+                });
             }
             Ok(Some((group, health))) => {
                 report.list_targets(&endpoints, &health);

@@ -173,6 +173,8 @@ impl Migration {
         let name =
             candidates.find(|name| self.names.insert((kind, namespace.into(), name.clone()))).unwrap_or_default();
         let (version, kind_name, _) = kind.api();
+        // The controller reads the older version, which every release of the CRDs serves. Writing it draws a warning.
+        let version = if kind.group() == "gateway.k8s.aws" { "gateway.k8s.aws/v1" } else { version };
         let metadata = json!({"name": name, "namespace": kind.is_namespaced().then_some(namespace)});
         let mut manifest = json!({"apiVersion": version, "kind": kind_name, "metadata": metadata, "spec": spec});
         drop_empty(&mut manifest);

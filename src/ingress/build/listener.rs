@@ -9,7 +9,7 @@ use super::target_groups::Pools;
 use super::{Group, Waits, balancer, rules};
 use crate::annotations::{Reading, alb};
 use crate::api::KeyValue;
-
+use crate::build::bare_listener;
 use crate::diagnostic::Code;
 use crate::ingress::member::Member;
 use crate::model::{Certificate, Listener};
@@ -60,24 +60,10 @@ pub fn build<'a>(
     let setting = Setting::new(alb::LISTEN_PORTS, port.live.map(|live| live.protocol), Protocol::Http);
     let setting = setting.on_port(port.number).protects(|_| true);
     let protocol = group.agree(&port.members, setting, |member| member.listeners.protocol(port.number).into())?;
+    let owners = port.active().map(|member| member.object().clone()).collect();
     let mut listener = Listener {
-        resource: port.number.to_string(),
-        owners: port.active().map(|member| member.object().clone()).collect(),
-        spec: ListenerSpec {
-            port: port.number,
-            protocol,
-            default_actions: Answer::plain_text(404, None).into(),
-            default_certificate: None,
-            ssl_policy: None,
-            alpn: None,
-            mutual_tls: None,
-        },
-        keeps_certificates: false,
-        default_owner: None,
-        certificates: Vec::new(),
         attributes: attributes(group, port, protocol)?,
-        tags: balancer::shared_tags(group, &port.members)?,
-        rules: Vec::new(),
+        ..bare_listener(port.number, protocol, owners, balancer::shared_tags(group, &port.members)?)
     };
     if protocol.is_secure() {
         secure(group, port, &mut listener)?;

@@ -2,13 +2,12 @@
 
 use lbc_aws::{Answer, Auth, MutualTls};
 
-use crate::annotations::{Reader, Reading, alb, quote};
-use crate::build::{Fault, oidc_client, security_groups};
-use crate::diagnostic::{Code, Field};
-use crate::facts::{Facts, Unavailable};
+use crate::annotations::{Reader, Reading, alb};
+use crate::build::{Fault, existing, oidc_client, security_groups};
+use crate::diagnostic::Field;
+use crate::facts::Facts;
 use crate::ingress::member::Member;
 use crate::ingress::parse::{Login, Reply, SecurityGroups, Target};
-use crate::model::Balancer;
 use crate::settings::Settings;
 
 pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
@@ -28,7 +27,7 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
 }
 
 fn shared_names(Member { reader, balancer, listeners, .. }: &mut Member, facts: &Facts) {
-    let live = facts.live.balancers.get(Balancer::MAIN).map(|live| &live.balancer);
+    let live = facts.live.main().map(|live| &live.balancer);
     replace(reader, alb::SECURITY_GROUPS.field(), &mut balancer.security_groups, |SecurityGroups { written, ids }| {
         ids.extend(security_groups::resolve(written, live, facts)?);
         Ok(())
@@ -64,13 +63,6 @@ fn replace<T>(
         reader.add(fault.on(reader.object(), field));
         *reading = Reading::Unreadable;
     }
-}
-
-fn existing(kind: &str, name: &str, found: Result<Option<&String>, Unavailable>) -> Result<String, Fault> {
-    found?.cloned().ok_or_else(|| {
-        let message = format!("there is no {kind} named {} in this region", quote(name));
-        Fault::new(Code::MissingResource, message, "create it, or mend the name")
-    })
 }
 
 fn target_group_names(reader: &Reader, reply: &mut Reply, facts: &Facts) {

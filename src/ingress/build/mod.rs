@@ -20,7 +20,7 @@ use crate::annotations::Reader;
 use crate::cluster::{Cluster, Ingress};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::{Facts, LiveBalancer};
-use crate::model::{Balancer, Roster, Stack};
+use crate::model::{Roster, Stack};
 use crate::settings::Settings;
 
 /// One attempt at building the stack, with the members that are held so far.
@@ -168,7 +168,7 @@ impl<'a> Group<'a> {
     }
 
     fn live(&self) -> Option<&'a LiveBalancer> {
-        self.facts.live.balancers.get(Balancer::MAIN)
+        self.facts.live.main()
     }
 
     fn remark(&self, member: &Member, code: Code, field: Field, message: impl Into<String>, fix: impl Into<String>) {

@@ -2,12 +2,10 @@
 
 use lbc_aws::{Answer, Condition, Patterns, Protocol, Redirect};
 
+use crate::build::conditions::{COMPARED, covers, hosts, paths};
 use crate::diagnostic::Field;
 use crate::ingress::member::Member;
 use crate::ingress::parse::Route;
-
-/// Far more rules than any ALB may have. Comparing with no more keeps the time linear.
-const COMPARED: usize = 500;
 
 /// The rules of one listener so far.
 pub struct Earlier<'a> {
@@ -80,22 +78,6 @@ fn redirect(route: &Route) -> Option<&Redirect> {
     if let Answer::Redirect(redirect) = &route.reply.answer { Some(redirect) } else { None }
 }
 
-const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
-
-fn hosts(conditions: &[Condition]) -> &Patterns {
-    conditions
-        .iter()
-        .find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None })
-        .unwrap_or(ANY)
-}
-
-fn paths(conditions: &[Condition]) -> &Patterns {
-    conditions
-        .iter()
-        .find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None })
-        .unwrap_or(ANY)
-}
-
 /// Upstream's test, which decides what is deployed. It compares text, and overlooks a host given as a regex.
 fn includes_literally(earlier: &[Condition], later: &[Condition]) -> bool {
     let includes = |all: &[String], some: &[String]| {
@@ -108,26 +90,4 @@ fn includes_literally(earlier: &[Condition], later: &[Condition]) -> bool {
     earlier.iter().all(|condition| matches!(condition, Condition::Host(_) | Condition::Path(_)))
         && includes(&hosts(earlier).values, &hosts(later).values)
         && (path_texts(earlier).iter().any(|path| path == "/*") || includes(path_texts(earlier), path_texts(later)))
-}
-
-/// Whether every request that passes `later` surely passes `earlier`.
-fn covers(earlier: &[Condition], later: &[Condition]) -> bool {
-    let all_within = |wide: &Patterns, narrow: &Patterns| {
-        narrow != ANY
-            && narrow.regexes.iter().all(|regex| wide.regexes.contains(regex))
-            && narrow.values.iter().all(|value| wide.values.iter().any(|pattern| subsumes(pattern, value)))
-    };
-    earlier.iter().all(|condition| match condition {
-        Condition::Host(wide) => all_within(wide, hosts(later)),
-        Condition::Path(wide) => {
-            wide.values.iter().any(|path| path == "/*" || path == "*") || all_within(wide, paths(later))
-        }
-        other => later.contains(other),
-    })
-}
-
-fn subsumes(wide: &str, narrow: &str) -> bool {
-    wide == narrow
-        || wide.strip_suffix('*').is_some_and(|start| narrow.starts_with(start))
-        || wide.strip_prefix('*').is_some_and(|end| narrow.ends_with(end))
 }

@@ -5,7 +5,7 @@ use lbc_aws::{Answer, FixedResponse, Forward, Redirect, RedirectStatus, Stickine
 use serde::Deserialize;
 
 use crate::annotations::{Fault, Reader, Reading, alb, quote, read_word};
-use crate::cluster::{Ingress, IngressBackend, Object, ServiceBackend};
+use crate::cluster::{Ingress, Object, ServiceBackend};
 
 /// The port name by which a backend refers to an action.
 pub const USE_ANNOTATION: &str = "use-annotation";
@@ -24,7 +24,7 @@ pub fn uses_service(ingress: &Ingress, service: &str) -> bool {
 
 /// The Services and ports that the Ingress's backends and actions name.
 pub fn service_ports(ingress: &Ingress) -> impl Iterator<Item = (String, IntOrString)> {
-    backends(ingress).filter_map(|backend| backend.service.as_ref()).flat_map(|backend| {
+    ingress.backends().filter_map(|backend| backend.service.as_ref()).flat_map(|backend| {
         if let Some(port) = stated_port(backend) {
             return vec![(backend.name.to_string(), port)];
         }
@@ -45,11 +45,6 @@ pub fn stated_port(backend: &ServiceBackend) -> Option<IntOrString> {
         Some(name) if !name.is_empty() => Some(IntOrString::String(name.into())),
         _ => Some(IntOrString::Int(backend.port.number.unwrap_or(0).into())),
     }
-}
-
-pub fn backends(ingress: &Ingress) -> impl Iterator<Item = &IngressBackend> {
-    let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
-    paths.map(|path| &path.backend).chain(&ingress.spec.default_backend)
 }
 
 pub fn read(reader: &Reader, name: &str) -> Reading<Answer<Target>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws::Protocol;
 
-use super::action::{USE_ANNOTATION, backends};
+use super::action::USE_ANNOTATION;
 use super::{ListenerWish, Routes, Source};
 use crate::annotations::{Key, Reader, alb};
 use crate::diagnostic::{Code, Field};
@@ -52,7 +52,7 @@ pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, rout
 
 fn on_backend_names(source: &Source, routes: &Routes) {
     let reader = source.reader;
-    let all = || backends(source.ingress).flat_map(|backend| &backend.service);
+    let all = || source.ingress.backends().flat_map(|backend| &backend.service);
     let actions: BTreeSet<&str> = all()
         .filter(|backend| backend.port.name.as_deref() == Some(USE_ANNOTATION))
         .map(|backend| backend.name.as_str())

@@ -9,13 +9,11 @@ use super::auth::{self, Login};
 use super::pool::{self, Pool};
 use super::{Source, condition};
 use crate::annotations::{Reader, Reading, alb, quote};
+use crate::build::conditions::check_value_count;
 use crate::build::{Fault, exact_pattern, port_text, prefix_patterns};
 use crate::cluster::{IngressBackend, IngressPath, Object, PathType, Service, ServiceBackend};
 use crate::diagnostic::{Code, Field};
 use crate::settings::Gate;
-
-/// AWS's limit, which no quota lifts.
-const MAX_VALUES_PER_RULE: usize = 5;
 
 #[derive(Default)]
 pub struct Routes<'a> {
@@ -225,24 +223,6 @@ fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec
     if conditions.is_empty() {
         conditions.push(Condition::Path(Patterns::plain(["/*"])));
     }
-    match conditions.iter().map(value_count).sum() {
-        0..=MAX_VALUES_PER_RULE => Ok(conditions),
-        count => Err(Fault::invalid(
-            format!(
-                "a rule would have {count} condition values, where AWS allows 5; its host counts as one, and a Prefix path as two"
-            ),
-            "spread the values over several backends",
-        )),
-    }
-}
-
-fn value_count(condition: &Condition) -> usize {
-    match condition {
-        Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } => {
-            patterns.values.len() + patterns.regexes.len()
-        }
-        Condition::Method(values) | Condition::SourceIp(values) => values.len(),
-        Condition::Query(pairs) => pairs.len(),
-        Condition::Unknown(_) => 0,
-    }
+    check_value_count(&conditions, "spread the values over several backends")?;
+    Ok(conditions)
 }

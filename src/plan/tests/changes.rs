@@ -232,3 +232,21 @@ fn a_listener_that_gives_up_tls_lets_go_of_its_certificates() {
     account.deploy(&group_stack(&[WEB]));
     assert_eq!(account.writes(), ["ModifyListener", "RemoveCertificate"]);
 }
+
+#[test]
+fn a_route_cannot_take_the_target_group_of_a_held_one() {
+    let mut account = Account::with(&group_stack(&[WEB]));
+    let newcomer = ObjectRef { kind: Kind::HttpRoute, ..member("other") };
+    let mut stack = group_stack(&[WEB]);
+    stack.members.push(newcomer.clone());
+    let listener = &mut stack.balancers[0].listeners[0];
+    listener.owners.push(newcomer.clone());
+    listener.rules[0].owner = newcomer.clone();
+    listener.rules[0].spec.conditions = vec![Condition::Path(Patterns::plain(["/other"]))];
+    stack.target_groups[0].owner = newcomer;
+    stack.target_groups[0].spec.health_check.interval_seconds += 1;
+    stack.hold(&member("web"));
+    account.deploy(&stack);
+    assert_eq!(account.writes(), [""; 0]);
+    assert_eq!(account.told(Code::Conflict), ["other"]);
+}

@@ -7,6 +7,8 @@ mod survey;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lbc_aws::{ErrorKind, Operation};
+
 pub use self::survey::{Survey, survey};
 use crate::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
 use crate::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
@@ -63,12 +65,15 @@ fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
 }
 
 async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Outcome {
-    let (object, endpoints) = {
+    // Asked first, since a kind can be listed at any moment.
+    let unread: Vec<_> = ENDPOINT_KINDS.into_iter().filter(|kind| !context.caches.is_complete(*kind)).collect();
+    let (object, mut endpoints) = {
         let cluster = context.caches.read();
         let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Outcome::Done };
         (object.clone(), Endpoints::locate(object, &cluster))
     };
-    METRICS.reconciled(CONTROLLER, &namespace, &name);
+    endpoints.doubt(|kind, _| unread.contains(&kind));
+    METRICS.reconciled("globalaccelerator", &namespace, &name);
     let outcome = converge(&context, &object, endpoints).await.unwrap_or_else(|(reason, error)| {
         context.events.warning(&object.object_ref(), reason, error.to_string());
         METRICS.reconcile_error(CONTROLLER, "kubernetes_error");
@@ -96,6 +101,10 @@ async fn converge(
         context.objects.remove_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedRemoveFinalizer", error))?;
         return Ok(Outcome::Done);
     }
+    // The status must not claim a generation that has not been applied.
+    if error.is_none() && has(Code::Paused) {
+        return Ok(Outcome::Done);
+    }
     let deployed = live.as_ref().is_some_and(|live| live.deployed);
     if let Some(patch) = status::patch(object, live.as_ref(), error) {
         context.objects.patch_status(&target, patch).await.map_err(|error| ("FailedUpdateStatus", error))?;
@@ -105,7 +114,6 @@ async fn converge(
     }
     Ok(match error {
         Some(_) => Outcome::Failed,
-        None if has(Code::Paused) => Outcome::Done,
         // One more look, in case a crash left a second accelerator.
         None if deleting && live.is_none() => Outcome::RequeueAfter(Duration::ZERO),
         None if deleting || !deployed => Outcome::RequeueAfter(POLL),
@@ -126,10 +134,21 @@ async fn deploy(context: &Context, object: &GlobalAccelerator, endpoints: Endpoi
     let refused = |error: lbc_aws::Error| {
         let of_endpoints = error.operation.service() == lbc_aws::Service::Elb;
         let code = if of_endpoints { Code::EndpointUnreadable } else { Code::AwsRefused };
-        Diagnostic::new(code, &object.object_ref(), Field::Object, error.to_string(), error.fix())
+        Diagnostic::new(code, &object.object_ref(), Field::Object, error.to_string(), fix(&error))
     };
     done.diagnostics.extend(failure.map(refused));
     done
+}
+
+/// What AWS refuses in an endpoint is often a default, which the manifest does not show.
+fn fix(error: &lbc_aws::Error) -> String {
+    match (error.kind, error.operation) {
+        (ErrorKind::Invalid, Operation::CreateEndpointGroup | Operation::UpdateEndpointGroup) => format!(
+            "{}; an NLB with a TLS listener or without security groups needs clientIPPreservationEnabled: false",
+            error.fix()
+        ),
+        _ => error.fix(),
+    }
 }
 
 fn publish(context: &Context, diagnostic: &Diagnostic, deleting: bool) {

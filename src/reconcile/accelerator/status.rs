@@ -24,8 +24,9 @@ pub fn patch(object: &GlobalAccelerator, live: Option<&Accelerator>, error: Opti
         after.ip_sets = live.addresses.iter().map(set).collect();
         after.status = Some(if live.deployed { "DEPLOYED" } else { "IN_PROGRESS" }.into());
     }
-    let mut set =
-        |kind, holds, reason, message: &str| set_condition(&mut after.conditions, kind, holds, reason, message);
+    let mut set = |kind, holds, reason, message: &str| {
+        set_condition(&mut after.conditions, object.meta.generation, kind, holds, reason, message)
+    };
     match (error, live) {
         (Some(error), _) => {
             let reason = match error.code {
@@ -52,7 +53,14 @@ pub fn patch(object: &GlobalAccelerator, live: Option<&Accelerator>, error: Opti
     })
 }
 
-fn set_condition(conditions: &mut Vec<Condition>, kind: &str, holds: bool, reason: &str, message: &str) {
+fn set_condition(
+    conditions: &mut Vec<Condition>,
+    generation: i64,
+    kind: &str,
+    holds: bool,
+    reason: &str,
+    message: &str,
+) {
     let status = if holds { "True" } else { "False" };
     let earlier = conditions.iter().find(|condition| condition.type_ == kind && condition.status == status);
     let condition = Condition {
@@ -62,7 +70,7 @@ fn set_condition(conditions: &mut Vec<Condition>, kind: &str, holds: bool, reaso
         status: status.into(),
         reason: reason.into(),
         message: message.into(),
-        observed_generation: None,
+        observed_generation: Some(generation),
     };
     match conditions.iter_mut().find(|earlier| earlier.type_ == kind) {
         Some(earlier) => *earlier = condition,

@@ -8,6 +8,7 @@ use crate::accelerator::{
 use crate::annotations::own;
 use crate::cluster::{GlobalAccelerator, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::runtime::is_wanted;
 use crate::settings::Settings;
 
 #[derive(Default)]
@@ -32,6 +33,8 @@ pub async fn survey(
     } else if object.meta.is_deleting() {
         survey.steps = live.as_ref().map(plan_deletion).unwrap_or_default();
     } else {
+        let unwatched = |namespace: &str| settings.watch_namespace.as_deref().is_some_and(|only| only != namespace);
+        endpoints.doubt(|kind, namespace| !is_wanted(kind, settings) || unwatched(namespace));
         if endpoints.name_objects() {
             endpoints.balancers = aws.load_balancers().await?;
         }
@@ -70,14 +73,14 @@ fn other_addresses(object: &GlobalAccelerator, live: &Accelerator) -> Option<Dia
     Some(Diagnostic::new(Code::NotApplied, &object.object_ref(), Field::Path("spec.ipAddresses".into()), cause, fix))
 }
 
-/// Tags decide: the status can be lost in a crash, or be a copy from another cluster. It only saves reading them all.
+/// Tags decide: the status can be lost in a crash, or be a copy from another cluster.
 async fn observe(object: &GlobalAccelerator, settings: &Settings, aws: &Aws) -> Result<Option<Live>, Error> {
     let recorded = object.status.as_ref().and_then(|status| status.accelerator_arn.as_ref());
     let mut all = aws.accelerators().await?;
     all.sort_by_key(|accelerator| Some(&accelerator.arn) != recorded);
     for accelerator in all {
         let tags = aws.accelerator_tags(&accelerator.arn).await?.unwrap_or_default();
-        if is_owned_by(&tags, &object.meta, &settings.cluster_name, aws.region()) {
+        if is_owned_by(&tags, Some(&accelerator.arn) == recorded, &object.meta, &settings.cluster_name, aws.region()) {
             let mut listeners = Vec::new();
             for listener in aws.accelerator_listeners(&accelerator.arn).await? {
                 listeners.push(LiveListener { groups: aws.endpoint_groups(&listener.arn).await?, listener });

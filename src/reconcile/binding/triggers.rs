@@ -8,7 +8,7 @@ use lbc_aws::TargetType;
 use super::Shared;
 use crate::api::TargetGroupBindingSpec;
 use crate::binding::{FINALIZER, Key, gates};
-use crate::cluster::{Change, Cluster, Meta, Node, Object, Pod, Text};
+use crate::cluster::{Change, Cluster, Meta, Node, Pod, Text};
 use crate::diagnostic::Kind;
 use crate::model::StackId;
 use crate::runtime::{METRICS, lock};

@@ -1,9 +1,6 @@
 //! Objects that leave a stack: when their routes go, and when their finalizer does.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-use lbc_aws::ErrorKind;
 
 use super::Stacks;
 use crate::cluster::Namespace;
@@ -12,9 +9,6 @@ use crate::front;
 use crate::model::{Departure, Destination, Member, Roster, StackId};
 use crate::plan::{Failure, Observed, Outcome, State};
 use crate::runtime::{self, ApiError, lock};
-
-/// AWS releases a deleted load balancer's interfaces within minutes; after that, something else holds the group.
-const SHARED_GROUP_PATIENCE: Duration = Duration::from_secs(600);
 
 impl Stacks {
     /// Keeps an Ingress that moves to another group as a held member, until its new address has been in its status
@@ -121,27 +115,5 @@ impl Stacks {
         })?;
         lock(&self.displaced).remove(object);
         Ok(())
-    }
-
-    /// No object waits for this group, since none of them owns it: if AWS is not ready, it goes in the background.
-    pub(super) async fn retire_shared_group(self: &Arc<Self>) {
-        if self.deployer.retire_shared_group().await.is_ok() {
-            return;
-        }
-        let stacks = self.clone();
-        tokio::spawn(async move {
-            let started = Instant::now();
-            loop {
-                tokio::time::sleep((started.elapsed() / 2).clamp(Duration::from_secs(1), Duration::from_secs(60)))
-                    .await;
-                match stacks.deployer.retire_shared_group().await {
-                    Err(error) if started.elapsed() > SHARED_GROUP_PATIENCE || error.is(ErrorKind::Denied) => {
-                        return tracing::warn!(%error, "no load balancer needs the shared backend security group, and it cannot be deleted");
-                    }
-                    Err(_) => {}
-                    Ok(()) => return,
-                }
-            }
-        });
     }
 }

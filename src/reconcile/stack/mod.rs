@@ -5,6 +5,7 @@ mod gateway;
 mod pass;
 mod plan_annotation;
 mod report;
+mod shared_group;
 mod status;
 mod sweep;
 

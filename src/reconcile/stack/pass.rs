@@ -12,7 +12,7 @@ use crate::deploy::{Freshness, Hooks, Owner, Slot, Used};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::facts::Unavailable;
 use crate::front;
-use crate::model::{Roster, Stack, StackId};
+use crate::model::{Roster, Stack, StackId, StackKind};
 use crate::plan::{self, Failure, Observed, Situation};
 use crate::runtime::{METRICS, Outcome, lock};
 
@@ -20,7 +20,13 @@ impl Stacks {
     pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Outcome {
         let context = &self.context;
         let (namespace, name) = id.owner().unwrap_or(("", &id.name));
-        METRICS.reconciled(controller(id.kind, &context.settings).0, namespace, name);
+        // In this one metric, upstream has other names for the Gateway controllers.
+        let talker = match id.kind {
+            StackKind::AlbGateway => "albgateway",
+            StackKind::NlbGateway => "nlbgateway",
+            kind => controller(kind, &context.settings).0,
+        };
+        METRICS.reconciled(talker, namespace, name);
         let (background, sweep) =
             self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
         let roster = front::roster(&id, &context.caches.read(), &context.settings);

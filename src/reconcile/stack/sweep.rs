@@ -1,9 +1,10 @@
 //! The search for drift: every stack once per sync period, spread evenly over it.
 
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Stacks;
 use crate::front;
+use crate::model::StackId;
 use crate::runtime::METRICS;
 
 impl Stacks {
@@ -20,28 +21,26 @@ impl Stacks {
                 tokio::time::sleep(turn).await;
                 self.verify(id, true);
             }
-            self.report_orphans(settings.sync_period / 4).await;
+            match self.deployer.stacks(settings.sync_period / 4).await {
+                Ok(deployed) => {
+                    let wanted = front::stacks(&caches.read(), settings);
+                    if wanted.is_empty() && deployed.is_empty() {
+                        // The process may have stopped while AWS was still letting go of the group.
+                        self.retire_shared_group_or_warn().await;
+                    }
+                    report_orphans(deployed, &wanted);
+                }
+                Err(error) => tracing::warn!(%error, "cannot look for orphaned resources"),
+            }
         }
     }
+}
 
-    /// Resources without an object are never deleted: it may be retained, or another controller's to see.
-    async fn report_orphans(&self, age: Duration) {
-        let mut deployed = match self.deployer.stacks(age).await {
-            Ok(deployed) => deployed,
-            Err(error) => return tracing::warn!(%error, "cannot look for orphaned resources"),
-        };
-        let wanted = front::stacks(&self.context.caches.read(), &self.context.settings);
-        // The process may have stopped while AWS was still letting go of the group.
-        if wanted.is_empty()
-            && deployed.is_empty()
-            && let Err(error) = self.deployer.retire_shared_group().await
-        {
-            tracing::warn!(%error, "no load balancer needs the shared backend security group, and it cannot be deleted");
-        }
-        deployed.retain(|id, _| !wanted.contains(id));
-        METRICS.set_orphaned_stacks(deployed.len());
-        for (id, balancers) in deployed {
-            tracing::warn!(stack = %id, ?balancers, "AWS has resources of an object that no longer exists; they are left alone");
-        }
+/// Resources without an object are never deleted: it may be retained, or another controller's to see.
+fn report_orphans(mut deployed: BTreeMap<StackId, Vec<String>>, wanted: &BTreeSet<StackId>) {
+    deployed.retain(|id, _| !wanted.contains(id));
+    METRICS.set_orphaned_stacks(deployed.len());
+    for (id, balancers) in deployed {
+        tracing::warn!(stack = %id, ?balancers, "AWS has resources of an object that no longer exists; they are left alone");
     }
 }

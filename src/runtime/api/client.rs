@@ -79,3 +79,36 @@ where
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::io::{AsyncBufReadExt, BufReader};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_proxy_of_a_kubeconfig_is_used() {
+        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (proxy_address, server_address) = (proxy.local_addr().unwrap(), server.local_addr().unwrap());
+        let cluster = json!({
+            "server": format!("https://{server_address}"),
+            "proxy-url": format!("http://{proxy_address}"),
+            "insecure-skip-tls-verify": true,
+        });
+        let kubeconfig = json!({
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+            "clusters": [{"name": "c", "cluster": cluster}],
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, kubeconfig.to_string()).unwrap();
+        let first_line = async { BufReader::new(proxy.accept().await.unwrap().0).lines().next_line().await };
+        tokio::select! {
+            result = connect(Some(file.path()), None) => panic!("the proxy was not asked: {:?}", result.err()),
+            line = first_line => assert_eq!(line.unwrap().unwrap(), format!("CONNECT {server_address} HTTP/1.1")),
+        }
+    }
+}

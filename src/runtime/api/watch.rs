@@ -180,7 +180,9 @@ impl Source {
     }
 
     async fn open(&self, query: &str) -> Result<Pin<Box<dyn AsyncBufRead + Send>>, ApiError> {
-        let request = http::Request::get(format!("{}{query}", self.url)).body(Vec::new()).map_err(ApiError::other)?;
+        // A long reply grows its connection's buffer to 400 KiB, which the next watch on it would hold for good.
+        let request = http::Request::get(format!("{}{query}", self.url)).header(http::header::CONNECTION, "close");
+        let request = request.body(Vec::new()).map_err(ApiError::other)?;
         Ok(Box::pin(self.client.request_stream(request).await?))
     }
 }

@@ -42,8 +42,8 @@ struct Entry {
 pub struct Schedule<K> {
     pace: Pace,
     entries: HashMap<K, Entry>,
-    /// The keys that wait and are not running.
-    waiting: BTreeMap<(Priority, Slot), K>,
+    /// The keys that wait and are not running, by priority.
+    waiting: [BTreeMap<Slot, K>; 2],
     timers: BTreeMap<Slot, K>,
     running: HashMap<K, (Priority, Instant)>,
     serial: u64,
@@ -74,10 +74,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         let wait = Wait { priority, since, slot: (due, self.serial) };
         let old = entry.wait.replace(wait);
         if let Some(old) = old {
-            self.waiting.remove(&(old.priority, old.slot));
+            self.waiting[old.priority as usize].remove(&old.slot);
         }
         if !self.running.contains_key(&key) {
-            self.waiting.insert((priority, wait.slot), key);
+            self.waiting[priority as usize].insert(wait.slot, key);
         }
         old.is_none()
     }
@@ -102,8 +102,8 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
             self.entries.entry(key.clone()).or_default().timer = None;
             self.enqueue(key, Priority::Change, Duration::ZERO, now);
         }
-        let place = self.heads(workers).find(|(_, (due, _))| *due <= now)?;
-        let key = self.waiting.remove(&place)?;
+        let (priority, slot) = self.heads(workers).find(|(_, (due, _))| *due <= now)?;
+        let key = self.waiting[priority as usize].remove(&slot)?;
         let wait = self.entries.get_mut(&key)?.wait.take()?;
         self.running.insert(key.clone(), (wait.priority, now));
         Some((key, now - wait.since))
@@ -112,11 +112,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     /// The first place of each priority that may have a worker. Background work leaves one free for changes.
     fn heads(&self, workers: usize) -> impl Iterator<Item = (Priority, Slot)> {
         let in_background = self.running.values().filter(|(priority, _)| *priority == Priority::Background).count();
-        let first = self.waiting.keys().next().copied().filter(|(priority, _)| *priority == Priority::Change);
-        let background = self.waiting.keys().find(|(priority, _)| *priority == Priority::Background).copied();
-        let background = background.filter(|_| in_background < workers.saturating_sub(1).max(1));
+        let head = |priority| self.waiting[priority as usize].keys().next().map(|slot| (priority, *slot));
+        let background = head(Priority::Background).filter(|_| in_background < workers.saturating_sub(1).max(1));
         let has_room = self.running.len() < workers;
-        first.into_iter().chain(background).filter(move |_| has_room)
+        head(Priority::Change).into_iter().chain(background).filter(move |_| has_room)
     }
 
     /// When [`Self::start`] next has something to do, unless a run ends or a key is added before.
@@ -129,7 +128,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         let entry = self.entries.entry(key.clone()).or_default();
         entry.failures = if outcome == Outcome::Failed { entry.failures.saturating_add(1) } else { 0 };
         if let Some(wait) = entry.wait {
-            self.waiting.insert((wait.priority, wait.slot), key.clone());
+            self.waiting[wait.priority as usize].insert(wait.slot, key.clone());
         }
         match outcome {
             Outcome::Done if entry.wait.is_none() && entry.timer.is_none() => drop(self.entries.remove(&key)),
@@ -145,7 +144,7 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
     }
 
     pub fn depth(&self, priority: Priority) -> usize {
-        self.waiting.keys().filter(|(other, _)| *other == priority).count()
+        self.waiting[priority as usize].len()
     }
 
     /// How long each run has taken so far.

@@ -7,11 +7,8 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
 };
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::ServerCertVerifier;
-use rustls::pki_types::{ServerName, UnixTime};
 
-use super::{Pair, authorities, provider};
+use super::{Pair, verify};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// As long as upstream's chart makes them: after a rollback it keeps this certificate, and never renews it.
@@ -53,12 +50,7 @@ impl Credentials {
 
     /// Whether a client with the bundle accepts the certificate for `name`, now and until it is time to renew.
     pub fn serve(&self, name: &str, now: Timestamp) -> bool {
-        let verifier = WebPkiServerVerifier::builder_with_provider(authorities(&self.bundle), provider()).build();
-        let (Ok(verifier), Ok(loaded)) = (verifier, self.pair.load()) else { return false };
-        let Some((leaf, intermediates)) = loaded.cert.split_first() else { return false };
-        let time = UnixTime::since_unix_epoch(now.as_duration().unsigned_abs() + RENEW_BEFORE);
-        ServerName::try_from(name)
-            .is_ok_and(|name| verifier.verify_server_cert(leaf, intermediates, &name, &[], time).is_ok())
+        self.pair.load().is_ok() && verify(&self.pair.chain, &self.bundle, name, now + RENEW_BEFORE).is_ok()
     }
 }
 

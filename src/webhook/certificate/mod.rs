@@ -7,12 +7,15 @@ mod shared;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use jiff::Timestamp;
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier};
 use rustls::sign::CertifiedKey;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{CertificateError, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
 use crate::runtime::{Context, METRICS, lock};
@@ -43,6 +46,17 @@ fn client_verifier(path: &Path) -> Result<Arc<dyn rustls::server::danger::Client
         |error: &dyn std::fmt::Display| format!("--kube-ca-pem-filepath: cannot use {}: {error}", path.display());
     let roots = authorities(&std::fs::read(path).map_err(|error| failed(&error))?);
     WebPkiClientVerifier::builder_with_provider(roots, provider()).build().map_err(|error| failed(&error))
+}
+
+/// Whether a client that trusts `bundle` accepts `chain` for `name` at that time. Both are PEM.
+pub fn verify(chain: &[u8], bundle: &[u8], name: &str, time: Timestamp) -> Result<(), rustls::Error> {
+    let verifier = WebPkiServerVerifier::builder_with_provider(authorities(bundle), provider()).build();
+    let verifier = verifier.map_err(|_| CertificateError::UnknownIssuer)?;
+    let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).flatten().collect();
+    let (leaf, intermediates) = chain.split_first().ok_or(CertificateError::BadEncoding)?;
+    let name = ServerName::try_from(name).map_err(|_| rustls::Error::UnsupportedNameType)?;
+    let time = UnixTime::since_unix_epoch(time.as_duration().unsigned_abs());
+    verifier.verify_server_cert(leaf, intermediates, &name, &[], time).map(drop)
 }
 
 fn provider() -> Arc<CryptoProvider> {

@@ -65,6 +65,21 @@ fn a_secret_of_the_previous_release_is_kept_and_served_through_upgrade_and_rollb
 }
 
 #[test]
+fn doctor_tells_whether_the_api_server_would_trust_the_certificate() {
+    let env = Env::without_controller();
+    let mut own = own_certificate(3000);
+    let release = Release::install(&env, json!({"webhookTLS": own}));
+    let says = |words: &str| {
+        let report = env.cli(&["doctor"]).stdout;
+        assert!(report.contains(words), "{report}");
+    };
+    says("a current certificate that the API server trusts");
+    own["caCert"] = own_certificate(3000)["caCert"].take();
+    release.upgrade(json!({"webhookTLS": own}));
+    says("lacks the issuer of the controller's certificate");
+}
+
+#[test]
 fn a_rotation_under_load_fails_no_admission_request() {
     let env = Env::without_controller();
     let release = Release::install(&env, json!({}));

@@ -1,5 +1,6 @@
 //! The Helm chart: what it renders, and the controller under its arguments, RBAC and webhooks.
 
+mod accelerator;
 mod certificate;
 mod life_cycle;
 mod monitoring;

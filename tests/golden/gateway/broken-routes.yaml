@@ -129,3 +129,21 @@ spec:
   parentRefs: [{name: main}]
   rules:
     - backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: values}
+spec:
+  parentRefs: [{name: main}]
+  hostnames: [a.example, b.example]
+  rules:
+    - matches: [{path: {value: /values}, headers: [{name: x-team, value: 'a,b,c'}]}]
+      backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: younger}
+spec:
+  parentRefs: [{name: main}]
+  rules:
+    - backendRefs: [{name: web, port: 80}]

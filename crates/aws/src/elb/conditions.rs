@@ -46,7 +46,10 @@ pub(super) fn read(conditions: Vec<sdk::RuleCondition>) -> Vec<Condition> {
         let field = condition.field.clone().unwrap_or_default();
         read_one(&field, condition).unwrap_or(Condition::Unknown(field))
     };
-    conditions.into_iter().map(read).collect()
+    let mut conditions: Vec<_> = conditions.into_iter().map(read).collect();
+    // The inventory keeps these, and collecting reuses the far larger allocation of the SDK's type.
+    conditions.shrink_to_fit();
+    conditions
 }
 
 fn read_one(field: &str, condition: sdk::RuleCondition) -> Option<Condition> {

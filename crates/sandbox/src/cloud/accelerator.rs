@@ -316,6 +316,17 @@ fn endpoints(account: &Account, group: &Value, request: &Request) -> Result<Vec<
             INVALID,
             "A weight must be between 0 and 255"
         );
+        if let Some(balancer) = account.load_balancers.get(id) {
+            let is_new = !group.each("EndpointDescriptions", "EndpointId").contains(&id);
+            let inactive = balancer.is_provisioning(request.conditions.provisioning);
+            require!(!(is_new && inactive), INVALID, "The endpoint {id} is not active");
+            let ends_tls = balancer.listeners.values().any(|listener| listener.protocol() == "TLS");
+            require!(
+                !endpoint.flag("ClientIPPreservationEnabled") || !(ends_tls || balancer.security_groups().is_empty()),
+                INVALID,
+                "Client IP address preservation is not supported for {id}"
+            );
+        }
         Ok(endpoint)
     };
     request.list("EndpointConfigurations").iter().map(describe).collect()

@@ -29,6 +29,7 @@ pub struct Certificate {
     pub origin: Origin,
     /// When it is or will be issued; `None` while validation records are missing.
     issued: Option<Instant>,
+    failed: bool,
     created: Timestamp,
     not_after: i64,
     token: Option<String>,
@@ -49,6 +50,7 @@ impl Certificate {
             algorithm: algorithm.into(),
             origin: Origin::Amazon,
             issued: Some(Instant::now()),
+            failed: false,
             created,
             not_after: created.as_second() + 395 * 86_400,
             token: None,
@@ -56,11 +58,15 @@ impl Certificate {
     }
 
     pub fn is_issued(&self) -> bool {
-        self.issued.is_some_and(|at| at <= Instant::now())
+        !self.failed && self.issued.is_some_and(|at| at <= Instant::now())
     }
 
     pub fn status(&self) -> &'static str {
-        if self.is_issued() { "ISSUED" } else { "PENDING_VALIDATION" }
+        match (self.failed, self.is_issued()) {
+            (true, _) => "FAILED",
+            (_, true) => "ISSUED",
+            _ => "PENDING_VALIDATION",
+        }
     }
 
     pub fn domain(&self) -> &str {
@@ -180,6 +186,9 @@ fn describe(view: &View, request: &Request) -> Result {
     let mut detail = certificate.describe(arn);
     detail["SubjectAlternativeNames"] = json!(certificate.names);
     detail["InUseBy"] = json!(view.account.users_of_certificate(arn));
+    if certificate.failed {
+        detail["FailureReason"] = "CAA_ERROR".into();
+    }
     let validation = |name: &String| {
         let (record, value) = validation_record(name);
         json!({
@@ -225,7 +234,8 @@ fn request_certificate(account: &mut Account, request: &Request) -> Result {
         None => Origin::Amazon,
     };
     let pending = Certificate::issued(&names, request.given("KeyAlgorithm").unwrap_or("RSA_2048"));
-    account.add_certificate(Certificate { origin, issued: None, token: token.map(Into::into), ..pending }, request)
+    let (failed, token) = (request.conditions.issuance_fails, token.map(Into::into));
+    account.add_certificate(Certificate { origin, issued: None, failed, token, ..pending }, request)
 }
 
 fn import(account: &mut Account, request: &Request) -> Result {

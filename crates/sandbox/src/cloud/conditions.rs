@@ -23,6 +23,8 @@ pub struct Conditions {
     pub release: Duration,
     /// How long ACM takes to issue a certificate once it can be validated.
     pub validation: Duration,
+    /// Certificates that are requested meanwhile fail, as if a CAA record forbade them.
+    pub issuance_fails: bool,
     /// Throttle at AWS's published rates.
     pub rate_limits: bool,
     /// Return at most this many items a page, whatever was asked for.

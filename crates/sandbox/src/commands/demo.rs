@@ -10,17 +10,11 @@ use lbc_sandbox::{Controller, Output, Sandbox, Tool};
 
 use super::{ControllerOptions, with_log};
 
-#[derive(clap::Args)]
-pub struct Options {
-    #[command(flatten)]
-    controller: ControllerOptions,
-}
-
-pub fn run(options: &Options) -> Result<()> {
-    let sandbox = options.controller.sandbox(&[])?;
+pub fn run(options: &ControllerOptions) -> Result<()> {
+    let sandbox = options.sandbox(&[])?;
     sandbox.enforce_policy(&["iam_policy.json".into()], &[])?;
-    let binary = &options.controller.binary;
-    let controller = sandbox.run_controller(binary, options.controller.launch())?;
+    let binary = &options.binary;
+    let controller = sandbox.run_controller(binary, options.launch())?;
     with_log(Demo { sandbox: &sandbox, controller: &controller, binary }.play(), &controller)
 }
 

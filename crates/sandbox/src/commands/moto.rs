@@ -19,20 +19,14 @@ use super::{ControllerOptions, with_log};
 
 const REQUIREMENT: &str = "moto[server]>=5.1,<6";
 
-#[derive(clap::Args)]
-pub struct Options {
-    #[command(flatten)]
-    controller: ControllerOptions,
-}
-
-pub fn run(options: &Options) -> Result<()> {
-    let sandbox = options.controller.sandbox(&[])?;
+pub fn run(options: &ControllerOptions) -> Result<()> {
+    let sandbox = options.sandbox(&[])?;
     let moto = Moto::start(&sandbox)?;
     let (vpc, instances) = moto.create_network(&sandbox)?;
-    let launch = options.controller.launch().flag(format!("--aws-vpc-id={vpc}"));
+    let launch = options.launch().flag(format!("--aws-vpc-id={vpc}"));
     let launch =
         launch.default_flag("--handover-delay", "0s").env("AWS_ENDPOINT_URL", format!("http://{}", moto.address));
-    let controller = sandbox.run_controller(&options.controller.binary, launch)?;
+    let controller = sandbox.run_controller(&options.binary, launch)?;
     let tests = Tests { sandbox: &sandbox, moto: &moto, controller: &controller, instances };
     with_log(tests.ingress_group().and_then(|()| tests.service()), &controller)
 }

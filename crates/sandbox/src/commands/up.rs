@@ -1,13 +1,13 @@
 //! `make sandbox`: a cluster, an account and a controller to try things on.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use lbc_sandbox::cloud::Principal;
+use lbc_sandbox::cloud::{CLUSTER, Principal};
 use lbc_sandbox::{Controller, Sandbox, Tool};
 
 use super::{ControllerOptions, with_log};
@@ -42,7 +42,7 @@ pub fn run(options: Options) -> Result<()> {
         ensure!(status.success(), "{} failed ({status})", program.display());
         return controller.ensure_running();
     }
-    describe(&sandbox, &controller, &variables)?;
+    describe(&sandbox, &controller, &options.controller.binary, &variables)?;
     while controller.ensure_running().is_ok() {
         thread::sleep(Duration::from_secs(1));
     }
@@ -64,7 +64,7 @@ fn variables(sandbox: &Sandbox) -> Result<Vec<(&'static str, String)>> {
     Ok(variables)
 }
 
-fn describe(sandbox: &Sandbox, controller: &Controller, variables: &[(&str, String)]) -> Result<()> {
+fn describe(sandbox: &Sandbox, controller: &Controller, binary: &Path, variables: &[(&str, String)]) -> Result<()> {
     let unset = own_aws_variables().map(|name| format!("unset {name}\n"));
     let export = variables.iter().map(|(name, value)| format!("export {name}='{}'\n", value.replace('\'', r"'\''")));
     let file = sandbox.dir().join("env");
@@ -76,14 +76,17 @@ fn describe(sandbox: &Sandbox, controller: &Controller, variables: &[(&str, Stri
          In another terminal:\n\n  \
          . {file}    # sets those two, with AWS credentials and region\n  \
          kubectl apply -f examples/apps.yaml -f examples/ingress.yaml\n  \
+         kubectl wait ingress/web --for=jsonpath='{{.status.loadBalancer.ingress}}'\n  \
          name=$(kubectl get ingress web -o jsonpath='{{.status.loadBalancer.ingress[0].hostname}}')\n  \
          curl \"$(curl -s $AWS_ENDPOINT_URL/_sandbox/address/$name/80)\"\n  \
+         {binary} explain ingress/web --cluster-name {CLUSTER}\n  \
          aws elbv2 describe-load-balancers\n  \
          tail -f {log}\n  \
          curl 127.0.0.1:{metrics}/metrics",
         kubeconfig = sandbox.kubeconfig().display(),
         endpoint = sandbox.cloud.endpoint(),
         file = file.display(),
+        binary = binary.display(),
         log = controller.log_path().display(),
         metrics = controller.ports.metrics,
     );

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use lbc_aws::{Answer, HealthCheck, IpFamily, ListenerSpec, Matcher, Protocol, TargetGroupSpec, TargetType};
+use lbc_aws::{Answer, HealthCheck, IpFamily, Matcher, Protocol, TargetGroupSpec, TargetType};
 
 use super::RESOURCE;
 use crate::annotations::{CheckPort, Fault, Key, Pairs, Reading, alb, quote};
-use crate::build::names;
+use crate::build::{bare_listener, names};
 use crate::diagnostic::Code;
 use crate::ingress::build::agree::{Current, Setting};
 use crate::ingress::build::{Group, Waits};
@@ -100,25 +100,12 @@ impl<'a> Port<'a, '_> {
             tags: nlb.tags.clone(),
             targets: Targets::OwnBalancer { port: target? },
         };
-        let listener = Listener {
+        let mut listener = Listener {
             resource: format!("{RESOURCE}-ls-TCP-{}", self.number),
-            owners,
-            spec: ListenerSpec {
-                port: self.number,
-                protocol: Protocol::Tcp,
-                default_actions: Answer::forward_to(GroupRef::Own(target_group.resource.clone())).into(),
-                default_certificate: None,
-                ssl_policy: None,
-                alpn: None,
-                mutual_tls: None,
-            },
-            keeps_certificates: false,
             default_owner: Some(owner),
-            certificates: Vec::new(),
-            attributes: Pairs::new(),
-            tags: nlb.tags.clone(),
-            rules: Vec::new(),
+            ..bare_listener(self.number, Protocol::Tcp, owners, nlb.tags.clone())
         };
+        listener.spec.default_actions = Answer::forward_to(GroupRef::Own(target_group.resource.clone())).into();
         Ok(Some((listener, target_group)))
     }
 

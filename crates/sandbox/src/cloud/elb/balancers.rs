@@ -14,13 +14,10 @@ use crate::cloud::service::Request;
 use crate::cloud::state::View;
 use crate::cloud::{REGION, VPC};
 
-fn is_provisioning(balancer: &LoadBalancer, request: &Request) -> bool {
-    balancer.created.elapsed() < request.conditions.provisioning
-}
-
 fn description(balancer: &LoadBalancer, request: &Request) -> Value {
     let mut description = balancer.description.clone();
-    description["State"] = json!({"Code": if is_provisioning(balancer, request) { "provisioning" } else { "active" }});
+    let provisioning = balancer.is_provisioning(request.conditions.provisioning);
+    description["State"] = json!({"Code": if provisioning { "provisioning" } else { "active" }});
     shuffled(description, request)
 }
 
@@ -243,7 +240,7 @@ pub fn describe_capacity(view: &View, request: &Request) -> Result {
 pub fn modify_capacity(account: &mut Account, request: &Request) -> Result {
     edit(account, request, &[], |_, balancer| {
         require!(
-            !is_provisioning(balancer, request),
+            !balancer.is_provisioning(request.conditions.provisioning),
             "InvalidConfigurationRequest",
             "The load balancer is still provisioning"
         );

@@ -1,7 +1,7 @@
 //! Load balancers with their listeners and rules, target groups with their targets, and what must hold between them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -62,6 +62,10 @@ impl LoadBalancer {
 
     pub fn is_application(&self) -> bool {
         self.description["Type"] == "application"
+    }
+
+    pub fn is_provisioning(&self, takes: Duration) -> bool {
+        self.created.elapsed() < takes
     }
 
     pub fn is_internal(&self) -> bool {

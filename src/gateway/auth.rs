@@ -1,0 +1,59 @@
+//! How a ListenerRuleConfiguration checks who sent a request.
+
+use lbc_aws::{Auth, Claim, Oidc, Session};
+
+use super::Scene;
+use crate::api::gateway::SessionConfig;
+use crate::build::{Fault, oidc_client};
+use crate::cluster::ListenerRuleConfiguration;
+
+pub(super) fn secret_name(config: &ListenerRuleConfiguration) -> Option<&str> {
+    config.spec.actions.iter().find_map(|action| Some(action.authenticate_oidc_config.as_ref()?.secret.name.as_str()))
+}
+
+pub(super) fn read(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<Option<Auth>, Fault> {
+    for action in &config.spec.actions {
+        if let Some(cognito) = &action.authenticate_cognito_config {
+            return Ok(Some(Auth::Cognito {
+                user_pool_arn: cognito.user_pool_arn.clone(),
+                client_id: cognito.user_pool_client_id.clone(),
+                domain: cognito.user_pool_domain.clone(),
+                session: session(&cognito.session),
+            }));
+        }
+        if let Some(oidc) = &action.authenticate_oidc_config {
+            let (client_id, secret) = oidc_client(&config.meta.namespace, &oidc.secret.name, scene.facts)?;
+            return Ok(Some(Auth::Oidc(Oidc {
+                issuer: oidc.issuer.clone(),
+                authorization_endpoint: oidc.authorization_endpoint.clone(),
+                token_endpoint: oidc.token_endpoint.clone(),
+                user_info_endpoint: oidc.user_info_endpoint.clone(),
+                client_id,
+                client_secret: Some(secret),
+                session: session(&oidc.session),
+            })));
+        }
+        if let Some(jwt) = &action.jwt_validation_config {
+            let claims = jwt.additional_claims.iter().cloned();
+            let claims =
+                claims.map(|claim| Claim { name: claim.name, format: claim.format, values: claim.values }).collect();
+            return Ok(Some(Auth::Jwt {
+                jwks_endpoint: jwt.jwks_endpoint.clone(),
+                issuer: jwt.issuer.clone(),
+                claims,
+            }));
+        }
+    }
+    Ok(None)
+}
+
+fn session(stated: &SessionConfig) -> Session {
+    let (stated, usual) = (stated.clone(), Session::default());
+    Session {
+        on_unauthenticated: stated.on_unauthenticated_request.unwrap_or(usual.on_unauthenticated),
+        scope: stated.scope.unwrap_or(usual.scope),
+        cookie: stated.session_cookie_name.unwrap_or(usual.cookie),
+        timeout_seconds: stated.session_timeout.unwrap_or(usual.timeout_seconds),
+        extra_params: stated.authentication_request_extra_params.unwrap_or_default(),
+    }
+}
