@@ -31,6 +31,8 @@ pub struct Conditions {
     pub page_size: Option<usize>,
     /// Describe unordered lists (conditions, their values, weighted groups, subnets) in another order than was sent.
     pub shuffle: bool,
+    /// EKS manages the instances, so filters find their interfaces only with `IncludeManagedResources`.
+    pub managed_instances: bool,
     /// The account has no Shield Advanced subscription.
     pub without_shield: bool,
     pub quotas: Quotas,

@@ -24,8 +24,10 @@ pub fn run(options: &ControllerOptions) -> Result<()> {
     let moto = Moto::start(&sandbox)?;
     let (vpc, instances) = moto.create_network(&sandbox)?;
     let launch = options.launch().flag(format!("--aws-vpc-id={vpc}"));
-    let launch =
-        launch.default_flag("--handover-delay", "0s").env("AWS_ENDPOINT_URL", format!("http://{}", moto.address));
+    let launch = launch
+        .default_flag("--handover-delay", "0s")
+        .default_flag("--dns-delay", "0s")
+        .env("AWS_ENDPOINT_URL", format!("http://{}", moto.address));
     let controller = sandbox.run_controller(&options.binary, launch)?;
     let tests = Tests { sandbox: &sandbox, moto: &moto, controller: &controller, instances };
     with_log(tests.ingress_group().and_then(|()| tests.service()), &controller)

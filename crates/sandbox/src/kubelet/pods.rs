@@ -27,13 +27,15 @@ pub struct Pods<'a> {
     kube: &'a Kube,
     cloud: &'a Cloud,
     running: HashMap<Key, Running>,
+    /// The pods that this scheduler has placed. Their node may go before they have started.
+    bound: BTreeSet<Key>,
     alarms: HashMap<Key, Instant>,
     scheduled: usize,
 }
 
 impl<'a> Pods<'a> {
     pub fn new(kube: &'a Kube, cloud: &'a Cloud) -> Self {
-        Self { kube, cloud, running: HashMap::new(), alarms: HashMap::new(), scheduled: 0 }
+        Self { kube, cloud, running: HashMap::new(), bound: BTreeSet::new(), alarms: HashMap::new(), scheduled: 0 }
     }
 
     pub fn next_alarm(&self) -> Duration {
@@ -54,13 +56,17 @@ impl<'a> Pods<'a> {
         if self.running.get(key).is_some_and(|running| pod.is_none_or(|pod| pod.metadata.uid != running.uid)) {
             self.release(key);
         }
-        let Some(pod) = pod else { return Ok(()) };
+        let Some(pod) = pod else {
+            self.bound.remove(key);
+            return Ok(());
+        };
         let deleted = pod.metadata.deletion_timestamp.is_some();
         let Some(node) = pod.data["spec"]["nodeName"].as_str() else {
-            return if deleted { Ok(()) } else { self.schedule(pod, tables) };
+            return if deleted { Ok(()) } else { self.schedule(key, pod, tables) };
         };
         let node = tables.node(node);
-        if deleted || (node.is_none() && self.running.contains_key(key)) {
+        let is_ours = self.running.contains_key(key) || self.bound.contains(key);
+        if deleted || (node.is_none() && is_ours) {
             return self.stop(key, pod, node.map_or(Duration::ZERO, |_| pod_spec::time_to_stop(pod)));
         }
         // A pod that someone else gave an address is theirs to run.
@@ -74,13 +80,14 @@ impl<'a> Pods<'a> {
         self.running.get(key).map_or(Ok(()), |running| self.report(pod, running))
     }
 
-    fn schedule(&mut self, pod: &DynamicObject, tables: &Tables) -> Result<()> {
+    fn schedule(&mut self, key: &Key, pod: &DynamicObject, tables: &Tables) -> Result<()> {
         let candidates: Vec<_> = tables.nodes.objects.values().filter(|node| nodes::accepts(node, pod)).collect();
         let Some(turn) = self.scheduled.checked_rem(candidates.len()) else { return Ok(()) };
         let target = json!({"kind": "Node", "name": candidates[turn].name_any()});
         let binding = json!({"metadata": {"name": pod.name_any(), "uid": pod.uid()}, "target": target});
         self.kube.send("POST", &path(pod, "/binding"), Some(("application/json", &binding)))?;
         self.scheduled += 1;
+        self.bound.insert(key.clone());
         Ok(())
     }
 

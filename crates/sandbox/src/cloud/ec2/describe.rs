@@ -147,6 +147,12 @@ pub fn interfaces(view: &View, request: &Request) -> Result {
             ("ipv6-addresses.ipv6-address", "Ipv6Addresses.Ipv6Address"),
         ],
     };
+    let is_asked_for = request.flag("IncludeManagedResources") || !request.list("NetworkInterfaceIds").is_empty();
+    if view.conditions.managed_instances && !is_asked_for {
+        let mut visible = view.account.interfaces.clone();
+        visible.retain(|_, interface| interface["Attachment"]["InstanceId"].is_null());
+        return KIND.describe(view.account, request, &visible, |interface| interface);
+    }
     KIND.describe(view.account, request, &view.account.interfaces, |interface| interface)
 }
 

@@ -21,6 +21,8 @@ pub struct Probe {
     pub(super) client: Option<IpAddr>,
     pub(super) http2: bool,
     pub(super) client_certificate: bool,
+    pub(super) logged_in: bool,
+    pub(super) verifying: bool,
 }
 
 impl Probe {
@@ -40,6 +42,8 @@ impl Probe {
             client: None,
             http2: false,
             client_certificate: false,
+            logged_in: false,
+            verifying: false,
         }
     }
 
@@ -64,6 +68,16 @@ impl Probe {
     /// Presents a certificate that the trust store accepts.
     pub fn client_certificate(self) -> Self {
         Self { client_certificate: true, ..self }
+    }
+
+    /// Has whatever session or token a rule demands.
+    pub fn logged_in(self) -> Self {
+        Self { logged_in: true, ..self }
+    }
+
+    /// Over HTTPS, gives up unless the listener has a certificate for the host.
+    pub fn verifying(self) -> Self {
+        Self { verifying: true, ..self }
     }
 
     pub(super) fn path_and_query(&self) -> (&str, &str) {
@@ -107,7 +121,7 @@ pub enum Answer {
         content_type: String,
         body: String,
     },
-    /// The rule demands a login or a token, which no request in the sandbox has.
+    /// The rule demands a login or a token, which the request lacks.
     Authenticate,
     /// An error page of the load balancer's own.
     Error {

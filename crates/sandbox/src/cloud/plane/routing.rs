@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Answer, Echo, Health, Probe, matching};
 use crate::cloud::PUBLIC_SUBNETS;
+use crate::cloud::acm::Certificate;
 use crate::cloud::elb::{Listener, LoadBalancer, TargetGroup, forwarded_groups};
 use crate::cloud::params::Members;
 use crate::cloud::state::View;
@@ -50,6 +51,16 @@ impl View<'_> {
             .find(|balancer| balancer.description.text("DNSName").eq_ignore_ascii_case(dns_name))
     }
 
+    /// The listener's certificate that covers a host. An exact name wins over a wildcard.
+    pub(super) fn certificate_for(&self, listener: &Listener, host: &str) -> Option<&Certificate> {
+        let named = |wanted: &str| {
+            let arns = listener.certificates.iter().map(String::as_str).chain(listener.default_certificate());
+            let mut all = arns.filter_map(|arn| self.account.certificates.get(arn));
+            all.find(|certificate| certificate.names.iter().any(|name| name.eq_ignore_ascii_case(wanted)))
+        };
+        named(host).or_else(|| named(&format!("*.{}", host.split_once('.')?.1)))
+    }
+
     pub(super) fn route(&self, dns_name: &str, probe: &Probe) -> Outcomes {
         let Some(balancer) =
             self.named(dns_name).filter(|balancer| self.at >= balancer.created + self.conditions.provisioning)
@@ -88,6 +99,9 @@ impl Passage<'_> {
         if listener.description["MutualAuthentication"]["Mode"] == "verify" && !probe.client_certificate {
             return no_connection("the listener demands a client certificate");
         }
+        if probe.verifying && probe.scheme == "https" && self.view.certificate_for(listener, &probe.host).is_none() {
+            return no_connection(format!("the listener has no certificate for {}", probe.host));
+        }
         let matches = |rule: &&Value| {
             rule.list("Conditions").iter().all(|condition| matching::satisfies(probe, self.client, condition))
         };
@@ -104,7 +118,7 @@ impl Passage<'_> {
                 .iter()
                 .any(|config| check[config]["OnUnauthenticatedRequest"] == "allow")
         };
-        if !checks.iter().all(lets_pass) {
+        if !probe.logged_in && !checks.iter().all(lets_pass) {
             return certain(Answer::Authenticate);
         }
         match action.text("Type") {

@@ -148,21 +148,9 @@ impl Door {
     }
 }
 
-/// An exact name wins over a wildcard, and either over the default certificate.
 fn choose_certificate(view: &View, listener: &Listener, server_name: &str) -> Option<Certificate> {
-    let default = listener.default_certificate();
-    let all = || {
-        listener
-            .certificates
-            .iter()
-            .map(String::as_str)
-            .chain(default)
-            .filter_map(|arn| view.account.certificates.get(arn))
-    };
-    let named =
-        |wanted: &str| all().find(|certificate| certificate.names.iter().any(|name| name.eq_ignore_ascii_case(wanted)));
-    let wildcard = || named(&format!("*.{}", server_name.split_once('.')?.1));
-    named(server_name).or_else(wildcard).or_else(|| view.account.certificates.get(default?)).cloned()
+    let default = || view.account.certificates.get(listener.default_certificate()?);
+    view.certificate_for(listener, server_name).or_else(default).cloned()
 }
 
 /// A certificate that was not imported has no key here, so a self-signed one with its names stands in.

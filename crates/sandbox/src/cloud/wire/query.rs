@@ -26,9 +26,10 @@ const INTEGERS: [&str; 16] = [
     "UnhealthyThresholdCount",
     "Weight",
 ];
-const BOOLEANS: [&str; 8] = [
+const BOOLEANS: [&str; 9] = [
     "DryRun",
     "Enabled",
+    "IncludeManagedResources",
     "HealthCheckEnabled",
     "IgnoreClientCertificateExpiry",
     "IsDefault",
