@@ -5,7 +5,7 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox test bench conformance test-moto test-aws
+.PHONY: help build demo sandbox test walk bench conformance test-moto test-aws
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -17,12 +17,18 @@ demo: build ## Take the examples from creation to deletion, in a local cluster a
 	$(SANDBOX) demo $(DEBUG) $(ARGS)
 
 sandbox: build ## Keep that cluster and that AWS running, until Ctrl-C
-	$(SANDBOX) up $(DEBUG) $(ARGS)
+	$(SANDBOX) up $(DEBUG) --flag=--dns-delay=2m $(ARGS)
 
 # End-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: export RUST_TEST_THREADS ?= 4
 test: ## Run the unit, golden, property and end-to-end tests
 	$(CARGO) test --locked --no-fail-fast $(ARGS)
+
+SEEDS ?= 1-200
+walk: export WALK_SEEDS := $(SEEDS)
+walk: export WALK_JOBS ?= 8
+walk: ## Search for faults with random edits, kills, lost replies and lagging reads [SEEDS=1-200]
+	$(CARGO) test --locked --test e2e walk:: -- --nocapture
 
 CONTROLLER ?= $(TARGET)/release/$(BINARY)
 SCALE ?= 1
@@ -35,7 +41,7 @@ GO ?= go
 SUITE := $(abspath $(TARGET))/conformance
 conformance: build ## Run the Gateway API project's conformance suite in the sandbox (needs Go)
 	$(GO) -C tests/conformance test -c -o $(SUITE)
-	$(SANDBOX) up $(DEBUG) --flag=--default-target-type=ip --flag=--handover-delay=0s \
+	$(SANDBOX) up $(DEBUG) --flag=--default-target-type=ip --flag=--handover-delay=0s --flag=--dns-delay=0s \
 		--flag=--feature-gates=ImportCertificates=true \
 		--policy iam_policy.json --policy iam/optional/certificate-import.json \
 		--apply "$$($(GO) -C tests/conformance list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard" \

@@ -7,10 +7,13 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lbc_aws::{Certificate, Listener, LoadBalancer, Permission, RouteTable, Secret, Subnet, Tags, Vpc, Zone};
+use lbc_aws::{
+    Certificate, Condition, Listener, LoadBalancer, Permission, RouteTable, RuleSpec, Secret, Subnet, Tags, Vpc, Zone,
+};
 
 use crate::certificates::Wanted;
-use crate::model::Balancer;
+use crate::diagnostic::ObjectRef;
+use crate::model::{Balancer, Configured, Grant, Restrictions};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
@@ -21,6 +24,13 @@ pub enum Question {
     Certificates,
     /// By id, or by `Name` tag.
     SecurityGroup(String),
+    /// What the security group with this id lets in.
+    Inbound(String),
+    /// By a load balancer's ARN.
+    AttachedWebAcl(String),
+    AttachedClassicWebAcl(String),
+    /// By a listener's ARN.
+    AttachedCertificates(String),
     TrustStore(String),
     WebAcl(String),
     TargetGroup(String),
@@ -39,6 +49,7 @@ pub enum Fact {
     Zones(Arc<[Zone]>),
     RouteTables(Arc<[RouteTable]>),
     Certificates(Arc<[Certificate]>),
+    Permissions(Vec<Permission>),
     /// The ids or ARNs that go by a name; none if nothing does.
     Ids(Vec<String>),
     Secret(Option<BTreeMap<String, Secret>>),
@@ -60,6 +71,30 @@ pub struct LiveBalancer {
     pub listeners: Vec<Listener>,
 }
 
+/// A rule as it is now. A listener's default actions are a rule without conditions, under the listener's ARN.
+#[derive(Clone, Debug)]
+pub struct LiveRoute {
+    pub arn: String,
+    pub port: u16,
+    pub spec: RuleSpec,
+    /// `None` for what no one member asked for, and where nothing tells.
+    pub owner: Option<ObjectRef>,
+    /// Whether the owner is on record. If not, it is taken to be that of a target group which the route forwards to.
+    pub recorded: bool,
+}
+
+impl LiveRoute {
+    pub fn may_be_of(&self, member: &ObjectRef) -> bool {
+        !self.recorded || self.owner.as_ref() == Some(member)
+    }
+
+    /// Whether it has just these conditions, in any order.
+    pub fn has_conditions(&self, conditions: &[Condition]) -> bool {
+        let own = &self.spec.conditions;
+        own.len() == conditions.len() && conditions.iter().all(|condition| own.contains(condition))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     /// By resource tag; during a replacement, the newer one.
@@ -67,11 +102,29 @@ pub struct Live {
     pub managed_group_id: Option<String>,
     pub managed_group_inbound: BTreeSet<Permission>,
     pub shared_group_id: Option<String>,
+    /// The members that AWS has just refused. They are held, so that none of their settings reaches the others.
+    pub refused: BTreeSet<ObjectRef>,
+    /// Those of all the stack's load balancers; within a listener, in order of precedence.
+    pub routes: Vec<LiveRoute>,
+    /// The member that each of the stack's target groups was made for, by ARN.
+    pub group_owners: BTreeMap<String, ObjectRef>,
+    /// The resource tag of each, by ARN.
+    pub group_resources: BTreeMap<String, String>,
+    /// The grants that the stack has relied on.
+    pub grants: BTreeSet<Grant>,
+    pub restrictions: Restrictions,
+    /// `None` until a Gateway has been deployed by this controller.
+    pub configured: Option<Configured>,
 }
 
 impl Live {
     pub fn main(&self) -> Option<&LiveBalancer> {
         self.balancers.get(Balancer::MAIN)
+    }
+
+    /// Whether requests are answered on this member's behalf.
+    pub fn serves(&self, member: &ObjectRef) -> bool {
+        self.routes.iter().any(|route| route.owner.as_ref() == Some(member))
     }
 }
 
@@ -155,6 +208,23 @@ impl Facts {
     /// The ids of the security groups with this id or `Name` tag.
     pub fn security_groups(&self, id_or_name: &str) -> Result<&[String], Unavailable> {
         answer!(self, Question::SecurityGroup(id_or_name.into()), Ids)
+    }
+
+    pub fn inbound(&self, group_id: &str) -> Result<&[Permission], Unavailable> {
+        answer!(self, Question::Inbound(group_id.into()), Permissions)
+    }
+
+    pub fn attached_web_acl(&self, balancer_arn: &str) -> Result<Option<&String>, Unavailable> {
+        answer!(self, Question::AttachedWebAcl(balancer_arn.into()), Ids).map(|arns| arns.first())
+    }
+
+    pub fn attached_classic_web_acl(&self, balancer_arn: &str) -> Result<Option<&String>, Unavailable> {
+        answer!(self, Question::AttachedClassicWebAcl(balancer_arn.into()), Ids).map(|ids| ids.first())
+    }
+
+    /// Those beside the default one.
+    pub fn attached_certificates(&self, listener_arn: &str) -> Result<&[String], Unavailable> {
+        answer!(self, Question::AttachedCertificates(listener_arn.into()), Ids)
     }
 
     pub fn trust_store_arn(&self, name: &str) -> Result<Option<&String>, Unavailable> {

@@ -1,8 +1,12 @@
 //! The front ends behind one door: which stacks exist, who belongs to them, and what they should look like.
 
+mod revision;
+
 use std::collections::BTreeSet;
 
-use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus};
+use crate::annotations::own;
+use crate::build::{grants, hosts};
+use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
 use crate::model::{Destination, Member, Roster, Stack, StackId, StackKind};
@@ -63,12 +67,15 @@ fn keep_the_paused(mut roster: Roster) -> Roster {
 }
 
 pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
-    match roster.id.kind {
+    let mut stack = match roster.id.kind {
         _ if roster.members.is_empty() => Stack::empty(roster),
         StackKind::Ingress => ingress::build(roster, cluster, settings, facts),
         StackKind::Service => service::build(roster, cluster, settings, facts),
         StackKind::AlbGateway | StackKind::NlbGateway => gateway::build(roster, cluster, settings, facts),
-    }
+    };
+    hosts::enforce(&mut stack, cluster, &facts.live);
+    grants::enforce(&mut stack, cluster, &facts.live);
+    stack
 }
 
 /// Whether the stack's resources stay although nothing asks for them. Only the departure of an object that holds the
@@ -108,7 +115,8 @@ pub fn situation(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Sit
             owner.object.kind == Kind::Gateway && (owner.frozen || gateway::is_dry_run(&roster.id, cluster))
         }),
         await_active: matches!(roster.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
-        sweeping: false,
+        revision: revision::revision(roster, cluster),
+        ..Situation::default()
     }
 }
 
@@ -120,6 +128,16 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
         Change::IngressClass { .. } | Change::IngressClassParams { .. } | Change::AutoModeIngressClassParams { .. } => {
             cluster.ingresses.iter().flat_map(of_ingress).collect()
         }
+        Change::ReferenceGrant { old, new } => {
+            let sources = old.iter().chain(new).flat_map(|grant| &grant.spec.from);
+            let actions = sources.map(|source| Link::Actions(source.namespace.as_str().into()));
+            let of_actions = |link: Link| {
+                let services = cluster.services.linked(link.clone()).filter_map(|one| service::stack_of(one, settings));
+                cluster.ingresses.linked(link).flat_map(of_ingress).chain(services)
+            };
+            actions.flat_map(of_actions).collect()
+        }
+        Change::Namespace { .. } if changes_hosts(change) => cluster.ingresses.iter().flat_map(of_ingress).collect(),
         Change::Namespace { new: Some(namespace), .. } => {
             cluster.ingresses.in_namespace(&namespace.meta.name).flat_map(of_ingress).collect()
         }
@@ -148,20 +166,40 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
     ids
 }
 
-/// Why objects that look meant for this controller are in no stack: those of one change, or all.
+fn changes_hosts(change: &Change) -> bool {
+    let listed = |meta: Option<&Meta>| meta.and_then(|meta| own::HOSTS.peek(&meta.annotations).ok());
+    let (old, new) = change.metas();
+    listed(old) != listed(new)
+}
+
+/// What is wrong with objects that look meant for this controller and are in no stack: those of one change, or all.
 pub fn unclaimed(change: Option<&Change>, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
     let of_ingress = |one: &std::sync::Arc<_>| ingress::unclaimed(one, cluster, settings);
     let of_service = |one: &std::sync::Arc<_>| service::unclaimed(one, settings);
+    let of_gateway = |one: &std::sync::Arc<_>| gateway::unclaimed(one, settings);
+    let of_namespace = |one: &std::sync::Arc<_>| hosts::check_namespace(one);
     let (before, mut now): (Vec<_>, Vec<_>) = match change {
         None => {
             let ingresses = cluster.ingresses.iter().flat_map(of_ingress);
-            (Vec::new(), ingresses.chain(cluster.services.iter().flat_map(of_service)).collect())
+            let services = cluster.services.iter().flat_map(of_service);
+            let gateways = cluster.gateways.iter().flat_map(of_gateway);
+            (
+                Vec::new(),
+                ingresses
+                    .chain(services)
+                    .chain(gateways)
+                    .chain(cluster.namespaces.iter().flat_map(of_namespace))
+                    .collect(),
+            )
         }
         Some(Change::Ingress { old, new }) => {
             (old.iter().flat_map(of_ingress).collect(), new.iter().flat_map(of_ingress).collect())
         }
         Some(Change::Service { old, new }) => {
             (old.iter().flat_map(of_service).collect(), new.iter().flat_map(of_service).collect())
+        }
+        Some(Change::Namespace { old, new }) => {
+            (old.iter().flat_map(of_namespace).collect(), new.iter().flat_map(of_namespace).collect())
         }
         Some(_) => Default::default(),
     };

@@ -11,6 +11,7 @@ mod cluster;
 mod controller;
 mod deploy;
 mod diagnostic;
+mod doubt;
 mod facts;
 mod front;
 mod gateway;

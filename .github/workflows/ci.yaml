@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 90
     env:
       CARGO_TARGET_DIR: /home/runner/target
+      # As in the Dockerfile. A newer clippy has new warnings, which would fail a release.
+      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/cache@v4
@@ -25,7 +27,8 @@ jobs:
             ~/target
           key: ${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
           restore-keys: ${{ runner.os }}-
-      - run: rustup update stable
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
+      - run: .ci/add-swap
       - run: .ci/run
 
   image:
@@ -48,6 +51,7 @@ jobs:
       - uses: actions/checkout@v4
       - name: Refuse a tag that is not the chart's appVersion
         run: 'grep -Fx "appVersion: $GITHUB_REF_NAME" charts/aws-load-balancer-controller/Chart.yaml'
+      - run: .ci/add-swap
       - name: Build, try and push the image, and take the binary from it
         run: |
           image="ghcr.io/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME-$ARCH"

@@ -12,8 +12,8 @@ vpcId:
 vpcTags: {}
 
 image:
-  # No image is published yet: docs/install.md shows how to push one, whose name goes here.
-  repository: aws-load-balancer-controller
+  # No image is published yet, so this is required: docs/install.md shows how to push one, whose name goes here.
+  repository: ""
   # The chart's appVersion if empty.
   tag: ""
   pullPolicy: IfNotPresent
@@ -31,6 +31,10 @@ serviceAccount:
   imagePullSecrets:
 rbac:
   create: true
+  # New: with create, an admission policy limits the controller to its own ConfigMaps and Secret, and to the CA bundles.
+  confine: true
+  # New: without create, says that your roles let the controller issue the webhooks' certificate. See docs/install.md.
+  coversCertificate: false
 # Secrets are needed only for OIDC and for the ImportCertificates gate. By default none of yours can be read.
 clusterSecretsPermissions:
   allowAllSecrets: false
@@ -64,6 +68,7 @@ controllerConfig:
   # Such as {EnhancedDefaultBehavior: true}.
   featureGates: {}
 logLevel:
+# Also narrows the webhooks and the roles to that namespace, which must exist.
 watchNamespace:
 syncPeriod:
 metricsBindAddr: ""
@@ -83,7 +88,9 @@ defaultSSLPolicy:
 loadBalancerClass:
 # New.
 handoverDelay:
-# New.
+# New: how long an old address keeps serving after it has changed.
+dnsDelay:
+# New: how long a change waits for healthy targets before traffic moves regardless. If empty, it waits for good.
 handoverTimeout:
 lbStabilizationMonitorInterval:
 enableShield:
@@ -107,7 +114,7 @@ disableIngressGroupNameAnnotation:
 tolerateNonExistentBackendService:
 tolerateNonExistentBackendAction:
 
-# Has no effect: EndpointSlices are always used.
+# EndpointSlices are always used. Unless this is true, the role lets upstream's pods read Endpoints during a migration.
 enableEndpointSlices:
 enablePodReadinessGateInject:
 maxTargetsPerTargetGroup:
@@ -166,6 +173,8 @@ webhookTLS:
   caCert:
   cert:
   key:
+  # New: for a migration under Argo CD, the ca.crt of the Secret that exists, in base64. See docs/migration.md.
+  existingCABundle:
 # One from cert-manager.
 enableCertManager: false
 certManager:

@@ -26,6 +26,8 @@ pub enum Scope {
     Owner,
     /// On a pod or its namespace.
     Pod,
+    /// On a namespace.
+    Namespace,
 }
 
 pub struct Entry {
@@ -37,6 +39,8 @@ pub struct Entry {
     #[cfg(test)]
     pub default: &'static str,
     pub meaning: &'static str,
+    /// Whether it keeps clients out. An object is held rather than served without such a setting.
+    pub restricts: bool,
 }
 
 impl Entry {
@@ -94,10 +98,10 @@ impl<T> Key<T> {
     }
 }
 
-/// Declares a constant for each row, and `TABLE` with all of them.
+/// Declares a constant for each row, and `TABLE` with all of them. A row may end in the word `restricts`.
 macro_rules! keys {
     ($($prefix:literal {
-        $($constant:ident: $value:ty = $name:literal, $scope:ident, $grammar:expr, $default:literal, $meaning:literal;)+
+        $($constant:ident: $value:ty = $name:literal, $scope:ident, $grammar:expr, $default:literal, $meaning:literal $(, $restricts:ident)?;)+
     })+) => {
         $($(
             #[doc = $meaning]
@@ -109,6 +113,7 @@ macro_rules! keys {
                     #[cfg(test)]
                     default: $default,
                     meaning: $meaning,
+                    restricts: !stringify!($($restricts)?).is_empty(),
                 },
                 grammar: &$grammar,
             };

@@ -1,7 +1,9 @@
 //! The annotations that the controller knows: one table of keys, the grammar of their values, and a reader.
 
 pub mod alb;
+mod foreign;
 mod grammar;
+mod hosts;
 mod json;
 mod key;
 mod map;
@@ -9,6 +11,7 @@ pub mod nlb;
 pub mod own;
 mod reader;
 mod spelling;
+mod stray;
 
 #[cfg(test)]
 mod reference;
@@ -21,6 +24,7 @@ pub use key::{Entry, Key, Scope};
 pub use map::Pairs;
 pub use reader::{Reader, Reading};
 pub use spelling::{Family, nearest};
+pub use stray::Strays;
 
 /// Every key.
 pub fn table() -> impl Iterator<Item = &'static Entry> + Clone {

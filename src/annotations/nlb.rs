@@ -10,15 +10,15 @@ use super::map::{Capacity, Map, Pairs};
 
 keys! {
     "service.beta.kubernetes.io/" {
-        SOURCE_RANGES: Vec<IpNet> = "load-balancer-source-ranges", Service, Cidrs, "everybody", "The clients to let in, unless `spec.loadBalancerSourceRanges` names some.";
+        SOURCE_RANGES: Vec<IpNet> = "load-balancer-source-ranges", Service, Cidrs, "everybody", "The clients to let in, unless `spec.loadBalancerSourceRanges` names some.", restricts;
         ACTIONS: Json = "actions.<PROTOCOL>-<port>", Service, Like(r#"{"type": "forward", "forwardConfig": {"baseServiceWeight": 90, "targetGroups": [{"serviceName": "canary", "servicePort": 80, "weight": 10}]}}"#), "", "Shares one listener's traffic with other Services or target groups.";
     }
     "service.beta.kubernetes.io/aws-load-balancer-" {
         TYPE: String = "type", Service, Verbatim, "", "Claims a Service that has no `loadBalancerClass`: exactly `external`, together with `nlb-target-type`, or the older `nlb-ip`.";
         NLB_TARGET_TYPE: String = "nlb-target-type", Service, Verbatim, "`--default-target-type`", "Exactly `ip` sends traffic straight to pods; `instance` sends it to node ports.";
         NAME: String = "name", Service, Trimmed, "generated", "The NLB's name, of at most 32 characters. It counts only when the NLB is created.";
-        SCHEME: Scheme = "scheme", Service, OneOf(Scheme::ALL), "the one it has, else `--default-load-balancer-scheme`", "Who can reach the NLB. A change replaces it.";
-        INTERNAL: bool = "internal", Service, Boolean::OrOpenRange, "", "The old way to state the scheme; `0.0.0.0/0` means true.";
+        SCHEME: Scheme = "scheme", Service, OneOf(Scheme::ALL), "the one it has, else `--default-load-balancer-scheme`", "Who can reach the NLB. A change replaces it.", restricts;
+        INTERNAL: bool = "internal", Service, Boolean::OrOpenRange, "", "The old way to state the scheme; `0.0.0.0/0` means true.", restricts;
         IP_ADDRESS_TYPE: IpAddressType = "ip-address-type", Service, OneOf(&[IpAddressType::Ipv4, IpAddressType::Dualstack]), "`ipv4`", "The NLB's address families.";
         SUBNETS: Vec<String> = "subnets", Service, List, "those it has, else discovered", "Subnets by id or `Name` tag, one for each zone.";
         EIP_ALLOCATIONS: Vec<String> = "eip-allocations", Service, List, "", "An Elastic IP for each subnet of an internet-facing NLB, in the same order.";
@@ -43,10 +43,10 @@ keys! {
         ENABLE_TCP_UDP_LISTENER: String = "enable-tcp-udp-listener", Service, Verbatim, "the `EnableTCPUDPListener` gate", "A boolean: joins a TCP and a UDP port of the same number into one listener.";
         QUIC_ENABLED_PORTS: Vec<String> = "quic-enabled-ports", Service, List, "", "The UDP ports that get QUIC listeners, by name or number.";
 
-        SECURITY_GROUPS: Vec<String> = "security-groups", Service, List, "a managed group", "Your own security groups for the NLB, by id or `Name` tag.";
+        SECURITY_GROUPS: Vec<String> = "security-groups", Service, List, "a managed group", "Your own security groups for the NLB, by id or `Name` tag.", restricts;
         MANAGE_BACKEND_SECURITY_GROUP_RULES: bool = "manage-backend-security-group-rules", Service, Boolean::Plain, "`--enable-manage-backend-security-group-rules`; true for an NLB without groups", "With your own groups or none: still open the way from the NLB to the targets.";
-        SECURITY_GROUP_PREFIX_LISTS: Vec<String> = "security-group-prefix-lists", Service, List, "", "Prefix lists that the managed security group lets in, in place of everybody.";
-        INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC: Switch = "inbound-sg-rules-on-private-link-traffic", Service, OneOf(Switch::ALL), "left alone", "Whether the security groups apply to PrivateLink traffic.";
+        SECURITY_GROUP_PREFIX_LISTS: Vec<String> = "security-group-prefix-lists", Service, List, "", "Prefix lists that the managed security group lets in, in place of everybody.", restricts;
+        INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC: Switch = "inbound-sg-rules-on-private-link-traffic", Service, OneOf(Switch::ALL), "left alone", "Whether the security groups apply to PrivateLink traffic.", restricts;
         ENABLE_ICMP_FOR_PATH_MTU_DISCOVERY: String = "enable-icmp-for-path-mtu-discovery", Service, Verbatim, "", "Exactly `on` lets in the ICMP messages that path MTU discovery needs.";
         DISABLE_NLB_SG: bool = "disable-nlb-sg", Service, Boolean::Plain, "`false`", "Creates the NLB without security groups. AWS cannot change that later.";
 

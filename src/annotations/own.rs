@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use super::grammar::{Boolean, Delay};
+use super::hosts::{HostList, Hosts};
 use super::key::keys;
 
 keys! {
     "aws-lbc/" {
+        HOSTS: HostList = "hosts", Namespace, Hosts, "", "On a Namespace: host names and wildcards that belong to it. Another namespace's Ingress or route that names one is held, unless that namespace lists it too.";
         RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
-        DRAIN_DELAY: Duration = "drain-delay", Pod, Delay, "", "Where readiness gates are injected, gives new pods a preStop sleep of this length and as much more grace period.";
+        DRAIN_DELAY: Duration = "drain-delay", Pod, Delay, "`15s` with a readiness gate", "Where readiness gates are injected, gives new pods a preStop sleep of this length and as much more grace period. `0s` opts out.";
     }
 }

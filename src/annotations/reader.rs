@@ -124,10 +124,19 @@ impl<'a> Reader<'a> {
     }
 
     pub fn json<T: DeserializeOwned>(&self, key: Key<Json>, suffix: &str) -> Reading<T> {
+        self.decode(key, suffix, Code::NoEffect)
+    }
+
+    /// For a restriction that would be weaker without a field whose name is misspelt.
+    pub fn exact_json<T: DeserializeOwned>(&self, key: Key<Json>) -> Reading<T> {
+        self.decode(key, "", Code::Unenforceable)
+    }
+
+    fn decode<T: DeserializeOwned>(&self, key: Key<Json>, suffix: &str, on_unknown_field: Code) -> Reading<T> {
         let decoded = self.get_for(key, suffix).map(|document| {
             let (decoded, unknown) = document.decode();
             for Fault { message, fix, .. } in unknown {
-                self.report_at(Code::NoEffect, self.field(key, suffix), message, fix);
+                self.report_at(on_unknown_field, self.field(key, suffix), message, fix);
             }
             decoded
         });

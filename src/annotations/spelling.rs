@@ -25,8 +25,11 @@ const LONGEST: usize = 317;
 /// The candidate that `text` is probably a slip for.
 pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let text = Some(text).filter(|text| text.len() <= LONGEST)?.to_ascii_lowercase();
-    let scored = candidates.into_iter().map(|one| (strsim::osa_distance(&text, &one.to_ascii_lowercase()), one));
-    scored.filter(|(distance, one)| *distance <= (one.len() / 4).min(4)).min().map(|(_, one)| one)
+    let tolerance = |candidate: &str| (candidate.len() / 4).min(4);
+    // The distance is at least the difference in length, which is far cheaper to tell.
+    let close = candidates.into_iter().filter(|one| one.len().abs_diff(text.len()) <= tolerance(one));
+    let scored = close.map(|one| (strsim::osa_distance(&text, &one.to_ascii_lowercase()), one));
+    scored.filter(|(distance, one)| *distance <= tolerance(one)).min().map(|(_, one)| one)
 }
 
 pub(super) fn judge(key: &str, family: Family) -> Option<(Code, Fault)> {
@@ -34,10 +37,21 @@ pub(super) fn judge(key: &str, family: Family) -> Option<(Code, Fault)> {
     if !["alb", "ingress", "service", "aws"].iter().any(|word| prefix.contains(word)) {
         return None;
     }
-    match table().find(|entry| entry.covers(key)) {
+    match entry_for(key) {
         Some(entry) => misplaced(entry, family).map(|fault| (Code::NoEffect, fault)),
         None => misspelt(key, family).map(|fault| (Code::UnknownAnnotation, fault)),
     }
+}
+
+fn entry_for(key: &str) -> Option<&'static Entry> {
+    table().find(|entry| entry.covers(key))
+}
+
+/// The restricting key that a misspelt or misplaced one stands for.
+pub(super) fn restriction_behind(key: &str, family: Family) -> Option<(String, &'static Entry)> {
+    let (code, _) = judge(key, family)?;
+    let meant = if code == Code::UnknownAnnotation { meant_by(key, family)? } else { key.to_owned() };
+    entry_for(&meant).filter(|entry| entry.restricts).map(|entry| (meant, entry))
 }
 
 fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
@@ -49,6 +63,7 @@ fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
         (Scope::Ingress | Scope::Group | Scope::Port | Scope::Merged, Family::Backend | Family::Nlb) => {
             ("this annotation is not read from a Service", "move it to the Ingress, or remove it")
         }
+        (Scope::Namespace, _) => ("this annotation is for namespaces", "move it to the Namespace"),
         (Scope::Pod, Family::Alb | Family::Nlb | Family::Gateway) => {
             ("this annotation is for pods", "move it to the pod template or to the namespace")
         }
@@ -61,23 +76,35 @@ fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
     Some(Fault::new(format!("{message}, so it has no effect"), fix))
 }
 
+fn home(family: Family) -> &'static str {
+    if family == Family::Nlb { NLB_PREFIX } else { ALB_PREFIX }
+}
+
+fn home_domain(family: Family) -> &'static str {
+    home(family).split('/').next().unwrap_or_default()
+}
+
 fn misspelt(key: &str, family: Family) -> Option<Fault> {
-    let (prefix, name) = key.split_once('/')?;
-    let home = if family == Family::Nlb { NLB_PREFIX } else { ALB_PREFIX };
-    let home_domain = home.split('/').next()?;
-    let claimed = key.starts_with(home) || key.starts_with(OWN_PREFIX);
+    let (prefix, _) = key.split_once('/')?;
+    let claimed = key.starts_with(home(family)) || key.starts_with(OWN_PREFIX);
     // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
-    let similar = nearest(prefix, [home_domain, "aws-lbc"]).is_some() && prefix.get(..1) == home.get(..1);
+    let similar =
+        nearest(prefix, [home_domain(family), "aws-lbc"]).is_some() && prefix.get(..1) == home(family).get(..1);
     if !claimed && !similar && !prefix.starts_with("alb.") {
         return None;
     }
-    let known = table().filter(|entry| entry.pattern.starts_with(home_domain) || entry.pattern.starts_with(OWN_PREFIX));
-    let fix = match likely(name, known) {
+    let fix = match meant_by(key, family) {
         Some(meant) => format!("write {meant}"),
         None if claimed => "remove it, or find the right key in docs/annotations.md".into(),
         None => return None,
     };
     Some(Fault::new("this is not a known annotation, so it has no effect", fix))
+}
+
+fn meant_by(key: &str, family: Family) -> Option<String> {
+    let domain = home_domain(family);
+    let known = table().filter(move |entry| entry.pattern.starts_with(domain) || entry.pattern.starts_with(OWN_PREFIX));
+    likely(key.split_once('/')?.1, known)
 }
 
 /// The whole key that `name`, a key without its prefix, was probably meant to be.

@@ -56,6 +56,8 @@ record! {
         iam_role_arn_to_assume?: String,
         /// The external ID that the role's trust policy asks for.
         assume_role_external_id?: String,
+        /// Registers pods outside the target group's VPC in their nodes' zones, instead of in all zones.
+        register_targets_with_pod_availability_zone?: Option<bool>,
     }
 
     #[derive(Default)]
@@ -123,6 +125,16 @@ keywords! {
     pub enum NetworkingProtocol {
         Tcp = "TCP",
         Udp = "UDP",
+    }
+}
+
+impl TargetGroupBindingSpec {
+    /// The target group's name, which is also part of its ARN.
+    pub fn group_name(&self) -> &str {
+        match self.target_group_arn.as_str() {
+            "" => &self.target_group_name,
+            arn => arn.split('/').nth(1).unwrap_or(arn),
+        }
     }
 }
 

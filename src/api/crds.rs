@@ -140,7 +140,9 @@ fn make_structural(schema: &mut Schema) {
 
 fn drop_fields_added_in_beta(version: &mut Value) {
     let parts = &mut version["schema"]["openAPIV3Schema"]["properties"];
-    for field in ["targetGroupProtocol", "nodeSelector", "ipAddressType", "vpcID"] {
+    for field in
+        ["targetGroupProtocol", "nodeSelector", "ipAddressType", "vpcID", "registerTargetsWithPodAvailabilityZone"]
+    {
         parts["spec"]["properties"].as_object_mut().unwrap().remove(field);
     }
     parts["status"]["properties"].as_object_mut().unwrap().remove("conditions");

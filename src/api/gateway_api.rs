@@ -32,8 +32,38 @@ record! {
         listeners: Vec<Listener>,
         infrastructure?: Infrastructure,
         allowed_listeners?: Allowed,
-        addresses?: Vec<Opaque>,
-        tls?: Option<Opaque>,
+        addresses?: Vec<RequestedAddress>,
+        tls?: GatewayTls,
+    }
+
+    pub struct RequestedAddress {
+        value?: String,
+    }
+
+    #[derive(Default)]
+    pub struct GatewayTls {
+        frontend?: FrontendTls,
+        backend?: Option<Opaque>,
+    }
+
+    #[derive(Default)]
+    pub struct FrontendTls {
+        default?: ClientTls,
+        per_port?: Vec<PortTls>,
+    }
+
+    pub struct PortTls {
+        port: u16,
+        tls?: ClientTls,
+    }
+
+    #[derive(Default)]
+    pub struct ClientTls {
+        validation?: Option<ClientValidation>,
+    }
+
+    pub struct ClientValidation {
+        mode?: String,
     }
 
     pub struct ListenerSetSpec {
@@ -61,6 +91,8 @@ record! {
     pub struct ListenerTls {
         mode?: String,
         certificate_refs?: Vec<Reference>,
+        /// Where the experimental channel had client certificates before v1.4.
+        frontend_validation?: Option<Opaque>,
     }
 
     #[derive(Default)]
@@ -167,7 +199,7 @@ record! {
         target: Reference,
         port?: Option<u16>,
         weight?: Option<i32>,
-        filters?: Vec<Opaque>,
+        filters?: Vec<Filter>,
     }
 
     pub struct ReferenceGrantSpec {

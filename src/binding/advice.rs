@@ -21,7 +21,8 @@ pub(super) fn about_pods(binding: &Binding, backend: Backend, found: &Endpoints)
     let mut warnings =
         Vec::from_iter(hopeless.map(|fault| fault.on(&binding.object, Field::Path("spec.serviceRef".into()))));
     if !found.without_server_id.is_empty() {
-        let message = format!("these pods have no QUIC server id: {}", some_of(&found.without_server_id));
+        let pods = found.without_server_id.values().filter_map(|endpoint| endpoint.pod.as_ref());
+        let message = format!("these pods have no QUIC server id: {}", some_of(pods.map(|pod| &pod.meta.name)));
         let fix = format!(
             "label the namespace elbv2.k8s.aws/quic-server-id-inject=enabled, annotate the pods with {QUIC_CONTAINERS}, \
              and restart them"

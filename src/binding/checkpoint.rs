@@ -1,12 +1,15 @@
 //! The annotation that says which targets a binding last registered. Its form is upstream's, so each trusts the other's.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{Binding, Endpoints};
+use super::{Binding, Endpoints, TargetId};
 
 pub const ANNOTATION: &str = "elbv2.k8s.aws/checkpoint";
 pub const TIMESTAMP: &str = "elbv2.k8s.aws/checkpoint-timestamp";
+/// Lists the targets that somebody else registered, for as long as they serve beside the binding's own.
+pub const FOREIGN: &str = "aws-lbc/foreign-targets";
 
 pub fn of(binding: &Binding, endpoints: &Endpoints) -> String {
     let mut entries = Vec::with_capacity(endpoints.targets.len());
@@ -25,6 +28,23 @@ pub fn of(binding: &Binding, endpoints: &Endpoints) -> String {
 /// Empty while the targets are being changed.
 pub fn stored(binding: &Binding) -> &str {
     binding.meta.annotations.get(ANNOTATION).unwrap_or_default()
+}
+
+/// To the second. The checkpoint is written before and after each change of targets.
+pub fn written_at(binding: &Binding) -> Option<Timestamp> {
+    Timestamp::from_second(binding.meta.annotations.get(TIMESTAMP)?.parse().ok()?).ok()
+}
+
+/// Whether somebody else registered a target, for a process that has no memory of the binding.
+pub fn is_foreign(binding: &Binding, target: &TargetId) -> bool {
+    // The first kind sees only its own targets, and the group of the second has never been anybody else's.
+    if binding.spec.multi_cluster_target_group || binding.looks_generated() {
+        return false;
+    }
+    let annotations = &binding.meta.annotations;
+    let had_none = annotations.get(ANNOTATION).is_none_or(|stored| stored.starts_with(&digest("")));
+    let listed = annotations.get(FOREIGN).unwrap_or_default();
+    had_none || listed.split(',').any(|entry| entry == target.to_string())
 }
 
 fn digest(text: &str) -> String {

@@ -1,7 +1,6 @@
 //! The targets that a binding should have.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -33,13 +32,13 @@ pub struct Endpoints {
     /// Pods, by namespace and name, whose next change may alter the targets with no change to a slice.
     pub undecided: BTreeSet<(Text, Text)>,
     /// Pods of a QUIC target group that cannot be registered.
-    pub without_server_id: BTreeSet<Text>,
+    pub without_server_id: BTreeMap<TargetId, Endpoint>,
     pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
 pub enum Unresolved {
-    /// The Service or its port does not exist, so the binding has no targets.
+    /// The Service or its port does not exist, so the binding wants no targets.
     NoBackend(Diagnostic),
     /// Nothing can be said about the targets, which stay as they are.
     Invalid(Diagnostic),
@@ -88,6 +87,11 @@ impl Endpoints {
         }
     }
 
+    /// What security group rules are made for. As with upstream, that includes the pods without a server id.
+    pub fn admitted(&self) -> impl Iterator<Item = (&TargetId, &Endpoint)> {
+        self.targets.iter().chain(&self.without_server_id)
+    }
+
     fn of_nodes(
         binding: &Binding,
         service: &Service,
@@ -100,9 +104,7 @@ impl Endpoints {
             let fix = "give the Service the type NodePort or LoadBalancer, with node ports, or use ip targets";
             return Err(binding.fault(Code::BindingFailed, "spec.serviceRef", message, fix));
         };
-        let selector = binding.spec.node_selector.as_ref();
-        let selected = |node: &&Arc<Node>| selector.is_none_or(|selector| node.meta.labels.matches(selector));
-        let candidates = || cluster.nodes.iter().filter(|node| takes_traffic(node)).filter(selected);
+        let candidates = || cluster.nodes.iter().filter(|node| binding.selects(node) && !node.is_leaving());
         let any_ready = candidates().any(|node| node.ready == ConditionStatus::True);
         let fail_open = !any_ready && settings.gates.on(Gate::EndpointsFailOpen);
         let wanted = if fail_open { ConditionStatus::Unknown } else { ConditionStatus::True };
@@ -138,13 +140,13 @@ impl Endpoints {
             let namespace = reference.namespace.as_ref().unwrap_or(&binding.meta.namespace);
             let pod = cluster.pods.get(namespace, &reference.name);
             // Pods and slices arrive on separate watches, in either order.
-            if !listed.ready || pod.is_none_or(|pod| pod.ip != Some(address)) {
+            if !listed.takes_traffic() || pod.is_none_or(|pod| pod.ip != Some(address)) {
                 endpoints.undecided.insert((namespace.clone(), reference.name.clone()));
             }
             let Some(pod) = pod else { continue };
             let node = cluster.nodes.named(&pod.node_name);
             let into = match node.map(|node| node.ready) {
-                _ if listed.ready => &mut endpoints.targets,
+                _ if listed.takes_traffic() => &mut endpoints.targets,
                 // Such a pod may only be waiting for its readiness gate, which needs it to be a target.
                 Some(ConditionStatus::True) if pod.containers_ready && !listed.terminating => &mut endpoints.targets,
                 Some(ConditionStatus::Unknown) if pod.containers_ready => &mut on_silent_nodes,
@@ -152,10 +154,7 @@ impl Endpoints {
             };
             let variable = &settings.quic_environment_variable_name;
             let quic_server_id = quic.then(|| pod.quic_server_id(variable, port)).flatten();
-            if quic && quic_server_id.is_none() {
-                endpoints.without_server_id.insert(pod.meta.name.clone());
-                continue;
-            }
+            let into = if quic && quic_server_id.is_none() { &mut endpoints.without_server_id } else { into };
             let target = TargetId { id: address.to_string(), port, quic_server_id };
             into.insert(target, Endpoint { pod: Some(pod.clone()), node: node.cloned() });
         }
@@ -170,8 +169,7 @@ impl Endpoints {
 fn backend<'a>(binding: &Binding, cluster: &'a Cluster) -> Result<(&'a Service, &'a ServicePort), Diagnostic> {
     let (namespace, wanted) = (&binding.meta.namespace, &binding.spec.service_ref);
     let Some(service) = cluster.services.get(namespace, &wanted.name) else {
-        let message =
-            format!("there is no Service {:?} in namespace {namespace}, so there are no targets", wanted.name);
+        let message = format!("there is no Service {:?} in namespace {namespace}", wanted.name);
         return Err(binding.fault(
             Code::BackendNotFound,
             "spec.serviceRef.name",
@@ -184,7 +182,7 @@ fn backend<'a>(binding: &Binding, cluster: &'a Cluster) -> Result<(&'a Service, 
             IntOrString::Int(number) => number.to_string(),
             IntOrString::String(name) => format!("{name:?}"),
         };
-        let message = format!("Service {} has no port {port}, so there are no targets", wanted.name);
+        let message = format!("Service {} has no port {port}", wanted.name);
         let fix = format!("use one of its ports: {}", some_of(service.spec.ports.iter().map(|port| port.port)));
         binding.fault(Code::BackendNotFound, "spec.serviceRef.port", message, fix)
     })?;
@@ -195,14 +193,14 @@ fn node_port(service: &Service, port: &ServicePort) -> Option<u16> {
     port.node_port.filter(|_| matches!(service.spec.type_, ServiceType::NodePort | ServiceType::LoadBalancer))
 }
 
-fn takes_traffic(node: &Node) -> bool {
-    let leaving = |taint: &cluster::Taint| {
-        taint.key == "ToBeDeletedByClusterAutoscaler"
-            || (taint.key == "karpenter.sh/disrupted" && taint.effect == "NoSchedule")
-    };
-    !EXCLUDING_LABELS.iter().any(|label| node.meta.labels.contains_key(label))
-        && node.meta.labels.get(COMPUTE_TYPE) != Some("fargate")
-        && !node.taints.iter().any(leaving)
+impl Binding {
+    /// Whether the node's labels let it be an instance target.
+    pub(super) fn selects(&self, node: &Node) -> bool {
+        let labels = &node.meta.labels;
+        !EXCLUDING_LABELS.iter().any(|label| labels.contains_key(label))
+            && labels.get(COMPUTE_TYPE) != Some("fargate")
+            && self.spec.node_selector.as_ref().is_none_or(|selector| labels.matches(selector))
+    }
 }
 
 pub(super) fn family(binding: &Binding) -> AddressType {
@@ -221,25 +219,4 @@ fn listed<'a>(
         let ports = slice.ports.iter().filter(|listed| port.name.is_empty() || listed.name == port.name);
         ports.filter_map(|listed| listed.port).flat_map(|port| slice.endpoints.iter().map(move |entry| (entry, port)))
     })
-}
-
-/// Whether a target that is no longer wanted could go on answering, as after a change of selector.
-/// `pod` is the name of the pod that was behind it, if that is known.
-pub fn still_serves(binding: &Binding, cluster: &Cluster, target: &TargetId, pod: Option<&Text>) -> bool {
-    let Ok((service, port)) = backend(binding, cluster) else { return false };
-    let Some(address) = target.address() else {
-        let mut nodes = cluster.nodes.iter().filter(|node| node.ready == ConditionStatus::True && takes_traffic(node));
-        return node_port(service, port) == Some(target.port)
-            && nodes.any(|node| node.instance_id() == Some(&target.id));
-    };
-    let namespace = &binding.meta.namespace;
-    let same_family = |other: IpAddr| other.is_ipv4() == address.is_ipv4();
-    let pod = match pod {
-        Some(name) => {
-            cluster.pods.get(namespace, name).filter(|pod| pod.ip.is_some_and(|ip| ip == address || !same_family(ip)))
-        }
-        None => cluster.pods.in_namespace(namespace).find(|pod| pod.ip == Some(address) && pod.ready),
-    };
-    pod.is_some_and(|pod| pod.ready && !pod.meta.is_deleting())
-        && !listed(binding, port, cluster).any(|(entry, _)| entry.address == Some(address) && !entry.ready)
 }

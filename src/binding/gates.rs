@@ -5,22 +5,23 @@ use std::time::Duration;
 use lbc_aws::{TargetHealth, TargetState};
 
 use super::{Binding, Endpoints, TargetId};
-use crate::cluster::{ConditionStatus, PodCondition, ReadinessGate};
+use crate::cluster::{ConditionStatus, Pod, PodCondition, ReadinessGate};
 
 /// With the value `enabled`, asks for gates on a namespace's pods.
 pub const INJECT_LABEL: &str = "elbv2.k8s.aws/pod-readiness-gate-inject";
-const PREFIX: &str = "target-health.elbv2.k8s.aws/";
+pub const PREFIX: &str = "target-health.elbv2.k8s.aws/";
 
 pub fn condition_type(binding: &str) -> String {
     format!("{PREFIX}{binding}")
 }
 
-/// The name of the binding that a gate belongs to.
-pub fn binding_of(gate: &ReadinessGate) -> Option<&str> {
-    gate.condition_type.strip_prefix(PREFIX)
+/// The names of the bindings whose gates hold the pod back.
+pub fn awaited_by(pod: &Pod) -> impl Iterator<Item = &str> {
+    let closed = pod.readiness_gates.iter().filter(|gate| !is_open(gate));
+    closed.filter_map(|gate| gate.condition_type.strip_prefix(PREFIX))
 }
 
-pub fn is_open(gate: &ReadinessGate) -> bool {
+fn is_open(gate: &ReadinessGate) -> bool {
     gate.condition.as_ref().is_some_and(|condition| condition.status == ConditionStatus::True)
 }
 

@@ -1,5 +1,6 @@
 //! The pure side of TargetGroupBindings: which targets a binding should have, and which rules admit traffic to them.
 
+use crate::annotations::own;
 use crate::api::{TargetGroupBindingSpec, TargetGroupBindingStatus};
 use crate::cluster::{Cluster, Custom, Meta, Object, Text};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
@@ -11,19 +12,23 @@ mod choice;
 mod endpoints;
 pub mod gates;
 mod interfaces;
+mod leftovers;
 mod needs;
 mod pool;
+mod rivals;
 mod targets;
 #[cfg(test)]
 mod tests;
 
 pub use advice::{missed_gates, outside_zones};
 pub use choice::{Groups, Preference};
-pub use endpoints::{Endpoint, Endpoints, Unresolved, still_serves};
+pub use endpoints::{Endpoint, Endpoints, Unresolved};
 pub use interfaces::{Host, Interfaces, Location};
-pub use needs::{Need, Needs};
+pub use leftovers::{Leftover, Leftovers, Origin, Registered};
+pub use needs::{Need, Needs, possible_permissions};
 pub use pool::{Pool, RULE_DESCRIPTION, RuleChange, covers};
-pub use targets::{Health, TargetDiff, TargetId};
+pub use rivals::{GRANTED, Provenance, Standing};
+pub use targets::{Health, Successors, TargetDiff, TargetId};
 
 pub const FINALIZER: &str = "elbv2.k8s.aws/resources";
 
@@ -36,6 +41,8 @@ pub struct Key {
 }
 
 impl Key {
+    pub const KINDS: [Kind; 2] = [Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding];
+
     pub fn new(kind: Kind, meta: &Meta) -> Self {
         Self { kind, namespace: meta.namespace.clone(), name: meta.name.clone() }
     }
@@ -46,6 +53,25 @@ impl Key {
 
     pub fn all(cluster: &Cluster) -> impl Iterator<Item = Self> {
         cluster.bindings.iter().map(Self::of).chain(cluster.auto_mode_bindings.iter().map(Self::of))
+    }
+
+    /// The bindings whose latest version does not decode.
+    pub fn unreadable(cluster: &Cluster) -> impl Iterator<Item = Self> {
+        let bindings = cluster.unreadable.keys().filter(|object| Self::KINDS.contains(&object.kind));
+        bindings.map(|one| Self {
+            kind: one.kind,
+            namespace: one.namespace.as_str().into(),
+            name: one.name.as_str().into(),
+        })
+    }
+
+    /// The binding that opens a pod's gate, whether it exists or not. A gate names no API group.
+    pub fn of_gate(cluster: &Cluster, namespace: &Text, name: &str) -> Self {
+        let key = |kind| Self { kind, namespace: namespace.clone(), name: name.into() };
+        let exists = |key: &Self| {
+            cluster.meta(key.kind, namespace, name).is_some() || Self::unreadable(cluster).any(|other| other == *key)
+        };
+        Self::KINDS.into_iter().map(key).find(exists).unwrap_or_else(|| key(Kind::TargetGroupBinding))
     }
 
     pub fn of_service(cluster: &Cluster, namespace: &str, service: &str) -> Vec<Self> {
@@ -79,7 +105,7 @@ impl Binding {
         Some(binding)
     }
 
-    fn new<Api>(kind: Kind, stored: &Custom<TargetGroupBindingSpec, TargetGroupBindingStatus, Api>) -> Self {
+    pub fn new<Api>(kind: Kind, stored: &Custom<TargetGroupBindingSpec, TargetGroupBindingStatus, Api>) -> Self {
         Self {
             object: stored.meta.object_ref(kind),
             meta: stored.meta.clone(),
@@ -90,6 +116,16 @@ impl Binding {
 
     pub fn key(&self) -> Key {
         Key::new(self.object.kind, &self.meta)
+    }
+
+    /// Whether the present spec has been carried out.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation == Some(self.meta.generation)
+    }
+
+    /// Whether its targets stay registered when it is deleted.
+    pub fn retains_targets(&self) -> bool {
+        own::RETAIN.peek(&self.meta.annotations).or(false)
     }
 
     /// The stack that generated the binding, unless a user wrote it.

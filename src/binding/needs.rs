@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws::{Permission, Source};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Binding, Endpoints, Groups, Interfaces, Location, Preference, TargetId, some_of};
 use crate::api::{NetworkingIngressRule, NetworkingPeer, NetworkingPort, NetworkingProtocol};
@@ -21,6 +23,8 @@ pub struct Needs {
     pub rules: BTreeSet<Need>,
     /// Targets whose interface was not found, and which therefore have no rule.
     pub unplaced: Vec<TargetId>,
+    /// The security groups of interfaces that have none of the cluster's, and therefore no rule.
+    pub untagged: BTreeSet<String>,
     /// An error among them means that `rules` is incomplete.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -38,6 +42,36 @@ impl Binding {
     pub fn sources(&self) -> BTreeSet<Source> {
         self.network_rules().iter().flat_map(|rule| &rule.from).filter_map(|peer| source(peer).ok()).collect()
     }
+
+    /// The rules that follow from `spec.networking` whatever the targets are: those for named ports are missing.
+    pub fn numbered_permissions(&self) -> BTreeSet<Permission> {
+        let mut needs = Needs::default();
+        needs.add(self, "", &[]);
+        needs.rules.into_iter().map(|need| need.permission).collect()
+    }
+}
+
+/// The most that a binding's manifest may need, read without trusting the rest of it to decode.
+pub fn possible_permissions(manifest: &Value) -> Vec<Permission> {
+    fn items(list: &Value) -> &[Value] {
+        list.as_array().map_or(&[], Vec::as_slice)
+    }
+    let mut permissions = Vec::new();
+    for rule in items(&manifest["spec"]["networking"]["ingress"]) {
+        let peers = items(&rule["from"]).iter().filter_map(|peer| NetworkingPeer::deserialize(peer).ok());
+        for source in peers.filter_map(|peer| source(&peer).ok()) {
+            permissions.extend(items(&rule["ports"]).iter().map(|port| {
+                let number = i32::deserialize(&port["port"]).ok();
+                Permission {
+                    protocol: port["protocol"].as_str().unwrap_or("tcp").to_lowercase(),
+                    from_port: number.unwrap_or(0),
+                    to_port: number.unwrap_or(65535),
+                    source: source.clone(),
+                }
+            }));
+        }
+    }
+    permissions
 }
 
 impl Needs {
@@ -51,14 +85,17 @@ impl Needs {
         let mut needs = Self::default();
         let mut pods_by_group = BTreeMap::<String, Vec<&Pod>>::new();
         let mut doubts = BTreeMap::<_, BTreeSet<String>>::new();
-        for (target, endpoint) in endpoints.targets.iter().filter(|_| binding.wants_rules()) {
+        for (target, endpoint) in endpoints.admitted().filter(|_| binding.wants_rules()) {
             let Some(host) = endpoint.host(target) else { continue };
             let Location::Found(interface) = interfaces.locate(&host) else {
                 needs.unplaced.push(target.clone());
                 continue;
             };
-            let Some(choice) = preference.choose(&interface.security_groups, groups) else { continue };
-            pods_by_group.entry(choice.group.clone()).or_default().extend(endpoint.pod.as_deref());
+            let choice = preference.choose(&interface.security_groups, groups);
+            match &choice.group {
+                Some(group) => pods_by_group.entry(group.clone()).or_default().extend(endpoint.pod.as_deref()),
+                None => needs.untagged.extend(choice.rivals.iter().cloned()),
+            }
             if !choice.rivals.is_empty() {
                 doubts.entry(choice).or_default().insert(interface.id.clone());
             }

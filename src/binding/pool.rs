@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use lbc_aws::{InboundRule, Permission, SecurityGroup, Source};
 
-use super::{Key, Need};
+use super::{Key, Need, Preference};
+use crate::settings::Settings;
 
 pub const RULE_DESCRIPTION: &str = "elbv2.k8s.aws/targetGroupBinding=shared";
 
@@ -37,15 +38,20 @@ struct Claim {
     unsure: BTreeSet<Source>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Pool {
     /// Whether the ports that a source group may reach are merged into one range.
     collapse: bool,
+    /// Whether other namespaces may have bindings that this process does not see.
+    partial: bool,
+    preference: Preference,
     claims: HashMap<Key, Claim>,
     /// How many bindings need each permission, by source and security group.
     needed: BTreeMap<Source, BTreeMap<String, BTreeMap<Permission, usize>>>,
     /// How many bindings are unsure of each source.
     protected: BTreeMap<Source, usize>,
+    /// What any binding has needed. Beside another installation, no other rule is taken for ours.
+    once_needed: BTreeSet<Permission>,
 }
 
 /// What to do to one security group. Grants come first.
@@ -61,11 +67,50 @@ impl RuleChange {
     pub fn is_empty(&self) -> bool {
         self.grant.is_empty() && self.replaced.is_empty() && self.unneeded.is_empty()
     }
+
+    pub fn revokes(&self) -> bool {
+        !self.replaced.is_empty() || !self.unneeded.is_empty()
+    }
+
+    pub fn only_grant(&mut self) {
+        self.replaced.clear();
+        self.unneeded.clear();
+    }
+
+    /// Leaves the rules of `group` alone that are all there is for one of another installation's needs.
+    pub fn spare(&mut self, others: &[Permission], group: &SecurityGroup) {
+        let rules = group.inbound.iter().map(|rule| &rule.permission);
+        let staying: Vec<_> =
+            rules.filter(|rule| !self.replaced.contains(rule) && !self.unneeded.contains(rule)).collect();
+        let unmet: Vec<_> = others.iter().filter(|need| !staying.iter().any(|rule| covers(rule, need))).collect();
+        for revoked in [&mut self.replaced, &mut self.unneeded] {
+            revoked.retain(|rule| !unmet.iter().any(|need| overlaps(rule, need)));
+        }
+    }
 }
 
 impl Pool {
-    pub fn new(collapse: bool) -> Self {
-        Self { collapse, ..Self::default() }
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            collapse: !settings.disable_restricted_sg_rules,
+            partial: settings.watch_namespace.is_some(),
+            preference: Preference::new(settings),
+            claims: HashMap::new(),
+            needed: BTreeMap::new(),
+            protected: BTreeMap::new(),
+            once_needed: BTreeSet::new(),
+        }
+    }
+
+    /// Notes that rules for these needs are this installation's.
+    pub fn recognize(&mut self, needs: impl IntoIterator<Item = Permission>) {
+        self.once_needed.extend(needs);
+    }
+
+    /// Forgets the needs that have no rule in any of the `groups`.
+    pub fn prune<'a>(&mut self, groups: impl Iterator<Item = &'a SecurityGroup> + Clone) {
+        let rules = groups.flat_map(|group| &group.inbound);
+        self.once_needed.retain(|need| rules.clone().any(|rule| covers(&rule.permission, need)));
     }
 
     /// Notes a binding that an earlier process served: rules from its sources stay until its needs are known.
@@ -77,13 +122,20 @@ impl Pool {
         self.claims.get(key).is_some_and(|claim| !claim.unsure.is_empty())
     }
 
-    /// Adds to a binding's needs. Those from sources that it no longer lists end at once.
-    pub fn widen(&mut self, key: &Key, needs: &BTreeSet<Need>, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
+    pub fn widen(&mut self, key: &Key, needs: &BTreeSet<Need>) -> BTreeSet<Source> {
+        self.recognize(needs.iter().map(|need| need.permission.clone()));
         self.edit(key, |claim| {
-            claim.needs.retain(|(need, _)| listed.contains(&need.permission.source) && !needs.contains(need));
-            claim.unsure.retain(|source| listed.contains(source));
+            claim.needs.retain(|(need, _)| !needs.contains(need));
             claim.needs.extend(needs.iter().map(|need| (need.clone(), None)));
             claim.needs.shrink_to_fit();
+        })
+    }
+
+    /// Ends the needs from sources that a binding no longer lists, without a wait for draining targets.
+    pub fn restrict(&mut self, key: &Key, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
+        self.edit(key, |claim| {
+            claim.needs.retain(|(need, _)| listed.contains(&need.permission.source));
+            claim.unsure.retain(|source| listed.contains(source));
         })
     }
 
@@ -93,10 +145,6 @@ impl Pool {
             claim.unsure.clear();
             claim.needs.retain_mut(|(need, until)| needs.contains(need) || *until.get_or_insert(drained) > now);
         })
-    }
-
-    pub fn release(&mut self, key: &Key) -> BTreeSet<Source> {
-        self.edit(key, |claim| *claim = Claim::default())
     }
 
     /// When the next of the binding's draining rules is due to go.
@@ -147,6 +195,22 @@ impl Pool {
         admitted.map(|rule| &rule.permission.source).chain(self.needed.keys()).cloned().collect()
     }
 
+    pub fn is_needed(&self, source: &Source) -> bool {
+        self.needed.contains_key(source)
+    }
+
+    /// The description is the same for every installation. Where there may be others, a rule is ours only if needs
+    /// of ours made both of its ends.
+    fn may_revoke(&self, group: &SecurityGroup, rule: &InboundRule) -> bool {
+        let range = &rule.permission;
+        let needs = || self.once_needed.iter().filter(|need| same_flow(need, range));
+        let is_alone = !self.partial && !self.preference.is_shared(&group.tags);
+        is_ours(rule)
+            && (is_alone
+                || (needs().any(|need| need.from_port == range.from_port)
+                    && needs().any(|need| need.to_port == range.to_port)))
+    }
+
     fn wanted(&self, group: &str, source: &Source) -> BTreeSet<Permission> {
         let needed = self.needed.get(source).and_then(|groups| groups.get(group)).into_iter().flat_map(BTreeMap::keys);
         if !self.merges(source) {
@@ -179,7 +243,7 @@ impl Pool {
                 })
             };
             let missing: Vec<_> = wanted.iter().filter(|want| !met(want)).cloned().collect();
-            for rule in present().filter(|rule| is_ours(rule) && !wanted.contains(&rule.permission)) {
+            for rule in present().filter(|rule| !wanted.contains(&rule.permission) && self.may_revoke(group, rule)) {
                 let rule = &rule.permission;
                 let outgrown = self.merges(source) && wanted.iter().any(|want| covers(want, rule));
                 if protected && !outgrown {

@@ -6,6 +6,8 @@ use std::net::IpAddr;
 
 use lbc_aws::{Target, TargetHealth, TargetState};
 
+use super::{Leftover, Leftovers};
+
 /// What tells targets apart. Their zone does not.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TargetId {
@@ -54,8 +56,45 @@ impl Health {
         Self { targets, draining: draining.len() }
     }
 
+    /// Withdraws the verdict on a target, which may stem from before it was last deregistered.
+    pub fn doubt(&mut self, target: &TargetId) {
+        if let Some(entry) = self.targets.get_mut(target).filter(|entry| entry.state != TargetState::Unused) {
+            entry.state = TargetState::Initial;
+        }
+    }
+
     fn state(&self, target: &TargetId) -> Option<TargetState> {
         self.targets.get(target).map(|entry| entry.state)
+    }
+}
+
+/// How well the wanted targets would serve without the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Successors {
+    /// The Service yields none.
+    Missing,
+    /// None can be registered, or the load balancer uses none.
+    Unusable,
+    /// Some await their first verdict.
+    Starting,
+    /// All fail their checks. They get the traffic if the group has no healthy target, since AWS fails open.
+    Failing,
+    Healthy,
+}
+
+fn is_failing(state: TargetState) -> bool {
+    matches!(state, TargetState::Unhealthy | TargetState::UnhealthyDraining | TargetState::Unavailable)
+}
+
+impl Successors {
+    fn of(states: &[TargetState]) -> Self {
+        match states {
+            [] => Self::Missing,
+            _ if states.contains(&TargetState::Initial) => Self::Starting,
+            _ if states.contains(&TargetState::Healthy) => Self::Healthy,
+            _ if states.iter().copied().any(is_failing) => Self::Failing,
+            _ => Self::Unusable,
+        }
     }
 }
 
@@ -63,7 +102,7 @@ impl Health {
 pub struct TargetDiff {
     pub add: BTreeSet<TargetId>,
     pub remove: BTreeSet<TargetId>,
-    /// Unwanted, but kept until their successors are healthy.
+    /// Unwanted, but kept until their successors serve.
     pub held: BTreeSet<TargetId>,
     /// Wanted, but over the cap.
     pub left_out: BTreeSet<TargetId>,
@@ -84,18 +123,54 @@ impl TargetDiff {
         self.remove.append(&mut remembered.remove);
     }
 
-    /// Keeps the healthy ones among `serving` while any wanted target is still starting, or none is healthy.
-    pub fn hold<A>(&mut self, serving: &BTreeSet<TargetId>, wanted: &BTreeMap<TargetId, A>, health: &Health) {
-        let states = || wanted.keys().map(|target| health.state(target));
-        let starting = states().any(|state| matches!(state, None | Some(TargetState::Initial)));
-        if !starting && states().any(|state| state == Some(TargetState::Healthy)) {
-            return;
-        }
-        // AWS knows a target by address and port, so one whose server id changes has to make way.
-        let replaced = |old: &TargetId| self.add.iter().any(|new| new.id == old.id && new.port == old.port);
-        let useful = |old: &&TargetId| health.state(old) == Some(TargetState::Healthy) && !replaced(old);
-        self.held = self.remove.intersection(serving).filter(useful).cloned().collect();
+    /// Keeps the `leftovers` that get traffic, until the wanted targets would serve it at least as well.
+    /// `refused` are those that AWS would not register at the last attempt.
+    pub fn hold<A>(
+        &mut self,
+        leftovers: &Leftovers,
+        wanted: &BTreeMap<TargetId, A>,
+        refused: &BTreeSet<TargetId>,
+        health: &Health,
+    ) -> Successors {
+        let expected = |target: &TargetId| match health.state(target) {
+            None if refused.contains(target) || self.left_out.contains(target) => TargetState::Unused,
+            // A reading may still show a target that has to be registered again as healthy.
+            Some(state) if !self.add.contains(target) => state,
+            _ => TargetState::Initial,
+        };
+        let states: Vec<_> = wanted.keys().map(expected).collect();
+        let lacks_endpoints = leftovers.values().any(|leftover| leftover.unopposed);
+        let successors = if lacks_endpoints { Successors::Missing } else { Successors::of(&states) };
+        let any_healthy = states.contains(&TargetState::Healthy)
+            || leftovers.keys().any(|target| health.state(target) == Some(TargetState::Healthy));
+
+        let stays = |target: &TargetId, leftover: &Leftover| match health.state(target) {
+            // AWS knows a target by address and port, so one whose server id changes has to make way.
+            _ if self.add.iter().any(|new| new.id == target.id && new.port == target.port) => false,
+            _ if leftover.has_local_pods || (leftover.foreign && successors == Successors::Missing) => true,
+            _ if successors == Successors::Healthy => false,
+            Some(TargetState::Healthy) => true,
+            None | Some(TargetState::Initial) => !any_healthy,
+            Some(state) => is_failing(state) && !any_healthy && successors != Successors::Failing,
+        };
+        let held = leftovers.iter().filter(|(target, leftover)| stays(target, leftover));
+        self.held = held.map(|(target, _)| target.clone()).collect();
         self.remove.retain(|target| !self.held.contains(target));
+        successors
+    }
+
+    /// Lets half of the held targets go, for a group that is too full to take any successor.
+    pub fn make_room(&mut self, health: &Health) {
+        if health.draining == 0 && self.remove.is_empty() {
+            let mut held = Vec::from_iter(self.held.iter().cloned());
+            held.sort_by_key(|target| health.state(target) == Some(TargetState::Healthy));
+            held.truncate(held.len() / 2);
+            self.release(held);
+        }
+    }
+
+    pub fn release(&mut self, targets: impl IntoIterator<Item = TargetId>) {
+        self.remove.extend(targets.into_iter().filter(|target| self.held.remove(target)));
     }
 
     /// Draining targets count towards the cap, as they do towards AWS's quota.

@@ -109,13 +109,11 @@ impl<'a> Backend<'a> {
 
     pub fn ip_family(self, balancer: IpAddressType) -> Result<IpFamily, Fault> {
         let spec = &self.service.spec;
-        // Kubernetes lists both families for a headless Service without a selector, whatever its endpoints are.
-        let takes_either = spec.selector.is_empty() && spec.ip_families.contains(&AddressType::Ipv4);
         match (spec.ip_families.contains(&AddressType::Ipv6), balancer) {
             (false, _) => Ok(IpFamily::Ipv4),
-            (true, IpAddressType::Ipv4) if takes_either => Ok(IpFamily::Ipv4),
+            (true, IpAddressType::Ipv4) if spec.ip_families.contains(&AddressType::Ipv4) => Ok(IpFamily::Ipv4),
             (true, IpAddressType::Ipv4) => Err(Fault::invalid(
-                format!("{} has IPv6 addresses, which an ipv4 load balancer cannot reach", label(self.service)),
+                format!("{} has only IPv6 addresses, which an ipv4 load balancer cannot reach", label(self.service)),
                 "set the load balancer's address type to dualstack",
             )),
             (true, _) => Ok(IpFamily::Ipv6),
@@ -201,14 +199,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_headless_service_without_a_selector_suits_an_ipv4_load_balancer() {
-        let family = |selector: &str| {
+    fn an_ipv4_load_balancer_takes_any_service_that_has_ipv4() {
+        let family = |families: &str| {
             let spec =
-                format!(r#"{{"selector": {selector}, "ipFamilies": ["IPv4", "IPv6"], "ports": [{{"port": 80}}]}}"#);
+                format!(r#"{{"selector": {{"app": "a"}}, "ipFamilies": {families}, "ports": [{{"port": 80}}]}}"#);
             let service =
                 crate::cluster::decode(&format!(r#"{{"metadata": {{"name": "a"}}, "spec": {spec}}}"#)).unwrap();
             Backend::find(&service, &IntOrString::Int(80)).unwrap().ip_family(IpAddressType::Ipv4).ok()
         };
-        assert_eq!((family("{}"), family(r#"{"app": "a"}"#)), (Some(IpFamily::Ipv4), None));
+        assert_eq!(family(r#"["IPv4", "IPv6"]"#), Some(IpFamily::Ipv4));
+        assert_eq!(family(r#"["IPv6"]"#), None);
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::Certificate;
+use lbc_aws::{Certificate, Listener};
 
 use super::{Fault, offline};
 pub use crate::certificates::{imported, requested};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, ObjectRef};
 use crate::facts::Facts;
 use crate::settings::Settings;
 
@@ -31,6 +31,68 @@ pub fn discover<'a>(
         }
     }
     Ok(arns.into_iter().collect())
+}
+
+/// The certificates that a neighbour on the same listener names for its hosts.
+pub struct Stated<'a> {
+    pub owner: &'a ObjectRef,
+    pub arns: &'a [String],
+    pub hosts: BTreeSet<&'a str>,
+}
+
+/// Leaves out the `discovered` certificates that would compete with a stated one, since AWS chooses freely among all
+/// that cover a host. One that the listener has already stays. Fails if that leaves one of `hosts` uncovered.
+pub fn spare_stated(
+    discovered: &[String],
+    hosts: &BTreeSet<&str>,
+    neighbours: &[Stated],
+    live: Option<&Listener>,
+    facts: &Facts,
+) -> Result<Vec<String>, Fault> {
+    if discovered.is_empty() || neighbours.is_empty() {
+        return Ok(discovered.to_vec());
+    }
+    let known = facts.certificates()?;
+    // Of a certificate that ACM does not list, nothing is known.
+    let serves = |arn: &String, host: &str| {
+        let certificate = known.iter().find(|certificate| certificate.arn == *arn)?;
+        Some(certificate.names.iter().any(|name| covers(name, host)))
+    };
+    let displaced_by = |arn: &String| {
+        let is_stated = neighbours.iter().any(|neighbour| neighbour.arns.contains(arn));
+        neighbours.iter().filter(|_| !is_stated).find_map(|neighbour| {
+            let has_stated = |host: &str| neighbour.arns.iter().any(|stated| serves(stated, host) != Some(false));
+            let host = neighbour.hosts.iter().find(|host| serves(arn, host) == Some(true) && has_stated(host))?;
+            Some((neighbour.owner, *host))
+        })
+    };
+    let mut kept = Vec::new();
+    let mut left_out = Vec::new();
+    for arn in discovered {
+        match displaced_by(arn) {
+            Some(victim) if !is_attached(arn, live, facts)? => left_out.push((arn, victim)),
+            _ => kept.push(arn.clone()),
+        }
+    }
+    for host in hosts.iter().filter(|host| !kept.iter().any(|arn| serves(arn, host) == Some(true))) {
+        if let Some((arn, (neighbour, theirs))) = left_out.iter().find(|(arn, _)| serves(arn, host) == Some(true)) {
+            let message = format!(
+                "{arn}, which was found for {host:?}, also covers {theirs:?}, for which {neighbour} states another"
+            );
+            return Err(Fault::new(
+                Code::Conflict,
+                message,
+                "state a certificate's ARN, or request one for this host alone",
+            ));
+        }
+    }
+    Ok(kept)
+}
+
+fn is_attached(arn: &String, live: Option<&Listener>, facts: &Facts) -> Result<bool, Fault> {
+    let Some(listener) = live.filter(|listener| listener.spec.protocol.is_secure()) else { return Ok(false) };
+    Ok(listener.spec.default_certificate.as_ref() == Some(arn)
+        || facts.attached_certificates(&listener.arn)?.contains(arn))
 }
 
 fn uncovered(host: &str, limited: bool) -> Fault {

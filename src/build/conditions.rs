@@ -3,15 +3,34 @@
 use lbc_aws::{Condition, Patterns};
 
 use super::Fault;
-
-/// AWS's limit, which no quota lifts.
-const MAX_VALUES_PER_RULE: usize = 5;
+use crate::annotations::quote;
+use crate::model::matching::{ANY, MAX_VALUES_PER_RULE, value_count};
+pub use crate::model::matching::{hosts, paths};
 
 /// Far more rules than any ALB may have. Comparing with no more keeps the time linear.
 pub const COMPARED: usize = 500;
 
+/// AWS's limit on one value of a condition. It also keeps comparing two patterns cheap.
+const LONGEST_VALUE: usize = 128;
+
+pub fn check_lengths(patterns: &Patterns) -> Result<(), Fault> {
+    match patterns.values.iter().chain(&patterns.regexes).find(|value| value.chars().count() > LONGEST_VALUE) {
+        None => Ok(()),
+        Some(value) => Err(Fault::invalid(
+            format!("{} is longer than the {LONGEST_VALUE} characters that AWS allows in a condition", quote(value)),
+            "shorten it",
+        )),
+    }
+}
+
+/// `fix` says how to do with fewer values.
 pub fn check_value_count(conditions: &[Condition], fix: &str) -> Result<(), Fault> {
-    match conditions.iter().map(value_count).sum() {
+    for condition in conditions {
+        if let Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } = condition {
+            check_lengths(patterns)?;
+        }
+    }
+    match value_count(conditions) {
         0..=MAX_VALUES_PER_RULE => Ok(()),
         count => Err(Fault::invalid(
             format!(
@@ -20,33 +39,6 @@ pub fn check_value_count(conditions: &[Condition], fix: &str) -> Result<(), Faul
             fix,
         )),
     }
-}
-
-fn value_count(condition: &Condition) -> usize {
-    match condition {
-        Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } => {
-            patterns.values.len() + patterns.regexes.len()
-        }
-        Condition::Method(values) | Condition::SourceIp(values) => values.len(),
-        Condition::Query(pairs) => pairs.len(),
-        Condition::Unknown(_) => 0,
-    }
-}
-
-const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
-
-pub fn hosts(conditions: &[Condition]) -> &Patterns {
-    conditions
-        .iter()
-        .find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None })
-        .unwrap_or(ANY)
-}
-
-pub fn paths(conditions: &[Condition]) -> &Patterns {
-    conditions
-        .iter()
-        .find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None })
-        .unwrap_or(ANY)
 }
 
 /// Whether every request that passes `later` surely passes `earlier`.

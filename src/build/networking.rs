@@ -17,7 +17,7 @@ use crate::facts::{Facts, Unavailable};
 use crate::model::{Binding, SecurityGroupRef};
 use crate::settings::{Settings, parse_bool};
 
-pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
+pub const PRESERVE_CLIENT_IP: &str = crate::model::TargetGroup::PRESERVE_CLIENT_IP;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -62,7 +62,7 @@ fn ports(layout: Layout, traffic: &IntOrString, group: &TargetGroupSpec) -> Vec<
         Layout::Ingress => group.health_check.port.is_some(),
         Layout::Service | Layout::Gateway => udp || check != *traffic,
     };
-    if layout == Layout::Service && udp && group.protocol.uses_tcp() && check != *traffic {
+    if udp && group.protocol.uses_tcp() && check != *traffic {
         ports.push(port(Tcp, traffic));
     }
     ports.extend(lists_check.then(|| port(Tcp, &check)));

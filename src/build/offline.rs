@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
 use ipnet::{Ipv4Net, Ipv6Net};
-use lbc_aws::{Certificate, Locale, RouteTable, Scheme, Secret, Subnet, Tags, Vpc, Zone};
+use lbc_aws::{Certificate, Locale, Permission, RouteTable, Scheme, Secret, Subnet, Tags, Vpc, Zone};
 
 use super::subnets::role_tag;
 use crate::facts::{Fact, Facts, Live, Question, Unavailable};
@@ -21,13 +21,25 @@ pub struct Offline {
     /// By namespace and name.
     pub secrets: BTreeMap<(String, String), BTreeMap<String, Secret>>,
     pub absent: Vec<String>,
+    /// The web ACLs and certificates on what is deployed.
+    pub attached: BTreeMap<Question, Vec<String>>,
+    /// What security groups let in, by id; nothing, for those that are not here.
+    pub inbound: BTreeMap<String, Vec<Permission>>,
     lenient: bool,
 }
 
 impl Default for Offline {
     fn default() -> Self {
         let subnets = (0..6).map(subnet).collect();
-        Self { subnets, certificates: Vec::new(), secrets: BTreeMap::new(), absent: Vec::new(), lenient: false }
+        Self {
+            subnets,
+            certificates: Vec::new(),
+            secrets: BTreeMap::new(),
+            absent: Vec::new(),
+            attached: BTreeMap::new(),
+            inbound: BTreeMap::new(),
+            lenient: false,
+        }
     }
 }
 
@@ -58,6 +70,10 @@ impl Offline {
             Question::RouteTables => Fact::RouteTables(self.route_tables().into()),
             Question::Certificates => Fact::Certificates(self.certificates.as_slice().into()),
             Question::SecurityGroup(name) => unless_absent(name, format!("sg-{}", name.trim_start_matches("sg-"))),
+            Question::Inbound(id) => Fact::Permissions(self.inbound.get(id).cloned().unwrap_or_default()),
+            Question::AttachedWebAcl(_) | Question::AttachedClassicWebAcl(_) | Question::AttachedCertificates(_) => {
+                Fact::Ids(self.attached.get(question).cloned().unwrap_or_default())
+            }
             Question::TrustStore(name) => unless_absent(name, elb(format!("truststore/{name}"))),
             Question::TargetGroup(name) => unless_absent(name, elb(format!("targetgroup/{name}"))),
             Question::WebAcl(name) => unless_absent(name, arn("wafv2", &format!("regional/webacl/{name}/0"))),

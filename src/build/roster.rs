@@ -21,3 +21,24 @@ pub fn departure(object: &impl Object, destination: Destination, attributes: &At
     let (retain, paused) = (is_on(own::RETAIN), is_on(own::PAUSED));
     Departure { object: object.object_ref(), destination, retain, paused, deletion_protection }
 }
+
+/// Whether a class, by its name alone, is clearly that of another project's controller. Any other unknown name may be
+/// a slip, or what a flag of this controller used to say.
+pub fn is_another_controllers(class: &str) -> bool {
+    const PROJECTS: &[&str] = &[
+        "ambassador",
+        "apisix",
+        "cilium",
+        "contour",
+        "gce",
+        "haproxy",
+        "istio",
+        "kong",
+        "metallb",
+        "nginx",
+        "tailscale",
+        "traefik",
+    ];
+    let words = || class.split(|character: char| !character.is_ascii_alphanumeric());
+    words().any(|word| PROJECTS.contains(&word)) && !words().any(|word| matches!(word, "alb" | "nlb" | "aws"))
+}

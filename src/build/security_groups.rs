@@ -10,6 +10,9 @@ use crate::facts::Facts;
 use crate::model::SecurityGroupRef;
 use crate::settings::Settings;
 
+/// The most that AWS lets a network interface have. Each costs a call to look up.
+const MOST_GROUPS: usize = 16;
+
 /// The default is an NLB without security groups.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Groups {
@@ -54,6 +57,11 @@ pub fn choose(
 
 /// The ids of the groups with these ids or `Name` tags.
 pub fn resolve(ids_or_names: &[String], live: Option<&LoadBalancer>, facts: &Facts) -> Result<Vec<String>, Fault> {
+    if ids_or_names.len() > MOST_GROUPS {
+        let message =
+            format!("{} security groups are listed, and no quota allows more than {MOST_GROUPS}", ids_or_names.len());
+        return Err(Fault::invalid(message, "list fewer; the default quota is 5"));
+    }
     let find = |wanted: &String| {
         // A group that is attached exists.
         if live.is_some_and(|balancer| balancer.security_groups.contains(wanted)) {
@@ -79,6 +87,37 @@ pub fn resolve(ids_or_names: &[String], live: Option<&LoadBalancer>, facts: &Fac
     Ok(ids)
 }
 
+/// Whether the user's own groups keep out whom `sources` does, on these ports. Rules that name another security group
+/// are between the user's own resources, and do not count.
+pub fn check_enforced<'a>(
+    group_ids: impl IntoIterator<Item = &'a String>,
+    sources: &Sources,
+    ports: &[u16],
+    facts: &Facts,
+) -> Result<(), Fault> {
+    let opens_a_port = |rule: &&Permission| match rule.protocol.as_str() {
+        "-1" => true,
+        "tcp" | "udp" => ports.iter().any(|port| (rule.from_port..=rule.to_port).contains(&i32::from(*port))),
+        _ => false,
+    };
+    let ranges = IpNet::aggregate(&sources.cidrs);
+    let is_wider = |rule: &&Permission| match &rule.source {
+        Source::Cidr(cidr) => !ranges.iter().any(|range| range.contains(cidr)),
+        Source::PrefixList(id) => !sources.prefix_lists.contains(id),
+        Source::Group(_) => false,
+    };
+    for id in group_ids.into_iter().filter(|_| sources.restricts()) {
+        if let Some(rule) = facts.inbound(id)?.iter().filter(opens_a_port).find(is_wider) {
+            return Err(Fault::new(
+                Code::Unenforceable,
+                format!("your own security groups decide who gets in, and {id} also lets in {}", rule.source),
+                "narrow that group's rules, or remove one of the two settings",
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// Who may reach a listener.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sources {
@@ -91,6 +130,12 @@ pub struct Sources {
 impl Sources {
     pub fn everyone() -> Vec<IpNet> {
         vec![Ipv4Net::default().into(), Ipv6Net::default().into()]
+    }
+
+    /// Whether it is stated, and keeps somebody out.
+    pub fn restricts(&self) -> bool {
+        let is_stated = !self.cidrs.is_empty() || !self.prefix_lists.is_empty();
+        is_stated && !IpNet::aggregate(&self.cidrs).contains(&Ipv4Net::default().into())
     }
 
     pub fn parse_ranges(texts: &[impl std::ops::Deref<Target = str>]) -> Result<Vec<IpNet>, Fault> {

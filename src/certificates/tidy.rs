@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{CertificateDetail, Error, ErrorKind, Operation};
+use lbc_aws::{Error, ErrorKind, Operation};
 
 use super::Certificates;
-use super::request::zone_for;
 use super::store::{Inventory, Own};
 use crate::model::{StackId, StackKind};
 use crate::plan::Change;
@@ -45,36 +44,16 @@ impl Certificates {
         Ok(waiting)
     }
 
-    /// Whether it is gone.
+    /// Whether it is gone. Its validation records stay: certificates of every region renew by the same ones.
     async fn delete(&self, arn: &str, fresh: bool) -> Result<bool, Error> {
         let Some(detail) = self.aws.certificate(arn).await? else { return Ok(!fresh) };
         if detail.in_use {
             return Ok(false);
         }
-        // Records first: only the certificate says which they are.
-        self.delete_records(arn, &detail).await?;
         match self.aws.delete_certificate(arn).await {
             Err(error) if error.is(ErrorKind::InUse) => Ok(false),
             deleted => deleted.map(|()| true),
         }
-    }
-
-    /// Any other certificate for the same domain needs the same record to be renewed.
-    async fn delete_records(&self, arn: &str, detail: &CertificateDetail) -> Result<(), Error> {
-        if detail.records.is_empty() {
-            return Ok(());
-        }
-        let (all, zones) = (self.aws.all_certificates().await?, self.aws.public_hosted_zones().await?);
-        let others = all.iter().filter(|other| other.arn != arn).flat_map(|other| &other.names);
-        let mut spared: BTreeSet<_> = others.map(|name| name.trim_start_matches("*.")).collect();
-        for record in &detail.records {
-            if let (true, Ok(zone)) =
-                (spared.insert(record.domain.trim_start_matches("*.")), zone_for(&zones, &record.domain))
-            {
-                self.aws.delete_validation_record(&zone.id, record).await?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Ingress and IngressClass, in the shape of their manifests.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Custom, LoadBalancerStatus, Meta, Text, Unread};
 
@@ -20,7 +20,7 @@ impl Ingress {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct IngressSpec {
     pub ingress_class_name: Option<Text>,
@@ -29,14 +29,14 @@ pub struct IngressSpec {
     pub rules: Box<[IngressRule]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct IngressTls {
     pub hosts: Box<[Text]>,
     pub secret_name: Option<Text>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct IngressRule {
     /// Empty for a rule that takes every host.
@@ -44,13 +44,13 @@ pub struct IngressRule {
     pub http: Option<IngressPaths>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct IngressPaths {
     pub paths: Box<[IngressPath]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct IngressPath {
     pub path: Text,
@@ -58,28 +58,28 @@ pub struct IngressPath {
     pub backend: IngressBackend,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum PathType {
     Exact,
     Prefix,
     ImplementationSpecific,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct IngressBackend {
     pub service: Option<ServiceBackend>,
     pub resource: Option<Unread>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct ServiceBackend {
     pub name: Text,
     pub port: ServiceBackendPort,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct ServiceBackendPort {
     pub name: Option<Text>,

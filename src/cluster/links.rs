@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Custom, EndpointSlice, Ingress, Meta, Service, Text};
+use super::{Cluster, Custom, EndpointSlice, Ingress, Meta, Service, TargetGroupBinding, Text};
 use crate::annotations::{alb, nlb};
 use crate::api::TargetGroupBindingSpec;
 use crate::model::{GROUP_FINALIZER, StackId};
@@ -18,6 +18,8 @@ pub enum Link {
     Actions(Text),
     /// The name of an Ingress group, or of the object that owns a stack.
     Stack(Text),
+    /// A target group's name. Bindings may state that in place of its ARN.
+    TargetGroup(Text),
 }
 
 impl Link {
@@ -77,5 +79,20 @@ pub(super) fn of_slice(slice: &EndpointSlice) -> Vec<Link> {
 pub(super) fn of_binding<Status, Api>(binding: &Custom<TargetGroupBindingSpec, Status, Api>) -> Vec<Link> {
     let stacks = binding.meta.labels.iter().filter(|(key, _)| key.ends_with("/stack") || key.ends_with("/stack-name"));
     let service = Link::to_service(&binding.meta, &binding.spec.service_ref.name);
-    stacks.map(|(_, name)| Link::Stack(name.into())).chain([service]).collect()
+    let group = Link::TargetGroup(binding.spec.group_name().into());
+    stacks.map(|(_, name)| Link::Stack(name.into())).chain([service, group]).collect()
+}
+
+impl Cluster {
+    /// The binding that a stack made for one of its target groups. A later look-alike does not displace it.
+    pub fn generated_binding(&self, target_group_arn: &str) -> Option<&TargetGroupBinding> {
+        let group_name = target_group_arn.split('/').nth(1)?;
+        let bindings = self.bindings.linked(Link::TargetGroup(group_name.into())).map(AsRef::as_ref);
+        let is_generated = |binding: &&TargetGroupBinding| {
+            binding.spec.target_group_arn == target_group_arn
+                && binding.meta.name.eq_ignore_ascii_case(group_name)
+                && StackId::from_labels(|key| binding.meta.labels.get(key)).is_some()
+        };
+        bindings.filter(is_generated).min_by_key(|binding| binding.meta.created)
+    }
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Link, StringMap, Text};
 use crate::diagnostic::{Kind, ObjectRef};
@@ -99,7 +99,7 @@ impl<'de, Spec: Deserialize<'de>, Status: Deserialize<'de>, Api> Deserialize<'de
 }
 
 /// A part of an object that nothing reads.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Unread {}
 
 /// The status of a condition.

@@ -1,6 +1,6 @@
 //! A snapshot of the Kubernetes objects that matter to load balancers. Pure: watches, lists or files fill it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::api;
@@ -18,6 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unreadable;
 
 pub use decode::{DecodeError, decode};
 pub use gateway::*;
@@ -29,6 +30,7 @@ pub use pod::*;
 pub use service::*;
 pub use table::Table;
 pub use text::{StringMap, Text};
+pub use unreadable::Unreadable;
 
 pub type IngressClassParams = Custom<api::IngressClassParamsSpec>;
 pub type TargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::TargetGroupBindingStatus>;
@@ -48,7 +50,9 @@ macro_rules! kinds {
         pub struct Cluster {
             $(pub $table: Table<$kind>,)*
             /// Objects whose latest version does not decode. They exist, though their table lacks them or is behind.
-            pub unreadable: BTreeSet<ObjectRef>,
+            pub unreadable: BTreeMap<ObjectRef, Unreadable>,
+            /// Kinds whose watch is failing, each with the last failure. Their tables may be behind.
+            pub stale: BTreeMap<Kind, String>,
         }
 
         /// An object of any kind.

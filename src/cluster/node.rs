@@ -31,6 +31,14 @@ impl Node {
         self.provider_id.rsplit('/').next().filter(|id| id.starts_with("i-"))
     }
 
+    /// Whether an autoscaler is about to remove it. Its pods are evicted only later.
+    pub fn is_leaving(&self) -> bool {
+        self.taints.iter().any(|taint| {
+            taint.key == "ToBeDeletedByClusterAutoscaler"
+                || (taint.key == "karpenter.sh/disrupted" && taint.effect == "NoSchedule")
+        })
+    }
+
     pub fn zone(&self) -> Option<&str> {
         self.meta.labels.get("topology.kubernetes.io/zone")
     }

@@ -27,12 +27,14 @@ impl Service {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServiceSpec {
     #[serde(rename = "type")]
     pub type_: ServiceType,
     pub ports: Box<[ServicePort]>,
+    /// It chooses targets, and so is no part of a stack's revision.
+    #[serde(skip_serializing)]
     pub selector: StringMap,
     pub load_balancer_class: Option<Text>,
     pub load_balancer_source_ranges: Box<[Text]>,
@@ -42,7 +44,7 @@ pub struct ServiceSpec {
     pub ip_families: Box<[AddressType]>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub enum ServiceType {
     #[default]
     #[serde(rename = "ClusterIP")]
@@ -52,14 +54,14 @@ pub enum ServiceType {
     ExternalName,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub enum TrafficPolicy {
     #[default]
     Cluster,
     Local,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ServicePort {
     /// Empty for the unnamed port of a Service that has only one.
@@ -89,7 +91,7 @@ pub enum PortProtocol {
     Sctp,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub enum AddressType {
     #[default]
     #[serde(rename = "IPv4")]
@@ -166,6 +168,13 @@ pub struct Endpoint {
     pub ready: bool,
     pub terminating: bool,
     pub pod: Option<PodRef>,
+}
+
+impl Endpoint {
+    /// With `publishNotReadyAddresses`, a pod is listed as ready until it has stopped.
+    pub fn takes_traffic(&self) -> bool {
+        self.ready && !self.terminating
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

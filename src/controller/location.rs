@@ -1,5 +1,6 @@
 //! Finds the region and the VPC. Instance metadata comes last, since pods often cannot reach it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lbc_aws::Aws;
@@ -78,10 +79,28 @@ async fn vpc_id(settings: &Settings, aws: &Aws, nodes: &[Node]) -> Result<String
             Err(error) => failure = Some(error),
         }
     }
+    match vpc_of_fargate_nodes(aws, nodes).await {
+        Ok(Some(id)) => return Ok(id),
+        Ok(None) => {}
+        Err(error) => failure = Some(error),
+    }
     lbc_aws::instance_vpc().await.map_err(|error| match failure {
         Some(failure) => format!("{}. Or set --aws-vpc-id", failed(failure)),
         None => format!("cannot tell the VPC from any Node, nor from instance metadata ({error}). Set --aws-vpc-id"),
     })
+}
+
+/// A Fargate node is no instance, but has an interface. Other VPCs may use its address too, so only one may have all.
+async fn vpc_of_fargate_nodes(aws: &Aws, nodes: &[Node]) -> Result<Option<String>, lbc_aws::Error> {
+    let on_fargate =
+        nodes.iter().filter(|node| node.meta.labels.get("eks.amazonaws.com/compute-type") == Some("fargate"));
+    let mut candidates = Vec::new();
+    for &address in Vec::from_iter(on_fargate.filter_map(|node| node.internal_ips.first()).take(NODES_TRIED)) {
+        candidates.push(BTreeSet::from_iter(aws.vpc_ids_with_address(address).await?));
+    }
+    // A node that has just gone is in no VPC.
+    let common = candidates.into_iter().filter(|ids| !ids.is_empty()).reduce(|some, others| &some & &others);
+    Ok(common.filter(|ids| ids.len() == 1).and_then(|mut ids| ids.pop_first()))
 }
 
 /// The region of the zone in `aws:///eu-central-1a/i-0abc`. A local zone, such as `us-west-2-lax-1a`, has more parts.

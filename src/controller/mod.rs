@@ -73,9 +73,10 @@ async fn start(settings: Settings, shutdown: Shutdown) -> Result<(Arc<Context>, 
     });
     let webhooks = crate::webhook::start(&context).await?;
     context.caches.synced().await;
-    readiness.started();
-    tracing::info!("ready");
-    Ok((context, webhooks))
+    let (certificate, draining) = webhooks.map(|webhooks| (webhooks.certificate, webhooks.draining)).unzip();
+    readiness.started(certificate);
+    tracing::info!("started");
+    Ok((context, draining))
 }
 
 /// Stands by until the Lease is ours, and leads for as long as it is.
@@ -88,6 +89,7 @@ async fn elect(context: &Arc<Context>) -> Result<(), String> {
         () = context.shutdown.requested() => false,
     };
     if acquired {
+        lease.previous_renewal.into_iter().for_each(|time| context.secrets.attended_until(time));
         let (namespace, name) = (namespace.to_owned(), settings.leader_election_id.clone());
         let object = ObjectRef { kind: Kind::Lease, namespace, name, uid: String::new() };
         context.events.normal(&object, "LeaderElection", format!("{} became leader", host_name()));

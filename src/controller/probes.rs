@@ -1,6 +1,5 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
@@ -9,34 +8,44 @@ use http::{Response, StatusCode};
 use crate::runtime::http::{self as server, reply, text};
 use crate::runtime::{Caches, METRICS, Shutdown};
 use crate::settings::Settings;
+use crate::webhook::Serving;
+
+/// Connections to each of the two ports. Few, since one that does not read holds a whole scrape in memory.
+const CONNECTIONS: usize = 64;
 
 /// Whether this replica can answer webhooks. Leadership is no part of it.
 pub struct Readiness {
     shutdown: Shutdown,
     caches: OnceLock<Caches>,
-    started: AtomicBool,
+    /// Set once everything else is ready. Without webhooks there is no certificate to wait for.
+    started: OnceLock<Option<Arc<Serving>>>,
 }
 
 impl Readiness {
     pub fn new(shutdown: &Shutdown) -> Self {
-        Self { shutdown: shutdown.clone(), caches: OnceLock::new(), started: AtomicBool::new(false) }
+        Self { shutdown: shutdown.clone(), caches: OnceLock::new(), started: OnceLock::new() }
     }
 
     pub fn watch(&self, caches: &Caches) {
         self.caches.get_or_init(|| caches.clone());
     }
 
-    pub fn started(&self) {
-        self.started.store(true, Ordering::Relaxed);
+    pub fn started(&self, certificate: Option<Arc<Serving>>) {
+        self.started.get_or_init(|| certificate);
     }
 
     fn blocker(&self) -> Option<&'static str> {
-        match self.caches.get() {
+        match (self.started.get(), self.caches.get()) {
             _ if self.shutdown.is_requested() => Some("shutting down"),
-            _ if self.started.load(Ordering::Relaxed) => None,
-            None => Some("waiting for the Kubernetes API server"),
-            Some(caches) if !caches.is_synced() => Some("waiting for the first lists; the log names any that fail"),
-            Some(_) => Some("waiting for AWS or for the webhooks' certificate"),
+            (Some(Some(certificate)), _) if !certificate.is_loaded() => {
+                Some("waiting for the webhooks' certificate; the log says why")
+            }
+            (Some(_), _) => None,
+            (_, None) => Some("waiting for the Kubernetes API server"),
+            (_, Some(caches)) if !caches.is_synced() => {
+                Some("waiting for the first lists; the log names any that fail")
+            }
+            _ => Some("waiting for AWS"),
         }
     }
 
@@ -70,8 +79,8 @@ pub async fn serve(settings: &Settings, readiness: &Arc<Readiness>) -> Result<()
         let Some(address) = address else { continue };
         let readiness = readiness.clone();
         let handler: server::Handler =
-            Arc::new(move |request| std::future::ready(answer(&readiness, request.uri().path())).boxed());
-        tokio::spawn(server::serve(server::listen(address, flag).await?, None, handler));
+            Arc::new(move |request, _| std::future::ready(answer(&readiness, request.uri().path())).boxed());
+        tokio::spawn(server::serve(server::listen(address, flag).await?, CONNECTIONS, None, handler));
     }
     Ok(())
 }

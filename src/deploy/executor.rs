@@ -1,17 +1,19 @@
 //! Makes the calls that a [`Run`] asks for. It decides nothing.
 
-use std::time::Instant;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Instant, SystemTime};
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use lbc_aws::{Aws, ErrorKind, InboundRule, Lane, Tags};
 use serde_json::{Value, json};
 
 use super::{Deployer, Slot};
+use crate::annotations::own;
 use crate::binding::{FINALIZER, checkpoint};
 use crate::diagnostic::{Code, Kind, ObjectRef};
 use crate::model::{CLUSTER_TAG, Stack, StackId};
 use crate::plan::{
-    Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, Task, Write,
+    Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, State, Task, Write,
 };
 use crate::runtime::{ApiError, Objects, Shutdown, lock};
 
@@ -23,6 +25,8 @@ pub struct Hooks<'a> {
     pub shutdown: &'a Shutdown,
     /// Told the ARN of each new target group, before its binding exists.
     pub group_created: &'a (dyn Fn(&str) + Sync),
+    /// Builds the stack again, against this state and with these members held.
+    pub rebuild: &'a (dyn Fn(&State, BTreeSet<ObjectRef>) -> BoxFuture<'a, Stack> + Sync),
 }
 
 impl Deployer {
@@ -41,9 +45,10 @@ impl Deployer {
             shared.users.insert(id.clone());
             slot.state.observed.shared_group = shared.group.clone();
         }
-        let mut run = Run::new(stack.clone(), &mut slot.state, &self.policy, situation, Instant::now());
+        let mut run = Run::new(stack.clone(), &mut slot.state, &self.policy, situation, SystemTime::now());
         let mut wrote = false;
-        while let Some(task) = run.next_task() {
+        let mut can_store = true;
+        while let Some(task) = run.next_task(SystemTime::now()) {
             match task {
                 _ if hooks.shutdown.is_requested() => run.interrupt(),
                 Task::Read(reads) => {
@@ -53,10 +58,12 @@ impl Deployer {
                         .zip(details)
                         .for_each(|(one, detail)| run.read(one, detail.map_err(Failure::from)));
                 }
+                Task::Rebuild(refused) => {
+                    let stack = (hooks.rebuild)(run.state(), refused).await;
+                    run.rebuilt(stack);
+                }
                 Task::Write(step) => {
-                    if !wrote && !run.is_repairing() {
-                        self.begin_edit(id, &mut slot.stored).await;
-                    }
+                    can_store = can_store && self.store_ahead(id, &run.state().memory, &mut slot.stored).await;
                     let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
                     if reply.is_ok() {
                         tracing::info!(stack = %id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
@@ -70,6 +77,15 @@ impl Deployer {
         slot.doubt = Some(outcome.doubt);
         if wrote || outcome.doubt > Doubt::None {
             slot.written = Some(Instant::now());
+        }
+        if outcome.doubt == Doubt::Ownership {
+            self.doubt_owners();
+        }
+        if outcome.done.iter().any(|step| step.write.is_for_aws()) {
+            slot.state.memory.changed = Some(SystemTime::now());
+        }
+        if outcome.uncertain {
+            slot.reread_after_the_lag();
         }
         self.store(id, slot).await;
         let released = self.settle_shared_group(stack, slot, &outcome).await;
@@ -172,7 +188,9 @@ impl Deployer {
             Write::DeleteRule { arn } => aws.delete_rule(arn).await?,
             Write::CreateBinding(binding) => create_binding(hooks.objects, binding).await?,
             Write::UpdateBinding(binding) => update_binding(hooks.objects, binding).await?,
-            Write::DeleteBinding { namespace, name } => hooks.objects.delete(&binding_ref(namespace, name)).await?,
+            Write::DeleteBinding { namespace, name, keep_targets } => {
+                delete_binding(hooks.objects, &binding_ref(namespace, name), *keep_targets).await?;
+            }
         }
         Ok(Reply::Done)
     }
@@ -205,8 +223,11 @@ impl Deployer {
         let cluster = tags.get(CLUSTER_TAG).unwrap_or(&self.policy.cluster);
         let owner = match StackId::from_tags(&tags, cluster) {
             Some(owner) if *cluster != self.policy.cluster => format!("{owner} of cluster {cluster}"),
-            // Ours after all, made by a call whose answer was lost. Creating it again returns it.
-            Some(owner) if owner == *id => return Ok(()),
+            // Ours after all: made by a call whose answer was lost, or given to us. Creating it again returns it.
+            Some(owner) if owner == *id => {
+                self.doubt_owners();
+                return Ok(());
+            }
             Some(owner) => owner.to_string(),
             None => format!("{arn}, which no controller manages"),
         };
@@ -233,6 +254,14 @@ fn name_failure(kind: ErrorKind, message: String) -> Failure {
 pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Error> {
     Ok(match read.clone() {
         Read::Tags(arns) => Detail::Tags(aws.describe_tags(&arns).await?),
+        Read::Owners(ids) => {
+            let (groups, arns): (Vec<String>, Vec<String>) = ids.into_iter().partition(|id| id.starts_with("sg-"));
+            let mut tags: BTreeMap<String, Tags> = aws.describe_tags(&arns).await?;
+            if !groups.is_empty() {
+                tags.extend(aws.security_groups_by_id(&groups).await?.into_iter().map(|group| (group.id, group.tags)));
+            }
+            Detail::Owners(tags)
+        }
         Read::Attributes(of, arn) => {
             let attributes = match of {
                 Attributed::Balancer => aws.load_balancer_attributes(&arn),
@@ -255,6 +284,10 @@ pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Erro
             Err(error) if error.is(ErrorKind::NotFound) => Detail::Health(arn, Vec::new()),
             health => Detail::Health(arn, health?),
         },
+        Read::Issued(arn) => {
+            let state = aws.certificate(&arn).await?.map(|certificate| certificate.state);
+            Detail::Issued(arn, matches!(state, Some(lbc_aws::CertificateState::Issued)))
+        }
         Read::State(arn) => Detail::State(arn.clone(), aws.load_balancer(&arn).await?.map(|balancer| balancer.state)),
     })
 }
@@ -269,6 +302,13 @@ async fn create_binding(objects: &Objects, binding: &ObservedBinding) -> Result<
     let metadata = json!({"name": name, "labels": labels, "annotations": annotations, "finalizers": [FINALIZER]});
     let manifest = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
     objects.create(Kind::TargetGroupBinding, namespace, &manifest).await.map(drop)
+}
+
+async fn delete_binding(objects: &Objects, binding: &ObjectRef, keep_targets: bool) -> Result<(), ApiError> {
+    if keep_targets {
+        objects.patch(binding, json!({"metadata": {"annotations": {own::RETAIN.name(): "true"}}})).await?;
+    }
+    objects.delete(binding).await
 }
 
 async fn update_binding(objects: &Objects, binding: &ObservedBinding) -> Result<(), ApiError> {

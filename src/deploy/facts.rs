@@ -42,6 +42,8 @@ fn lifetime(question: &Question, fact: &Fact) -> Duration {
         // Something that is missing is usually about to be created.
         (_, Fact::Ids(ids)) if ids.is_empty() => 1,
         _ if goes_by_tags(question) => 2,
+        // The controller's own writes change these.
+        (Question::AttachedWebAcl(_) | Question::AttachedClassicWebAcl(_) | Question::AttachedCertificates(_), _) => 0,
         (Question::Zones, _) => 3600,
         (Question::Vpc, _) => 300,
         _ => 60,
@@ -50,7 +52,7 @@ fn lifetime(question: &Question, fact: &Fact) -> Duration {
 
 /// People retag these and edit the manifest in one go, so only a burst of builds shares an answer.
 fn goes_by_tags(question: &Question) -> bool {
-    matches!(question, Question::Subnets | Question::RouteTables | Question::SecurityGroup(_))
+    matches!(question, Question::Subnets | Question::RouteTables | Question::SecurityGroup(_) | Question::Inbound(_))
 }
 
 impl From<lbc_aws::Error> for Unavailable {
@@ -144,6 +146,15 @@ impl Deployer {
                 };
                 Fact::Ids(groups.await?.into_iter().map(|group| group.id).collect())
             }
+            Question::Inbound(id) => {
+                let groups = aws.security_groups_by_id(std::slice::from_ref(id)).await?;
+                Fact::Permissions(
+                    groups.into_iter().flat_map(|group| group.inbound).map(|rule| rule.permission).collect(),
+                )
+            }
+            Question::AttachedWebAcl(arn) => Fact::Ids(aws.web_acl_of(arn).await?.into_iter().collect()),
+            Question::AttachedClassicWebAcl(arn) => Fact::Ids(aws.classic_web_acl_of(arn).await?.into_iter().collect()),
+            Question::AttachedCertificates(arn) => Fact::Ids(aws.listener_certificates(arn).await?),
             Question::TrustStore(name) => Fact::Ids(aws.trust_store_named(name).await?.into_iter().collect()),
             Question::WebAcl(name) => Fact::Ids(aws.web_acl_named(name).await?.into_iter().collect()),
             Question::TargetGroup(name) => {

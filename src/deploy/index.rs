@@ -1,9 +1,11 @@
 //! Which load balancers, target groups and security groups belong to which stack, read in bulk.
 //!
-//! ELB cannot filter by tag, so ownership costs a call per twenty resources. It does not change, and is read once.
+//! ELB cannot filter by tag, so ownership costs a call per twenty resources. It is read once, and again when
+//! a sweep or a deletion finds that something has changed hands.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use lbc_aws::{Aws, LoadBalancer, SecurityGroup, Tags, TargetGroup};
@@ -19,8 +21,27 @@ pub(super) struct Index {
     pub started: Instant,
     pub stacks: BTreeMap<StackId, Holdings>,
     pub shared_group: Option<SecurityGroup>,
-    /// By ARN; `None` for what is somebody else's. The tags are as first seen.
-    owners: BTreeMap<String, Option<(StackId, Arc<Tags>)>>,
+    /// By ARN.
+    owners: BTreeMap<String, Owner>,
+    /// When the tags of the load balancers that are not ours were read.
+    others_read: Instant,
+    /// By DNS name, in lower case.
+    foreign: BTreeMap<String, ForeignBalancer>,
+}
+
+#[derive(Clone)]
+enum Owner {
+    /// With the tags as first seen.
+    Ours(StackId, Arc<Tags>),
+    Cluster(String),
+    Nobody,
+}
+
+/// A load balancer that is tagged for another cluster.
+#[derive(Clone)]
+pub struct ForeignBalancer {
+    pub name: String,
+    pub cluster: String,
 }
 
 #[derive(Clone, Default)]
@@ -32,7 +53,7 @@ pub(super) struct Holdings {
 
 impl Index {
     pub(super) fn first_tags(&self, arn: &str) -> Option<&Arc<Tags>> {
-        self.owners.get(arn)?.as_ref().map(|(_, tags)| tags)
+        if let Owner::Ours(_, tags) = self.owners.get(arn)? { Some(tags) } else { None }
     }
 }
 
@@ -40,42 +61,61 @@ impl Deployer {
     /// An index that was started at `since` or later. Callers that wait together share one read.
     pub(super) async fn index(&self, aws: &Aws, since: Option<Instant>) -> Result<Arc<Index>, lbc_aws::Error> {
         let mut cell = self.index.lock().await;
-        if let Some(index) = cell.as_ref().filter(|index| Some(index.started) >= since) {
+        let doubted = self.owners_doubted.swap(false, Ordering::Relaxed);
+        if let Some(index) = cell.as_ref().filter(|index| !doubted && Some(index.started) >= since) {
             return Ok(index.clone());
         }
-        let index = Arc::new(self.read_index(aws, cell.as_deref()).await?);
+        let index = self.read_index(aws, cell.as_deref().filter(|_| !doubted)).await;
+        let index = Arc::new(index.inspect_err(|_| _ = self.owners_doubted.fetch_or(doubted, Ordering::Relaxed))?);
         self.shared_group.lock().await.observe(&index, cell.is_none());
         Ok(cell.insert(index).clone())
     }
 
+    pub(super) fn doubt_owners(&self) {
+        self.owners_doubted.store(true, Ordering::Relaxed);
+    }
+
+    /// The load balancer of another cluster that has one of these DNS names, as of the last index.
+    pub async fn foreign_balancer(&self, dns_names: &[String]) -> Option<ForeignBalancer> {
+        let index = self.index.lock().await.clone()?;
+        dns_names.iter().find_map(|name| index.foreign.get(&name.to_lowercase())).cloned()
+    }
+
     async fn read_index(&self, aws: &Aws, previous: Option<&Index>) -> Result<Index, lbc_aws::Error> {
         let (started, cluster) = (Instant::now(), &self.policy.cluster);
-        let (mut balancers, mut groups, security_groups) =
+        let (mut balancers, mut groups, mut security_groups) =
             tokio::try_join!(aws.load_balancers(), aws.target_groups(), aws.security_groups(&self.vpc_id))?;
         balancers.retain(|balancer| balancer.vpc_id == self.vpc_id);
         groups.retain(|group| group.vpc_id.as_ref() == Some(&self.vpc_id));
 
-        let (mut owners, mut unknown) = (BTreeMap::new(), Vec::new());
-        let of_balancers = balancers.iter().map(|balancer| (&balancer.arn, true));
-        for (arn, may_be_ours) in
-            of_balancers.chain(groups.iter().map(|one| (&one.arn, one.spec.name.starts_with("k8s-"))))
-        {
-            match previous.and_then(|index| index.owners.get(arn)) {
-                Some(owner) => drop(owners.insert(arn.clone(), owner.clone())),
-                None => unknown.push((arn.clone(), may_be_ours)),
-            }
+        let others_read = previous.map(|index| index.others_read);
+        let others_read = others_read.filter(|read| read.elapsed() < self.settings.sync_period).unwrap_or(started);
+        let mut known = previous.map(|index| index.owners.clone()).unwrap_or_default();
+        let is_ours = |owner: &Owner| matches!(owner, Owner::Ours(..));
+        // A load balancer may have been given to this cluster, and then so have its target groups.
+        let due = |arn: &String, owner: &mut Owner| {
+            others_read == started && !is_ours(owner) && arn.contains(":loadbalancer/")
+        };
+        let others: Vec<String> = known.extract_if(.., due).map(|(arn, _)| arn).collect();
+        let mut owners = self.owners(aws, &balancers, &groups, known).await?;
+        if others.iter().any(|arn| owners.get(arn).is_some_and(is_ours)) {
+            owners.retain(|_, owner| is_ours(owner));
+            owners = self.owners(aws, &balancers, &groups, owners).await?;
         }
-        let mut tags = self.read_ownership(aws, unknown.iter().map(|(arn, _)| arn.clone()).collect()).await?;
-        for (arn, may_be_ours) in unknown {
-            let tags = tags.remove(&arn).unwrap_or_default();
-            // The tags of a new resource can lag, so having none proves nothing.
-            if !(tags.is_empty() && may_be_ours) {
-                owners.insert(arn, StackId::from_tags(&tags, cluster).map(|id| (id, tags.into())));
-            }
+
+        // What another cluster's load balancer uses went with it, whatever its own tags say.
+        let mut foreign = BTreeMap::new();
+        for balancer in &balancers {
+            let Some(Owner::Cluster(cluster)) = owners.get(&balancer.arn) else { continue };
+            groups.retain(|group| !group.balancer_arns.contains(&balancer.arn));
+            let is_shared = |group: &SecurityGroup| group.tags.contains_key(SHARED_GROUP_TAG.0);
+            security_groups.retain(|group| is_shared(group) || !balancer.security_groups.contains(&group.id));
+            let named = ForeignBalancer { name: balancer.spec.name.clone(), cluster: cluster.clone() };
+            foreign.insert(balancer.dns_name.to_lowercase(), named);
         }
 
         let mut stacks = BTreeMap::<StackId, Holdings>::new();
-        let owner = |arn: &str| owners.get(arn)?.as_ref().map(|(id, _)| id.clone());
+        let owner = |arn: &str| if let Owner::Ours(id, _) = owners.get(arn)? { Some(id.clone()) } else { None };
         for (id, balancer) in balancers.into_iter().filter_map(|one| Some((owner(&one.arn)?, one))) {
             stacks.entry(id).or_default().balancers.push(balancer);
         }
@@ -91,7 +131,41 @@ impl Deployer {
                 stacks.entry(id).or_default().security_groups.push(group);
             }
         }
-        Ok(Index { started, stacks, shared_group, owners })
+        Ok(Index { started, stacks, shared_group, owners, others_read, foreign })
+    }
+
+    /// Reads the tags of those that are not `known`.
+    async fn owners(
+        &self,
+        aws: &Aws,
+        balancers: &[LoadBalancer],
+        groups: &[TargetGroup],
+        mut known: BTreeMap<String, Owner>,
+    ) -> Result<BTreeMap<String, Owner>, lbc_aws::Error> {
+        let mut owners = BTreeMap::new();
+        let mut unknown = Vec::new();
+        let of_balancers = balancers.iter().map(|balancer| (&balancer.arn, true));
+        for (arn, may_be_ours) in
+            of_balancers.chain(groups.iter().map(|one| (&one.arn, one.spec.name.starts_with("k8s-"))))
+        {
+            match known.remove(arn) {
+                Some(owner) => drop(owners.insert(arn.clone(), owner)),
+                None => unknown.push((arn.clone(), may_be_ours)),
+            }
+        }
+        let mut tags = self.read_ownership(aws, unknown.iter().map(|(arn, _)| arn.clone()).collect()).await?;
+        for (arn, may_be_ours) in unknown {
+            let tags = tags.remove(&arn).unwrap_or_default();
+            let owner = match (StackId::from_tags(&tags, &self.policy.cluster), StackId::cluster_of(&tags)) {
+                // The tags of a new resource can lag, so having none proves nothing.
+                _ if tags.is_empty() && may_be_ours => continue,
+                (Some(id), _) => Owner::Ours(id, tags.into()),
+                (None, Some(cluster)) if *cluster != self.policy.cluster => Owner::Cluster(cluster.clone()),
+                (None, _) => Owner::Nobody,
+            };
+            owners.insert(arn, owner);
+        }
+        Ok(owners)
     }
 
     async fn read_ownership(&self, aws: &Aws, mut arns: Vec<String>) -> Result<BTreeMap<String, Tags>, lbc_aws::Error> {

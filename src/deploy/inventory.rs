@@ -19,6 +19,8 @@ use crate::runtime::lock;
 /// How far AWS's reads are expected to lag behind its writes. A sweep leaves a stack alone for so long after one.
 const READ_LAG: Duration = Duration::from_secs(10);
 
+const STORE_RETRY: Duration = Duration::from_secs(60);
+
 /// `None` while a run has the slot, and after one that panicked.
 pub(super) type Slots = Mutex<BTreeMap<StackId, Option<Slot>>>;
 
@@ -38,6 +40,34 @@ pub struct Slot {
     pub(super) doubt: Option<Doubt>,
     /// The end of the last run that wrote, or may have.
     pub(super) written: Option<Instant>,
+    /// When to read everything again: a sweep was put off, or the last read may have missed a write.
+    pub(super) reread: Option<(Instant, Reread)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reread {
+    /// A read that was made for this doubt may have been behind.
+    AfterLag(Doubt),
+    Sweep,
+}
+
+impl Slot {
+    /// What a write without an answer has made may show only in a later read.
+    pub(super) fn reread_after_the_lag(&mut self) {
+        self.reread = Some((Instant::now() + READ_LAG, Reread::AfterLag(Doubt::Existence)));
+    }
+
+    /// How soon it needs a pass, even if nothing changes.
+    pub fn due_in(&self) -> Option<Duration> {
+        let reread = self.reread.map(|(at, _)| at.saturating_duration_since(Instant::now()));
+        let unstored = self.stored.as_ref().is_some_and(|stored| *stored != self.state.memory);
+        reread.into_iter().chain(unstored.then_some(STORE_RETRY)).min()
+    }
+
+    /// Whether AWS may hold more of the stack than is known.
+    pub fn may_lack_something(&self) -> bool {
+        matches!(self.reread, Some((_, Reread::AfterLag(_))))
+    }
 }
 
 impl Deployer {
@@ -56,25 +86,50 @@ impl Deployer {
         lock(&self.slots).insert(id.clone(), Some(slot));
     }
 
-    /// Reads whatever the slot lacks or doubts.
-    pub async fn load(&self, id: &StackId, slot: &mut Slot, freshness: Freshness, lane: Lane) -> Result<(), Failure> {
-        let settled = slot.written.is_none_or(|written| written.elapsed() >= READ_LAG);
-        let sweep = freshness == Freshness::Swept && settled;
+    /// For a stack whose resources stay without an object. Whoever takes them up reads them afresh.
+    pub fn abandon(&self, id: &StackId) {
+        lock(&self.slots).insert(id.clone(), Some(Slot { written: Some(Instant::now()), ..Slot::default() }));
+    }
+
+    /// Reads whatever the slot lacks or doubts. Returns whether that was a sweep.
+    pub async fn load(&self, id: &StackId, slot: &mut Slot, freshness: Freshness, lane: Lane) -> Result<bool, Failure> {
+        let settles = slot.written.map(|written| written + READ_LAG).filter(|settles| *settles > Instant::now());
+        let due = slot.reread.filter(|(at, _)| *at <= Instant::now());
+        let asked = freshness == Freshness::Swept || matches!(due, Some((_, Reread::Sweep)));
+        let sweep = asked && settles.is_none();
+        let lagged = if let Some((_, Reread::AfterLag(doubt))) = due { doubt } else { Doubt::None };
         let stored = async { if slot.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
-        let doubt = slot.doubt.filter(|_| !sweep).unwrap_or(Doubt::Existence);
+        let doubt = slot.doubt.filter(|_| !sweep).unwrap_or(Doubt::Existence).max(lagged);
         // One index serves a quarter of the sweep's stacks.
         let since = slot.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
+        let since = since.max(due.filter(|_| lagged > Doubt::None).map(|(at, _)| at));
         let (stored, observed) =
             tokio::join!(stored, self.observe(id, &slot.state.observed, doubt, since, sweep, lane));
-        if let Some(memory) = stored? {
-            (slot.state.memory, slot.stored) = (memory.clone(), Some(memory));
+        if let Some(stored) = stored? {
+            if stored.as_ref().is_some_and(Memory::is_interrupted) {
+                slot.reread_after_the_lag();
+            }
+            slot.state.memory = stored.clone().unwrap_or_default();
+            slot.stored = Some(stored.unwrap_or_else(Memory::damaged));
         }
+        let has_read = doubt > Doubt::None;
         if let Some(observed) = observed? {
             slot.state.observed = observed;
         }
+        slot.reread.take_if(|_| due.is_some());
+        let since_the_change = slot.state.memory.changed.and_then(|changed| changed.elapsed().ok());
+        if let Some(left) = since_the_change.and_then(|age| READ_LAG.checked_sub(age)).filter(|_| has_read) {
+            slot.reread = Some(match slot.reread {
+                Some((at, Reread::AfterLag(earlier))) => {
+                    (at.max(Instant::now() + left), Reread::AfterLag(earlier.max(doubt)))
+                }
+                _ => (Instant::now() + left, Reread::AfterLag(doubt)),
+            });
+        }
+        slot.reread = slot.reread.or(settles.filter(|_| asked).map(|settles| (settles, Reread::Sweep)));
         slot.state.observed.shared_group = self.shared_group.lock().await.group.clone();
         slot.doubt = Some(Doubt::None);
-        Ok(())
+        Ok(sweep)
     }
 
     async fn observe(
@@ -90,9 +145,21 @@ impl Deployer {
         let first = match doubt {
             Doubt::None => return Ok(None),
             Doubt::Contents => with_contents(&aws, known.clone(), sweep).await,
-            Doubt::Existence => with_contents(&aws, self.holdings(id, known, since).await?, sweep).await,
+            Doubt::Existence | Doubt::Ownership => {
+                with_contents(&aws, self.holdings(id, known, since).await?, sweep).await
+            }
+        };
+        let is_disowned = |observed: &Observed| {
+            let arns = observed.balancers.iter().map(|live| &live.balancer.arn);
+            let mut tags =
+                arns.chain(observed.groups.iter().map(|group| &group.arn)).filter_map(|arn| observed.tags.get(arn));
+            tags.any(|tags| id.is_disowned_by(tags, &self.policy.cluster))
         };
         match first {
+            Ok(observed) if is_disowned(&observed) => {
+                self.doubt_owners();
+                with_contents(&aws, self.holdings(id, &Observed::default(), since).await?, sweep).await
+            }
             Err(error) if error.is(ErrorKind::NotFound) => {
                 with_contents(&aws, self.holdings(id, known, Some(Instant::now())).await?, sweep).await
             }
@@ -123,11 +190,16 @@ impl Deployer {
     pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
         let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
         let mut slots = lock(&self.slots);
-        let is_gone = |slot: &Slot| slot.state.observed.is_empty() && slot.doubt == Some(Doubt::None);
+        let is_gone =
+            |slot: &Slot| slot.state.observed.is_empty() && slot.doubt == Some(Doubt::None) && slot.reread.is_none();
         let gone: BTreeSet<StackId> =
             slots.iter().filter(|(_, slot)| slot.as_ref().is_some_and(is_gone)).map(|(id, _)| id.clone()).collect();
         // An empty slot is kept for as long as the index could tell otherwise.
         slots.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
+        // So is that of an abandoned stack.
+        slots.retain(|_, slot| {
+            slot.as_ref().is_none_or(|slot| slot.doubt.is_some() || slot.written >= Some(index.started))
+        });
         let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
         let stacks = index.stacks.iter().filter(|(id, _)| !gone.contains(*id));
         Ok(stacks.map(|(id, holdings)| (id.clone(), names(&holdings.balancers))).collect())
@@ -157,14 +229,32 @@ async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result
     Ok(observed)
 }
 
+/// A binding is named after its target group, or after the group as the manifests of its day would have named it.
+fn looks_generated(name: &str, group_arn: &str, observed: &Observed) -> bool {
+    let has_hash = name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == 10 && hex::decode(hash).is_ok());
+    let has_the_form = name.starts_with("k8s-") && has_hash;
+    let has_its_name = group_arn.split('/').nth(1).is_some_and(|group| group.eq_ignore_ascii_case(name));
+    match observed.groups.iter().any(|group| group.arn == group_arn) {
+        true => has_the_form || has_its_name,
+        false => has_the_form && has_its_name,
+    }
+}
+
 impl Slot {
-    /// Bindings come from the watch, so they are always taken afresh.
+    /// Bindings come from the watch, so they are always taken afresh. Anybody can copy a stack's labels, so each target
+    /// group has one binding that counts: the one on record, or else the oldest with a generated name.
     pub fn see_bindings(&mut self, id: &StackId, cluster: &Cluster) {
         let labels = id.labels();
-        let ours = cluster
-            .bindings
-            .linked(Link::to_stack(id))
-            .filter(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
+        let mut labelled: Vec<_> = cluster.bindings.linked(Link::to_stack(id)).collect();
+        labelled.retain(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
+        labelled.sort_by_key(|one| one.meta.created);
+        let State { observed, memory, .. } = &self.state;
+        let mut bound = BTreeSet::new();
+        let ours = labelled.into_iter().filter(|one| {
+            let (arn, meta) = (&one.spec.target_group_arn, &one.meta);
+            let on_record = memory.is_binding_of(arn, &meta.namespace, &meta.name);
+            on_record.unwrap_or_else(|| looks_generated(&meta.name, arn, observed)) && bound.insert(arn)
+        });
         let observed = ours.map(|binding| {
             let mut annotations = binding.meta.annotations.to_map();
             annotations.retain(|key, _| key != checkpoint::ANNOTATION && key != checkpoint::TIMESTAMP);
@@ -179,6 +269,7 @@ impl Slot {
                 deleting: binding.meta.is_deleting(),
             }
         });
-        self.state.observed.bindings = observed.collect();
+        let bindings = observed.collect();
+        self.state.observed.bindings = bindings;
     }
 }

@@ -33,27 +33,34 @@ fn parse(config_map: &str) -> Option<Memory> {
 }
 
 impl Deployer {
-    pub(super) async fn recall(&self, id: &StackId) -> Result<Memory, ApiError> {
+    /// `None` if it is damaged.
+    pub(super) async fn recall(&self, id: &StackId) -> Result<Option<Memory>, ApiError> {
         let path = api::path(Kind::ConfigMap, &self.namespace, &name(&self.policy.cluster, id));
         match api::send(&self.kube, &path, Call::Get).await {
-            Ok(json) => Ok(parse(&json).unwrap_or_default()),
-            Err(error) if error.is_not_found() || error.is_forbidden() => Ok(Memory::default()),
+            Ok(json) => Ok(parse(&json)),
+            Err(error) if error.is_not_found() => Ok(Some(Memory::default())),
+            Err(error) if error.is_forbidden() => {
+                tracing::warn!(stack = %id, %error, "cannot read which member owns which rule");
+                Ok(Some(Memory::default()))
+            }
             Err(error) => Err(error),
         }
     }
 
-    /// Without this, what an edit made before a crash would count as somebody else's if the edit were taken back.
-    pub(super) async fn begin_edit(&self, id: &StackId, stored: &mut Option<Memory>) {
-        let Some(memory) = stored.as_ref().and_then(Memory::mid_edit) else { return };
-        match self.put(id, &memory, true).await {
-            Ok(()) => *stored = Some(memory),
+    /// Stores what a run is about to make, where that is needed. Returns whether it is worth trying again in this run.
+    pub(super) async fn store_ahead(&self, id: &StackId, memory: &Memory, stored: &mut Option<Memory>) -> bool {
+        let Some(stored) = stored.as_mut().filter(|stored| memory.is_ahead_of(stored)) else { return true };
+        let result = self.put(id, memory, *stored != Memory::default()).await;
+        match &result {
+            Ok(()) => stored.clone_from(memory),
             Err(error) => tracing::warn!(stack = %id, %error, "cannot store that an edit is under way"),
         }
+        result.is_ok()
     }
 
     /// A failure stops nothing: the next run tries again.
     pub(super) async fn store(&self, id: &StackId, slot: &mut Slot) {
-        if slot.state.observed.is_empty() {
+        if slot.state.observed.is_empty() && !slot.may_lack_something() {
             slot.state.memory = Memory::default();
         }
         let (Some(stored), memory) = (&slot.stored, &slot.state.memory) else { return };
@@ -98,7 +105,8 @@ mod tests {
 
     #[test]
     fn format_one_opens_whole() {
-        let stored = r#"{"applied":"d1","owners":{"a1":["Ingress/shop/web"]},"defaultOwners":{"b2":[]},"secrets":{"a1":"s"},"attributes":{"c3":["stickiness.enabled"]}}"#;
+        // As version 0.1.0 wrote it, for an Ingress with a login, a redirect, a default backend and attributes.
+        let stored = include_str!("../../tests/fixtures/memory.v1.json").trim_end();
         let memory = parse(&json!({"data": {"memory.v1.json": stored}}).to_string()).unwrap();
         assert_eq!(serde_json::to_string(&memory).unwrap(), stored);
         assert_eq!(name("prod", &StackId::of_group("shop")), "aws-lbc-state-529c744f59c776e80f01");

@@ -11,11 +11,13 @@ mod shared_group;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use lbc_aws::{Aws, ErrorKind};
 
 pub use executor::Hooks;
 pub use facts::{Owner, SecretSource, Used};
+pub use index::ForeignBalancer;
 pub use inventory::{Freshness, Slot};
 pub use preview::{Preview, preview_offline};
 
@@ -36,6 +38,8 @@ pub struct Deployer {
     /// Where the stacks' memories are stored.
     namespace: String,
     index: index::IndexCell,
+    /// Something has changed hands, so the next index reads all tags again.
+    owners_doubted: AtomicBool,
     slots: inventory::Slots,
     facts: facts::Cache,
     certificates: Certificates,
@@ -57,6 +61,7 @@ impl Deployer {
             kube: kube.clone(),
             namespace: namespace.into(),
             index: Default::default(),
+            owners_doubted: AtomicBool::new(false),
             slots: Default::default(),
             facts: Default::default(),
             certificates: Certificates::new(aws, settings),
@@ -64,6 +69,10 @@ impl Deployer {
             shared_group: Default::default(),
             names_in_flight: Default::default(),
         }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 }
 
@@ -74,11 +83,11 @@ pub fn policy(settings: &Settings) -> Policy {
         default_tags: settings.default_tags.clone(),
         external_tags: settings.external_managed_tags.iter().cloned().collect(),
         tag_listeners_and_rules: settings.gates.on(Gate::ListenerRulesTagging),
-        reset_removed_attributes: settings.gates.on(Gate::EnhancedDefaultBehavior),
         edit_network_health_checks: settings.gates.on(Gate::NLBHealthCheckAdvancedConfig),
         provisioning_poll: settings.lb_stabilization_monitor_interval,
         handover_delay: settings.handover_delay,
         handover_timeout: settings.handover_timeout,
+        dns_delay: settings.dns_delay,
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a deployment would do, found with the controller's own [`Run`] and without a write.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::SystemTime;
 
 use futures::FutureExt;
 use lbc_aws::Lane;
@@ -10,7 +10,7 @@ use super::executor::read;
 use super::{Deployer, Freshness, Owner, SecretSource, policy};
 use crate::certificates::Rehearsed;
 use crate::cluster::Cluster;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::front;
 use crate::model::{Stack, StackId};
 use crate::plan::{Failure, Observed, Policy, Rehearsal, Run, Situation, State, Step, Task};
@@ -41,7 +41,7 @@ impl Deployer {
         slot.see_bindings(id, cluster);
         let roster = front::roster(id, cluster, &self.settings);
         let situation = Situation { sweeping: true, ..front::situation(&roster, cluster, &self.settings) };
-        let live = slot.state.observed.live(id, &situation.published);
+        let live = slot.state.live(&roster, &situation.published);
         let (stack, used) = self
             .build(live, secrets, Some(Owner { id, claim: None }), |facts| {
                 front::build(&roster, cluster, &self.settings, facts)
@@ -89,7 +89,7 @@ async fn rehearse(
     policy: &Policy,
     account: Option<&Deployer>,
 ) -> (Preview, Observed) {
-    let mut rehearsal = Rehearsal::new(Instant::now());
+    let mut rehearsal = Rehearsal::new(SystemTime::now());
     let mut preview = Preview {
         stack,
         observed: state.observed.clone(),
@@ -99,17 +99,22 @@ async fn rehearse(
     };
     for _ in 0..MOST_RUNS {
         let mut run = Run::new(preview.stack.clone(), &mut state, policy, &situation, rehearsal.now);
-        while let Some(task) = run.next_task() {
+        while let Some(task) = run.next_task(rehearsal.now) {
             match task {
                 Task::Read(reads) => {
                     for one in reads {
                         let detail = match (Rehearsal::answer(&one, run.observed()), account) {
-                            (None, Some(account)) => read(&account.aws, &one).await.map_err(Failure::from),
+                            (None, Some(account)) => {
+                                let detail = read(&account.aws, &one).await.map_err(Failure::from);
+                                detail.map(|detail| Rehearsal::in_time(detail, run.observed()))
+                            }
                             (detail, _) => Ok(detail.unwrap_or_else(|| Rehearsal::nothing(&one))),
                         };
                         run.read(one, detail);
                     }
                 }
+                // Only a name can be refused here, before anything that the members share is touched.
+                Task::Rebuild(_) => {}
                 Task::Write(step) => {
                     let checked = match account {
                         Some(account) => account.check_name(&preview.stack.id, &step.write).await,
@@ -122,9 +127,13 @@ async fn rehearse(
         }
         let mut outcome = run.finish();
         let more = rehearsal.pass_time(&outcome, &mut state.observed, &mut situation);
+        // Only somebody else can end such a wait.
+        let is_stalled = outcome.done.is_empty()
+            && policy.handover_timeout.is_none()
+            && outcome.diagnostics.iter().any(|found| found.code == Code::HandoverStalled);
         preview.steps.append(&mut outcome.done);
         preview.diagnostics.append(&mut outcome.diagnostics);
-        if !more {
+        if !more || is_stalled {
             break;
         }
     }

@@ -93,6 +93,11 @@ impl Kind {
         self.api().0.rsplit_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The name by which RBAC and kubectl know the kind, such as `ingresses.networking.k8s.io`.
+    pub fn resource(self) -> String {
+        format!("{}.{}", self.api().2, self.group()).trim_end_matches('.').to_owned()
+    }
+
     pub fn is_route(self) -> bool {
         matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TcpRoute | Self::UdpRoute | Self::TlsRoute)
     }

@@ -4,15 +4,15 @@ use lbc_aws::{Answer, FixedResponse, Redirect, RedirectStatus, Rewrite, Stickine
 
 use super::auth::secret_name;
 use super::review::Review;
-use super::{Scene, path};
+use super::{Scene, path, unenforceable};
 use crate::api::gateway::RuleAction;
-use crate::api::gateway_api::{Filter, PathModifier, RedirectFilter};
+use crate::api::gateway_api::{Filter, PathModifier, RedirectFilter, RouteRule};
 use crate::build::Fault;
 use crate::cluster::{ListenerRuleConfiguration, Object};
 use crate::diagnostic::{Code, Field, Kind};
 use crate::model::GroupRef;
 
-/// The rule names a configuration that cannot be used, and must not forward without it.
+/// The rule has a filter that cannot be applied, and must not forward without it.
 pub(super) struct Unusable;
 
 /// The name of the ListenerRuleConfiguration that a filter refers to.
@@ -26,36 +26,67 @@ pub(super) fn field_of(config: &ListenerRuleConfiguration, name: &str) -> Field 
     Field::PathOf(Box::new(config.object_ref()), format!("spec.{name}"))
 }
 
+/// `place` is the rule's path in the route.
 pub(super) fn configuration<'a>(
-    filters: &[Filter],
-    rule: &str,
+    rule: &RouteRule,
+    place: &str,
     review: &mut Review,
     scene: &Scene<'a>,
 ) -> Result<Option<&'a ListenerRuleConfiguration>, Unusable> {
-    let namespace = &review.route.meta.namespace;
-    let missing = |what: String| {
-        Fault::new(Code::MissingObject, format!("the rule answers 500, since there is no {what}"), "create it")
-    };
-    let fault = match filters.iter().filter_map(configuration_name).collect::<Vec<_>>()[..] {
-        [] => return Ok(None),
-        [name] => match scene.cluster.rule_configurations.get(namespace, name) {
-            None => missing(format!("ListenerRuleConfiguration {name:?}")),
-            Some(config) => {
-                match secret_name(config).filter(|name| matches!(scene.facts.secret(namespace, name), Ok(None))) {
-                    Some(secret) => missing(format!("Secret {secret:?} for its ListenerRuleConfiguration")),
-                    None => return Ok(Some(config)),
-                }
-            }
+    find_configuration(rule, place, &review.route.meta.namespace, scene).map_err(
+        |Unresolved { reason, field, fault }| {
+            review.miss(reason, path(&field), fault.clone());
+            review.refuse("IncompatibleFilters", path(field), fault);
+            Unusable
         },
-        _ => Fault::invalid("the rule answers 500, since it has several ListenerRuleConfigurations", "merge them"),
+    )
+}
+
+struct Unresolved {
+    reason: &'static str,
+    field: String,
+    fault: Fault,
+}
+
+fn find_configuration<'a>(
+    rule: &RouteRule,
+    place: &str,
+    namespace: &str,
+    scene: &Scene<'a>,
+) -> Result<Option<&'a ListenerRuleConfiguration>, Unresolved> {
+    // Nothing tells what another implementation's extension is for, and it may well be a login.
+    let may_restrict = |filter: &Filter| matches!(&*filter.kind, "ExtensionRef" | "ExternalAuth");
+    let invalid =
+        |field, why: &str, fix: &str| Unresolved { reason: "InvalidKind", field, fault: unenforceable(why, fix) };
+    if let Some(index) = rule.filters.iter().position(|one| may_restrict(one) && configuration_name(one).is_none()) {
+        let fix = "write an ExtensionRef with group: gateway.k8s.aws and kind: ListenerRuleConfiguration, or remove it";
+        return Err(invalid(format!("{place}.filters[{index}]"), "the filter is not one of this controller's", fix));
+    }
+    if let Some(index) = rule.backend_refs.iter().position(|backend| backend.filters.iter().any(may_restrict)) {
+        let why = "a load balancer has no filters for single backends";
+        return Err(invalid(format!("{place}.backendRefs[{index}].filters"), why, "move the filter to the rule"));
+    }
+    let field = format!("{place}.filters");
+    let name = match rule.filters.iter().filter_map(configuration_name).collect::<Vec<_>>()[..] {
+        [] => return Ok(None),
+        [name] => name,
+        _ => return Err(invalid(field, "the rule has several ListenerRuleConfigurations", "merge them")),
     };
-    review.refuse("IncompatibleFilters", path(format!("{rule}.filters")), fault);
-    Err(Unusable)
+    let missing = |what: String| {
+        let fault = Fault::new(Code::MissingObject, format!("there is no {what}"), "create it, or mend the name");
+        Unresolved { reason: "BackendNotFound", field: field.clone(), fault }
+    };
+    let config = scene.cluster.rule_configurations.get(namespace, name);
+    let config = config.ok_or_else(|| missing(format!("ListenerRuleConfiguration {name:?}")))?;
+    match secret_name(config).filter(|secret| matches!(scene.facts.secret(namespace, secret), Ok(None))) {
+        Some(secret) => Err(missing(format!("Secret {secret:?} for the ListenerRuleConfiguration {name:?}"))),
+        None => Ok(Some(config)),
+    }
 }
 
 /// What the rule answers in place of forwarding. Holds a route whose filters an ALB cannot apply.
 pub(super) fn answer(
-    filters: &[Filter],
+    RouteRule { filters, matches, .. }: &RouteRule,
     actions: &[RuleAction],
     rule: &str,
     review: &mut Review,
@@ -73,17 +104,19 @@ pub(super) fn answer(
     for (index, filter) in filters.iter().enumerate() {
         let field = || path(format!("{rule}.filters[{index}]"));
         match (filter.kind.as_str(), &filter.request_redirect) {
-            ("ExtensionRef", _) if configuration_name(filter).is_some() => {}
-            ("ExtensionRef", _) => {
-                let fix = "write group: gateway.k8s.aws and kind: ListenerRuleConfiguration, or remove the filter";
-                review.ignore(field(), "the extension is not one of this controller's", fix);
-            }
+            ("ExtensionRef" | "ExternalAuth", _) => {}
             ("URLRewrite", _) if review.route.kind == Kind::HttpRoute => {}
             _ if answer.is_some() => review.ignore(field(), "the rule has its answer before this filter", "remove it"),
             ("RequestRedirect", Some(written)) => {
-                if written.path.replace_prefix_match.is_some() {
+                let prefixes = || matches.iter().map(|one| one.path.value.as_deref().unwrap_or("/"));
+                let changes = |new: &String| {
+                    let mut old = prefixes().chain(matches.is_empty().then_some("/"));
+                    old.any(|old| old.trim_end_matches('/') != new.trim_end_matches('/'))
+                };
+                if written.path.replace_prefix_match.as_ref().is_some_and(changes) {
+                    let message = "an ALB cannot replace a prefix in a redirect";
                     let field = path(format!("{rule}.filters[{index}].requestRedirect.path"));
-                    review.ignore(field, "an ALB cannot replace a prefix in a redirect", "use ReplaceFullPath");
+                    review.hold(field, Fault::new(Code::Unsupported, message, "use ReplaceFullPath"));
                 }
                 let query = options.and_then(|options| options.query.clone());
                 answer = review.accept(field, redirect(written, query)).map(|found| Answer::Redirect(Box::new(found)));

@@ -4,6 +4,7 @@ use super::Scene;
 use crate::model::{Addons, Report};
 use crate::settings::{Gate, parse_bool};
 
+const WAF: &str = "wafV2";
 const CAPACITY: &str = "minimumLoadBalancerCapacity";
 
 /// An annotation records each add-on that was asked for, so that it is undone once nothing asks for it.
@@ -17,9 +18,18 @@ pub(super) fn settle(scene: &Scene, report: &mut Report) -> Addons {
         }
         enabled && (wanted || recorded)
     };
-    let acl = config.get(|spec| spec.waf_v2.as_ref()).map(|waf| waf.web_acl.clone()).filter(|arn| !arn.is_empty());
+    let acl =
+        scene.restriction(|spec| spec.waf_v2.as_ref()).map(|waf| waf.web_acl.clone()).filter(|arn| !arn.is_empty());
+    let overruled = scene.config.overruled(|spec| Some(spec.waf_v2.as_ref()?.web_acl.as_str()));
+    if let Some(own) = overruled.filter(|own| !own.is_empty()) {
+        let why = format!("the Gateway's configuration asks for the web ACL {own:?}, and the class's wins");
+        scene.cannot_enforce(WAF, &why, "remove one of the two, or give the class mergingMode: prefer-gateway");
+    }
     let has_waf = is_alb && settings.enable_wafv2;
-    let acl = scene.only_if(has_waf, "it needs an ALB, and --enable-wafv2", "wafV2", acl);
+    if acl.is_some() && !is_alb {
+        scene.cannot_enforce(WAF, "an NLB takes no web ACL", "remove it, or use a class of gateway.k8s.aws/alb");
+    }
+    let acl = scene.only_if(has_waf || !is_alb, "the controller runs with --enable-wafv2=false", WAF, acl);
     let shield = config.get(|spec| spec.shield_configuration.as_ref()).filter(|shield| shield.enabled);
     let has_shield = is_alb && settings.enable_shield;
     let shield =

@@ -17,17 +17,31 @@ type Refusal = (&'static str, Fault);
 /// Enters the route at `place` into the listeners that take it, and notes each parent's answer.
 pub(super) fn attach<'a>(place: usize, review: &mut Review<'a>, listeners: &mut Listeners<'a>, scene: &Scene) {
     let route = review.route;
-    for (index, parent) in route.spec.parent_refs.iter().enumerate() {
-        if !leads_to(&parent.target, route.meta, scene.gateway, scene.cluster) {
-            continue;
-        }
-        let refusal = attach_to(parent, place, route, listeners, scene).err().map(|(reason, fault)| {
-            let diagnostic = fault.on(&review.object, path(format!("spec.parentRefs[{index}]")));
-            review.diagnostics.push(diagnostic.clone());
-            Objection::new(reason, &diagnostic)
-        });
+    let parents = route.spec.parent_refs.iter().enumerate();
+    let mut parents: Vec<_> =
+        parents.filter(|(_, parent)| leads_to(&parent.target, route.meta, scene.gateway, scene.cluster)).collect();
+    parents.sort_by_key(|(_, parent)| foreign_group(parent).is_some());
+    for (index, parent) in parents {
+        let field = path(format!("spec.parentRefs[{index}]"));
+        let answer = match foreign_group(parent) {
+            None => attach_to(parent, place, route, listeners, scene),
+            // Upstream does not look at the group, so the route may be serving by this reference.
+            Some(fault) if review.is_live && !review.is_attached() => {
+                review.hold(field.clone(), fault);
+                attach_to(parent, place, route, listeners, scene)
+            }
+            Some(fault) => Err(("NoMatchingParent", Fault { code: Code::NotAttached, ..fault })),
+        };
+        let refusal = answer.err().map(|(reason, fault)| Objection::new(reason, review.note(field, fault)));
         review.parents.push((parent, refusal));
     }
+}
+
+fn foreign_group(parent: &ParentReference) -> Option<Fault> {
+    let ours = Kind::Gateway.group();
+    let group = parent.target.group.as_deref().filter(|group| !group.is_empty() && *group != ours)?;
+    let message = format!("the parent is of the group {group:?}, so it is not the Gateway or ListenerSet of that name");
+    Some(Fault::new(Code::Unsupported, message, format!("write group: {ours}, or leave the group out")))
 }
 
 fn attach_to<'a>(
@@ -85,9 +99,13 @@ fn admission<'a>(section: &Section<'a>, route: Route<'a>, scene: &Scene) -> Resu
     Ok(common)
 }
 
+/// Whether a host name or wildcard takes every request of another.
+pub(super) fn includes(wide: &str, host: &str) -> bool {
+    wide == host || wide.strip_prefix('*').is_some_and(|end| host.ends_with(end))
+}
+
 fn narrower<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
-    let covers = |wide: &str, host: &str| wide == host || wide.strip_prefix('*').is_some_and(|end| host.ends_with(end));
-    if covers(one, other) { Some(other) } else { covers(other, one).then_some(one) }
+    if includes(one, other) { Some(other) } else { includes(other, one).then_some(one) }
 }
 
 /// The host names for which a route gets rules on a port with these listeners; none means any.

@@ -2,8 +2,8 @@
 
 use lbc_aws::{Auth, Claim, Oidc, Session};
 
-use super::Scene;
-use crate::api::gateway::SessionConfig;
+use super::{Scene, unenforceable};
+use crate::api::gateway::{RuleActionType, SessionConfig};
 use crate::build::{Fault, oidc_client};
 use crate::cluster::ListenerRuleConfiguration;
 
@@ -12,6 +12,12 @@ pub(super) fn secret_name(config: &ListenerRuleConfiguration) -> Option<&str> {
 }
 
 pub(super) fn read(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<Option<Auth>, Fault> {
+    // The CRD refuses these too, but a file has not been through the API server.
+    let answers = [RuleActionType::Forward, RuleActionType::FixedResponse, RuleActionType::Redirect];
+    let checks = config.spec.actions.iter().filter(|action| !answers.contains(&action.kind)).count();
+    if checks > 1 {
+        return Err(unenforceable("a rule takes one action that authenticates", "remove the others"));
+    }
     for action in &config.spec.actions {
         if let Some(cognito) = &action.authenticate_cognito_config {
             return Ok(Some(Auth::Cognito {
@@ -43,6 +49,9 @@ pub(super) fn read(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<
                 claims,
             }));
         }
+    }
+    if checks > 0 {
+        return Err(unenforceable("the action that authenticates has no settings", "add those of its type"));
     }
     Ok(None)
 }

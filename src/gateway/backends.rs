@@ -1,12 +1,12 @@
 //! What a rule's `backendRefs` lead to, and their shares of the traffic.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws::Weighted;
+use lbc_aws::{Condition, Weighted};
 
 use super::review::Review;
 use super::{Scene, path};
 use crate::api::gateway_api::BackendReference;
-use crate::build::{Backend, Fault, offline};
+use crate::build::{Backend, Fault, grants, offline};
 use crate::cluster::{Gateway, Meta, Object};
 use crate::diagnostic::{Code, Field, Kind};
 use crate::model::GroupRef;
@@ -31,8 +31,15 @@ pub(super) struct Share<'a> {
     pub field: Field,
 }
 
+#[derive(Default)]
+pub(super) struct Backends<'a> {
+    pub shares: Vec<Share<'a>>,
+    /// One that should get traffic cannot, and its share must not go to the others.
+    pub lack_one: bool,
+}
+
 enum Failure {
-    /// The backend is left out, with this reason for `ResolvedRefs`.
+    /// The backend cannot be used, with this reason for `ResolvedRefs`.
     Unresolved(&'static str, Fault),
     Incomplete(Fault),
     /// It is not known whether the backend is there, so nothing changes.
@@ -45,8 +52,8 @@ pub(super) fn resolve<'a>(
     rule: &str,
     review: &mut Review,
     scene: &Scene<'a>,
-) -> Vec<Share<'a>> {
-    let mut shares = Vec::new();
+) -> Backends<'a> {
+    let mut backends = Backends::default();
     for (index, reference) in references.iter().enumerate() {
         let place = format!("{rule}.backendRefs[{index}]");
         if !reference.filters.is_empty() {
@@ -59,14 +66,33 @@ pub(super) fn resolve<'a>(
             .try_into()
             .map_err(|_| Failure::Undecided(Fault::invalid("the weight is negative", "write 0 or more")));
         let field = path(place);
-        match weight.and_then(|weight| Ok((weight, find(reference, review, scene)?))) {
-            Ok((weight, target)) => shares.push(Share { target, weight, field }),
+        let found = weight.and_then(|weight| Ok((weight, find(reference, review, scene)?)));
+        backends.lack_one |= found.is_err() && reference.weight != Some(0);
+        match found {
+            Ok((weight, target)) => backends.shares.push(Share { target, weight, field }),
             Err(Failure::Unresolved(reason, fault)) => review.miss(reason, field, fault),
             Err(Failure::Incomplete(fault)) => review.refuse("UnsupportedValue", field, fault),
             Err(Failure::Undecided(fault)) => review.hold(field, fault),
         }
     }
-    shares
+    backends
+}
+
+/// Checks a target group that is named, for a rule with these conditions; an NLB's listener has none.
+pub(super) fn check_grants(shares: &[Share], conditions: &[Condition], review: &mut Review, scene: &Scene) {
+    for share in shares {
+        let Target::Group(arn) = &share.target else { continue };
+        match grants::check_target_group(&review.object, arn, Some(conditions), scene.cluster, &scene.facts.live) {
+            Some(fault) if fault.code == Code::Inherited => {
+                review.note(share.field.clone(), fault);
+            }
+            Some(fault) => {
+                review.miss("RefNotPermitted", share.field.clone(), fault.clone());
+                review.hold(share.field.clone(), fault);
+            }
+            None => {}
+        }
+    }
 }
 
 fn find<'a>(reference: &BackendReference, review: &Review, scene: &Scene<'a>) -> Result<Target<'a>, Failure> {
@@ -80,7 +106,11 @@ fn find<'a>(reference: &BackendReference, review: &Review, scene: &Scene<'a>) ->
         "Gateway" if !scene.is_alb() => Kind::Gateway,
         "TargetGroupName" => {
             let arn = scene.facts.target_group_arn(name).map_err(|why| Failure::Undecided(why.into()))?;
-            return arn.cloned().map(Target::Group).ok_or_else(|| absent(format!("target group {name:?}")));
+            let arn = arn.ok_or_else(|| absent(format!("target group {name:?}")))?;
+            return match grants::check_target_group(&review.object, arn, None, scene.cluster, &scene.facts.live) {
+                Some(fault) if fault.code != Code::Inherited => Err(Failure::Unresolved("RefNotPermitted", fault)),
+                _ => Ok(Target::Group(arn.clone())),
+            };
         }
         other => {
             let fix = "name a Service, a TargetGroupName or, behind an NLB, a Gateway";
@@ -88,6 +118,12 @@ fn find<'a>(reference: &BackendReference, review: &Review, scene: &Scene<'a>) ->
             return Err(Failure::Unresolved("InvalidKind", fault));
         }
     };
+    // The API server fills in the empty group, whatever the kind.
+    let is_foreign = |group: &&str| !["", "core", kind.group()].contains(group);
+    if let Some(group) = reference.target.group.as_deref().filter(is_foreign) {
+        let message = format!("the backend is of the group {group:?}, so it is not the {kind} of that name");
+        return Err(Failure::Unresolved("InvalidKind", Fault::new(Code::Unsupported, message, "remove the group")));
+    }
     let lacks_port =
         || Failure::Incomplete(Fault::invalid("the backend has no port", format!("add the {kind}'s port")));
     let port = reference.port.ok_or_else(lacks_port)?;

@@ -1,14 +1,15 @@
 //! The load balancer itself.
 
 use ipnet::IpNet;
-use lbc_aws::{BalancerSpec, IpAddressType, SubnetMapping, Switch, Tags, Word};
+use lbc_aws::{BalancerSpec, IpAddressType, Scheme, SubnetMapping, Switch, Tags, Word};
 
-use super::{Scene, access, addons, path};
+use super::{Scene, access, addons, path, sources};
 use crate::api::gateway::SubnetConfiguration;
-use crate::build::security_groups::{Groups, Sources};
+use crate::build::security_groups::Groups;
 use crate::build::subnets::{self, FixedAddresses, Placement, SubnetChoice};
 use crate::build::{Fault, names, tags};
-use crate::model::{Balancer, Report};
+use crate::diagnostic::{Code, Field};
+use crate::model::{Balancer, Objection, Report};
 
 const SUBNETS: &str = "loadBalancerSubnets";
 const SELECTOR: &str = "loadBalancerSubnetsSelector";
@@ -28,7 +29,7 @@ impl Frame {
         let (config, settings) = (&scene.config.balancer, scene.settings);
         let placement = Placement {
             kind: scene.kind,
-            scheme: config.get(|spec| spec.scheme).unwrap_or(settings.default_load_balancer_scheme),
+            scheme: scheme(scene),
             ip_address_type: config.get(|spec| spec.ip_address_type).unwrap_or(IpAddressType::Ipv4),
         };
         let listed = config.get(|spec| spec.load_balancer_subnets.as_deref()).unwrap_or_default();
@@ -42,14 +43,13 @@ impl Frame {
         };
         let subnet_ids = subnets::choose(&choice, placement, scene.lasting(placement.scheme), settings, scene.facts)
             .map(|ids| subnets::assume_count(ids, &choice, addresses.count(), scene.facts));
-        let ranges = config.get(|spec| spec.source_ranges.as_deref()).map(Sources::parse_ranges).transpose();
         let own_tags = config.tags(|spec| &spec.tags);
         scene.accept("tags", tags::check(&own_tags, settings));
         Self {
             placement,
             subnet_ids: scene.accept(setting, subnet_ids).unwrap_or_default(),
             groups: scene.accept("securityGroups", access::groups(placement.scheme, scene)).unwrap_or_default(),
-            source_ranges: scene.accept("sourceRanges", ranges).flatten(),
+            source_ranges: sources::ranges(scene),
             tags: tags::with_defaults(own_tags, settings),
             addresses,
         }
@@ -110,16 +110,38 @@ impl Frame {
     }
 }
 
-pub(super) fn warn_of_idle_fields(scene: &Scene) {
-    let spec = &scene.gateway.spec;
-    if !spec.addresses.is_empty() {
-        let fix = "give an NLB its addresses in loadBalancerSubnets of a LoadBalancerConfiguration";
-        scene.ignore(path("spec.addresses"), "AWS chooses the DNS name", fix);
+/// Another scheme means another load balancer, so the live one counts for more than the default.
+fn scheme(scene: &Scene) -> Scheme {
+    let usual = scene.settings.default_load_balancer_scheme;
+    if scene.config.overruled(|spec| spec.scheme) == Some(Scheme::Internal) {
+        let message =
+            "the class makes the load balancer internet-facing, though the Gateway's configuration says internal";
+        let fix = "use another class, or give this one mergingMode: prefer-gateway";
+        scene.report(scene.config.balancer.field("scheme"), Fault::new(Code::NoEffect, message, fix));
     }
-    if spec.tls.is_some() {
-        let fix = "set mutualAuthentication in listenerConfigurations of a LoadBalancerConfiguration";
-        scene.ignore(path("spec.tls"), "client certificates are neither checked nor presented by it", fix);
-    }
+    scene.config.balancer.get(|spec| spec.scheme).unwrap_or_else(|| {
+        let live = scene.facts.live.main().map_or(usual, |live| live.balancer.spec.scheme);
+        if live != usual {
+            let message = format!("no LoadBalancerConfiguration states a scheme, and the load balancer stays {live}");
+            let fix = format!("write scheme: {live}, or scheme: {usual} to replace the load balancer");
+            scene.report(Field::Object, Fault::new(Code::SchemeKept, message, fix));
+        }
+        live
+    })
+}
+
+/// The objection to addresses that the Gateway asks for. It refuses only one that has no load balancer yet.
+pub(super) fn check_addresses(scene: &Scene) -> Option<Objection> {
+    let live = scene.facts.live.main().map(|live| &live.balancer.dns_name);
+    let is_met = |value: &str| value.is_empty() || live.is_some_and(|name| name.eq_ignore_ascii_case(value));
+    let index = scene.gateway.spec.addresses.iter().position(|address| !is_met(&address.value))?;
+    let code = if live.is_some() { Code::Inherited } else { Code::Unsupported };
+    let fix = "remove it; an NLB gets its addresses in loadBalancerSubnets of a LoadBalancerConfiguration";
+    let fault = Fault::new(code, "the load balancer cannot have this address, since AWS chooses its DNS name", fix);
+    let diagnostic = fault.on(&scene.object, path(format!("spec.addresses[{index}]")));
+    let objection = Objection::new("UnsupportedAddress", &diagnostic);
+    scene.diagnostics.borrow_mut().push(diagnostic);
+    Some(objection)
 }
 
 fn read_subnets(listed: &[SubnetConfiguration], is_alb: bool) -> Result<(Option<Vec<String>>, FixedAddresses), Fault> {

@@ -9,7 +9,7 @@ use super::actions::configuration_name;
 use super::auth::secret_name;
 use super::conditions::{Conditions, StatusWrite};
 use super::ownership::{
-    controller_name, forwards_to, gateway_behind, kind_of, kind_of_class, served_kinds, stacks_of, stacks_of_route,
+    controller_name, forwards_to, gateway_behind, kind_of_class, served_kinds, stacks_of, stacks_of_route,
 };
 use super::{config, path};
 use crate::api::gateway::ListenerRuleConfigurationStatus;
@@ -168,7 +168,7 @@ fn rule_configuration_status(
     StatusWrite::of(Kind::ListenerRuleConfiguration, &config.meta, config.status.as_ref(), &status)
 }
 
-/// An entry is stale once the route no longer names that parent, or the parent is no longer that controller's.
+/// An entry is stale once the route no longer names that parent, or that controller has let go of the parent.
 fn without_stale_entries(route: Route, cluster: &Cluster, settings: &Settings) -> Option<StatusWrite> {
     let is_stale = |entry: &RouteParentStatus| {
         // A Gateway beyond the watched namespace may be another installation's.
@@ -179,7 +179,8 @@ fn without_stale_entries(route: Route, cluster: &Cluster, settings: &Settings) -
         served_kinds(settings).find(|kind| controller_name(*kind) == entry.controller_name).is_some_and(|kind| {
             let gateway = gateway_behind(&entry.parent_ref.target, route.meta, cluster);
             !route.spec.parent_refs.contains(&entry.parent_ref)
-                || gateway.and_then(|gateway| kind_of(gateway, cluster, settings)) != Some(kind)
+                || !gateway
+                    .is_some_and(|gateway| stacks_of(gateway, cluster, settings).iter().any(|id| id.kind == kind))
         })
     };
     let mut status = route.status.filter(|status| status.parents.iter().any(is_stale))?.clone();

@@ -64,6 +64,15 @@ impl Conditions<'_> {
         }
     }
 
+    pub fn remove(&mut self, kind: &str) {
+        self.list.retain(|one| one.kind != kind);
+    }
+
+    /// Whether a controller has set it, as opposed to the default of the CRD.
+    pub fn is_decided(&self, kind: &str) -> bool {
+        self.list.iter().any(|one| one.kind == kind && one.status != "Unknown")
+    }
+
     pub fn is_true(&self, kind: &str) -> bool {
         self.list.iter().any(|one| one.kind == kind && one.status == "True")
     }

@@ -27,6 +27,11 @@ impl<'a, T: Serialize> Layers<'a, T> {
         self.0.iter().find_map(|layer| read(layer.values))
     }
 
+    /// The values of each layer, with the `namespace/name` of the object that states them.
+    pub fn by_object(&self) -> impl Iterator<Item = (String, &'a T)> {
+        self.0.iter().map(|layer| (format!("{}/{}", layer.object.namespace, layer.object.name), layer.values))
+    }
+
     pub fn count(&self) -> usize {
         self.0.len()
     }
@@ -49,6 +54,8 @@ impl<'a, T: Serialize> Layers<'a, T> {
 
 pub(super) struct Config<'a> {
     pub balancer: Layers<'a, LoadBalancerConfigurationSpec>,
+    /// The one that the Gateway names itself.
+    pub own: Option<&'a LoadBalancerConfiguration>,
     /// The defaults for all target groups, the strongest first.
     defaults: Vec<&'a TargetGroupConfiguration>,
 }
@@ -58,7 +65,7 @@ type Source<'a> = (&'a LoadBalancerConfiguration, Option<&'a TargetGroupConfigur
 
 impl<'a> Config<'a> {
     pub fn none() -> Self {
-        Self { balancer: Layers(Vec::new()), defaults: Vec::new() }
+        Self { balancer: Layers(Vec::new()), own: None, defaults: Vec::new() }
     }
 
     pub fn find(gateway: &Gateway, class: &GatewayClass, cluster: &'a Cluster) -> Result<Self, (Field, Fault)> {
@@ -79,7 +86,14 @@ impl<'a> Config<'a> {
             values: &config.spec,
         };
         let defaults = sources.iter().filter_map(|(_, defaults)| *defaults).collect();
-        Ok(Self { balancer: Layers(sources.iter().map(layer).collect()), defaults })
+        let balancer = Layers(sources.iter().map(layer).collect());
+        Ok(Self { balancer, own: own.map(|(config, _)| config), defaults })
+    }
+
+    /// What the Gateway's own configuration states, if the class's states something else and wins.
+    pub fn overruled<V: PartialEq>(&self, read: impl Fn(&'a LoadBalancerConfigurationSpec) -> Option<V>) -> Option<V> {
+        let own = read(&self.own?.spec)?;
+        (self.balancer.get(read).as_ref() != Some(&own)).then_some(own)
     }
 
     /// The settings of the target group through which a route reaches a Service or a Gateway.

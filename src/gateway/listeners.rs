@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lbc_aws::{Protocol, Word};
+
 use super::ownership::{leads_to, parent_kind, route_kinds, seniority};
 use super::{Scene, path};
 use crate::api::gateway_api::{AllowedNamespaces, Listener};
-use crate::build::Fault;
+use crate::build::{Fault, hosts};
 use crate::cluster::{Meta, Object};
 use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use crate::model::{ListenerReport, Objection, ParentReport, StackKind};
@@ -15,6 +17,7 @@ pub(super) struct Parent {
     pub object: ObjectRef,
     generation: i64,
     pub refusal: Option<Objection>,
+    pub reservation: Option<Objection>,
 }
 
 pub(super) struct Section<'a> {
@@ -26,12 +29,22 @@ pub(super) struct Section<'a> {
     pub valid: bool,
     /// Whether its routes get rules.
     pub serves: bool,
+    /// It is a ListenerSet's, and names a host that `aws-lbc/hosts` gives to another namespace.
+    pub has_foreign_host: bool,
     pub fault: Option<(&'static str, Diagnostic)>,
     /// By their place among the Gateway's routes, each with the host names that it has in common with the listener.
     pub routes: BTreeMap<usize, Vec<&'a str>>,
 }
 
 impl Section<'_> {
+    /// That of the AWS listener which it needs.
+    pub fn protocol(&self) -> Option<Protocol> {
+        match Protocol::from_word(&self.spec.protocol) {
+            Some(Protocol::Tls) if self.spec.tls.mode == "Passthrough" => Some(Protocol::Tcp),
+            other => other,
+        }
+    }
+
     pub fn diagnose(&self, field: &str, fault: Fault) -> Diagnostic {
         fault.on(&self.parent, path(format!("spec.listeners[{}]{field}", self.index)))
     }
@@ -73,7 +86,7 @@ impl<'a> Listeners<'a> {
             all.add(set.object_ref(), &set.meta, &[], Some(Objection::new("NotAllowed", &diagnostic)));
             found.push(diagnostic);
         }
-        all.validate(kind);
+        all.validate(kind, scene);
         all
     }
 
@@ -85,30 +98,47 @@ impl<'a> Listeners<'a> {
             kinds: Vec::new(),
             valid: false,
             serves: false,
+            has_foreign_host: false,
             fault: None,
             routes: BTreeMap::new(),
         }));
-        self.parents.push(Parent { object, generation: meta.generation, refusal });
+        self.parents.push(Parent { object, generation: meta.generation, refusal, reservation: None });
     }
 
-    fn validate(&mut self, kind: StackKind) {
-        let (mut protocols, mut hosts) = (BTreeMap::new(), BTreeSet::new());
+    /// Of two listeners that exclude each other, the later one is not valid.
+    fn validate(&mut self, kind: StackKind, scene: &Scene) {
+        let mut protocols = BTreeMap::new();
+        let mut taken_hosts = BTreeSet::new();
         for section in &mut self.sections {
             check_alone(section, kind);
             let Listener { port, protocol, hostname, .. } = section.spec;
+            let of_a_set = hostname.as_ref().filter(|_| section.parent != scene.object);
+            let foreign =
+                of_a_set.and_then(|host| hosts::check(host, &section.parent.namespace, &scene.host_owners).err());
             if section.fault.is_none() {
-                let first: &str = protocols.entry(*port).or_insert(protocol.as_str());
+                let (first, first_in_aws) = *protocols.entry(*port).or_insert((protocol.as_str(), section.protocol()));
                 let conflict = |message| Fault::new(Code::Conflict, message, "change one of the two listeners");
                 if first != protocol && ![first, protocol].iter().all(|one| matches!(*one, "TCP" | "UDP")) {
                     let message = format!("an earlier listener has the port {port} for {first}");
                     section.blame("ProtocolConflict", ".protocol", conflict(message));
-                } else if let Some(host) = hostname.as_ref().filter(|host| !hosts.insert((*port, *host))) {
+                } else if first == "TLS" && first_in_aws != section.protocol() {
+                    let message = format!("an earlier listener has the port {port} with another tls.mode");
+                    section.blame("ProtocolConflict", ".tls.mode", conflict(message));
+                } else if let Some(host) = hostname
+                    && foreign.is_none()
+                    && !taken_hosts.insert((*port, host))
+                {
                     let message = format!("an earlier listener has the host name {host:?} on port {port}");
                     section.blame("HostnameConflict", ".hostname", conflict(message));
                 }
             }
             section.valid = section.fault.is_none();
             section.serves = section.valid;
+            // It stays valid, so that its routes are held one by one and do not lose their rules.
+            if let Some(fault) = foreign {
+                section.has_foreign_host = true;
+                section.blame("HostnameConflict", ".hostname", fault);
+            }
         }
     }
 
@@ -124,6 +154,7 @@ impl<'a> Listeners<'a> {
             object: parent.object.clone(),
             generation: parent.generation,
             refusal: parent.refusal.clone(),
+            reservation: parent.reservation.clone(),
             listeners: self.sections.iter().filter(|section| section.parent == parent.object).map(listener).collect(),
         };
         self.parents.iter().map(parent).collect()

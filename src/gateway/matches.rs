@@ -6,7 +6,7 @@ use super::path;
 use super::review::Review;
 use crate::api::gateway_api::{GrpcMethod, MethodMatch, NamedMatch, RouteMatch};
 use crate::build::{Fault, prefix_patterns};
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Code, Kind};
 
 const REGEX: &str = "RegularExpression";
 
@@ -54,13 +54,13 @@ pub(super) fn read(written: &RouteMatch, place: &str, review: &mut Review) -> Op
         let patterns = if is_regex(header) && !is_grpc {
             Patterns { regexes: vec![header.value.clone()], ..Patterns::default() }
         } else {
-            warn_if_regex(header.kind.as_deref(), format!("{place}.headers[{index}]"), review);
+            refuse_regex(header.kind.as_deref(), format!("{place}.headers[{index}]"), review);
             Patterns::plain(alternatives(&header.value))
         };
         found.conditions.push(Condition::Header { name: header.name.clone(), patterns });
     }
     for (index, parameter) in written.query_params.iter().enumerate() {
-        warn_if_regex(parameter.kind.as_deref(), format!("{place}.queryParams[{index}]"), review);
+        refuse_regex(parameter.kind.as_deref(), format!("{place}.queryParams[{index}]"), review);
         let pair = QueryPair { key: Some(parameter.name.clone()), value: parameter.value.clone() };
         found.conditions.push(Condition::Query(vec![pair]));
     }
@@ -98,20 +98,24 @@ fn grpc(written: &GrpcMethod, place: &str, review: &mut Review) -> Option<Match>
         review.hold(path(place), Fault::invalid("neither a service nor a method is named", "name one, or both"));
         return None;
     }
-    warn_if_regex(written.kind.as_deref(), place, review);
-    let kind = if written.kind.as_deref() == Some(REGEX) { PathKind::Regex } else { PathKind::Exact };
+    refuse_regex(written.kind.as_deref(), place, review);
     let pattern = format!("/{}/{}", service.unwrap_or("*"), method.unwrap_or("*"));
-    Some(by_path(Patterns::plain([pattern]), kind, (service.map_or(0, str::len), method.map_or(0, str::len))))
+    Some(by_path(
+        Patterns::plain([pattern]),
+        PathKind::Exact,
+        (service.map_or(0, str::len), method.map_or(0, str::len)),
+    ))
 }
 
 fn is_regex(written: &NamedMatch) -> bool {
     written.kind.as_deref() == Some(REGEX)
 }
 
-fn warn_if_regex(kind: Option<&str>, place: String, review: &mut Review) {
+fn refuse_regex(kind: Option<&str>, place: String, review: &mut Review) {
     if kind == Some(REGEX) {
-        let why = "here the value is plain text, with the wildcards * and ?";
-        review.ignore(path(format!("{place}.type")), why, "write Exact");
+        let message = "a regular expression would be matched as plain text here";
+        let fault = Fault::new(Code::Unsupported, message, "write Exact, which takes the wildcards * and ?");
+        review.hold(path(format!("{place}.type")), fault);
     }
 }
 

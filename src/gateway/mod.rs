@@ -6,19 +6,27 @@ mod addons;
 mod assemble;
 mod attachment;
 mod auth;
+mod authors;
 mod backends;
 mod balancer;
 mod certificates;
 mod chores;
+mod client_certificates;
 mod conditions;
 mod config;
+mod connections;
+mod fallback;
 mod health_check;
+mod isolation;
 mod listeners;
 mod matches;
 mod ownership;
 mod ports;
+mod restrictions;
 mod review;
+mod revocation;
 mod rules;
+mod sources;
 mod status;
 mod target_groups;
 #[cfg(test)]
@@ -29,13 +37,15 @@ use std::cell::RefCell;
 pub use assemble::build;
 pub use chores::{Chore, chores, secrets_in_use};
 use lbc_aws::{BalancerKind, LoadBalancer, Scheme};
-pub use ownership::{affected, assumed_class, is_dry_run, needed_kinds, roster, stacks_of, stacks_of_route};
+pub use ownership::{affected, assumed_class, is_dry_run, needed_kinds, roster, stacks_of, stacks_of_route, unclaimed};
 pub use status::statuses;
 
+use crate::api::gateway::LoadBalancerConfigurationSpec;
 use crate::build::{Fault, names};
 use crate::cluster::{Cluster, Gateway};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::facts::Facts;
+use crate::facts::{Facts, LiveRoute};
+use crate::model::HostOwners;
 use crate::settings::Settings;
 
 /// The Gateway being built, and where the faults of its own settings go.
@@ -50,11 +60,14 @@ struct Scene<'a> {
     cluster: &'a Cluster,
     settings: &'a Settings,
     facts: &'a Facts,
+    host_owners: HostOwners,
+    /// The restrictions of configurations that the Gateway has lost.
+    kept: &'a [LoadBalancerConfigurationSpec],
     /// An error among these holds the whole Gateway.
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
-impl Scene<'_> {
+impl<'a> Scene<'a> {
     fn is_alb(&self) -> bool {
         self.kind == BalancerKind::Application
     }
@@ -80,6 +93,21 @@ impl Scene<'_> {
         value.filter(|_| applies)
     }
 
+    /// Holds the Gateway, since that field of the LoadBalancerConfiguration would keep nobody out.
+    fn cannot_enforce(&self, setting: &str, why: &str, fix: &str) {
+        self.report(self.config.balancer.field(setting), unenforceable(why, fix));
+    }
+
+    /// A restricting field of the LoadBalancerConfiguration, as it is stated or kept.
+    fn restriction<V>(&self, read: impl Fn(&'a LoadBalancerConfigurationSpec) -> Option<V>) -> Option<V> {
+        self.config.balancer.get(&read).or_else(|| self.kept.iter().find_map(read))
+    }
+
+    /// In order of precedence, the default actions last.
+    fn live_routes(&self, port: u16) -> impl Iterator<Item = &'a LiveRoute> + use<'a> {
+        self.facts.live.routes.iter().filter(move |route| route.port == port)
+    }
+
     /// The live load balancer, unless this scheme is going to replace it.
     fn lasting(&self, scheme: Scheme) -> Option<&LoadBalancer> {
         self.facts.live.main().map(|live| &live.balancer).filter(|live| live.spec.scheme == scheme)
@@ -93,6 +121,10 @@ impl Scene<'_> {
 
 fn no_effect(why: &str, fix: &str) -> Fault {
     Fault::new(Code::NoEffect, format!("this has no effect: {why}"), fix)
+}
+
+fn unenforceable(why: &str, fix: &str) -> Fault {
+    Fault::new(Code::Unenforceable, format!("this restriction cannot be enforced: {why}"), fix)
 }
 
 fn path(text: impl Into<String>) -> Field {

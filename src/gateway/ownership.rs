@@ -6,15 +6,18 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::config::Config;
-use crate::annotations::own;
+use super::path;
+use crate::annotations::{nearest, own};
 use crate::api::gateway_api::Reference;
-use crate::build;
-use crate::cluster::{Change, Cluster, Gateway, GatewayClass, Meta, Route};
-use crate::diagnostic::Kind;
+use crate::build::{self, Fault};
+use crate::cluster::{Change, Cluster, Gateway, GatewayClass, Meta, Object, Route};
+use crate::diagnostic::{Code, Diagnostic, Kind};
 use crate::model::{Destination, Member, Roster, StackId, StackKind};
 use crate::settings::{Gate, Settings};
 
 pub(super) const DRY_RUN: &str = "gateway.k8s.aws/dry-run";
+/// The annotation that records the class under which a Gateway was last deployed.
+pub(super) const SERVED_CLASS: &str = "status.gateway.k8s.aws/class";
 const KINDS: [StackKind; 2] = [StackKind::AlbGateway, StackKind::NlbGateway];
 
 pub(super) fn controller_name(kind: StackKind) -> &'static str {
@@ -81,8 +84,8 @@ pub fn stacks_of_route(route: Route, cluster: &Cluster, settings: &Settings) -> 
     ids.into_iter().collect()
 }
 
-/// Whether a parent is a Gateway or a ListenerSet; `None` for anything else, such as a mesh's Service. As upstream has
-/// it, the group does not count.
+/// Whether a parent is a Gateway or a ListenerSet; `None` for anything else, such as a mesh's Service. The group counts
+/// only at attachment, since upstream serves a route whatever its parent's group.
 pub(super) fn parent_kind(parent: &Reference) -> Option<Kind> {
     let named = parent.kind.as_deref().unwrap_or("Gateway");
     [Kind::Gateway, Kind::ListenerSet].into_iter().find(|kind| kind.api().1 == named)
@@ -108,6 +111,51 @@ pub(super) fn seniority(meta: &Meta) -> (Timestamp, String) {
     (meta.created.unwrap_or(Timestamp::MAX), format!("{}/{}", meta.namespace, meta.name))
 }
 
+/// Whether the Gateway's own manifest has moved it to another controller's class.
+fn is_given_away(gateway: &Gateway, cluster: &Cluster) -> bool {
+    let served = gateway.meta.annotations.get(SERVED_CLASS);
+    served.is_some_and(|served| served != gateway.spec.gateway_class_name)
+        && class_of(gateway, cluster).is_some_and(is_of_another_controller)
+}
+
+fn is_of_another_controller(class: &GatewayClass) -> bool {
+    let name = class.spec.controller_name.to_lowercase();
+    let looks_ours = name.starts_with("gateway.k8s.aws/") || nearest(&name, KINDS.map(controller_name)).is_some();
+    !looks_ours
+}
+
+/// For a Gateway that has a load balancer, and no class that is served.
+pub(super) fn why_held(gateway: &Gateway, cluster: &Cluster) -> Diagnostic {
+    let name = &gateway.spec.gateway_class_name;
+    let cause = match class_of(gateway, cluster) {
+        None => format!("there is no class {name:?}"),
+        Some(class) if KINDS.map(controller_name).contains(&&*class.spec.controller_name) => {
+            format!("the feature gate for {} is off", class.spec.controller_name)
+        }
+        Some(class) => format!("the class {name:?} is of the controller {:?}", class.spec.controller_name),
+    };
+    let fix = "restore the class; to give the load balancer up, delete the Gateway, or change gatewayClassName from \
+        a class that is served to another controller's";
+    let fault = Fault::new(Code::UnclearClass, format!("{cause}, so the load balancer is left as it is"), fix);
+    fault.on(&gateway.object_ref(), path("spec.gatewayClassName"))
+}
+
+/// Tells a Gateway that a feature gate has taken its load balancer out of the controller's care.
+pub fn unclaimed(gateway: &Gateway, settings: &Settings) -> Option<Diagnostic> {
+    let is_orphaned = |kind: &StackKind| {
+        !served_kinds(settings).any(|served| served == *kind)
+            && gateway.meta.has_finalizer(&id_of(*kind, gateway).finalizer())
+    };
+    let controller = controller_name(KINDS.into_iter().find(is_orphaned)?);
+    let message = format!("the feature gate for {controller} is off, so the load balancer is left as it is");
+    let fault = Fault::new(
+        Code::Unclaimed,
+        message,
+        "switch it on again; to give the load balancer up, then delete the Gateway",
+    );
+    Some(fault.on(&gateway.object_ref(), path("spec.gatewayClassName")))
+}
+
 /// A dry run counts only for a Gateway that has no load balancer yet.
 pub fn is_dry_run(id: &StackId, cluster: &Cluster) -> bool {
     let gateway = id.owner().and_then(|(namespace, name)| cluster.gateways.get(namespace, name));
@@ -126,6 +174,7 @@ pub fn roster(id: &StackId, cluster: &Cluster, settings: &Settings) -> Roster {
     let destination = match kind_of(gateway, cluster, settings) {
         _ if gateway.meta.is_deleting() => Some(Destination::Deleted),
         Some(other) if other != id.kind => Some(Destination::Stack(id_of(other, gateway))),
+        None if is_given_away(gateway, cluster) => Some(Destination::Released),
         _ => None,
     };
     if let Some(destination) = destination {

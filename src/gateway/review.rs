@@ -5,7 +5,8 @@ use crate::api::gateway_api::ParentReference;
 use crate::build::Fault;
 use crate::cluster::Route;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::{Objection, RouteReport};
+use crate::facts::Live;
+use crate::model::{Acceptance, Objection, RouteReport};
 
 pub(super) struct Review<'a> {
     pub route: Route<'a>,
@@ -13,6 +14,10 @@ pub(super) struct Review<'a> {
     pub paused: bool,
     /// It contributes nothing, and keeps the rules that it has.
     pub held: bool,
+    /// It has rules already.
+    pub is_live: bool,
+    /// Some part of it is built as it is written.
+    pub serves: bool,
     /// Its references to this Gateway, each with the reason if it attaches to nothing.
     pub parents: Vec<(&'a ParentReference, Option<Objection>)>,
     pub diagnostics: Vec<Diagnostic>,
@@ -21,9 +26,20 @@ pub(super) struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(route: Route<'a>, paused: bool) -> Self {
-        let (object, parents, diagnostics) = (route.object_ref(), Vec::new(), Vec::new());
-        Self { route, object, paused, held: paused, parents, diagnostics, refusal: None, unresolved: None }
+    pub fn new(route: Route<'a>, paused: bool, live: &Live) -> Self {
+        let object = route.object_ref();
+        Self {
+            route,
+            is_live: live.serves(&object) || may_have_inherited_rules(route, live),
+            object,
+            paused,
+            held: paused,
+            serves: false,
+            parents: Vec::new(),
+            diagnostics: Vec::new(),
+            refusal: None,
+            unresolved: None,
+        }
     }
 
     pub fn is_attached(&self) -> bool {
@@ -39,14 +55,15 @@ impl<'a> Review<'a> {
         self.note(field, no_effect(why, fix));
     }
 
-    /// The route is not accepted, and its other rules are deployed all the same.
+    /// One of its rules is not served, and the others are deployed all the same.
     pub fn refuse(&mut self, reason: &'static str, field: Field, fault: Fault) {
         let objection = Objection::new(reason, self.note(field, fault));
         self.refusal.get_or_insert(objection);
     }
 
     pub fn hold(&mut self, field: Field, fault: Fault) {
-        if !std::mem::replace(&mut self.held, true) {
+        let was_held = std::mem::replace(&mut self.held, true);
+        if !was_held || self.refusal.as_ref().is_some_and(|first| first.undecided) {
             self.refusal = None;
         }
         let waits = matches!(fault.code, Code::LookupFailed | Code::MissingObject | Code::MissingResource);
@@ -58,7 +75,7 @@ impl<'a> Review<'a> {
         result.map_err(|fault| self.hold(field(), fault)).ok()
     }
 
-    /// A backend is left out.
+    /// A reference leads nowhere.
     pub fn miss(&mut self, reason: &'static str, field: Field, fault: Fault) {
         let objection = Objection::new(reason, self.note(field, fault));
         self.unresolved.get_or_insert(objection);
@@ -67,13 +84,28 @@ impl<'a> Review<'a> {
     pub fn reports(&self) -> impl Iterator<Item = RouteReport> {
         // The rules of a paused route are not read, so only its refusal by a parent is known.
         self.parents.iter().filter(|(_, refusal)| !self.paused || refusal.is_some()).map(|(parent, refusal)| {
+            let acceptance = match (refusal.clone(), self.refusal.clone()) {
+                (Some(of_parent), _) => Acceptance::Refused(of_parent),
+                (None, Some(own)) if self.held => Acceptance::Held(own),
+                (None, Some(own)) if self.serves => Acceptance::Partial(own),
+                (None, Some(own)) => Acceptance::Refused(own),
+                (None, None) => Acceptance::Whole,
+            };
             RouteReport {
                 object: self.object.clone(),
                 generation: self.route.meta.generation,
                 parent: (*parent).clone(),
-                refusal: refusal.as_ref().or(self.refusal.as_ref()).cloned(),
+                acceptance,
                 unresolved: self.unresolved.clone(),
+                is_live: self.is_live,
             }
         })
     }
+}
+
+/// Just after a takeover nothing tells whose a redirect or a fixed response is, but the route's status is a hint.
+fn may_have_inherited_rules(route: Route, live: &Live) -> bool {
+    let mut conditions = route.status.iter().flat_map(|status| &status.parents).flat_map(|entry| &entry.conditions);
+    conditions.any(|one| one.kind == "Accepted" && one.status == "True")
+        && live.routes.iter().any(|rule| !rule.recorded && rule.owner.is_none() && !rule.spec.conditions.is_empty())
 }

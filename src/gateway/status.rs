@@ -10,7 +10,7 @@ use super::ownership::controller_name;
 use crate::api::gateway_api::{GatewayAddress, GatewayStatus, GroupKind, ListenerStatus, RouteParentStatus};
 use crate::cluster::{Cluster, Meta};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
-use crate::model::{ListenerReport, Objection, ParentReport, RouteReport, Stack};
+use crate::model::{Acceptance, ListenerReport, Objection, ParentReport, RouteReport, Stack, StackKind};
 use crate::plan::{Address, Outcome};
 
 struct Writer<'a> {
@@ -44,7 +44,13 @@ fn is_same(meta: &Meta, object: &ObjectRef) -> bool {
 }
 
 fn objection(reason: &'static str, message: &str) -> Option<Objection> {
-    Some(Objection { reason, message: message.into() })
+    Some(Objection { reason, message: message.into(), undecided: false })
+}
+
+/// Whether a failed lookup stands between it and a verdict.
+fn is_undecided(parent: &ParentReport) -> bool {
+    let mut faults = parent.listeners.iter().flat_map(|listener| &listener.fault);
+    parent.refusal.as_ref().map_or_else(|| faults.any(|fault| fault.undecided), |refusal| refusal.undecided)
 }
 
 fn has_valid_listener(parent: &ParentReport) -> bool {
@@ -73,7 +79,11 @@ impl<'a> Writer<'a> {
         let address = self.outcome.addresses.first().filter(|_| !self.stack.balancers.is_empty()).filter(may_move);
         let mut conditions = Conditions { list: &mut status.conditions, generation: report.generation, now: self.now };
         let any_valid = sets.iter().chain([report]).any(has_valid_listener);
-        accept(&mut conditions, report, any_valid);
+        // Whether any listener is valid may hang on a ListenerSet's.
+        let is_open = is_undecided(report) || !any_valid && sets.iter().any(is_undecided);
+        if !is_open || !conditions.is_decided("Accepted") {
+            accept(&mut conditions, report, any_valid);
+        }
         match (address, self.deployment_errors(object).next()) {
             (Some(address), _) if address.state.serves() => {
                 conditions.set("Programmed", "True", "Programmed", &address.arn)
@@ -94,7 +104,7 @@ impl<'a> Writer<'a> {
         if report.refusal.is_none() {
             self.listeners(&mut status, report, programmed);
             // An older CRD has no such field, and would drop it at every write.
-            let attached = sets.iter().filter(|set| has_valid_listener(set)).count();
+            let attached = sets.iter().filter(|set| has_valid_listener(set) || is_undecided(set)).count();
             let is_known =
                 status.attached_listener_sets.is_some() || gateway.spec.allowed_listeners.namespaces.from.is_some();
             status.attached_listener_sets = attached.try_into().ok().filter(|_| is_known);
@@ -108,6 +118,10 @@ impl<'a> Writer<'a> {
             self.cluster.listener_sets.get(&object.namespace, &object.name).filter(|one| is_same(&one.meta, object))?;
         let mut status = set.status.clone().unwrap_or_default();
         let mut conditions = Conditions { list: &mut status.conditions, generation: report.generation, now: self.now };
+        let awaits_lookup = is_undecided(report) || gateway.refusal.as_ref().is_some_and(|refusal| refusal.undecided);
+        if awaits_lookup && report.refusal.is_none() && conditions.is_decided("Accepted") {
+            return None;
+        }
         let orphaned =
             gateway.refusal.as_ref().and_then(|_| objection("ParentNotAccepted", "Its Gateway is not accepted"));
         let refusal = report.refusal.clone().or(orphaned);
@@ -132,7 +146,9 @@ impl<'a> Writer<'a> {
             let old = status.listeners.iter().find(|old| old.name == report.name);
             let mut list = old.map(|old| old.conditions.clone()).unwrap_or_default();
             let conditions = Conditions { list: &mut list, generation: parent.generation, now: self.now };
-            judge_listener(conditions, report, programmed && !self.awaits(report.port));
+            if !report.fault.as_ref().is_some_and(|fault| fault.undecided) || !conditions.is_decided("Accepted") {
+                judge_listener(conditions, report, programmed && !self.awaits(report.port));
+            }
             let kind = |kind: &Kind| GroupKind { group: Some(kind.group().into()), kind: kind.to_string() };
             ListenerStatus {
                 name: report.name.clone(),
@@ -158,7 +174,14 @@ impl<'a> Writer<'a> {
         let refused = self.deployment_errors(object).find(is_own).filter(|_| !self.outcome.served.contains(object));
         let refused = refused.map(|error| Objection::new("NotDeployed", error));
         let (mut status, controller) = (route.status.cloned().unwrap_or_default(), controller_name(self.stack.id.kind));
+        let ours = [StackKind::AlbGateway, StackKind::NlbGateway].map(controller_name);
         for report in reports.iter().filter(|report| route.spec.parent_refs.contains(&report.parent)) {
+            // What the Gateway's former kind of load balancer said of the route no longer holds.
+            let is_outdated = |one: &RouteParentStatus| {
+                let author = one.controller_name.as_str();
+                one.parent_ref == report.parent && author != controller && ours.contains(&author)
+            };
+            status.parents.retain(|one| !is_outdated(one));
             let is_entry =
                 |one: &RouteParentStatus| one.controller_name == controller && one.parent_ref == report.parent;
             let place = status.parents.iter().position(is_entry).unwrap_or_else(|| {
@@ -171,17 +194,53 @@ impl<'a> Writer<'a> {
                 status.parents.len() - 1
             });
             let list = &mut status.parents[place].conditions;
-            let mut conditions = Conditions { list, generation: report.generation, now: self.now };
-            conditions.judge("ResolvedRefs", report.unresolved.as_ref());
-            conditions.judge("Accepted", report.refusal.as_ref().or(refused.as_ref()));
+            let acceptance = match (&report.acceptance, &refused) {
+                (Acceptance::Whole | Acceptance::Partial(_), Some(refused)) => &Acceptance::Held(refused.clone()),
+                (built, _) => built,
+            };
+            judge_route(Conditions { list, generation: report.generation, now: self.now }, acceptance, report);
         }
         StatusWrite::of(route.kind, route.meta, route.status, &status)
+    }
+}
+
+/// A route that serves stays accepted, since external-dns deletes the records of one that is not.
+fn judge_route(mut conditions: Conditions, acceptance: &Acceptance, report: &RouteReport) {
+    const PARTLY: &str = "PartiallyInvalid";
+    if matches!(acceptance, Acceptance::Held(cause) if cause.undecided) && conditions.is_decided("Accepted") {
+        return;
+    }
+    conditions.judge("ResolvedRefs", report.unresolved.as_ref());
+    match acceptance {
+        Acceptance::Whole => {
+            conditions.judge("Accepted", None);
+            conditions.remove(PARTLY);
+        }
+        // The specification prescribes how these two messages begin.
+        Acceptance::Partial(cause) => {
+            conditions.judge("Accepted", None);
+            conditions.set(PARTLY, "True", cause.reason, &format!("Dropped Rule: {}", cause.message));
+        }
+        Acceptance::Held(cause) if report.is_live => {
+            // It keeps the generation that was last good.
+            if !conditions.is_true("Accepted") {
+                conditions.judge("Accepted", None);
+            }
+            conditions.set(PARTLY, "True", cause.reason, &format!("Fall Back: {}", cause.message));
+        }
+        Acceptance::Held(cause) | Acceptance::Refused(cause) => {
+            conditions.judge("Accepted", Some(cause));
+            conditions.remove(PARTLY);
+        }
     }
 }
 
 fn accept(conditions: &mut Conditions, report: &ParentReport, any_valid: bool) {
     let invalid: Vec<&String> =
         report.listeners.iter().filter(|one| one.fault.is_some()).map(|one| &one.name).collect();
+    if let Some(reservation) = report.reservation.as_ref().filter(|_| report.refusal.is_none() && invalid.is_empty()) {
+        return conditions.set("Accepted", "True", reservation.reason, &reservation.message);
+    }
     if report.refusal.is_some() || invalid.is_empty() {
         return conditions.judge("Accepted", report.refusal.as_ref());
     }

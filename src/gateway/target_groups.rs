@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws::{IpFamily, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
 
-use super::Scene;
 use super::backends::{self, Share, Target};
 use super::balancer::Frame;
 use super::config::Layers;
 use super::health_check::{self, Shape, port_number};
 use super::review::Review;
+use super::{Scene, sources, unenforceable};
 use crate::api::gateway::TargetGroupProps;
 use crate::build::networking::{self, Layout, OpenBalancer};
 use crate::build::{Backend, BindingOptions, Fault, names, port_text, tags};
@@ -49,7 +49,10 @@ impl<'a, 's> Pools<'a, 's> {
     fn add(&mut self, share: &Share<'a>, listener: Protocol, review: &mut Review) -> Option<GroupRef> {
         let (scene, route) = (self.scene, review.object.clone());
         let (kind, backend, port): (_, &Meta, _) = match &share.target {
-            Target::Group(arn) => return Some(GroupRef::Arn(arn.clone())),
+            Target::Group(arn) => {
+                review.accept(|| share.field.clone(), self.check_sources(false))?;
+                return Some(GroupRef::Arn(arn.clone()));
+            }
             Target::Service(backend) => (Kind::Service, &backend.service.meta, backend.port.target_port()),
             Target::Gateway { meta, port, .. } => (Kind::Gateway, meta, IntOrString::Int((*port).into())),
         };
@@ -87,6 +90,9 @@ impl<'a, 's> Pools<'a, 's> {
         }
         let own_tags = props.tags(|props| &props.tags);
         review.accept(|| props.field("tags"), tags::check(&own_tags, scene.settings))?;
+        let attributes = props.pairs(|props| &props.target_group_attributes);
+        let sees_clients = kind == Kind::Service && networking::sees_clients(&spec, &attributes);
+        review.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
         let targets = match &share.target {
             Target::Service(backend) => Targets::Binding(Box::new(
                 review.accept(|| share.field.clone(), self.binding(*backend, &spec, &props))?,
@@ -100,11 +106,23 @@ impl<'a, 's> Pools<'a, 's> {
             owner: route,
             spec,
             named_by_user: stated_name.is_some(),
-            attributes: props.pairs(|props| &props.target_group_attributes),
+            attributes,
             tags: tags::with_defaults(own_tags, scene.settings),
             targets,
         });
         Some(GroupRef::Own(resource))
+    }
+
+    /// Behind an NLB without security groups, only the rules of nodes that see the clients' addresses keep any out.
+    fn check_sources(&self, nodes_see_clients: bool) -> Result<(), Fault> {
+        let is_limited = self.frame.source_ranges.as_deref().is_some_and(sources::restrict);
+        if self.scene.is_alb() || !self.frame.groups.attached.is_empty() || !is_limited || nodes_see_clients {
+            return Ok(());
+        }
+        let why = "the Gateway has sourceRanges and no security groups, and no node rule sees this backend's clients";
+        let fix = "give a Service the target group attribute preserve_client_ip.enabled, or recreate the Gateway \
+            with security groups";
+        Err(unenforceable(why, fix))
     }
 
     fn spec(&self, share: &Share, listener: Protocol, props: &Props, review: &mut Review) -> Option<TargetGroupSpec> {
@@ -228,6 +246,8 @@ fn protocol(route: Kind, listener: Protocol, props: &Props) -> Result<Protocol, 
         }
         (None, Kind::TcpRoute) => Ok(Protocol::Tcp),
         (None, Kind::UdpRoute) => Ok(Protocol::Udp),
+        // A listener that passes TLS through is a TCP one, which AWS lets forward with TCP alone.
+        (None, Kind::TlsRoute) if listener == Protocol::Tcp => Ok(Protocol::Tcp),
         (None, Kind::TlsRoute) => Ok(Protocol::Tls),
         (None, _) => Ok(Protocol::Http),
     }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
 use crate::annotations::{alb, nearest, quote};
 use crate::api::{self, IngressClassParamsSpec};
+use crate::build;
 use crate::cluster::{ClassParameters, Cluster, Ingress, IngressClass, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::settings::{Gate, Settings};
@@ -19,10 +22,16 @@ pub struct Class<'a> {
 
 pub enum Claim<'a> {
     Ours(Box<Class<'a>>),
-    /// With the reason, which is worth telling only if the Ingress looks meant for us.
-    Foreign(Diagnostic),
+    /// With the reason, which is worth telling only if the Ingress looks meant for us. Unless its own manifest is `clear`
+    /// about another controller, it keeps a load balancer that it has.
+    Foreign {
+        reason: Diagnostic,
+        clear: bool,
+    },
     /// Nobody can tell what the Ingress should get, so it keeps what it has.
     Undecided(Diagnostic),
+    /// Its class does not admit its namespace.
+    Refused(Diagnostic),
 }
 
 pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -> Claim<'a> {
@@ -33,13 +42,12 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
         }
         let message = format!("the class {} is not this controller's, which is {wanted:?}", quote(stated));
         let fix = "remove the annotation, which overrides spec.ingressClassName, and name an ALB class there";
-        return Claim::Foreign(Diagnostic::new(
-            Code::Unclaimed,
-            &ingress.object_ref(),
-            alb::INGRESS_CLASS.field(),
-            message,
-            fix,
-        ));
+        let reason = Diagnostic::new(Code::Unclaimed, &ingress.object_ref(), alb::INGRESS_CLASS.field(), message, fix);
+        let clear = match cluster.ingress_classes.named(stated) {
+            Some(class) => is_clearly_foreign(class),
+            None => build::is_another_controllers(stated),
+        };
+        return Claim::Foreign { reason, clear };
     }
     match find_class(ingress, cluster) {
         Err(fault) => Claim::Undecided(fault),
@@ -49,7 +57,8 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
             let message =
                 "no class is named and the cluster has no default class, so this controller does not serve the Ingress";
             let name = alb_class_names(cluster).next().unwrap_or("alb");
-            Claim::Foreign(on_class_name(ingress, Code::Unclaimed, message, format!("set ingressClassName: {name}")))
+            let reason = on_class_name(ingress, Code::Unclaimed, message, format!("set ingressClassName: {name}"));
+            Claim::Foreign { reason, clear: false }
         }
     }
 }
@@ -57,8 +66,8 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
 /// Whether its class is this controller's, be the class's parameters usable or not.
 pub fn is_ours(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> bool {
     match claim(ingress, cluster, settings) {
-        Claim::Ours(_) => true,
-        Claim::Foreign(_) => false,
+        Claim::Ours(_) | Claim::Refused(_) => true,
+        Claim::Foreign { .. } => false,
         Claim::Undecided(_) => find_class(ingress, cluster).is_ok(),
     }
 }
@@ -75,6 +84,14 @@ pub fn class_params<'a>(
 /// Why the IngressClass that would decide about the Ingress cannot be found.
 pub fn class_fault(ingress: &Ingress, cluster: &Cluster) -> Option<Diagnostic> {
     find_class(ingress, cluster).err().filter(|_| !ingress.meta.annotations.contains_key(alb::INGRESS_CLASS.name()))
+}
+
+/// What its IngressClass names as its parameters.
+pub fn class_parameters<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Option<&'a ClassParameters> {
+    let class = find_class(ingress, cluster)
+        .ok()?
+        .filter(|_| !ingress.meta.annotations.contains_key(alb::INGRESS_CLASS.name()));
+    class?.spec.parameters.as_ref()
 }
 
 pub fn looks_meant_for_us(ingress: &Ingress, settings: &Settings) -> bool {
@@ -118,24 +135,44 @@ fn claim_by_class<'a>(ingress: &Ingress, class: &IngressClass, cluster: &'a Clus
             false => format!("for an ALB, name a class whose controller is {CONTROLLER}"),
         };
         let message = format!("IngressClass {name} belongs to the controller {}", quote(controller));
-        return Claim::Foreign(on_class_name(ingress, Code::Unclaimed, message, fix));
+        let clear = ingress.spec.ingress_class_name.is_some() && is_clearly_foreign(class);
+        return Claim::Foreign { reason: on_class_name(ingress, Code::Unclaimed, message, fix), clear };
     }
     let Some(reference) = &class.spec.parameters else {
         return Claim::Ours(Box::new(Class { auto_mode, ..Class::default() }));
     };
-    match find_params(reference, auto_mode, cluster).and_then(|params| admit(ingress, params, cluster)) {
-        Ok(params) => Claim::Ours(Box::new(Class { params, auto_mode })),
-        Err((code, trouble, fix)) => {
-            let message = format!("IngressClass {name} has the parameters {}, {trouble}", quote(&reference.name));
-            Claim::Undecided(on_class_name(ingress, code, message, fix))
-        }
+    let objection = |(code, trouble, fix): Trouble| {
+        let message = format!("IngressClass {name} has the parameters {}, {trouble}", quote(&reference.name));
+        on_class_name(ingress, code, message, fix)
+    };
+    let params = match find_params(reference, auto_mode, cluster) {
+        Ok(params) => params,
+        Err(trouble) => return Claim::Undecided(objection(trouble)),
+    };
+    let unselected = |code| {
+        let fix = "label the namespace to match, or name another class".into();
+        objection((code, "whose namespaceSelector does not select this namespace", fix))
+    };
+    match selects(params.namespace_selector.as_ref(), ingress, cluster) {
+        Some(true) => Claim::Ours(Box::new(Class { params, auto_mode })),
+        Some(false) => Claim::Refused(unselected(Code::InvalidValue)),
+        None => Claim::Undecided(unselected(Code::MissingObject)),
     }
 }
 
-/// Parameters, or a code, the end of a sentence about them, and the fix.
-type Params<'a> = Result<Cow<'a, IngressClassParamsSpec>, (Code, &'static str, String)>;
+/// Whether the class's controller is not one that a flag or a slip away would be this one.
+fn is_clearly_foreign(class: &IngressClass) -> bool {
+    nearest(class.spec.controller.trim(), [CONTROLLER, AUTO_MODE_CONTROLLER]).is_none()
+}
 
-fn find_params<'a>(reference: &ClassParameters, auto_mode: bool, cluster: &'a Cluster) -> Params<'a> {
+/// A code, the end of a sentence about some parameters, and the fix.
+type Trouble = (Code, &'static str, String);
+
+fn find_params<'a>(
+    reference: &ClassParameters,
+    auto_mode: bool,
+    cluster: &'a Cluster,
+) -> Result<Cow<'a, IngressClassParamsSpec>, Trouble> {
     let group = if auto_mode { "eks.amazonaws.com" } else { "elbv2.k8s.aws" };
     if reference.kind != "IngressClassParams" || reference.api_group.as_deref() != Some(group) {
         let fix = format!("give the class's parameters apiGroup: {group} and kind: IngressClassParams");
@@ -153,16 +190,17 @@ fn find_params<'a>(reference: &ClassParameters, auto_mode: bool, cluster: &'a Cl
     })
 }
 
-fn admit<'a>(ingress: &Ingress, params: Cow<'a, IngressClassParamsSpec>, cluster: &Cluster) -> Params<'a> {
-    let Some(selector) = &params.namespace_selector else { return Ok(params) };
-    match cluster.namespaces.named(&ingress.meta.namespace) {
-        Some(namespace) if namespace.meta.labels.matches(selector) => Ok(params),
-        found => Err((
-            if found.is_some() { Code::InvalidValue } else { Code::MissingObject },
-            "whose namespaceSelector does not select this namespace",
-            "label the namespace to match, or name another class".into(),
-        )),
-    }
+/// Whether a class's namespace selector admits the Ingress; `None` if its namespace is not at hand.
+pub fn selects(selector: Option<&LabelSelector>, ingress: &Ingress, cluster: &Cluster) -> Option<bool> {
+    let Some(selector) = selector else { return Some(true) };
+    cluster.namespaces.named(&ingress.meta.namespace).map(|namespace| namespace.meta.labels.matches(selector))
+}
+
+/// Why an Ingress that is no longer of our class still has its load balancer.
+pub fn unclear(reason: Diagnostic) -> Diagnostic {
+    let message = format!("{}; its rules and its load balancer stay as they are", reason.message);
+    let fix = format!("{}; to give them up, delete the Ingress or name another controller's IngressClass", reason.fix);
+    Diagnostic { code: Code::UnclearClass, message, fix, ..reason }
 }
 
 fn alb_class_names(cluster: &Cluster) -> impl Iterator<Item = &str> {

@@ -1,9 +1,10 @@
 //! The Ingress front end: a group of Ingresses in, one ALB's stack out. It does no I/O.
 //!
-//! `class` and `roster` decide who belongs to a stack, `parse` reads each member alone, and `build` joins them.
+//! `class`, `group` and `roster` decide who belongs to a stack, `parse` reads each member alone, and `build` joins them.
 
 mod build;
 mod class;
+mod group;
 mod member;
 mod parse;
 mod roster;
@@ -13,7 +14,9 @@ mod tests;
 use std::sync::Arc;
 
 pub use build::build;
-pub use class::{AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_params, is_ours, looks_meant_for_us};
+pub use class::{
+    AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_parameters, class_params, is_ours, looks_meant_for_us,
+};
 pub use parse::{refused_conditions, service_ports, uses_service};
 pub use roster::{objection, roster, rosters, stacks_of, unclaimed};
 

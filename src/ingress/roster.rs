@@ -1,14 +1,15 @@
 //! Which stack an Ingress belongs to, and which Ingresses a stack has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::class::{Claim, Class, claim, is_ours, looks_meant_for_us};
-use crate::annotations::{alb, quote};
+use super::class::{Claim, claim, is_ours, looks_meant_for_us};
+use super::group::{excluded_by, group, is_group_of_a_class, own_stack};
+use crate::annotations::alb;
 use crate::build;
-use crate::cluster::{Cluster, Ingress, Link, Object};
-use crate::diagnostic::{Code, Diagnostic, Field};
-use crate::model::{Departure, Destination, GROUP_FINALIZER, Roster, StackId, StackKind};
+use crate::cluster::{Cluster, Ingress, Link};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::{Departure, Destination, GROUP_FINALIZER, Roster, StackId};
 use crate::settings::Settings;
 
 /// The stack that it belongs to, and those whose finalizer it holds.
@@ -40,9 +41,10 @@ pub fn unclaimed(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
     let suspect = || looks_meant_for_us(ingress, settings) && !served_by_another;
     let reason = match claim(ingress, cluster, settings) {
         _ if ingress.meta.is_deleting() => None,
-        Claim::Ours(class) => group(ingress, &class).err(),
+        Claim::Ours(class) => group(ingress, &class, cluster, settings).err(),
+        Claim::Refused(fault) => Some(fault),
         Claim::Undecided(fault) if is_ours(ingress, cluster, settings) => Some(fault),
-        Claim::Undecided(fault) | Claim::Foreign(fault) => Some(fault).filter(|_| suspect()),
+        Claim::Undecided(fault) | Claim::Foreign { reason: fault, .. } => Some(fault).filter(|_| suspect()),
     };
     reason.into_iter().collect()
 }
@@ -50,14 +52,14 @@ pub fn unclaimed(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
 /// Why an Ingress is in no stack, whoever it looks meant for.
 pub fn objection(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
     match claim(ingress, cluster, settings) {
-        Claim::Ours(class) => group(ingress, &class).err(),
-        Claim::Undecided(fault) | Claim::Foreign(fault) => Some(fault),
+        Claim::Ours(class) => group(ingress, &class, cluster, settings).err(),
+        Claim::Undecided(fault) | Claim::Refused(fault) | Claim::Foreign { reason: fault, .. } => Some(fault),
     }
 }
 
 pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<StackId> {
-    match destination(ingress, cluster, settings) {
-        Some(Destination::Stack(id)) => Some(id),
+    match place(ingress, cluster, settings) {
+        Place::Decided(Destination::Stack(id)) => Some(id),
         _ => None,
     }
 }
@@ -71,13 +73,6 @@ pub(super) fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Box<dyn Iter
     }
 }
 
-/// An Ingress joins such a group without naming it.
-fn is_group_of_a_class(name: &str, cluster: &Cluster) -> bool {
-    let of_auto_mode = cluster.auto_mode_class_params.iter().flat_map(|params| &params.spec.group);
-    let groups = cluster.class_params.iter().flat_map(|params| &params.spec.group);
-    groups.chain(of_auto_mode).any(|group| group.name.trim() == name)
-}
-
 pub(super) fn gather<'a>(
     id: &StackId,
     ingresses: impl IntoIterator<Item = &'a Ingress>,
@@ -85,13 +80,31 @@ pub(super) fn gather<'a>(
     settings: &Settings,
 ) -> Roster {
     let finalizer = id.finalizer();
-    let (mut members, mut departures) = (Vec::new(), Vec::new());
+    let mut members = Vec::new();
+    let mut departures = Vec::new();
+    let mut outsiders = Vec::new();
+    let mut addresses = BTreeSet::new();
     for ingress in ingresses {
-        match (destination(ingress, cluster, settings), ingress.meta.has_finalizer(&finalizer)) {
-            (Some(Destination::Stack(home)), _) if home == *id => members.push(ingress),
-            (None, true) => members.push(ingress),
-            (Some(destination), true) => departures.push(departure(ingress, destination)),
-            (_, false) => {}
+        let has_finalizer = ingress.meta.has_finalizer(&finalizer);
+        match (place(ingress, cluster, settings), has_finalizer) {
+            (Place::Decided(Destination::Stack(home)), _) if home == *id => members.push(ingress),
+            (_, false) => continue,
+            (Place::Undecided, true) if excluded_by(ingress, id, cluster).is_none() => members.push(ingress),
+            (Place::Decided(destination), true) => departures.push(departure(ingress, destination)),
+            (Place::Undecided | Place::Refused, true) => {
+                outsiders.push(ingress);
+                continue;
+            }
+        }
+        addresses.extend(published(ingress).filter(|_| has_finalizer));
+    }
+    // Anybody can write the finalizer. Only the group's address in its status shows that an outsider has rules to keep.
+    for ingress in outsiders {
+        let mut own = published(ingress);
+        if id.owner().is_some() || own.any(|address| addresses.is_empty() || addresses.contains(address)) {
+            members.push(ingress);
+        } else {
+            departures.push(departure(ingress, Destination::Released));
         }
     }
     members.sort_by_cached_key(|Ingress { meta, .. }| {
@@ -100,34 +113,48 @@ pub(super) fn gather<'a>(
     Roster { id: id.clone(), members: members.into_iter().map(build::member).collect(), departures }
 }
 
-/// The stack that its class or its annotation names, or else its own.
-pub(super) fn group(ingress: &Ingress, class: &Class) -> Result<StackId, Diagnostic> {
-    let of_class = class.params.group.as_ref().map(|group| group.name.as_str());
-    match of_class.or(ingress.meta.annotations.get(alb::GROUP_NAME.name())) {
-        None => Ok(own_stack(ingress)),
-        Some(name) if is_group_name(name.trim()) => Ok(StackId::of_group(name.trim())),
-        Some(name) => {
-            let (field, whose) = match of_class {
-                Some(_) => (Field::Path("spec.ingressClassName".into()), "the class's group name "),
-                None => (alb::GROUP_NAME.field(), ""),
-            };
-            let message = format!("{whose}{} is not a valid group name", quote(name));
-            let fix = "use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends";
-            Err(Diagnostic::new(Code::InvalidValue, &ingress.object_ref(), field, message, fix))
-        }
+/// Whether what its manifest says is meant for this stack, and may count there.
+pub(super) fn has_a_say(ingress: &Ingress, id: &StackId, cluster: &Cluster, settings: &Settings) -> bool {
+    match place(ingress, cluster, settings) {
+        Place::Decided(Destination::Stack(home)) => home == *id,
+        Place::Undecided => excluded_by(ingress, id, cluster).is_none(),
+        Place::Decided(_) | Place::Refused => false,
     }
 }
 
-/// `None` if it cannot be decided.
-fn destination(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<Destination> {
+/// Whether each of the two is on its way to a stack that the other has yet to leave.
+pub(super) fn trade_places(one: &Ingress, other: &Ingress, cluster: &Cluster, settings: &Settings) -> bool {
+    let (to, from) = (home(one, cluster, settings), home(other, cluster, settings));
+    let has_to_leave = |ingress, stack: &Option<StackId>| finalized_by(ingress).any(|id| Some(id) == *stack);
+    to != from && has_to_leave(other, &to) && has_to_leave(one, &from)
+}
+
+enum Place {
+    Decided(Destination),
+    /// It stays where it is.
+    Undecided,
+    /// It may not be where it wants to be.
+    Refused,
+}
+
+fn place(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Place {
     if ingress.meta.is_deleting() {
-        return Some(Destination::Deleted);
+        return Place::Decided(Destination::Deleted);
     }
     match claim(ingress, cluster, settings) {
-        Claim::Ours(class) => group(ingress, &class).ok().map(Destination::Stack),
-        Claim::Foreign(_) => Some(Destination::Released),
-        Claim::Undecided(_) => None,
+        Claim::Ours(class) => match group(ingress, &class, cluster, settings) {
+            Ok(id) => Place::Decided(Destination::Stack(id)),
+            Err(fault) if fault.code == Code::NotAdmitted => Place::Refused,
+            Err(_) => Place::Undecided,
+        },
+        Claim::Foreign { clear: true, .. } => Place::Decided(Destination::Released),
+        Claim::Foreign { clear: false, .. } | Claim::Undecided(_) => Place::Undecided,
+        Claim::Refused(_) => Place::Refused,
     }
+}
+
+fn published(ingress: &Ingress) -> impl Iterator<Item = &str> {
+    ingress.status.load_balancer.ingress.iter().filter_map(|address| address.hostname.as_deref())
 }
 
 fn departure(ingress: &Ingress, destination: Destination) -> Departure {
@@ -139,16 +166,4 @@ fn finalized_by(ingress: &Ingress) -> impl Iterator<Item = StackId> {
     let own = Some(own_stack(ingress)).filter(|id| ingress.meta.has_finalizer(&id.finalizer()));
     let groups = ingress.meta.finalizers.iter().filter_map(|finalizer| finalizer.strip_prefix(GROUP_FINALIZER));
     groups.map(StackId::of_group).chain(own)
-}
-
-fn own_stack(ingress: &Ingress) -> StackId {
-    StackId::of_object(StackKind::Ingress, &ingress.meta.namespace, &ingress.meta.name)
-}
-
-fn is_group_name(name: &str) -> bool {
-    let plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
-    name.len() <= 63
-        && name.starts_with(plain)
-        && name.ends_with(plain)
-        && name.chars().all(|character| plain(character) || matches!(character, '-' | '.'))
 }

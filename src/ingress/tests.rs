@@ -10,7 +10,6 @@ use crate::model::StackId;
 const INGRESSES: FrontEnd = FrontEnd {
     folder: "ingress",
     rosters,
-    build,
     remarks: |_, cluster, settings| {
         let outside = cluster.ingresses.iter().filter(|one| stacks_of(one, cluster, settings).is_empty());
         outside.map(|one| golden::diagnostics(&unclaimed(one, cluster, settings))).collect()
@@ -18,7 +17,8 @@ const INGRESSES: FrontEnd = FrontEnd {
 };
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
-    annotations::table().filter(|entry| !matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Pod))
+    annotations::table()
+        .filter(|entry| !matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Pod | Scope::Namespace))
 }
 
 fn scene(name: &str) -> (Cluster, Settings) {

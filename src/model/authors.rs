@@ -20,6 +20,10 @@ pub enum Shared {
     MutualTls(u16),
 }
 
+/// The members of a group that last stated each restriction, as `namespace/name`. It is stored, since only a member
+/// that stated a restriction can end it by stating nothing.
+pub type Restrictions = BTreeMap<String, BTreeSet<String>>;
+
 /// A setting without authors is everybody's.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Authors(BTreeMap<Shared, BTreeSet<ObjectRef>>);

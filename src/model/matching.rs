@@ -5,6 +5,9 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use lbc_aws::{Condition, Patterns};
 
+/// AWS's limit, which no quota lifts.
+pub const MAX_VALUES_PER_RULE: usize = 5;
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub method: String,
@@ -49,7 +52,7 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
     let intersect = |a: &Patterns, b: &Patterns, case| {
         !a.regexes.is_empty()
             || !b.regexes.is_empty()
-            || a.values.iter().any(|a| b.values.iter().any(|b| meet(&glob(a, case), &glob(b, case))))
+            || a.values.iter().any(|a| b.values.iter().any(|b| share_a_text(a, b, case)))
     };
     one.iter().all(|a| {
         other.iter().all(|b| match (a, b) {
@@ -59,6 +62,39 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
             _ => true,
         })
     })
+}
+
+pub fn value_count(conditions: &[Condition]) -> usize {
+    let count = |condition: &Condition| match condition {
+        Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } => {
+            patterns.values.len() + patterns.regexes.len()
+        }
+        Condition::Method(values) | Condition::SourceIp(values) => values.len(),
+        Condition::Query(pairs) => pairs.len(),
+        Condition::Unknown(_) => 0,
+    };
+    conditions.iter().map(count).sum()
+}
+
+/// What a rule without a condition of that kind has.
+pub const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
+
+pub fn hosts(conditions: &[Condition]) -> &Patterns {
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
+}
+
+pub fn paths(conditions: &[Condition]) -> &Patterns {
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
+}
+
+pub fn takes_host(patterns: &Patterns, host: &str) -> bool {
+    accepts(patterns, host, Case::Ignored)
 }
 
 /// Whether the text fits a pattern with the wildcards `*` and `?`, letter case included.
@@ -89,6 +125,15 @@ fn accepts(patterns: &Patterns, text: &str, case: Case) -> bool {
 
 fn covers(pattern: &str, text: &str, case: Case) -> bool {
     meet(&glob(pattern, case), &text.chars().map(|letter| literal(letter, case)).collect::<Vec<_>>())
+}
+
+fn share_a_text(one: &str, other: &str, case: Case) -> bool {
+    let is_literal = |pattern: &str| !pattern.contains(['*', '?']);
+    match case {
+        // Most hosts are literal, and a group compares each of its rules with each.
+        Case::Ignored if is_literal(one) && is_literal(other) => one.eq_ignore_ascii_case(other),
+        _ => meet(&glob(one, case), &glob(other, case)),
+    }
 }
 
 fn literal(letter: char, case: Case) -> Token {

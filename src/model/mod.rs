@@ -2,7 +2,11 @@
 
 mod authors;
 mod balancer;
+mod configured;
+mod hosts;
 pub mod matching;
+pub mod missing_backend;
+pub mod precedence;
 pub mod render;
 mod report;
 mod roster;
@@ -10,10 +14,12 @@ mod stack;
 mod stack_id;
 mod target_group;
 
-pub use authors::{Authors, Shared};
+pub use authors::{Authors, Restrictions, Shared};
 pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
-pub use report::{ListenerReport, Objection, ParentReport, Report, RouteReport};
+pub use configured::Configured;
+pub use hosts::{HostOwners, Ranked};
+pub use report::{Acceptance, ListenerReport, Objection, ParentReport, Report, RouteReport};
 pub use roster::{Departure, Destination, Member, Roster};
-pub use stack::{ManagedSecurityGroup, Stack};
+pub use stack::{Grant, ManagedSecurityGroup, Stack};
 pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_GROUP_TAG, StackId, StackKind};
 pub use target_group::{Binding, GroupRef, TargetGroup, Targets};

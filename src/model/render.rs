@@ -8,11 +8,31 @@ use lbc_aws::{Actions, Answer, Auth, Condition, HealthCheck, Matcher, MutualTls,
 use super::{Balancer, Binding, GroupRef, Listener, SecurityGroupRef, Stack, TargetGroup, Targets};
 use crate::api::{NetworkingPeer, NetworkingPort};
 use crate::build::port_text;
+use crate::diagnostic::ObjectRef;
 
 /// Half of what all the annotations of an object may take.
 const LONGEST_ANNOTATION: usize = 128 * 1024;
 
 impl Stack {
+    /// Without the other members' routes, whose conditions and answers may hold secrets.
+    pub fn as_seen_by(&self, member: &ObjectRef) -> Self {
+        let mut view = self.clone();
+        view.target_groups.retain(|group| group.owner == *member);
+        view.diagnostics.retain(|diagnostic| diagnostic.object == *member);
+        for balancer in &mut view.balancers {
+            balancer.listeners.retain(|listener| listener.owners.contains(member));
+            for listener in &mut balancer.listeners {
+                listener.rules.retain(|rule| rule.owner == *member);
+                listener.certificates.retain(|certificate| certificate.owner == *member);
+                if listener.default_owner.as_ref().is_some_and(|owner| owner != member) {
+                    listener.spec.default_actions =
+                        lbc_aws::Answer::Unknown("another member's default backend".into()).into();
+                }
+            }
+        }
+        view
+    }
+
     pub fn as_annotation(&self) -> String {
         let mut text = self.to_string();
         if text.len() > LONGEST_ANNOTATION {

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use crate::api::gateway_api::ParentReference;
-use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
+use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 
 /// Why a condition is not as it should be.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Objection {
     pub reason: &'static str,
     pub message: String,
+    /// Something could not be read, which says nothing about the object and so changes no condition.
+    pub undecided: bool,
 }
 
 impl Objection {
     pub fn new(reason: &'static str, diagnostic: &Diagnostic) -> Self {
-        Self { reason, message: diagnostic.to_string() }
+        Self { reason, message: diagnostic.to_string(), undecided: diagnostic.code == Code::LookupFailed }
     }
 }
 
@@ -35,6 +37,8 @@ pub struct ParentReport {
     pub object: ObjectRef,
     pub generation: i64,
     pub refusal: Option<Objection>,
+    /// What would be a refusal if it were not serving already.
+    pub reservation: Option<Objection>,
     pub listeners: Vec<ListenerReport>,
 }
 
@@ -52,6 +56,19 @@ pub struct RouteReport {
     pub object: ObjectRef,
     pub generation: i64,
     pub parent: ParentReference,
-    pub refusal: Option<Objection>,
+    pub acceptance: Acceptance,
     pub unresolved: Option<Objection>,
+    /// Whether it had rules before this deployment.
+    pub is_live: bool,
+}
+
+/// How much of a route is in effect.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Acceptance {
+    Whole,
+    /// Some of its rules are left out or answer 500, and the others serve.
+    Partial(Objection),
+    /// It keeps the rules that it has, if any.
+    Held(Objection),
+    Refused(Objection),
 }

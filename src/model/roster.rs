@@ -13,6 +13,13 @@ pub struct Roster {
     pub departures: Vec<Departure>,
 }
 
+impl Roster {
+    /// The members, and then those that are leaving.
+    pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.members.iter().map(|member| &member.object).chain(self.departures.iter().map(|one| &one.object))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     pub object: ObjectRef,

@@ -1,8 +1,12 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{Answer, Permission, Tags};
+use serde::{Deserialize, Serialize};
 
-use super::{Authors, Balancer, GroupRef, Report, Roster, SecurityGroupRef, Shared, StackId, TargetGroup};
+use super::{
+    Authors, Balancer, Configured, GroupRef, HostOwners, Report, Restrictions, Roster, SecurityGroupRef, Shared,
+    StackId, TargetGroup,
+};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
 /// Everything that one load balancer's objects ask of AWS.
@@ -16,13 +20,32 @@ pub struct Stack {
     pub members: Vec<ObjectRef>,
     pub held: BTreeSet<ObjectRef>,
     pub authors: Authors,
+    /// The entries that have changed.
+    pub restrictions: Restrictions,
+    /// Of a Gateway; `None` leaves what is stored.
+    pub configured: Option<Configured>,
     /// The main one first.
     pub balancers: Vec<Balancer>,
     pub security_group: Option<ManagedSecurityGroup>,
     pub target_groups: Vec<TargetGroup>,
+    /// The hosts that belong to the members' namespaces.
+    pub hosts: HostOwners,
+    /// The grants that the rules rely on. They are remembered, so that a withdrawn one differs from none ever given.
+    pub grants: BTreeSet<Grant>,
+    /// The ARNs of live rules, and of listeners for their default actions, that have lost their grant. They end even
+    /// if their member is held.
+    pub revoked: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
     /// Of a Gateway whose status is to be written.
     pub report: Option<Report>,
+}
+
+/// A namespace's permission to name a target group that was generated for another one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub namespace: String,
+    pub target_group_arn: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -45,9 +68,14 @@ impl Stack {
             members: members.clone().map(|member| member.object.clone()).collect(),
             held: members.filter(|member| member.frozen).map(|member| member.object.clone()).collect(),
             authors: Authors::default(),
+            restrictions: Restrictions::new(),
+            configured: None,
             balancers: Vec::new(),
             security_group: None,
             target_groups: Vec::new(),
+            hosts: HostOwners::default(),
+            grants: BTreeSet::new(),
+            revoked: BTreeSet::new(),
             diagnostics: Vec::new(),
             report: None,
         }
@@ -59,6 +87,17 @@ impl Stack {
 
     pub fn uses_shared_group(&self) -> bool {
         self.balancers.iter().any(|balancer| balancer.security_groups.contains(&SecurityGroupRef::Shared))
+    }
+
+    /// Of all its resources.
+    pub fn tag_keys(&self) -> impl Iterator<Item = &String> {
+        let listeners = self.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        let of_routes =
+            listeners.flat_map(|listener| listener.rules.iter().map(|rule| &rule.tags).chain([&listener.tags]));
+        let of_groups = self.target_groups.iter().map(|group| &group.tags);
+        let of_balancers = self.balancers.iter().map(|balancer| &balancer.tags);
+        let of_security_group = self.security_group.iter().map(|group| &group.tags);
+        of_routes.chain(of_groups).chain(of_balancers).chain(of_security_group).flat_map(Tags::keys)
     }
 
     /// Takes back what a member contributed. The restrictions that it stated stay in force, while its shared tags

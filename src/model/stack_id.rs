@@ -78,8 +78,18 @@ impl StackId {
 
     /// The stack of this cluster that a resource with these tags belongs to.
     pub fn from_tags(tags: &Tags, cluster: &str) -> Option<Self> {
-        [CLUSTER_TAG, LEGACY_CLUSTER_TAG].iter().find(|key| tags.get(**key).is_some_and(|name| name == cluster))?;
+        Self::cluster_of(tags).filter(|name| *name == cluster)?;
         StackKind::ALL.into_iter().find_map(|kind| Some(Self { kind, name: tags.get(&kind.key("stack"))?.clone() }))
+    }
+
+    pub fn cluster_of(tags: &Tags) -> Option<&String> {
+        tags.get(CLUSTER_TAG).or(tags.get(LEGACY_CLUSTER_TAG))
+    }
+
+    /// Whether the tags give a resource to another cluster or stack. A tag that is merely missing does not.
+    pub fn is_disowned_by(&self, tags: &Tags, cluster: &str) -> bool {
+        Self::cluster_of(tags).is_some_and(|name| name != cluster)
+            || tags.get(&self.kind.key("stack")).is_some_and(|name| *name != self.name)
     }
 
     /// The labels of the stack's TargetGroupBindings.

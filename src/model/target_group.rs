@@ -27,6 +27,10 @@ pub struct TargetGroup {
     pub targets: Targets,
 }
 
+impl TargetGroup {
+    pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Targets {
     /// Kept right by a generated TargetGroupBinding.

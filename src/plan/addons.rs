@@ -1,5 +1,6 @@
-//! WAF, Shield and reserved capacity. A setting that no manifest states costs no call.
+//! WAF, Shield and reserved capacity. A setting that no manifest has stated costs no call.
 
+use super::attributes::Lasting;
 use super::describe::list;
 use super::planner::Planner;
 use super::{ObservedBalancer, Read, Step, Write};
@@ -10,6 +11,11 @@ use crate::model::{Addons, Shared};
 const PROTECTION_NAMES: [&str; 2] =
     ["managed by aws-load-balancer-controller", "managed by aws-alb-ingress-controller"];
 
+/// How messages and the memory name them.
+pub(super) const WEB_ACL: &str = "the web ACL";
+pub(super) const CLASSIC_WEB_ACL: &str = "the WAF Classic web ACL";
+pub(super) const SHIELD: &str = "Shield Advanced";
+
 impl Planner<'_> {
     /// Returns whether every web ACL that was asked for is in place. No new port opens before that.
     pub(super) fn addons(&mut self, wanted: &Addons, live: &ObservedBalancer) -> bool {
@@ -18,24 +24,34 @@ impl Planner<'_> {
         let step = |write, setting, cause: String| Step::new(write, &subject, cause).of(&authors.of([setting]));
         type ReadAcl = fn(String) -> Read;
         type SetAcl = fn(String, Option<String>) -> Write;
-        let acls: [(_, _, ReadAcl, SetAcl); 2] = [
-            (&wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
-            (&wanted.classic_web_acl, &details.classic_web_acls, Read::ClassicWebAcl, |arn, acl| {
+        let lasting = |name, code, fix| Lasting { arn, subject: &subject, name, code, fix };
+        let acls: [(_, _, _, ReadAcl, SetAcl); 2] = [
+            (WEB_ACL, &wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
+            (CLASSIC_WEB_ACL, &wanted.classic_web_acl, &details.classic_web_acls, Read::ClassicWebAcl, |arn, acl| {
                 Write::SetClassicWebAcl { arn, acl }
             }),
         ];
         let mut guarded = true;
-        for (acl, associations, read, write) in acls {
+        for (name, acl, associations, read, write) in acls {
+            let setting =
+                lasting(name, Code::RestrictionKept, "state it again, or state none in its place to remove it");
+            self.watch(setting, acl.as_ref().map(Option::is_some), |planner| {
+                planner.known(associations.get(arn), || read(arn.clone())).map(Option::is_some)
+            });
             let Some(acl) = acl else { continue };
             let found = self.known(associations.get(arn), || read(arn.clone()));
             guarded &= acl.is_none() || found == Some(acl);
             if let Some(found) = found.filter(|found| *found != acl) {
                 let cause = format!("web ACL: {} -> {}", list(found), list(acl));
                 let step = step(write(arn.clone(), acl.clone()), Shared::WebAcl, cause);
-                self.step(if acl.is_some() { step.guarding(&authors.of([Shared::WebAcl])) } else { step });
+                self.step(if acl.is_some() { self.guarding(step, [Shared::WebAcl]) } else { step });
             }
         }
 
+        let setting = lasting(SHIELD, Code::RestrictionKept, "state it again, or state false to turn it off");
+        self.watch(setting, wanted.shield, |planner| {
+            planner.known(details.protections.get(arn), || Read::Protection(arn.clone())).map(Option::is_some)
+        });
         let protection =
             wanted.shield.and_then(|_| self.known(details.protections.get(arn), || Read::Protection(arn.clone())));
         match wanted.shield.zip(protection) {
@@ -58,6 +74,11 @@ impl Planner<'_> {
             _ => {}
         }
 
+        let setting = lasting("the reserved capacity", Code::AttributeKept, "state 0 units to end the reservation");
+        self.watch(setting, wanted.capacity.map(|units| units > 0), |planner| {
+            let reserved = planner.known(details.capacities.get(arn), || Read::Capacity(arn.clone()));
+            reserved.map(|units| units.is_some_and(|units| units > 0))
+        });
         if let Some(units) = wanted.capacity.map(|units| Some(units).filter(|units| *units > 0))
             && let Some(found) = self.known(details.capacities.get(arn), || Read::Capacity(arn.clone()))
             && found.filter(|units| *units > 0) != units

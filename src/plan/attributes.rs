@@ -1,4 +1,5 @@
-//! Attributes of load balancers, listeners and target groups. Only keys that a manifest names are ever touched.
+//! Attributes of load balancers, listeners and target groups. Only keys that a manifest names, or has named, are
+//! ever touched.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,7 @@ use lbc_aws::{Attributes, Protocol, TargetGroupSpec, TargetType};
 
 use super::describe::list;
 use super::planner::Planner;
-use super::step::OnRefusal;
+use super::step::{OnRefusal, Stage};
 use super::{Attributed, Read, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::model::{Balancer, Shared};
@@ -46,6 +47,18 @@ const DEFAULTS: [(&str, &str); 31] = [
     (".header_name", ""),
 ];
 
+/// Values that keep requests out, or the load balancer in place. They stay until a manifest states another.
+const RESTRICTIONS: [(&str, &str); 4] = [
+    (Balancer::DELETION_PROTECTION, "true"),
+    ("ipv6.deny_all_igw_traffic", "true"),
+    ("routing.http.drop_invalid_header_fields.enabled", "true"),
+    ("routing.http.desync_mitigation_mode", "strictest"),
+];
+
+pub(super) fn restricts(key: &str, value: &str) -> bool {
+    RESTRICTIONS.iter().any(|restriction| restriction.0 == key && same(restriction.1, value))
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Bearer<'a> {
     Balancer(&'a lbc_aws::BalancerSpec),
@@ -58,6 +71,7 @@ impl Bearer<'_> {
         let word = |on: bool| if on { "true" } else { "false" };
         let stream = |group: &TargetGroupSpec| matches!(group.protocol, Protocol::Tcp | Protocol::Tls);
         Some(match (self, key) {
+            (Self::Balancer(_), Balancer::DELETION_PROTECTION) => "false",
             (Self::Balancer(spec), "load_balancing.cross_zone.enabled") => {
                 word(spec.kind == lbc_aws::BalancerKind::Application)
             }
@@ -81,56 +95,121 @@ pub(super) struct AttributesOf<'a> {
     /// The members that it belongs to; none if it is everybody's.
     pub owners: &'a [ObjectRef],
     pub on_refusal: OnRefusal,
+    pub has_traffic: bool,
 }
 
-impl Planner<'_> {
-    pub(super) fn attributes(&mut self, resource: AttributesOf<'_>, wanted: &Attributes) {
-        let AttributesOf { bearer, arn, subject, owners, on_refusal } = resource;
-        let mut removed = self.memory.attribute_keys(arn);
-        removed.retain(|key| !wanted.contains_key(key));
-        if wanted.is_empty() && removed.is_empty() {
-            return;
-        }
-        let of = match bearer {
+impl AttributesOf<'_> {
+    fn kind(&self) -> Attributed {
+        match self.bearer {
             Bearer::Balancer(_) => Attributed::Balancer,
             Bearer::Listener => Attributed::Listener,
             Bearer::Group(_) => Attributed::Group,
-        };
-        let live = self.observed.details.attributes.get(arn);
-        let Some(live) = self.known(live, || Read::Attributes(of, arn.into())) else { return };
+        }
+    }
+}
+
+/// A setting that keeps its value in AWS when no manifest states it.
+pub(super) struct Lasting<'a> {
+    pub arn: &'a str,
+    pub subject: &'a str,
+    pub name: &'static str,
+    /// [`Code::RestrictionKept`] or [`Code::AttributeKept`].
+    pub code: Code,
+    /// How a manifest ends it.
+    pub fix: &'static str,
+}
+
+impl Planner<'_> {
+    pub(super) fn attributes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) {
+        let changes = self.attribute_changes(resource, wanted);
+        self.set_attributes(resource, changes.unwrap_or_default());
+    }
+
+    /// What differs from the manifests, and the defaults of what has left them. `None` until that is known.
+    pub(super) fn attribute_changes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) -> Option<Attributes> {
+        let arn = resource.arn;
+        let mut removed = self.memory.attribute_keys(arn);
+        removed.retain(|key| !wanted.contains_key(key));
+        // Version 0.1 left such attributes as they were, and an upgrade changes nothing in AWS.
+        removed.iter().filter(|_| self.occasion.upgraded).for_each(|key| self.memory.set_stated(arn, key, true));
+        if wanted.is_empty() && removed.is_empty() {
+            return Some(Attributes::new());
+        }
+        let live =
+            self.known(self.observed.details.attributes.get(arn), || Read::Attributes(resource.kind(), arn.into()))?;
         let mut changes = wanted.clone();
         changes.retain(|key, value| live.get(key).is_none_or(|live| !same(live, value)));
 
-        // A shared key may be missing only because its member is held, or because members disagree on it.
-        let undecided = of != Attributed::Group && (!self.held.is_empty() || self.has_disagreement());
+        wanted.keys().for_each(|key| self.memory.set_stated(arn, key, false));
+        let undecided = resource.kind() != Attributed::Group && self.is_undecided();
         let mut remembered: BTreeSet<String> = wanted.keys().cloned().collect();
         for (key, value) in live.iter().filter(|(key, _)| removed.contains(*key)) {
-            let default = if key == Balancer::DELETION_PROTECTION { Some("false") } else { bearer.default_of(key) };
+            let default = resource.bearer.default_of(key);
             if default.is_some_and(|default| same(default, value)) {
                 continue;
             }
-            let resets = self.policy.reset_removed_attributes && key != Balancer::DELETION_PROTECTION;
             remembered.insert(key.clone());
-            match default.filter(|_| resets) {
-                _ if undecided => {}
-                Some(default) => drop(changes.insert(key.clone(), default.into())),
-                None => {
-                    let message = format!("{key} is no longer in the manifest, and stays {value:?} on {}", subject());
-                    let fix = format!("set {key}={} for a moment to reset it", default.unwrap_or("<its default>"));
-                    self.note(Code::AttributeKept, owners, message, &fix);
+            let code = match default {
+                _ if undecided => continue,
+                _ if restricts(key, value) => Code::RestrictionKept,
+                _ if self.memory.was_stated(arn, key) => Code::AttributeKept,
+                None => Code::AttributeKept,
+                Some(default) => {
+                    changes.insert(key.clone(), default.into());
+                    continue;
                 }
-            }
+            };
+            let message =
+                format!("{key} is no longer in the manifest, and stays {value:?} on {}", (resource.subject)());
+            let fix = format!("state {key}={} to reset it", default.unwrap_or("<its default>"));
+            self.note(code, resource.owners, message, &fix);
         }
         self.memory.set_attribute_keys(arn, remembered);
+        Some(changes)
+    }
 
-        self.set_pairs(changes, owners, Shared::Attribute, |attributes| {
+    pub(super) fn set_attributes(&mut self, resource: &AttributesOf<'_>, changes: Attributes) {
+        let stage = if !resource.has_traffic {
+            Stage::Prepare
+        } else if changes.iter().any(|(key, value)| restricts(key, value)) {
+            Stage::Restrict
+        } else {
+            Stage::Adjust
+        };
+        self.set_pairs(changes, resource.owners, Shared::Attribute, |attributes| {
             let cause = format!("set {}", list(attributes.iter().map(|(key, value)| format!("{key}={value}"))));
-            Step::new(Write::SetAttributes { of, arn: arn.into(), attributes }, subject(), cause).or(on_refusal.clone())
+            let write = Write::SetAttributes { of: resource.kind(), arn: resource.arn.into(), attributes };
+            Step::new(write, (resource.subject)(), cause).or(resource.on_refusal.clone()).at(stage)
         });
     }
 
-    fn has_disagreement(&self) -> bool {
-        self.stack.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Disagreement)
+    /// Tells of a setting that has left the manifests and is still in force. `stated` says whether the manifests turn it
+    /// on, if they state it; `is_on` is asked only if they have stopped doing so.
+    pub(super) fn watch(
+        &mut self,
+        setting: Lasting<'_>,
+        stated: Option<bool>,
+        is_on: impl FnOnce(&mut Self) -> Option<bool>,
+    ) {
+        let Lasting { arn, subject, name, code, fix } = setting;
+        if let Some(on) = stated {
+            return self.memory.set_stated(arn, name, on);
+        }
+        if !self.memory.was_stated(arn, name) || self.is_undecided() {
+            return;
+        }
+        match is_on(self) {
+            Some(true) => {
+                self.note(code, &[], format!("no manifest states {name} any more, and {subject} keeps it"), fix)
+            }
+            Some(false) => self.memory.set_stated(arn, name, false),
+            None => {}
+        }
+    }
+
+    /// A shared setting may be missing only because its member is held, or because members disagree on it.
+    fn is_undecided(&self) -> bool {
+        !self.held.is_empty() || self.stack.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Disagreement)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Load balancers: their creation, placement and security groups.
+//! Load balancers: their creation and placement.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,26 +8,26 @@ use lbc_aws::{BalancerKind, BalancerSpec, BalancerState, IpAddressType, SubnetMa
 use super::attributes::{AttributesOf, Bearer};
 use super::describe::{Differences, list};
 use super::planner::Planner;
-use super::step::OnRefusal;
+use super::step::{OnRefusal, Stage};
 use super::tags::Tagged;
+use super::target_groups::next_name;
 use super::{ObservedBalancer, Read, Step, Write};
 use crate::diagnostic::Code;
 use crate::model::{Balancer, Shared};
-
-const MOST_SECURITY_GROUPS: usize = 5;
-/// How long a security group that is no longer wanted stays attached while nodes learn to admit its successor.
-const NODE_RULES_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Planner<'_> {
     pub(super) fn balancers(&mut self) {
         for wanted in &self.stack.balancers {
             match self.pairs.balancers.get(wanted.resource.as_str()).copied() {
-                Some(live) => self.update_balancer(wanted, live),
+                Some(live) => self.update_balancer(&self.with_inheritance(wanted, live), live),
                 None => self.create_balancer(wanted),
             }
         }
         if self.stack.balancers.is_empty() && !self.stack.members.is_empty() {
-            self.observed.balancers.iter().for_each(|live| self.listeners(&[], live, false));
+            self.observed.balancers.iter().for_each(|live| self.listeners(None, live, false));
+        }
+        if !self.stack.members.is_empty() {
+            self.pairs.outgoing.clone().into_iter().for_each(|live| self.end_routes_of_a_predecessor(live));
         }
     }
 
@@ -43,17 +43,20 @@ impl Planner<'_> {
         balancer.state.serves()
     }
 
-    fn security_group_ids(&self, wanted: &Balancer) -> Option<Vec<String>> {
-        let ids: Option<BTreeSet<_>> =
-            wanted.security_groups.iter().map(|group| self.security_group_id(group)).collect();
-        ids.map(Vec::from_iter)
+    /// Whether the targets will see it under other security groups or addresses than now.
+    pub(super) fn changes_identity(&self, wanted: &Balancer, live: &ObservedBalancer) -> bool {
+        let attached: BTreeSet<String> = live.balancer.security_groups.iter().cloned().collect();
+        self.security_group_ids(wanted).is_none_or(|ids| ids != attached) || changes_addresses(&wanted.spec, live)
     }
 
     fn create_balancer(&mut self, wanted: &Balancer) {
         let (stack, observed, spec) = (self.stack, self.observed, &wanted.spec);
         let groups_exist = stack.target_groups.iter().all(|group| self.pairs.groups.contains_key(&*group.resource));
         let Some(security_groups) = self.security_group_ids(wanted).filter(|_| groups_exist) else { return };
-        if self.namesake(wanted).is_some() {
+        if wanted.named_by_user && !(self.pairs.outgoing.is_empty() && self.situation.arriving.is_empty()) {
+            self.check_certificates(wanted);
+        }
+        if self.namesake(wanted).is_some() || self.plan.successor_is_in_doubt {
             return;
         }
         let predecessor = self.pairs.outgoing.iter().find(|old| observed.role_of(&stack.id, old) == wanted.resource);
@@ -64,9 +67,13 @@ impl Planner<'_> {
             }
             None => format!("{} {}, in {}", spec.scheme, spec.kind, list(subnet_ids(spec))),
         };
+        let mut spec = spec.clone();
+        while observed.balancers.iter().any(|live| live.balancer.spec.name.eq_ignore_ascii_case(&spec.name)) {
+            spec.name = next_name(&spec.name);
+        }
         let write = Write::CreateBalancer {
             spec: spec.clone(),
-            security_groups,
+            security_groups: security_groups.into_iter().collect(),
             tags: self.tracked(&wanted.resource, &wanted.tags),
         };
         self.step(Step::new(write, format!("load balancer {}", spec.name), cause).replacing(predecessor.is_some()));
@@ -83,55 +90,37 @@ impl Planner<'_> {
             let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };
             self.tags(tagged, &self.tracked(&wanted.resource, &wanted.tags));
         }
-        self.attach_security_groups(wanted, live);
+        let has_its_groups = self.attach_security_groups(wanted, live);
         // The subnets were chosen for the wanted scheme, which a load balancer that could not be replaced lacks.
         if spec.scheme == wanted.spec.scheme {
             self.placement(&wanted.spec, live);
             self.point_out_fixed_settings(wanted, spec);
         }
         let bearer = Bearer::Balancer(spec);
-        let resource = AttributesOf { bearer, arn, subject: &subject, owners: &[], on_refusal: OnRefusal::Report };
-        self.attributes(resource, &wanted.attributes);
-        let guarded = self.addons(&wanted.addons, live);
-        if self.rival_for_groups(wanted).is_none() {
-            self.listeners(&wanted.listeners, live, guarded);
+        let has_traffic = !live.listeners.is_empty();
+        let resource =
+            AttributesOf { bearer, arn, subject: &subject, owners: &[], on_refusal: OnRefusal::Report, has_traffic };
+        self.attributes(&resource, &wanted.attributes);
+        let has_its_acls = self.addons(&wanted.addons, live);
+        if self.rival_for_groups(wanted).is_some() {
+            self.check_certificates(wanted);
         }
-    }
-
-    /// New groups are attached before old ones go, and the old ones stay until the nodes admit the new.
-    fn attach_security_groups(&mut self, wanted: &Balancer, live: &ObservedBalancer) {
-        let Some(mut groups) = self.security_group_ids(wanted) else { return };
-        let balancer = &live.balancer;
-        let attached: BTreeSet<&String> = balancer.security_groups.iter().collect();
-        let subject = format!("load balancer {}", balancer.spec.name);
-        if balancer.spec.kind == BalancerKind::Network && attached.is_empty() != groups.is_empty() {
-            let message = format!("AWS cannot give {subject} its first security group, or take its last");
-            return self.note(Code::NotApplied, &[], message, "delete the object and create it again, for a new NLB");
-        }
-        let leaving: Vec<String> = attached.iter().filter(|id| !groups.contains(id)).map(|id| (*id).clone()).collect();
-        if !leaving.is_empty() && groups.len() + leaving.len() <= MOST_SECURITY_GROUPS {
-            let arriving = groups.iter().any(|id| !attached.contains(id));
-            let rebinding = self.plan.chains.iter().flatten().any(|step| matches!(step.write, Write::UpdateBinding(_)));
-            let unsettled = rebinding || self.observed.bindings.iter().any(|binding| !binding.settled);
-            if arriving || (unsettled && !self.has_elapsed(format!("detach {}", balancer.arn), NODE_RULES_PATIENCE)) {
-                groups.extend(leaving);
-                groups.sort();
-            }
-        }
-        let mut differences = Differences::default();
-        differences.compare("security groups", Some(list(&attached)), Some(list(&groups)));
-        let private_link_rules = wanted.private_link_rules.filter(|_| !groups.is_empty());
-        differences.compare_stated("inbound rules on PrivateLink", balancer.private_link_rules, private_link_rules);
-        if let Some(cause) = differences.cause() {
-            let write = Write::SetSecurityGroups { arn: balancer.arn.clone(), groups, private_link_rules };
-            self.step(Step::new(write, subject, cause).guarding(&self.stack.authors.of([Shared::Access])));
-        }
+        self.listeners(Some(wanted), live, has_its_groups && has_its_acls);
     }
 
     fn placement(&mut self, wanted: &BalancerSpec, live: &ObservedBalancer) {
         let (arn, found) = (&live.balancer.arn, &live.balancer.spec);
         let authors = self.stack.authors.of([Shared::Placement]);
-        let step = |write, cause| Step::new(write, format!("load balancer {}", found.name), cause).of(&authors);
+        // Listeners and target groups for IPv6 need the load balancer to have it first.
+        let gains_ipv6 = wanted.ip_address_type != IpAddressType::Ipv4
+            && (found.ip_address_type != wanted.ip_address_type
+                || (wanted.source_nat_prefix == Some(Switch::On) && found.source_nat_prefix != Some(Switch::On)));
+        let stage = if gains_ipv6 { Stage::Prepare } else { Stage::Adjust };
+        let step =
+            |write, cause| Step::new(write, format!("load balancer {}", found.name), cause).of(&authors).at(stage);
+        if changes_addresses(wanted, live) && self.awaits_any_node_rules(live) {
+            return;
+        }
         let mut differences = Differences::default();
         differences.compare("subnets", Some(list(subnet_ids(found))), Some(list(subnet_ids(wanted))));
         differences.compare_stated(
@@ -175,7 +164,10 @@ impl Planner<'_> {
             wanted.spec.customer_owned_pool.as_ref(),
         );
         for (old, new) in same_subnets(found, &wanted.spec) {
-            fixed.compare_stated("Elastic IP", old.allocation_id.as_ref(), new.allocation_id.as_ref());
+            fixed.compare("Elastic IP", old.allocation_id.as_ref(), new.allocation_id.as_ref());
+            if found.ip_address_type != IpAddressType::Ipv4 {
+                fixed.compare_stated("IPv6 address", old.ipv6.as_ref(), new.ipv6.as_ref());
+            }
             fixed.compare_stated("private address", old.private_ipv4.as_ref(), new.private_ipv4.as_ref());
         }
         if let Some(changes) = fixed.cause() {
@@ -184,6 +176,12 @@ impl Planner<'_> {
             self.note(Code::NotApplied, &[], message, fix);
         }
     }
+}
+
+/// The targets of a load balancer without security groups admit it by its subnets.
+fn changes_addresses(wanted: &BalancerSpec, live: &ObservedBalancer) -> bool {
+    let found = &live.balancer.spec;
+    live.balancer.security_groups.is_empty() && found.scheme == wanted.scheme && subnet_ids(found) != subnet_ids(wanted)
 }
 
 fn subnet_ids(spec: &BalancerSpec) -> BTreeSet<&String> {

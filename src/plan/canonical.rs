@@ -7,8 +7,7 @@ pub(super) struct Canonical(RuleSpec);
 
 impl Canonical {
     pub(super) fn of(spec: &RuleSpec) -> Self {
-        let mut conditions: Vec<_> = spec.conditions.iter().cloned().map(condition).collect();
-        conditions.sort();
+        let conditions = canonical_conditions(&spec.conditions);
         let mut transforms = spec.transforms.clone();
         transforms.sort();
         Self(RuleSpec { conditions, transforms, actions: actions(&spec.actions) })
@@ -28,6 +27,12 @@ impl Canonical {
                 (wanted, found) => wanted == found,
             }
     }
+}
+
+pub(super) fn canonical_conditions(conditions: &[Condition]) -> Vec<Condition> {
+    let mut conditions: Vec<_> = conditions.iter().cloned().map(condition).collect();
+    conditions.sort();
+    conditions
 }
 
 pub(super) fn without_secret(mut actions: Actions) -> Actions {

@@ -3,36 +3,47 @@
 //! AWS checks a target group only while an action names it, so a new one is first attached without traffic: at
 //! weight 0 where that is accepted, and else by a rule that no request matches.
 
-use lbc_aws::{Actions, Answer, Condition, Forward, Patterns, RuleSpec, Weighted};
+use lbc_aws::{Answer, Condition, Forward, Patterns, Protocol, RuleSpec, Stickiness, Weighted};
 
-use super::ObservedBalancer;
-use super::canonical::Canonical;
+use super::canonical::{Canonical, canonical_conditions};
 use super::describe::describe_conditions;
+use super::memory::member_key;
+use super::observed::RouteRef;
 use super::ordering::Fate;
 use super::planner::Planner;
-use super::readiness::Patience;
+use super::routes::Routes;
 use super::table::{Route, Table};
+use super::verdict::Verdict;
 use crate::diagnostic::Code;
 use crate::model::matching::overlaps;
 
 const MOST_GROUPS_PER_ACTION: usize = 5;
 const MARKER_HEADER: &str = "x-aws-lbc-handover";
 
-/// How a route that is not live yet stands.
-#[derive(Default)]
-struct Verdict {
-    /// Its target groups that are checked before they get traffic.
-    cold: Vec<String>,
-    waits: bool,
-    /// It adds authentication, and so is not kept waiting behind a route that lacks it.
-    urgent: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Attachment {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Attachment {
     AtWeightZero,
+    /// An NLB takes weights for sticky target groups only with stickiness between the groups.
+    AtWeightZeroAndSticky,
     ByTemporaryRule,
     Impossible,
+}
+
+/// Requests that keep their answers while a change waits.
+struct Claim<'a> {
+    conditions: &'a [Condition],
+    /// The live rule that none of them gets past.
+    last: Option<usize>,
+    /// The member whose change it is, as the memory names it.
+    member: Option<String>,
+}
+
+/// A route that waits.
+struct Postponed<'t> {
+    route: Route<'t>,
+    cold: Vec<String>,
+    /// The live rule that answers all its requests meanwhile, and no others.
+    stand_in: Option<usize>,
 }
 
 /// No request comes from an address that is reserved for documentation and carries this header.
@@ -48,56 +59,133 @@ pub(super) fn is_temporary(rule: &RuleSpec) -> bool {
 impl Planner<'_> {
     /// Takes the routes that have to wait out of the table, and keeps the live rules that answer for them. Returns the
     /// temporary rules that this needs.
-    pub(super) fn stage_handovers<'t>(&mut self, table: &mut Table<'t>, balancer: &ObservedBalancer) -> Vec<Route<'t>> {
-        let routes = table.wanted.iter().chain(&table.default);
-        let verdicts: Vec<Option<Verdict>> =
-            routes.map(|route| (route.fate == Fate::New).then(|| self.verdict(route, table, balancer))).collect();
-        if !verdicts.iter().flatten().any(|verdict| verdict.waits) {
-            return Vec::new();
-        }
-        // Rules that swap places can change any request's answer, so then every change waits.
-        let reordering = !table.wanted.iter().filter_map(|route| route.fate.live()).is_sorted();
-        let postponed = self.postpone(table, verdicts, reordering);
-        table.pair_by_conditions();
-        let mut temporary = Vec::new();
-        let mut at_stake: Vec<&[Condition]> = Vec::new();
-        for (route, cold) in &postponed {
-            self.attach(route, cold.clone(), table, &mut temporary);
-            at_stake.push(&route.spec.conditions);
-        }
-        // From the bottom up, since a rule that stays must not get the requests of one above it.
+    pub(super) fn stage_handovers<'t>(&mut self, table: &mut Table<'t>, routes: &Routes<'_>) -> Vec<Route<'t>> {
         let live = table.live;
-        for (index, rule) in live.rules.iter().enumerate().rev().filter(|(_, rule)| !is_temporary(&rule.spec)) {
-            let conditions = &rule.spec.conditions;
-            if table.is_doomed(index) && (reordering || at_stake.iter().any(|other| overlaps(other, conditions))) {
-                table.kept[index] = true;
-                at_stake.push(conditions);
+        let mut claims = Vec::new();
+        for index in self.routes_awaiting_other_ports(table, routes) {
+            match index {
+                Some(index) => table.kept[index] = true,
+                None => table.default = None,
             }
+            let rule = index.map(|index| &live.rules[index]);
+            let member = rule.and_then(|rule| self.memory.owners(&rule.arn)?.first().cloned());
+            claims.push(Claim { conditions: rule.map_or(&[], |rule| &rule.spec.conditions), last: index, member });
         }
+        self.put_logins_before_backends(table, routes);
+        let verdicts = self.verdicts(table, routes);
+        let judged = table.wanted.iter().chain(&table.default).zip(&verdicts);
+        let waiting = judged.filter(|(_, verdict)| verdict.as_ref().is_some_and(|verdict| verdict.waits));
+        let are_blocked: Vec<bool> = waiting.map(|(route, _)| self.is_blocked(route)).collect();
+        // Rules that swap places can change any request's answer, so then every change waits.
+        let reordering =
+            are_blocked.contains(&false) && !table.wanted.iter().filter_map(|route| route.fate.live()).is_sorted();
+        let postponed = if are_blocked.is_empty() { Vec::new() } else { self.postpone(table, verdicts, reordering) };
+        if !(postponed.is_empty() && claims.is_empty()) {
+            table.pair_by_conditions();
+        }
+        let mut temporary = Vec::new();
+        for Postponed { route, cold, stand_in } in &postponed {
+            self.attach(route, cold.clone(), table, &mut temporary);
+            claims.push(Claim {
+                conditions: &route.spec.conditions,
+                last: *stand_in,
+                member: route.owner.map(member_key),
+            });
+        }
+        self.keep_claimed_rules(table, claims, reordering);
         temporary
     }
 
-    /// A new route below a waiting one would get the requests that they share, so it waits too.
+    fn is_blocked(&self, route: &Route<'_>) -> bool {
+        route.owner.is_some_and(|owner| self.plan.blocked.contains(&member_key(owner)))
+    }
+
+    /// From the bottom up, since a rule that stays must not get the requests of one above it.
+    fn keep_claimed_rules<'c, 't: 'c>(&self, table: &mut Table<'t>, mut claims: Vec<Claim<'c>>, reordering: bool) {
+        let live = table.live;
+        for (index, rule) in live.rules.iter().enumerate().rev().filter(|(_, rule)| !is_temporary(&rule.spec)) {
+            let conditions = &rule.spec.conditions;
+            let owners = self.memory.owners(&rule.arn);
+            let is_a_strangers = |member: &String| owners.is_some_and(|owners| !owners.contains(member));
+            let matters = |claim: &Claim<'_>| {
+                claim.last.is_none_or(|last| index < last)
+                    && !claim.member.as_ref().is_some_and(|one| self.plan.blocked.contains(one) && is_a_strangers(one))
+                    && overlaps(claim.conditions, conditions)
+            };
+            if (reordering || claims.iter().any(matters)) && table.is_doomed(index) && !table.is_restricted(index) {
+                table.kept[index] = true;
+                claims.push(Claim {
+                    conditions,
+                    last: None,
+                    member: owners.and_then(|owners| owners.first().cloned()),
+                });
+            }
+        }
+    }
+
+    /// The live rules, and `None` for the default actions, whose member is moving them to a port that does not serve yet.
+    fn routes_awaiting_other_ports(&mut self, table: &Table<'_>, routes: &Routes<'_>) -> Vec<Option<usize>> {
+        let listener = &table.live.listener;
+        let port = listener.spec.port;
+        let mut awaiting = Vec::new();
+        for (index, rule) in table.live.rules.iter().enumerate() {
+            let old = RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions };
+            let goes = table.is_doomed(index) && !is_temporary(&rule.spec);
+            if goes && self.awaits_another_port(&rule.arn, old, port, routes) {
+                awaiting.push(Some(index));
+            }
+        }
+        let old = RouteRef { conditions: &[], actions: &listener.spec.default_actions };
+        let goes = table.default.as_ref().is_some_and(|new| new.owner.is_none());
+        if goes && self.awaits_another_port(&listener.arn, old, port, routes) {
+            awaiting.push(None);
+        }
+        awaiting
+    }
+
+    /// A new route below a waiting one would get the requests that they share, so it waits too, unless the waiting one
+    /// is another member's, and either has a rule that goes on taking those or has no end to its wait in sight.
     fn postpone<'t>(
         &mut self,
         table: &mut Table<'t>,
         verdicts: Vec<Option<Verdict>>,
         reordering: bool,
-    ) -> Vec<(Route<'t>, Vec<String>)> {
-        let mut postponed: Vec<(Route<'t>, Vec<String>)> = Vec::new();
-        for (route, verdict) in std::mem::take(&mut table.wanted).into_iter().chain(table.default.take()).zip(verdicts)
-        {
+    ) -> Vec<Postponed<'t>> {
+        let stand_in = |(route, verdict): (&Route<'t>, &Option<Verdict>)| {
+            let index = table.former(route).filter(|_| verdict.as_ref().is_some_and(|one| one.has_stand_in))?.0?;
+            let owners = self.memory.owners(&table.live.rules[index].arn)?;
+            owners.contains(&member_key(route.owner?)).then_some(index)
+        };
+        let stand_ins: Vec<_> = table.wanted.iter().chain(&table.default).zip(&verdicts).map(stand_in).collect();
+        let routes = std::mem::take(&mut table.wanted).into_iter().chain(table.default.take());
+        let mut postponed: Vec<Postponed<'t>> = Vec::new();
+        for ((route, verdict), stand_in) in routes.zip(verdicts).zip(stand_ins) {
             let conditions = &route.spec.conditions;
-            let is_behind = || postponed.iter().any(|(above, _)| overlaps(&above.spec.conditions, conditions));
+            // A default that is given up is its last owner's change. One that all share, such as a redirect, is everybody's.
+            let last_owner = || self.memory.default_owner(&table.live.listener.arn)?.first().cloned();
+            let author = route.owner.map(member_key).or_else(last_owner);
+            let is_in_the_way = |above: &&Postponed<'t>| {
+                let theirs = &above.route.spec.conditions;
+                let gives_way = above.stand_in.is_some()
+                    || (self.is_blocked(&above.route) && above.route.spec.actions.auth.is_none());
+                let is_covered = gives_way
+                    && author.is_some()
+                    && above.route.owner.map(member_key) != author
+                    && canonical_conditions(theirs) != canonical_conditions(conditions);
+                !is_covered && overlaps(theirs, conditions)
+            };
+            let above = verdict.as_ref().filter(|one| !one.urgent).and_then(|_| postponed.iter().find(is_in_the_way));
             match verdict {
-                Some(Verdict { cold, waits, urgent }) if waits || reordering || (!urgent && is_behind()) => {
+                Some(Verdict { cold, waits, .. }) if waits || reordering || above.is_some() => {
                     if let Some(owner) = route.owner.filter(|_| !waits && !conditions.is_empty()) {
+                        let other = above.and_then(|above| above.route.owner);
+                        let other = other.map_or("another member".into(), ToString::to_string);
                         let rule = describe_conditions(conditions);
                         let message =
-                            format!("the rule for {rule} follows once another rule's new targets are healthy");
-                        self.note(Code::HandingOver, std::slice::from_ref(owner), message, "none is needed");
+                            format!("the rule for {rule} follows once the new targets of a rule of {other} can serve");
+                        self.note(Code::HandingOver, std::slice::from_ref(owner), message, "see that object's events");
                     }
-                    postponed.push((route, cold));
+                    postponed.push(Postponed { route, cold, stand_in });
                 }
                 _ if conditions.is_empty() => table.default = Some(route),
                 _ => table.wanted.push(route),
@@ -109,44 +197,9 @@ impl Planner<'_> {
         postponed
     }
 
-    fn verdict(&mut self, route: &Route<'_>, table: &Table<'_>, balancer: &ObservedBalancer) -> Verdict {
-        let (live, is_default) = (table.live, route.spec.conditions.is_empty());
-        let cold: Vec<String> =
-            route.spec.actions.serving_groups().filter(|arn| self.is_cold(arn, balancer)).cloned().collect();
-        if cold.is_empty() && route.spec.actions.auth.is_none() {
-            return Verdict::default();
-        }
-        let overlapping = (0..live.rules.len()).filter(|index| {
-            let spec = &live.rules[*index].spec;
-            !is_temporary(spec) && overlaps(&spec.conditions, &route.spec.conditions)
-        });
-        let (doomed, staying): (Vec<usize>, Vec<usize>) = overlapping.partition(|index| table.is_doomed(*index));
-        let former = table.former(route).map(|(_, spec)| spec);
-        let live_default = &live.listener.spec.default_actions;
-        let mut at_stake: Vec<&Actions> = doomed.iter().map(|index| &live.rules[*index].spec.actions).collect();
-        at_stake.extend(table.default.is_some().then_some(live_default));
-        let urgent =
-            former.is_none() && route.spec.actions.auth.is_some() && at_stake.iter().all(|old| old.auth.is_none());
-        let wider = staying.iter().map(|index| &live.rules[*index].spec.actions).chain([live_default]);
-        let patience = if urgent || cold.is_empty() {
-            None
-        } else if self.any_serves(at_stake.iter().copied()) {
-            Some(Patience::Full)
-        } else {
-            (!is_default && former.is_none() && self.any_serves(wider)).then_some(Patience::Brief)
-        };
-        let Some(patience) = patience else { return Verdict { urgent, ..Verdict::default() } };
-        let way = self.attachment(&cold, serving(former.as_ref()).len(), live.listener.spec.protocol.is_http());
-        let mut waits = false;
-        for arn in &cold {
-            waits |= !self.is_warm(arn, patience, way != Attachment::Impossible, route.owner);
-        }
-        Verdict { cold, waits, urgent }
-    }
-
     /// Has AWS check a waiting route's target groups, while the rule that it replaces goes on answering.
     fn attach<'t>(
-        &self,
+        &mut self,
         route: &Route<'t>,
         mut cold: Vec<String>,
         table: &mut Table<'t>,
@@ -154,21 +207,25 @@ impl Planner<'_> {
     ) {
         let former = table.former(route);
         let mut weighted = serving(former.as_ref().map(|(_, spec)| spec));
-        let way = self.attachment(&cold, weighted.len(), table.live.listener.spec.protocol.is_http());
+        let way = self.attachment(&cold, weighted.len(), table.live.listener.spec.protocol);
         // Attaching waits for the targets, which spares two writes where there turn out to be none.
-        cold.retain(|arn| way != Attachment::Impossible && self.binding_of(arn).is_some_and(|binding| binding.settled));
+        cold.retain(|arn| way != Attachment::Impossible && self.is_filled(arn));
         if let Some((index, old)) = former {
             let mut stand_in = Route { spec: old.clone(), ..route.clone() };
             let actions = &mut stand_in.spec.actions;
             actions.auth = route.spec.actions.auth.clone().or(actions.auth.take());
-            if way == Attachment::AtWeightZero && !cold.is_empty() {
+            if matches!(way, Attachment::AtWeightZero | Attachment::AtWeightZeroAndSticky) && !cold.is_empty() {
                 weighted.iter_mut().for_each(|one| one.weight = one.weight.or(Some(1)));
                 cold.retain(|arn| !weighted.iter().any(|one| one.group == *arn));
                 weighted.extend(cold.iter().map(|arn| Weighted { group: arn.clone(), weight: Some(0) }));
                 stand_in.attaches = std::mem::take(&mut cold);
             }
-            if let (Answer::Forward(Forward { groups, .. }), false) = (&mut actions.answer, weighted.is_empty()) {
+            if let (Answer::Forward(Forward { groups, stickiness }), false) = (&mut actions.answer, weighted.is_empty())
+            {
                 *groups = weighted;
+                if way == Attachment::AtWeightZeroAndSticky && !stand_in.attaches.is_empty() {
+                    *stickiness = Some(Stickiness { enabled: true, seconds: None });
+                }
             }
             let in_place = Canonical::of(&stand_in.spec).is_met_by(&Canonical::of(&old));
             match index {
@@ -189,12 +246,14 @@ impl Planner<'_> {
         }
     }
 
-    fn attachment(&self, cold: &[String], serving: usize, is_alb: bool) -> Attachment {
+    /// Each refusal moves on to the next way.
+    pub(super) fn attachment(&self, cold: &[String], serving: usize, protocol: Protocol) -> Attachment {
         let refusals = cold.iter().filter_map(|arn| self.progress.attach_refusals.get(arn)).max().copied().unwrap_or(0);
         let weights_fit = serving > 0 && serving + cold.len() <= MOST_GROUPS_PER_ACTION;
         match refusals.saturating_add(u8::from(!weights_fit)) {
             0 => Attachment::AtWeightZero,
-            1 if is_alb => Attachment::ByTemporaryRule,
+            1 if protocol.is_http() => Attachment::ByTemporaryRule,
+            1 if weights_fit && protocol != Protocol::Tls => Attachment::AtWeightZeroAndSticky,
             _ => Attachment::Impossible,
         }
     }

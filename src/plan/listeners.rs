@@ -1,62 +1,103 @@
-//! Listeners, their TLS settings and their certificates.
+//! Listeners and their TLS settings.
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Actions, AlpnPolicy, Answer, ListenerSpec, MutualTls, Protocol};
+use lbc_aws::{Actions, AlpnPolicy, Answer, BalancerKind, ListenerSpec, MutualTls, Protocol};
 
 use super::attributes::{AttributesOf, Bearer};
 use super::describe::{Differences, describe_actions};
 use super::memory::member_key;
 use super::planner::Planner;
+use super::ports::redirect_port;
+use super::retire::UNWANTED;
 use super::routes::Routes;
-use super::step::OnRefusal;
+use super::step::{OnRefusal, Stage};
 use super::tags::Tagged;
 use super::{ObservedBalancer, ObservedListener, Read, Step, Write};
-use crate::model::{Listener, Shared};
+use crate::model::{Balancer, Listener, Rule, Shared};
 
 pub(super) fn subject(spec: &ListenerSpec<impl Sized>) -> String {
     format!("listener {}:{}", spec.protocol, spec.port)
 }
 
 impl Planner<'_> {
-    /// `may_open` is false while a protection that was asked for is not in place.
-    pub(super) fn listeners(&mut self, wanted: &[Listener], live: &ObservedBalancer, may_open: bool) {
+    /// Without `balancer`, all members are held. `may_open` is false while a restriction is not in place.
+    pub(super) fn listeners(&mut self, balancer: Option<&Balancer>, live: &ObservedBalancer, may_open: bool) {
         self.read_tags(live);
-        let mut routes = Routes::new(self, wanted, live);
+        let wanted = balancer.map_or(&[][..], |balancer| &balancer.listeners);
+        let is_unwanted =
+            |found: &&ObservedListener| !wanted.iter().any(|one| one.spec.port == found.listener.spec.port);
+        let unwanted: Vec<&ObservedListener> = live.listeners.iter().filter(is_unwanted).collect();
+        let is_missing = |port: u16| wanted.iter().any(|one| one.spec.port == port) && live.listener(port).is_none();
+        if balancer.is_some() && live.balancer.spec.kind == BalancerKind::Network {
+            self.memory.new_ports.extend(wanted.iter().map(|one| one.spec.port).filter(|port| is_missing(*port)));
+            self.memory.new_ports.retain(|_| !unwanted.is_empty());
+        }
+        let mut routes = Routes::new(self, balancer, live);
         for listener in wanted {
-            match live.listener(listener.spec.port) {
+            let port = listener.spec.port;
+            let redirects_nowhere = redirect_port(&listener.spec.default_actions, port).is_some_and(is_missing);
+            match live.listener(port) {
                 Some(found) => self.update_listener(listener, found, &mut routes),
-                None if may_open => self.create_listener(listener, live),
+                None if may_open && !self.admits_strangers(port) && !redirects_nowhere => {
+                    self.create_listener(listener, &routes);
+                }
                 None => {}
             }
         }
-        for found in &live.listeners {
-            let unwanted = !wanted.iter().any(|listener| listener.spec.port == found.listener.spec.port);
-            if unwanted && self.is_listener_for_the_held(found) {
-                self.routes(None, found, &found.listener.spec, &mut routes);
-            }
-        }
+        // An old port closes only when all new ones are open, unless it is in their way.
+        let may_close = self.setbacks.listeners_full || !wanted.iter().any(|one| is_missing(one.spec.port));
+        unwanted.into_iter().for_each(|found| self.close_listener(found, &mut routes, may_close));
     }
 
-    pub(super) fn is_listener_for_the_held(&self, live: &ObservedListener) -> bool {
-        self.is_for_the_held(self.memory.owners(&live.listener.arn), &[])
+    fn close_listener(&mut self, live: &ObservedListener, routes: &mut Routes, may_close: bool) {
+        let (arn, spec) = (&live.listener.arn, &live.listener.spec);
+        let close = |cause| Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), cause);
+        // An NLB has no way to answer with an error.
+        if !spec.protocol.is_http() && self.stack.revoked.contains(arn) {
+            self.step(close("its backend may no longer be used").at(Stage::Restrict));
+            return;
+        }
+        let owners = self.memory.owners(arn);
+        if self.is_for_the_held(owners, &[]) {
+            return self.routes(None, live, spec, routes);
+        }
+        if self.spares_addition(arn, || subject(spec)) {
+            return;
+        }
+        if !self.setbacks.listeners_full
+            && live.routes().any(|(arn, route)| self.awaits_another_port(arn, route, spec.port, routes))
+        {
+            return self.routes(None, live, spec, routes);
+        }
+        if may_close {
+            self.tell_of_removal(arn, &subject(spec));
+            self.step(close(UNWANTED));
+        }
     }
 
     /// Only an edit or somebody else can make these tags wrong, so a restart need not read them.
     fn read_tags(&mut self, live: &ObservedBalancer) {
-        if !self.policy.tag_listeners_and_rules || (self.repairing && !self.situation.sweeping) {
+        if !self.policy.tag_listeners_and_rules || (self.occasion.repairing && !self.situation.sweeping) {
             return;
         }
         let arns =
             live.listeners.iter().flat_map(|one| one.rules.iter().map(|rule| &rule.arn).chain([&one.listener.arn]));
-        let unread: Vec<String> = arns.filter(|arn| !self.observed.tags.contains_key(*arn)).cloned().collect();
-        self.known(unread.is_empty().then_some(()), || Read::Tags(unread));
+        for arn in arns {
+            self.known(self.observed.tags.get(arn), || Read::Tags(vec![arn.clone()]));
+        }
     }
 
-    fn create_listener(&mut self, wanted: &Listener, balancer: &ObservedBalancer) {
+    fn create_listener(&mut self, wanted: &Listener, routes: &Routes<'_>) {
+        // An NLB's listener cannot be without its target group.
+        if routes.has_rival && !wanted.spec.protocol.is_http() {
+            return;
+        }
+        let balancer = routes.balancer;
         let Some(mut actions) = self.resolve(&wanted.spec.default_actions) else { return };
-        // Until the rules exist, the default backend would answer for their paths without their authentication.
-        if !actions.weighted().is_empty() && wanted.rules.iter().any(|rule| rule.spec.actions.auth.is_some()) {
+        // Until the rules exist, the default backend would answer for their paths without their login or refusal.
+        let guards = |rule: &Rule| rule.spec.actions.auth.is_some() || rule.spec.actions.weighted().is_empty();
+        if !actions.weighted().is_empty() && (routes.has_rival || wanted.rules.iter().any(guards)) {
             actions = Answer::plain_text(404, None).into();
         }
         let cause = format!("by default, {}", describe_actions(&actions));
@@ -70,74 +111,57 @@ impl Planner<'_> {
         let (arn, found) = (live.listener.arn.as_str(), &live.listener.spec);
         let subject = || subject(found);
         let held: BTreeSet<String> = self.memory.owners(arn).map_or(self.held.clone(), |owners| owners & &self.held);
-        let shared_with_the_held = !held.is_empty() || wanted.keeps_certificates;
-        self.memory.set_owners(arn, wanted.owners.iter().map(member_key).chain(held));
+        self.memory.set_owners(arn, wanted.owners.iter().map(member_key).chain(held.iter().cloned()));
         if let Some(tags) = self.observed.tags.get(arn).filter(|_| self.policy.tag_listeners_and_rules) {
             let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };
             self.tags(tagged, &self.tracked(&wanted.resource, &wanted.tags));
         }
 
-        let is_wanted = |arn: &String| wanted.certificates.iter().any(|certificate| certificate.arn == *arn);
-        let kept = found.default_certificate.clone().filter(|arn| shared_with_the_held && !is_wanted(arn));
-        let default_certificate = kept.or_else(|| wanted.certificates.first().map(|first| first.arn.clone()));
+        let default_certificate = self.default_certificate(wanted, live, &held);
         let spec = settings(wanted, default_certificate, found.default_actions.clone());
         if spec.protocol != found.protocol {
             return self.routes(Some(wanted), live, &spec, routes);
         }
-        let owners = &wanted.owners[..];
-        let resource =
-            AttributesOf { bearer: Bearer::Listener, arn, subject: &subject, owners, on_refusal: OnRefusal::Report };
         if spec.protocol != Protocol::Tls {
-            self.attributes(resource, &wanted.attributes);
+            let resource = AttributesOf {
+                bearer: Bearer::Listener,
+                arn,
+                subject: &subject,
+                owners: &wanted.owners,
+                on_refusal: OnRefusal::Report,
+                has_traffic: true,
+            };
+            self.attributes(&resource, &wanted.attributes);
         }
         if spec.protocol.is_secure() || self.setbacks.lost_tls.contains(arn) {
-            self.certificates(wanted, live, shared_with_the_held);
+            self.certificates(wanted, live, &held);
         }
-        if let Some(cause) = settings_change(found, &spec) {
-            let unverified =
-                matches!(spec.mutual_tls, Some(MutualTls::Verify { .. })) && spec.mutual_tls != found.mutual_tls;
-            let policy_changes = spec.ssl_policy.is_some() && spec.ssl_policy != found.ssl_policy;
-            let stricter = [(policy_changes, Shared::TlsPolicy(spec.port)), (unverified, Shared::MutualTls(spec.port))];
-            let authors =
-                self.stack.authors.of(stricter.into_iter().filter_map(|(changes, one)| changes.then_some(one)));
-            let step = Step::new(Write::ModifyListener { arn: arn.into(), spec }, subject(), cause);
-            let step = if authors.is_empty() { step.of(owners) } else { step.guarding(&authors) };
-            // Routes follow in the next round; or, if that was refused, now, unless they would go unprotected.
-            if self.step(step) || (unverified && authors.iter().all(|author| !self.stack.is_held(author))) {
-                return;
-            }
+        if self.tls_settings(wanted, live, spec) {
+            self.routes(Some(wanted), live, found, routes);
         }
-        self.routes(Some(wanted), live, found, routes);
     }
 
-    /// As upstream does, the list holds every certificate, the default one too.
-    fn certificates(&mut self, wanted: &Listener, live: &ObservedListener, shared_with_the_held: bool) {
+    /// Returns whether the routes may change in this round.
+    fn tls_settings(&mut self, wanted: &Listener, live: &ObservedListener, spec: ListenerSpec) -> bool {
         let (arn, found) = (&live.listener.arn, &live.listener.spec);
-        let listed = self.observed.details.certificates.get(arn);
-        let Some(listed) = self.known(listed, || Read::Certificates(arn.clone())) else { return };
-        let mut seen = BTreeSet::new();
-        let distinct: Vec<_> = wanted.certificates.iter().filter(|certificate| seen.insert(&certificate.arn)).collect();
-        let stale = listed.iter().filter(|one| !seen.contains(one) && found.default_certificate.as_ref() != Some(one));
-        let stale: Vec<&String> = stale.filter(|_| !shared_with_the_held).collect();
-        let mut adding = false;
-        for certificate in distinct.into_iter().filter(|certificate| !listed.contains(&certificate.arn)) {
-            let write = Write::AddCertificate { listener: arn.clone(), certificate: certificate.arn.clone() };
-            let owners = wanted.certificates.iter().filter(|one| one.arn == certificate.arn).map(|one| &one.owner);
-            // On a full listener, removing the stale ones is what makes room.
-            let on_refusal =
-                if stale.is_empty() || !self.setbacks.certificates_full { OnRefusal::Hold } else { OnRefusal::Report };
-            let step = Step::new(write, subject(found), format!("add certificate {}", certificate.arn));
-            adding |= self.step(step.of(owners).or(on_refusal));
+        let subject = subject(found);
+        let verifies = |spec: &ListenerSpec| matches!(spec.mutual_tls, Some(MutualTls::Verify { .. }));
+        let Some(cause) = settings_change(found, &spec) else { return true };
+        let unverified = verifies(&spec) && spec.mutual_tls != found.mutual_tls;
+        let stops_verifying = verifies(found) && spec.mutual_tls.is_some() && !verifies(&spec);
+        let policy_changes = spec.ssl_policy.is_some() && spec.ssl_policy != found.ssl_policy;
+        let stricter = [(policy_changes, Shared::TlsPolicy(spec.port)), (unverified, Shared::MutualTls(spec.port))];
+        let stricter: Vec<Shared> = stricter.into_iter().filter_map(|(changes, one)| changes.then_some(one)).collect();
+        let step = Step::new(Write::ModifyListener { arn: arn.clone(), spec }, &subject, cause);
+        if stricter.is_empty() || stops_verifying {
+            self.step(step.of(&wanted.owners).at(Stage::Adjust));
+            return true;
         }
-        for certificate in stale.into_iter().filter(|_| !adding || self.setbacks.certificates_full).collect::<Vec<_>>()
-        {
-            let write = Write::RemoveCertificate { listener: arn.clone(), certificate: certificate.clone() };
-            let step = Step::new(write, subject(found), format!("remove certificate {certificate}")).of(&wanted.owners);
-            // Ahead of the additions that wait for the room.
-            if self.step(step) && adding {
-                self.plan.chains.rotate_right(1);
-            }
-        }
+        let step = self.guarding(step, stricter).at(Stage::Restrict);
+        let authors = step.owners.clone();
+        let step = if authors.is_empty() { step.of(&wanted.owners) } else { step };
+        // Routes follow in the next round; or, if that was refused, now, unless they would go unprotected.
+        !(self.step(step) || (unverified && authors.iter().all(|author| !self.stack.is_held(author))))
     }
 }
 

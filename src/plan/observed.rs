@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lbc_aws::{
-    Actions, Attributes, Listener, LoadBalancer, Protection, Rule, SecurityGroup, Tags, Target, TargetGroup,
+    Actions, Attributes, Condition, Listener, LoadBalancer, Protection, Rule, SecurityGroup, Tags, Target, TargetGroup,
     TargetHealth,
 };
 
@@ -63,14 +63,18 @@ pub struct Details {
     pub capacities: BTreeMap<String, Option<i32>>,
     /// Of the target groups whose target is an ALB.
     pub targets: BTreeMap<String, Vec<Target>>,
-    /// This and the next change by themselves, and last for one run.
+    /// This and the next two change by themselves, and last for one run.
     pub health: BTreeMap<String, Vec<TargetHealth>>,
     pub states_read: BTreeSet<String>,
+    /// Whether ACM has issued each certificate.
+    pub issued: BTreeMap<String, bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Read {
     Tags(Vec<String>),
+    /// The tags of resources that are about to be deleted, by ARN or security group id.
+    Owners(Vec<String>),
     Attributes(Attributed, String),
     Certificates(String),
     WebAcl(String),
@@ -81,12 +85,14 @@ pub enum Read {
     Targets(String),
     Health(String),
     State(String),
+    Issued(String),
 }
 
 /// The answer to a [`Read`] of the same name, with the ARN that it is about.
 #[derive(Clone, Debug)]
 pub enum Detail {
     Tags(BTreeMap<String, Tags>),
+    Owners(BTreeMap<String, Tags>),
     Attributes(String, Attributes),
     Certificates(String, Vec<String>),
     WebAcl(String, Option<String>),
@@ -97,9 +103,26 @@ pub enum Detail {
     Targets(String, Vec<Target>),
     Health(String, Vec<TargetHealth>),
     State(String, Option<lbc_aws::BalancerState>),
+    Issued(String, bool),
+}
+
+/// A rule, or a listener's default actions, which have no conditions.
+#[derive(Clone, Copy)]
+pub(super) struct RouteRef<'a> {
+    pub conditions: &'a [Condition],
+    pub actions: &'a Actions,
 }
 
 impl ObservedListener {
+    /// Those that requests can match, each with the ARN of its rule or listener.
+    pub(super) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
+        let rules = self.rules.iter().filter(|rule| !super::handover::is_temporary(&rule.spec));
+        let default = RouteRef { conditions: &[], actions: &self.listener.spec.default_actions };
+        rules
+            .map(|rule| (&rule.arn, RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions }))
+            .chain([(&self.listener.arn, default)])
+    }
+
     pub fn actions(&self) -> impl Iterator<Item = &Actions> {
         self.rules.iter().map(|rule| &rule.spec.actions).chain([&self.listener.spec.default_actions])
     }
@@ -112,6 +135,12 @@ impl ObservedBalancer {
 
     pub fn uses(&self, group_arn: &str) -> bool {
         self.actions().flat_map(Actions::groups).any(|arn| arn == group_arn)
+    }
+
+    /// Whether requests reach the target group, which AWS then checks.
+    pub(super) fn forwards_to(&self, group_arn: &str) -> bool {
+        let routes = self.listeners.iter().flat_map(ObservedListener::routes);
+        routes.flat_map(|(_, route)| route.actions.serving_groups()).any(|arn| arn == group_arn)
     }
 
     pub fn listener(&self, port: u16) -> Option<&ObservedListener> {
@@ -153,9 +182,9 @@ impl Observed {
         self.security_groups.iter().find(|group| attached(&group.id)).or(self.security_groups.first())
     }
 
-    /// The view that a front end builds against. Of two load balancers in one role, it has the one that `published`
+    /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the one that `published`
     /// does not name: the successor.
-    pub fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
+    pub(super) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
         let mut balancers: Vec<_> = self.balancers.iter().collect();
         balancers.sort_by_key(|live| !published.contains(&live.balancer.dns_name.to_lowercase()));
         let tracking = id.tracking_tags("", "");
@@ -173,6 +202,7 @@ impl Observed {
             managed_group_id: managed.map(|group| group.id.clone()),
             managed_group_inbound: managed.iter().flat_map(|one| &one.inbound).map(|r| r.permission.clone()).collect(),
             shared_group_id: self.shared_group.as_ref().map(|group| group.id.clone()),
+            ..Live::default()
         }
     }
 
@@ -180,6 +210,8 @@ impl Observed {
         let details = &mut self.details;
         match detail {
             Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
+            Detail::Owners(_) => {}
+            Detail::Issued(arn, value) => details.issued.extend([(arn, value)]),
             Detail::Attributes(arn, value) => drop(details.attributes.insert(arn, value)),
             Detail::Certificates(arn, value) => drop(details.certificates.insert(arn, value)),
             Detail::WebAcl(arn, value) => drop(details.web_acls.insert(arn, value)),

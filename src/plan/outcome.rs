@@ -1,11 +1,11 @@
 //! How a run, or one of its tasks, went.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lbc_aws::{BalancerState, ErrorKind};
 
-use super::{ObservedBalancer, Step};
+use super::{Need, ObservedBalancer, Step};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 #[derive(Clone, Debug)]
@@ -69,8 +69,8 @@ pub struct Outcome {
     pub addresses: Vec<Address>,
     /// The members whose status may show `addresses`.
     pub served: Vec<ObjectRef>,
-    /// Members that need something which another load balancer has.
-    pub displaced: BTreeSet<ObjectRef>,
+    /// What members were refused because another load balancer has it.
+    pub needs: BTreeMap<ObjectRef, BTreeSet<Need>>,
     /// Something is under way; look again after this long.
     pub wait: Option<Duration>,
     /// Something was refused; try again with backoff.
@@ -79,6 +79,8 @@ pub struct Outcome {
     pub incomplete: bool,
     /// What was believed of the stack may be wrong.
     pub doubt: Doubt,
+    /// A write got no clear answer, so a read just after it may not show what it did.
+    pub uncertain: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,4 +91,6 @@ pub enum Doubt {
     Contents,
     /// Even which load balancers, target groups and security groups exist.
     Existence,
+    /// Even whose they are.
+    Ownership,
 }

@@ -9,6 +9,8 @@ use super::{Attributed, ObservedBalancer, Read};
 use crate::diagnostic::Code;
 use crate::model::{Balancer, GroupRef, TargetGroup};
 
+const CONSENT: &str = "the end of deletion protection";
+
 #[derive(Default)]
 pub(super) struct Pairing<'a> {
     /// By resource tag.
@@ -32,9 +34,27 @@ impl<'a> Planner<'a> {
             let paired = fitting.or_else(|| candidates.clone().find(|live| self.is_irreplaceable(live, wanted)));
             self.pairs.balancers.extend(paired.map(|live| (wanted.resource.as_str(), live)));
         }
+        for live in observed
+            .balancers
+            .iter()
+            .filter(|live| self.situation.published.contains(&live.balancer.dns_name.to_lowercase()))
+        {
+            self.memory.reinstate(&live.balancer.arn);
+        }
         let paired = |live: &ObservedBalancer| self.pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
         let outgoing = observed.balancers.iter().filter(|live| !paired(live));
         self.pairs.outgoing = outgoing.filter(|_| !stack.balancers.is_empty() || stack.members.is_empty()).collect();
+        // Protection may be switched on again for the successor while its predecessor waits for DNS.
+        for live in &observed.balancers {
+            let successor = self.pairs.balancers.get(observed.role_of(&stack.id, live));
+            let is_replaced = successor.is_some_and(|new| !std::ptr::eq(*new, live));
+            let consents = if stack.balancers.is_empty() {
+                self.memory.was_stated(&live.balancer.arn, CONSENT)
+            } else {
+                is_replaced && self.may_unprotect(live)
+            };
+            self.memory.set_stated(&live.balancer.arn, CONSENT, consents);
+        }
         for wanted in &stack.target_groups {
             let paired = self.group_for(wanted);
             self.pairs.groups.extend(paired.map(|live| (wanted.resource.as_str(), live)));
@@ -53,19 +73,21 @@ impl<'a> Planner<'a> {
         Some(attributes.get(Balancer::DELETION_PROTECTION).is_some_and(|value| value.eq_ignore_ascii_case("true")))
     }
 
-    /// Whether a manifest says in so many words that this load balancer is not to be protected.
+    /// Whether a manifest says, or said when it was replaced, that this load balancer is not to be protected.
     pub(super) fn may_unprotect(&self, live: &ObservedBalancer) -> bool {
         let role = self.observed.role_of(&self.stack.id, live);
         let wanted = self.stack.balancers.iter().find(|wanted| wanted.resource == role);
         let stated = wanted.and_then(|wanted| wanted.attributes.get(Balancer::DELETION_PROTECTION));
-        self.situation.unprotect || stated.is_some_and(|value| value.eq_ignore_ascii_case("false"))
+        self.situation.unprotect
+            || self.memory.was_stated(&live.balancer.arn, CONSENT)
+            || stated.is_some_and(|value| value.eq_ignore_ascii_case("false"))
     }
 
     /// Whether a load balancer of the wrong scheme has to stay as it is.
     fn is_irreplaceable(&mut self, live: &ObservedBalancer, wanted: &Balancer) -> bool {
         let spec = &live.balancer.spec;
         let change = format!("making load balancer {} {} means replacing it", spec.name, wanted.spec.scheme);
-        if !self.held.is_empty() {
+        if self.holds_anyone_who_stays() {
             let message = format!("{change}, and a new one would lack the routes of the members that are held");
             self.note(Code::NotApplied, &[], message, "mend or delete the held members; their events say how");
             return true;
@@ -79,10 +101,16 @@ impl<'a> Planner<'a> {
         protected.is_none()
     }
 
-    /// The outgoing load balancer that has the name which this one needs.
+    /// A member that is on its way to another stack needs no place on a new load balancer.
+    pub(super) fn holds_anyone_who_stays(&self) -> bool {
+        let stack = self.stack;
+        stack.members.iter().any(|member| stack.is_held(member) && !self.situation.leaving.contains(member))
+    }
+
+    /// The outgoing load balancer that has the name which this one needs. Any name will do for one that the user has not chosen.
     pub(super) fn namesake(&self, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
         let mut outgoing = self.pairs.outgoing.iter().copied();
-        outgoing.find(|live| live.balancer.spec.name.eq_ignore_ascii_case(&wanted.spec.name))
+        outgoing.find(|live| wanted.named_by_user && live.balancer.spec.name.eq_ignore_ascii_case(&wanted.spec.name))
     }
 
     fn group_for(&self, wanted: &TargetGroup) -> Option<&'a lbc_aws::TargetGroup> {

@@ -1,15 +1,17 @@
 //! One round of planning.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
-use super::memory::member_key;
+use lbc_aws::Permission;
+
+use super::memory::{elapsed, member_key};
 use super::pairing::Pairing;
 use super::run::Setbacks;
 use super::step::OnRefusal;
 use super::{Address, Memory, Observed, Policy, Progress, Read, Situation, Step};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::{Shared, Stack, StackKind};
+use crate::model::{Shared, Stack, StackId, StackKind};
 
 type Pairs = BTreeMap<String, String>;
 
@@ -29,6 +31,27 @@ pub(super) struct Plan {
     pub addresses: Vec<Address>,
     /// Members whose status must keep its old address for now.
     pub unready: BTreeSet<ObjectRef>,
+    /// Members with a change that waits for something other than AWS. No other member waits along with them.
+    pub blocked: BTreeSet<String>,
+    /// Target groups in use that are to be reached from another address, or on another port.
+    pub redirected_groups: BTreeSet<String>,
+    /// Something that a new load balancer needs could not be read, so the old one does not make way yet.
+    pub successor_is_in_doubt: bool,
+    /// What the managed security group admits and should not.
+    pub stale_sources: Vec<Permission>,
+}
+
+/// How this run stands to the last one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Occasion {
+    /// A manifest has changed, which ends what somebody else has added.
+    pub edited: bool,
+    /// The desired state was reached before, so what differs now is somebody else's doing.
+    pub repairing: bool,
+    /// The last run ended, so the memory knows of every rule and listener that it made.
+    pub remembers: bool,
+    /// The memory is from version 0.1, which recorded no sources and reset no attributes.
+    pub upgraded: bool,
 }
 
 pub(super) struct Planner<'a> {
@@ -39,9 +62,8 @@ pub(super) struct Planner<'a> {
     pub progress: &'a Progress,
     pub setbacks: &'a Setbacks,
     pub memory: &'a mut Memory,
-    pub now: Instant,
-    /// The desired state was reached before, so what differs now is somebody else's doing.
-    pub repairing: bool,
+    pub now: SystemTime,
+    pub occasion: Occasion,
     /// The held members, as the memory names them.
     pub held: BTreeSet<String>,
     pub pairs: Pairing<'a>,
@@ -52,18 +74,31 @@ impl<'a> Planner<'a> {
     pub(super) fn plan(mut self) -> Plan {
         let stack = self.stack;
         self.held = stack.members.iter().filter(|member| stack.is_held(member)).map(member_key).collect();
+        self.memory.grants.extend(stack.grants.iter().cloned());
+        self.memory.restrictions.extend(stack.restrictions.clone());
+        self.memory.configured = stack.configured.clone().or(self.memory.configured.take());
+        self.memory.tag_keys.extend(stack.tag_keys().cloned());
         self.pair();
-        // Target groups have one owner each, so a tag that AWS refuses shows whose it is before it spoils what is shared.
+        self.note_inheritance();
+        self.note_revoked_groups();
         self.target_groups();
         self.security_groups();
         self.bindings();
         self.balancers();
         self.addresses();
         // Nothing is taken away while something is still being built.
-        if self.plan.chains.is_empty() {
+        if self.plan.chains.is_empty() && (stack.members.is_empty() || !self.situation.may_lag) {
             self.retire();
         }
-        self.plan
+        let mut plan = self.plan;
+        let stage = |chain: &Vec<Step>| chain.first().map(|step| step.stage);
+        let earliest = plan.chains.iter().map(stage).min();
+        plan.chains.retain(|chain| Some(stage(chain)) == earliest);
+        // What waits now may have its way by the next round.
+        if !plan.chains.is_empty() {
+            plan.notes.retain(|note| !matches!(note.code, Code::HandingOver | Code::HandoverStalled));
+        }
+        plan
     }
 
     /// Adds a chain, unless one of its writes has already failed in this run.
@@ -79,8 +114,18 @@ impl<'a> Planner<'a> {
         self.chain(vec![step])
     }
 
-    /// Sets tags or attributes of a resource that is `owners`', or everybody's if there are none. Where several members
-    /// state them, they go in one call, and after a refusal in one call for each.
+    /// For a restriction: those who state it get no new routes without it. A Service or Gateway states it for all.
+    pub(super) fn guarding(&self, step: Step, settings: impl IntoIterator<Item = Shared>) -> Step {
+        let (authors, hold) = match self.stack.id.kind {
+            StackKind::Ingress => (self.stack.authors.of(settings), OnRefusal::Hold),
+            _ => (self.stack.members.iter().take(1).cloned().collect(), OnRefusal::HoldAll),
+        };
+        let holds = matches!(step.on_refusal, OnRefusal::Report) && !authors.is_empty();
+        if holds { step.of(&authors).or(hold) } else { step.of(&authors) }
+    }
+
+    /// Sets tags or attributes of a resource that is `owners`', or everybody's if there are none. They go in one call,
+    /// and after a refusal in one for each member and each family of attributes, such as `access_logs`.
     pub(super) fn set_pairs(
         &mut self,
         pairs: Pairs,
@@ -88,16 +133,16 @@ impl<'a> Planner<'a> {
         setting: fn(String) -> Shared,
         step: impl Fn(Pairs) -> Step,
     ) {
-        let mut by_authors = BTreeMap::<Vec<ObjectRef>, Pairs>::new();
+        let mut by_authors = BTreeMap::<(Vec<ObjectRef>, String), Pairs>::new();
         for (key, value) in pairs.clone() {
             let authors = if owners.len() == 1 { Vec::new() } else { self.stack.authors.of([setting(key.clone())]) };
-            by_authors
-                .entry(if authors.is_empty() { owners.to_vec() } else { authors })
-                .or_default()
-                .insert(key, value);
+            let authors = if authors.is_empty() { owners.to_vec() } else { authors };
+            let is_attribute = matches!(setting(key.clone()), Shared::Attribute(_));
+            let family = key.split('.').next().filter(|_| is_attribute).unwrap_or_default().to_owned();
+            by_authors.entry((authors, family)).or_default().insert(key, value);
         }
         if by_authors.len() < 2 || !self.step(step(pairs).of(owners).or(OnRefusal::Split)) {
-            for (authors, pairs) in by_authors {
+            for ((authors, _), pairs) in by_authors {
                 self.step(step(pairs).of(&authors));
             }
         }
@@ -119,7 +164,7 @@ impl<'a> Planner<'a> {
 
     /// How long the wait of this name has lasted. It starts over once a run ends without asking.
     pub(super) fn waited(&mut self, timer: String) -> Duration {
-        let waited = self.progress.since.get(&timer).map_or(Duration::ZERO, |since| self.now.duration_since(*since));
+        let waited = self.progress.since.get(&timer).map_or(Duration::ZERO, |since| elapsed(*since, self.now));
         self.plan.timers.insert(timer);
         waited
     }
@@ -139,6 +184,42 @@ impl<'a> Planner<'a> {
             self.look_again_in(left);
         }
         left.is_zero()
+    }
+
+    /// Whether a rule or listener that no member is on record for was added by somebody else. `None` until that is known.
+    pub(super) fn is_foreign(&mut self, arn: &String) -> Option<bool> {
+        if self.memory.owners(arn).is_some() {
+            return Some(false);
+        }
+        if !self.policy.tag_listeners_and_rules {
+            return Some(true);
+        }
+        let tags = self.known(self.observed.tags.get(arn), || Read::Tags(vec![arn.clone()]))?;
+        Some(StackId::from_tags(tags, &self.policy.cluster).as_ref() != Some(&self.stack.id))
+    }
+
+    /// Whether what somebody else has added stays. If so, they are told.
+    pub(super) fn spares_addition(&mut self, arn: &String, addition: impl FnOnce() -> String) -> bool {
+        if self.occasion.edited {
+            return false;
+        }
+        let foreign = self.is_foreign(arn);
+        if foreign == Some(true) {
+            let message = format!("someone else added {}", addition());
+            self.note(Code::ForeignAddition, &[], message, "add it to a manifest, or the next edit deletes it");
+        }
+        foreign != Some(false)
+    }
+
+    pub(super) fn tell_of_removal(&mut self, arn: &String, subject: &str) {
+        if self.occasion.remembers && self.occasion.edited && self.is_foreign(arn) == Some(true) {
+            self.note(
+                Code::ForeignRemoved,
+                &[],
+                format!("{subject} is in no manifest, and is deleted"),
+                "add it to one",
+            );
+        }
     }
 
     /// Whether a live resource with these recorded owners has to stay for a held member. Where the owners are unknown,

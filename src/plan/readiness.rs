@@ -1,150 +1,160 @@
-//! Whether new target groups and load balancers can take traffic yet.
+//! Whether a target group can take the traffic of others, and the waits for that.
 
 use std::time::Duration;
 
 use lbc_aws::{Actions, TargetState};
 
+use super::Read;
 use super::describe::group_name;
-use super::handover::is_temporary;
+use super::memory::member_key;
 use super::planner::Planner;
-use super::{Address, ObservedBalancer, Read};
 use crate::diagnostic::{Code, ObjectRef};
-use crate::model::{Balancer, Targets};
+use crate::model::Targets;
 
-/// The least time that a new binding gets to register its targets.
-const REGISTRATION_PATIENCE: Duration = Duration::from_secs(5);
+/// New pods need a moment to start, so a wait is not worth a warning before this range, which holds the handover delay.
+const STALLED_AFTER: (Duration, Duration) = (Duration::from_secs(3), Duration::from_secs(30));
+/// AWS gives no bound for registering a target, and takes a few minutes at worst.
+const REGISTRATION_IS_SLOW: Duration = Duration::from_secs(600);
+/// After this, healthy targets count even though their binding has work left, or others are still being registered.
+const PATIENCE_FOR_STRAGGLERS: Duration = Duration::from_secs(120);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Patience {
-    /// An existing route is at stake: wait for healthy targets, up to the limit.
-    Full,
-    /// A new route only takes requests from a wider one: wait for the first verdict, whatever it is.
-    Brief,
+/// How well target groups serve, and so what their successors have to reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standard {
+    /// They have no targets.
+    Nothing,
+    /// All their targets fail their checks, in which case AWS sends traffic to all of them.
+    FailingOpen,
+    Healthy,
+}
+
+/// A change that cannot be made yet.
+pub(super) struct Wait<'a> {
+    pub key: String,
+    pub owner: Option<&'a ObjectRef>,
+    pub change: String,
+    pub obstacle: String,
+    pub fix: String,
+    /// It ends by itself, so no timeout applies.
+    pub is_up_to_aws: bool,
 }
 
 impl Planner<'_> {
-    /// Whether it is a target group of ours that has yet to prove that it can take traffic.
-    pub(super) fn is_cold(&self, arn: &str, balancer: &ObservedBalancer) -> bool {
-        let serving = || balancer.actions().any(|actions| actions.serving_groups().any(|one| one == arn));
-        let only_temporarily = || {
-            balancer
-                .listeners
-                .iter()
-                .flat_map(|live| &live.rules)
-                .any(|rule| is_temporary(&rule.spec) && rule.spec.actions.groups().any(|one| one == arn))
-        };
-        self.has_pods_or_nodes(arn)
-            && (!serving() || only_temporarily() || self.progress.since.contains_key(&warming(arn)))
-    }
-
-    fn has_pods_or_nodes(&self, arn: &str) -> bool {
-        let mut bound = self.stack.target_groups.iter().filter(|group| matches!(group.targets, Targets::Binding(_)));
-        bound.any(|group| self.pairs.groups.get(&*group.resource).is_some_and(|live| live.arn == arn))
-    }
-
-    /// Whether one of these actions reaches a healthy target. Health is read one group at a time, until one does.
-    pub(super) fn any_serves<'g>(&mut self, actions: impl Iterator<Item = &'g Actions>) -> bool {
-        let health = &self.observed.details.health;
-        for arn in actions.flat_map(Actions::serving_groups) {
-            match self.known(health.get(arn), || Read::Health(arn.clone())) {
-                Some(targets) if !targets.iter().any(|target| target.state == TargetState::Healthy) => {}
-                _ => return true,
+    /// The best of the groups behind these actions. Health is read one group at a time, until one is healthy.
+    pub(super) fn standard<'g>(&mut self, actions: impl IntoIterator<Item = &'g Actions>) -> Standard {
+        let mut standard = Standard::Nothing;
+        for arn in actions.into_iter().flat_map(Actions::serving_groups) {
+            let Some(states) = self.target_states(arn) else { return Standard::Healthy };
+            // Targets that are still being checked, or that a lagging read shows so, may well be healthy.
+            if states.iter().any(|state| passes(*state) || *state == TargetState::Initial) {
+                return Standard::Healthy;
+            }
+            if !states.is_empty() {
+                standard = Standard::FailingOpen;
             }
         }
-        false
+        standard
     }
 
-    pub(super) fn is_warm(
+    pub(super) fn has_a_healthy_target(&mut self, arn: &String) -> bool {
+        self.target_states(arn).is_some_and(|states| states.into_iter().any(passes))
+    }
+
+    fn target_states(&mut self, arn: &String) -> Option<Vec<TargetState>> {
+        let health = self.known(self.observed.details.health.get(arn), || Read::Health(arn.clone()))?;
+        Some(health.iter().map(|target| target.state).filter(|state| *state != TargetState::Draining).collect())
+    }
+
+    /// Whether its binding has had the chance to register its targets and to open their security groups.
+    pub(super) fn is_filled(&mut self, arn: &str) -> bool {
+        let mut bound = self.stack.target_groups.iter().filter(|group| matches!(group.targets, Targets::Binding(_)));
+        !bound.any(|group| self.pairs.groups.get(&*group.resource).is_some_and(|live| live.arn == arn))
+            || self.binding_of(arn).is_some_and(|binding| binding.settled)
+            || self.waited(format!("fill {arn}")) >= PATIENCE_FOR_STRAGGLERS
+    }
+
+    /// Whether traffic may move to a target group. If not, its owner is told why. `is_checked` is false if AWS checks the
+    /// targets only once they have the traffic.
+    pub(super) fn meets(
         &mut self,
         arn: &String,
-        patience: Patience,
-        attachable: bool,
+        standard: Standard,
+        is_checked: bool,
         owner: Option<&ObjectRef>,
     ) -> bool {
-        let (delay, timeout) = (self.policy.handover_delay, self.policy.handover_timeout);
-        let for_existing_routes = |limit: Duration| if patience == Patience::Full { limit } else { Duration::ZERO };
-        let limit = if self.binding_of(arn).is_some_and(|binding| binding.settled) {
-            let health = self.known(self.observed.details.health.get(arn), || Read::Health(arn.clone()));
-            let states =
-                health.iter().copied().flatten().map(|target| target.state).filter(|state| !state.is_draining());
-            let states: Vec<TargetState> = states.collect();
-            let pending = states.contains(&TargetState::Initial);
-            match health {
-                Some(_) if states.contains(&TargetState::Healthy) && !pending => return true,
-                Some(_) if states.is_empty() => for_existing_routes(delay),
-                Some(_) if !attachable => return true,
-                Some(_) if states.contains(&TargetState::Unhealthy) && !pending => for_existing_routes(timeout),
-                _ => timeout,
-            }
-        } else {
-            for_existing_routes(timeout).max(delay).max(REGISTRATION_PATIENCE)
+        let wait = |obstacle: &str, fix: &str, is_up_to_aws| Wait {
+            key: format!("warm {arn}"),
+            owner,
+            change: format!("the move of traffic to target group {}", group_name(arn)),
+            obstacle: obstacle.into(),
+            fix: fix.into(),
+            is_up_to_aws,
         };
-        let (waited, name, owners) = (self.waited(warming(arn)), group_name(arn), owner.cloned());
-        if waited < limit.min(timeout) {
-            let message = format!("traffic moves to target group {name} once its targets are healthy");
-            self.note(Code::HandingOver, owners.as_slice(), message, "none is needed");
-            self.poll(waited);
-            return false;
+        if !self.is_filled(arn) {
+            let fix = "see the events of the TargetGroupBinding of that name";
+            return !self.waits(wait("its targets are not registered yet", fix, false));
         }
-        if !limit.is_zero() {
-            let message = format!(
-                "target group {name} had no healthy targets after {}s, and gets the traffic anyway",
-                waited.as_secs()
-            );
-            self.note(Code::HandoverTimedOut, owners.as_slice(), message, "check its pods and its health check");
-        }
-        true
+        let Some(states) = self.target_states(arn) else { return false };
+        let any_passes = states.iter().any(|state| passes(*state));
+        let any_fails =
+            states.iter().any(|state| matches!(state, TargetState::Unhealthy | TargetState::UnhealthyDraining));
+        let wait = if states.contains(&TargetState::Initial) {
+            if any_passes && self.waited(format!("check all of {arn}")) >= PATIENCE_FOR_STRAGGLERS {
+                return true;
+            }
+            wait("AWS is still registering and checking its targets", "look at the targets' health in AWS", true)
+        } else if any_passes || standard == Standard::Nothing {
+            return true;
+        } else if states.is_empty() {
+            wait("it has no targets", "start the backend's pods, or name the old backend again", false)
+        } else if any_fails && standard == Standard::Healthy {
+            wait(
+                "none of its targets is healthy",
+                "check the pods against the health check's port, path and codes",
+                false,
+            )
+        } else if any_fails || !is_checked {
+            return true;
+        } else {
+            wait("AWS does not check its targets", "check that the load balancer has a subnet in their zones", false)
+        };
+        !self.waits(wait)
     }
 
-    /// The addresses for the members' status. Whoever has a working one keeps it until the new one works too.
-    pub(super) fn addresses(&mut self) {
-        let stack = self.stack;
-        let building = !self.plan.chains.is_empty();
-        let mut in_service = true;
-        for wanted in &stack.balancers {
-            let Some(live) = self.pairs.balancers.get(&*wanted.resource).copied() else {
-                in_service &= wanted.resource != Balancer::MAIN;
-                continue;
-            };
-            if self.situation.await_active {
-                self.is_active(live);
-            }
-            self.plan.addresses.push(Address::of(&wanted.resource, live));
-            let mut predecessors = self.pairs.outgoing.iter().copied();
-            let predecessor = predecessors.find(|old| self.observed.role_of(&stack.id, old) == wanted.resource);
-            let succeeding = !self.is_published(live) && predecessor.is_some_and(|old| self.any_serves(old.actions()));
-            let complete =
-                !building && wanted.listeners.iter().all(|listener| live.listener(listener.spec.port).is_some());
-            for member in stack.members.iter().filter(|member| succeeding || self.situation.arriving.contains(member)) {
-                if !(complete && self.is_ready_for(member, live)) {
-                    self.plan.unready.insert(member.clone());
-                    in_service &= !succeeding;
+    /// Tells why a change waits, and looks again. Returns false once the opted-in timeout has passed.
+    pub(super) fn waits(&mut self, wait: Wait<'_>) -> bool {
+        let Wait { key, owner, change, obstacle, fix, is_up_to_aws } = wait;
+        let owners = owner.map_or(&[][..], std::slice::from_ref);
+        let waited = self.waited(key.clone());
+        let is_stalled = if is_up_to_aws {
+            waited >= REGISTRATION_IS_SLOW
+        } else {
+            // A timer of its own, which starts over after each turn of AWS's.
+            let blocked = self.waited(format!("blocked: {key}"));
+            match self.policy.handover_timeout {
+                Some(timeout) if blocked >= timeout => {
+                    let message = format!("{change} goes ahead after --handover-timeout, although {obstacle}");
+                    self.note(Code::HandoverTimedOut, owners, message, &fix);
+                    return false;
                 }
+                Some(timeout) => self.look_again_in(timeout - blocked),
+                None => {}
             }
+            self.plan.blocked.extend(owner.filter(|_| blocked >= STALLED_AFTER.0).map(member_key));
+            blocked >= self.policy.handover_delay.clamp(STALLED_AFTER.0, STALLED_AFTER.1)
+        };
+        if is_stalled {
+            let message = format!("{change} waits, because {obstacle}; what served before goes on serving");
+            self.note(Code::HandoverStalled, owners, message, &fix);
+        } else {
+            self.note(Code::HandingOver, owners, format!("{change} waits until that can serve"), "none is needed");
         }
-        if !in_service {
-            self.plan.unready.extend(stack.members.iter().cloned());
-        }
-        self.frontend_targets(in_service);
-    }
-
-    fn is_ready_for(&mut self, member: &ObjectRef, live: &ObservedBalancer) -> bool {
-        if !self.is_active(live) {
-            return false;
-        }
-        let mut ready = true;
-        for group in self.stack.target_groups.iter().filter(|group| group.owner == *member) {
-            let paired = self.pairs.groups.get(&*group.resource).copied();
-            if let Some(paired) =
-                paired.filter(|one| live.uses(&one.arn) && matches!(group.targets, Targets::Binding(_)))
-            {
-                ready &= self.is_warm(&paired.arn, Patience::Full, true, Some(member));
-            }
-        }
-        ready
+        self.poll(waited);
+        true
     }
 }
 
-fn warming(arn: &str) -> String {
-    format!("warm {arn}")
+/// A target is `unavailable` where health checks are switched off.
+fn passes(state: TargetState) -> bool {
+    matches!(state, TargetState::Healthy | TargetState::Unavailable)
 }

@@ -136,7 +136,7 @@ impl Observed {
                 self.bindings.retain(|live| (&live.namespace, &live.name) != (&binding.namespace, &binding.name));
                 self.bindings.push(*binding);
             }
-            Write::DeleteBinding { namespace, name } => {
+            Write::DeleteBinding { namespace, name, .. } => {
                 self.bindings.iter_mut().find(|live| live.namespace == namespace && live.name == name)?.deleting = true;
             }
             write => return self.remove(write),

@@ -1,6 +1,6 @@
 //! Plays a deployment to its end without writing: writes succeed, new targets turn healthy, and waits pass.
 
-use std::time::Instant;
+use std::time::SystemTime;
 
 use lbc_aws::{BalancerState, LoadBalancer, Target, TargetHealth, TargetState};
 
@@ -10,12 +10,12 @@ use super::{Detail, Observed, Outcome, Read, Reply, Situation, Write};
 const UNKNOWN: &str = "(known after creation)";
 
 pub struct Rehearsal {
-    pub now: Instant,
+    pub now: SystemTime,
     created: usize,
 }
 
 impl Rehearsal {
-    pub fn new(now: Instant) -> Self {
+    pub fn new(now: SystemTime) -> Self {
         Self { now, created: 0 }
     }
 
@@ -56,15 +56,30 @@ impl Rehearsal {
                 let target = Target { id: UNKNOWN.into(), port: 1, zone: None, quic_server_id: None };
                 Some(Detail::Health(arn.clone(), vec![TargetHealth { target, state, reason: None, description: None }]))
             }
+            // A rehearsal starts from tags that have just been read.
+            Read::Owners(_) => Some(Self::nothing(read)),
             Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
             _ => None,
         }
+    }
+
+    /// What AWS has said of real targets, as it will be once it has checked them.
+    pub fn in_time(mut detail: Detail, observed: &Observed) -> Detail {
+        if let Detail::Health(arn, targets) = &mut detail
+            && observed.balancers.iter().any(|live| live.uses(arn))
+        {
+            let unchecked =
+                targets.iter_mut().filter(|one| matches!(one.state, TargetState::Initial | TargetState::Unused));
+            unchecked.for_each(|one| one.state = TargetState::Healthy);
+        }
+        detail
     }
 
     /// The answer of an empty account.
     pub fn nothing(read: &Read) -> Detail {
         match read.clone() {
             Read::Tags(_) => Detail::Tags(Default::default()),
+            Read::Owners(_) => Detail::Owners(Default::default()),
             Read::Attributes(_, arn) => Detail::Attributes(arn, Default::default()),
             Read::Certificates(arn) => Detail::Certificates(arn, Vec::new()),
             Read::WebAcl(arn) => Detail::WebAcl(arn, None),
@@ -75,6 +90,7 @@ impl Rehearsal {
             Read::Targets(arn) => Detail::Targets(arn, Vec::new()),
             Read::Health(arn) => Detail::Health(arn, Vec::new()),
             Read::State(arn) => Detail::State(arn, None),
+            Read::Issued(arn) => Detail::Issued(arn, true),
         }
     }
 

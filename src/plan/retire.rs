@@ -1,24 +1,24 @@
-//! Deleting what is no longer wanted, once nothing depends on it: listeners, load balancers, bindings, target
-//! groups and security groups, in that order.
+//! Deleting what is no longer wanted, once nothing depends on it: load balancers, bindings, target groups and security
+//! groups, in that order.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use lbc_aws::{Actions, BalancerKind};
+use lbc_aws::{Actions, BalancerKind, Scheme};
 
-use super::listeners::subject;
+use super::memory::member_key;
 use super::planner::Planner;
-use super::{Attributed, Change, ObservedBalancer, ObservedBinding, Step, Write};
+use super::{Access, Attributed, Change, Exposure, ObservedBalancer, ObservedBinding, Step, Write};
 use crate::diagnostic::Code;
 use crate::model::Balancer;
 
 /// How long a deletion may be blocked before that is worth a warning: AWS lets go of things slowly.
 pub(super) const BLOCKED_TOO_LONG: Duration = Duration::from_secs(90);
 
-const UNWANTED: &str = "no manifest asks for it";
+pub(super) const UNWANTED: &str = "no manifest asks for it";
 
 impl<'a> Planner<'a> {
     pub(super) fn retire(&mut self) {
-        self.retire_listeners();
         let mut outgoing = self.pairs.outgoing.clone();
         // An ALB cannot go while an NLB forwards to it.
         outgoing.sort_by_key(|live| live.balancer.spec.kind != BalancerKind::Network);
@@ -41,63 +41,62 @@ impl<'a> Planner<'a> {
             .find(|old| actions.iter().flat_map(Actions::groups).any(|arn| old.uses(arn)))
     }
 
-    fn retire_listeners(&mut self) {
-        let stack = self.stack;
-        for live in &self.observed.balancers {
-            let paired = |wanted: &&Balancer| {
-                self.pairs.balancers.get(&*wanted.resource).is_some_and(|one| std::ptr::eq(*one, live))
-            };
-            let wanted = match stack.balancers.iter().find(paired) {
-                Some(wanted) => &wanted.listeners[..],
-                None if stack.balancers.is_empty() && !stack.members.is_empty() => &[],
-                None => continue,
-            };
-            // An old port closes only when its successors are open, unless it is in their way.
-            if !self.setbacks.listeners_full
-                && wanted.iter().any(|listener| live.listener(listener.spec.port).is_none())
-            {
-                continue;
-            }
-            for found in &live.listeners {
-                let (arn, spec) = (&found.listener.arn, &found.listener.spec);
-                if wanted.iter().any(|listener| listener.spec.port == spec.port) || self.is_listener_for_the_held(found)
-                {
-                    continue;
-                }
-                let foreign = self.memory.owners(arn).is_none();
-                if foreign && self.repairing {
-                    let message = format!("someone else added {}", subject(spec));
-                    self.note(Code::ForeignAddition, &[], message, "add it to a manifest, or the next edit deletes it");
-                    continue;
-                }
-                if foreign && self.setbacks.knew_all_rules {
-                    let message = format!("{} is in no manifest, and is deleted", subject(spec));
-                    self.note(Code::ForeignRemoved, &[], message, "add it to one");
-                }
-                self.step(Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), UNWANTED));
-            }
+    /// The target groups behind a route that has lost its grant go, although their member is held.
+    pub(super) fn note_revoked_groups(&mut self) {
+        let routes = self.observed.listeners().flat_map(|live| live.routes());
+        for (_, route) in routes.filter(|(arn, _)| self.stack.revoked.contains(*arn)) {
+            route.actions.groups().for_each(|group| self.memory.set_revoked(group, true));
         }
+    }
+
+    /// Whether clients have had their time to follow the new address.
+    fn is_forsaken(&mut self, live: &ObservedBalancer) -> bool {
+        let role = self.observed.role_of(&self.stack.id, live);
+        let successor = self.pairs.balancers.get(role).copied();
+        if successor.is_none() && self.stack.balancers.iter().any(|new| new.resource == role) {
+            return false;
+        }
+        if self.is_published(live) {
+            if self.plan.unready.is_empty() && self.held.is_empty() {
+                self.look_again_in(Duration::from_secs(1));
+            }
+            return false;
+        }
+        let scheme_of = |live: &ObservedBalancer| live.balancer.spec.scheme;
+        let is_stricter = match successor {
+            Some(new) => Exposure::of(new).is_stricter_than(&Exposure::of(live)),
+            // The clients of a frontend NLB that is given up come to the ALB.
+            None => {
+                scheme_of(live) == Scheme::InternetFacing
+                    && self.pairs.balancers.values().all(|new| scheme_of(new) == Scheme::Internal)
+            }
+        };
+        let superseded = self.memory.replaced(&live.balancer.arn, self.now);
+        let delay = superseded.delay(is_stricter, Access::of(self.stack), self.policy);
+        let left = delay.saturating_sub(superseded.age(self.now));
+        if !left.is_zero() {
+            let message =
+                format!("the former address {} serves for {delay:?} after the change", live.balancer.dns_name);
+            self.note(Code::HandingOver, &[], message, "point DNS records at the new address in that time");
+            self.look_again_in(left);
+        }
+        left.is_zero() && self.plan.unready.is_empty()
     }
 
     fn retire_balancer(&mut self, live: &ObservedBalancer) {
         let (arn, subject) = (&live.balancer.arn, format!("load balancer {}", live.balancer.spec.name));
-        if !self.held.is_empty() {
+        let obstacle = if self.held.is_empty() { self.obstacle(live) } else { None };
+        if obstacle.is_none() && !self.stack.members.is_empty() && !self.is_forsaken(live) {
             return;
         }
-        let obstacle = self.obstacle(live);
-        if obstacle.is_none() && !self.stack.members.is_empty() {
-            let role = self.observed.role_of(&self.stack.id, live);
-            let awaits_successor =
-                self.stack.balancers.iter().any(|new| new.resource == role && !self.pairs.balancers.contains_key(role));
-            if awaits_successor || !self.plan.unready.is_empty() {
-                return;
-            }
-            if self.is_published(live) {
-                return self.look_again_in(Duration::from_secs(1));
-            }
-            if !self.has_elapsed(format!("retire {arn}"), self.policy.handover_delay) {
-                return;
-            }
+        // A held member that has got the new address is served there. One that is leaving never gets it.
+        let mut routes = live.listeners.iter().flat_map(|listener| listener.routes());
+        let is_leaving =
+            |owners: &BTreeSet<String>| self.situation.leaving.iter().any(|one| owners.contains(&member_key(one)));
+        if self.situation.frozen
+            || routes.any(|(arn, route)| self.memory.route_owners(arn, route).is_some_and(is_leaving))
+        {
+            return;
         }
         let Some(protected) = self.is_protected(live) else { return };
         if protected && !self.may_unprotect(live) {
@@ -131,8 +130,18 @@ impl<'a> Planner<'a> {
         let is_old = |live: Option<&ObservedBalancer>| live.is_some_and(|live| std::ptr::eq(live, old));
         for wanted in &self.stack.balancers {
             match self.pairs.balancers.get(&*wanted.resource).copied() {
-                None if is_old(self.namesake(wanted)) && self.setbacks.writes.is_empty() => return Some("its name"),
-                Some(new) if is_old(self.rival_for_groups(wanted)) && self.is_active(new) => {
+                None if is_old(self.namesake(wanted))
+                    && self.setbacks.writes.is_empty()
+                    && !self.plan.successor_is_in_doubt =>
+                {
+                    return Some("its name");
+                }
+                Some(new)
+                    if is_old(self.rival_for_groups(wanted))
+                        && self.is_active(new)
+                        && has_its_ports(wanted, new)
+                        && !self.plan.successor_is_in_doubt =>
+                {
                     return Some("its target groups");
                 }
                 _ => {}
@@ -147,7 +156,7 @@ impl<'a> Planner<'a> {
             let arn = &group.arn;
             if self.pairs.groups.values().any(|paired| paired.arn == *arn)
                 || self.is_in_use(arn)
-                || self.is_for_the_held(self.memory.owners(arn), &[arn])
+                || (self.is_for_the_held(self.memory.owners(arn), &[arn]) && !self.memory.is_revoked(arn))
             {
                 continue;
             }
@@ -158,7 +167,7 @@ impl<'a> Planner<'a> {
                 continue;
             }
             match binding {
-                Some(binding) => self.retire_binding(binding),
+                Some(binding) => self.retire_binding(binding, false),
                 None => drop(self.step(Step::new(
                     Write::DeleteGroup { arn: arn.clone() },
                     format!("target group {}", group.spec.name),
@@ -173,16 +182,18 @@ impl<'a> Planner<'a> {
             let in_the_way =
                 self.pairs.groups.values().any(|group| group.spec.name.eq_ignore_ascii_case(&binding.name));
             if self.held.is_empty() || in_the_way {
-                self.retire_binding(binding);
+                self.retire_binding(binding, true);
             }
         }
     }
 
-    fn retire_binding(&mut self, binding: &ObservedBinding) {
+    fn retire_binding(&mut self, binding: &ObservedBinding, keep_targets: bool) {
         let (namespace, name) = (binding.namespace.clone(), binding.name.clone());
         let subject = format!("TargetGroupBinding {namespace}/{name}");
         if !binding.deleting {
-            self.step(Step::new(Write::DeleteBinding { namespace, name }, subject, "its target group goes"));
+            let cause =
+                if keep_targets { "its target group is gone, or somebody else's" } else { "its target group goes" };
+            self.step(Step::new(Write::DeleteBinding { namespace, name, keep_targets }, subject, cause));
             return;
         }
         let waited = self.waited(subject.clone());
@@ -198,19 +209,16 @@ impl<'a> Planner<'a> {
         let wanted = observed.managed_group().filter(|_| self.stack.security_group.is_some());
         for group in observed.security_groups.iter().filter(|group| wanted.is_none_or(|wanted| wanted.id != group.id)) {
             let attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
-            let rules = observed
-                .bindings
-                .iter()
-                .flat_map(|binding| &binding.spec.networking)
-                .flat_map(|networking| &networking.ingress);
-            let admitted = rules
-                .flat_map(|rule| &rule.from)
-                .flat_map(|peer| &peer.security_group)
-                .any(|peer| peer.group_id == group.id);
+            let admitted = observed.bindings.iter().any(|binding| binding.admits_group(&group.id));
             if self.held.is_empty() && !attached && !admitted {
                 let write = Write::DeleteSecurityGroup { id: group.id.clone() };
                 self.step(Step::new(write, format!("security group {}", group.name), UNWANTED));
             }
         }
     }
+}
+
+/// Those that it can have without target groups.
+fn has_its_ports(wanted: &Balancer, live: &ObservedBalancer) -> bool {
+    wanted.listeners.iter().all(|one| !one.spec.protocol.is_http() || live.listener(one.spec.port).is_some())
 }

@@ -1,41 +1,53 @@
 //! The chain of writes that gives one listener its rules and default actions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use lbc_aws::{ListenerSpec, RuleSpec, Tags};
+use lbc_aws::{Actions, Answer, ListenerSpec, Protocol, RuleSpec, Tags};
 
 use super::describe::{describe_actions, describe_conditions};
+use super::handover::is_temporary;
 use super::listeners::subject;
 use super::memory::member_key;
 use super::ordering::{Fate, Move, moves};
 use super::planner::Planner;
-use super::step::OnRefusal;
+use super::retire::UNWANTED;
+use super::step::{OnRefusal, Stage};
 use super::table::{Route, Table};
 use super::tags::Tagged;
 use super::{ObservedBalancer, ObservedListener, Step, Write};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::Listener;
+use crate::model::{Balancer, Listener};
+
+/// How long the rules of a member that has left go on serving, where another member's are to take their requests.
+const PATIENCE_WITH_THE_DEPARTED: Duration = Duration::from_secs(300);
 
 /// What the listeners of one load balancer share.
 pub(super) struct Routes<'a> {
+    /// `None` while all members are held.
+    pub wanted: Option<&'a Balancer>,
     pub balancer: &'a ObservedBalancer,
+    /// A predecessor has target groups that it needs, so it gets its listeners but no routes.
+    pub has_rival: bool,
     /// How many more rules it is known to take.
     room: usize,
 }
 
 impl<'a> Routes<'a> {
-    pub(super) fn new(planner: &mut Planner<'_>, wanted: &[Listener], balancer: &'a ObservedBalancer) -> Self {
+    pub(super) fn new(planner: &mut Planner<'_>, wanted: Option<&'a Balancer>, balancer: &'a ObservedBalancer) -> Self {
         let count: usize = balancer.listeners.iter().map(|live| live.rules.len()).sum();
         let limit = planner.progress.rule_limit.map(|(limit, _)| limit.max(count));
-        if let Some(limit) = limit {
-            planner.hold_whoever_does_not_fit(wanted, balancer, limit);
+        if let Some((limit, wanted)) = limit.zip(wanted) {
+            planner.hold_whoever_does_not_fit(&wanted.listeners, balancer, limit);
         }
-        Self { balancer, room: limit.map_or(usize::MAX, |limit| limit - count) }
+        let has_rival = wanted.is_some_and(|wanted| planner.rival_for_groups(wanted).is_some());
+        Self { wanted, balancer, has_rival, room: limit.map_or(usize::MAX, |limit| limit - count) }
     }
 }
 
 impl Planner<'_> {
-    /// `settings` is what the listener should be, default actions aside. Without `wanted`, it only stays for the held.
+    /// `settings` is what the listener should be, default actions aside. Without `wanted`, it only stays for the
+    /// held, or until other ports serve.
     pub(super) fn routes(
         &mut self,
         wanted: Option<&Listener>,
@@ -43,18 +55,47 @@ impl Planner<'_> {
         settings: &ListenerSpec,
         routes: &mut Routes,
     ) {
+        if routes.has_rival {
+            return;
+        }
         let Some(mut table) = self.table(wanted, live) else { return };
         let protocol_changes = settings.protocol != live.listener.spec.protocol;
-        let temporary = if protocol_changes { Vec::new() } else { self.stage_handovers(&mut table, routes.balancer) };
+        let is_alb = settings.protocol.is_http();
+        // Authentication and gRPC need HTTPS, so that comes before the routes, and goes after them.
+        let gains_https = is_alb && settings.protocol.is_secure();
+        if protocol_changes && (gains_https || self.keeps_its_groups_across(&table, settings.protocol)) {
+            table.default = None;
+            let step = self.step_for(Move::Default, &table, settings, wanted);
+            self.step(step.at(Stage::Restrict));
+            return;
+        }
+        let changes = table.changes();
+        let wanted_default = table.default.clone();
+        let temporary = self.stage_handovers(&mut table, routes);
+        let arn = &live.listener.arn;
+        if wanted_default.is_some()
+            && self.have_departed(self.memory.default_owner(arn))
+            && self.has_elapsed(format!("leave {arn}"), PATIENCE_WITH_THE_DEPARTED)
+        {
+            table.default = wanted_default;
+        }
+        let any_waits = table.changes() < changes;
+        if protocol_changes && any_waits && !is_alb {
+            return;
+        }
+        // The protocol goes with the default actions, in the last call.
+        let switches_protocol = protocol_changes && !any_waits;
+        let settings = if switches_protocol { settings } else { &live.listener.spec };
         table.pair_by_conditions();
         self.merge_kept(&mut table);
+        self.rank_by_host(&mut table);
         table.wanted.extend(temporary);
         table.pair_by_conditions();
         self.settle_rules_that_stay(&table);
 
         let priorities: Vec<u32> = live.rules.iter().map(|rule| rule.priority).collect();
         let fates: Vec<Fate> = table.wanted.iter().map(|route| route.fate).collect();
-        let mut moves = moves(&priorities, &fates, table.default.is_some() && !protocol_changes, routes.room);
+        let mut moves = moves(&priorities, &fates, table.default.is_some() && !switches_protocol, routes.room);
         let creates = moves.iter().filter(|one| matches!(one, Move::Create { .. })).count();
         if creates > routes.room {
             return;
@@ -64,27 +105,84 @@ impl Planner<'_> {
             let message = "the load balancer is at its quota of rules, so old rules go before new ones come".into();
             self.note(Code::ShortGap, &[], message, "ask AWS for a higher quota of rules per load balancer");
         }
-        // Authentication and gRPC need HTTPS, so that comes before the rules, and goes after them.
-        match (protocol_changes, settings.protocol.is_secure()) {
-            (true, true) => moves = vec![Move::Default],
-            (true, false) if moves.is_empty() => moves.push(Move::Default),
-            _ => {}
+        if switches_protocol && moves.is_empty() {
+            moves.push(Move::Default);
         }
-        let of_the_departed: Vec<bool> = moves
-            .iter()
-            .map(|one| matches!(one, Move::Delete(index) if self.has_departed(&live.rules[*index])))
-            .collect();
+        // Deletions wait until AWS has accepted the new rules of every listener.
+        if !matches!(moves.first(), Some(Move::Delete(_))) {
+            moves.retain(|one| !matches!(one, Move::Delete(_)));
+        }
         let chain: Vec<Step> = moves.into_iter().map(|one| self.step_for(one, &table, settings, wanted)).collect();
-        let departures = chain.iter().zip(of_the_departed).filter(|(_, gone)| *gone).map(|(step, _)| step.clone());
-        let departures = departures.collect();
-        // A member that leaves does not wait for a change that AWS refuses to the others.
-        if !self.chain(chain) {
-            self.chain(departures);
+        let is_refused = !self.chain(chain);
+        self.end_departed_rules(&table, is_refused);
+    }
+
+    /// Whether an NLB's listener can start or stop ending TLS in front of the target groups that it has, which spares
+    /// their replacements from getting traffic unchecked.
+    fn keeps_its_groups_across(&self, table: &Table<'_>, protocol: Protocol) -> bool {
+        let old = &table.live.listener.spec;
+        let Some(new) = table.default.as_ref() else { return false };
+        let backends = |actions: &Actions| -> Option<BTreeSet<&str>> {
+            let backend = |arn: &String| {
+                self.observed.groups.iter().find(|group| group.arn == *arn && group.spec.protocol == Protocol::Tcp)?;
+                self.observed.resource_of(&self.stack.id, arn)
+            };
+            actions.serving_groups().map(backend).collect()
+        };
+        [old.protocol, protocol].iter().all(|protocol| matches!(protocol, Protocol::Tcp | Protocol::Tls))
+            && backends(&old.default_actions).is_some_and(|old| Some(old) == backends(&new.spec.actions))
+    }
+
+    /// A member that leaves does not wait for a change that AWS refuses to the others, nor for ever for their targets.
+    fn end_departed_rules(&mut self, table: &Table<'_>, is_refused: bool) {
+        for (index, rule) in table.live.rules.iter().enumerate().rev() {
+            let overdue = table.kept[index]
+                && !self.situation.frozen
+                && self.have_departed(self.memory.owners(&rule.arn))
+                && self.has_elapsed(format!("leave {}", rule.arn), PATIENCE_WITH_THE_DEPARTED);
+            if overdue || (is_refused && self.have_departed(self.memory.owners(&rule.arn)) && table.is_doomed(index)) {
+                self.step(delete_rule(rule, &table.live.listener.spec));
+            }
         }
     }
 
-    fn has_departed(&self, rule: &lbc_aws::Rule) -> bool {
-        let owners = self.memory.owners(&rule.arn);
+    /// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant.
+    pub(super) fn end_routes_of_a_predecessor(&mut self, balancer: &ObservedBalancer) {
+        let members: Vec<String> = self.stack.members.iter().map(member_key).collect();
+        for live in &balancer.listeners {
+            let spec = &live.listener.spec;
+            for (arn, route) in live.routes().collect::<Vec<_>>().into_iter().rev() {
+                let owners = self.memory.route_owners(arn, route);
+                let has_left =
+                    owners.is_some_and(|owners| !owners.is_empty() && !owners.iter().any(|one| members.contains(one)));
+                if !(has_left || self.stack.revoked.contains(arn)) {
+                    continue;
+                }
+                let step = match live.rules.iter().find(|rule| rule.arn == *arn) {
+                    Some(rule) => delete_rule(rule, spec),
+                    None if !spec.protocol.is_http() => {
+                        Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), UNWANTED)
+                    }
+                    None if *route.actions == Answer::plain_text(404, None).into() => {
+                        self.memory.set_default_owner(arn, None);
+                        continue;
+                    }
+                    None => {
+                        let emptied =
+                            ListenerSpec { default_actions: Answer::plain_text(404, None).into(), ..spec.clone() };
+                        Step::new(
+                            Write::ModifyListener { arn: arn.clone(), spec: emptied },
+                            subject(spec),
+                            "by default, answer 404",
+                        )
+                    }
+                };
+                self.step(step);
+            }
+        }
+    }
+
+    fn have_departed(&self, owners: Option<&BTreeSet<String>>) -> bool {
         owners.is_some_and(|owners| self.situation.departing.iter().any(|one| owners.contains(&member_key(one))))
     }
 
@@ -157,16 +255,11 @@ impl Planner<'_> {
                 Step::new(Write::SetPriorities { priorities }, subject(settings), "renumber its rules")
             }
             Move::Delete(live) => {
-                let (rule, subject) = (&rules[live], rule_subject(&rules[live].spec, settings));
-                if self.memory.owners(&rule.arn).is_none() && self.setbacks.knew_all_rules {
-                    self.note(
-                        Code::ForeignRemoved,
-                        &[],
-                        format!("{subject} is in no manifest, and is deleted"),
-                        "add it to one",
-                    );
+                let step = delete_rule(&rules[live], settings);
+                if !is_temporary(&rules[live].spec) {
+                    self.tell_of_removal(&rules[live].arn, &step.subject);
                 }
-                Step::new(Write::DeleteRule { arn: rule.arn.clone() }, subject, "no manifest asks for it")
+                step
             }
         }
     }
@@ -197,8 +290,9 @@ impl Planner<'_> {
             .flat_map(|live| &live.rules)
             .filter(|rule| !self.setbacks.created.contains(&rule.arn));
         let owners: Vec<_> = settled.map(|rule| self.memory.owners(&rule.arn)).collect();
-        let staying =
-            owners.iter().filter(|owners| self.is_for_the_held(**owners, &[]) || (owners.is_none() && self.repairing));
+        let staying = owners
+            .iter()
+            .filter(|owners| self.is_for_the_held(**owners, &[]) || (owners.is_none() && !self.occasion.edited));
         let total = wants.values().sum::<usize>() + staying.count();
         let has = |member| owners.iter().flatten().filter(|owners| owners.contains(&member_key(member))).count();
         let growing =
@@ -213,6 +307,10 @@ impl Planner<'_> {
             self.plan.hold = Some(Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix));
         }
     }
+}
+
+fn delete_rule(rule: &lbc_aws::Rule, listener: &ListenerSpec) -> Step {
+    Step::new(Write::DeleteRule { arn: rule.arn.clone() }, rule_subject(&rule.spec, listener), UNWANTED)
 }
 
 fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {

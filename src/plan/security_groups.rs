@@ -1,22 +1,25 @@
-//! The stack's own security group, and the one that the cluster shares.
+//! The stack's own security group, the one that the cluster shares, and which groups a load balancer has.
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Permission, SecurityGroup};
+use lbc_aws::{BalancerKind, SecurityGroup, Switch};
 
-use super::describe::list;
+use super::attributes::Lasting;
+use super::describe::{Differences, list};
 use super::planner::Planner;
-use super::step::OnRefusal;
 use super::tags::Tagged;
-use super::{Step, Write};
+use super::{ObservedBalancer, Step, Write};
 use crate::diagnostic::Code;
-use crate::model::{CLUSTER_TAG, ManagedSecurityGroup, SHARED_GROUP_TAG, SecurityGroupRef, Shared};
+use crate::model::{Balancer, CLUSTER_TAG, ManagedSecurityGroup, SHARED_GROUP_TAG, SecurityGroupRef, Shared};
+
+const MOST_SECURITY_GROUPS: usize = 5;
 
 impl Planner<'_> {
     pub(super) fn security_groups(&mut self) {
         let (stack, observed) = (self.stack, self.observed);
         if stack.uses_shared_group() {
             let mut tags = self.policy.default_tags.clone();
+            self.memory.tag_keys.extend(tags.keys().cloned());
             tags.insert(CLUSTER_TAG.into(), self.policy.cluster.clone());
             tags.insert(SHARED_GROUP_TAG.0.into(), SHARED_GROUP_TAG.1.into());
             self.security_group(observed.shared_group.as_ref(), &self.policy.shared_group_name, true, tags);
@@ -25,7 +28,7 @@ impl Planner<'_> {
             let tags = self.tracked(ManagedSecurityGroup::RESOURCE, &wanted.tags);
             self.security_group(observed.managed_group(), &wanted.name, false, tags);
             if let Some(live) = observed.managed_group() {
-                self.inbound(live, &wanted.inbound);
+                self.sources(live, &wanted.inbound);
             }
         }
     }
@@ -48,55 +51,70 @@ impl Planner<'_> {
         self.step(Step::new(Write::CreateSecurityGroup { name: name.into(), shared, tags }, subject(), cause));
     }
 
-    fn inbound(&mut self, live: &SecurityGroup, wanted: &BTreeSet<Permission>) {
-        let present: BTreeSet<&Permission> = live.inbound.iter().map(|rule| &rule.permission).collect();
-        let missing: Vec<Permission> = wanted.iter().filter(|rule| !present.contains(rule)).cloned().collect();
-        let mut stale: Vec<Permission> = present.into_iter().filter(|rule| !wanted.contains(rule)).cloned().collect();
-        stale.retain(|rule| !self.admits_to_a_lingering_listener(rule));
-        if self.repairing && !stale.is_empty() {
-            let message = format!("someone else made security group {} admit {}", live.id, list(&stale));
-            self.note(
-                Code::ForeignAddition,
-                &[],
-                message,
-                "add the source to the manifest, or the next edit revokes it",
-            );
-            stale.clear();
-        }
-
-        let subject = format!("security group {}", live.name);
-        let admit = |rules: &[Permission]| {
-            let write = Write::Authorize { group: live.id.clone(), permissions: rules.to_vec() };
-            Step::new(write, &subject, format!("admit {}", list(rules)))
-        };
-        let revoke = |rules: &[Permission]| {
-            let write = Write::Revoke { group: live.id.clone(), permissions: rules.to_vec() };
-            Step::new(write, &subject, format!("stop admitting {}", list(rules)))
-        };
-        let chain = match (missing.len(), stale.len()) {
-            (0, 0) => return,
-            (0, _) => vec![revoke(&stale)],
-            (_, 0) => vec![admit(&missing)],
-            _ if !self.setbacks.security_group_full => vec![admit(&missing).or(OnRefusal::Reconsider), revoke(&stale)],
-            // Old and new do not fit side by side. Growing to the new size first shows whether the new set fits at
-            // all, and if it does not, the old one is untouched.
-            (new, old) if new > old => vec![admit(&missing[..new - old])],
-            (new, old) => {
-                let (out, into) = (&stale[..old - new / 2], &missing[..new - new / 2]);
-                vec![revoke(out), admit(into).or(OnRefusal::Undo(Box::new(admit(out))))]
-            }
-        };
-        let authors = self.stack.authors.of([Shared::Access]);
-        self.chain(chain.into_iter().map(|step| step.guarding(&authors)).collect());
+    /// `None` until all exist.
+    pub(super) fn security_group_ids(&self, wanted: &Balancer) -> Option<BTreeSet<String>> {
+        wanted.security_groups.iter().map(|group| self.security_group_id(group)).collect()
     }
 
-    /// A listener that stays for a held member, or has yet to be deleted, keeps its sources.
-    fn admits_to_a_lingering_listener(&self, rule: &Permission) -> bool {
-        let Some(port) = u16::try_from(rule.from_port).ok().filter(|_| rule.from_port == rule.to_port) else {
-            return false;
-        };
-        let mut wanted = self.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
-        self.observed.balancers.iter().any(|live| live.listener(port).is_some())
-            && !wanted.any(|listener| listener.spec.port == port)
+    /// New groups are attached before old ones go. Returns whether only the wanted ones admit clients.
+    pub(super) fn attach_security_groups(&mut self, wanted: &Balancer, live: &ObservedBalancer) -> bool {
+        let Some(mut groups) = self.security_group_ids(wanted) else { return false };
+        let balancer = &live.balancer;
+        let attached: BTreeSet<String> = balancer.security_groups.iter().cloned().collect();
+        let subject = format!("load balancer {}", balancer.spec.name);
+        if balancer.spec.kind == BalancerKind::Network && attached.is_empty() != groups.is_empty() {
+            let message = format!("AWS cannot give {subject} its first security group, or take its last");
+            self.note(Code::NotApplied, &[], message, "delete the object and create it again, for a new NLB");
+            return true;
+        }
+        let leaving = &attached - &groups;
+        let is_exact = leaving.iter().all(|id| self.is_shared_group(id));
+        groups.extend(leaving.into_iter().filter(|id| self.is_still_needed(id, wanted, live)));
+        if groups.len() > MOST_SECURITY_GROUPS && groups.len() > wanted.security_groups.len() {
+            // Old and new do not fit side by side, so they are swapped in one call, when all is ready for that.
+            let is_ready = !self.awaits_any_node_rules(live);
+            groups = self.security_group_ids(wanted).filter(|_| is_ready).unwrap_or_else(|| attached.clone());
+        }
+
+        let private_link_rules = wanted.private_link_rules.filter(|_| !groups.is_empty());
+        let name = "the exemption of PrivateLink traffic from its inbound rules";
+        let fix = "state on to end it";
+        let setting = Lasting { arn: &balancer.arn, subject: &subject, name, code: Code::AttributeKept, fix };
+        let is_exempt = balancer.private_link_rules == Some(Switch::Off);
+        self.watch(setting, private_link_rules.map(|rules| rules == Switch::Off), |_| Some(is_exempt));
+
+        let mut differences = Differences::default();
+        differences.compare("security groups", Some(list(&attached)), Some(list(&groups)));
+        differences.compare_stated("inbound rules on PrivateLink", balancer.private_link_rules, private_link_rules);
+        if let Some(cause) = differences.cause() {
+            let groups = groups.into_iter().collect();
+            let write = Write::SetSecurityGroups { arn: balancer.arn.clone(), groups, private_link_rules };
+            self.step(self.guarding(Step::new(write, subject, cause), [Shared::Access]));
+        }
+        is_exact
+    }
+
+    fn is_shared_group(&self, id: &str) -> bool {
+        self.observed.shared_group.as_ref().is_some_and(|group| group.id == id)
+    }
+
+    /// Whether clients or targets would be cut off without a group that the manifests no longer ask for.
+    fn is_still_needed(&mut self, id: &str, wanted: &Balancer, live: &ObservedBalancer) -> bool {
+        let bindings = self.observed.bindings.iter().filter(|binding| binding.admits_group(id));
+        let served: Vec<&String> =
+            bindings.map(|one| &one.spec.target_group_arn).filter(|arn| live.uses(arn)).collect();
+        // It admits no client, so it can stay for the target groups of held members and for those that are replaced.
+        let is_unwanted = |arn: &&String| !self.pairs.groups.values().any(|group| group.arn == **arn);
+        if self.is_shared_group(id) && served.iter().any(is_unwanted) {
+            return true;
+        }
+        let mut open_ports =
+            wanted.listeners.iter().map(|one| one.spec.port).filter(|port| live.listener(*port).is_some());
+        if !open_ports.all(|port| self.admits_clients(wanted, port)) {
+            return true;
+        }
+        // The nodes may admit a group of the user's by rules that no binding names.
+        let is_managed = self.observed.security_groups.iter().any(|group| group.id == id);
+        (!served.is_empty() || !is_managed) && self.awaits_any_node_rules(live)
     }
 }

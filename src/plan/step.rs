@@ -156,6 +156,8 @@ pub enum Write {
     DeleteBinding {
         namespace: String,
         name: String,
+        /// Its target group is not the stack's any more, so the targets are not ours to deregister.
+        keep_targets: bool,
     },
 }
 
@@ -187,6 +189,44 @@ pub struct Step {
     /// The members that asked for it; none if it is everybody's.
     pub owners: Vec<ObjectRef>,
     pub(super) on_refusal: OnRefusal,
+    /// That of its first step counts for a chain.
+    pub(super) stage: Stage,
+}
+
+/// A stage begins when no earlier one has a write left, anywhere in the stack. So AWS has accepted a successor before
+/// its predecessor is touched, and a restriction is in place before another one is lifted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    /// Makes what no request reaches yet, or reaches only as the new manifests ask.
+    Prepare,
+    /// Puts restrictions in place, and admits clients to new ports.
+    Restrict,
+    /// Adds and changes routes.
+    Route,
+    /// Deletes routes and listeners.
+    Close,
+    /// Changes other settings of what serves, and lifts restrictions.
+    Adjust,
+}
+
+impl Write {
+    pub fn is_for_aws(&self) -> bool {
+        !matches!(self, Self::CreateBinding(_) | Self::UpdateBinding(_) | Self::DeleteBinding { .. })
+    }
+
+    fn stage(&self) -> Stage {
+        use Write::*;
+        match self {
+            CreateSecurityGroup { .. } | CreateGroup { .. } | CreateBinding(_) => Stage::Prepare,
+            CreateBalancer { .. } | CreateListener { .. } | AddCertificate { .. } => Stage::Prepare,
+            Authorize { .. } | Revoke { .. } | SetSecurityGroups { .. } => Stage::Restrict,
+            SetWebAcl { acl: Some(_), .. } | SetClassicWebAcl { acl: Some(_), .. } => Stage::Restrict,
+            CreateRule { .. } | ModifyRule { .. } | SetPriorities { .. } | ModifyListener { .. } => Stage::Route,
+            Register { .. } | Deregister { .. } => Stage::Route,
+            DeleteRule { .. } | DeleteListener { .. } => Stage::Close,
+            _ => Stage::Adjust,
+        }
+    }
 }
 
 /// What follows when AWS refuses a step. In every case the rest of its chain is dropped.
@@ -195,6 +235,8 @@ pub(super) enum OnRefusal {
     Report,
     /// Nothing more of the owners' can go ahead.
     Hold,
+    /// Nothing more of any member's can.
+    HoldAll,
     /// It only attaches these target groups early, and there are other ways to.
     AttachOtherwise(Vec<String>),
     /// There is another way, which the next round takes.
@@ -216,7 +258,8 @@ impl Step {
             _ => Change::Modify,
         };
         let (subject, cause) = (subject.into(), cause.into());
-        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report }
+        let stage = write.stage();
+        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage }
     }
 
     pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {
@@ -229,10 +272,9 @@ impl Step {
         self
     }
 
-    /// For a restriction: those who state it get no new routes without it.
-    pub(super) fn guarding(self, authors: &[ObjectRef]) -> Self {
-        let holds = matches!(self.on_refusal, OnRefusal::Report) && !authors.is_empty();
-        if holds { self.of(authors).or(OnRefusal::Hold) } else { self.of(authors) }
+    pub(super) fn at(mut self, stage: Stage) -> Self {
+        self.stage = stage;
+        self
     }
 
     pub(super) fn replacing(mut self, replaces: bool) -> Self {

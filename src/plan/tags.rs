@@ -49,16 +49,22 @@ impl Planner<'_> {
             let cause = format!("set tags {}", list(tags.iter().map(|(key, value)| format!("{key}={value}"))));
             Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)
         });
-        if extra.is_empty() || (owner.is_none() && !self.held.is_empty()) {
+        if self.occasion.edited {
+            self.memory.tag_keys.extend(extra.iter().cloned());
+        }
+        if owner.is_none() && !self.held.is_empty() {
             return;
         }
-        if self.repairing {
-            let message = format!("someone else tagged {} with {}", subject(), list(&extra));
+        let (ours, foreign): (Vec<String>, Vec<String>) =
+            extra.into_iter().partition(|key| self.memory.tag_keys.contains(key));
+        if !foreign.is_empty() {
+            let message = format!("someone else tagged {} with {}", subject(), list(&foreign));
             let fix = "add the keys to the manifest or to --external-managed-tags, or the next edit removes them";
             self.note(Code::ForeignAddition, owner.cloned().as_slice(), message, fix);
-        } else {
-            let cause = format!("remove tags {}", list(&extra));
-            self.step(Step::new(Write::Untag { id: id.into(), keys: extra }, subject(), cause).of(owner));
+        }
+        if !ours.is_empty() {
+            let cause = format!("remove tags {}", list(&ours));
+            self.step(Step::new(Write::Untag { id: id.into(), keys: ours }, subject(), cause).of(owner));
         }
     }
 

@@ -7,7 +7,7 @@ use super::attributes::{AttributesOf, Bearer};
 use super::describe::Differences;
 use super::memory::member_key;
 use super::planner::Planner;
-use super::step::OnRefusal;
+use super::step::{OnRefusal, Stage};
 use super::tags::Tagged;
 use super::{Read, Step, Write};
 use crate::diagnostic::{Code, Diagnostic, Field};
@@ -72,15 +72,17 @@ impl Planner<'_> {
             let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: Some(&wanted.owner) };
             self.tags(tagged, &self.tracked(&wanted.resource, &wanted.tags));
         }
-        if let Some(cause) = health_check_change(&live.spec.health_check, &wanted.spec.health_check) {
-            let write = Write::SetHealthCheck { arn: arn.into(), check: wanted.spec.health_check.clone() };
-            self.step(Step::new(write, subject(), cause).of(owners));
+        self.memory.set_revoked(arn, false);
+        self.group_settings(wanted, live);
+        if wanted.named_by_user && !live.spec.name.eq_ignore_ascii_case(&wanted.spec.name) {
+            let message = format!("AWS cannot rename {} to {}", subject(), wanted.spec.name);
+            self.note(
+                Code::NotApplied,
+                owners,
+                message,
+                "restore the name; a new one counts when the group is replaced",
+            );
         }
-        // Traffic must not reach a new group that lacks, say, the proxy protocol that its pods expect.
-        let on_refusal =
-            if wanted.attributes.is_empty() || self.is_in_use(arn) { OnRefusal::Report } else { OnRefusal::Hold };
-        let resource = AttributesOf { bearer: Bearer::Group(&live.spec), arn, subject: &subject, owners, on_refusal };
-        self.attributes(resource, &wanted.attributes);
         if live.spec.ip_family != wanted.spec.ip_family {
             let message = format!("{} is for {} addresses, and AWS cannot change that", subject(), live.spec.ip_family);
             self.note(
@@ -93,6 +95,37 @@ impl Planner<'_> {
         if let Targets::Balancer { arn: balancer, port } = &wanted.targets {
             self.alb_target(wanted, live, Some((balancer, *port)));
         }
+    }
+
+    /// A change to what the nodes have to admit waits until they admit both the old and the new.
+    fn group_settings(&mut self, wanted: &TargetGroup, live: &lbc_aws::TargetGroup) {
+        let arn = live.arn.as_str();
+        let owners = std::slice::from_ref(&wanted.owner);
+        let subject = || format!("target group {}", live.spec.name);
+        let has_traffic = self.is_in_use(arn);
+        // Traffic must not reach a new group that lacks, say, the proxy protocol that its pods expect.
+        let on_refusal = if wanted.attributes.is_empty() || has_traffic { OnRefusal::Report } else { OnRefusal::Hold };
+        let bearer = Bearer::Group(&live.spec);
+        let resource = AttributesOf { bearer, arn, subject: &subject, owners, on_refusal, has_traffic };
+        let mut attributes = self.attribute_changes(&resource, &wanted.attributes);
+        let mut check = health_check_change(&live.spec.health_check, &wanted.spec.health_check);
+
+        let moves_check = live.spec.health_check.port != wanted.spec.health_check.port;
+        let changes_address =
+            attributes.as_ref().is_none_or(|changes| changes.contains_key(TargetGroup::PRESERVE_CLIENT_IP));
+        if has_traffic && (moves_check || changes_address) {
+            self.plan.redirected_groups.insert(arn.into());
+            if self.awaits_node_rules(wanted, live) {
+                attributes.iter_mut().for_each(|changes| drop(changes.remove(TargetGroup::PRESERVE_CLIENT_IP)));
+                check.take_if(|_| moves_check);
+            }
+        }
+        if let Some(cause) = check {
+            let write = Write::SetHealthCheck { arn: arn.into(), check: wanted.spec.health_check.clone() };
+            let stage = if has_traffic { Stage::Adjust } else { Stage::Prepare };
+            self.step(Step::new(write, subject(), cause).of(owners).at(stage));
+        }
+        self.set_attributes(&resource, attributes.unwrap_or_default());
     }
 
     /// Points the frontend NLB's groups at the main load balancer. `in_service` is false while that is not ready.
@@ -140,7 +173,7 @@ impl Planner<'_> {
 }
 
 /// Another name of the same form: generated names end in ten hexadecimal digits.
-fn next_name(name: &str) -> String {
+pub(super) fn next_name(name: &str) -> String {
     let stem = name.rsplit_once('-').map_or("k8s", |(stem, _)| stem);
     format!("{stem:.21}-{:.10}", hex::encode(Sha256::digest(name)))
 }

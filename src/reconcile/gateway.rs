@@ -34,9 +34,16 @@ pub async fn run(context: Arc<Context>) {
     });
     let subscriber = queue.clone();
     context.secrets.subscribe(move |_, _| subscriber.add(()));
+    context.caches.retry_on_recovery(&queue);
     queue.add(());
     let keeper = Arc::new(Keeper { context: context.clone(), told: Mutex::default() });
     queue.run(1, &context.shutdown, |()| keeper.clone().pass()).await;
+}
+
+/// Whether a class or a configuration that looks unused may have a user that the snapshot does not show.
+fn may_hide_a_user(cluster: &Cluster) -> bool {
+    let unreadable = cluster.unreadable.keys().map(|object| object.kind);
+    cluster.stale.keys().copied().chain(unreadable).any(is_of_gateways)
 }
 
 impl Keeper {
@@ -56,11 +63,13 @@ impl Keeper {
         if !caches.is_listed(Kind::Gateway) {
             chores.retain(|chore| matches!(chore, Chore::RemoveFinalizer(..)));
         }
+        let in_doubt = may_hide_a_user(&caches.read());
+        let postponed = chores.extract_if(.., |chore| in_doubt && matches!(chore, Chore::RemoveFinalizer(..))).count();
         let work: Vec<_> = chores.into_iter().map(|chore| self.carry_out(chore).boxed()).collect();
         let results: Vec<_> =
             stream::iter(work).buffer_unordered(settings.gateway_class_max_concurrent_reconciles).collect().await;
         let found: BTreeSet<Diagnostic> = results.into_iter().flatten().collect();
-        let failed = found.iter().any(Diagnostic::is_error);
+        let failed = postponed > 0 || found.iter().any(Diagnostic::is_error);
         let mut told = lock(&self.told);
         for diagnostic in found.difference(&told) {
             tracing::warn!(object = %diagnostic.object, code = diagnostic.code.name(), "{diagnostic}");

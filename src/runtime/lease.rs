@@ -24,6 +24,8 @@ pub struct Lease {
     identity: String,
     /// When the last write that succeeded was sent.
     renewed: Instant,
+    /// The last renewal before ours, by its holder's clock.
+    pub previous_renewal: Option<jiff::Timestamp>,
 }
 
 /// A Lease's spec, and since when it has looked like that. Expiry is judged by our own clock alone.
@@ -51,6 +53,7 @@ impl Lease {
             name: name.to_owned(),
             identity: format!("{host}_{:032x}", fastrand::u128(..)),
             renewed: Instant::now(),
+            previous_renewal: None,
         }
     }
 
@@ -86,6 +89,7 @@ impl Lease {
         if !seen.is_open_to(&self.identity, Instant::now()) {
             return Ok(false);
         }
+        self.previous_renewal = lease["spec"]["renewTime"].as_str().and_then(|time| time.parse().ok());
         self.claim(Some(lease)).await.map(|()| true)
     }
 

@@ -1,9 +1,10 @@
 //! Secrets are watched one by one, and only while something refers to them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use serde::Deserialize;
 use tokio::sync::watch;
@@ -11,13 +12,15 @@ use tokio::time::Instant;
 
 use super::api::{self, ApiError, Call, Source, Update};
 use super::lock;
-use crate::cluster::{Meta, StringMap};
+use crate::cluster::StringMap;
 use crate::diagnostic::Kind;
 
 #[derive(Clone, PartialEq)]
 pub struct Secret {
     pub labels: StringMap,
     pub data: BTreeMap<String, Vec<u8>>,
+    /// The time of the last write, where the API server has recorded it.
+    pub written: Option<Timestamp>,
 }
 
 impl std::fmt::Debug for Secret {
@@ -29,14 +32,25 @@ impl std::fmt::Debug for Secret {
 impl<'de> Deserialize<'de> for Secret {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
+        struct Write {
+            time: Option<Timestamp>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Metadata {
+            labels: StringMap,
+            managed_fields: Vec<Write>,
+        }
+        #[derive(Deserialize)]
         struct Wire {
-            metadata: Meta,
+            metadata: Metadata,
             data: Option<BTreeMap<String, Option<ByteString>>>,
         }
         // The cause is left out, since it may quote the value.
         let wire = Wire::deserialize(deserializer).map_err(|_| serde::de::Error::custom("not a well-formed Secret"))?;
         let data = wire.data.into_iter().flatten().map(|(key, value)| (key, value.unwrap_or_default().0));
-        Ok(Self { labels: wire.metadata.labels, data: data.collect() })
+        let written = wire.metadata.managed_fields.iter().filter_map(|write| write.time).max();
+        Ok(Self { labels: wire.metadata.labels, data: data.collect(), written })
     }
 }
 
@@ -51,6 +65,7 @@ struct Shared {
     idle_limit: Duration,
     watched: Mutex<HashMap<(String, String), Watched>>,
     subscribers: Mutex<Vec<Subscriber>>,
+    last_attended: OnceLock<Timestamp>,
 }
 
 struct Watched {
@@ -64,12 +79,31 @@ impl Secrets {
     pub fn new(client: &kube::Client, sync_period: Duration) -> Self {
         let idle_limit = sync_period.saturating_mul(3).max(Duration::from_secs(3600));
         let (watched, subscribers) = Default::default();
-        Self(Arc::new(Shared { client: client.clone(), idle_limit, watched, subscribers }))
+        Self(Arc::new(Shared {
+            client: client.clone(),
+            idle_limit,
+            watched,
+            subscribers,
+            last_attended: OnceLock::new(),
+        }))
     }
 
     /// Calls `subscriber` with the namespace and name of a Secret that has changed since it was asked for.
     pub fn subscribe(&self, subscriber: impl Fn(&str, &str) + Send + Sync + 'static) {
         lock(&self.0.subscribers).push(Arc::new(subscriber));
+    }
+
+    /// Notes when the previous leader was last known to work.
+    pub fn attended_until(&self, time: Timestamp) {
+        self.0.last_attended.get_or_init(|| time);
+    }
+
+    /// Whether a Secret was written too late for the previous leader to have seen it.
+    pub async fn is_newer_than_the_last_leader(&self, namespace: &str, name: &str) -> bool {
+        let Some(attended) = self.0.last_attended.get() else { return false };
+        self.get(namespace, name)
+            .await
+            .is_ok_and(|secret| secret.is_some_and(|secret| secret.written > Some(*attended)))
     }
 
     pub async fn get(&self, namespace: &str, name: &str) -> Reading {
@@ -120,7 +154,7 @@ impl Shared {
             Update::Deleted(_) => set(Ok(None)),
             // A watch that resumes reports what it missed. One that is refused would leave the value stale for good.
             Update::Failed(error) if error.is_forbidden() || sender.borrow().is_none() => set(Err(error.clone())),
-            Update::Listed | Update::Reached(_) | Update::Failed(_) => {}
+            Update::Listed | Update::Reached(_) | Update::Watching | Update::Failed(_) => {}
         };
         let source = Source::new(&self.client, Kind::Secret, namespace).named(name);
         tokio::select! {

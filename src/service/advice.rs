@@ -1,13 +1,15 @@
 //! Warnings about settings that are accepted and do nothing.
 
-use lbc_aws::{Protocol, TargetType};
+use lbc_aws::{AlpnPolicy, Protocol, TargetType};
 
 use super::ownership::NLB_IP;
-use super::{Config, Source, balancer, listeners, targets};
+use super::{Config, Source, listeners, targets};
 use crate::annotations::{Key, nlb, quote};
-use crate::build::security_groups::Groups;
-use crate::build::{Fault, networking};
+use crate::build::Fault;
+use crate::cluster::ServiceType;
 use crate::diagnostic::{Code, Field};
+use crate::facts::LiveBalancer;
+use crate::model::Listener;
 use crate::settings::{Gate, parse_bool};
 
 pub(super) fn warn_of_idle_settings(config: &Config, source: &Source) {
@@ -32,37 +34,33 @@ pub(super) fn warn_of_idle_settings(config: &Config, source: &Source) {
         idle(source, nlb::TARGET_NODE_LABELS, "the targets are pods, not nodes", "remove it, or use instance targets");
     }
     gated(source, nlb::MINIMUM_LOAD_BALANCER_CAPACITY, Gate::LBCapacityReservation);
-    if config.balancer.security_groups.is_none() {
-        idle(
-            source,
-            nlb::SECURITY_GROUPS,
-            "security groups are disabled for this NLB",
-            "remove one of the two settings",
-        );
-    }
 }
 
-/// Limits on clients that nothing enforces, which is worse than a setting that is merely idle.
-pub(super) fn warn_of_idle_restrictions(groups: &Groups, drafts: &[targets::Group], source: &Source) {
-    if groups.has_managed() {
-        return;
-    }
-    let (why, fix) = match groups.attached.is_empty() {
-        true => ("the NLB has no security groups", "recreate the Service with security groups"),
-        false => ("the NLB has your own security groups", "put the rule into those groups, and remove this setting"),
-    };
-    idle(source, nlb::SECURITY_GROUP_PREFIX_LISTS, why, fix);
-    idle(source, nlb::ENABLE_ICMP_FOR_PATH_MTU_DISCOVERY, why, fix);
+/// For an NLB without the managed security group.
+pub(super) fn warn_of_idle_icmp(source: &Source) {
+    let fix = "let ICMP into your own security groups, and remove this setting";
+    idle(source, nlb::ENABLE_ICMP_FOR_PATH_MTU_DISCOVERY, "the NLB has no managed security group", fix);
+}
 
-    let annotations = &source.service.meta.annotations;
-    let targets_enforce = groups.attached.is_empty()
-        && nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(annotations).or(true)
-        && drafts.iter().all(|group| networking::sees_clients(&group.spec, &group.attributes));
-    let has_ranges =
-        !source.service.spec.load_balancer_source_ranges.is_empty() || is_stated(source, nlb::SOURCE_RANGES);
-    if has_ranges && !targets_enforce {
-        let message = format!("{why}, so these ranges keep nobody out");
-        source.report(balancer::source_ranges_field(source.service), Fault::new(Code::NoEffect, message, fix));
+/// For a Service that has an NLB of ours.
+pub(super) fn warn_of_what_stays(listeners: &[Listener], live: &LiveBalancer, source: &Source) {
+    if source.service.spec.type_ != ServiceType::LoadBalancer {
+        let message = format!(
+            "the Service is not of type LoadBalancer, and its {} NLB goes on serving",
+            live.balancer.spec.scheme
+        );
+        let fix = format!("to delete the NLB, remove the annotation {}", nlb::TYPE.short_name());
+        source.report(Field::Path("spec.type".into()), Fault::new(Code::StillExposed, message, fix));
+    }
+    for Listener { spec, .. } in listeners.iter().filter(|one| one.spec.protocol.is_secure() && one.spec.alpn.is_none())
+    {
+        let policy = live.listeners.iter().find(|live| live.spec.port == spec.port).and_then(|live| live.spec.alpn);
+        if let Some(policy) = policy.filter(|policy| *policy != AlpnPolicy::None) {
+            let message =
+                format!("port {} keeps the ALPN policy {policy}, although the Service states none", spec.port);
+            let fix = format!("set {} to None, or to the policy that you want", nlb::ALPN_POLICY.short_name());
+            source.report(Field::Object, Fault::new(Code::AttributeKept, message, fix));
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws::{AlpnPolicy, BalancerKind, BalancerSpec, LoadBalancer, Scheme, SubnetMapping, Tags};
 
 use super::balancer::{self, BalancerConfig};
-use super::{Config, Source, advice, targets};
+use super::{Config, Source, advice, restrictions, targets};
 use crate::annotations::nlb;
 use crate::build::networking::{self, Layout, OpenBalancer};
 use crate::build::offline::Offline;
@@ -12,7 +12,7 @@ use crate::build::security_groups::{self, Groups};
 use crate::build::subnets::{self, AddressKind, Placement, SubnetChoice};
 use crate::build::{BindingOptions, Fault, names};
 use crate::cluster::PortProtocol;
-use crate::diagnostic::{Code, Field};
+use crate::diagnostic::Field;
 use crate::facts::{Facts, Live};
 use crate::model::{Addons, Balancer, Listener, ManagedSecurityGroup, Stack, TargetGroup, Targets};
 use crate::settings::Gate;
@@ -34,9 +34,15 @@ pub(super) fn fill(stack: &mut Stack, config: Config, source: &Source, facts: &F
     let name = name(&wanted, scheme, live, source);
     let (Some(subnet_ids), Some(groups)) = (subnet_ids, groups) else { return };
 
-    advice::warn_of_idle_restrictions(&groups, &drafts, source);
-    if live.is_none() && !facts.stand_in {
-        advice::warn_of_other_balancer(source);
+    restrictions::check_groups(&wanted, &groups, &drafts, source, facts);
+    restrictions::check_grants(&listeners, source, facts);
+    if !groups.has_managed() {
+        advice::warn_of_idle_icmp(source);
+    }
+    match facts.live.main() {
+        Some(live) => advice::warn_of_what_stays(&listeners, live, source),
+        None if facts.stand_in => {}
+        None => advice::warn_of_other_balancer(source),
     }
     let open = OpenBalancer { layout: Layout::Service, scheme, subnet_ids: &subnet_ids };
     let complete = |draft| target_group(draft, &groups, open, &wanted.tags, source, facts);
@@ -137,16 +143,6 @@ fn choose_groups(
             let fix = "leave them on (see also the feature gate NLBSecurityGroup), or recreate the Service";
             source.report(source.place(nlb::DISABLE_NLB_SG), Fault::invalid(message, fix));
             None
-        }
-        (Some(user), Some(false)) if !user.is_empty() => {
-            let message = "the NLB was created without security groups, and AWS cannot add any";
-            reader.report(
-                Code::NotApplied,
-                nlb::SECURITY_GROUPS,
-                message,
-                "recreate the Service, or remove the annotation",
-            );
-            Some(Groups::default())
         }
         (None, _) | (_, Some(false)) => Some(Groups::default()),
         (Some(user), _) => {

@@ -6,6 +6,7 @@ mod assemble;
 mod balancer;
 mod listeners;
 mod ownership;
+mod restrictions;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -68,6 +69,7 @@ impl<'a> Config<'a> {
         let mut groups = targets::Groups::new(source, balancer.ip_address_type);
         let listeners = listeners::parse(source, &balancer.tags, &mut groups);
         let config = Self { balancer, listeners, groups: groups.into_list() };
+        restrictions::check_manifest(&config, source);
         if !source.reader.has_errors() {
             advice::warn_of_idle_settings(&config, source);
         }

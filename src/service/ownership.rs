@@ -55,17 +55,60 @@ pub fn unclaimed(service: &Service, settings: &Settings) -> Vec<Diagnostic> {
 }
 
 pub(super) fn is_member(service: &Service, settings: &Settings) -> bool {
+    let has_balancer = || service.meta.has_finalizer(&id_of(service).finalizer());
     !service.meta.is_deleting()
         && match claim(service, settings) {
             Claim::Ours => true,
-            Claim::Doubtful(..) => service.meta.has_finalizer(&id_of(service).finalizer()),
-            Claim::Other(_) => false,
+            Claim::Doubtful(..) => has_balancer(),
+            Claim::Other(_) => has_balancer() && !gives_up_its_balancer(service),
         }
 }
 
+/// Whether its own manifest says so. A class cannot be edited, so one that is no longer ours points to a changed flag.
+fn gives_up_its_balancer(service: &Service) -> bool {
+    match &service.spec.load_balancer_class {
+        Some(class) => build::is_another_controllers(class),
+        None => {
+            let kind = service.meta.annotations.get(nlb::TYPE.name());
+            let is_annotated = kind.is_some_and(|kind| nearest(kind.trim(), [EXTERNAL, NLB_IP]).is_some());
+            service.spec.type_ != ServiceType::LoadBalancer && !is_annotated
+        }
+    }
+}
+
+/// Of a member: why it is held, if it is no longer clearly ours.
 pub(super) fn report_doubt(source: &Source) {
-    if let Claim::Doubtful(field, why) = claim(source.service, source.settings) {
-        source.report(field, Fault::invalid(format!("{}, so the NLB is left as it is", why.message), why.fix));
+    let (code, (field, why)) = match claim(source.service, source.settings) {
+        Claim::Ours => return,
+        Claim::Doubtful(field, why) => (Code::InvalidValue, (field, why)),
+        Claim::Other(_) => (Code::UnclearClass, lost_claim(source.service, source.settings)),
+    };
+    let fix = format!(
+        "{}; to give it up, delete the Service, or change its type and remove {}",
+        why.fix,
+        nlb::TYPE.short_name()
+    );
+    source.report(field, Fault::new(code, format!("{}, so the NLB is left as it is", why.message), fix));
+}
+
+fn lost_claim(service: &Service, settings: &Settings) -> (Field, Fault) {
+    let kind = service.meta.annotations.get(nlb::TYPE.name());
+    match (&service.spec.load_balancer_class, claim(service, settings)) {
+        (Some(class), _) => {
+            let message =
+                format!("its class is {}, and this controller's is {}", quote(class), settings.load_balancer_class);
+            let fix = "start the controller with that --load-balancer-class";
+            (Field::Path("spec.loadBalancerClass".into()), Fault::invalid(message, fix))
+        }
+        (None, Claim::Other(Some(reason))) if matches!(kind, Some(EXTERNAL | NLB_IP)) => reason,
+        (None, _) => {
+            let fix = format!(
+                "set {} to external, and {} as it was",
+                nlb::TYPE.short_name(),
+                nlb::NLB_TARGET_TYPE.short_name()
+            );
+            (Field::Object, Fault::invalid("the Service is no longer annotated for this controller", fix))
+        }
     }
 }
 

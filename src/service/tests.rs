@@ -10,7 +10,6 @@ const SERVICES: FrontEnd = FrontEnd {
         let ids = cluster.services.iter().filter_map(|service| stack_of(service, settings));
         ids.map(|id| roster(&id, cluster, settings)).collect()
     },
-    build,
     remarks: |_, cluster, settings| {
         cluster.services.iter().map(|one| golden::diagnostics(&unclaimed(one, settings))).collect()
     },

@@ -87,10 +87,13 @@ flags! {
         default_load_balancer_scheme: Scheme = SCHEME("internal"),
         /// Security policy of HTTPS and TLS listeners that state none.
         default_ssl_policy: String = TEXT("ELBSecurityPolicy-2016-08"),
-        /// How long a replaced target group or load balancer stays after its traffic has moved.
+        /// How long a replaced target group stays after its traffic has moved, and a public load balancer after an
+        /// internal one has replaced it.
         handover_delay: Duration = DURATION("2m"),
-        /// The longest wait for new targets to turn healthy before traffic moves to them anyway.
-        handover_timeout: Duration = DURATION("5m"),
+        /// Move traffic to new targets that are still not healthy after this long. If empty, the change waits for them.
+        handover_timeout: Option<Duration> = OPTIONAL_DURATION(""),
+        /// How long a load balancer goes on serving after the address of its object has changed.
+        dns_delay: Duration = DURATION("1h"),
         /// How often a load balancer that is still provisioning is looked at.
         lb_stabilization_monitor_interval: Duration = DURATION("2m"),
         /// Manage the web ACLs of WAF Classic on ALBs.

@@ -67,7 +67,7 @@ gates! {
     GatewayListenerSet = true,
     /// Serve GlobalAccelerator objects.
     GlobalAcceleratorController = false,
-    /// Reset a setting when its annotation is removed, instead of leaving its last value in AWS.
+    /// Turn mutual TLS and ALPN off when their annotations are removed, instead of leaving them as they are in AWS.
     EnhancedDefaultBehavior = false,
     /// Let an object's own tags win over `--default-tags`.
     EnableDefaultTagsLowPriority = false,
@@ -75,7 +75,7 @@ gates! {
     ALBTargetControlAgent = false,
     /// Request ACM certificates for Ingresses that ask for one, and delete them when unused.
     EnableCertificateManagement = false,
-    /// Write a group's desired state, as text, into its first Ingress's `dry-run-plan` annotation. It is still deployed.
+    /// Write each Ingress's part of the desired state, as text, into its `dry-run-plan` annotation. It is still deployed.
     IngressPlanAnnotation = false,
     /// Also serve the classes and kinds of EKS Auto Mode. Keep it off on a real Auto Mode cluster.
     AutoModeAPI = false,

@@ -38,6 +38,8 @@ pub const TEXT: Syntax<String> = last_wins("TEXT", |text: &str| Ok(text.to_owned
 pub const OPTIONAL_TEXT: Syntax<Option<String>> = last_wins("TEXT", optional);
 pub const OPTIONAL_PATH: Syntax<Option<PathBuf>> = last_wins("PATH", optional);
 pub const DURATION: Syntax<Duration> = last_wins("DURATION", parse_duration);
+pub const OPTIONAL_DURATION: Syntax<Option<Duration>> =
+    last_wins("DURATION", |text| (!text.is_empty()).then(|| parse_duration(text)).transpose());
 pub const AT_LEAST_ONE: Syntax<usize> = last_wins("N", |text| limit(text).map(|n| n.unwrap_or(1)));
 pub const LIMIT: Syntax<Option<usize>> = last_wins("N", limit);
 pub const PORT: Syntax<Option<u16>> = last_wins("PORT", port);

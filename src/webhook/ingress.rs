@@ -34,7 +34,7 @@ pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -
         return Err(refusal(CLASS_CHECK, fault.to_string()));
     }
     if ingress::is_ours(&new, cluster, settings) {
-        let before = read(&review.old_object["metadata"]["annotations"]).unwrap_or_default();
+        let before = annotations_in_force(review, &new, cluster, settings);
         check_switched_off(&new.meta.annotations, &before, settings)?;
         if let Some(fault) = ingress::refused_conditions(&new).first() {
             return Err(refusal("checkIngressAnnotationConditions", fault.to_string()));
@@ -42,6 +42,23 @@ pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -
     }
     review.warn_of(ingress::check(&new, cluster, settings));
     Ok(())
+}
+
+/// The annotations that an update may keep. Those that had no effect under the old class are new under another.
+fn annotations_in_force(review: &Review, new: &Ingress, cluster: &Cluster, settings: &Settings) -> StringMap {
+    let Ok(mut old) = read::<Ingress>(&review.old_object) else { return StringMap::default() };
+    old.meta.namespace = new.meta.namespace.clone();
+    let same_class = old.spec.ingress_class_name == new.spec.ingress_class_name
+        && old.meta.annotations.get(alb::INGRESS_CLASS.name()) == new.meta.annotations.get(alb::INGRESS_CLASS.name());
+    let class_sets_group = |one| ingress::class_params(one, cluster, settings).map(|params| params.group.is_some());
+    let in_force = match class_sets_group(&old) {
+        _ if same_class => true,
+        Some(false) => true,
+        // The old class overrode the group annotation, which the new one must go on doing.
+        Some(true) => class_sets_group(new) == Some(true),
+        None => false,
+    };
+    if in_force { old.meta.annotations } else { StringMap::default() }
 }
 
 /// An Ingress that has such an annotation may keep it, but none may gain or change it.
@@ -85,7 +102,16 @@ mod tests {
             "
 {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: alb}, spec: {controller: ingress.k8s.aws/alb}}
 ---
-{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}",
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}
+---
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: other}, spec: {controller: ingress.k8s.aws/alb}}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: team}
+spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, kind: IngressClassParams, name: team}}
+---
+{apiVersion: elbv2.k8s.aws/v1beta1, kind: IngressClassParams, metadata: {name: team}, spec: {group: {name: team}}}",
         );
         let mut review = Review::of(new, old);
         check_with(&cluster, &Settings::for_tests(flags), &mut review)
@@ -112,10 +138,31 @@ mod tests {
     fn a_switched_off_annotation_may_stay_but_not_appear_or_change() {
         let flags = ["--disable-ingress-group-name-annotation", "--disable-ingress-class-annotation"];
         let grouped = |class, group| manifest(class, "group.name", group);
-        assert!(judged(&flags, grouped("alb", "a"), grouped("nginx", "a")).is_ok());
+        let mut edited = grouped("alb", "a");
+        edited["spec"]["rules"][0]["host"] = "example.com".into();
+        assert!(judged(&flags, edited, grouped("alb", "a")).is_ok());
         assert_eq!(judged(&flags, grouped("alb", "b"), grouped("alb", "a")), Err("checkGroupNameAnnotationUsage"));
         let classed = |class| manifest("alb", "kubernetes.io/ingress.class", class);
         assert_eq!(judged(&flags, classed("alb"), Value::Null), Err("checkIngressClassAnnotationUsage"));
         assert!(judged(&flags, classed("nginx"), Value::Null).is_ok());
+        assert_eq!(judged(&flags, classed("alb"), classed("nginx")), Err("checkIngressClassAnnotationUsage"));
+    }
+
+    #[test]
+    fn a_change_of_class_brings_no_switched_off_annotation_into_force() {
+        let flags = ["--disable-ingress-group-name-annotation"];
+        let grouped = |class| manifest(class, "group.name", "prod");
+        let annotated = |class: &str| {
+            let mut manifest = grouped("alb");
+            manifest["metadata"]["annotations"]["kubernetes.io/ingress.class"] = class.into();
+            manifest["metadata"]["finalizers"] = json!(["group.ingress.k8s.aws/prod"]);
+            manifest
+        };
+        for old in [grouped("nginx"), grouped("missing"), grouped("team"), annotated("nginx"), annotated("ALB")] {
+            assert_eq!(judged(&flags, grouped("alb"), old.clone()), Err("checkGroupNameAnnotationUsage"), "{old}");
+        }
+        for old in [grouped("other"), annotated("alb")] {
+            assert!(judged(&flags, grouped("alb"), old.clone()).is_ok(), "{old}");
+        }
     }
 }

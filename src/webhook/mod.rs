@@ -2,6 +2,7 @@
 
 mod accelerator;
 mod binding;
+mod body;
 mod certificate;
 mod class_params;
 mod ingress;
@@ -16,7 +17,7 @@ mod tests;
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
-pub use certificate::verify as verify_certificate;
+pub use certificate::{Serving, verify as verify_certificate};
 pub use offline::refusals;
 use review::{Review, Verdict};
 use tokio::sync::watch;
@@ -24,6 +25,9 @@ use tokio::task::JoinHandle;
 
 use crate::runtime::{Context, http};
 use crate::settings::Gate;
+
+/// An API server needs one connection for each request under way.
+const CONNECTIONS: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Hook {
@@ -56,11 +60,16 @@ struct Webhooks {
     bindings: binding::Bindings,
     server_ids: pod::ServerIds,
     traffic: watch::Sender<server::Traffic>,
+    body_memory: http::Shares,
 }
 
 impl Webhooks {
     async fn judge(&self, hook: Hook, review: &mut Review) -> Verdict {
         let context = &*self.context;
+        // The webhooks' selectors may be another chart's. What lies outside is not served here, so it is left as it is.
+        if !review.is_within(context.settings.watch_namespace.as_deref()) {
+            return Ok(());
+        }
         match hook {
             Hook::ReadinessGates => pod::prepare_for_traffic(context, review).await,
             Hook::ServerIds => self.server_ids.inject(context, review).await,
@@ -81,11 +90,18 @@ impl Webhooks {
     }
 }
 
-/// Returns once the webhooks answer, which they do only from full caches. The task ends after shutdown, when the API
-/// server no longer needs this replica.
-pub async fn start(context: &Arc<Context>) -> Result<Option<JoinHandle<()>>, String> {
+pub struct Running {
+    /// Until it is loaded, handshakes fail.
+    pub certificate: Arc<Serving>,
+    /// Ends after shutdown, when the API server no longer needs this replica.
+    pub draining: JoinHandle<()>,
+}
+
+/// Waits for full caches, from which alone the webhooks answer, but not for their certificate.
+pub async fn start(context: &Arc<Context>) -> Result<Option<Running>, String> {
     let Some(port) = context.settings.webhook_bind_port else { return Ok(None) };
-    let Some(tls) = certificate::acceptor(context).await? else { return Ok(None) };
+    let Some(certificate) = certificate::start(context) else { return Ok(None) };
+    let tls = certificate::acceptor(&context.settings, certificate.clone())?;
     context.caches.synced().await;
     let listener = http::listen((Ipv6Addr::UNSPECIFIED, port).into(), "--webhook-bind-port").await?;
     let webhooks = Arc::new(Webhooks {
@@ -93,7 +109,8 @@ pub async fn start(context: &Arc<Context>) -> Result<Option<JoinHandle<()>>, Str
         bindings: Default::default(),
         server_ids: Default::default(),
         traffic: Default::default(),
+        body_memory: http::Shares::new(body::BUDGET),
     });
-    tokio::spawn(http::serve(listener, Some(tls), server::handler(webhooks.clone())));
-    Ok(Some(tokio::spawn(server::drain(webhooks))))
+    tokio::spawn(http::serve(listener, CONNECTIONS, Some(tls), server::handler(webhooks.clone())));
+    Ok(Some(Running { certificate, draining: tokio::spawn(server::drain(webhooks)) }))
 }

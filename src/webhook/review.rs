@@ -33,6 +33,8 @@ pub struct Review {
     /// The object itself may not name it yet.
     pub namespace: String,
     pub user_info: User,
+    /// Nothing will be stored, so the webhook must write nothing either.
+    pub dry_run: bool,
     /// A mutating webhook edits it.
     pub object: Value,
     /// Null on creation.
@@ -63,6 +65,11 @@ impl Review {
 
     pub fn is_update(&self) -> bool {
         !self.old_object.is_null()
+    }
+
+    /// Whether a controller that watches only this namespace, or else all, sees the object.
+    pub fn is_within(&self, watched: Option<&str>) -> bool {
+        self.namespace.is_empty() || watched.is_none_or(|watched| watched == self.namespace)
     }
 
     /// An update of nothing but labels, finalizers and the like, which must always pass.

@@ -1,21 +1,21 @@
 //! From an HTTP request to a webhook, within limits of size and time.
 
+use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
-use hyper::body::{Body, Incoming};
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use hyper::body::Incoming;
 use prometheus::Gauge;
 use tokio::time::{sleep, timeout};
 
 use super::review::{Review, Verdict, refusal};
-use super::{Hook, PATHS, Webhooks};
+use super::{Hook, PATHS, Webhooks, body};
 use crate::runtime::METRICS;
-use crate::runtime::http::{Handler, STALL, reply, text};
+use crate::runtime::http::{Handler, reply, text};
 
-const LARGEST_BODY: usize = 8 * 1024 * 1024;
 /// The API server waits ten seconds by default, and its own message would name no cause.
 const DEADLINE: Duration = Duration::from_secs(9);
 /// How long API servers may go on calling a pod that is being deleted.
@@ -30,7 +30,7 @@ pub struct Traffic {
 }
 
 pub fn handler(webhooks: Arc<Webhooks>) -> Handler {
-    Arc::new(move |request| route(webhooks.clone(), request).boxed())
+    Arc::new(move |request, peer| route(webhooks.clone(), request, peer).boxed())
 }
 
 /// Returns after shutdown, once the callers have had time to turn to another replica and have their answers.
@@ -64,27 +64,19 @@ impl Drop for InFlight<'_> {
     }
 }
 
-async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>) -> Response<String> {
+async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>, peer: IpAddr) -> Response<String> {
     let Some(&(path, hook)) = PATHS.iter().find(|(path, _)| *path == request.uri().path()) else {
         return text(StatusCode::NOT_FOUND, "no webhook has this path");
     };
     let _timer = METRICS.webhook_seconds.with_label_values(&[path]).start_timer();
     let _in_flight = InFlight::new(&webhooks, path);
-    let mut response = match receive(request).await {
-        Ok(mut review) => {
-            let received = review.object.clone();
-            let verdict = judge(&webhooks, hook, &mut review).await;
-            if let Err(refusal) = &verdict {
-                let failures =
-                    if path.starts_with("/mutate") { &METRICS.mutation_failures } else { &METRICS.validation_failures };
-                failures.with_label_values(&[path, refusal.check]).inc();
-                let (namespace, name, cause) = (&review.namespace, review.name(), &refusal.message);
-                tracing::info!(webhook = path, namespace, name, cause, "refused an object");
-            }
-            reply(StatusCode::OK, "application/json", review.answer(&received, &verdict).to_string())
-        }
-        Err((status, message)) => text(status, message),
+    let memory = webhooks.body_memory.claim(peer, 0);
+    let answering = async { Ok(answer(&webhooks, path, hook, body::receive(request, &memory).await?).await) };
+    let answered = tokio::select! {
+        answered = answering => answered,
+        () = memory.revoked() => Err(body::DISPLACED),
     };
+    let mut response = answered.unwrap_or_else(|(status, message)| text(status, message));
     METRICS.webhook_requests.with_label_values(&[path, response.status().as_str()]).inc();
     // An API server keeps using a connection, even to a pod that has left the Service.
     if webhooks.context.shutdown.is_requested() {
@@ -93,18 +85,17 @@ async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>) -> Response<
     response
 }
 
-async fn receive(request: Request<Incoming>) -> Result<Review, (StatusCode, &'static str)> {
-    const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 8 MiB, or broke off");
-    if request.method() != Method::POST {
-        return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview"));
+async fn answer(webhooks: &Webhooks, path: &str, hook: Hook, mut review: Review) -> Response<String> {
+    let received = review.object.clone();
+    let verdict = judge(webhooks, hook, &mut review).await;
+    if let Err(refusal) = &verdict {
+        let failures =
+            if path.starts_with("/mutate") { &METRICS.mutation_failures } else { &METRICS.validation_failures };
+        failures.with_label_values(&[path, refusal.check]).inc();
+        let (namespace, name, cause) = (&review.namespace, review.name(), &refusal.message);
+        tracing::info!(webhook = path, namespace, name, cause, "refused an object");
     }
-    if request.body().size_hint().lower() > LARGEST_BODY as u64 {
-        return Err(TOO_LARGE);
-    }
-    let body = axum::body::to_bytes(axum::body::Body::new(request.into_body()), LARGEST_BODY);
-    let body = timeout(STALL, body).await.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
-    let review = Review::parse(&body.map_err(|_| TOO_LARGE)?);
-    review.map_err(|_| (StatusCode::BAD_REQUEST, "the body is no AdmissionReview with a request"))
+    reply(StatusCode::OK, "application/json", review.answer(&received, &verdict).to_string())
 }
 
 async fn judge(webhooks: &Webhooks, hook: Hook, review: &mut Review) -> Verdict {

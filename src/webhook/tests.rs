@@ -36,7 +36,7 @@ proptest! {
         let _ = ingress::check_with(&cluster, &settings, &mut review);
         let _ = service::claim(&cluster, &settings, &mut review);
         pod::traffic::add_gates(&cluster, &mut review);
-        pod::traffic::add_drain_delay(&StringMap::from_iter([("aws-lbc/drain-delay", "5s")]), &mut review);
+        pod::drain::add_delay(&StringMap::from_iter([("aws-lbc/drain-delay", "5s")]), &mut review);
         pod::server_ids::add_variables("ID", &mut review, || 1);
         let _ = pod::agent::inject(json!({}), &mut review);
         let answer = review.answer(&object, &Ok(()));

@@ -111,3 +111,17 @@ tests:
             exp_annotations:
               summary: No replica leads, so targets do not follow pods
               runbook_url: docs/troubleshooting.md#there-is-no-leader
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_watch_failing{job="aws-load-balancer-controller", resource="pods"}', values: 0 0 1+0x10}
+      - {series: 'awslbc_watch_failing{job="aws-load-balancer-controller", resource="nodes"}', values: 0 0 0 0 0 1 0+0x7}
+    alert_rule_test:
+      - {alertname: LoadBalancerControllerWatchFailing, eval_time: 3m, exp_alerts: []}
+      - alertname: LoadBalancerControllerWatchFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, resource: pods}
+            exp_annotations:
+              summary: The controller cannot watch pods, and holds what depends on them
+              runbook_url: docs/troubleshooting.md#a-watch-fails

@@ -20,6 +20,7 @@ import (
 var extended = []features.FeatureName{
 	features.SupportGatewayPort8080,
 	features.SupportGatewayAddressEmpty,
+	features.SupportGatewayHTTPListenerIsolation,
 	features.SupportHTTPRouteDestinationPortMatching,
 	features.SupportHTTPRouteMethodMatching,
 	features.SupportHTTPRouteNamedRouteRule,

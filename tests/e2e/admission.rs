@@ -2,6 +2,12 @@
 
 use crate::support::*;
 
+pub const AGENT_CONFIG: &str = "
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: ALBTargetControlConfig
+metadata: {name: aws-load-balancer-controller-alb-target-control-agent-config}
+spec: {image: agent, dataAddress: '0.0.0.0:80', controlAddress: '0.0.0.0:3000', destinationAddress: '127.0.0.1:8080'}";
+
 fn start(launch: Launch) -> Env {
     Env::start_with(launch.webhooks())
 }
@@ -17,7 +23,7 @@ fn binding(name: &str, mut spec: Value) -> Value {
 }
 
 /// The spec of a new pod of the app `web`, in a namespace with these labels.
-fn admitted_pod(env: &Env, labels: Value, annotations: Value) -> Value {
+pub fn admitted_pod(env: &Env, labels: Value, annotations: Value) -> Value {
     env.patch("namespace/default", json!({"metadata": {"labels": labels}}));
     let pod = json!({
         "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "new", "labels": {"app": "web"}, "annotations": annotations},
@@ -108,15 +114,13 @@ fn a_pod_gets_its_gate_and_its_drain_delay() {
 #[test]
 fn a_pod_gets_a_quic_server_id_and_the_target_control_agent() {
     let env = start(Launch::default().flag("--feature-gates=ALBTargetControlAgent=true"));
+    env.apply(AGENT_CONFIG);
+    let tracker = "configmap/kube-system/quic-server-id-worker-tracker";
     env.apply(
-        "
-apiVersion: elbv2.k8s.aws/v1beta1
-kind: ALBTargetControlConfig
-metadata: {name: aws-load-balancer-controller-alb-target-control-agent-config}
-spec: {image: agent, dataAddress: '0.0.0.0:80', controlAddress: '0.0.0.0:3000', destinationAddress: '127.0.0.1:8080'}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: quic-server-id-worker-tracker}, data: {nextWorkerId: '7'}}",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: quic-server-id-worker-tracker}, data: {nextWorkerId: '7'}}",
     );
+    env.app("web", 0);
+    env.apply(&binding("web", json!({"targetGroupARN": create_target_group(&env, "mine")})));
     // Copies of the readiness gate's webhook, on the other two paths.
     let mut hooks = env.get("mutatingwebhookconfiguration/sandbox")["webhooks"].take();
     for path in ["mutate-v1-pod-server-id", "mutate-alb-target-control-namespace-v1-pod"] {
@@ -127,11 +131,47 @@ spec: {image: agent, dataAddress: '0.0.0.0:80', controlAddress: '0.0.0.0:3000', 
         hooks.as_array_mut().unwrap().push(hook);
     }
     env.patch("mutatingwebhookconfiguration/sandbox", json!({"webhooks": hooks}));
-    let labels = json!({"elbv2.k8s.aws/alb-target-control-agent-injection": "enabled"});
+    let labels = json!({
+        "elbv2.k8s.aws/pod-readiness-gate-inject": "enabled",
+        "elbv2.k8s.aws/alb-target-control-agent-injection": "enabled",
+    });
     let annotations = json!({"service.beta.kubernetes.io/aws-load-balancer-quic-enabled-containers": "app"});
-    let complete = |spec: &Value| spec["containers"][1].is_object() && spec["containers"][0]["env"].is_array();
-    let spec = env.wait("both", || Some(admitted_pod(&env, labels.clone(), annotations.clone())).filter(complete));
+    let complete = |spec: &Value| {
+        spec["readinessGates"].is_array()
+            && spec["containers"][1].is_object()
+            && spec["containers"][0]["env"].is_array()
+    };
+    let spec = env.wait("all three", || Some(admitted_pod(&env, labels.clone(), annotations.clone())).filter(complete));
     assert_eq!(spec["containers"][0]["env"][0]["name"], "AWS_LBC_QUIC_SERVER_ID");
     assert_eq!(spec["containers"][1]["ports"][1], json!({"name": "control", "containerPort": 3000, "protocol": "TCP"}));
-    assert_eq!(env.get("configmap/kube-system/quic-server-id-worker-tracker")["data"]["nextWorkerId"], "8");
+    // These webhooks are each called once, as under upstream's chart.
+    assert_eq!(spec["containers"][1]["lifecycle"], json!({"preStop": {"sleep": {"seconds": 15}}}));
+    assert_eq!(spec["terminationGracePeriodSeconds"], 45);
+
+    assert_eq!(env.get(tracker)["data"]["nextWorkerId"], "7", "a dry run writes nothing");
+    env.patch("deployment/web", json!({"spec": {"template": {"metadata": {"annotations": annotations}}}}));
+    env.scale("web", 1);
+    assert_eq!(env.get(tracker)["data"]["nextWorkerId"], "8");
+}
+
+#[test]
+fn nothing_is_claimed_or_refused_outside_the_watched_namespace() {
+    let env = start(Launch::default().flag("--watch-namespace=default"));
+    let broken = [("conditions.web", r#"[{"field": "host-header"}]"#)];
+    assert!(env.try_apply(&ingress("default/web", "/", "web", &broken)).is_err());
+    env.apply(&ingress("other/web", "/", "web", &broken));
+    for (name, class) in [("default/edge", json!("service.k8s.aws/nlb")), ("other/edge", Value::Null)] {
+        env.apply(&service(name, "web", "LoadBalancer"));
+        assert_eq!(env.get(&format!("service/{name}"))["spec"]["loadBalancerClass"], class);
+    }
+}
+
+#[test]
+fn a_change_of_class_does_not_bring_in_a_forbidden_group_annotation() {
+    let env = start(Launch::default().flag("--disable-ingress-group-name-annotation"));
+    let mut foreign = ingress("web", "/", "web", &[("group.name", "prod"), ("kubernetes.io/ingress.class", "nginx")]);
+    foreign["spec"]["ingressClassName"] = "nginx".into();
+    env.apply(&foreign);
+    let refusal = format!("{:#}", env.try_apply(&ingress("web", "/", "web", &[("group.name", "prod")])).unwrap_err());
+    assert!(refusal.contains("--disable-ingress-group-name-annotation forbids"), "{refusal}");
 }

@@ -16,6 +16,19 @@ type Stream = StreamOwned<ClientConnection, TcpStream>;
 
 const REVIEW: &str = r#"{"request": {"uid": "1", "object": {}}}"#;
 
+/// More connections than any port keeps.
+const FLOOD: usize = 600;
+
+trait Duplex: Read + Write {}
+impl<T: Read + Write> Duplex for T {}
+
+fn socket(port: u16) -> TcpStream {
+    let socket = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    socket.set_nodelay(true).unwrap();
+    socket
+}
+
 fn identity() -> Identity {
     rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap()
 }
@@ -47,9 +60,7 @@ impl Server {
     }
 
     fn socket(&self) -> TcpStream {
-        let socket = TcpStream::connect(("127.0.0.1", self.env.controller().ports.webhook)).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        socket
+        socket(self.env.controller().ports.webhook)
     }
 
     fn connect(&self, trusted: &Identity, client: Option<&Identity>) -> Stream {
@@ -135,4 +146,50 @@ fn a_client_certificate_is_demanded_and_a_request_in_flight_outlives_sigterm() {
     let reply = exchange(stream, REVIEW);
     assert!(reply.contains("connection: close") && reply.contains(r#""allowed":true"#), "{reply}");
     assert!(must(controller.wait_exit()).success());
+}
+
+#[test]
+fn idle_connections_starve_no_probe_scrape_or_webhook() {
+    let serving = identity();
+    let server = Server::start(&serving, None);
+    let controller = server.env.controller();
+    // Each has been answered once, after which it may stay open for longer than a test waits.
+    let idle = |mut stream: Box<dyn Duplex>| {
+        stream.write_all(b"GET /nothing HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        stream.read_exact(&mut [0; 12]).unwrap();
+        stream
+    };
+    for port in [controller.ports.health, controller.ports.metrics] {
+        let _flood: Vec<_> = (0..FLOOD).map(|_| idle(Box::new(socket(port)))).collect();
+        assert_eq!(must(controller.probe("/healthz")).status, 200);
+        must(controller.metrics());
+    }
+    let _flood: Vec<_> = (0..FLOOD).map(|_| idle(Box::new(server.connect(&serving, None)))).collect();
+    assert!(server.admits(&serving, None));
+}
+
+#[test]
+fn unfinished_and_hollow_bodies_have_a_memory_bound_and_starve_no_review() {
+    let serving = identity();
+    let server = Server::start(&serving, None);
+    let peak = || must(server.env.controller().memory_mib("VmHWM"));
+    let before = peak();
+    let unfinished = post(8 << 20, &" ".repeat(7 << 20));
+    // Parsed, these 7 MB would take 600.
+    let hollow = format!(r#"{{"request": {{"object": [{}0]}}}}"#, r#"{"":0},"#.repeat(1_000_000));
+    let hollow = post(hollow.len(), &hollow);
+    let send = |request: &String| {
+        let mut stream = server.connect(&serving, None);
+        // The server hangs up on those that it has no room for.
+        let _ = stream.write_all(request.as_bytes());
+        stream
+    };
+    let open: Vec<Stream> = std::thread::scope(|threads| {
+        let requests = [&unfinished; 40].into_iter().chain([&hollow]);
+        let senders: Vec<_> = requests.map(|request| threads.spawn(move || send(request))).collect();
+        senders.into_iter().map(|sender| sender.join().unwrap()).collect()
+    });
+    assert!(server.admits(&serving, None));
+    open.into_iter().for_each(|stream| drop(exchange(stream, "")));
+    assert!(peak() - before < 128.0, "from {before} to {} MiB", peak());
 }

@@ -6,25 +6,33 @@ use lbc_sandbox::cloud::{ApiError, Verdict};
 
 use crate::support::*;
 
-fn as_targets(pods: &[Pod], others: &[&str]) -> Vec<String> {
+pub fn as_targets(pods: &[Pod], others: &[&str]) -> Vec<String> {
     let pods = pods.iter().map(|pod| format!("{}:8080", pod.ip));
     let mut targets: Vec<_> = pods.chain(others.iter().map(|other| other.to_string())).collect();
     targets.sort();
     targets
 }
 
-fn register_stranger(env: &Env, group: &Value) -> &'static str {
+pub fn register_stranger(env: &Env, group: &Value) -> &'static str {
     let params = json!({"TargetGroupArn": group, "Targets": [{"Id": "10.0.0.77", "Port": 8080}]});
     env.cloud.call("elbv2", "RegisterTargets", params).unwrap();
     "10.0.0.77:8080"
 }
 
-fn admitting(cidr: &str, port: impl Into<Value>) -> Value {
+pub fn admitting(cidr: &str, port: impl Into<Value>) -> Value {
     json!({"ingress": [{"from": [{"ipBlock": {"cidr": cidr}}], "ports": [{"port": port.into()}]}]})
 }
 
-fn rules(env: &Env, group: &str) -> String {
+pub fn rules(env: &Env, group: &str) -> String {
     env.cloud.snapshot()["SecurityGroups"][group]["Ingress"].to_string()
+}
+
+/// Waits until the rules have been verified and tidied at least once.
+pub fn wait_for_sweeps(env: &Env) {
+    env.cloud.take_calls();
+    env.wait("two sweeps", || {
+        env.cloud.calls().iter().filter(|call| call.operation == "DescribeNetworkInterfaces").count() > 2
+    });
 }
 
 #[test]
@@ -93,6 +101,8 @@ fn a_target_that_reads_do_not_show_yet_is_still_deregistered() {
     env.wait_eq("the first targets", as_targets(&blue, &[]), || env.targets("own"));
     // The old pod is still ready, so the controller reads its health.
     env.apply(&service("blue", "green", "NodePort"));
+    env.wait_eq("both", 2, || env.targets("own").len());
+    env.scale("blue", 0);
     env.wait_eq("the second targets", as_targets(&green, &[]), || env.targets("own"));
     env.delete("targetgroupbinding/blue");
     env.wait_gone("targetgroupbinding/blue");
@@ -159,4 +169,75 @@ fn odd_nodes_stop_no_rotation() {
     env.wait_event("service/edge", "TargetSkipped", "not in a running state");
     assert!(rules(&env, rivals[0].1).contains("targetGroupBinding=shared"));
     assert_eq!(rules(&env, rivals[1].1), "[]");
+}
+
+#[test]
+fn nodes_that_eks_manages_get_their_rules() {
+    let env = Env::without_controller();
+    env.cloud.configure(|aws| aws.managed_instances = true);
+    env.start_controller(Launch::default());
+    env.app("web", 1);
+    env.apply(&binding(
+        "web",
+        json!({"targetGroupARN": env.target_group("own", "ip"), "networking": admitting("10.9.0.0/16", 8080)}),
+    ));
+    env.wait("the rule", || rules(&env, "nodes").contains("10.9.0.0/16"));
+}
+
+#[test]
+fn an_address_outside_every_subnet_is_registered_for_all_zones_or_for_its_pods() {
+    let env = Env::start();
+    let pod = env.app("web", 1).remove(0).name;
+    let node = format!("node/{}", env.get(&format!("pod/{pod}"))["spec"]["nodeName"].as_str().unwrap());
+    let pod_zone = env.get(&node)["metadata"]["labels"]["topology.kubernetes.io/zone"].take();
+    for (name, address, in_pod_zone) in
+        [("near", "10.0.56.7", false), ("far", "192.168.4.7", false), ("zonal", "192.168.4.8", true)]
+    {
+        let mut backend = service(name, "web", "ClusterIP");
+        backend["spec"]["selector"].take();
+        env.apply(&backend);
+        env.apply(&json!({
+            "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice",
+            "metadata": {"name": name, "labels": {"kubernetes.io/service-name": name}},
+            "addressType": "IPv4", "ports": [{"name": "http", "port": 8080}],
+            "endpoints": [{"addresses": [address], "targetRef": {"kind": "Pod", "name": pod}}],
+        }));
+        let group = env.target_group(name, "ip");
+        env.apply(&binding(
+            name,
+            json!({"targetGroupARN": group, "registerTargetsWithPodAvailabilityZone": in_pod_zone}),
+        ));
+        env.wait_eq("the zone", if in_pod_zone { pod_zone.clone() } else { json!("all") }, || {
+            let mut health = env.cloud.call("elbv2", "DescribeTargetHealth", json!({"TargetGroupArn": group})).unwrap();
+            health
+                .pointer_mut("/TargetHealthDescriptions/0/Target/AvailabilityZone")
+                .map(Value::take)
+                .unwrap_or_default()
+        });
+    }
+}
+
+#[test]
+fn a_route_that_serves_does_not_wait_for_bindings_that_are_being_deleted() {
+    let env = Env::start();
+    env.app("web", 2);
+    // More than there are workers.
+    let doomed = ["doomed-a", "doomed-b", "doomed-c", "doomed-d"];
+    for name in doomed {
+        env.apply(&binding(
+            name,
+            json!({"targetGroupARN": env.target_group(name, "ip"), "serviceRef": {"name": "web"}}),
+        ));
+        env.wait_eq("the targets", 2, || env.targets(name).len());
+    }
+    env.app("live", 2);
+    env.apply(&binding("live", json!({"targetGroupARN": env.target_group("live", "ip")})));
+    env.wait_eq("the targets", 2, || env.targets("live").len());
+    env.settle();
+    let hang = Verdict::Delay(Duration::from_secs(3600));
+    env.cloud.before_call(
+        move |_, call| if call.params.to_string().contains("doomed") { hang.clone() } else { Verdict::Proceed },
+    );
+    doomed.iter().for_each(|name| env.delete(&format!("targetgroupbinding/{name}")));
+    env.wait_eq("the live route's targets", as_targets(&env.scale("live", 1), &[]), || env.targets("live"));
 }

@@ -1,11 +1,21 @@
 //! What a change costs in AWS calls follows the change, not the account.
 
+use std::time::Duration;
+
 use lbc_sandbox::cloud::Call;
 
 use crate::support::*;
 
 fn operations(calls: Vec<Call>) -> Vec<String> {
     calls.into_iter().map(|call| call.operation).collect()
+}
+
+/// A controller that starts within 10 s of a write reads that stack a second time, since AWS's reads may lag. These
+/// budgets are for a restart at any other time.
+fn restart_in_a_quiet_account(env: &Env) {
+    env.stop_controller();
+    env.wait("the last write to be out of AWS's lag", || env.cloud.idle_for() > Duration::from_secs(11));
+    env.restart_controller();
 }
 
 fn member(name: &str, path: &str) -> Value {
@@ -47,7 +57,7 @@ fn a_change_costs_the_same_few_calls_beside_5000_target_groups_of_others() {
         let params = json!({"Name": format!("k8s-other-{index}"), "Protocol": "HTTP", "Port": 80, "VpcId": cloud::VPC, "Tags": tags});
         env.cloud.call("elbv2", "CreateTargetGroup", params).unwrap();
     }
-    env.restart_controller();
+    restart_in_a_quiet_account(&env);
     let crowded = costs(&env, "/third");
     assert_eq!(crowded[..3], alone[..3]);
     assert!(crowded[3].len() <= 3, "{:?}", crowded[3]);
@@ -81,7 +91,7 @@ fn a_fleet_is_built_restarted_and_swept_within_its_budgets() {
     let written = writes(&build).len();
     assert!(written <= 234 && build.len() - written <= 40, "{written} writes in {} calls", build.len());
 
-    env.restart_controller();
+    restart_in_a_quiet_account(&env);
     env.wait("the first calls", || env.cloud.call_count() > 0);
     let restart = env.settle();
     assert_eq!(writes(&restart), [""; 0]);

@@ -6,7 +6,8 @@ use crate::support::*;
 
 /// A controller that keeps what it has replaced for `handover_delay`, in a slow account.
 fn slow_aws(launch: Launch, handover_delay: &str) -> Env {
-    let env = Env::start_with(launch.flag(format!("--handover-delay={handover_delay}")));
+    let launch = launch.flag(format!("--handover-delay={handover_delay}"));
+    let env = Env::start_with(launch.flag(format!("--dns-delay={handover_delay}")));
     env.cloud.configure(|aws| {
         (aws.healthy_after, aws.unhealthy_after) = (Duration::from_secs(1), Duration::from_secs(60));
         (aws.propagation, aws.draining) = (Duration::from_millis(300), Duration::from_secs(1));

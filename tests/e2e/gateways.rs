@@ -4,7 +4,7 @@ use crate::support::*;
 
 const API: &str = "gateway.networking.k8s.io/v1";
 
-fn install_gateway_api(env: &Env) {
+pub fn install_gateway_api(env: &Env) {
     env.apply(&std::fs::read_to_string(project_file("crates/sandbox/gateway-api.yaml")).unwrap());
     for kind in ["gateway", "httproute", "tcproute"] {
         env.wait("the Gateway API", || env.kube.list(kind));
@@ -43,6 +43,88 @@ fn wait_condition(env: &Env, object: &str, pointer: &str, kind: &str, reason: &s
     })
 }
 
+/// Of a route's first parent, whatever its generation.
+fn condition(env: &Env, route: &str, kind: &str) -> Value {
+    let found = env.get(route);
+    let mut conditions = found["status"]["parents"][0]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|one| one["type"] == kind).cloned().unwrap_or_default()
+}
+
+#[test]
+fn a_paused_route_keeps_its_requests_from_a_wider_rule_of_an_older_one() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.app("web", 1);
+    env.app("next", 1);
+    env.apply(&gateway("main", "alb", json!([{"name": "http", "protocol": "HTTP", "port": 80}])));
+    env.apply(&route("a-older", "/x", "next"));
+    let mut narrow = route("narrow", "/shop/cart", "web");
+    env.apply(&narrow);
+    env.start_controller(Launch::default());
+    let url = format!("http://{}", env.address("gateway/main"));
+    env.wait_served(&format!("{url}/shop/cart"), "web");
+
+    narrow["metadata"]["annotations"] = json!({"aws-lbc/paused": "true"});
+    env.apply(&narrow);
+    env.wait_event("httproute/narrow", "Paused", "aws-lbc/paused");
+    env.apply(&route("a-older", "/shop", "next"));
+    env.wait_served(&format!("{url}/shop"), "next");
+    assert_eq!(env.serves(&format!("{url}/shop/cart"), "web"), Ok(()));
+}
+
+#[test]
+fn a_listener_keeps_its_host_while_all_routes_are_paused() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.app("web", 1);
+    let listener = |name, host| json!({"name": name, "protocol": "HTTP", "port": 80, "hostname": host});
+    env.apply(&gateway(
+        "main",
+        "alb",
+        json!([listener("shop", "shop.example.com"), listener("wide", "*.example.com")]),
+    ));
+    let mut wide = route("wide", "/", "web");
+    wide["spec"]["parentRefs"][0]["sectionName"] = json!("wide");
+    env.apply(&wide);
+    env.start_controller(Launch::default());
+    let url = format!("http://{}/", env.address("gateway/main"));
+    let status = |host| env.request_with(&url, &[("host", host)]).ok().map(|reply| reply.status);
+    env.wait_eq("the wide listener's answer", Some(200), || status("blog.example.com"));
+    assert_eq!(status("shop.example.com"), Some(404));
+
+    wide["metadata"]["annotations"] = json!({"aws-lbc/paused": "true"});
+    env.apply(&wide);
+    env.wait_event("httproute/wide", "Paused", "aws-lbc/paused");
+    env.settle();
+    assert_eq!((status("blog.example.com"), status("shop.example.com")), (Some(200), Some(404)));
+}
+
+#[test]
+fn a_gateway_outlives_a_slip_in_its_class_and_leaves_for_another_controllers() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.start_controller(Launch::default());
+    env.app("web", 1);
+    env.apply(&object("GatewayClass", "other", json!({"controllerName": "example.com/gateway"})));
+    let set_class =
+        |class| env.apply(&gateway("main", class, json!([{"name": "http", "protocol": "HTTP", "port": 80}])));
+    set_class("alb");
+    env.apply(&route("web", "/", "web"));
+    let url = format!("http://{}/", env.address("gateway/main"));
+    env.wait_served(&url, "web");
+    wait_condition(&env, "httproute/web", "/parents/0", "Accepted", "Accepted");
+
+    set_class("abl");
+    env.wait_event("gateway/main", "FailedBuildModel", "unclear-class");
+    env.settle();
+    assert_eq!(env.serves(&url, "web"), Ok(()));
+    assert_eq!(condition(&env, "httproute/web", "Accepted")["status"], "True");
+
+    set_class("other");
+    env.wait_account_empty();
+    env.wait_eq("the finalizers", Value::Null, || env.get("gateway/main")["metadata"]["finalizers"].clone());
+}
+
 #[test]
 fn a_broken_route_is_refused_alone_while_its_neighbour_is_edited() {
     let env = Env::start();
@@ -59,8 +141,9 @@ fn a_broken_route_is_refused_alone_while_its_neighbour_is_edited() {
     let mut broken = route("broken", "/broken", "next");
     broken["spec"]["rules"][0]["filters"] = json!([{"type": "RequestMirror"}]);
     env.apply(&broken);
-    let refusal = wait_condition(&env, "httproute/broken", "/parents/0", "Accepted", "UnsupportedValue");
+    let refusal = wait_condition(&env, "httproute/broken", "/parents/0", "PartiallyInvalid", "UnsupportedValue");
     assert!(refusal["message"].as_str().unwrap().contains("spec.rules[0].filters[0]"), "{refusal}");
+    assert_eq!(condition(&env, "httproute/broken", "Accepted")["status"], "True");
     // Only AWS objects to this one: a rule takes six wildcards at most.
     let mut excessive = route("excessive", "/excessive", "web");
     excessive["spec"]["rules"][0]["matches"][0]["headers"] = json!([{"name": "x-team", "value": "*a*b*c*d*e*f*"}]);
@@ -147,7 +230,7 @@ fn a_gateway_changes_between_an_alb_and_an_nlb_class_without_a_gap() {
     for (class, protocol, route) in [("nlb", "TCP", "tcproute/web"), ("alb", "HTTP", "httproute/web")] {
         let old = env.address("gateway/main");
         let traffic = env.traffic(&format!("http://{old}/"), &["web"]);
-        env.start_controller(Launch::default().flag("--handover-delay=1h"));
+        env.start_controller(Launch::default().flag("--handover-delay=1h").flag("--dns-delay=1h"));
         set_class(class, protocol);
         let new =
             env.wait("another address", || env.kube.address("gateway/main").ok().filter(|address| *address != old));

@@ -59,6 +59,23 @@ fn a_member_that_aws_refuses_keeps_its_routes_and_stops_nobody() {
 }
 
 #[test]
+fn the_redirect_of_a_member_whose_certificate_is_refused_stops_nobody() {
+    let env = Env::start();
+    let url = group(&env);
+    let traffic = env.traffic(&format!("{url}/cart"), &["cart"]);
+    let https = [
+        ("listen-ports", r#"[{"HTTP": 80}, {"HTTPS": 443}]"#),
+        ("certificate-arn", "arn:aws:acm:eu-central-1:123456789012:certificate/mistyped"),
+        ("ssl-redirect", "443"),
+    ];
+    env.apply(&member("cart", "/cart", &https));
+    env.wait_event("ingress/cart", "FailedDeployModel", "Certificate");
+    env.apply(&member("search", "/find", &[]));
+    env.wait_served(&format!("{url}/find"), "search");
+    traffic.assert_unbroken();
+}
+
+#[test]
 fn a_full_load_balancer_refuses_the_newcomer_and_still_takes_edits() {
     let env = Env::start();
     let url = group(&env);

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn the_first_member_carries_the_groups_plan_while_the_gate_is_on() {
+fn each_member_carries_its_own_part_of_the_plan_while_the_gate_is_on() {
     let env = Env::start_with(Launch::default().flag("--feature-gates=IngressPlanAnnotation=true"));
     let plan = |object: &str| {
         let annotations = &env.get(object)["metadata"]["annotations"];
@@ -13,8 +13,11 @@ fn the_first_member_carries_the_groups_plan_while_the_gate_is_on() {
     env.apply(&ingress("second", "/two", "web", &[("group.name", "shop")]));
     env.wait("a plan", || plan("ingress/second"));
     env.apply(&ingress("first", "/one", "web", &[("group.name", "shop")]));
-    let both = env.wait("the plan to move", || plan("ingress/first").filter(|_| plan("ingress/second").is_none()));
-    assert!(both.contains("path /one") && both.contains("path /two"), "{both}");
+    let first = env.wait("another plan", || plan("ingress/first"));
+    assert!(first.contains("path /one") && !first.contains("path /two"), "{first}");
+    env.settle();
+    let second = plan("ingress/second").unwrap();
+    assert!(second.contains("path /two") && !second.contains("path /one"), "{second}");
     env.wait_served(&format!("http://{}/one", env.address("ingress/first")), "web");
 
     env.start_controller(Launch::default());

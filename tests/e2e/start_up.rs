@@ -59,6 +59,23 @@ fn an_unknown_vpc_is_named() {
 }
 
 #[test]
+fn a_cluster_of_fargate_nodes_needs_no_vpc_flag() {
+    let env = Env::without_controller();
+    for (index, node) in env.list("node").iter().enumerate() {
+        let name = node["metadata"]["name"].as_str().unwrap();
+        env.delete(&format!("node/{name}"));
+        let fargate = json!({
+            "metadata": {"name": format!("fargate-{index}"), "labels": {"eks.amazonaws.com/compute-type": "fargate"}},
+            "spec": {"providerID": format!("aws:///{}/1f2e/fargate-{index}", cloud::ZONES[0])},
+            "status": node["status"],
+        });
+        must(env.kube.send("POST", "/api/v1/nodes", Some(("application/json", &fargate))));
+    }
+    env.start_controller(Launch::default().without("--aws-vpc-id"));
+    assert!(env.controller().log().contains(cloud::VPC), "{}", env.controller().log());
+}
+
+#[test]
 fn probes_and_metrics_answer_before_there_is_any_work() {
     let env = Env::start();
     assert_eq!(must(env.controller().probe("/healthz")).status, 200);
@@ -93,4 +110,25 @@ fn every_log_line_is_json_even_with_odd_text_in_an_object() {
         let entry: Value = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
         assert!(["level", "ts", "msg"].iter().all(|key| !entry[key].is_null()), "{line}");
     }
+}
+
+#[test]
+fn load_balancers_are_served_while_the_webhooks_lack_their_certificate() {
+    let env = Env::without_controller();
+    env.app("web", 1);
+    let serve_unready = |flag: &str, name: &str| {
+        let replica = env.spawn(Launch::default().flag(flag));
+        env.apply(&ingress(name, "/", "web", &[]));
+        env.wait_served(&format!("http://{}/", env.address(&format!("ingress/{name}"))), "web");
+        let refusal = must(replica.probe("/readyz")).success().unwrap_err().to_string();
+        assert!(refusal.contains("the webhooks' certificate"), "{refusal}");
+        replica
+    };
+    // No Secret can be stored under this name, as none can under a role that lacks the right.
+    serve_unready("--webhook-cert-secret=Not_A_Name", "first").kill();
+
+    let folder = env.dir().join("serving");
+    let replica = serve_unready(&format!("--webhook-cert-dir={}", folder.display()), "second");
+    std::os::unix::fs::symlink(env.control_plane.certificate_dir(), folder).unwrap();
+    must(replica.wait_ready());
 }

@@ -147,6 +147,11 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              registerTargetsWithPodAvailabilityZone:
+                description: >-
+                  Registers pods outside the target group's VPC in their nodes' zones, instead of
+                  in all zones.
+                type: boolean
               serviceRef:
                 description: The Service port whose endpoints become targets.
                 properties:

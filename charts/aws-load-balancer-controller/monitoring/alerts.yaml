@@ -21,6 +21,14 @@ groups:
           summary: "Changes to {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} do not reach AWS"
           runbook_url: docs/troubleshooting.md#reconciles-fail
 
+      - alert: LoadBalancerControllerWatchFailing
+        expr: max by (resource) (awslbc_watch_failing{job="aws-load-balancer-controller"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The controller cannot watch {{ $labels.resource }}, and holds what depends on them"
+          runbook_url: docs/troubleshooting.md#a-watch-fails
+
       # Only changes count: the background checks, at a lower priority, are paced on purpose.
       - alert: LoadBalancerControllerQueueNotDraining
         expr: >-

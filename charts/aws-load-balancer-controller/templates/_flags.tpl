@@ -33,6 +33,7 @@
   "default-load-balancer-scheme" $v.defaultLoadBalancerScheme
   "default-ssl-policy" $v.defaultSSLPolicy
   "handover-delay" $v.handoverDelay
+  "dns-delay" $v.dnsDelay
   "handover-timeout" $v.handoverTimeout
   "lb-stabilization-monitor-interval" $v.lbStabilizationMonitorInterval
   "enable-shield" $v.enableShield
@@ -67,6 +68,8 @@
   {{- $_ := set $flags "webhook-cert-secret" (print $prefix "-tls") }}
   {{- $_ = set $flags "webhook-service" (print $prefix "-webhook-service") }}
   {{- $_ = set $flags "webhook-configuration" (print $prefix "-webhook") }}
+{{- else }}
+  {{- $_ := set $flags "webhook-cert-dir" (include "lbc.certificateFolder" .) }}
 {{- end }}
 {{- $args := list }}
 {{- range $flag, $value := $flags }}
@@ -90,7 +93,7 @@
 {{- end }}
 
 {{- define "lbc.image" -}}
-{{- $repository := .Values.image.repository | required "Set image.repository: see docs/install.md" }}
+{{- $repository := .Values.image.repository | required "No image is published yet. Push one as docs/install.md shows, and set image.repository" }}
 {{- $tag := .Values.image.tag | default .Chart.AppVersion | toString }}
 {{- if regexMatch "(^|/)(eks|amazon)/aws-(load-balancer|alb-ingress)-controller$" $repository }}
   {{- fail (printf "image.repository is %s, which is upstream's image and does not take this chart's flags. Set it to an image of this project: see docs/install.md" $repository) }}

@@ -19,6 +19,11 @@
 {{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "lbc.fullname" .) "default") }}
 {{- end }}
 
+{{/* Who the API server takes the controller for. */}}
+{{- define "lbc.user" -}}
+system:serviceaccount:{{ .Release.Namespace }}:{{ include "lbc.serviceAccount" . }}
+{{- end }}
+
 {{- define "lbc.selector" -}}
 app.kubernetes.io/name: {{ include "lbc.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

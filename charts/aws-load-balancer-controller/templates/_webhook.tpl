@@ -4,7 +4,9 @@ One entry of a webhook configuration. Takes a dict:
   resource: "group/version/plural"
   operations: CREATE and UPDATE by default
   failurePolicy: Fail by default
-  namespaces, objects: label selectors
+  sideEffects: None by default
+  reinvoke: true to be called again if a later webhook changes the object
+  namespaces, objects: label selectors. watchNamespace narrows the first
   skipOwn: true to leave out the chart's own objects, which are created while no controller runs
   when: CEL expressions by name, all of which must hold for the API server to call the webhook
 */}}
@@ -15,16 +17,25 @@ One entry of a webhook configuration. Takes a dict:
   {{- $notOwn := dict "key" "app.kubernetes.io/name" "operator" "NotIn" "values" (list (include "lbc.name" .root)) }}
   {{- $_ := set $objects "matchExpressions" (prepend ($objects.matchExpressions | default list) $notOwn) }}
 {{- end }}
+{{- $namespaces := .namespaces | default dict | deepCopy }}
+{{- with .root.Values.watchNamespace }}
+  {{- $watched := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (list .) }}
+  {{- $_ := set $namespaces "matchExpressions" (prepend ($namespaces.matchExpressions | default list) $watched) }}
+{{- end }}
 - name: {{ .name }}
   admissionReviewVersions: [v1]
-  sideEffects: None
+  sideEffects: {{ .sideEffects | default "None" }}
+  {{- if .reinvoke }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
   failurePolicy: {{ .failurePolicy | default "Fail" }}
   clientConfig:
     service:
       name: {{ include "lbc.prefix" .root }}-webhook-service
       namespace: {{ .root.Release.Namespace | quote }}
       path: {{ .path }}
-    {{- with get ((include "lbc.certificate" .root | fromYaml).data | default dict) "ca.crt" }}
+    {{- $certificate := include "lbc.certificate" .root | fromYaml }}
+    {{- with get ($certificate.data | default dict) "ca.crt" | default $certificate.bundle }}
     caBundle: {{ . }}
     {{- end }}
   rules:
@@ -32,7 +43,7 @@ One entry of a webhook configuration. Takes a dict:
       apiVersions: [{{ index $resource 1 }}]
       resources: [{{ index $resource 2 }}]
       operations: {{ .operations | default (list "CREATE" "UPDATE") | toJson }}
-  {{- with include "lbc.optional" (.namespaces | default dict) }}
+  {{- with include "lbc.optional" $namespaces }}
   namespaceSelector: {{- indent 4 . }}
   {{- end }}
   {{- with include "lbc.optional" $objects }}
@@ -65,7 +76,7 @@ oldObject == null || object.?spec != oldObject.?spec
 {{/* The bindings that the controller generates are complete, and must not depend on the API server reaching it. */}}
 {{- define "lbc.when.bindingEditedByOthers" -}}
 ({{ include "lbc.when.specChanges" . }}) &&
-request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "lbc.serviceAccount" . }}'
+request.userInfo.username != {{ include "lbc.user" . | squote }}
 {{- end }}
 
 {{/* CEL cannot look up an IngressClass, so an Ingress of another of our classes is known by its annotations. */}}

@@ -20,8 +20,10 @@
 {{- $volumes := $v.extraVolumes | default list }}
 {{- $mounts := $v.extraVolumeMounts | default list }}
 {{- if not (include "lbc.certificate" . | fromYaml).selfIssued }}
-  {{- $volumes = prepend $volumes (dict "name" "cert" "secret" (dict "secretName" (print (include "lbc.prefix" .) "-tls"))) }}
-  {{- $mounts = prepend $mounts (dict "name" "cert" "mountPath" "/tmp/k8s-webhook-server/serving-certs" "readOnly" true) }}
+  {{- /* Optional, so that the pod starts and reconciles before cert-manager has written the Secret. */}}
+  {{- $secret := dict "secretName" (print (include "lbc.prefix" .) "-tls") "optional" true }}
+  {{- $volumes = prepend $volumes (dict "name" "cert" "secret" $secret) }}
+  {{- $mounts = prepend $mounts (dict "name" "cert" "mountPath" (include "lbc.certificateFolder" .) "readOnly" true) }}
 {{- end -}}
 
 apiVersion: apps/v1

@@ -8,6 +8,7 @@ webhooks:
   "root" . "resource" "/v1/pods" "operations" (list "CREATE") "skipOwn" true
   "name" "mpod.elbv2.k8s.aws"
   "path" "/mutate-v1-pod"
+  "reinvoke" true
   "failurePolicy" .Values.podMutatorWebhookConfig.failurePolicy
   "namespaces" (dict "matchExpressions" (.Values.webhookNamespaceSelectors | default $gated))
   "objects" .Values.objectSelector
@@ -18,6 +19,7 @@ webhooks:
   "root" . "resource" "/v1/pods" "operations" (list "CREATE") "skipOwn" true
   "name" "quicid.elbv2.k8s.aws"
   "path" "/mutate-v1-pod-server-id"
+  "sideEffects" "NoneOnDryRun"
   "namespaces" (dict "matchExpressions" (.Values.webhookNamespaceSelectors | default $quic))
   "objects" .Values.objectSelector
   "when" (dict "asks-for-an-id" "object.metadata.?annotations[?'service.beta.kubernetes.io/aws-load-balancer-quic-enabled-containers'].hasValue()")

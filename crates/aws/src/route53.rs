@@ -18,25 +18,20 @@ impl Aws {
         pages!(self, ListHostedZones, self.route53().list_hosted_zones(), next_marker => set_marker, hosted_zones, read)
     }
 
-    /// A record that exists is left as it is: overwritten, someone else's would pass for ours at deletion.
+    /// A record that exists is left as it is.
     pub fn create_validation_record(&self, zone_id: &str, record: &ValidationRecord) -> Call<'_, ()> {
         // The code alone also stands for a zone that is full.
         let exists = |error: &Error| error.code == "InvalidChangeBatch" && error.message.contains("already exists");
         let unless_there = move |error: Error| ready(if exists(&error) { Ok(()) } else { Err(error) });
-        self.change_record(zone_id, sdk::ChangeAction::Create, record).or_else(unless_there).boxed()
+        self.create_record(zone_id, record).or_else(unless_there).boxed()
     }
 
-    /// A record that is gone, or that someone has changed, is left at that.
-    pub fn delete_validation_record(&self, zone_id: &str, record: &ValidationRecord) -> Call<'_, ()> {
-        let unmatched = |error: Error| ready(if error.code == "InvalidChangeBatch" { Ok(()) } else { Err(error) });
-        self.change_record(zone_id, sdk::ChangeAction::Delete, record).done_or_gone().or_else(unmatched).boxed()
-    }
-
-    fn change_record(&self, zone_id: &str, action: sdk::ChangeAction, record: &ValidationRecord) -> Call<'_, ()> {
+    fn create_record(&self, zone_id: &str, record: &ValidationRecord) -> Call<'_, ()> {
         let batch = sdk::ResourceRecord::builder().value(&record.value).build().and_then(|value| {
             let set = sdk::ResourceRecordSet::builder().name(&record.name).r#type(sdk::RrType::Cname).ttl(TTL_SECONDS);
-            let change =
-                sdk::Change::builder().action(action).resource_record_set(set.resource_records(value).build()?);
+            let change = sdk::Change::builder()
+                .action(sdk::ChangeAction::Create)
+                .resource_record_set(set.resource_records(value).build()?);
             sdk::ChangeBatch::builder().changes(change.build()?).build()
         });
         let request = self.route53().change_resource_record_sets().hosted_zone_id(zone_id);

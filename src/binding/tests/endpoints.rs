@@ -11,15 +11,16 @@ fn a_pod_is_a_target_when_it_is_ready_or_waits_only_for_a_gate() {
     world.pod(5, json!({"status": {"conditions": []}}));
     world.slice(&[
         (1, json!({})),
+        // As with `publishNotReadyAddresses`.
         (2, json!({"ready": true, "terminating": true})),
         (3, json!({"ready": false})),
         (4, json!({"ready": false, "terminating": true})),
         (5, json!({"ready": false})),
         (6, json!({"ready": true})),
     ]);
-    assert_eq!(world.targets(), ["10.0.1.1:8080", "10.0.1.2:8080", "10.0.1.3:8080"]);
+    assert_eq!(world.targets(), ["10.0.1.1:8080", "10.0.1.3:8080"]);
     let undecided: Vec<_> = world.resolve().unwrap().undecided.into_iter().map(|(_, name)| name.to_string()).collect();
-    assert_eq!(undecided, ["p3", "p4", "p5", "p6"]);
+    assert_eq!(undecided, ["p2", "p3", "p4", "p5", "p6"]);
 }
 
 #[test]
@@ -73,6 +74,7 @@ fn a_quic_target_needs_its_server_id() {
     world.pod(2, json!({}));
     world.slice(&[(1, json!({})), (2, json!({}))]);
     assert_eq!(world.targets(), ["10.0.1.1:8080:0x0001020304050607"]);
+    assert_eq!(world.resolve().unwrap().admitted().count(), 2);
     assert_eq!(world.warnings(), [Code::TargetSkipped]);
 }
 
@@ -99,21 +101,4 @@ fn ungated_pods_and_uncovered_zones_are_pointed_out() {
     assert!(missed_gates(&binding, &endpoints, &world.cluster).unwrap().message.ends_with(": p2"));
     assert_eq!(outside_zones(&binding, &endpoints, &["zone-a".into()]), None);
     assert!(outside_zones(&binding, &endpoints, &["zone-b".into()]).unwrap().message.contains("in zone-a get no"));
-}
-
-#[test]
-fn only_a_ready_pod_that_is_not_leaving_still_serves() {
-    let mut world = World::new(json!({}));
-    world.pod(1, json!({}));
-    world.pod(2, json!({"metadata": {"deletionTimestamp": "2024-01-01T00:00:00Z"}}));
-    world.pod(3, ready_condition("False"));
-    world.pod(4, json!({}));
-    world.slice(&[(4, json!({"ready": false, "terminating": true}))]);
-    for remembered in [true, false] {
-        let serves = |n: &u8| {
-            let name = Text::from(format!("p{n}").as_str());
-            still_serves(&world.binding(), &world.cluster, &target(*n), remembered.then_some(&name))
-        };
-        assert_eq!((1..=5).filter(serves).collect::<Vec<_>>(), [1]);
-    }
 }

@@ -4,8 +4,10 @@ use super::*;
 use crate::settings::Settings;
 
 mod endpoints;
+mod leftovers;
 mod network;
 mod pool;
+mod rivals;
 mod targets;
 
 /// A cluster with the Service `web` and a binding of the same name, whose spec has `extra` laid over it.

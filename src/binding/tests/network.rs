@@ -79,12 +79,13 @@ fn the_group_is_chosen_by_tags_then_by_use_then_by_id() {
         Groups::from([foreign, group("sg-1", &[]), group("sg-2", &[ours]), group("sg-3", &[ours, "role"])]);
     let choose = |flags: &[&str], attached: &[&str], groups: &Groups| {
         let attached: Vec<_> = attached.iter().map(ToString::to_string).collect();
-        let choice = Preference::new(&Settings::for_tests(flags)).choose(&attached, groups).unwrap();
-        format!("{} of [{}]", choice.group, choice.rivals.join(" "))
+        let choice = Preference::new(&Settings::for_tests(flags)).choose(&attached, groups);
+        format!("{} of [{}]", choice.group.as_deref().unwrap_or("none"), choice.rivals.join(" "))
     };
     assert_eq!(choose(&[], &["sg-1"], &groups), "sg-1 of []");
     assert_eq!(choose(&[], &["sg-1", "sg-2"], &groups), "sg-2 of []");
-    assert_eq!(choose(&[], &["sg-0", "sg-1"], &groups), "sg-1 of [sg-0 sg-1]");
+    assert_eq!(choose(&[], &["sg-0", "sg-1"], &groups), "none of [sg-0 sg-1]");
+    assert_eq!(choose(&[], &["sg-0"], &groups), "none of [sg-0]");
     assert_eq!(choose(&[], &["sg-3", "sg-1", "sg-2"], &groups), "sg-2 of [sg-2 sg-3]");
     assert_eq!(
         choose(&["--service-target-eni-security-group-tags=role=owned"], &["sg-2", "sg-3"], &groups),
@@ -92,7 +93,9 @@ fn the_group_is_chosen_by_tags_then_by_use_then_by_id() {
     );
     let permission =
         Permission { protocol: "tcp".into(), from_port: 1, to_port: 1, source: Source::Group("sg-lb".into()) };
-    groups.get_mut("sg-3").unwrap().inbound.push(InboundRule { permission, description: RULE_DESCRIPTION.into() });
+    let rule = InboundRule { permission, description: RULE_DESCRIPTION.into() };
+    groups.values_mut().filter(|group| group.id != "sg-2").for_each(|group| group.inbound.push(rule.clone()));
+    assert_eq!(choose(&[], &["sg-0", "sg-1"], &groups), "sg-1 of [sg-0 sg-1]");
     assert_eq!(choose(&[], &["sg-2", "sg-3"], &groups), "sg-3 of [sg-2 sg-3]");
 }
 

@@ -24,6 +24,10 @@ fn sources(needs: &BTreeSet<Need>) -> BTreeSet<Source> {
     needs.iter().map(|need| need.permission.source.clone()).collect()
 }
 
+fn pool(collapse: bool) -> Pool {
+    Pool::new(&Settings::for_tests(&[&format!("--disable-restricted-sg-rules={}", !collapse)]))
+}
+
 struct Account {
     pool: Pool,
     group: SecurityGroup,
@@ -33,7 +37,7 @@ struct Account {
 impl Account {
     fn new(collapse: bool) -> Self {
         let group = SecurityGroup { id: "sg-node".into(), name: "node".into(), tags: [].into(), inbound: Vec::new() };
-        Self { pool: Pool::new(collapse), group, writes: 0 }
+        Self { pool: pool(collapse), group, writes: 0 }
     }
 
     fn settle(&mut self, sources: &BTreeSet<Source>) {
@@ -46,7 +50,9 @@ impl Account {
     }
 
     fn pass_at(&mut self, binding: usize, needs: &BTreeSet<Need>, now: Instant, drain: Duration) {
-        let affected = self.pool.widen(&key(binding), needs, &sources(needs));
+        let affected = self.pool.widen(&key(binding), needs);
+        self.settle(&affected);
+        let affected = self.pool.restrict(&key(binding), &sources(needs));
         self.settle(&affected);
         let affected = self.pool.narrow(&key(binding), needs, now, now + drain);
         self.settle(&affected);
@@ -57,7 +63,7 @@ impl Account {
     }
 
     fn release(&mut self, binding: usize) {
-        let affected = self.pool.release(&key(binding));
+        let affected = self.pool.restrict(&key(binding), &BTreeSet::new());
         self.settle(&affected);
     }
 
@@ -94,7 +100,7 @@ fn a_binding_of_unknown_needs_protects_only_its_own_sources() {
     let mut account = Account::new(true);
     account.pass(0, &needs(&[("sg-a", 80)]));
     account.pass(1, &needs(&[("sg-b", 80)]));
-    account.pool = Pool::new(true);
+    account.pool = pool(true);
     account.pool.inherit(&key(0), [source("sg-a")].into());
     account.pool.inherit(&key(1), [source("sg-b")].into());
     account.release(0);
@@ -111,6 +117,35 @@ fn a_port_stays_open_while_targets_drain_but_a_source_goes_at_once() {
     assert_eq!(account.pool.next_expiry(&key(0)), Some(start + drain));
     account.pass_at(0, &needs(&[("sg-a", 90)]), start + drain, drain);
     assert_eq!(account.rules(), ["tcp 90 from sg-a"]);
+}
+
+#[test]
+fn beside_another_installation_only_the_rules_that_were_needed_here_are_revoked() {
+    for (flags, tag) in [(&["--watch-namespace=shop"][..], "role"), (&[], "kubernetes.io/cluster/other")] {
+        let mut account = Account::new(true);
+        account.group.tags.insert(tag.into(), "shared".into());
+        account.pass(0, &needs(&[("sg-lb", 85), ("10.0.0.0/8", 80)]));
+        account.pool = Pool::new(&Settings::for_tests(flags));
+        account.pass(1, &needs(&[("sg-lb", 80), ("sg-lb", 90)]));
+        account.release(1);
+        account.settle(&[source("10.0.0.0/8")].into());
+        assert_eq!(account.rules(), ["tcp 80 from 10.0.0.0/8", "tcp 85 from sg-lb"]);
+    }
+}
+
+#[test]
+fn a_rule_that_another_installation_relies_on_is_spared() {
+    let mut account = Account::new(false);
+    account.pass(0, &needs(&[("sg-lb", 80), ("sg-lb", 90)]));
+    let sources = account.pool.restrict(&key(0), &BTreeSet::new());
+    let revoked = |port: Value| {
+        let rule = json!({"from": [{"securityGroup": {"groupID": "sg-lb"}}], "ports": [{"port": port}]});
+        let mut change = account.pool.change(&account.group, &sources, false);
+        change.spare(&possible_permissions(&json!({"spec": {"networking": {"ingress": [rule]}}})), &account.group);
+        change.unneeded.iter().map(|rule| rule.from_port).collect::<Vec<_>>()
+    };
+    assert_eq!(revoked(json!(80)), [90]);
+    assert_eq!(revoked(json!("http")), [0; 0]);
 }
 
 proptest! {
@@ -135,7 +170,7 @@ proptest! {
         order.iter().for_each(|&n| fresh.pass(n, &bindings[n]));
         prop_assert_eq!(account.rules(), fresh.rules());
 
-        (account.pool, account.writes) = (Pool::new(collapse), 0);
+        (account.pool, account.writes) = (pool(collapse), 0);
         order.iter().for_each(|&n| account.pool.inherit(&key(n), sources(&bindings[n])));
         order.iter().for_each(|&n| account.pass(n, &bindings[n]));
         prop_assert_eq!(account.writes, 0);

@@ -66,6 +66,10 @@ pub fn verdicts<'a>(
         filter.is_none() && settings.gates.on(Gate::SubnetDiscoveryByReachability) && !subnets.iter().any(is_tagged);
     let routes = by_routes.then(|| facts.route_tables()).transpose()?;
     let own_tag = format!("{CLUSTER_TAG_PREFIX}/{}", settings.cluster_name);
+    // Free addresses are needed to enter a subnet, not to stay in it.
+    let live = facts.live.balancers.values().map(|live| &live.balancer.spec);
+    let lasting = live.filter(|spec| (spec.kind, spec.scheme) == (placement.kind, placement.scheme));
+    let in_use: Vec<&String> = lasting.flat_map(|spec| &spec.subnets).map(|mapping| &mapping.subnet_id).collect();
 
     let mut ranked: Vec<_> = subnets.iter().collect();
     ranked.sort_by_key(|subnet| (!subnet.tags.contains_key(&own_tag), &subnet.id));
@@ -80,7 +84,9 @@ pub fn verdicts<'a>(
             (Some(false), Scheme::InternetFacing) => Verdict::Private,
             (None, _) if !is_tagged(subnet) => Verdict::Untagged,
             _ if is_foreign => Verdict::OtherCluster,
-            _ if subnet.free_addresses < MIN_FREE_ADDRESSES => Verdict::Full(subnet.free_addresses),
+            _ if subnet.free_addresses < MIN_FREE_ADDRESSES && !in_use.contains(&&subnet.id) => {
+                Verdict::Full(subnet.free_addresses)
+            }
             _ if placement.needs_ipv6() && subnet.ipv6.is_empty() => Verdict::NoIpv6,
             _ => rival.map_or(Verdict::Chosen, |(rival, _)| Verdict::Outranked(rival.id.clone())),
         };

@@ -2,7 +2,8 @@ use lbc_aws::{BalancerSpec, BalancerState};
 
 use super::*;
 use crate::build::offline::Offline;
-use crate::facts::{Live, Question};
+use crate::facts::{Live, LiveBalancer, Question};
+use crate::model::Balancer;
 
 const PUBLIC_ALB: Placement =
     Placement { kind: BalancerKind::Application, scheme: Scheme::InternetFacing, ip_address_type: IpAddressType::Ipv4 };
@@ -111,4 +112,20 @@ fn listed_subnets_keep_their_order_and_must_fit_together() {
     assert!(of(&["public-a", "private-a"]).unwrap_err().contains("both in us-west-2a"));
     assert!(of(&["public-a", "private-c"]).unwrap_err().contains("local-zone"));
     assert!(of(&["public-a", "nowhere"]).unwrap_err().contains("\"nowhere\""));
+}
+
+#[test]
+fn a_live_balancer_stays_in_a_subnet_that_has_filled_up() {
+    let mut account = Offline::default();
+    account.subnets[2].free_addresses = 5;
+    let by_tag = SubnetChoice::Tagged(TagFilter::from([(role_tag(Scheme::InternetFacing).into(), Vec::new())]));
+    let all = ["subnet-public-a", "subnet-public-b", "subnet-public-c"];
+    assert_eq!(chosen(&account, &by_tag, PUBLIC_ALB).unwrap(), all[..2]);
+
+    let balancer = live_in(&all);
+    let main = LiveBalancer { balancer: balancer.clone(), tags: Default::default(), listeners: Vec::new() };
+    let live = Live { balancers: [(Balancer::MAIN.into(), main)].into(), ..Live::default() };
+    let kept =
+        account.build(live, |facts| choose(&by_tag, PUBLIC_ALB, Some(&balancer), &Settings::for_tests(&[]), facts));
+    assert_eq!(kept.unwrap(), all);
 }

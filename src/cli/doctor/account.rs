@@ -107,7 +107,7 @@ pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
         match picture.interfaces.locate(&Host::Instance(instance.into())) {
             Location::Found(interface) => {
                 let choice = preference.choose(&interface.security_groups, &picture.groups);
-                if let Some(choice) = choice.filter(|choice| !choice.rivals.is_empty()) {
+                if !choice.rivals.is_empty() {
                     doubts.entry(choice).or_default().push(&node.meta.name);
                 }
             }
@@ -117,11 +117,16 @@ pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
     let (mut findings, tag) = (Vec::new(), &preference.cluster_tag);
     for (choice, nodes) in doubts {
         let (text, fix) = preference.explain(&choice, &format!("node {}", some_of(nodes)));
-        let others: BTreeSet<_> = choice.rivals.iter().filter(|id| **id != choice.group).map(String::as_str).collect();
+        let Some(chosen) = &choice.group else {
+            let describe = format!("aws ec2 describe-security-groups --group-ids {}", choice.rivals.join(" "));
+            findings.push(Finding::broken(text).fix(fix).run(describe));
+            continue;
+        };
+        let others: BTreeSet<_> = choice.rivals.iter().filter(|id| *id != chosen).map(String::as_str).collect();
         findings.push(Finding::doubtful(text).fix(fix).run(if choice.tagged {
             format!("aws ec2 delete-tags --tags Key={tag} --resources {}", Vec::from_iter(others).join(" "))
         } else {
-            format!("aws ec2 create-tags --tags Key={tag},Value=shared --resources {}", choice.group)
+            format!("aws ec2 create-tags --tags Key={tag},Value=shared --resources {chosen}")
         }));
     }
     if let Some(first) = missing.first() {

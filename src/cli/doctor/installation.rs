@@ -80,7 +80,7 @@ pub async fn custom_resources(session: &Session) -> Vec<Finding> {
         kinds.into_iter().filter(|(_, gate, _)| gate.is_none_or(|gate| session.settings.gates.on(gate)))
     {
         let (version, _, plural) = kind.api();
-        let name = format!("{plural}.{}", kind.group());
+        let name = kind.resource();
         findings.push(match runtime::get_path(&session.kube, &format!("/apis/{version}")).await {
             Ok(found) if each(&found["resources"]).any(|one| text(&one["name"]) == plural) => {
                 Finding::good(format!("{name} is served"))

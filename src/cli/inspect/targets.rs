@@ -8,12 +8,12 @@ use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup,
 use super::path::{Flow, Origin};
 use super::{Finding, Inspector, kubectl};
 use crate::binding::{
-    self, Binding, Endpoint, Endpoints, Groups, Health, Host, Interfaces, Location, Needs, Preference, TargetId,
-    Unresolved, some_of,
+    self, Binding, Endpoint, Endpoints, Groups, Health, Host, Interfaces, Location, Needs, Preference, Standing,
+    TargetId, Unresolved, some_of,
 };
 use crate::cli::terminal::Tone;
 use crate::reconcile::binding::survey::{self, Findings};
-use crate::reconcile::binding::{account_of, find_group};
+use crate::reconcile::binding::{account_of, find_group, find_provenance};
 
 /// What is read once for any number of bindings.
 pub struct Picture {
@@ -37,6 +37,16 @@ pub struct GroupReport {
 impl Inspector<'_> {
     pub fn endpoints(&self, binding: &Binding) -> Result<Endpoints, Unresolved> {
         Endpoints::resolve(binding, self.cluster, &self.session.settings)
+    }
+
+    /// The target group's tags are read only where the binding could be in the wrong.
+    pub async fn standing(&self, binding: &Binding, arn: &str) -> Result<Standing, lbc_aws::Error> {
+        let rivals = binding.rivals(self.cluster);
+        if rivals.is_empty() && binding.is_observed() {
+            return Ok(Standing::Acts);
+        }
+        let provenance = find_provenance(&self.aws, arn, &self.session.settings.cluster_name).await?;
+        Ok(Standing::of(binding, &rivals, provenance.as_ref(), self.cluster))
     }
 
     pub async fn picture(&self, bindings: &[Binding]) -> Result<Picture, lbc_aws::Error> {
@@ -89,6 +99,11 @@ impl Inspector<'_> {
                 });
             }
             Ok(Some((group, health))) => {
+                let standing = self.standing(binding, &group.arn).await.unwrap_or(Standing::Acts);
+                if !standing.acts() {
+                    let findings = standing.diagnostic().into_iter().map(Finding::from).collect();
+                    return GroupReport { group: Some(group), findings, ..GroupReport::default() };
+                }
                 report.list_targets(&endpoints, &health);
                 if !explained {
                     report.judge_health(binding, &group, &endpoints, &health);
@@ -215,11 +230,11 @@ impl GroupReport {
             let mut finding = Finding::broken(text).fix("add a rule, or have the controller manage backend rules");
             let source =
                 origin.groups.last().cloned().map(Source::Group).or(origin.ranges.first().copied().map(Source::Cidr));
-            if let (Some(choice), Some(source)) = (preference.choose(&attached, &picture.groups), source) {
+            if let (Some(chosen), Some(source)) = (preference.choose(&attached, &picture.groups).group, source) {
                 let option = if matches!(source, Source::Group(_)) { "source-group" } else { "cidr" };
                 finding = finding.run(format!(
-                    "aws ec2 authorize-security-group-ingress --group-id {} --protocol {} --port {} --{option} {source}",
-                    choice.group, flow.protocol, flow.port
+                    "aws ec2 authorize-security-group-ingress --group-id {chosen} --protocol {} --port {} --{option} {source}",
+                    flow.protocol, flow.port
                 ));
             }
             self.findings.insert(0, finding);

@@ -8,6 +8,7 @@ use lbc_aws::TargetType;
 use super::Finding;
 use crate::annotations::{Reader, own};
 use crate::binding::{Binding, Endpoints, Key, Unresolved};
+use crate::build::hosts;
 use crate::cli::manifests::{Input, Manifest, shape_fault};
 use crate::cli::offline;
 use crate::cluster::{Cluster, ServiceType, StringMap};
@@ -127,7 +128,10 @@ impl<'a> Linter<'a> {
             }
             Kind::Namespace | Kind::Pod => {
                 let Some(meta) = self.cluster.meta(object.kind, namespace, name) else { return };
-                self.report(drain_delay_faults(object, &meta.annotations));
+                let mut faults = drain_delay_faults(object, &meta.annotations);
+                let listing = self.cluster.namespaces.named(name).filter(|_| object.kind == Kind::Namespace);
+                faults.extend(listing.into_iter().flat_map(|namespace| hosts::check_namespace(namespace)));
+                self.report(faults);
             }
             Kind::IngressClassParams | Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {
                 self.report(backend_fault(object, &self.cluster, self.settings));

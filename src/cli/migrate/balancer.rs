@@ -97,7 +97,8 @@ fn sources(origin: Origin, notes: &mut Vec<Note>) -> Option<(Vec<String>, Vec<St
         notes.push(Note::on(origin.first, text));
     }
     if ranges.is_empty() {
-        let text = "a Gateway without sourceRanges is open to all, so 127.0.0.1/32 stands beside the prefix lists";
+        let text =
+            "upstream opens a Gateway without sourceRanges to all, so 127.0.0.1/32 stands beside the prefix lists";
         notes.push(Note::on(origin.first, text));
         ranges.push("127.0.0.1/32".into());
     }

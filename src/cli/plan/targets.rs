@@ -7,7 +7,8 @@ use lbc_aws::{Operation, Permission};
 
 use super::report::{Line, Report};
 use crate::binding::{
-    Binding, Endpoints, Health, Key, Needs, Pool, Preference, TargetDiff, TargetId, Unresolved, some_of,
+    Binding, Endpoints, Health, Key, Leftover, Needs, Origin, Pool, Preference, Registered, Standing, Successors,
+    TargetDiff, TargetId, Unresolved, checkpoint, some_of,
 };
 use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE};
 use crate::cluster::Meta;
@@ -40,7 +41,17 @@ pub async fn add(report: &mut Report, inspector: &Inspector<'_>, previews: &[Pre
         // The webhook would fill this in.
         let group = picture.target_groups.iter().find(|group| group.arn == binding.spec.target_group_arn);
         binding.spec.target_type = binding.spec.target_type.or(group.map(|group| group.spec.target_type));
+        let standing = match group.filter(|_| !leaves) {
+            Some(group) => inspector.standing(&binding, &group.arn).await,
+            None => Ok(Standing::Acts),
+        };
+        let standing = standing.unwrap_or_else(|error| {
+            report.unread.push(Finding::unreadable(&format!("the target group of {}", binding.object), &error));
+            Standing::Acts
+        });
+        report.diagnostics.extend(standing.diagnostic().cloned());
         let (endpoints, fault) = match inspector.endpoints(&binding) {
+            _ if !standing.acts() => (None, None),
             _ if leaves => (Some(Endpoints::default()), None),
             Ok(endpoints) => (Some(endpoints), None),
             Err(Unresolved::NoBackend(fault)) => (Some(Endpoints::default()), Some(fault)),
@@ -52,13 +63,20 @@ pub async fn add(report: &mut Report, inspector: &Inspector<'_>, previews: &[Pre
     }
     let reads = futures::stream::iter(&outlooks).map(|outlook| targets(inspector, outlook, &picture));
     let mut lines = Vec::new();
-    for read in reads.buffered(READS_AT_ONCE).collect::<Vec<_>>().await {
+    let mut keeping = BTreeSet::new();
+    for (outlook, read) in outlooks.iter().zip(reads.buffered(READS_AT_ONCE).collect::<Vec<_>>().await) {
         match read {
-            Ok(more) => lines.extend(more),
+            Ok(None) => {}
+            Ok(Some((group, diff))) => {
+                if !diff.held.is_empty() {
+                    keeping.insert(outlook.binding.key());
+                }
+                lines.extend(writes(&group, diff));
+            }
             Err(finding) => report.unread.push(finding),
         }
     }
-    lines.extend(rules(inspector, &outlooks, &picture));
+    lines.extend(rules(inspector, &outlooks, &keeping, &picture));
     report.add("Targets".into(), lines, Vec::new());
 }
 
@@ -79,7 +97,7 @@ fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Bindi
                 leaving.remove(&binding.key());
                 bindings.insert(binding.key(), binding);
             }
-            Write::DeleteBinding { namespace, name } => {
+            Write::DeleteBinding { namespace, name, .. } => {
                 leaving.insert(Key { kind, namespace: namespace.as_str().into(), name: name.as_str().into() });
             }
             _ => {}
@@ -88,14 +106,19 @@ fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Bindi
     (bindings.into_values().collect(), leaving)
 }
 
-async fn targets(inspector: &Inspector<'_>, outlook: &Outlook, picture: &Picture) -> Result<Vec<Line>, Finding> {
-    let (binding, Some(endpoints)) = (&outlook.binding, &outlook.endpoints) else { return Ok(Vec::new()) };
+/// The name of the target group, and what becomes of its targets.
+async fn targets(
+    inspector: &Inspector<'_>,
+    outlook: &Outlook,
+    picture: &Picture,
+) -> Result<Option<(String, TargetDiff)>, Finding> {
+    let (binding, Some(endpoints)) = (&outlook.binding, &outlook.endpoints) else { return Ok(None) };
     let (name, health) = if Rehearsal::made_up(&binding.spec.target_group_arn) {
         (binding.spec.target_group_arn.split('/').nth(1).unwrap_or_default().to_owned(), Health::default())
     } else {
         let unreadable = |error| Finding::unreadable(&format!("the target group of {}", binding.object), &error);
         let Some((group, health)) = inspector.read_group(binding, picture).await.map_err(unreadable)? else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         (group.spec.name, health)
     };
@@ -110,25 +133,47 @@ async fn targets(inspector: &Inspector<'_>, outlook: &Outlook, picture: &Picture
     if let Some(most) = inspector.session.settings.max_targets_per_target_group {
         diff.cap(most, &health);
     }
+    let origin = |target: &TargetId| Origin { pod: None, foreign: checkpoint::is_foreign(binding, target) };
+    let registered: Registered = diff.remove.iter().map(|target| (target.clone(), origin(target))).collect();
+    if outlook.leaves {
+        let stays = binding.retains_targets() || !binding.rivals(inspector.cluster).is_empty();
+        diff.remove.retain(|target| !registered[target].foreign && (!stays || binding.spec.multi_cluster_target_group));
+    } else {
+        let leftovers = Leftover::among(&diff.remove, &registered, binding, inspector.cluster);
+        if diff.hold(&leftovers, &endpoints.targets, &BTreeSet::new(), &health) == Successors::Starting {
+            // These go as soon as their successors are healthy.
+            diff.release(leftovers.into_iter().filter(|(_, one)| !one.has_local_pods).map(|(target, _)| target));
+        }
+    }
+    Ok(Some((name, diff)))
+}
+
+fn writes(name: &str, diff: TargetDiff) -> Vec<Line> {
     let line = |(operation, verb, targets): (_, _, BTreeSet<TargetId>)| {
         let cause = format!("{verb} {}", some_of(&targets));
         (!targets.is_empty()).then(|| Line::modify(operation, format!("target group {name}"), cause))
     };
     let writes =
         [(Operation::RegisterTargets, "register", diff.add), (Operation::DeregisterTargets, "deregister", diff.remove)];
-    Ok(writes.into_iter().filter_map(line).collect())
+    writes.into_iter().filter_map(line).collect()
 }
 
-fn rules(inspector: &Inspector<'_>, outlooks: &[Outlook], picture: &Picture) -> Vec<Line> {
+/// The bindings in `keeping` keep old targets, and so their rules.
+fn rules(inspector: &Inspector<'_>, outlooks: &[Outlook], keeping: &BTreeSet<Key>, picture: &Picture) -> Vec<Line> {
     let settings = &inspector.session.settings;
-    let (preference, mut pool) = (Preference::new(settings), Pool::new(!settings.disable_restricted_sg_rules));
+    let preference = Preference::new(settings);
+    let mut pool = Pool::new(settings);
+    let stored = Key::all(inspector.cluster).filter_map(|key| Binding::find(inspector.cluster, &key));
+    pool.recognize(stored.flat_map(|binding| binding.numbered_permissions()));
     for Outlook { binding, endpoints, .. } in outlooks.iter().filter(|outlook| !outlook.leaves) {
         let needs = |endpoints| Needs::of(binding, endpoints, &picture.interfaces, &picture.groups, &preference);
         let needs = endpoints.as_ref().map(needs);
-        if !needs.as_ref().is_some_and(|needs| needs.is_complete() && needs.unplaced.is_empty()) {
+        if keeping.contains(&binding.key())
+            || !needs.as_ref().is_some_and(|needs| needs.is_complete() && needs.unplaced.is_empty())
+        {
             pool.inherit(&binding.key(), binding.sources());
         }
-        pool.widen(&binding.key(), &needs.unwrap_or_default().rules, &binding.sources());
+        pool.widen(&binding.key(), &needs.unwrap_or_default().rules);
     }
     let chosen: BTreeSet<_> = pool.needs().map(|(_, need)| &need.group).collect();
     let tended = picture.groups.values().filter(|group| {

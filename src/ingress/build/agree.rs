@@ -1,13 +1,13 @@
 //! How the members of a group settle a setting that they share.
 //!
 //! A change is made when the members that are in good order state it and nobody contradicts them. Otherwise the live
-//! value stays, and where there is none yet, creation waits.
+//! value stays, and where there is none yet, creation waits. A restriction outlives the members that stated it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Group, Waits};
 use crate::annotations::{Key, Pairs, Reading, quote};
-use crate::diagnostic::{Code, Field};
+use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::ingress::member::Member;
 
 /// What AWS has now.
@@ -33,27 +33,59 @@ pub struct Setting<T> {
     default: T,
     /// Whether a member that wants the value must not be served without it.
     protects: fn(&T) -> bool,
-    /// Whether the default lets more clients in than this value.
-    narrows: fn(&T) -> bool,
+    /// Whether the value stays when those who stated it leave the group.
+    lasts: Option<fn(&T) -> bool>,
+    port: Option<u16>,
+    /// For a setting that has two annotations: the one that a member uses.
+    stated_as: Option<fn(&Member) -> Key<String>>,
 }
 
 impl<T> Setting<T> {
     pub fn new<K>(key: Key<K>, current: impl Into<Current<T>>, default: T) -> Self {
-        let (key, subject) = (key.name().to_owned(), key.short_name().to_owned());
-        Self { key, subject, current: current.into(), default, protects: |_| false, narrows: |_| false }
+        Self::named(key.name(), key.short_name().into(), current.into(), default)
+    }
+
+    fn named(key: &str, subject: String, current: Current<T>, default: T) -> Self {
+        Self {
+            key: key.into(),
+            subject,
+            current,
+            default,
+            protects: |_| false,
+            lasts: None,
+            port: None,
+            stated_as: None,
+        }
     }
 
     pub fn on_port(self, port: u16) -> Self {
-        Self { subject: format!("{} on port {port}", self.subject), ..self }
+        Self { subject: format!("{} on port {port}", self.subject), port: Some(port), ..self }
     }
 
     pub fn protects(self, protects: fn(&T) -> bool) -> Self {
         Self { protects, ..self }
     }
 
-    pub fn narrows(self, narrows: fn(&T) -> bool) -> Self {
-        Self { narrows, ..self }
+    pub fn lasts(self, lasts: fn(&T) -> bool) -> Self {
+        Self { lasts: Some(lasts), ..self }
     }
+
+    pub fn stated_as(self, key: fn(&Member) -> Key<String>) -> Self {
+        Self { stated_as: Some(key), ..self }
+    }
+
+    fn record_key(&self) -> String {
+        record_key(self.key.rsplit('/').next().unwrap_or_default(), self.port)
+    }
+}
+
+/// A setting's key among the stored [`Restrictions`](crate::model::Restrictions).
+fn record_key(name: &str, port: Option<u16>) -> String {
+    port.map_or_else(|| name.to_owned(), |port| format!("{name}:{port}"))
+}
+
+fn record_name(object: &ObjectRef) -> String {
+    format!("{}/{}", object.namespace, object.name)
 }
 
 impl<'a> Group<'a> {
@@ -74,7 +106,20 @@ impl<'a> Group<'a> {
         if stated.is_empty() && unreadable.is_none() {
             return Ok(self.unstated(members, setting));
         }
-        self.settle(&stated, unreadable, setting)
+        if let Current::Is(live) = &setting.current
+            && (setting.protects)(live)
+        {
+            let upholding = self.bystanders.iter().filter(|member| read(member).ok().as_ref() == Some(live));
+            stated.extend(upholding.map(|member| (*member, live.clone())));
+        }
+        let value = self.settle(&stated, unreadable, &setting)?;
+        let authors =
+            stated.iter().filter(|(_, stated)| *stated == value).map(|(member, _)| record_name(member.object()));
+        let authors: BTreeSet<String> = authors.collect();
+        if !authors.is_empty() {
+            self.record(&setting, authors);
+        }
+        Ok(value)
     }
 
     /// Settles each key of the members' maps by itself. `current` gives the live value of a key.
@@ -93,32 +138,68 @@ impl<'a> Group<'a> {
         }
         let settle = |(key, stated): (String, Vec<_>)| {
             let subject = format!("the value of {}", quote(&key));
-            let (current, never) = (current(&key), |_: &_| false);
-            let setting =
-                Setting { key: annotation.into(), subject, current, default: None, protects: never, narrows: never };
-            self.settle(&stated, None, setting).map(|value| Some((key, value?)))
+            let setting = Setting::named(annotation, subject, current(&key), None);
+            self.settle(&stated, None, &setting).map(|value| Some((key, value?)))
         };
         let settled: Vec<_> = by_key.into_iter().map(settle).collect();
         settled.into_iter().filter_map(Result::transpose).collect()
     }
 
-    fn unstated<T: PartialEq>(&self, members: &[&Member], setting: Setting<T>) -> T {
-        match setting.current {
-            Current::Is(live) | Current::Keep(live) if self.sleeper.is_some() => live,
-            Current::Is(live) if live != setting.default && (setting.narrows)(&live) => {
-                self.warn_of_widening(members, &setting.subject);
+    fn unstated<T: Clone + PartialEq>(&self, members: &[&Member], setting: Setting<T>) -> T {
+        match &setting.current {
+            Current::Is(live) | Current::Keep(live) if self.sleeper.is_some() => live.clone(),
+            Current::Is(live) if *live != setting.default && setting.lasts.is_some_and(|lasts| lasts(live)) => {
+                if !self.has_lost_its_authors(&setting) {
+                    return setting.default;
+                }
+                let message = format!(
+                    "{} stays in force, although the member that stated it has left the group",
+                    setting.subject
+                );
+                let fix = "state it here; you can then change it, or remove it to go back to the default";
+                for member in members.iter().filter(|member| member.is_active()) {
+                    self.remark(member, Code::RestrictionKept, Field::Object, &message, fix);
+                }
+                live.clone()
+            }
+            Current::Is(_) => {
+                self.record(&setting, BTreeSet::new());
                 setting.default
             }
-            _ => setting.default,
+            Current::Keep(_) | Current::Missing => setting.default,
         }
     }
 
-    fn warn_of_widening(&self, members: &[&Member], subject: &str) {
-        let Some(departure) = self.roster.departures.first() else { return };
-        let message =
-            format!("no member states {subject} now that {} has left, so that restriction ends", departure.object);
-        for member in members.iter().filter(|member| member.is_active()) {
-            self.remark(member, Code::AccessWidened, Field::Object, &message, "state it here if it should stay");
+    /// Whether nobody states a live restriction because its authors left, and not because they dropped it. Where that
+    /// is not on record, it is taken to be so.
+    fn has_lost_its_authors<T>(&self, setting: &Setting<T>) -> bool {
+        match self.facts.live.restrictions.get(&setting.record_key()) {
+            _ if self.roster.id.owner().is_some() => false,
+            None => true,
+            // A member that is leaving may have stated it just before the record was to be written.
+            Some(authors) if authors.is_empty() && !self.roster.departures.is_empty() => {
+                self.record(setting, self.roster.departures.iter().map(|one| record_name(&one.object)).collect());
+                true
+            }
+            Some(authors) => !self.are_members(authors),
+        }
+    }
+
+    fn are_members(&self, authors: &BTreeSet<String>) -> bool {
+        authors.iter().all(|name| self.members.iter().any(|member| record_name(member.object()) == *name))
+    }
+
+    /// If the authors of a port's restriction have left, records the same for another port, and returns true.
+    pub(super) fn carry_over(&self, name: &str, from: u16, to: u16) -> bool {
+        let authors = self.facts.live.restrictions.get(&record_key(name, Some(from)));
+        let Some(authors) = authors.filter(|authors| !self.are_members(authors)) else { return false };
+        self.restrictions.borrow_mut().insert(record_key(name, Some(to)), authors.clone());
+        true
+    }
+
+    fn record<T>(&self, setting: &Setting<T>, authors: BTreeSet<String>) {
+        if setting.lasts.is_some() && self.roster.id.owner().is_none() {
+            self.restrictions.borrow_mut().insert(setting.record_key(), authors);
         }
     }
 
@@ -126,7 +207,7 @@ impl<'a> Group<'a> {
         &self,
         stated: &[(&Member, T)],
         unreadable: Option<&Member>,
-        setting: Setting<T>,
+        setting: &Setting<T>,
     ) -> Result<T, Waits> {
         let first = stated.first().map(|(_, value)| value);
         let unanimous = stated.iter().all(|(_, value)| Some(value) == first);
@@ -137,15 +218,15 @@ impl<'a> Group<'a> {
             (Current::Missing, Some(value)) => Ok(value.clone()),
             (_, Some(value)) if may_change => Ok(value.clone()),
             (Current::Missing, None) => {
-                self.tell_dissenters(stated, None, &setting, |_| !unanimous);
+                self.tell_dissenters(stated, None, setting, |_| !unanimous);
                 Err(Waits)
             }
             (Current::Is(live), _) => {
-                self.tell_dissenters(stated, unreadable.or(frozen), &setting, |value| value != live);
+                self.tell_dissenters(stated, unreadable.or(frozen), setting, |value| value != live);
                 Ok(live.clone())
             }
             (Current::Keep(keep), _) => {
-                self.tell_dissenters(stated, None, &setting, |_| !unanimous);
+                self.tell_dissenters(stated, None, setting, |_| !unanimous);
                 Ok(keep.clone())
             }
         }
@@ -156,7 +237,7 @@ impl<'a> Group<'a> {
         &self,
         stated: &[(&Member, T)],
         obstacle: Option<&Member>,
-        Setting { key, subject, current, protects, .. }: &Setting<T>,
+        Setting { key, subject, current, protects, stated_as, .. }: &Setting<T>,
         dissents: impl Fn(&T) -> bool,
     ) {
         let first = stated.first();
@@ -174,7 +255,7 @@ impl<'a> Group<'a> {
                 ),
                 (None, None) => continue,
             };
-            let field = member.field(key);
+            let field = member.field(stated_as.map_or(key, |key| key(member).name()));
             match current {
                 Current::Missing => member.reader.report_at(Code::Conflict, field, cause, fix),
                 _ if protects(value) => {

@@ -3,7 +3,7 @@
 use lbc_aws::{BalancerKind, BalancerSpec, IpAddressType, Scheme, Tags};
 
 use super::agree::{Current, Setting, left_alone};
-use super::{Group, Waits};
+use super::{Group, Waits, access, web_acl};
 use crate::annotations::{Key, Reading, alb};
 use crate::api::KeyValue;
 use crate::build::security_groups::{self, Groups};
@@ -12,6 +12,7 @@ use crate::build::{Fault, names, tags};
 use crate::diagnostic::{Code, Field};
 use crate::ingress::member::Member;
 use crate::ingress::parse::{BalancerWish, SecurityGroups};
+use crate::ingress::stacks_of;
 use crate::model::{Addons, Balancer};
 
 pub fn build(group: &Group) -> Result<(Balancer, Groups), Waits> {
@@ -93,9 +94,17 @@ fn optional<K, T: Clone + PartialEq>(
 }
 
 fn scheme(group: &Group) -> Result<Scheme, Waits> {
-    let (live, default) =
-        (group.live().map(|live| live.balancer.spec.scheme), group.settings.default_load_balancer_scheme);
+    let default = group.settings.default_load_balancer_scheme;
     let is_explicit_group = group.roster.id.owner().is_none();
+    // A group's ALB that somebody has deleted comes back as it was, which its DNS name still tells.
+    let finalizer = group.roster.id.finalizer();
+    let joined =
+        group.members.iter().filter(|member| is_explicit_group && member.ingress.meta.has_finalizer(&finalizer));
+    let mut names =
+        joined.flat_map(|member| &member.ingress.status.load_balancer.ingress).flat_map(|one| &one.hostname);
+    let has_arrivals = group.members.iter().any(|member| is_arriving(member, group));
+    let was_internal = !has_arrivals && names.any(|name| name.starts_with("internal-"));
+    let live = group.live().map(|live| live.balancer.spec.scheme).or(was_internal.then_some(Scheme::Internal));
     if let Some(live) = live.filter(|live| *live != default && is_explicit_group)
         && group.members.iter().all(|member| member.balancer.scheme.is_absent())
     {
@@ -105,8 +114,18 @@ fn scheme(group: &Group) -> Result<Scheme, Waits> {
         group.active().for_each(|member| group.remark(member, Code::SchemeKept, Field::Object, &message, &fix));
         return Ok(live);
     }
+    if live == Some(Scheme::Internal) {
+        access::check_going_public(group, alb::SCHEME, |member| {
+            member.balancer.scheme == Reading::Stated(Scheme::InternetFacing)
+        });
+    }
     let setting = Setting::new(alb::SCHEME, live, default).protects(|scheme| *scheme == Scheme::Internal);
     group.agree(&group.members, setting, |member| member.balancer.scheme)
+}
+
+/// Whether the address in its status may be that of another stack.
+fn is_arriving(member: &Member, group: &Group) -> bool {
+    stacks_of(member.ingress, group.cluster, group.settings).len() > 1
 }
 
 fn subnet_ids(group: &Group, placement: Placement) -> Result<Vec<String>, Waits> {
@@ -148,11 +167,12 @@ fn groups(group: &Group) -> Result<Groups, Waits> {
     });
     let is_own = |groups: &SecurityGroups| !groups.ids.is_empty();
     let setting =
-        Setting::new(alb::SECURITY_GROUPS, current, SecurityGroups::default()).protects(is_own).narrows(is_own);
+        Setting::new(alb::SECURITY_GROUPS, current.clone(), SecurityGroups::default()).protects(is_own).lasts(is_own);
     let own = group.agree(members, setting, |member| member.balancer.security_groups.clone())?;
 
     let key = alb::MANAGE_BACKEND_SECURITY_GROUP_RULES;
     let manage_backend_rules = if is_own(&own) {
+        access::check_own_groups(group, &own.ids, current.is_some_and(|current| current != own));
         for key in [alb::INBOUND_CIDRS.name(), alb::SECURITY_GROUP_PREFIX_LISTS.name()] {
             group.remark_unused(
                 members,
@@ -163,7 +183,7 @@ fn groups(group: &Group) -> Result<Groups, Waits> {
         }
         let setting =
             Setting::new(key, live.map(|_| is_attached(shared)), settings.enable_manage_backend_security_group_rules);
-        group.agree(members, setting, |member| member.reader.get(key))?
+        group.agree(members, setting.lasts(|on| *on), |member| member.reader.get(key))?
     } else {
         let refusing = |member: &&Member| key.peek(&member.ingress.meta.annotations) == Reading::Stated(false);
         let refusers: Vec<_> = members.iter().copied().filter(refusing).collect();
@@ -190,14 +210,7 @@ fn attributes(group: &Group) -> Result<lbc_aws::Attributes, Waits> {
 
 fn addons(group: &Group) -> Result<Addons, Waits> {
     let exists = group.live().is_some();
-    let web_acl = if group.members.iter().all(|member| member.balancer.web_acl_by_name.is_absent()) {
-        optional(group, alb::WAFV2_ACL_ARN, left_alone(exists), |wish| wish.web_acl.clone())
-    } else {
-        let cause = "the group's web ACL is given by wafv2-acl-name";
-        group.remark_unused(&group.members, alb::WAFV2_ACL_ARN.name(), cause, "keep one of the two");
-        optional(group, alb::WAFV2_ACL_NAME, left_alone(exists), |wish| wish.web_acl_by_name.clone())
-    };
-    let classic = optional(group, alb::WAF_ACL_ID, left_alone(exists), |wish| wish.classic_web_acl.clone());
+    let (web_acl, classic) = (web_acl::v2(group), web_acl::classic(group));
     let shield = optional(group, alb::SHIELD_ADVANCED_PROTECTION, left_alone(exists), |wish| wish.shield);
     let imposes = |first: &&&Member| first.is_active() && first.class.params.minimum_load_balancer_capacity.is_some();
     let capacity = match group.members.first().filter(imposes) {

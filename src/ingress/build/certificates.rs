@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::Group;
+use super::listener::Port;
 use crate::annotations::alb;
-use crate::build::certificates::{covers, discover, imported, requested};
+use crate::build::certificates::{Stated, covers, discover, imported, requested, spare_stated};
 use crate::build::{Fault, tags};
+use crate::cluster::Ingress;
 use crate::diagnostic::Field;
 use crate::facts::Facts;
 use crate::ingress::member::Member;
-use crate::ingress::parse::CertificateSource;
+use crate::ingress::parse::{CertificateSource, ListenerWish};
 use crate::settings::Settings;
 
 pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
@@ -16,8 +19,7 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
         return;
     }
     let spec = &member.ingress.spec;
-    let hosts = spec.rules.iter().map(|rule| &rule.host).chain(spec.tls.iter().flat_map(|tls| &tls.hosts));
-    let mut hosts: BTreeSet<&str> = hosts.map(|host| host.as_str()).filter(|host| !host.is_empty()).collect();
+    let mut hosts = hosts(member.ingress);
     let tags = || tags::with_defaults(member.balancer.tags.clone(), settings);
     let mut found: Vec<(Field, Result<String, Fault>)> = Vec::new();
     match &member.listeners.certificate_source {
@@ -36,10 +38,13 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
             }
         }
     }
-    let field = || member.field(alb::LISTEN_PORTS.name());
+    let field = member.field(alb::LISTEN_PORTS.name());
     match discover(hosts, settings, facts) {
-        Ok(arns) => found.extend(arns.into_iter().map(|arn| (field(), Ok(arn)))),
-        Err(fault) => found.push((field(), Err(fault))),
+        Ok(arns) => {
+            found.extend(arns.iter().map(|arn| (field.clone(), Ok(arn.clone()))));
+            member.listeners.discovered = arns;
+        }
+        Err(fault) => found.push((field, Err(fault))),
     }
     for (field, arn) in found {
         match arn {
@@ -48,4 +53,34 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
             Err(fault) => member.reader.add(fault.on(member.object(), field)),
         }
     }
+}
+
+/// A member's certificates, less the discovered ones that would compete with a neighbour's on this port.
+pub fn on_port(group: &Group, port: &Port, member: &Member) -> Vec<String> {
+    let ListenerWish { certificates, discovered, .. } = &member.listeners;
+    if discovered.is_empty() {
+        return certificates.clone();
+    }
+    let states_some =
+        |other: &&&Member| other.listeners.discovered.is_empty() && !other.listeners.certificates.is_empty();
+    let neighbours = port.members.iter().filter(states_some).filter(|other| other.is_active() || other.was_deployed());
+    let neighbours: Vec<Stated> = neighbours
+        .map(|other| Stated { owner: other.object(), arns: &other.listeners.certificates, hosts: hosts(other.ingress) })
+        .collect();
+    let live = group.live().and_then(|live| live.listeners.iter().find(|listener| listener.spec.port == port.number));
+    match spare_stated(discovered, &hosts(member.ingress), &neighbours, live, group.facts) {
+        Ok(kept) => {
+            certificates.iter().filter(|arn| kept.contains(arn) || !discovered.contains(arn)).cloned().collect()
+        }
+        Err(fault) => {
+            member.blame(alb::LISTEN_PORTS, fault);
+            Vec::new()
+        }
+    }
+}
+
+fn hosts(ingress: &Ingress) -> BTreeSet<&str> {
+    let spec = &ingress.spec;
+    let hosts = spec.rules.iter().map(|rule| &rule.host).chain(spec.tls.iter().flat_map(|tls| &tls.hosts));
+    hosts.map(|host| host.as_str()).filter(|host| !host.is_empty()).collect()
 }

@@ -6,11 +6,11 @@ use lbc_aws::{Actions, Answer, Attributes, ListenerSpec, MutualTls, Protocol, Re
 
 use super::agree::{Current, Setting, left_alone};
 use super::target_groups::Pools;
-use super::{Group, Waits, balancer, rules};
+use super::{Group, Waits, balancer, certificates, rules};
 use crate::annotations::{Reading, alb};
 use crate::api::KeyValue;
 use crate::build::bare_listener;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Field};
 use crate::ingress::member::Member;
 use crate::model::{Certificate, Listener};
 use crate::settings::Gate;
@@ -80,17 +80,17 @@ fn secure<'a>(group: &Group<'a>, port: &Port<'a>, listener: &mut Listener) -> Re
     let default = group.settings.default_ssl_policy.clone();
     let setting =
         Setting::new(alb::SSL_POLICY, live.and_then(|live| live.ssl_policy.clone()), default).on_port(port.number);
-    let policy = group.agree(&port.members, setting, |member| member.listeners.ssl_policy.clone());
+    let policy = group.agree(&port.members, setting.lasts(|_| true), |member| member.listeners.ssl_policy.clone());
     listener.spec.mutual_tls = mutual_tls(group, port, live)?;
     listener.spec.ssl_policy = Some(policy?);
     for member in port.active() {
         let owned = |arn: &String| Certificate { arn: arn.clone(), owner: member.object().clone() };
-        listener.certificates.extend(member.listeners.certificates.iter().map(owned));
+        listener.certificates.extend(certificates::on_port(group, port, member).iter().map(owned));
     }
     if !listener.certificates.is_empty() {
         return Ok(());
     }
-    if port.members.iter().any(|member| !member.is_active()) {
+    if port.members.iter().any(|member| !member.is_active() || member.reader.has_errors()) {
         // The certificate may be a held member's.
         return live.map(|_| ()).ok_or(Waits);
     }
@@ -104,11 +104,19 @@ fn mutual_tls<'a>(group: &Group<'a>, port: &Port<'a>, live: Option<&ListenerSpec
     let is_on = |setting: &Option<MutualTls>| !matches!(setting, None | Some(MutualTls::Off));
     let current = live.map(|live| live.mutual_tls.clone());
     let resets = group.settings.gates.on(Gate::EnhancedDefaultBehavior) && current.as_ref().is_some_and(is_on);
+    let is_live = current.as_ref().is_some_and(is_on);
     let setting = Setting::new(alb::MUTUAL_AUTHENTICATION, current, resets.then_some(MutualTls::Off));
-    let setting = setting.on_port(port.number).protects(is_on);
-    group.agree(&port.members, if resets { setting.narrows(is_on) } else { setting }, |member| {
+    let setting = setting.on_port(port.number).protects(is_on).lasts(if resets { is_on } else { |_| false });
+    let agreed = group.agree(&port.members, setting, |member| {
         member.listeners.mutual_tls.as_ref().and_then(|by_port| by_port.get(&port.number).cloned().map(Some).into())
-    })
+    })?;
+    for member in port.active().filter(|_| is_live && agreed.is_none()) {
+        let message =
+            format!("port {} goes on asking for client certificates, although no manifest says so", port.number);
+        let fix = format!(r#"to end that, set mutual-authentication to [{{"port": {}, "mode": "off"}}]"#, port.number);
+        group.remark(member, Code::RestrictionKept, Field::Object, message, fix);
+    }
+    Ok(agreed)
 }
 
 /// The class of the port's first member overrides the annotations key by key.
@@ -127,7 +135,7 @@ fn attributes<'a>(group: &Group<'a>, port: &Port<'a>, protocol: Protocol) -> Res
     Ok(attributes)
 }
 
-fn redirect_to_https<G>(port: u16) -> Actions<G> {
+pub fn redirect_to_https<G>(port: u16) -> Actions<G> {
     let (protocol, port) = (Protocol::Https.to_string(), port.to_string());
     Answer::Redirect(Box::new(Redirect { protocol, port, ..Redirect::unchanged(RedirectStatus::Permanent) })).into()
 }
@@ -136,7 +144,10 @@ fn redirect_to_https<G>(port: u16) -> Actions<G> {
 fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Result<Option<u16>, Waits> {
     let asks = |member: &Member| !member.listeners.ssl_redirect.is_absent();
     // A default backend can make the same redirect, and leaves the listener its rules.
-    let by_backend = port.members.iter().any(|member| member.routes.default.is_some())
+    let mut live_routes = group.facts.live.routes.iter();
+    let on_record = live_routes.find(|route| route.port == port.number && route.has_conditions(&[]) && route.recorded);
+    let has_default_backend = || port.members.iter().any(|member| member.routes.default.is_some());
+    let by_backend = on_record.map_or_else(has_default_backend, |default| default.owner.is_some())
         && !group.members.iter().any(|member| asks(member));
     let current = match port.live.map(|live| &live.default_actions) {
         None => Current::Missing,
@@ -145,7 +156,10 @@ fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Res
         }
         Some(_) => Current::Is(None),
     };
-    let setting = Setting::new(alb::SSL_REDIRECT, current, None).narrows(Option::is_some);
+    // A redirect cannot outlive the port that it leads to.
+    let leads_somewhere = matches!(current, Current::Is(Some(target)) if has_https_port(all, target));
+    let setting = Setting::new(alb::SSL_REDIRECT, current, None).on_port(port.number);
+    let setting = setting.lasts(if leads_somewhere { Option::is_some } else { |_| false });
     let Some(target) = group.agree(&group.members, setting, |member| member.listeners.ssl_redirect.map(Some))? else {
         return Ok(None);
     };
@@ -153,18 +167,31 @@ fn ssl_redirect<'a>(group: &Group<'a>, port: &Port<'a>, all: &[Port<'a>]) -> Res
     for member in
         port.active().filter(|member| !member.listeners.is_secure() && member.routes.replies().next().is_some())
     {
-        let message = "the group's ssl-redirect leaves its HTTP ports no rules, and this Ingress has no HTTPS port";
+        let author = group.members.iter().find(|member| asks(member));
+        let author = author.map_or("the group".into(), |member| member.object().to_string());
+        let message =
+            format!("the ssl-redirect of {author} leaves the HTTP ports no rules, and this Ingress has no HTTPS port");
         let fix = format!(r#"add {{"HTTPS": {target}}} to listen-ports"#);
-        group.remark(member, Code::HiddenRule, member.field(alb::LISTEN_PORTS.name()), message, fix);
+        let field = member.field(alb::LISTEN_PORTS.name());
+        // No manifest in good order asks for this redirect, so none asks for the end of the member's routes either.
+        if !group.active().any(asks) && group.facts.live.serves(member.object()) {
+            member.reader.report_at(Code::Conflict, field, format!("{message}, so its rules stay as they are"), fix);
+        } else {
+            group.remark(member, Code::HiddenRule, field, message, fix);
+        }
     }
     Ok(Some(target))
 }
 
+fn has_https_port(all: &[Port], number: u16) -> bool {
+    let is_https = |member: &Member| member.listeners.protocol(number) == Some(Protocol::Https);
+    all.iter().any(|port| port.number == number && port.active().any(is_https))
+}
+
 fn check_redirect_target(group: &Group, target: u16, all: &[Port]) -> Result<(), Waits> {
     let is_https = |member: &Member| member.listeners.protocol(target) == Some(Protocol::Https);
-    let wanted = all.iter().any(|port| port.number == target && port.active().any(is_https));
     let kept = group.sleeper.is_some() && live_listener(group, target).is_some_and(|live| live.protocol.is_secure());
-    if wanted || kept {
+    if has_https_port(all, target) || kept {
         return Ok(());
     }
     let askers: Vec<_> =

@@ -3,14 +3,15 @@
 use lbc_aws::{Answer, Auth, MutualTls};
 
 use crate::annotations::{Reader, Reading, alb};
-use crate::build::{Fault, existing, oidc_client, security_groups};
+use crate::build::{Fault, existing, grants, oidc_client, security_groups};
+use crate::cluster::Cluster;
 use crate::diagnostic::Field;
 use crate::facts::Facts;
 use crate::ingress::member::Member;
 use crate::ingress::parse::{Login, Reply, SecurityGroups, Target};
 use crate::settings::Settings;
 
-pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
+pub fn resolve(member: &mut Member, cluster: &Cluster, settings: &Settings, facts: &Facts) {
     let will_be_served = member.is_active() && !member.reader.has_errors();
     // What a held member says of the shared settings still counts.
     shared_names(member, facts);
@@ -21,6 +22,22 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
             target_group_names(&member.reader, reply, facts);
             if let Some(login) = &mut reply.login {
                 oidc_secret(&member.reader, namespace, login, facts);
+            }
+        }
+        check_grants(member, cluster, facts);
+    }
+}
+
+fn check_grants(member: &Member, cluster: &Cluster, facts: &Facts) {
+    let rules = member.routes.rules.iter().map(|route| (&route.reply, &route.conditions[..]));
+    for (reply, conditions) in rules.chain(member.routes.default.iter().map(|reply| (reply, &[][..]))) {
+        let Answer::Forward(forward) = &reply.answer else { continue };
+        for entry in &forward.groups {
+            if let Target::GroupArn(arn) = &entry.group
+                && let Some(fault) =
+                    grants::check_target_group(member.object(), arn, Some(conditions), cluster, &facts.live)
+            {
+                member.reader.add(fault.on(member.object(), reply.field.clone()));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Joins the members of a stack into one load balancer.
 
+mod access;
 mod agree;
 mod authors;
 mod balancer;
@@ -11,29 +12,40 @@ mod rules;
 mod shadow;
 mod sources;
 mod target_groups;
+mod web_acl;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use super::member::Member;
 use super::parse;
+use super::roster::{has_a_say, trade_places};
 use crate::annotations::Reader;
+use crate::build::hosts;
 use crate::cluster::{Cluster, Ingress};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::{Facts, LiveBalancer};
-use crate::model::{Roster, Stack};
+use crate::model::{HostOwners, Restrictions, Roster, Stack};
 use crate::settings::Settings;
 
 /// One attempt at building the stack, with the members that are held so far.
 struct Group<'a> {
     roster: &'a Roster,
     members: Vec<&'a Member<'a>>,
+    /// Those that are on their way out or not admitted, and so are not among `members`. Their routes may still be live,
+    /// so they can stand by a live restriction, and have no other say.
+    bystanders: Vec<&'a Member<'a>>,
+    /// The namespaces that have routes on the load balancer.
+    served: BTreeSet<&'a str>,
     /// A member that is held and may have live rules: it may once have stated what nobody states now.
     sleeper: Option<&'a Member<'a>>,
+    hosts: &'a HostOwners,
     cluster: &'a Cluster,
     settings: &'a Settings,
     facts: &'a Facts,
     /// Remarks that count only if this attempt is the last one. Errors go to the members.
     remarks: RefCell<Vec<Diagnostic>>,
+    restrictions: RefCell<Restrictions>,
 }
 
 /// Something cannot be created yet. Those who are to blame have been told.
@@ -65,14 +77,17 @@ pub(super) fn build_with(
     if members.iter().all(Member::is_frozen) {
         return finish(Stack::empty(roster), &members);
     }
+    let host_owners = hosts::owners(cluster);
     for member in &mut members {
-        lookup::resolve(member, settings, facts);
+        access::check_hosts(member, &host_owners);
+        lookup::resolve(member, cluster, settings, facts);
     }
+    members.iter().filter(|member| facts.live.refused.contains(member.object())).for_each(Member::hold);
     // Holding a member changes what the others agree on, so build again until nobody more is held.
     hold_the_faulty(&members);
     loop {
         let active = members.iter().filter(|member| member.is_active()).count();
-        let stack = Group::new(roster, &members, cluster, settings, facts).attempt();
+        let stack = Group::new(roster, &members, &host_owners, cluster, settings, facts).attempt();
         hold_the_faulty(&members);
         if members.iter().filter(|member| member.is_active()).count() == active {
             return finish(stack, &members);
@@ -104,26 +119,43 @@ impl<'a> Group<'a> {
     fn new(
         roster: &'a Roster,
         members: &'a [Member<'a>],
+        hosts: &'a HostOwners,
         cluster: &'a Cluster,
         settings: &'a Settings,
         facts: &'a Facts,
     ) -> Self {
         let sleeper = members.iter().find(|member| !member.is_active() && member.was_deployed());
+        let has_routes = |member: &&Member| {
+            facts.live.serves(member.object())
+                || member.was_deployed() && member.ingress.meta.has_finalizer(&roster.id.finalizer())
+        };
+        let counts = |member: &&Member| member.is_active() || has_a_say(member.ingress, &roster.id, cluster, settings);
+        // Two members that swap groups would each wait for the other to let go of its restrictions.
+        let is_replaced = |member: &Member| {
+            members.iter().any(|other| trade_places(member.ingress, other.ingress, cluster, settings))
+        };
         Self {
             roster,
-            members: members.iter().collect(),
+            members: members.iter().filter(counts).collect(),
+            bystanders: members.iter().filter(|member| !counts(member) && !is_replaced(member)).collect(),
+            served: members.iter().filter(has_routes).map(|member| member.object().namespace.as_str()).collect(),
             sleeper,
+            hosts,
             cluster,
             settings,
             facts,
             remarks: RefCell::default(),
+            restrictions: RefCell::default(),
         }
     }
 
     fn attempt(self) -> Stack {
         let mut stack = Stack::empty(self.roster);
+        if self.members.is_empty() {
+            return stack;
+        }
         match self.assemble(&mut stack) {
-            Ok(()) if self.active().next().is_some() => {}
+            Ok(()) if self.active().next().is_some() => stack.restrictions = self.restrictions.take(),
             Ok(()) => stack = Stack::empty(self.roster),
             Err(Waits) => {
                 stack = Stack::empty(self.roster);
@@ -156,6 +188,7 @@ impl<'a> Group<'a> {
                 _ => self.hold_up(&port.members, &format!("the listener on port {}", port.number)),
             }
         }
+        access::tell_of_narrowed_sources(self, &ports, groups.has_managed());
         stack.target_groups = pools.finish();
         stack.security_group = groups.has_managed().then(|| sources::managed_group(self, inbound, &alb.tags));
         let nlb = frontend::build(self, &alb, &mut stack.target_groups)?;

@@ -2,7 +2,7 @@
 
 use lbc_aws::{Actions, Answer, Protocol, ProtocolVersion, RuleSpec};
 
-use super::listener::Port;
+use super::listener::{Port, redirect_to_https};
 use super::shadow::{self, Verdict};
 use super::target_groups::Pools;
 use super::{Group, Waits};
@@ -21,11 +21,14 @@ pub fn add<'a>(
 ) -> Result<(), Waits> {
     let protocol = listener.spec.protocol;
     if let Some((member, reply)) = default_backend(group, port)? {
-        check_protocol(group, member, reply, protocol);
-        listener.spec.default_actions = actions(member, reply, protocol, pools).ok_or(Waits)?;
+        let actions = actions(member, reply, protocol, pools).ok_or(Waits)?;
+        listener.spec.default_actions = login_redirect(member, reply, protocol).unwrap_or_else(|| {
+            check_protocol(group, member, reply, protocol);
+            actions
+        });
         listener.default_owner = Some(member.object().clone());
     }
-    let mut earlier = shadow::Earlier::new(port.number, protocol);
+    let mut earlier = shadow::Earlier::new(port.number, protocol, group.hosts);
     for member in port.active() {
         let tags = tags::with_defaults(member.balancer.tags.clone(), group.settings);
         for route in &member.routes.rules {
@@ -37,15 +40,39 @@ pub fn add<'a>(
                 let fix = "put the narrower path first: in the same entry of spec.rules, in an earlier one, or by a lower group.order";
                 group.remark(member, Code::HiddenRule, route.field.clone(), message, fix);
             }
-            if keep {
-                check_protocol(group, member, &route.reply, protocol);
-                let spec =
-                    RuleSpec { conditions: route.conditions.clone(), transforms: route.transforms.clone(), actions };
-                listener.rules.push(Rule { owner: member.object().clone(), spec, tags: tags.clone() });
+            if !keep {
+                continue;
             }
+            let conditions = route.conditions.clone();
+            let spec = match login_redirect(member, &route.reply, protocol) {
+                Some(actions) => RuleSpec { conditions, transforms: Vec::new(), actions },
+                None => {
+                    check_protocol(group, member, &route.reply, protocol);
+                    RuleSpec { conditions, transforms: route.transforms.clone(), actions }
+                }
+            };
+            listener.rules.push(Rule { owner: member.object().clone(), spec, tags: tags.clone() });
         }
     }
     Ok(())
+}
+
+/// What an HTTP listener does in place of a reply that needs a login, which AWS has on HTTPS listeners only. A member
+/// without one is held. A redirect serves nothing, and so needs no login.
+fn login_redirect(member: &Member, reply: &Reply, protocol: Protocol) -> Option<Actions<GroupRef>> {
+    let is_exposed = !protocol.is_secure() && !matches!(reply.answer, Answer::Redirect(_));
+    let field = reply.login_field.as_ref().filter(|_| is_exposed)?;
+    let port = member.listeners.login_port();
+    if port.is_none() {
+        let message = "AWS authenticates on HTTPS listeners only, and this Ingress has none, so everybody would get in";
+        member.reader.report_at(
+            Code::Unenforceable,
+            field.clone(),
+            message,
+            "give the Ingress a certificate and an HTTPS port",
+        );
+    }
+    port.map(redirect_to_https)
 }
 
 /// `None` if a target group cannot be built; the member has been told.
@@ -65,11 +92,6 @@ fn pool<'m, 'a>(member: &'m Member<'a>, target: &Target) -> Option<&'m Pool<'a>>
 /// Reports what an HTTP listener cannot do for a reply that it is going to have.
 fn check_protocol(group: &Group, member: &Member, reply: &Reply, protocol: Protocol) {
     let (Answer::Forward(forward), false) = (&reply.answer, protocol.is_secure()) else { return };
-    if let Some(login) = &reply.login {
-        let message = "AWS authenticates on HTTPS listeners only, so the Ingress's HTTP port lets everybody in";
-        let fix = "set ssl-redirect, or listen on HTTPS alone";
-        group.remark(member, Code::Unauthenticated, login.field.clone(), message, fix);
-    }
     let versions = forward.groups.iter().filter_map(|entry| pool(member, &entry.group)?.spec.protocol_version);
     for version in versions.filter(|version| *version != ProtocolVersion::Http1) {
         let message =

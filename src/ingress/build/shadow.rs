@@ -6,11 +6,13 @@ use crate::build::conditions::{COMPARED, covers, hosts, paths};
 use crate::diagnostic::Field;
 use crate::ingress::member::Member;
 use crate::ingress::parse::Route;
+use crate::model::HostOwners;
 
 /// The rules of one listener so far.
 pub struct Earlier<'a> {
     port: u16,
     protocol: Protocol,
+    hosts: &'a HostOwners,
     rules: Vec<(&'a Member<'a>, &'a Route)>,
 }
 
@@ -21,8 +23,8 @@ pub struct Verdict {
 }
 
 impl<'a> Earlier<'a> {
-    pub fn new(port: u16, protocol: Protocol) -> Self {
-        Self { port, protocol, rules: Vec::new() }
+    pub fn new(port: u16, protocol: Protocol, hosts: &'a HostOwners) -> Self {
+        Self { port, protocol, hosts, rules: Vec::new() }
     }
 
     pub fn judge(&mut self, member: &'a Member<'a>, route: &'a Route) -> Verdict {
@@ -31,11 +33,14 @@ impl<'a> Earlier<'a> {
         }
         let supersedes =
             |earlier: &Route| redirect(earlier).is_some() && includes_literally(&earlier.conditions, &route.conditions);
-        let keep = !self.rules.iter().any(|(_, earlier)| supersedes(earlier));
-        let hiding = self
-            .rules
-            .iter()
-            .find(|(_, earlier)| supersedes(earlier) || covers(&earlier.conditions, &route.conditions));
+        // A host's owner is put first later on.
+        let stays_ahead = |owner: &Member| {
+            !self.hosts.outranks(&member.object().namespace, &route.conditions, &owner.object().namespace)
+        };
+        let keep = !self.rules.iter().any(|(owner, earlier)| supersedes(earlier) && stays_ahead(owner));
+        let hiding = self.rules.iter().find(|(owner, earlier)| {
+            (supersedes(earlier) || covers(&earlier.conditions, &route.conditions)) && stays_ahead(owner)
+        });
         let hidden_by =
             hiding.filter(|(owner, earlier)| !self.is_meant(owner, earlier, member, route)).map(|(owner, earlier)| {
                 let path =

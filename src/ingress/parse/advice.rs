@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::Protocol;
-
 use super::action::USE_ANNOTATION;
 use super::{ListenerWish, Routes, Source};
 use crate::annotations::{Key, Reader, alb};
@@ -27,15 +25,8 @@ pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, rout
             &fix,
         );
     }
-    if listeners.is_secure() {
-        on_mutual_tls_ports(reader, listeners);
-    } else {
+    if !listeners.is_secure() {
         on_missing_https(source);
-    }
-    if reader.raw(alb::AUTH_TYPE).is_none() && routes.replies().all(|reply| reply.login.is_none()) {
-        for key in [alb::AUTH_IDP_COGNITO, alb::AUTH_IDP_OIDC] {
-            unused(reader, key, "auth-type is not set", "set auth-type, or everybody gets in");
-        }
     }
     if !source.settings.gates.on(Gate::EnableCertificateManagement) && reader.get(alb::CREATE_ACM_CERT).or(false) {
         let cause = "the gate EnableCertificateManagement is off";
@@ -60,26 +51,14 @@ fn on_backend_names(source: &Source, routes: &Routes) {
     let fix = "give a backend that name and the port name use-annotation, or remove the annotation";
     unused_suffixes(reader, alb::ACTIONS, |name| actions.contains(name), "no backend refers to this action", fix);
 
-    let paths = source.ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
-    let names: BTreeSet<&str> =
-        paths.flat_map(|path| &path.backend.service).map(|backend| backend.name.as_str()).collect();
-    for key in [alb::CONDITIONS, alb::TRANSFORMS] {
-        let fix = "end the key in the name of a path's backend, or remove the annotation";
-        unused_suffixes(reader, key, |name| names.contains(name), "no path has a backend of that name", fix);
-    }
+    let names = source.path_backends();
+    let fix = "end the key in the name of a path's backend, or remove the annotation";
+    unused_suffixes(reader, alb::TRANSFORMS, |name| names.contains(name), "no path has a backend of that name", fix);
     let pools: BTreeSet<_> = routes.pools.keys().map(|(service, port)| format!("{service}.{port}")).collect();
     if !pools.is_empty() {
         let (cause, fix) =
             ("there is no such backend", "end the key in a Service's name and its port as the backend writes it");
         unused_suffixes(reader, alb::TARGET_CONTROL_PORT, |suffix| pools.contains(suffix), cause, fix);
-    }
-}
-
-fn on_mutual_tls_ports(reader: &Reader, listeners: &ListenerWish) {
-    let stated = listeners.mutual_tls.as_ref().ok().into_iter().flat_map(|by_port| by_port.keys());
-    for port in stated.filter(|port| listeners.ports.is_some() && listeners.protocol(**port) != Some(Protocol::Https)) {
-        let message = format!("{port} is not one of the Ingress's HTTPS ports, so its entry has no effect");
-        reader.report(Code::NoEffect, alb::MUTUAL_AUTHENTICATION, message, "name an HTTPS port of listen-ports");
     }
 }
 
@@ -89,7 +68,6 @@ fn on_missing_https(source: &Source) {
     let reader = source.reader;
     unused(reader, alb::CERTIFICATE_ARN, CAUSE, FIX);
     unused(reader, alb::SSL_POLICY, CAUSE, FIX);
-    unused(reader, alb::MUTUAL_AUTHENTICATION, CAUSE, FIX);
     if !source.ingress.spec.tls.is_empty() {
         reader.report_at(Code::NoEffect, Field::Path("spec.tls".into()), "this alone opens no HTTPS port", FIX);
     }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::action::required;
 use crate::annotations::alb::{self, AuthType};
 use crate::annotations::{Fault, Json, Key, Reader, read_word};
+use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
 #[derive(Clone, Debug)]
@@ -19,20 +20,30 @@ pub struct Login {
     pub field: Field,
 }
 
-/// `reader` has the route's sole Service, if there is one, over the Ingress. AWS authenticates on HTTPS listeners
-/// alone, so without one the details are not read.
-pub fn read(reader: &Reader, secure: bool) -> Option<Login> {
-    let kind = reader.get(alb::AUTH_TYPE).or(AuthType::None);
+/// Where the route asks for a login, if it does. `reader` has its sole Service, if there is one, over the Ingress.
+pub fn demand(reader: &Reader) -> Option<Field> {
+    match reader.get(alb::AUTH_TYPE).or(AuthType::None) {
+        AuthType::None => reader.base().raw(alb::JWT_VALIDATION).map(|_| alb::JWT_VALIDATION.field()),
+        _ => Some(reader.field(alb::AUTH_TYPE, "")),
+    }
+}
+
+/// A rule with several targets has one login, which only the Ingress can state.
+pub fn check_weighted(reader: &Reader, services: &[&Service]) {
+    let asks =
+        |service: &&&Service| alb::AUTH_TYPE.peek(&service.meta.annotations).or(AuthType::None) != AuthType::None;
+    for service in services.iter().filter(asks).filter(|_| demand(reader).is_none()) {
+        let field = Field::AnnotationOf(Box::new(service.object_ref()), alb::AUTH_TYPE.name().into());
+        let message = "a rule with several targets takes its login from the Ingress alone, so everybody would get in";
+        reader.report_at(Code::Unenforceable, field, message, "state the login on the Ingress");
+    }
+}
+
+pub fn read(reader: &Reader) -> Option<Login> {
+    let field = demand(reader)?;
     let has_jwt = reader.base().raw(alb::JWT_VALIDATION).is_some();
-    let field = if kind == AuthType::None { alb::JWT_VALIDATION.field() } else { reader.field(alb::AUTH_TYPE, "") };
-    match (kind, has_jwt) {
-        (AuthType::None, false) => None,
-        _ if !secure => {
-            let message = "AWS authenticates on HTTPS listeners only, and this Ingress has none, so everybody gets in";
-            reader.report_at(Code::Unauthenticated, field, message, "give the Ingress a certificate and an HTTPS port");
-            None
-        }
-        (AuthType::None, true) => Some(Login { auth: jwt(&reader.base())?, secret_name: None, field }),
+    match (reader.get(alb::AUTH_TYPE).or(AuthType::None), has_jwt) {
+        (AuthType::None, _) => Some(Login { auth: jwt(&reader.base())?, secret_name: None, field }),
         (_, true) => {
             let message = "a rule cannot have both jwt-validation and auth-type";
             reader.report_at(Code::InvalidValue, field, message, "remove one of them");
@@ -133,5 +144,5 @@ fn jwt(reader: &Reader) -> Option<Auth> {
             claims,
         })
     };
-    reader.refine(alb::JWT_VALIDATION, "", reader.json(alb::JWT_VALIDATION, ""), convert).ok()
+    reader.refine(alb::JWT_VALIDATION, "", reader.exact_json(alb::JWT_VALIDATION), convert).ok()
 }

@@ -16,10 +16,10 @@ pub fn conditions(reader: &Reader, backend: &str) -> Vec<Condition> {
         let (known, unknown): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|entry| FIELDS.contains(&entry.field.as_str()));
         for ConditionEntry { field, .. } in unknown {
-            let message = format!("{} is not a field, so the rule matches without that condition", quote(&field));
+            let message = format!("{} is not a field, so the rule would match without that condition", quote(&field));
             let fix = nearest(&field, FIELDS)
                 .map_or_else(|| format!("write one of {}", FIELDS.join(", ")), |meant| format!("write {meant:?}"));
-            reader.report_at(Code::NoEffect, alb::CONDITIONS.field_for(backend), message, fix);
+            reader.report_at(Code::Unenforceable, alb::CONDITIONS.field_for(backend), message, fix);
         }
         known.into_iter().map(ConditionEntry::into_condition).collect()
     };
@@ -35,7 +35,7 @@ pub fn refused_conditions(ingress: &Ingress) -> Vec<Diagnostic> {
     for name in names {
         conditions(&reader, name);
     }
-    reader.finish().into_iter().filter(Diagnostic::is_error).collect()
+    reader.finish().into_iter().filter(|fault| fault.code == Code::InvalidValue).collect()
 }
 
 pub fn transforms(reader: &Reader, backend: &str) -> Vec<Transform> {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::{Source, unless_empty};
 use crate::annotations::{Fault, Reading, alb, quote, read_word};
+use crate::build::security_groups::Sources;
 use crate::diagnostic::{Code, Field};
 use crate::settings::Gate;
 
@@ -42,6 +43,8 @@ pub struct ListenerWish {
     pub ports: Option<Ports>,
     /// Empty until discovery, for an Ingress that names none.
     pub certificates: Vec<String>,
+    /// Those of `certificates` that were discovered.
+    pub discovered: Vec<String>,
     pub certificate_source: CertificateSource,
     pub ssl_policy: Reading<String>,
     pub ssl_redirect: Reading<u16>,
@@ -76,6 +79,7 @@ impl ListenerWish {
             attributes: attributes.collect(),
             ports,
             certificates,
+            discovered: Vec::new(),
             certificate_source,
             ssl_policy: source
                 .class_or(unless_empty(&params.ssl_policy), alb::SSL_POLICY)
@@ -96,6 +100,26 @@ impl ListenerWish {
     /// Whether it has an HTTPS port, or may have.
     pub fn is_secure(&self) -> bool {
         self.ports.as_ref().is_none_or(|ports| ports.values().any(|protocol| protocol.is_secure()))
+    }
+
+    /// The HTTPS port that its HTTP ports send clients to for a login.
+    pub fn login_port(&self) -> Option<u16> {
+        let secure = self.ports.iter().flatten().filter(|(_, protocol)| protocol.is_secure()).map(|(port, _)| *port);
+        secure.min_by_key(|port| (*port != 443, *port))
+    }
+
+    pub fn sources(&self) -> Sources {
+        Sources {
+            cidrs: self.cidrs.as_ref().ok().into_iter().flatten().copied().collect(),
+            prefix_lists: self.prefix_lists.as_ref().ok().into_iter().flatten().cloned().collect(),
+            path_mtu: false,
+        }
+    }
+
+    /// The ports on which it has client certificates checked.
+    pub fn verified_ports(&self) -> impl Iterator<Item = u16> {
+        let settings = self.mutual_tls.as_ref().ok().into_iter().flatten();
+        settings.filter(|(_, setting)| matches!(setting, MutualTls::Verify { .. })).map(|(port, _)| *port)
     }
 
     pub(super) fn forget_what_a_class_can_set(&mut self) {

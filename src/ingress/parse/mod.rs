@@ -7,9 +7,11 @@ mod balancer;
 mod condition;
 mod listener;
 mod pool;
+mod restrictions;
 mod route;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 pub use action::{Target, service_ports, uses_service};
 pub use auth::Login;
@@ -19,9 +21,9 @@ pub use listener::{CertificateSource, ListenerWish};
 pub use pool::Pool;
 pub use route::{Reply, Route, Routes};
 
-use super::class::{Claim, Class, claim};
+use super::class::{Claim, Class, claim, unclear};
+use super::group::group;
 use super::member::{Member, Standing};
-use super::roster::group;
 use crate::annotations::{Family, Key, Reader, Reading, alb, own};
 use crate::build::Fault;
 use crate::cluster::{Cluster, Ingress, Object};
@@ -49,12 +51,16 @@ pub fn member<'a>(
     let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
     let (class, class_is_known) = match claim(ingress, cluster, settings) {
         Claim::Ours(class) => (*class, true),
-        Claim::Foreign(fault) | Claim::Undecided(fault) => {
+        Claim::Foreign { reason, .. } => {
+            reader.add(unclear(reason));
+            (Class::default(), false)
+        }
+        Claim::Undecided(fault) | Claim::Refused(fault) => {
             reader.add(fault);
             (Class::default(), false)
         }
     };
-    if let Err(fault) = group(ingress, &class) {
+    if let Err(fault) = group(ingress, &class, cluster, settings) {
         reader.add(fault);
     }
     reader.check_keys(Family::Alb);
@@ -67,6 +73,7 @@ pub fn member<'a>(
     let mut listeners = ListenerWish::read(&source);
     let routes = Routes::read(&source, listeners.is_secure());
     advice::on_unused_settings(&source, &listeners, &routes);
+    restrictions::check(&source, &balancer, &listeners, &routes);
     if !class_is_known {
         balancer.forget_what_a_class_can_set();
         listeners.forget_what_a_class_can_set();
@@ -88,6 +95,12 @@ impl Source<'_, '_> {
             self.overridden(key);
         }
         Reading::Stated(value)
+    }
+
+    /// The names of the Services and actions that the paths lead to.
+    fn path_backends(&self) -> BTreeSet<&str> {
+        let paths = self.ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
+        paths.flat_map(|path| &path.backend.service).map(|backend| backend.name.as_str()).collect()
     }
 
     fn overridden<T>(&self, key: Key<T>) {

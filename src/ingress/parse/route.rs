@@ -9,10 +9,11 @@ use super::auth::{self, Login};
 use super::pool::{self, Pool};
 use super::{Source, condition};
 use crate::annotations::{Reader, Reading, alb, quote};
-use crate::build::conditions::check_value_count;
+use crate::build::conditions::{check_lengths, check_value_count};
 use crate::build::{Fault, exact_pattern, port_text, prefix_patterns};
 use crate::cluster::{IngressBackend, IngressPath, Object, PathType, Service, ServiceBackend};
 use crate::diagnostic::{Code, Field};
+use crate::model::missing_backend;
 use crate::settings::Gate;
 
 #[derive(Default)]
@@ -28,12 +29,17 @@ pub struct Route {
     /// The path, in `spec.rules`.
     pub field: Field,
     pub conditions: Vec<Condition>,
+    /// The annotation that may have added to them.
+    pub conditions_field: Field,
     pub transforms: Vec<Transform>,
     pub reply: Reply,
 }
 
 pub struct Reply {
     pub answer: Answer<Target>,
+    /// Where it asks for a login.
+    pub login_field: Option<Field>,
+    /// AWS authenticates on HTTPS listeners alone, so without one this is not read.
     pub login: Option<Login>,
     /// Where its targets are named.
     pub field: Field,
@@ -81,8 +87,10 @@ impl<'a> Routes<'a> {
         let extra = condition::conditions(source.reader, name);
         let transforms = condition::transforms(source.reader, name);
         let paths = source.checked(field.clone(), path_patterns(source, path, &field, extra.is_empty())).ok()?;
-        let conditions = source.checked(alb::CONDITIONS.field_for(name), combine(host, paths, extra)).ok()?;
-        Some(Route { field, conditions, transforms, reply: reply? })
+        source.checked(field.clone(), check_lengths(&paths)).ok()?;
+        let conditions_field = alb::CONDITIONS.field_for(name);
+        let conditions = source.checked(conditions_field.clone(), combine(host, paths, extra)).ok()?;
+        Some(Route { field, conditions, conditions_field, transforms, reply: reply? })
     }
 
     fn reply(&mut self, source: &Source<'a, '_>, backend: &IngressBackend, place: &str, secure: bool) -> Option<Reply> {
@@ -95,15 +103,17 @@ impl<'a> Routes<'a> {
         let mut sole_service = None;
         if let Answer::Forward(forward) = &answer {
             match self.add_pools(source, forward, &field)? {
-                Some(services) => sole_service = services.first().copied().filter(|_| forward.groups.len() == 1),
-                None => answer = Answer::plain_text(503, Some("Backend service does not exist")),
+                Some(services) if forward.groups.len() == 1 => sole_service = services.first().copied(),
+                Some(services) => auth::check_weighted(source.reader, &services),
+                None => answer = missing_backend::no_service(),
             }
         }
         let reader = match sole_service {
             Some(service) => Reader::new(service.object_ref(), &service.meta.annotations).over(source.reader),
             None => source.reader.clone(),
         };
-        Some(Reply { answer, login: auth::read(&reader, secure), field })
+        let login = if secure { auth::read(&reader) } else { None };
+        Some(Reply { answer, login_field: auth::demand(&reader), login, field })
     }
 
     /// The Services that are forwarded to; the inner `None` if the only one is missing, and that is tolerated.
@@ -161,7 +171,7 @@ fn stated_answer(source: &Source, backend: &ServiceBackend, place: &str) -> Opti
         quote(&format!("actions.{}", backend.name))
     );
     source.reader.report_at(code, field.clone(), message, "add the annotation, or name a port of a Service");
-    tolerated.then(|| (Answer::plain_text(503, Some("Backend action does not exist")), field))
+    tolerated.then(|| (missing_backend::no_action(), field))
 }
 
 /// Reports it, and tells whether the route answers 503 instead of failing.

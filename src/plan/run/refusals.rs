@@ -2,23 +2,25 @@
 
 use std::time::Duration;
 
-use lbc_aws::ErrorKind;
+use lbc_aws::{BalancerKind, ErrorKind};
 
 use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::Shared;
-use crate::plan::memory::member_key;
+use crate::plan::exposure::fixed_addresses;
+use crate::plan::memory::{elapsed, member_key};
 use crate::plan::planner::{audience, poll_interval};
 use crate::plan::retire::BLOCKED_TOO_LONG;
 use crate::plan::step::OnRefusal;
-use crate::plan::{Change, Doubt, Failure, Step, Write};
+use crate::plan::{Change, Doubt, Failure, Need, Step, Write};
 
 /// How long AWS's word on an invalid rule or a quota is believed, which spares half-making a change at every retry.
 const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
 
 impl Run<'_> {
-    pub(super) fn fail(&mut self, step: Step, failure: Failure) {
+    pub(super) fn fail(&mut self, step: Step, mut failure: Failure) {
         let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
+        self.outcome.uncertain |= failure.kind == ErrorKind::Transient;
         if failure.kind == ErrorKind::InUse && step.change != Change::Create && step.change != Change::Modify {
             return self.wait_for_release(step, &failure);
         }
@@ -41,11 +43,16 @@ impl Run<'_> {
             _ => {}
         }
         let culprits = self.culprits(&step, &failure);
-        if failure.code == Code::NameTaken
-            || failure.aws_code == "TargetGroupAssociationLimit"
-            || failure.kind == ErrorKind::InUse
-        {
-            self.outcome.displaced.extend(audience(&self.stack, self.situation, &culprits).cloned());
+        if matches!(&step.write, Write::SetSubnets { spec, .. } if spec.kind == BalancerKind::Network) && is_final {
+            failure.fix +=
+                "; to swap an NLB's subnet within its zone, remove the old one first, and then add the new one";
+        }
+        let mut needs = needs(&step.write, &failure);
+        // A target group is of no use to a load balancer that is still being provisioned.
+        let is_active = self.state.observed.balancers.iter().all(|live| live.balancer.state.serves());
+        needs.retain(|need| is_active || !matches!(need, Need::Group(_)));
+        for member in audience(&self.stack, self.situation, &culprits).filter(|_| !needs.is_empty()) {
+            self.outcome.needs.entry(member.clone()).or_default().extend(needs.iter().cloned());
         }
         self.report(&failure, &step.subject, &culprits);
         if step.change == Change::Create && culprits != step.owners {
@@ -53,9 +60,14 @@ impl Run<'_> {
             self.tell_of_wait(&others, &step.subject, &culprits, &failure);
         }
         self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
-        if matches!(step.on_refusal, OnRefusal::Hold) {
-            culprits.iter().for_each(|culprit| self.hold(culprit, is_final));
-        }
+        let held = match step.on_refusal {
+            OnRefusal::Hold | OnRefusal::AttachOtherwise(_) => culprits,
+            OnRefusal::HoldAll => self.stack.members.clone(),
+            _ => Vec::new(),
+        };
+        // A target group that does not exist is as final as a refusal.
+        let roll_back = is_final || (failure.kind == ErrorKind::NotFound && !is_behind(&failure));
+        held.iter().for_each(|member| self.hold(member, roll_back));
         self.setbacks.writes.push(step.write);
     }
 
@@ -110,7 +122,7 @@ impl Run<'_> {
 
     fn wait_for_release(&mut self, step: Step, failure: &Failure) {
         let timer = format!("delete {}", step.subject);
-        let waited = self.now - *self.state.progress.since.entry(timer.clone()).or_insert(self.now);
+        let waited = elapsed(*self.state.progress.since.entry(timer.clone()).or_insert(self.now), self.now);
         if waited > BLOCKED_TOO_LONG {
             let message = format!("{} cannot be deleted yet: {}", step.subject, failure.message);
             self.tell(Code::DeletionBlocked, &[], message, &failure.fix);
@@ -128,15 +140,15 @@ impl Run<'_> {
         let doubt = match failure.kind {
             _ if failure.code == Code::KubernetesRefused => Doubt::None,
             ErrorKind::Throttled => Doubt::None,
+            // It is the manifest that is wrong, and a read just after our own writes could only be further behind.
+            _ if matches!(&*failure.aws_code, "SSLPolicyNotFound" | "TrustStoreNotFound") => Doubt::None,
             ErrorKind::NotFound if failure.aws_code.contains("Certificate") => Doubt::Contents,
+            ErrorKind::Invalid if failure.aws_code == "ValidationError" => Doubt::Contents,
             // IAM answers Denied for a tagged resource that is gone, and ELB calls a missing security group invalid.
             _ => Doubt::Existence,
         };
         self.outcome.doubt = self.outcome.doubt.max(doubt);
-        // These say that the view is behind, and then no further step can be trusted.
-        let behind =
-            matches!(&*failure.aws_code, "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound");
-        if behind || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
+        if is_behind(failure) || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
             self.abort();
         }
     }
@@ -148,9 +160,34 @@ impl Run<'_> {
 
     pub(super) fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
         self.stack.hold(member);
+        self.refused.insert(member.clone());
         let key = member_key(member);
         let is_own =
             |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
         self.setbacks.rolled_back.extend(self.setbacks.created.iter().filter(is_own).cloned());
+        let modified = self.setbacks.modified.iter().filter(|(_, (owner, _))| roll_back && owner == member);
+        self.setbacks.restored.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
     }
+}
+
+/// These say that the view is behind, and then no further step can be trusted.
+fn is_behind(failure: &Failure) -> bool {
+    matches!(&*failure.aws_code, "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound")
+}
+
+/// What a refused write asked for that another load balancer may have.
+fn needs(write: &Write, failure: &Failure) -> Vec<Need> {
+    let is_taken = failure.code == Code::NameTaken;
+    let actions = match write {
+        Write::CreateBalancer { spec, .. } if is_taken => return vec![Need::BalancerName(spec.name.clone())],
+        Write::CreateGroup { spec, .. } if is_taken => return vec![Need::GroupName(spec.name.clone())],
+        Write::CreateBalancer { spec, .. } if failure.kind == ErrorKind::InUse => {
+            return fixed_addresses(spec).map(Need::Address).collect();
+        }
+        _ if failure.aws_code != "TargetGroupAssociationLimit" => return Vec::new(),
+        Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. } => &spec.actions,
+        Write::CreateListener { spec, .. } | Write::ModifyListener { spec, .. } => &spec.default_actions,
+        _ => return Vec::new(),
+    };
+    actions.groups().cloned().map(Need::Group).collect()
 }

@@ -2,19 +2,6 @@
 
 use super::*;
 
-const WEB: MemberSpec = ("web", &[("/*", "blue")]);
-
-fn public(mut stack: Stack) -> Stack {
-    let spec = &mut stack.balancers[0].spec;
-    (spec.scheme, spec.name) = (Scheme::InternetFacing, "k8s-shop-public".into());
-    stack
-}
-
-fn with_attribute(mut stack: Stack, key: &str, value: &str) -> Stack {
-    stack.balancers[0].attributes.insert(key.into(), value.into());
-    stack
-}
-
 fn rule_quota(limit: usize) -> Refuse {
     Box::new(move |write, observed| {
         let full = observed.listeners().map(|live| live.rules.len()).sum::<usize>() >= limit;
@@ -52,7 +39,7 @@ fn a_new_backend_is_attached_at_weight_zero_before_it_gets_traffic() {
     );
     assert_eq!(backend(&account.history[2].1, "/").unwrap(), "shop/web-blue:80");
     assert_eq!(account.backend("/").unwrap(), "shop/web-green:80");
-    assert!(account.rehearsal.now - started >= account.policy.handover_delay);
+    assert!(account.rehearsal.now >= started + account.policy.handover_delay);
 }
 
 #[test]
@@ -87,6 +74,7 @@ fn a_replacement_that_needs_the_old_name_says_so_and_goes_ahead() {
     let mut account = Account::with(&group_stack(&[WEB]));
     let mut stack = group_stack(&[WEB]);
     stack.balancers[0].spec.scheme = Scheme::InternetFacing;
+    stack.balancers[0].named_by_user = true;
     account.deploy(&stack);
     assert_eq!(account.writes(), ["DeleteBalancer", "CreateBalancer", "CreateListener", "CreateRule"]);
     assert_eq!(account.told(Code::ShortGap), ["web"]);
@@ -96,7 +84,6 @@ fn a_replacement_that_needs_the_old_name_says_so_and_goes_ahead() {
 fn deletion_protection_is_lifted_only_by_a_manifest_that_says_false() {
     let protected = with_attribute(group_stack(&[WEB]), Balancer::DELETION_PROTECTION, "true");
     let mut account = Account::with(&protected);
-    account.policy.reset_removed_attributes = true;
     for stack in [public(protected), public(group_stack(&[WEB])), group_stack(&[])] {
         account.deploy(&stack);
         assert_eq!((account.writes().len(), account.told(Code::DeletionProtected).len()), (0, 1));
@@ -107,11 +94,8 @@ fn deletion_protection_is_lifted_only_by_a_manifest_that_says_false() {
 }
 
 #[test]
-fn a_removed_attribute_is_reset_only_under_the_gate() {
+fn a_removed_attribute_is_reset() {
     let mut account = Account::with(&with_attribute(group_stack(&[WEB]), "idle_timeout.timeout_seconds", "120"));
-    account.deploy(&group_stack(&[WEB]));
-    assert_eq!((account.writes().len(), account.told(Code::AttributeKept)), (0, vec!["web"]));
-    account.policy.reset_removed_attributes = true;
     account.deploy(&group_stack(&[WEB]));
     let Write::SetAttributes { attributes, .. } = &account.history[0].0 else { panic!("{:?}", account.writes()) };
     assert_eq!(attributes["idle_timeout.timeout_seconds"], "60");
@@ -165,6 +149,7 @@ fn drift_is_restored_and_additions_stay_until_the_next_edit() {
     let foreign = &mut account.rules()[0];
     foreign.arn = "rule/foreign".into();
     foreign.spec.conditions = vec![Condition::Path(Patterns::plain(["/foreign"]))];
+    account.tags.insert("rule/foreign".into(), Tags::new());
     account.deploy(&group_stack(&[("a", &[("/a", "x")])]));
     assert_eq!(account.writes(), ["CreateRule"]);
     assert_eq!((account.told(Code::DriftRepaired), account.told(Code::ForeignAddition)), (vec!["a"], vec!["a"]));
@@ -187,17 +172,7 @@ fn without_a_memory_a_held_member_still_keeps_its_rules() {
 fn an_oidc_rule_is_rewritten_only_when_its_secret_changes() {
     let with_secret = |secret: &str| {
         let mut stack = group_stack(&[WEB]);
-        let text = || "text".to_owned();
-        let oidc = Oidc {
-            issuer: text(),
-            authorization_endpoint: text(),
-            token_endpoint: text(),
-            user_info_endpoint: text(),
-            client_id: text(),
-            client_secret: Some(Secret::new(secret)),
-            session: Session::default(),
-        };
-        stack.balancers[0].listeners[0].rules[0].spec.actions.auth = Some(Box::new(Auth::Oidc(oidc)));
+        stack.balancers[0].listeners[0].rules[0].spec.actions.auth = Some(oidc(secret));
         stack
     };
     let mut account = Account::with(&with_secret("first-secret"));
@@ -207,6 +182,11 @@ fn an_oidc_rule_is_rewritten_only_when_its_secret_changes() {
     account.deploy(&with_secret("second-secret"));
     assert_eq!(account.writes(), ["ModifyRule"]);
     assert!(!serde_json::to_string(&account.state.memory).unwrap().contains("second-secret"));
+
+    account.state.memory = Memory::default();
+    account.situation.has_new_secrets = true;
+    account.deploy(&with_secret("rotated-during-the-swap"));
+    assert_eq!(account.writes(), ["ModifyRule"]);
 }
 
 #[test]
@@ -223,11 +203,7 @@ fn no_port_opens_while_its_web_acl_is_refused() {
 
 #[test]
 fn a_listener_that_gives_up_tls_lets_go_of_its_certificates() {
-    let mut secure = group_stack(&[WEB]);
-    let listener = &mut secure.balancers[0].listeners[0];
-    listener.spec.protocol = Protocol::Https;
-    listener.certificates.push(model::Certificate { arn: "arn:certificate".into(), owner: member("web") });
-    let mut account = Account::with(&secure);
+    let mut account = Account::with(&secure(group_stack(&[WEB]), &[("web", "arn:certificate")]));
     account.listed_certificates = vec!["arn:certificate".into()];
     account.deploy(&group_stack(&[WEB]));
     assert_eq!(account.writes(), ["ModifyListener", "RemoveCertificate"]);

@@ -1,11 +1,16 @@
 //! The planner against an account that does as it is told, unless a test makes it refuse.
 
 mod changes;
+mod neighbours;
+mod ownership;
 mod properties;
+mod replacement;
+mod restrictions;
 mod shared;
+mod succession;
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
 
 use lbc_aws::*;
 
@@ -138,9 +143,67 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
             tags: Tags::new(),
         }),
         target_groups,
+        restrictions: Default::default(),
+        configured: None,
+        hosts: Default::default(),
+        grants: BTreeSet::new(),
+        revoked: BTreeSet::new(),
         diagnostics: vec![],
         report: None,
     }
+}
+
+const WEB: MemberSpec = ("web", &[("/*", "blue")]);
+const GREEN_WEB: MemberSpec = ("web", &[("/*", "green")]);
+
+fn public(mut stack: Stack) -> Stack {
+    let spec = &mut stack.balancers[0].spec;
+    (spec.scheme, spec.name) = (Scheme::InternetFacing, "k8s-shop-public".into());
+    stack
+}
+
+fn with_attribute(mut stack: Stack, key: &str, value: &str) -> Stack {
+    stack.balancers[0].attributes.insert(key.into(), value.into());
+    stack
+}
+
+fn from_network(network: &str, port: u16) -> Permission {
+    let source = Source::Cidr(network.parse().unwrap());
+    Permission { protocol: "tcp".into(), from_port: port.into(), to_port: port.into(), source }
+}
+
+/// Moves the listener to another port.
+fn on_port(mut stack: Stack, port: u16) -> Stack {
+    stack.balancers[0].listeners[0].spec.port = port;
+    stack.security_group.as_mut().unwrap().inbound = [from_network("192.0.2.1/32", port)].into();
+    stack
+}
+
+/// Makes the listener end TLS, with a certificate for each member.
+fn secure(mut stack: Stack, certificates: &[(&str, &str)]) -> Stack {
+    let listener = &mut stack.balancers[0].listeners[0];
+    listener.spec.protocol = Protocol::Https;
+    let owned = |(owner, arn): &(&str, &str)| model::Certificate { arn: (*arn).into(), owner: member(owner) };
+    listener.certificates = certificates.iter().map(owned).collect();
+    stack
+}
+
+fn oidc(secret: &str) -> Box<Auth> {
+    let text = || "text".to_owned();
+    let oidc = Oidc {
+        issuer: text(),
+        authorization_endpoint: text(),
+        token_endpoint: text(),
+        user_info_endpoint: text(),
+        client_id: text(),
+        client_secret: Some(Secret::new(secret)),
+        session: Session::default(),
+    };
+    Box::new(Auth::Oidc(oidc))
+}
+
+fn refusing_the_word_bad(aws_code: &'static str) -> Refuse {
+    Box::new(move |write, _| format!("{write:?}").contains("bad\"").then(|| refusal(ErrorKind::Invalid, aws_code)))
 }
 
 fn refusal(kind: ErrorKind, aws_code: &str) -> Failure {
@@ -165,31 +228,44 @@ struct Account {
     situation: Situation,
     rehearsal: Rehearsal,
     refuse: Refuse,
+    /// The states of a backend's targets once AWS checks them. Any other backend has one healthy target.
+    health: BTreeMap<&'static str, Vec<TargetState>>,
+    /// The tags that AWS has where the planner has none, or others.
+    tags: BTreeMap<String, Tags>,
+    /// Of the manifests. `None` makes every change of the stack an edit.
+    revision: Option<String>,
+    /// How long a deployment may go on. `None` demands that it ends.
+    time_limit: Option<Duration>,
     /// What every listener answers when asked for its certificates.
     listed_certificates: Vec<String>,
     /// Of the last deployment: each write, with what existed after it.
     history: Vec<(Write, Observed)>,
     diagnostics: BTreeSet<Diagnostic>,
+    doubt: Doubt,
 }
 
 impl Account {
     fn new() -> Self {
-        let (handover_delay, handover_timeout) = (Duration::from_secs(120), Duration::from_secs(300));
         Self {
             state: State::default(),
             policy: Policy {
                 cluster: "test".into(),
                 tag_listeners_and_rules: true,
-                handover_delay,
-                handover_timeout,
+                handover_delay: Duration::from_secs(120),
+                dns_delay: Duration::from_secs(3600),
                 ..Policy::default()
             },
             situation: Situation { departing: vec![member("leaving")], ..Situation::default() },
-            rehearsal: Rehearsal::new(Instant::now()),
+            rehearsal: Rehearsal::new(SystemTime::now()),
             refuse: Box::new(|_, _| None),
+            health: BTreeMap::new(),
+            tags: BTreeMap::new(),
+            revision: None,
+            time_limit: None,
             listed_certificates: Vec::new(),
             history: Vec::new(),
             diagnostics: BTreeSet::new(),
+            doubt: Doubt::None,
         }
     }
 
@@ -206,21 +282,21 @@ impl Account {
     /// After `crash_at` writes, the process loses what it had not stored, and starts again.
     fn deploy_with_crash(&mut self, stack: &Stack, crash_at: usize) {
         (self.history, self.diagnostics) = Default::default();
-        for _ in 0..200 {
+        let of_the_stack = || format!("test:{:?}", (&stack.balancers, &stack.security_group, &stack.target_groups));
+        self.situation.revision = self.revision.clone().unwrap_or_else(of_the_stack);
+        let deadline = self.time_limit.map(|limit| self.rehearsal.now + limit);
+        for _ in 0..2_000 {
             let stored = self.state.memory.clone();
-            let mut run = Run::new(stack.clone(), &mut self.state, &self.policy, &self.situation, self.rehearsal.now);
+            let mut state = std::mem::take(&mut self.state);
+            let mut run = Run::new(stack.clone(), &mut state, &self.policy, &self.situation, self.rehearsal.now);
             let mut crashed = false;
-            while let Some(task) = run.next_task().filter(|_| !crashed) {
+            while let Some(task) = run.next_task(self.rehearsal.now).filter(|_| !crashed) {
                 match task {
                     Task::Read(reads) => reads.into_iter().for_each(|read| {
-                        let detail = match &read {
-                            Read::Certificates(arn) => {
-                                Detail::Certificates(arn.clone(), self.listed_certificates.clone())
-                            }
-                            _ => Rehearsal::answer(&read, run.observed()).unwrap_or_else(|| Rehearsal::nothing(&read)),
-                        };
+                        let detail = self.answer(&read, run.observed());
                         run.read(read, Ok(detail));
                     }),
+                    Task::Rebuild(_) => {}
                     Task::Write(step) => {
                         let write = step.write.clone();
                         let reply =
@@ -238,17 +314,59 @@ impl Account {
                 }
             }
             if crashed {
-                (self.state.memory, self.state.progress) = (stored, Progress::default());
+                self.state = State { memory: stored, progress: Progress::default(), ..state };
                 continue;
             }
             let mut outcome = run.finish();
-            assert!(!outcome.incomplete, "the run did not end by itself");
+            self.state = state;
+            self.doubt = outcome.doubt;
+            assert!(!outcome.incomplete || outcome.doubt == Doubt::Ownership, "the run did not end by itself");
             self.diagnostics.append(&mut outcome.diagnostics);
-            if !self.rehearsal.pass_time(&outcome, &mut self.state.observed, &mut self.situation) {
+            let goes_on = self.rehearsal.pass_time(&outcome, &mut self.state.observed, &mut self.situation);
+            if let Some(deadline) = deadline.filter(|deadline| self.rehearsal.now >= *deadline) {
+                self.rehearsal.now = deadline;
+                return;
+            }
+            if !goes_on {
                 return;
             }
         }
         panic!("the deployment never ends");
+    }
+
+    fn deploy_for(&mut self, stack: &Stack, seconds: u64) {
+        self.time_limit = Some(Duration::from_secs(seconds));
+        self.deploy(stack);
+        self.time_limit = None;
+    }
+
+    /// The memory goes through the form in which it is stored.
+    fn restart(&mut self) {
+        self.state.memory = serde_json::from_str(&serde_json::to_string(&self.state.memory).unwrap()).unwrap();
+        self.state.progress = Progress::default();
+    }
+
+    fn answer(&self, read: &Read, observed: &Observed) -> Detail {
+        let usual = Rehearsal::answer(read, observed).unwrap_or_else(|| Rehearsal::nothing(read));
+        let tags_of = |ids: &[String]| {
+            self.tags.iter().filter(|(id, _)| ids.contains(id)).map(|(id, tags)| (id.clone(), tags.clone())).collect()
+        };
+        match (read, usual) {
+            (Read::Certificates(arn), _) => Detail::Certificates(arn.clone(), self.listed_certificates.clone()),
+            (Read::Issued(arn), _) => Detail::Issued(arn.clone(), !arn.ends_with("bad")),
+            (Read::Tags(ids), _) => Detail::Tags(tags_of(ids)),
+            (Read::Owners(ids), _) => Detail::Owners(tags_of(ids)),
+            (_, Detail::Health(arn, usual)) => {
+                let states = self.health.iter().find(|(backend, _)| arn.contains(&format!("-{backend}-")));
+                let is_checked = usual[0].state == TargetState::Healthy;
+                let target = |state: &TargetState| TargetHealth {
+                    state: if is_checked { *state } else { usual[0].state },
+                    ..usual[0].clone()
+                };
+                Detail::Health(arn, states.map_or(usual.clone(), |(_, states)| states.iter().map(target).collect()))
+            }
+            (_, usual) => usual,
+        }
     }
 
     fn backend(&self, path: &str) -> Option<String> {

@@ -7,10 +7,6 @@ const A: MemberSpec = ("a", &[("/a", "x")]);
 const B: MemberSpec = ("b", &[("/b", "x")]);
 const EDITED_A: MemberSpec = ("a", &[("/new", "x")]);
 
-fn refusing_the_word_bad(aws_code: &'static str) -> Refuse {
-    Box::new(move |write, _| format!("{write:?}").contains("\"bad\"").then(|| refusal(ErrorKind::Invalid, aws_code)))
-}
-
 #[test]
 fn a_refused_attribute_is_its_authors_trouble_alone() {
     let mut account = Account::with(&group_stack(&[A, B]));
@@ -22,6 +18,18 @@ fn a_refused_attribute_is_its_authors_trouble_alone() {
     account.refuse = refusing_the_word_bad("ValidationError");
     account.deploy(&stack);
     assert_eq!((account.writes(), account.told(Code::AwsRefused)), (vec!["SetAttributes".into()], vec!["b"]));
+}
+
+#[test]
+fn nor_does_it_keep_back_its_authors_other_attributes() {
+    let logging = with_attribute(group_stack(&[A]), "access_logs.s3.enabled", "true");
+    let stack =
+        with_attribute(with_attribute(logging, "access_logs.s3.bucket", "bad"), Balancer::DELETION_PROTECTION, "true");
+    let mut account = Account::new();
+    account.refuse = refusing_the_word_bad("InvalidConfigurationRequest");
+    account.deploy(&stack);
+    let live = &account.state.observed.details.attributes[&account.state.observed.balancers[0].balancer.arn];
+    assert_eq!(Vec::from_iter(live.keys()), [Balancer::DELETION_PROTECTION]);
 }
 
 #[test]

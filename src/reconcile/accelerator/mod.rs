@@ -13,6 +13,7 @@ pub use self::survey::{Survey, survey};
 use crate::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
 use crate::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
+use crate::doubt;
 use crate::runtime::{ApiError, Context, METRICS, Outcome, Pace, Queue};
 use crate::settings::Gate;
 
@@ -46,6 +47,7 @@ pub async fn run(context: Arc<Context>) {
         .caches
         .subscribe(move |change, cluster| affected(change, cluster).into_iter().for_each(|key| subscriber.add(key)));
     context.caches.read().accelerators.iter().for_each(|object| queue.add(key(&object.meta)));
+    context.caches.retry_on_recovery(&queue);
     let workers = settings.globalaccelerator_max_concurrent_reconciles;
     queue.run(workers, &context.shutdown, |key| reconcile(context.clone(), key)).await;
 }
@@ -67,12 +69,18 @@ fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
 async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Outcome {
     // Asked first, since a kind can be listed at any moment.
     let unread: Vec<_> = ENDPOINT_KINDS.into_iter().filter(|kind| !context.caches.is_complete(*kind)).collect();
-    let (object, mut endpoints) = {
+    let (object, endpoints) = {
         let cluster = context.caches.read();
         let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Outcome::Done };
-        (object.clone(), Endpoints::locate(object, &cluster))
+        if let Some(doubt) = doubt::of_accelerator(&object.object_ref(), &cluster) {
+            publish(&context, &doubt.on(&object.object_ref()), false);
+            METRICS.set_failing(&object.object_ref(), true);
+            return Outcome::Failed;
+        }
+        let mut endpoints = Endpoints::locate(object, &cluster);
+        endpoints.doubt(|kind, namespace| unread.contains(&kind) || cluster.may_hide(kind, namespace));
+        (object.clone(), endpoints)
     };
-    endpoints.doubt(|kind, _| unread.contains(&kind));
     METRICS.reconciled("globalaccelerator", &namespace, &name);
     let outcome = converge(&context, &object, endpoints).await.unwrap_or_else(|(reason, error)| {
         context.events.warning(&object.object_ref(), reason, error.to_string());

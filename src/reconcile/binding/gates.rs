@@ -8,13 +8,14 @@ use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::Shared;
 use super::pass::Pass;
 use super::report::Failure;
 use super::targets::TargetChange;
-use crate::binding::Endpoints;
 use crate::binding::gates::{self, Verdict};
+use crate::binding::{Endpoints, Key};
 use crate::cluster::{Object, Pod};
-use crate::runtime::METRICS;
+use crate::runtime::{ApiError, METRICS};
 
 const WRITES_AT_ONCE: usize = 8;
 
@@ -49,27 +50,37 @@ impl Pass<'_> {
                 self.shared.context.settings.targetgroupbinding_requeue_duration,
             ));
         }
-        self.set_gates(verdicts.into_values().collect()).await;
+        let written = self.shared.set_gates(&self.binding.key(), verdicts.into_values().collect()).await;
+        self.failures.extend(written.err().map(Failure::Gate));
     }
 
     pub(super) async fn open_all_gates(&mut self) {
-        let gate = gates::condition_type(&self.binding.meta.name);
-        let closed = |pod: &&Arc<Pod>| pod.readiness_gate(&gate).is_some_and(|gate| !gates::is_open(gate));
-        let namespace = &self.binding.meta.namespace;
-        let pods: Vec<_> =
-            self.shared.context.caches.read().pods.in_namespace(namespace).filter(closed).cloned().collect();
-        self.set_gates(pods.iter().map(|pod| (&**pod, Verdict::UNBOUND)).collect()).await;
+        let key = self.binding.key();
+        let written = self.shared.open_gates(&key, &self.shared.pods_held_back(&key)).await;
+        self.failures.extend(written.err().map(Failure::Gate));
+    }
+}
+
+impl Shared {
+    pub(super) fn pods_held_back(&self, key: &Key) -> Vec<Arc<Pod>> {
+        let waits = |pod: &&Arc<Pod>| gates::awaited_by(pod).any(|name| key.name == name);
+        self.context.caches.read().pods.in_namespace(&key.namespace).filter(waits).cloned().collect()
     }
 
-    async fn set_gates(&mut self, verdicts: Vec<(&Pod, Verdict<'_>)>) {
-        let writes: Vec<_> = verdicts.into_iter().map(|(pod, verdict)| self.set_gate(pod, verdict).boxed()).collect();
+    pub(super) async fn open_gates(&self, key: &Key, pods: &[Arc<Pod>]) -> Result<(), ApiError> {
+        self.set_gates(key, pods.iter().map(|pod| (&**pod, Verdict::UNBOUND)).collect()).await
+    }
+
+    async fn set_gates(&self, key: &Key, verdicts: Vec<(&Pod, Verdict<'_>)>) -> Result<(), ApiError> {
+        let writes: Vec<_> =
+            verdicts.into_iter().map(|(pod, verdict)| self.set_gate(key, pod, verdict).boxed()).collect();
         let results: Vec<_> = futures::stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect().await;
-        self.failures.extend(results.into_iter().find_map(Result::err));
+        results.into_iter().collect()
     }
 
-    async fn set_gate(&self, pod: &Pod, verdict: Verdict<'_>) -> Result<(), Failure> {
-        let (meta, now) = (&self.binding.meta, Timestamp::now());
-        let gate = gates::condition_type(&meta.name);
+    async fn set_gate(&self, key: &Key, pod: &Pod, verdict: Verdict<'_>) -> Result<(), ApiError> {
+        let now = Timestamp::now();
+        let gate = gates::condition_type(&key.name);
         let present = pod.readiness_gate(&gate).and_then(|gate| gate.condition.as_ref());
         if present.is_some_and(|condition| verdict.is_stated_by(condition)) {
             return Ok(());
@@ -83,9 +94,9 @@ impl Pass<'_> {
             "message": verdict.message,
             "lastTransitionTime": format!("{:.0}", since.filter(|_| !flips).unwrap_or(now)),
         });
-        self.shared.context.objects.patch_pod_condition(&pod.object_ref(), condition).await.map_err(Failure::Gate)?;
+        self.context.objects.patch_pod_condition(&pod.object_ref(), condition).await?;
         if let Some(since) = since.filter(|_| flips && verdict.open) {
-            METRICS.readiness_gate_ready(&meta.namespace, &meta.name, now.duration_since(since).unsigned_abs());
+            METRICS.readiness_gate_ready(&key.namespace, &key.name, now.duration_since(since).unsigned_abs());
         }
         Ok(())
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Aws, Error, ErrorKind, Target, TargetGroup};
+use lbc_aws::{Aws, Error, ErrorKind, Tags, Target, TargetGroup};
 
 use super::Shared;
 use super::report::Failure;
 use crate::api::TargetGroupBindingSpec;
-use crate::binding::{Binding, Health, TargetId, some_of};
+use crate::binding::{Binding, Health, Provenance, TargetId, some_of};
 
 /// Bounds the search for the culprits when AWS refuses a batch without naming them.
 const MOST_REGISTER_CALLS: usize = 24;
@@ -28,6 +28,21 @@ pub async fn find_group(account: &Aws, spec: &TargetGroupBindingSpec) -> Result<
         ("", name) => account.target_group_named(name).await,
         (arn, _) => account.target_group(arn).await,
     }
+}
+
+/// `None` if AWS knows no such group, as it may not just after its creation.
+pub(super) async fn find_tags(aws: &Aws, arn: &str) -> Result<Option<Tags>, Error> {
+    match aws.describe_tags(&[arn.to_owned()]).await {
+        Ok(mut found) => Ok(found.remove(arn)),
+        // The group is in another account, or the policy is one for bindings alone, which cannot generate any.
+        Err(error) if error.is(ErrorKind::Denied) || error.is(ErrorKind::Invalid) => Ok(Some(Tags::new())),
+        Err(error) => Err(error),
+    }
+}
+
+/// What the cluster generated a target group for, if it did.
+pub async fn find_provenance(aws: &Aws, arn: &str, cluster_name: &str) -> Result<Option<Provenance>, Error> {
+    Ok(find_tags(aws, arn).await?.and_then(|tags| Provenance::from_tags(&tags, cluster_name)))
 }
 
 pub struct Group {
@@ -59,6 +74,9 @@ impl Group {
                 tracing::info!(group = self.arn, targets = some_of(targets.iter().map(TargetId::from)), "deregistered");
                 break;
             };
+            if asks_for_zone(&error) && targets.iter_mut().any(|target| use_all_zones(&error, target)) {
+                continue;
+            }
             // A terminated instance leaves by itself, and must not keep the others in.
             if !error.is(ErrorKind::Invalid) || targets.extract_if(.., |target| names(&error, target)).count() == 0 {
                 return Err(failure(error));
@@ -84,12 +102,29 @@ impl Group {
                     added.extend(batch.iter().map(TargetId::from));
                     continue;
                 }
+                Err(error) if error.is(ErrorKind::Quota) && batch.len() > 1 => {
+                    batches.push(batch.split_off(batch.len() / 2));
+                    batches.push(batch);
+                    continue;
+                }
+                Err(error) if error.is(ErrorKind::Quota) => {
+                    let rest = batch.iter().chain(batches.iter().flatten());
+                    refused.push(Failure::Refused(rest.map(TargetId::from).collect(), error));
+                    break;
+                }
                 Err(error) if error.is(ErrorKind::Invalid) && calls < MOST_REGISTER_CALLS => error,
                 Err(error) => return Err(failure(error)),
             };
             if error.message.contains("must specify an Availability Zone") && use_real_zones(&mut batch, zone) {
                 batches.push(batch);
                 continue;
+            }
+            if asks_for_zone(&error) {
+                let mended: Vec<_> = batch.extract_if(.., |target| use_all_zones(&error, target)).collect();
+                if !mended.is_empty() {
+                    batches.extend([batch, mended].into_iter().filter(|part| !part.is_empty()));
+                    continue;
+                }
             }
             let alone = batch.len() == 1;
             let culprits: Vec<_> = batch.extract_if(.., |target| alone || names(&error, target)).collect();
@@ -111,6 +146,22 @@ fn failure(error: Error) -> Failure {
 fn names(error: &Error, target: &Target) -> bool {
     let mut words = error.message.split(|c: char| !c.is_ascii_alphanumeric() && !".:-".contains(c));
     words.any(|word| word.trim_end_matches('.') == target.id)
+}
+
+/// An address in the VPC's range counts as outside it if no subnet has it.
+fn asks_for_zone(error: &Error) -> bool {
+    ["Availability Zone is required", "must specify an Availability Zone"]
+        .iter()
+        .any(|words| error.message.contains(words))
+}
+
+/// Returns whether the error is about the target, and its zone changed.
+fn use_all_zones(error: &Error, target: &mut Target) -> bool {
+    let lacks_zone = target.zone.is_none() && names(error, target);
+    if lacks_zone {
+        target.zone = Some("all".into());
+    }
+    lacks_zone
 }
 
 /// Returns whether any target's zone changed.

@@ -39,6 +39,10 @@ impl Ledger {
         Ok(Some(Self { objects: objects.clone(), object, listed }))
     }
 
+    pub fn exists(&self) -> bool {
+        self.listed.is_some()
+    }
+
     pub fn lists(&self, target: &TargetId) -> bool {
         self.listed.as_ref().is_some_and(|listed| listed.contains(&target.to_string()))
     }

@@ -1,36 +1,42 @@
 //! Keeps target groups' targets, and the rules that admit traffic to them, in step with their TargetGroupBindings.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use lbc_aws::{Aws, Lane, Source};
+use lbc_aws::{Aws, Lane};
 
+use self::memory::Memory;
 use self::network::Network;
 use self::pass::Pass;
 use self::triggers::Interests;
 use self::vpcs::Vpcs;
-use crate::binding::{Binding, Endpoints, FINALIZER, Key, TargetId, checkpoint};
-use crate::cluster::Text;
+use crate::binding::{Binding, Endpoints, FINALIZER, Key, checkpoint};
+use crate::doubt;
 use crate::runtime::{Context, METRICS, Outcome, Pace, Queue, lock};
 
 mod cleanup;
 mod gates;
 mod group;
+mod handover;
 pub mod ledger;
+mod memory;
 mod network;
 mod pass;
 mod report;
 mod rules;
+mod stand_in;
+mod standing;
 pub mod survey;
 mod sweep;
 mod targets;
 mod triggers;
 mod vpcs;
+mod zones;
 
-pub use group::{account_of, find_group};
+pub use group::{account_of, find_group, find_provenance};
 
 const CONTROLLER: &str = "targetGroupBinding";
 
@@ -50,49 +56,13 @@ struct Shared {
     interests: Mutex<Interests>,
     /// A pass takes its binding's entry and puts it back, so one that is cut short leaves nothing to be trusted.
     memories: Mutex<HashMap<Key, Memory>>,
+    /// Generated bindings as they last were, from when they go until they are back or no longer needed.
+    departed: Mutex<HashMap<Key, Binding>>,
     /// Bindings whose targets the sweep found to differ from their memory.
     suspects: Mutex<HashSet<Key>>,
     /// Target groups that are known to be empty, and since when.
     created: Mutex<HashMap<String, Instant>>,
     zones: Mutex<HashMap<String, Vec<String>>>,
-}
-
-/// The targets that a binding has registered, each with its pod's name where that is known.
-type Registered = BTreeMap<TargetId, Option<Text>>;
-
-/// What is kept between the passes of one generation of a binding.
-#[derive(Default)]
-struct Memory {
-    uid: Box<str>,
-    generation: i64,
-    /// Empty until the target group's name has been looked up.
-    arn: String,
-    /// `None` when AWS has to be asked.
-    registered: Option<Registered>,
-    /// The sources whose rules are not known to be in order. `None` stands for all that the binding lists.
-    unsettled: Option<BTreeSet<Source>>,
-    holding_since: Option<Instant>,
-    gates_waiting_since: Option<Instant>,
-    /// A hash of the warnings that were published last, and when.
-    warned: Option<(u64, Instant)>,
-}
-
-impl Memory {
-    fn new(binding: &Binding) -> Self {
-        let (uid, arn) = (binding.meta.uid.clone(), binding.spec.target_group_arn.clone());
-        Self { uid, arn, generation: binding.meta.generation, ..Self::default() }
-    }
-
-    fn is_of(&self, binding: &Binding) -> bool {
-        // Deletion counts as a generation.
-        self.uid == binding.meta.uid
-            && self.generation + i64::from(binding.meta.is_deleting()) >= binding.meta.generation
-    }
-}
-
-fn as_registered(endpoints: &Endpoints) -> Registered {
-    let targets = endpoints.targets.iter();
-    targets.map(|(target, endpoint)| (target.clone(), endpoint.pod.as_ref().map(|pod| pod.meta.name.clone()))).collect()
 }
 
 /// Starts the workers and the sweep. The caches must be synced, and the Lease held.
@@ -102,10 +72,11 @@ pub fn start(context: Arc<Context>) -> Bindings {
         Pace { debounce: Duration::ZERO, max_backoff: settings.targetgroupbinding_max_exponential_backoff_delay };
     let shared = Arc::new(Shared {
         queue: Queue::new(CONTROLLER, pace),
-        network: Network::new(&context, aws.clone()),
+        network: Network::new(context.clone(), aws.clone()),
         vpcs: Vpcs::default(),
         interests: Mutex::default(),
         memories: Mutex::default(),
+        departed: Mutex::default(),
         suspects: Mutex::default(),
         created: Mutex::default(),
         zones: Mutex::default(),
@@ -114,6 +85,7 @@ pub fn start(context: Arc<Context>) -> Bindings {
     });
     let subscriber = shared.clone();
     shared.context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
+    shared.context.caches.retry_on_recovery(&shared.queue);
     shared.adopt();
     let running = shared.clone();
     let workers = tokio::spawn(async move {
@@ -157,29 +129,57 @@ impl Shared {
             if served {
                 self.network.inherit(&binding);
             }
-            // A copy of a binding, as from a backup, has the annotation but not the status.
-            let observed = binding.status.observed_generation == Some(binding.meta.generation);
             let endpoints = Endpoints::resolve(&binding, &cluster, &self.context.settings).ok();
             let unchanged = endpoints.filter(|found| checkpoint::of(&binding, found) == checkpoint::stored(&binding));
-            match unchanged.filter(|_| served && observed && !binding.meta.is_deleting()) {
+            // A copy of a binding, as from a backup, has the annotation but not the status.
+            match unchanged.filter(|_| served && binding.is_observed() && !binding.meta.is_deleting()) {
                 Some(endpoints) => {
-                    let memory = Memory { registered: Some(as_registered(&endpoints)), ..Memory::new(&binding) };
-                    lock(&self.memories).insert(key.clone(), memory);
+                    lock(&self.memories).insert(key.clone(), Memory::trusting(&binding, &endpoints));
                     self.queue.add_background(key);
                 }
                 None => self.queue.add(key),
             }
         }
+        let is_missing = |key: &Key| cluster.meta(key.kind, &key.namespace, &key.name).is_none();
+        for key in Key::unreadable(&cluster).filter(is_missing) {
+            self.network.state().unread.insert(key.clone());
+            self.queue.add(key);
+        }
+        for pod in cluster.pods.iter() {
+            let awaited =
+                crate::binding::gates::awaited_by(pod).map(|name| Key::of_gate(&cluster, &pod.meta.namespace, name));
+            awaited.filter(is_missing).for_each(|key| self.queue.add(key));
+        }
+    }
+
+    /// Stops serving a binding from memory.
+    fn dismiss(&self, key: &Key) {
+        let departed = lock(&self.departed).remove(key);
+        departed.iter().for_each(|binding| self.wake_rivals(binding, &self.context.caches.read()));
     }
 
     async fn reconcile(self: Arc<Self>, key: Key) -> Outcome {
         METRICS.reconciled("targetgroupbinding", &key.namespace, &key.name);
         let memory = lock(&self.memories).remove(&key);
         let found = Binding::find(&self.context.caches.read(), &key);
-        let Some(binding) = found else { return self.forget(&key).await };
-        let memory = memory.filter(|memory| memory.is_of(&binding)).unwrap_or_else(|| Memory::new(&binding));
-        let mut pass = Pass::new(&self, binding, memory);
-        let outcome = if pass.binding.meta.is_deleting() { pass.clean_up().await } else { pass.run().await };
+        let gone = found.is_none();
+        if !gone || memory.as_ref().is_some_and(|memory| memory.cleaned_up) {
+            self.dismiss(&key);
+        }
+        let binding = found.or_else(|| lock(&self.departed).get(&key).cloned());
+        let Some(binding) = binding else { return self.without_binding(&key).await };
+        let memory = memory.map_or_else(|| Memory::new(&binding), |memory| memory.follow(&binding));
+        let doubt = doubt::of_binding(&binding, &self.context.caches.read()).map(|doubt| doubt.on(&binding.object));
+        let mut pass = Pass::new(&self, binding, memory, gone);
+        let outcome = match doubt {
+            Some(doubt) => pass.pause(doubt),
+            None if gone || pass.binding.meta.is_deleting() => pass.leave().await,
+            None => pass.run().await,
+        };
+        if gone && pass.memory.cleaned_up {
+            // That run forgets it.
+            self.queue.add_background(key.clone());
+        }
         lock(&self.memories).insert(key, pass.memory);
         outcome
     }

@@ -14,6 +14,8 @@ pub struct Pass<'a> {
     pub shared: &'a Shared,
     pub binding: Binding,
     pub memory: Memory,
+    /// The object has been deleted, so nothing is written to it: its name may be a successor's by now.
+    pub gone: bool,
     /// What is wrong for as long as nothing changes.
     pub diagnostics: Vec<Diagnostic>,
     /// What is worth another try.
@@ -33,9 +35,9 @@ pub enum Progress {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(shared: &'a Shared, binding: Binding, memory: Memory) -> Self {
+    pub fn new(shared: &'a Shared, binding: Binding, memory: Memory, gone: bool) -> Self {
         let checkpoint = checkpoint::stored(&binding).into();
-        Self { shared, binding, memory, checkpoint, diagnostics: Vec::new(), failures: Vec::new(), again: None }
+        Self { shared, binding, memory, gone, checkpoint, diagnostics: Vec::new(), failures: Vec::new(), again: None }
     }
 
     pub async fn run(&mut self) -> Outcome {
@@ -45,8 +47,16 @@ impl<'a> Pass<'a> {
         // A group that is created again under its name has another ARN.
         if self.failures.iter().any(|failure| matches!(failure, Failure::NoGroup)) {
             self.memory.arn.clone_from(&self.binding.spec.target_group_arn);
+            self.memory.provenance = None;
         }
         self.finish()
+    }
+
+    /// Changes nothing, and says why.
+    pub fn pause(&mut self, reason: Diagnostic) -> Outcome {
+        self.diagnostics.push(reason);
+        self.report();
+        Outcome::Failed
     }
 
     pub fn finish(&mut self) -> Outcome {
@@ -59,7 +69,7 @@ impl<'a> Pass<'a> {
     }
 
     async fn converge(&mut self) -> Result<(), Failure> {
-        if !self.binding.meta.has_finalizer(FINALIZER) {
+        if !self.gone && !self.binding.meta.has_finalizer(FINALIZER) {
             let _timer = METRICS.stage(CONTROLLER, "add_finalizers");
             let added = self.shared.context.objects.add_finalizer(&self.binding.object, FINALIZER).await;
             if !added.map_err(Failure::AddFinalizer)? {
@@ -67,13 +77,12 @@ impl<'a> Pass<'a> {
             }
         }
         let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
-        let endpoints = match self.resolve() {
+        let resolved = self.resolve();
+        let lacks_backend = matches!(resolved, Err(Unresolved::NoBackend(_)));
+        let endpoints = match resolved {
             Ok(endpoints) => endpoints,
             Err(Unresolved::NoBackend(fault)) => {
                 self.diagnostics.push(fault);
-                // The group is emptied as on deletion, of foreign targets too, so memory will not do.
-                self.memory.registered = None;
-                self.open_all_gates().await;
                 Endpoints::default()
             }
             Err(Unresolved::Invalid(fault)) => {
@@ -86,17 +95,30 @@ impl<'a> Pass<'a> {
         let key = self.binding.key();
         let count =
             |registered| METRICS.binding_targets(&key.namespace, &key.name, endpoints.targets.len(), registered);
-        let planned = self.plan_targets(&endpoints).await;
+        let planned = match self.take_standing().await {
+            Ok(true) => self.plan_targets(&endpoints).await.map(Some),
+            other => other.map(|_| None),
+        };
         if let Err(Failure::NoGroup) = planned {
             count(0);
         }
-        let mut change = planned?;
+        // While a port is missing, closed gates keep a rollout from replacing the last pods that are registered.
+        let keeps_targets = matches!(&planned, Ok(Some(change)) if !change.diff.held.is_empty());
+        if lacks_backend && !(keeps_targets && self.has_service()) {
+            self.open_all_gates().await;
+        }
+        let Some(mut change) = planned? else { return Ok(()) };
         let wrote = change.diff.writes();
         if wrote {
-            self.blank_checkpoint().await;
+            self.blank_checkpoint(change.foreign_list().filter(|_| !self.binding.looks_generated())).await;
         }
         self.deregister(&mut change).await;
-        let needs = self.grant_rules(&endpoints).await;
+        // Neither a slice nor the sweep will lead to another look at the group.
+        if wrote && lacks_backend {
+            self.memory.reread = true;
+            self.again_in(Duration::from_secs(1));
+        }
+        let needs = self.grant_rules(&change.with_held(&endpoints)).await;
         self.register(&mut change, &endpoints).await;
         count(change.registered());
         self.update_gates(&change, &endpoints).await;
@@ -105,13 +127,19 @@ impl<'a> Pass<'a> {
         drop(timer);
 
         let _timer = METRICS.stage(CONTROLLER, "update_status");
-        let observed = self.binding.status.observed_generation == Some(self.binding.meta.generation);
+        if self.gone {
+            return Ok(());
+        }
+        let observed = self.binding.is_observed();
         if progress >= Progress::Serving && !observed {
             let status = json!({"observedGeneration": self.binding.meta.generation});
             self.shared.context.objects.patch_status(&self.binding.object, status).await.map_err(Failure::Status)?;
         }
         if progress == Progress::Complete {
-            self.write_checkpoint(checkpoint::of(&self.binding, &endpoints)).await?;
+            let value = checkpoint::of(&self.binding, &endpoints);
+            if value != self.checkpoint {
+                self.write_checkpoint(value, None).await?;
+            }
         }
         if progress >= Progress::Serving && (wrote || !observed) && self.failures.is_empty() {
             self.shared.context.events.normal(
@@ -123,6 +151,11 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    fn has_service(&self) -> bool {
+        let Binding { meta, spec, .. } = &self.binding;
+        self.shared.context.caches.read().services.get(&meta.namespace, &spec.service_ref.name).is_some()
+    }
+
     fn resolve(&mut self) -> Result<Endpoints, Unresolved> {
         let (binding, shared) = (&self.binding, self.shared);
         let (key, arn) = (binding.key(), &binding.spec.target_group_arn);
@@ -131,7 +164,7 @@ impl<'a> Pass<'a> {
         // Noted while the caches stand still, so that no change of these pods is missed.
         let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
         lock(&shared.interests).watch(&key, undecided.unwrap_or_default());
-        if binding.stack().is_some() {
+        if binding.stack().is_some() && !self.gone {
             lock(&shared.interests).bind(arn, &key);
             METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);
         }
@@ -146,20 +179,23 @@ impl<'a> Pass<'a> {
 
     /// After a crash in the middle of a change, the old checkpoint could match again while the targets do not.
     /// Traffic matters more than that, so the change goes ahead even if this fails.
-    async fn blank_checkpoint(&mut self) {
-        if let Err(failure) = self.write_checkpoint(String::new()).await {
+    pub(super) async fn blank_checkpoint(&mut self, foreign: Option<String>) {
+        if !self.gone
+            && let Err(failure) = self.write_checkpoint(String::new(), foreign).await
+        {
             self.failures.push(failure);
         }
     }
 
-    async fn write_checkpoint(&mut self, value: String) -> Result<(), Failure> {
-        if value != self.checkpoint {
-            let now = jiff::Timestamp::now().as_second().to_string();
-            let patch =
-                json!({"metadata": {"annotations": {checkpoint::ANNOTATION: value, checkpoint::TIMESTAMP: now}}});
-            self.shared.context.objects.patch(&self.binding.object, patch).await.map_err(Failure::Checkpoint)?;
-            self.checkpoint = value;
-        }
+    async fn write_checkpoint(&mut self, value: String, foreign: Option<String>) -> Result<(), Failure> {
+        let annotations = json!({
+            checkpoint::ANNOTATION: value,
+            checkpoint::TIMESTAMP: jiff::Timestamp::now().as_second().to_string(),
+            checkpoint::FOREIGN: foreign,
+        });
+        let patch = json!({"metadata": {"annotations": annotations}});
+        self.shared.context.objects.patch(&self.binding.object, patch).await.map_err(Failure::Checkpoint)?;
+        self.checkpoint = value;
         Ok(())
     }
 }

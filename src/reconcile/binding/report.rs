@@ -31,6 +31,8 @@ pub enum Failure {
     Checkpoint(ApiError),
     Ledger(ApiError),
     Gate(ApiError),
+    /// The bindings outside the watched namespace could not be listed.
+    Neighbours(ApiError),
 }
 
 impl Failure {
@@ -43,6 +45,15 @@ impl Failure {
         let mut diagnostic = match self {
             Self::NoGroup => no_group(binding),
             Self::Targets(error) => aws(Code::BindingFailed, "cannot update the targets".into(), error),
+            Self::Refused(targets, error) if error.is(ErrorKind::Quota) => {
+                let fix = "raise the quota of targets in Service Quotas, or stay below it with --max-targets-per-target-group";
+                binding.fault(
+                    Code::TargetSkipped,
+                    "",
+                    format!("there is no room for {}: {error}", some_of(targets)),
+                    fix,
+                )
+            }
             Self::Refused(targets, error) => {
                 aws(Code::TargetSkipped, format!("cannot register {}", some_of(targets)), error)
             }
@@ -55,6 +66,7 @@ impl Failure {
             Self::Checkpoint(error) => kubernetes("write the checkpoint", error),
             Self::Ledger(error) => kubernetes("keep the ConfigMap of this cluster's targets", error),
             Self::Gate(error) => kubernetes("set a pod's readiness gate", error),
+            Self::Neighbours(error) => kubernetes("tell which rules the bindings of other namespaces need", error),
         };
         if binding.meta.is_deleting() {
             diagnostic.code = Code::CleanupFailed;
@@ -62,11 +74,22 @@ impl Failure {
         diagnostic
     }
 
+    pub fn means_no_group(&self) -> bool {
+        match self {
+            Self::NoGroup => true,
+            // Nothing can have been registered under an ARN or a name that is not one.
+            Self::Targets(error) => error.is(ErrorKind::Invalid) && !error.operation.writes(),
+            _ => false,
+        }
+    }
+
     /// The event's reason where it is not the diagnostic's, and the metric's category.
     fn labels(&self) -> (Option<&'static str>, &'static str) {
         match self {
             Self::NoGroup | Self::Targets(_) | Self::Refused(..) => (None, "update_targets_error"),
-            Self::Rules(_) | Self::Grant(..) | Self::Tidy(..) => (None, "reconcile_networking_error"),
+            Self::Rules(_) | Self::Grant(..) | Self::Tidy(..) | Self::Neighbours(_) => {
+                (None, "reconcile_networking_error")
+            }
             Self::AddFinalizer(_) => (Some("FailedAddFinalizer"), "add_finalizers_error"),
             Self::RemoveFinalizer(_) => (Some("FailedRemoveFinalizer"), "remove_finalizers_error"),
             Self::Status(_) => (Some("FailedUpdateStatus"), "update_status_error"),
@@ -88,12 +111,10 @@ impl Failure {
 }
 
 fn no_group(binding: &Binding) -> Diagnostic {
-    let (path, value) = match &binding.spec {
-        spec if spec.target_group_arn.is_empty() => ("spec.targetGroupName", &spec.target_group_name),
-        spec => ("spec.targetGroupARN", &spec.target_group_arn),
-    };
+    let spec = &binding.spec;
+    let value = if spec.target_group_arn.is_empty() { &spec.target_group_name } else { &spec.target_group_arn };
     let fix = "name a target group of the controller's region and account, or of the account of iamRoleArnToAssume";
-    binding.fault(Code::BindingFailed, path, format!("there is no target group {value:?}"), fix)
+    binding.fault(Code::BindingFailed, binding.group_field(), format!("there is no target group {value:?}"), fix)
 }
 
 impl Pass<'_> {
@@ -119,7 +140,7 @@ impl Pass<'_> {
             }
         }
         let failing = !self.failures.is_empty() || self.diagnostics.iter().any(Diagnostic::is_error);
-        METRICS.set_failing(&self.binding.object, failing);
+        METRICS.set_failing(&self.binding.object, failing && !self.gone);
     }
 
     pub(super) fn publish(&self, diagnostic: &Diagnostic, for_owner: bool) {

@@ -15,6 +15,7 @@ impl Pass<'_> {
         match setback {
             Setback::Busy => self.again_in(Duration::from_secs(1)),
             Setback::Failed(error) => self.failures.push(Failure::Rules(error)),
+            Setback::Unlisted(error) => self.failures.push(Failure::Neighbours(error)),
         }
     }
 
@@ -35,8 +36,8 @@ impl Pass<'_> {
         let mut needs = network.needs(&self.binding, endpoints).await.map_err(|setback| self.put_off(setback)).ok()?;
         self.diagnostics.extend(needs.diagnostics.iter().cloned());
         needs.diagnostics.retain(|diagnostic| diagnostic.is_error());
-        let affected = network.state().pool.widen(&self.binding.key(), &needs.rules, &self.binding.sources());
-        // A failure is reported by the second attempt, which may have made room.
+        let affected = network.state().pool.widen(&self.binding.key(), &needs.rules);
+        // A failure is reported by the second attempt.
         let _ = self.settle(affected).await;
         Some(needs)
     }
@@ -46,12 +47,19 @@ impl Pass<'_> {
         let Some(needs) = needs else { return Progress::Blocked };
         let (network, settings, key) = (&self.shared.network, &self.shared.context.settings, self.binding.key());
         let mut affected = BTreeSet::new();
-        if needs.is_complete() && needs.unplaced.is_empty() && !old_targets_remain {
-            let (now, pool) = (Instant::now(), &mut network.state().pool);
-            affected = pool.narrow(&key, &needs.rules, now, now + settings.handover_delay);
-            if let Some(expiry) = pool.next_expiry(&key) {
-                self.again_in(expiry - now);
+        // Old rules go only once the new ones are there.
+        if needs.is_complete() && needs.rules.iter().all(|need| network.state().admits(need)) {
+            let (now, state) = (Instant::now(), &mut network.state());
+            affected = state.restrict(&key, &self.binding.sources());
+            if needs.unplaced.is_empty() && !old_targets_remain {
+                affected.extend(state.pool.narrow(&key, &needs.rules, now, now + settings.handover_delay));
+                if let Some(expiry) = state.pool.next_expiry(&key) {
+                    self.again_in(expiry - now);
+                }
             }
+        } else if needs.is_complete() {
+            // If the attempt below succeeds, the old rules are due.
+            self.again_in(Duration::from_secs(1));
         }
         let Ok(errors) = self.settle(affected).await.map_err(|setback| self.put_off(setback)) else {
             return Progress::Blocked;
@@ -62,7 +70,7 @@ impl Pass<'_> {
             let blocks = unmet.iter().any(|need| need.group == group);
             self.failures.push(if blocks { Failure::Grant(group, error) } else { Failure::Tidy(group, error) });
         }
-        if !unmet.is_empty() || !needs.unplaced.is_empty() {
+        if !unmet.is_empty() || !needs.unplaced.is_empty() || !needs.untagged.is_empty() {
             self.memory.unsettled.get_or_insert_default().extend(self.binding.sources());
             self.again_in(settings.targetgroupbinding_requeue_duration);
         }

@@ -16,7 +16,7 @@ pub struct Findings {
 }
 
 pub fn hosts(endpoints: &Endpoints) -> impl Iterator<Item = Host> {
-    endpoints.targets.iter().filter_map(|(target, endpoint)| endpoint.host(target))
+    endpoints.admitted().filter_map(|(target, endpoint)| endpoint.host(target))
 }
 
 impl Findings {

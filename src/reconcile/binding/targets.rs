@@ -1,14 +1,20 @@
 //! The part of a pass that changes targets. It reads the target group only when memory cannot answer.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use lbc_aws::ErrorKind;
+
 use super::group::Group;
 use super::ledger::Ledger;
+use super::memory::{READ_LAG, as_registered};
 use super::pass::{Pass, Progress};
 use super::report::Failure;
-use super::{Registered, as_registered};
-use crate::binding::{Endpoints, Health, TargetDiff, TargetId, gates, some_of, still_serves};
+use super::zones::ZoneNames;
+use crate::binding::{
+    Endpoints, Health, Leftover, Leftovers, Origin, Registered, TargetDiff, TargetId, checkpoint, gates, some_of,
+};
 use crate::diagnostic::Code;
 use crate::runtime::lock;
 
@@ -18,6 +24,8 @@ pub struct TargetChange {
     pub health: Option<Health>,
     /// The targets that this pass has registered.
     pub added: BTreeSet<TargetId>,
+    /// The unwanted targets that could go on answering.
+    pub leftovers: Leftovers,
     before: Registered,
     group: Group,
     ledger: Option<Ledger>,
@@ -32,7 +40,26 @@ impl TargetChange {
     }
 
     pub fn old_targets_remain(&self) -> bool {
-        self.removal_failed || !self.diff.held.is_empty()
+        self.removal_failed || self.held().any(|(_, leftover)| !leftover.foreign)
+    }
+
+    fn held(&self) -> impl Iterator<Item = (&TargetId, &Leftover)> {
+        self.leftovers.iter().filter(|(target, _)| self.diff.held.contains(target))
+    }
+
+    /// The value of [`checkpoint::FOREIGN`].
+    pub fn foreign_list(&self) -> Option<String> {
+        let foreign = self.held().filter(|(_, leftover)| leftover.foreign).map(|(target, _)| target.to_string());
+        Some(foreign.collect::<Vec<_>>().join(",")).filter(|list| !list.is_empty())
+    }
+
+    /// All that needs security group rules.
+    pub fn with_held<'a>(&self, wanted: &'a Endpoints) -> Cow<'a, Endpoints> {
+        let mut all = Cow::Borrowed(wanted);
+        for (target, leftover) in self.held().filter(|(_, leftover)| !leftover.foreign) {
+            all.to_mut().targets.extend(leftover.endpoint.clone().map(|endpoint| (target.clone(), endpoint)));
+        }
+        all
     }
 }
 
@@ -42,10 +69,14 @@ impl Pass<'_> {
         let group = Group::new(shared, &self.binding, &self.memory.arn);
         let suspect = lock(&shared.suspects).remove(&self.binding.key());
         let created = lock(&shared.created).remove(&self.memory.arn).map(|_| Registered::new());
+        let reread = std::mem::take(&mut self.memory.reread);
+        self.memory.deregistered.retain(|_, at| at.elapsed() < READ_LAG);
+        self.memory.unreliable_until.take_if(|until| *until <= Instant::now());
         let known = self.memory.registered.take().or(created);
         let (is_known, before) = (known.is_some(), known.unwrap_or_default());
         let diff = TargetDiff::new(wanted, &before);
         let mut change = TargetChange {
+            leftovers: self.leftovers(&diff.remove, &before),
             diff,
             before,
             group,
@@ -55,81 +86,88 @@ impl Pass<'_> {
             removal_failed: false,
         };
 
-        let read = !is_known || suspect || self.needs_reading(&change, endpoints).await;
+        let read = !is_known || suspect || reread || self.needs_reading(&change, endpoints).await;
         if read || change.diff.writes() {
             change.group.find(&self.binding).await?;
             self.memory.arn.clone_from(&change.group.arn);
             change.ledger = Ledger::read(&shared.context.objects, &self.binding).await?;
         }
         if !read {
-            self.memory.holding_since = None;
+            self.memory.wait = None;
             return Ok(change);
         }
 
-        let health = change.group.health().await?;
-        let ours =
-            |target: &&TargetId| wanted.contains_key(target) || change.ledger.as_ref().is_none_or(|l| l.lists(target));
-        let pod = |target: &TargetId| change.before.get(target).cloned().flatten();
-        let live: Registered = health.targets.keys().filter(ours).map(|target| (target.clone(), pod(target))).collect();
-        let remembered = std::mem::replace(&mut change.diff, TargetDiff::new(wanted, &live));
-        if is_known {
-            if suspect {
-                self.report_drift(&change);
-            }
-            change.diff.include(remembered);
-        }
-        change.before = live;
-        self.hold(&mut change, endpoints, &health);
+        let mut health = change.group.health().await?;
+        let lost = self.correct(&mut change, endpoints, &health, is_known);
+        self.memory.deregistered.keys().for_each(|target| health.doubt(target));
         self.cap(&mut change.diff, &health);
+        if self.memory.unreliable_until.is_some() {
+            let mut doubted = health.clone();
+            wanted.keys().for_each(|target| doubted.doubt(target));
+            self.hold(&mut change, endpoints, &doubted);
+        } else {
+            self.hold(&mut change, endpoints, &health);
+        }
+        if suspect && is_known {
+            self.report_drift(&lost, &change);
+        }
         change.health = Some(health);
         Ok(change)
+    }
+
+    /// Joins a reading with a change that was worked out from memory. Returns the targets that the group has lost.
+    fn correct(
+        &self,
+        change: &mut TargetChange,
+        endpoints: &Endpoints,
+        health: &Health,
+        is_known: bool,
+    ) -> Vec<TargetId> {
+        let wanted = &endpoints.targets;
+        let ours =
+            |target: &&TargetId| wanted.contains_key(target) || change.ledger.as_ref().is_none_or(|l| l.lists(target));
+        let live = health.targets.keys().filter(ours);
+        let live: Registered = live.map(|target| (target.clone(), self.origin(target, change, is_known))).collect();
+        let mut remembered = std::mem::replace(&mut change.diff, TargetDiff::new(wanted, &live));
+        let lost = change.diff.add.iter().filter(|target| change.before.contains_key(target)).cloned().collect();
+        // Without memory, every wanted target counts as missing; only these may be, unseen.
+        remembered.add.retain(|target| is_known || self.memory.deregistered.contains_key(target));
+        remembered.remove.retain(|target| !change.before[target].foreign);
+        change.diff.include(remembered);
+
+        let known = std::mem::replace(&mut change.before, live);
+        for target in &change.diff.remove {
+            change.before.extend(known.get_key_value(target).map(|(target, origin)| (target.clone(), origin.clone())));
+        }
+        let mut unwanted = change.diff.remove.clone();
+        unwanted.retain(|target| known.contains_key(target) || !self.memory.deregistered.contains_key(target));
+        change.leftovers = self.leftovers(&unwanted, &change.before);
+        lost
+    }
+
+    fn origin(&self, target: &TargetId, change: &TargetChange, is_known: bool) -> Origin {
+        change.before.get(target).cloned().unwrap_or_else(|| {
+            let is_ours = change.ledger.is_some() || self.memory.deregistered.contains_key(target);
+            Origin { pod: None, foreign: !is_ours && (is_known || checkpoint::is_foreign(&self.binding, target)) }
+        })
     }
 
     async fn needs_reading(&self, change: &TargetChange, endpoints: &Endpoints) -> bool {
         let TargetDiff { add, remove, .. } = &change.diff;
         gates::waiting(&self.binding, endpoints).any(|target| !add.contains(target))
             || (!add.is_empty() && self.shared.context.settings.max_targets_per_target_group.is_some())
-            || !self.still_serving(change).is_empty()
+            || !change.leftovers.is_empty()
             // A target outside the VPC is deregistered with the zone that it was registered with.
             || !self.outside_vpc(remove).await.is_ok_and(|outside| outside.is_empty())
     }
 
-    fn still_serving(&self, change: &TargetChange) -> BTreeSet<TargetId> {
+    fn leftovers(&self, unwanted: &BTreeSet<TargetId>, registered: &Registered) -> Leftovers {
         let cluster = self.shared.context.caches.read();
-        let pod = |target| change.before.get(target).and_then(Option::as_ref);
-        change.diff.remove.iter().filter(|old| still_serves(&self.binding, &cluster, old, pod(old))).cloned().collect()
-    }
-
-    /// Whether the Service selects a ready pod, in which case its empty slices are only half way through an update.
-    fn expects_endpoints(&self) -> bool {
-        let (cluster, namespace) = (self.shared.context.caches.read(), &self.binding.meta.namespace);
-        let Some(service) = cluster.services.get(namespace, &self.binding.spec.service_ref.name) else { return false };
-        let selector = &service.spec.selector;
-        let mut ready = cluster.pods.in_namespace(namespace).filter(|pod| pod.ready && !pod.meta.is_deleting());
-        self.binding.spec.target_type == Some(lbc_aws::TargetType::Ip)
-            && !selector.is_empty()
-            && ready.any(|pod| pod.meta.labels.includes(selector))
-    }
-
-    fn hold(&mut self, change: &mut TargetChange, endpoints: &Endpoints, health: &Health) {
-        let serving = self.still_serving(change);
-        if !serving.is_empty() && (!endpoints.targets.is_empty() || self.expects_endpoints()) {
-            change.diff.hold(&serving, &endpoints.targets, health);
-        }
-        let (settings, held) = (&self.shared.context.settings, &mut change.diff.held);
-        if held.is_empty() {
-            self.memory.holding_since = None;
-            return;
-        }
-        let waited = self.memory.holding_since.get_or_insert_with(Instant::now).elapsed();
-        if waited < settings.handover_timeout {
-            return self.again_in(gates::poll_interval(waited, settings.targetgroupbinding_requeue_duration));
-        }
-        let limit = settings.handover_timeout;
-        let message = format!("the new targets were not healthy after {limit:?}; deregistering {}", some_of(&*held));
-        let fix = "check the new pods against the target group's health check";
-        self.publish(&self.binding.fault(Code::HandoverTimedOut, "", message, fix), true);
-        change.diff.remove.append(held);
+        let leftovers = Leftover::among(unwanted, registered, &self.binding, &cluster);
+        // No slice tells of their end. Noted while the caches stand still, so that it is not missed.
+        let pods = leftovers.values().filter_map(Leftover::pod);
+        lock(&self.shared.interests).watch_also(&self.binding.key(), pods);
+        leftovers
     }
 
     fn cap(&mut self, diff: &mut TargetDiff, health: &Health) {
@@ -151,8 +189,7 @@ impl Pass<'_> {
         }
     }
 
-    fn report_drift(&self, change: &TargetChange) {
-        let lost: Vec<_> = change.diff.add.iter().filter(|target| change.before.contains_key(target)).collect();
+    fn report_drift(&self, lost: &[TargetId], change: &TargetChange) {
         if !lost.is_empty() {
             let message = format!("somebody deregistered {}; registering again", some_of(lost));
             self.publish(
@@ -160,7 +197,8 @@ impl Pass<'_> {
                 true,
             );
         }
-        let foreign: Vec<_> = change.diff.remove.iter().filter(|target| !change.before.contains_key(target)).collect();
+        let is_foreign = |target: &&TargetId| change.before.get(target).is_some_and(|origin| origin.foreign);
+        let foreign: Vec<_> = change.diff.remove.iter().filter(is_foreign).collect();
         if !foreign.is_empty() {
             let message = format!("somebody registered {}; deregistering", some_of(foreign));
             let fix = "make the binding multi-cluster if its target group is shared";
@@ -172,13 +210,18 @@ impl Pass<'_> {
         let described =
             |target: &TargetId| change.health.as_ref()?.targets.get(target).map(|entry| entry.target.clone());
         let leaving = change.diff.remove.iter().map(|target| described(target).unwrap_or_else(|| target.in_zone(None)));
-        if let Err(failure) = change.group.deregister(leaving.collect()).await {
+        let outcome = change.group.deregister(leaving.collect()).await;
+        // A call that failed may have taken effect too.
+        self.memory.deregistered.extend(change.diff.remove.iter().map(|target| (target.clone(), Instant::now())));
+        if let Err(failure) = outcome {
             change.removal_failed = true;
             self.failures.push(failure);
         }
     }
 
     pub(super) async fn register(&mut self, change: &mut TargetChange, endpoints: &Endpoints) {
+        self.memory.refused.clear();
+        self.memory.full = false;
         if change.diff.add.is_empty() {
             return;
         }
@@ -193,13 +236,25 @@ impl Pass<'_> {
             ledger.write(change.before.keys().chain(&change.diff.add)).await?;
         }
         let outside = self.outside_vpc(&change.diff.add).await?;
-        let targets = change.diff.add.iter().map(|target| target.in_zone(outside.contains(target).then_some("all")));
+        let zones = if outside.is_empty() { ZoneNames::new() } else { self.pod_zones(&change.group.account).await };
+        let zone_outside = |target| {
+            let of_pod = endpoints.targets.get(target).and_then(|endpoint| zones.get(endpoint.zone()?));
+            of_pod.map_or("all", String::as_str)
+        };
+        let targets =
+            change.diff.add.iter().map(|target| target.in_zone(outside.contains(target).then(|| zone_outside(target))));
         // Zones have other names in another account.
         let own_account = self.binding.spec.iam_role_arn_to_assume.is_empty();
         let zone = |target: &TargetId| Some(endpoints.targets.get(target)?.zone().filter(|_| own_account)?.to_owned());
         let refused = change.group.register(targets.collect(), &zone, &mut change.added).await?;
         if !refused.is_empty() && change.diff.add.iter().any(|target| target.address().is_some()) {
             self.shared.vpcs.forget();
+        }
+        for failure in &refused {
+            if let Failure::Refused(targets, error) = failure {
+                self.memory.refused.extend(targets.iter().cloned());
+                self.memory.full |= error.is(ErrorKind::Quota);
+            }
         }
         self.failures.extend(refused);
         Ok(())
@@ -209,10 +264,14 @@ impl Pass<'_> {
         let TargetDiff { add, remove, held, left_out } = &change.diff;
         let mut registered = as_registered(endpoints);
         registered.retain(|target, _| !left_out.contains(target));
-        let stays = |target: &TargetId| held.contains(target) || (change.removal_failed && remove.contains(target));
-        let old = change.before.iter().filter(|(target, _)| stays(target));
-        registered.extend(old.map(|(target, pod)| (target.clone(), pod.clone())));
+        registered.extend(change.held().map(|(target, leftover)| (target.clone(), leftover.origin())));
+        let stuck = remove.iter().filter(|_| change.removal_failed);
+        registered.extend(stuck.map(|target| (target.clone(), Origin::default())));
         let mut certain = !change.removal_failed && change.added.len() == add.len();
+        if let Some(until) = self.memory.unreliable_until {
+            self.again_in(until.saturating_duration_since(Instant::now()));
+            certain = false;
+        }
         if let Some(ledger) = &mut change.ledger
             && let Err(failure) = ledger.write(registered.keys()).await
         {

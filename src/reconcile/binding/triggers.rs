@@ -6,11 +6,9 @@ use std::sync::Arc;
 use lbc_aws::TargetType;
 
 use super::Shared;
-use crate::api::TargetGroupBindingSpec;
-use crate::binding::{FINALIZER, Key, gates};
-use crate::cluster::{Change, Cluster, Meta, Node, Pod, Text};
+use crate::binding::{Binding, FINALIZER, Key, gates};
+use crate::cluster::{Change, Cluster, EndpointSlice, Node, Pod, Text, TrafficPolicy};
 use crate::diagnostic::Kind;
-use crate::model::StackId;
 use crate::runtime::{METRICS, lock};
 
 type PodName = (Text, Text);
@@ -41,6 +39,14 @@ impl Interests {
         }
     }
 
+    pub fn watch_also<'a>(&mut self, key: &Key, pods: impl Iterator<Item = &'a Pod>) {
+        for pod in pods.map(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone())) {
+            if self.pods_of.entry(key.clone()).or_default().insert(pod.clone()) {
+                self.watchers.entry(pod).or_default().push(key.clone());
+            }
+        }
+    }
+
     pub fn bind(&mut self, arn: &str, key: &Key) {
         self.by_group.insert(arn.into(), key.clone());
     }
@@ -54,24 +60,38 @@ impl Shared {
     pub(super) fn on_change(&self, change: &Change, cluster: &Cluster) {
         match change {
             Change::TargetGroupBinding { old, new } => {
-                self.on_binding(change, old.as_deref().map(|b| &b.spec), new.as_deref().map(|b| &b.spec));
+                let [old, new] = [old, new].map(|one| one.as_deref().map(|one| Binding::new(change.kind(), one)));
+                self.on_binding(old, new, cluster);
             }
             Change::AutoModeTargetGroupBinding { old, new } => {
-                self.on_binding(change, old.as_deref().map(|b| &b.spec), new.as_deref().map(|b| &b.spec));
+                let [old, new] = [old, new].map(|one| one.as_deref().map(|one| Binding::new(change.kind(), one)));
+                self.on_binding(old, new, cluster);
             }
             Change::Service { old, new } if old.as_ref().map(|s| &s.spec) != new.as_ref().map(|s| &s.spec) => {
                 if let Some(service) = new.as_ref().or(old.as_ref()) {
-                    self.wake(Key::of_service(cluster, &service.meta.namespace, &service.meta.name));
+                    self.on_backend(&service.meta.namespace, &service.meta.name, true, cluster);
                 }
             }
             Change::EndpointSlice { old, new } => {
+                let is_empty =
+                    |slice: &Option<Arc<EndpointSlice>>| slice.as_ref().is_none_or(|one| one.endpoints.is_empty());
+                let fills = is_empty(old) && !is_empty(new);
                 for slice in old.iter().chain(new) {
-                    let keys =
-                        Key::of_service(cluster, &slice.meta.namespace, slice.service_name().unwrap_or_default());
-                    self.wake(keys.into_iter().filter(|key| !has_instance_targets(cluster, key)));
+                    let (namespace, name) = (&slice.meta.namespace, slice.service_name().unwrap_or_default());
+                    let policy =
+                        cluster.services.get(namespace, name).map(|service| service.spec.external_traffic_policy);
+                    self.on_backend(namespace, name, fills || policy == Some(TrafficPolicy::Local), cluster);
                 }
             }
-            Change::Pod { old, new } => self.on_pod(old.as_ref(), new.as_ref()),
+            Change::ReferenceGrant { old, new } => {
+                for grant in old.iter().chain(new) {
+                    for owner in cluster.bindings.in_namespace(&grant.meta.namespace) {
+                        let of_group = Key::of_group(cluster, owner.spec.group_name());
+                        self.wake(of_group.into_iter().filter(|key| key.namespace != grant.meta.namespace));
+                    }
+                }
+            }
+            Change::Pod { old, new } => self.on_pod(old.as_ref(), new.as_ref(), cluster),
             Change::Node { old, new } => self.on_node(old.as_deref(), new.as_deref(), cluster),
             _ => {}
         }
@@ -81,28 +101,52 @@ impl Shared {
         keys.into_iter().for_each(|key| self.queue.add(key));
     }
 
+    /// What is being taken down waits for the routes that serve.
+    fn wake_unless_doomed(&self, key: Key, doomed: bool) {
+        if doomed { self.queue.add_background(key) } else { self.queue.add(key) }
+    }
+
+    fn on_backend(&self, namespace: &str, service: &str, concerns_nodes: bool, cluster: &Cluster) {
+        let mut keys = Key::of_service(cluster, namespace, service);
+        keys.retain(|key| concerns_nodes || !has_instance_targets(cluster, key));
+        let is_bound = |one: &&Binding| one.meta.namespace == namespace && one.spec.service_ref.name == service;
+        keys.extend(lock(&self.departed).values().filter(is_bound).map(Binding::key));
+        let doomed = cluster.services.get(namespace, service).is_none();
+        keys.into_iter().for_each(|key| self.wake_unless_doomed(key, doomed));
+    }
+
     /// The controller's own writes, to the status, the checkpoint and the finalizers, wake nothing.
-    fn on_binding(&self, change: &Change, old: Option<&TargetGroupBindingSpec>, new: Option<&TargetGroupBindingSpec>) {
-        let (before, after) = change.metas();
-        let Some(meta) = after.or(before) else { return };
-        let essence = |meta: &Meta| (meta.uid.clone(), meta.generation, meta.is_deleting());
-        let unguarded = after.is_some_and(|meta| !meta.has_finalizer(FINALIZER));
-        if before.map(essence) != after.map(essence) || unguarded {
-            self.queue.add(Key::new(change.kind(), meta));
+    fn on_binding(&self, old: Option<Binding>, new: Option<Binding>, cluster: &Cluster) {
+        let Some(latest) = new.as_ref().or(old.as_ref()) else { return };
+        if new.is_none() && latest.looks_generated() {
+            lock(&self.departed).insert(latest.key(), latest.clone());
         }
-        let Some(old) = old else { return };
-        let arn = &old.target_group_arn;
+        let essence = |one: &Binding| (one.meta.uid.clone(), one.meta.generation, one.meta.is_deleting());
+        let is_edited = old.as_ref().map(essence) != new.as_ref().map(essence);
+        let unguarded = new.as_ref().is_some_and(|one| !one.meta.has_finalizer(FINALIZER));
+        if is_edited || unguarded {
+            self.wake_unless_doomed(latest.key(), new.as_ref().is_none_or(|one| one.meta.is_deleting()));
+        }
+        if is_edited {
+            old.iter().chain(&new).for_each(|one| self.wake_rivals(one, cluster));
+        }
+        let Some(old) = &old else { return };
+        let (arn, service) = (&old.spec.target_group_arn, &old.spec.service_ref);
+        let new = new.as_ref().map(|one| &one.spec);
         if new.is_none_or(|new| new.target_group_arn != *arn) {
             lock(&self.interests).by_group.remove(arn);
             lock(&self.zones).remove(arn);
         }
-        let generated = StackId::from_labels(|label| meta.labels.get(label)).is_some();
-        if generated && new.is_none_or(|new| new.target_group_arn != *arn || new.service_ref != old.service_ref) {
-            METRICS.target_group_info(&meta.namespace, &old.service_ref.name, arn, false);
+        if old.stack().is_some() && new.is_none_or(|new| new.target_group_arn != *arn || new.service_ref != *service) {
+            METRICS.target_group_info(&old.meta.namespace, &service.name, arn, false);
         }
     }
 
-    fn on_pod(&self, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
+    pub(super) fn wake_rivals(&self, binding: &Binding, cluster: &Cluster) {
+        self.wake(binding.rivals(cluster).iter().map(Binding::key));
+    }
+
+    fn on_pod(&self, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>, cluster: &Cluster) {
         let essence = |pod: &Arc<Pod>| (pod.meta.created, pod.ip, pod.containers_ready, pod.meta.is_deleting());
         let Some(pod) = new.or(old) else { return };
         if old.map(essence) == new.map(essence) {
@@ -111,12 +155,8 @@ impl Shared {
         let name = (pod.meta.namespace.clone(), pod.meta.name.clone());
         let watchers = lock(&self.interests).watchers.get(&name).cloned();
         self.wake(watchers.unwrap_or_default());
-        let closed = pod.readiness_gates.iter().filter(|gate| pod.containers_ready && !gates::is_open(gate));
-        self.wake(closed.filter_map(gates::binding_of).map(|binding| Key {
-            kind: Kind::TargetGroupBinding,
-            namespace: pod.meta.namespace.clone(),
-            name: binding.into(),
-        }));
+        let awaited = gates::awaited_by(pod).filter(|_| pod.containers_ready);
+        self.wake(awaited.map(|binding| Key::of_gate(cluster, &pod.meta.namespace, binding)));
     }
 
     fn on_node(&self, old: Option<&Node>, new: Option<&Node>, cluster: &Cluster) {
@@ -124,6 +164,7 @@ impl Shared {
             self.network.forget_instance(instance);
         }
         self.wake(Key::all(cluster).filter(|key| has_instance_targets(cluster, key)));
+        self.wake(lock(&self.departed).keys().cloned());
         if old.map(|node| node.ready) != new.map(|node| node.ready) {
             let with_unready_pods: Vec<_> = lock(&self.interests).pods_of.keys().cloned().collect();
             self.wake(with_unready_pods);

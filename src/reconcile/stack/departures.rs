@@ -1,67 +1,17 @@
-//! Objects that leave a stack: when their routes go, and when their finalizer does.
+//! Objects that leave a stack, and when their finalizer goes.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Stacks;
 use crate::cluster::Namespace;
-use crate::diagnostic::{Code, Diagnostic, Field, Kind};
+use crate::deploy::Slot;
+use crate::diagnostic::{Code, Diagnostic, Kind};
 use crate::front;
-use crate::model::{Departure, Destination, Member, Roster, StackId};
-use crate::plan::{Failure, Observed, Outcome, State};
+use crate::model::{Departure, Roster, StackId};
+use crate::plan::{Failure, Outcome};
 use crate::runtime::{self, ApiError, lock};
 
 impl Stacks {
-    /// Keeps an Ingress that moves to another group as a held member, until its new address has been in its status
-    /// for the handover delay. Returns when the first such delay ends.
-    pub(super) fn keep_those_on_the_move(
-        &self,
-        roster: &mut Roster,
-        observed: &Observed,
-        notes: &mut Vec<Diagnostic>,
-    ) -> Option<Duration> {
-        let (cluster, delay) = (self.context.caches.read(), self.context.settings.handover_delay);
-        let is_ours =
-            |name: &String| observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(name));
-        let mut moved = self.track(&roster.id, |track| std::mem::take(&mut track.moved));
-        moved.retain(|object, _| roster.departures.iter().any(|departure| departure.object == *object));
-        let mut soonest: Option<Duration> = None;
-        let mut lingers = |departure: &mut Departure| {
-            let (Destination::Stack(to), object) = (&departure.destination, &departure.object) else { return false };
-            if observed.balancers.is_empty() {
-                return false;
-            }
-            if lock(&self.displaced).contains(object) {
-                let message =
-                    format!("{to} needs a name, address or target group that is in use here, so its routes go first");
-                notes.push(Diagnostic::new(Code::ShortGap, object, Field::Object, message, "none is needed"));
-                return false;
-            }
-            if front::published(object, &cluster).iter().any(is_ours) {
-                let message = format!("{} serves it until {to} does", roster.id);
-                notes.push(Diagnostic::new(Code::HandingOver, object, Field::Object, message, "none is needed"));
-                return true;
-            }
-            let left = delay.saturating_sub(moved.entry(object.clone()).or_insert_with(Instant::now).elapsed());
-            soonest = soonest.into_iter().chain(Some(left).filter(|left| !left.is_zero())).min();
-            !left.is_zero()
-        };
-        let staying: Vec<Departure> = roster.departures.extract_if(.., &mut lingers).collect();
-        roster.members.extend(staying.into_iter().map(|departure| Member { object: departure.object, frozen: true }));
-        self.track(&roster.id, |track| track.moved = moved);
-        soonest
-    }
-
-    /// Two load balancers cannot share a name or a target group, and waiting for each other would never end.
-    pub(super) fn ask_to_make_way(&self, id: &StackId, outcome: &Outcome) {
-        for member in outcome.displaced.iter().filter(|member| front::can_move(member)) {
-            let stacks = front::stacks_of(member, &self.context.caches.read(), &self.context.settings);
-            for other in stacks.into_iter().filter(|other| other != id) {
-                lock(&self.displaced).insert(member.clone());
-                self.enqueue(other);
-            }
-        }
-    }
-
     /// Asks the API server itself, since a cache that is behind must not cost a load balancer.
     pub(super) async fn is_abandoned(&self, roster: &Roster) -> Result<bool, ApiError> {
         let context = &self.context;
@@ -88,11 +38,12 @@ impl Stacks {
     }
 
     /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
-    pub(super) async fn release(&self, roster: &Roster, state: &State, outcome: &mut Outcome) -> Option<Duration> {
+    pub(super) async fn release(&self, roster: &Roster, slot: &Slot, outcome: &mut Outcome) -> Option<Duration> {
+        let state = &slot.state;
         let mut wait = None;
         for departure in &roster.departures {
             let remains = match roster.members.is_empty() {
-                true => !state.observed.is_empty(),
+                true => !state.observed.is_empty() || slot.may_lack_something(),
                 false => state.memory.routes_for(&departure.object, &state.observed),
             };
             if outcome.incomplete || remains {
@@ -113,7 +64,9 @@ impl Stacks {
         result.await.map_err(|error| {
             Failure { code: Code::FinalizerKept, ..error.into() }.on(object, "removing the finalizer")
         })?;
-        lock(&self.displaced).remove(object);
+        // It may have yet another stack to leave, whose next pass tells again what it has.
+        lock(&self.moves).remove(object);
+        self.wake_other_stacks(id, object);
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 mod departures;
 mod gateway;
+mod moves;
+mod ownership;
 mod pass;
 mod plan_annotation;
 mod report;
@@ -9,7 +11,7 @@ mod shared_group;
 mod status;
 mod sweep;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -33,8 +35,7 @@ pub struct Stacks {
     bindings: Bindings,
     queues: BTreeMap<StackKind, Queue<StackId>>,
     tracks: Mutex<BTreeMap<StackId, Track>>,
-    /// Members on the move whose new load balancer cannot serve them until the old one lets go.
-    displaced: Mutex<BTreeSet<ObjectRef>>,
+    moves: Mutex<BTreeMap<ObjectRef, moves::Move>>,
 }
 
 /// What the reconciler keeps of a stack between passes.
@@ -46,8 +47,6 @@ struct Track {
     /// When an object of the stack last changed, its own bindings aside.
     edited: Option<Instant>,
     secrets: Vec<(String, String)>,
-    /// When each member that is moving away got its new address.
-    moved: BTreeMap<ObjectRef, Instant>,
     told: report::Told,
 }
 
@@ -74,12 +73,13 @@ pub async fn run(context: Arc<Context>, bindings: Bindings) {
         context: context.clone(),
         bindings,
         tracks: Mutex::default(),
-        displaced: Mutex::default(),
+        moves: Mutex::default(),
     });
     let subscriber = stacks.clone();
     context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
     let subscriber = stacks.clone();
     context.secrets.subscribe(move |namespace, name| subscriber.on_secret(namespace, name));
+    stacks.queues.values().for_each(|queue| context.caches.retry_on_recovery(queue));
     stacks.adopt();
 
     let workers = stacks

@@ -1,5 +1,6 @@
 //! One pass over one stack: read, build, deploy, and tell the objects.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,11 +11,11 @@ use lbc_aws::Lane;
 use super::{Stacks, controller};
 use crate::deploy::{Freshness, Hooks, Owner, Slot, Used};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
-use crate::facts::Unavailable;
-use crate::front;
+use crate::facts::{Live, Unavailable};
 use crate::model::{Roster, Stack, StackId, StackKind};
-use crate::plan::{self, Failure, Observed, Situation};
+use crate::plan::{self, Failure, Observed, State};
 use crate::runtime::{METRICS, Outcome, lock};
+use crate::{doubt, front};
 
 impl Stacks {
     pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Outcome {
@@ -37,6 +38,10 @@ impl Stacks {
             self.report_failure(&id, [diagnostic]);
             return Outcome::Failed;
         }
+        if let Some(doubt) = doubt::of_stack(&roster, &context.caches.read()) {
+            self.report_failure(&id, roster.objects().map(|object| doubt.on(object)));
+            return Outcome::Failed;
+        }
         if let Some(edit) = self.track(&id, |track| track.edited.take()) {
             self.deployer.forget_tags_from_before(edit);
         }
@@ -48,14 +53,12 @@ impl Stacks {
             self.deployer.load(&id, &mut slot, freshness, lane).await
         };
         let outcome = match loaded {
-            Ok(()) => self.converge(&id, &mut slot, sweep, lane).await,
+            Ok(swept) => self.converge(&id, &mut slot, swept, lane).await,
             Err(failure) => Err(("reading what exists", failure)),
         };
         self.deployer.check_in(&id, slot);
         outcome.unwrap_or_else(|(subject, failure)| {
-            let objects =
-                roster.members.iter().map(|one| &one.object).chain(roster.departures.iter().map(|one| &one.object));
-            self.report_failure(&id, objects.map(|object| failure.on(object, subject)));
+            self.report_failure(&id, roster.objects().map(|object| failure.on(object, subject)));
             Outcome::Failed
         })
     }
@@ -70,8 +73,13 @@ impl Stacks {
         let (context, settings) = (&self.context, &self.context.settings);
         // Reading may have taken a while, so the objects are looked at again.
         let mut roster = front::roster(id, &context.caches.read(), settings);
-        let (as_read, mut notes) = (roster.clone(), paused(&roster));
-        let lingering = self.keep_those_on_the_move(&mut roster, &slot.state.observed, &mut notes);
+        let objections = self.hold_for_another_owner(&roster, &slot.state).await;
+        if !objections.is_empty() {
+            self.report_failure(id, objections);
+            return Ok(Outcome::Failed);
+        }
+        let (as_read, notes) = (roster.clone(), paused(&roster));
+        let leaving = self.keep_those_on_the_move(&mut roster, &mut slot.state);
         if front::is_left_alone(&roster) {
             return Ok(Outcome::RequeueAfter(Duration::ZERO));
         }
@@ -82,8 +90,18 @@ impl Stacks {
                 return Ok(Outcome::RequeueAfter(Duration::from_secs(1)));
             }
         }
-        let situation = Situation { sweeping: sweep, ..front::situation(&roster, &context.caches.read(), settings) };
-        let (mut stack, used) = self.build(&roster, &slot.state.observed, &situation).await;
+        let mut situation = front::situation(&roster, &context.caches.read(), settings);
+        situation.sweeping = sweep;
+        situation.may_lag = slot.may_lack_something();
+        situation.leaving = leaving.members;
+        let newcomers = &situation.arriving - &situation.leaving;
+        self.expect_arrivals(&mut situation, &slot.state.observed);
+        let (mut stack, used) = self.build(&roster, slot.state.live(&roster, &situation.published)).await;
+        self.track(id, |track| track.secrets = used.secrets.clone());
+        for (namespace, name) in &used.secrets {
+            situation.has_new_secrets |= context.secrets.is_newer_than_the_last_leader(namespace, name).await;
+        }
+        doubt::hold_members(&mut stack, &context.caches.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
         let outdated = front::roster(id, &context.caches.read(), settings) != as_read;
         if outdated || !self.claim(&mut stack).await {
@@ -98,13 +116,22 @@ impl Stacks {
 
         let timer = self.stage(id, "deploy_model");
         let group_created = |arn: &str| self.bindings.group_created(arn);
-        let hooks = Hooks { objects: &context.objects, shutdown: &context.shutdown, group_created: &group_created };
+        let rebuild = |state: &State, refused: BTreeSet<ObjectRef>| {
+            let live = Live { refused, ..state.live(&roster, &situation.published) };
+            self.build(&roster, live).map(|(stack, _)| stack).boxed()
+        };
+        let hooks = Hooks {
+            objects: &context.objects,
+            shutdown: &context.shutdown,
+            group_created: &group_created,
+            rebuild: &rebuild,
+        };
         let (mut outcome, released_shared_group) = self.deployer.deploy(&stack, slot, &situation, lane, hooks).await;
         drop(timer);
         self.deployer.delete_unused_certificates(&roster, &stack, &used, &mut outcome).await;
-        outcome.diagnostics.extend(notes);
+        outcome.diagnostics.extend(notes.into_iter().chain(leaving.notes));
         self.share_zones(&slot.state.observed);
-        self.ask_to_make_way(id, &outcome);
+        self.report_arrivals(&stack, &newcomers, &slot.state, &outcome);
         if released_shared_group {
             self.retire_shared_group().await;
         }
@@ -112,23 +139,19 @@ impl Stacks {
         self.publish(&stack, &mut outcome).await;
         self.annotate_plan(&stack).await;
         self.publish_conditions(&stack, &mut outcome).await;
-        let leaving = self.release(&roster, &slot.state, &mut outcome).await;
+        let departing = self.release(&roster, slot, &mut outcome).await;
         drop(timer);
         self.report(&stack, &outcome);
-        Ok(self.next(id, &outcome, lingering.into_iter().chain(leaving).min()))
+        Ok(self.next(id, &outcome, [leaving.wait, departing, slot.due_in()].into_iter().flatten().min()))
     }
 
-    async fn build(&self, roster: &Roster, observed: &Observed, situation: &Situation) -> (Stack, Used) {
+    async fn build(&self, roster: &Roster, live: Live) -> (Stack, Used) {
         let (context, _timer) = (&self.context, self.stage(&roster.id, "build_model"));
         let secrets =
             |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
-        let live = observed.live(&roster.id, &situation.published);
         let build = |facts: &_| front::build(roster, &context.caches.read(), &context.settings, facts);
         let claim = || self.claim_for_certificate(roster).boxed();
-        let (stack, used) =
-            self.deployer.build(live, &secrets, Some(Owner { id: &roster.id, claim: Some(&claim) }), build).await;
-        self.track(&roster.id, |track| track.secrets = used.secrets.clone());
-        (stack, used)
+        self.deployer.build(live, &secrets, Some(Owner { id: &roster.id, claim: Some(&claim) }), build).await
     }
 
     /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
@@ -204,6 +227,9 @@ impl Stacks {
                 self.report_failure(&roster.id, [diagnostic]);
                 return Outcome::Failed;
             }
+        }
+        if !roster.departures.is_empty() {
+            self.deployer.abandon(&roster.id);
         }
         if let Some(track) = lock(&self.tracks).remove(&roster.id) {
             track.told.forget();

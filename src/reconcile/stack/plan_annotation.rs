@@ -1,4 +1,4 @@
-//! The gate `IngressPlanAnnotation`: the desired state, as text on a group's first Ingress.
+//! The gate `IngressPlanAnnotation`: the desired state, as text on each Ingress.
 
 use serde_json::json;
 
@@ -8,15 +8,15 @@ use crate::model::{Stack, StackKind};
 use crate::settings::Gate;
 
 impl Stacks {
-    /// Any other member loses the annotation, as all do without the gate. A failure holds nothing up.
+    /// Without the gate, the members lose the annotation. A failure holds nothing up.
     pub(super) async fn annotate_plan(&self, stack: &Stack) {
         if stack.id.kind != StackKind::Ingress {
             return;
         }
         let (context, key) = (&self.context, alb::DRY_RUN_PLAN.name());
-        let mut plan = context.settings.gates.on(Gate::IngressPlanAnnotation).then(|| stack.as_annotation());
+        let is_on = context.settings.gates.on(Gate::IngressPlanAnnotation);
         for member in &stack.members {
-            let wanted = plan.take();
+            let wanted = is_on.then(|| stack.as_seen_by(member).as_annotation());
             let ingress = context.caches.read().ingresses.get(&member.namespace, &member.name).cloned();
             if ingress.is_none_or(|ingress| ingress.meta.annotations.get(key) == wanted.as_deref()) {
                 continue;

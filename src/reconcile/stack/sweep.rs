@@ -1,11 +1,14 @@
 //! The search for drift: every stack once per sync period, spread evenly over it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::Stacks;
 use crate::front;
 use crate::model::StackId;
 use crate::runtime::METRICS;
+
+const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 
 impl Stacks {
     /// Never returns.
@@ -13,7 +16,8 @@ impl Stacks {
         let (caches, settings) = (&self.context.caches, &self.context.settings);
         loop {
             let stacks = front::stacks(&caches.read(), settings);
-            let turn = settings.sync_period / u32::try_from(stacks.len()).unwrap_or(u32::MAX).max(1);
+            let turn =
+                settings.sync_period.max(SHORTEST_PERIOD) / u32::try_from(stacks.len()).unwrap_or(u32::MAX).max(1);
             if stacks.is_empty() {
                 tokio::time::sleep(turn).await;
             }

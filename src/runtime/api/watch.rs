@@ -8,7 +8,7 @@ use futures::{AsyncBufRead, AsyncBufReadExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::items::Splitter;
 use super::{ApiError, Call, DEADLINE, collection, escape, send};
@@ -19,6 +19,8 @@ use crate::diagnostic::{Kind, ObjectRef};
 const PAGE: usize = 1000;
 /// The API server sends a bookmark every minute, so a longer silence means a dead connection.
 const SILENCE: Duration = Duration::from_secs(100);
+/// A watch that has lasted this long is taken to work, and to have delivered what was missed before it.
+const PROBATION: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(4);
 /// How often a kind without a CRD, or without permission, is tried again.
@@ -33,6 +35,8 @@ pub enum Update<'a> {
     Deleted(&'a str),
     /// Every write up to this version has been reported.
     Reached(ResourceVersion),
+    /// Changes arrive as they happen.
+    Watching,
     /// It will be tried again. "Not found" means that the kind has no CRD.
     Failed(&'a ApiError),
 }
@@ -88,7 +92,13 @@ impl Source {
         loop {
             let started = Instant::now();
             let result = match &mut position {
-                None => self.list(sink).await.map(|version| position = Some(version)),
+                None => match self.list(sink).await {
+                    Ok(version) => {
+                        position = Some(version);
+                        continue;
+                    }
+                    Err(error) => Err(error),
+                },
                 Some(version) => self.watch(version, sink).await.map(|ending| {
                     position.take_if(|_| matches!(ending, Ending::Expired));
                 }),
@@ -159,11 +169,23 @@ impl Source {
             Err(ApiError { status: Some(410), .. }) => return Ok(Ending::Expired),
             body => body?,
         };
+        let mut probation = Some(Instant::now() + PROBATION);
         loop {
+            if let Some(end) = probation
+                && (Instant::now() >= end || timeout_at(end, body.fill_buf()).await.is_err())
+            {
+                probation = None;
+                sink(Update::Watching);
+            }
             let mut line = String::new();
             let Ok(read) = timeout(SILENCE, body.read_line(&mut line)).await else { return Ok(Ending::Closed) };
             if read.is_err() || !line.ends_with('\n') {
-                return Ok(Ending::Closed);
+                return match probation {
+                    Some(_) => {
+                        Err(ApiError { status: None, message: "the watch was closed as soon as it began".into() })
+                    }
+                    None => Ok(Ending::Closed),
+                };
             }
             let Ok(event) = serde_json::from_str::<WatchEvent<'_>>(&line) else { return Ok(Ending::Expired) };
             let object = event.object.get();

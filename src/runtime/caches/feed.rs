@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::{Caches, Progress, Stage};
-use crate::cluster::{AnyObject, Change, DecodeError, Text};
+use crate::cluster::{AnyObject, Change, DecodeError, Text, Unreadable};
 use crate::diagnostic::{Kind, ObjectRef};
+use crate::doubt::Doubt;
 use crate::runtime::api::{ApiError, Update};
 use crate::runtime::{Events, METRICS};
 
@@ -39,6 +40,7 @@ struct Identity {
 
 impl Feed {
     pub fn new(kind: Kind, caches: Caches, events: Events) -> Self {
+        METRICS.set_watch_failing(kind, false);
         let stage = Stage::Waiting;
         Self { kind, caches, events, stage, seen: None, attempted: false, pending: None, last_failure: None }
     }
@@ -59,10 +61,8 @@ impl Feed {
                 }
             }
             Update::Listed => self.finish_list(),
-            Update::Reached(version) => {
-                self.last_failure = None;
-                self.publish(|progress| progress.version = version);
-            }
+            Update::Reached(version) => self.publish(|progress| progress.version = version),
+            Update::Watching => self.recover(),
             Update::Failed(error) => self.fail(error),
         }
     }
@@ -72,22 +72,27 @@ impl Feed {
         if let Some(seen) = &mut self.seen {
             seen.insert((meta.namespace.clone(), meta.name.clone()));
         }
-        let change = self.caches.write(|cluster| {
-            if !cluster.unreadable.is_empty() {
-                cluster.unreadable.remove(&object.meta().object_ref(self.kind));
-            }
-            cluster.put(object)
-        });
+        self.forget_unreadable(&meta.namespace, &meta.name);
+        let change = self.caches.write(|cluster| cluster.put(object));
         self.announce(change);
     }
 
     fn remove(&mut self, object: &ObjectRef) {
         METRICS.set_failing(object, false);
-        let change = self.caches.write(|cluster| {
-            cluster.unreadable.remove(object);
-            cluster.remove(self.kind, &object.namespace, &object.name)
-        });
+        let change = self.caches.write(|cluster| cluster.remove(self.kind, &object.namespace, &object.name));
+        self.forget_unreadable(&object.namespace, &object.name);
         self.announce(change);
+    }
+
+    /// A list may show another object under the same name, so the uid does not count.
+    fn forget_unreadable(&self, namespace: &str, name: &str) {
+        let is_same = |other: &ObjectRef, _: &mut Unreadable| {
+            other.kind == self.kind && other.namespace == namespace && other.name == name
+        };
+        for (object, _) in self.caches.write(|cluster| Vec::from_iter(cluster.unreadable.extract_if(.., is_same))) {
+            METRICS.set_failing(&object, false);
+            self.caches.notify_recovery();
+        }
     }
 
     fn announce(&mut self, change: Option<Change>) {
@@ -108,20 +113,19 @@ impl Feed {
         if let Some(seen) = &mut self.seen {
             seen.insert((object.namespace.as_str().into(), object.name.as_str().into()));
         }
-        let message = format!(
-            "Cannot read {error}. The last readable version stays in force. \
-             Fix: correct the field, or install the CRDs of this release"
-        );
+        let unreadable = Unreadable::new(json, error);
+        let diagnostic = Doubt::Unreadable(&object, &unreadable).on(&object);
         tracing::error!(%object, %error, "cannot read an object");
-        self.events.warning(&object, "UnreadableObject", message);
-        self.caches.write(|cluster| cluster.unreadable.insert(object));
+        self.events.warning(&object, diagnostic.code.reason(), diagnostic.to_string());
+        METRICS.set_failing(&object, true);
+        self.caches.write(|cluster| cluster.unreadable.insert(object, unreadable));
     }
 
     fn finish_list(&mut self) {
         if let Some(seen) = self.seen.take() {
             let cluster = self.caches.read();
             let stored = cluster.metas(self.kind).map(|meta| meta.object_ref(self.kind));
-            let unreadable = cluster.unreadable.iter().filter(|object| object.kind == self.kind).cloned();
+            let unreadable = cluster.unreadable.keys().filter(|object| object.kind == self.kind).cloned();
             let was_seen =
                 |object: &ObjectRef| seen.contains(&(Text::from(&*object.namespace), Text::from(&*object.name)));
             let gone: Vec<_> = stored.chain(unreadable).filter(|object| !was_seen(object)).collect();
@@ -147,11 +151,30 @@ impl Feed {
             }
         }
         // What was once listed stays: a failed read never means that objects are gone.
-        match error.status {
-            _ if self.stage == Stage::Listed => {}
-            Some(404) => self.enter(Stage::Undefined),
-            Some(403) => self.enter(Stage::Forbidden),
-            _ => {}
+        if error.is_not_found() && self.caches.read().metas(kind).next().is_none() {
+            self.enter(Stage::Undefined);
+            return self.set_stale(None);
+        }
+        if error.is_forbidden() && self.stage != Stage::Listed {
+            self.enter(Stage::Forbidden);
+        }
+        self.set_stale(Some(error.to_string()));
+    }
+
+    /// A list alone does not end the trouble: without its watch, the table is out of date again at once.
+    fn recover(&mut self) {
+        if self.last_failure.take().is_some() {
+            tracing::info!(kind = %self.kind, "the watch works");
+            self.set_stale(None);
+        }
+    }
+
+    fn set_stale(&self, failure: Option<String>) {
+        METRICS.set_watch_failing(self.kind, failure.is_some());
+        if let Some(failure) = failure {
+            self.caches.write(|cluster| cluster.stale.insert(self.kind, failure));
+        } else if self.caches.write(|cluster| cluster.stale.remove(&self.kind)).is_some() {
+            self.caches.notify_recovery();
         }
     }
 

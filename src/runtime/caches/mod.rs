@@ -5,6 +5,7 @@ mod feed;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
@@ -12,8 +13,8 @@ use std::time::Duration;
 use feed::Feed;
 use tokio::sync::watch;
 
-use super::Events;
 use super::api::Source;
+use super::{Events, Queue};
 use crate::cluster::{Change, Cluster, ResourceVersion};
 use crate::diagnostic::Kind;
 use crate::settings::{Gate, Settings};
@@ -29,6 +30,7 @@ pub struct Caches(Arc<Shared>);
 struct Shared {
     cluster: RwLock<Cluster>,
     subscribers: RwLock<Vec<Subscriber>>,
+    recoveries: watch::Sender<()>,
     kinds: BTreeMap<Kind, watch::Sender<Progress>>,
 }
 
@@ -63,7 +65,8 @@ impl Caches {
 
     fn new(kinds: impl Iterator<Item = Kind>) -> Self {
         let kinds = kinds.map(|kind| (kind, watch::Sender::default())).collect();
-        Self(Arc::new(Shared { cluster: RwLock::default(), subscribers: RwLock::default(), kinds }))
+        let recoveries = watch::Sender::default();
+        Self(Arc::new(Shared { cluster: RwLock::default(), subscribers: RwLock::default(), recoveries, kinds }))
     }
 
     /// Watches wait while the guard lives. Never take a second one meanwhile: that can deadlock.
@@ -74,6 +77,18 @@ impl Caches {
     /// Calls `subscriber` after each change from now on. It must be quick, and must not call [`Self::read`].
     pub fn subscribe(&self, subscriber: impl Fn(&Change, &Cluster) + Send + Sync + 'static) {
         self.0.subscribers.write().unwrap_or_else(PoisonError::into_inner).push(Box::new(subscriber));
+    }
+
+    /// Runs the queue's failed keys at once whenever a watch works again or an object can be read again, since they
+    /// may have been held for that.
+    pub fn retry_on_recovery<K: Clone + Eq + Hash + Send + 'static>(&self, queue: &Queue<K>) {
+        let mut recoveries = self.0.recoveries.subscribe();
+        let queue = queue.clone();
+        tokio::spawn(async move {
+            while recoveries.changed().await.is_ok() {
+                queue.retry_failed();
+            }
+        });
     }
 
     /// Waits for the first list of every kind. A kind that only an optional feature needs may be forbidden instead.
@@ -126,6 +141,10 @@ impl Caches {
 
     fn write<T>(&self, edit: impl FnOnce(&mut Cluster) -> T) -> T {
         edit(&mut self.0.cluster.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn notify_recovery(&self) {
+        self.0.recoveries.send_replace(());
     }
 
     fn notify(&self, change: &Change) {

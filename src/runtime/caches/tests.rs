@@ -98,3 +98,40 @@ fn a_missing_crd_counts_as_empty_but_a_refusal_does_not() {
     bench.list(&[("first", 80)]);
     assert_eq!(bench.announced(), "+first");
 }
+
+#[test]
+fn a_kind_is_stale_from_a_failure_until_its_watch_works() {
+    let mut bench = Bench::new();
+    let mut recoveries = bench.caches.0.recoveries.subscribe();
+    bench.list(&[("web", 80)]);
+    for status in [500, 403, 404] {
+        bench.fail(status);
+        bench.list(&[("web", 80)]);
+        assert!(bench.caches.read().stale.contains_key(&Kind::Service), "after {status}");
+        assert!(!recoveries.has_changed().unwrap());
+        bench.feed.apply(Update::Watching);
+        assert!(bench.caches.read().stale.is_empty());
+        assert!(recoveries.has_changed().unwrap());
+        recoveries.mark_unchanged();
+    }
+}
+
+#[test]
+fn a_crd_that_goes_after_its_objects_leaves_nothing_stale() {
+    let mut bench = Bench::new();
+    bench.list(&[]);
+    bench.fail(500);
+    bench.fail(404);
+    assert!(bench.caches.read().stale.is_empty());
+}
+
+#[test]
+fn an_object_that_returns_to_its_last_readable_version_wakes_what_it_held() {
+    let mut bench = Bench::new();
+    let recoveries = bench.caches.0.recoveries.subscribe();
+    bench.list(&[("web", 80)]);
+    bench.put("web", 99_999);
+    bench.put("web", 80);
+    assert_eq!(bench.announced(), "");
+    assert!(recoveries.has_changed().unwrap());
+}

@@ -14,7 +14,7 @@ pub use queue::QueueMetrics;
 use table::Metrics;
 
 use crate::cluster::Cluster;
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Kind, ObjectRef};
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
@@ -33,6 +33,10 @@ impl Metrics {
     /// The series goes by itself when the object does.
     pub fn set_failing(&self, object: &ObjectRef, failing: bool) {
         set_present(&self.failing, &[object.kind.api().1, &object.namespace, &object.name], failing);
+    }
+
+    pub fn set_watch_failing(&self, kind: Kind, failing: bool) {
+        self.watch_failing.with_label_values(&[kind.resource()]).set(failing.into());
     }
 
     pub fn set_orphaned_stacks(&self, count: usize) {
@@ -109,7 +113,6 @@ fn set_present(gauge: &prometheus::GaugeVec, labels: &[&str], present: bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Kind;
 
     #[test]
     fn the_manual_is_current() {

@@ -50,6 +50,8 @@ macro_rules! metrics {
 metrics! {
     /// 1 for each object whose last reconcile failed or that is held.
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
+    /// 1 for each kind that the controller cannot list or watch, and 0 for the others. What depends on it is held.
+    watch_failing: GaugeVec = "awslbc_watch_failing" [resource],
     /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.
     orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
     /// Pods or nodes that a binding should have as targets.

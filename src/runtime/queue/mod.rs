@@ -82,6 +82,12 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
         self.0.added.notify_one();
     }
 
+    /// Ends the backoff of every key whose last run failed.
+    pub fn retry_failed(&self) {
+        let failed = lock(&self.0.schedule).failed();
+        failed.into_iter().for_each(|key| self.add(key));
+    }
+
     fn enqueue(&self, key: K, priority: Priority) {
         if lock(&self.0.schedule).add(key, priority, Instant::now()) {
             self.0.metrics.adds.inc();

@@ -143,6 +143,10 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         }
     }
 
+    pub fn failed(&self) -> Vec<K> {
+        self.entries.iter().filter(|(_, entry)| entry.failures > 0).map(|(key, _)| key.clone()).collect()
+    }
+
     pub fn depth(&self, priority: Priority) -> usize {
         self.waiting[priority as usize].len()
     }

@@ -11,9 +11,11 @@ use tokio::sync::OnceCell;
 
 use super::review::{Refusal, Review, Verdict, read, refusal};
 use crate::api::TargetGroupBindingSpec as Spec;
+use crate::binding::{Binding, Standing};
 use crate::cluster::{Cluster, TargetGroupBinding};
+use crate::diagnostic::Kind;
 use crate::model::StackId;
-use crate::reconcile::binding::{account_of, find_group};
+use crate::reconcile::binding::{account_of, find_group, find_provenance};
 use crate::runtime::Context;
 
 #[derive(Default)]
@@ -51,23 +53,40 @@ impl Bindings {
         if review.is_update() && review.object["spec"] == review.old_object["spec"] {
             return Ok(());
         }
-        let TargetGroupBinding { meta, mut spec, .. } = read(&review.object)?;
-        if spec.target_group_arn.is_empty() {
-            spec.target_group_arn = target_group(context, &spec).await?.arn;
+        let mut binding = Binding::new(Kind::TargetGroupBinding, &read::<TargetGroupBinding>(&review.object)?);
+        binding.meta.namespace = review.namespace.as_str().into();
+        binding.object.namespace.clone_from(&review.namespace);
+        if binding.spec.target_group_arn.is_empty() {
+            binding.spec.target_group_arn = target_group(context, &binding.spec).await?.arn;
         }
         if review.is_update() {
-            rules::check_immutable(&spec, &read::<TargetGroupBinding>(&review.old_object)?.spec, &context.vpc_id)?;
+            let old = read::<TargetGroupBinding>(&review.old_object)?;
+            rules::check_immutable(&binding.spec, &old.spec, &context.vpc_id)?;
+        } else {
+            // A copied manifest may bring a past that is not its own.
+            binding.meta.created = None;
+            binding.status = Default::default();
         }
-        rules::check_alone(&spec)?;
-        rules::check_sharing(&context.caches.read(), &review.namespace, &meta.name, &spec)?;
-        let generated = StackId::from_labels(|label| meta.labels.get(label)).is_some();
+        let spec = &binding.spec;
+        rules::check_alone(spec)?;
         // The controller wrote such a spec from the target group that it had just created or read.
-        if review.is_update() || (generated && self.is_controller(context, &review.user_info.username).await) {
+        let generated = StackId::from_labels(|label| binding.meta.labels.get(label)).is_some();
+        if generated && self.is_controller(context, &review.user_info.username).await {
             return Ok(());
         }
-        let group = target_group(context, &spec).await?;
-        review.warnings.extend(rules::type_mismatch(&spec, &group));
-        rules::check_against(&spec, &group)
+        let rivals = binding.rivals(&context.caches.read());
+        rules::check_sharing(&binding, &rivals)?;
+        if review.is_update() {
+            return Ok(());
+        }
+        let group = target_group(context, spec).await?;
+        // The reconciler checks this too, so a failed read need not refuse the binding.
+        let provenance = find_provenance(&context.aws, &group.arn, &context.cluster_name).await.ok().flatten();
+        if let Standing::Barred(fault) = Standing::of(&binding, &rivals, provenance.as_ref(), &context.caches.read()) {
+            return Err(refusal("checkExistingTargetGroups", fault.to_string()));
+        }
+        review.warnings.extend(rules::type_mismatch(spec, &group));
+        rules::check_against(spec, &group)
     }
 
     async fn is_controller(&self, context: &Context, user: &str) -> bool {
@@ -82,15 +101,15 @@ impl Bindings {
 
 /// The checks of a binding in `cluster` that need no target group.
 pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Verdict {
-    let Some(spec) = cluster.bindings.get(namespace, name).map(|binding| &binding.spec) else { return Ok(()) };
+    let Some(stored) = cluster.bindings.get(namespace, name) else { return Ok(()) };
+    let (binding, spec) = (Binding::new(Kind::TargetGroupBinding, stored), &stored.spec);
     if spec.target_type.is_some() {
         rules::check_alone(spec)?;
     }
-    match (spec.target_group_arn.as_str(), spec.target_group_name.as_str()) {
-        ("", "") => Err(unnamed()),
-        ("", _) => Ok(()),
-        _ => rules::check_sharing(cluster, namespace, name, spec),
+    if spec.group_name().is_empty() {
+        return Err(unnamed());
     }
+    rules::check_sharing(&binding, &binding.rivals(cluster))
 }
 
 fn unnamed() -> Refusal {

@@ -3,8 +3,7 @@
 use lbc_aws::{IpFamily, Protocol, TargetGroup, TargetType};
 
 use crate::api::TargetGroupBindingSpec as Spec;
-use crate::binding::some_of;
-use crate::cluster::Cluster;
+use crate::binding::{Binding, some_of};
 use crate::webhook::review::{Verdict, refusal};
 
 pub fn is_filled(spec: &Spec) -> bool {
@@ -77,15 +76,12 @@ pub fn check_alone(spec: &Spec) -> Verdict {
     Err(refusal(check, message))
 }
 
-/// Two bindings would deregister each other's targets, unless both keep track of their own.
-pub fn check_sharing(cluster: &Cluster, namespace: &str, name: &str, spec: &Spec) -> Verdict {
-    let others = cluster.bindings.iter().filter(|other| other.meta.namespace != namespace || other.meta.name != name);
-    let auto_mode = cluster.auto_mode_bindings.iter().map(|other| (&other.meta, &other.spec));
-    let rivals: Vec<_> = (others.map(|other| (&other.meta, &other.spec)).chain(auto_mode))
-        .filter(|(_, other)| other.target_group_arn == spec.target_group_arn)
-        .filter(|(_, other)| !(other.multi_cluster_target_group && spec.multi_cluster_target_group))
-        .map(|(meta, _)| format!("{}/{}", meta.namespace, meta.name))
-        .collect();
+/// Only the oldest binding of a target group acts, so that one can still be edited.
+pub fn check_sharing(binding: &Binding, rivals: &[Binding]) -> Verdict {
+    let is_younger =
+        |rival: &Binding| binding.meta.created.is_some_and(|own| rival.meta.created.is_none_or(|at| own < at));
+    let rivals = rivals.iter().filter(|rival| !rival.shares_with(binding) && !is_younger(rival));
+    let rivals: Vec<_> = rivals.map(Binding::key).collect();
     if rivals.is_empty() {
         return Ok(());
     }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::rules::*;
-use super::{Spec, Verdict};
+use super::{Spec, Verdict, check_offline};
 use crate::cluster::Cluster;
 
 fn spec(fields: Value) -> Spec {
@@ -66,15 +66,16 @@ fn a_target_group_is_shared_only_if_every_binding_says_so() {
     {
         let sharing = |multi| spec(json!({"targetGroupARN": "arn:web", "multiClusterTargetGroup": multi}));
         let mut cluster = Cluster::default();
-        let stored = json!({
-            "apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "TargetGroupBinding",
-            "metadata": {"namespace": "shop", "name": "first"}, "spec": sharing(first),
-        });
-        cluster.insert(stored).unwrap();
-        assert_eq!(
-            message(check_sharing(&cluster, "shop", "second", &sharing(second))).contains("shop/first"),
-            !allowed
-        );
-        assert_eq!(check_sharing(&cluster, "shop", "first", &sharing(second)), Ok(()));
+        for (name, multi, created) in
+            [("first", first, "2024-01-01T00:00:00Z"), ("second", second, "2025-01-01T00:00:00Z")]
+        {
+            let metadata = json!({"namespace": "shop", "name": name, "creationTimestamp": created});
+            let stored = json!({
+                "apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "TargetGroupBinding", "metadata": metadata, "spec": sharing(multi),
+            });
+            cluster.insert(stored).unwrap();
+        }
+        assert_eq!(message(check_offline(&cluster, "shop", "second")).contains("shop/first"), !allowed);
+        assert_eq!(check_offline(&cluster, "shop", "first"), Ok(()));
     }
 }

@@ -9,25 +9,23 @@ use super::{Pair, Serving};
 /// The contents are compared, since the kubelet swaps a link above the files and never touches them.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
 
-pub fn start(certificate: PathBuf, key: PathBuf, serving: &Arc<Serving>) -> Result<(), String> {
-    let mut last = read(&certificate, &key);
-    serving.set(last.as_ref()).map_err(|error| {
-        format!("cannot load the webhooks' certificate {}: {error}. Check --webhook-cert-dir", certificate.display())
-    })?;
-    let serving = serving.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::time::sleep(POLL_PERIOD).await;
-            let current = read(&certificate, &key);
-            if current != last
-                && let Err(error) = serving.set(current.as_ref())
-            {
-                tracing::error!(error, "cannot load the webhooks' new certificate; the last one stays");
-            }
-            last = current;
+/// The files may appear late, as when cert-manager has yet to write the Secret.
+pub async fn follow(certificate: PathBuf, key: PathBuf, serving: Arc<Serving>) {
+    let mut last = None;
+    loop {
+        let current = read(&certificate, &key);
+        if last.as_ref() != Some(&current)
+            && let Err(error) = serving.set(current.as_ref())
+        {
+            let outlook = match serving.is_loaded() {
+                true => "the last one stays",
+                false => "this replica is not ready until --webhook-cert-dir holds one",
+            };
+            tracing::error!(error, "cannot load the webhooks' certificate; {outlook}");
         }
-    });
-    Ok(())
+        last = Some(current);
+        tokio::time::sleep(POLL_PERIOD).await;
+    }
 }
 
 fn read(certificate: &Path, key: &Path) -> Result<Pair, String> {

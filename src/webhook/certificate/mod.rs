@@ -19,26 +19,32 @@ use rustls::{CertificateError, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
 use crate::runtime::{Context, METRICS, lock};
+use crate::settings::Settings;
 
-/// Returns once there is a certificate to serve, or `None` if none is configured.
-pub async fn acceptor(context: &Arc<Context>) -> Result<Option<TlsAcceptor>, String> {
-    let (settings, serving) = (&context.settings, Arc::new(Serving::default()));
+/// Keeps the certificate current in the background. `None` if none is configured.
+pub fn start(context: &Arc<Context>) -> Option<Arc<Serving>> {
+    let settings = &context.settings;
+    let serving = Arc::new(Serving::default());
     let (certificate, key) = settings.webhook_cert_paths();
     if let Some(secret) = &settings.webhook_cert_secret {
-        shared::start(context, secret, &serving).await;
+        shared::start(context, secret, &serving);
     } else if settings.webhook_cert_dir.is_some() || certificate.exists() {
-        files::start(certificate, key, &serving)?;
+        tokio::spawn(files::follow(certificate, key, serving.clone()));
     } else {
         tracing::warn!(missing = %certificate.display(), "no webhooks are served: set --webhook-cert-secret or --webhook-cert-dir");
-        return Ok(None);
+        return None;
     }
+    Some(serving)
+}
+
+pub fn acceptor(settings: &Settings, serving: Arc<Serving>) -> Result<TlsAcceptor, String> {
     let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let builder = builder.map_err(|error| error.to_string())?;
     let builder = match &settings.kube_ca_pem_filepath {
         Some(path) => builder.with_client_cert_verifier(client_verifier(path)?),
         None => builder.with_no_client_auth(),
     };
-    Ok(Some(Arc::new(builder.with_cert_resolver(serving)).into()))
+    Ok(Arc::new(builder.with_cert_resolver(serving)).into())
 }
 
 fn client_verifier(path: &Path) -> Result<Arc<dyn rustls::server::danger::ClientCertVerifier>, String> {
@@ -88,9 +94,13 @@ impl Pair {
 
 /// The certificate that new connections get.
 #[derive(Debug, Default)]
-struct Serving(Mutex<Option<Arc<CertifiedKey>>>);
+pub struct Serving(Mutex<Option<Arc<CertifiedKey>>>);
 
 impl Serving {
+    pub fn is_loaded(&self) -> bool {
+        lock(&self.0).is_some()
+    }
+
     /// After a failure, the last certificate stays.
     fn set(&self, pair: Result<&Pair, &String>) -> Result<(), String> {
         METRICS.certificate_reads.with_label_values::<&str>(&[]).inc();

@@ -9,7 +9,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::issue::Credentials;
@@ -25,8 +25,7 @@ const RETRY: Duration = Duration::from_secs(2);
 /// How often expiry is checked while nothing changes.
 const PERIOD: Duration = Duration::from_secs(3600);
 
-/// Returns once a certificate is served.
-pub async fn start(context: &Arc<Context>, secret: &str, serving: &Arc<Serving>) {
+pub fn start(context: &Arc<Context>, secret: &str, serving: &Arc<Serving>) {
     let object = |kind, namespace: &str, name: &str| ObjectRef {
         kind,
         namespace: namespace.into(),
@@ -40,9 +39,7 @@ pub async fn start(context: &Arc<Context>, secret: &str, serving: &Arc<Serving>)
         serving: serving.clone(),
         served: None,
     };
-    let (ready, mut is_ready) = watch::channel(false);
-    tokio::spawn(keeper.run(ready));
-    let _ = is_ready.wait_for(|ready| *ready).await;
+    tokio::spawn(keeper.run());
 }
 
 struct Keeper {
@@ -54,7 +51,7 @@ struct Keeper {
 }
 
 impl Keeper {
-    async fn run(mut self, ready: watch::Sender<bool>) {
+    async fn run(mut self) {
         let changed = Arc::new(Notify::new());
         for object in self.configurations.iter().chain([&self.secret]) {
             tokio::spawn(on_change(self.context.kube.clone(), object.clone(), changed.clone()));
@@ -66,7 +63,6 @@ impl Keeper {
             if let Some(error) = failure.as_ref().filter(|error| !error.is_conflict() && failure != last_failure) {
                 tracing::error!(secret = self.secret.name, %error, "cannot keep the webhooks' certificate; trying again");
             }
-            ready.send_replace(self.served.is_some());
             let _ = timeout(if failure.is_some() { RETRY } else { PERIOD }, changed.notified()).await;
             last_failure = failure;
         }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use serde_json::{Value, json};
 
-use super::metadata;
+use super::{drain, metadata};
 use crate::api::ALBTargetControlConfig;
 use crate::diagnostic::Kind;
 use crate::runtime::Context;
@@ -53,7 +53,11 @@ pub async fn add_agent(context: &Context, review: &mut Review) -> Verdict {
     // Read live: upstream's role may get these, but not list or watch them.
     for namespace in [&review.namespace.clone(), &context.namespace] {
         match context.objects.get::<ALBTargetControlConfig>(Kind::TargetControlConfig, namespace, CONFIG).await {
-            Ok(Some(config)) => return inject(json!(config.spec), review),
+            Ok(Some(config)) => {
+                inject(json!(config.spec), review)?;
+                delay_like_the_others(context, review).await;
+                return Ok(());
+            }
             Ok(None) => {}
             Err(error) => review.warn(format!("cannot read the ALBTargetControlConfig {namespace}/{CONFIG}: {error}")),
         }
@@ -63,6 +67,14 @@ pub async fn add_agent(context: &Context, review: &mut Review) -> Verdict {
         context.namespace
     ));
     Ok(())
+}
+
+/// All traffic passes the agent, and under upstream's chart the webhook for gates is not called a second time.
+async fn delay_like_the_others(context: &Context, review: &mut Review) {
+    if context.settings.enable_pod_readiness_gate_inject && drain::applies(review) {
+        let namespace = super::namespace(context, &review.namespace).await;
+        drain::add_delay(&namespace.annotations, review);
+    }
 }
 
 pub fn inject(mut config: Value, review: &mut Review) -> Verdict {

@@ -1,8 +1,11 @@
 //! What new pods are given: readiness gates and a drain delay, QUIC server ids, and the target control agent.
 
 pub mod agent;
+pub mod drain;
 pub mod server_ids;
 pub mod traffic;
+
+use std::time::Duration;
 
 pub use agent::add_agent;
 use serde_json::Value;
@@ -13,6 +16,9 @@ use super::review::{Review, read};
 use crate::cluster::{Meta, Namespace, StringMap};
 use crate::diagnostic::Kind;
 use crate::runtime::Context;
+
+/// Well within a request's deadline, past which the pod would be refused.
+const NAMESPACE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The pod's `labels` or `annotations`.
 fn metadata(review: &Review, field: &str) -> StringMap {
@@ -31,6 +37,8 @@ async fn namespace(context: &Context, name: &str) -> Meta {
     if let Some(meta) = cached {
         return meta;
     }
-    let live = context.objects.get::<Namespace>(Kind::Namespace, "", name).await;
-    live.ok().flatten().map(|namespace| namespace.meta).unwrap_or_default()
+    match tokio::time::timeout(NAMESPACE_PATIENCE, context.objects.get::<Namespace>(Kind::Namespace, "", name)).await {
+        Ok(Ok(Some(namespace))) => namespace.meta,
+        _ => Meta::default(),
+    }
 }

@@ -14,7 +14,7 @@ use super::{containers, metadata};
 use crate::cluster::QUIC_CONTAINERS;
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::{ApiError, Context, Objects, lock};
-use crate::webhook::review::{Review, Verdict, append, items, refusal, text};
+use crate::webhook::review::{Refusal, Review, Verdict, append, items, refusal, text};
 
 const EPOCH_MILLISECONDS: i64 = 1_577_836_800_000;
 const WORKER_BITS: u32 = 17;
@@ -34,12 +34,17 @@ impl ServerIds {
         if review.is_update() || !metadata(review, "annotations").contains_key(QUIC_CONTAINERS) {
             return Ok(());
         }
-        let worker = self.worker.get_or_try_init(|| draw_worker(&context.objects)).await.map_err(|error| {
-            refusal("generateServerID", format!("cannot update the ConfigMap {}/{}: {error}", TRACKER.0, TRACKER.1))
-        })?;
-        let next = || self.next(*worker, jiff::Timestamp::now().as_millisecond());
+        // The ids of a dry run reach no pod, so they need not be unique.
+        let worker = if review.dry_run { 0 } else { self.worker(&context.objects).await? };
+        let next = || self.next(worker, jiff::Timestamp::now().as_millisecond());
         add_variables(&context.settings.quic_environment_variable_name, review, next);
         Ok(())
+    }
+
+    async fn worker(&self, objects: &Objects) -> Result<u64, Refusal> {
+        self.worker.get_or_try_init(|| draw_worker(objects)).await.copied().map_err(|error| {
+            refusal("generateServerID", format!("cannot update the ConfigMap {}/{}: {error}", TRACKER.0, TRACKER.1))
+        })
     }
 
     fn next(&self, worker: u64, unix_milliseconds: i64) -> u64 {

@@ -5,23 +5,20 @@ use std::collections::HashSet;
 use lbc_aws::TargetType;
 use serde_json::json;
 
-use super::{containers, metadata};
-use crate::annotations::{Reader, own};
+use super::{drain, metadata};
 use crate::binding::{Binding, Key, gates};
-use crate::cluster::{Cluster, StringMap};
-use crate::diagnostic::Kind;
+use crate::cluster::Cluster;
 use crate::runtime::Context;
 use crate::webhook::review::{Review, Verdict, items, text};
 
 /// The gates of the ALB Ingress Controller, which nothing sets any more.
 const LEGACY_GATE: &str = "target-health.alb.ingress.k8s.aws";
-const DEFAULT_GRACE_SECONDS: u64 = 30;
 
 pub async fn prepare_for_traffic(context: &Context, review: &mut Review) -> Verdict {
     if context.settings.enable_pod_readiness_gate_inject && !review.is_update() {
         let namespace = super::namespace(context, &review.namespace).await;
         add_gates(&context.caches.read(), review);
-        add_drain_delay(&namespace.annotations, review);
+        drain::add_delay(&namespace.annotations, review);
     }
     Ok(())
 }
@@ -49,27 +46,6 @@ pub fn add_gates(cluster: &Cluster, review: &mut Review) {
     let all = kept.chain(wanted.iter().map(String::as_str)).filter(|gate| seen.insert(*gate));
     let all: Vec<_> = all.map(|gate| json!({"conditionType": gate})).collect();
     review.merge(json!({"spec": {"readinessGates": all}}));
-}
-
-/// The pod's annotation beats its namespace's. Sidecars need no sleep: they are stopped after the containers.
-pub fn add_drain_delay(of_namespace: &StringMap, review: &mut Review) {
-    let of_pod = metadata(review, "annotations");
-    let on_pod = of_pod.contains_key(own::DRAIN_DELAY.name());
-    let reader = Reader::new(review.object_ref(Kind::Pod), if on_pod { &of_pod } else { of_namespace });
-    let seconds = reader.get(own::DRAIN_DELAY).or_default().as_secs_f64().ceil() as u64;
-    let place = if on_pod { "" } else { "the namespace's " };
-    reader.finish().iter().for_each(|diagnostic| review.warn(format!("{place}{diagnostic}")));
-    let mut delayed = false;
-    for container in containers(review, "containers") {
-        if seconds > 0 && container["lifecycle"]["preStop"].is_null() {
-            json_patch::merge(container, &json!({"lifecycle": {"preStop": {"sleep": {"seconds": seconds}}}}));
-            delayed = true;
-        }
-    }
-    if delayed {
-        let grace = review.object["spec"]["terminationGracePeriodSeconds"].as_u64().unwrap_or(DEFAULT_GRACE_SECONDS);
-        review.merge(json!({"spec": {"terminationGracePeriodSeconds": grace.saturating_add(seconds)}}));
-    }
 }
 
 #[cfg(test)]
@@ -110,34 +86,5 @@ mod tests {
             json!([{"conditionType": "example.com/own"}, {"conditionType": "target-health.elbv2.k8s.aws/a"}])
         );
         assert_eq!(gates_of("other"), written);
-    }
-
-    fn delayed(of_pod: Option<&str>) -> Review {
-        let hooked = json!({"lifecycle": {"preStop": {"exec": {}}}});
-        let mut review =
-            Review::of(json!({"spec": {"containers": [{}, hooked], "terminationGracePeriodSeconds": 10}}), Value::Null);
-        review.merge(json!({"metadata": {"annotations": {"aws-lbc/drain-delay": of_pod}}}));
-        let namespace = StringMap::from_iter([("aws-lbc/drain-delay", "20s")]);
-        // The API server may call a webhook twice.
-        add_drain_delay(&namespace, &mut review);
-        add_drain_delay(&namespace, &mut review);
-        assert_eq!(review.object["spec"]["containers"][1], hooked);
-        review
-    }
-
-    #[test]
-    fn the_delay_is_added_to_the_grace_period_once() {
-        for (of_pod, sleep, grace) in [(None, Some(20), 30), (Some("1m"), Some(60), 70), (Some("0s"), None, 10)] {
-            let spec = &delayed(of_pod).object["spec"];
-            assert_eq!(spec["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"].as_u64(), sleep);
-            assert_eq!(spec["terminationGracePeriodSeconds"], grace);
-        }
-    }
-
-    #[test]
-    fn an_unreadable_delay_warns_and_changes_nothing() {
-        let review = delayed(Some("soon"));
-        assert_eq!(review.object["spec"]["containers"][0], json!({}));
-        assert!(review.warnings[0].contains("aws-lbc/drain-delay"), "{review:?}");
     }
 }

@@ -65,6 +65,24 @@ fn a_secret_of_the_previous_release_is_kept_and_served_through_upgrade_and_rollb
 }
 
 #[test]
+fn a_sync_that_cannot_see_the_secret_keeps_the_bundle_that_it_is_given() {
+    let env = Env::without_controller();
+    let release = Release::prepare(&env);
+    release.sync(json!({"webhookTLS": own_certificate(3000)}));
+    let bundle = env.get(SECRET)["data"]["ca.crt"].take();
+    let configurations = || {
+        ["mutating", "validating"].map(|kind| env.get(&format!("{kind}webhookconfiguration/aws-load-balancer-webhook")))
+    };
+    let before = configurations().map(|mut one| one["webhooks"].take());
+    // No controller runs that could put a cleared bundle back.
+    release.sync(json!({"webhookTLS": {"existingCABundle": bundle}}));
+    assert_eq!(configurations().map(|mut one| one["webhooks"].take()), before);
+    let synced = configurations();
+    release.start();
+    assert_eq!(configurations(), synced);
+}
+
+#[test]
 fn doctor_tells_whether_the_api_server_would_trust_the_certificate() {
     let env = Env::without_controller();
     let mut own = own_certificate(3000);

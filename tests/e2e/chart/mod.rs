@@ -2,8 +2,10 @@
 
 mod accelerator;
 mod certificate;
+mod confinement;
 mod life_cycle;
 mod monitoring;
+mod pods;
 mod rendering;
 
 use std::fs;
@@ -33,7 +35,9 @@ fn render(values: &Value) -> Vec<Value> {
 
 fn values_file(folder: &Path, values: &Value) -> PathBuf {
     let file = folder.join("values.json");
-    fs::write(&file, values.to_string()).unwrap();
+    let mut complete = json!({"image": {"repository": "example.com/controller"}});
+    complete.as_object_mut().unwrap().extend(values.as_object().unwrap().clone());
+    fs::write(&file, complete.to_string()).unwrap();
     file
 }
 
@@ -50,22 +54,39 @@ struct Release<'a> {
 
 impl<'a> Release<'a> {
     fn install(env: &'a Env, values: Value) -> Self {
-        env.delete("ingressclass/alb");
-        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        env.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}));
-        let release = Self { env, chart: copy_with_loopback_webhooks(env.dir()), webhook_port: must(free_port()) };
+        let release = Self::prepare(env);
         release.upgrade(values);
         release
     }
 
-    fn upgrade(&self, mut values: Value) {
+    fn prepare(env: &'a Env) -> Self {
+        env.delete("ingressclass/alb");
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        env.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}));
+        Self { env, chart: copy_with_loopback_webhooks(env.dir()), webhook_port: must(free_port()) }
+    }
+
+    fn upgrade(&self, values: Value) {
+        self.install_as(NAME, values);
+    }
+
+    fn install_as(&self, release: &str, values: Value) {
+        self.helm(&["upgrade", "--install", release], values);
+    }
+
+    /// As Argo CD does: renders without seeing the cluster, and applies the result.
+    fn sync(&self, values: Value) {
+        let file = self.env.dir().join("rendered.yaml");
+        fs::write(&file, self.helm(&["template", NAME, "--kube-version=1.30.0"], values)).unwrap();
+        must(self.env.kubectl(&["apply", "-f", file.to_str().unwrap()]).success());
+    }
+
+    fn helm(&self, command: &[&str], mut values: Value) -> String {
         values["clusterName"] = json!(cloud::CLUSTER);
         values["webhookBindPort"] = json!(self.webhook_port);
         let file = values_file(self.env.dir(), &values);
         let (chart, file) = (self.chart.to_str().unwrap(), file.to_str().unwrap());
-        must(
-            self.env.helm(&["upgrade", "--install", NAME, chart, "-n", NAMESPACE, "--skip-crds", "-f", file]).success(),
-        );
+        must(self.env.helm(&[command, &[chart, "-n", NAMESPACE, "--skip-crds", "-f", file]].concat()).success())
     }
 
     /// As a pod would start: the Deployment's arguments and ServiceAccount, and no hint of region or VPC.

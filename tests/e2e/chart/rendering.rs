@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::*;
 
 fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Vec<&'a Value> {
@@ -44,6 +46,8 @@ fn names_and_selectors_are_those_of_an_existing_release() {
         "RoleBinding aws-load-balancer-controller-leader-election-rolebinding",
         "Service aws-load-balancer-webhook-service",
         "ServiceAccount aws-load-balancer-controller",
+        "ValidatingAdmissionPolicy aws-load-balancer-controller-confinement",
+        "ValidatingAdmissionPolicyBinding aws-load-balancer-controller-confinement",
         "ValidatingWebhookConfiguration aws-load-balancer-webhook",
     ];
     assert_eq!(names, expected);
@@ -58,6 +62,7 @@ fn values_of_each_shape_become_flags() {
         "global": {"region": "eu-west-1"},
         "enableShield": false,
         "awsMaxRetries": 3,
+        "dnsDelay": "0s",
         "defaultTags": {"team": "a: b", "cost": 7},
         "externalManagedTags": ["x", "y"],
         "enableAutoModeAPI": true,
@@ -69,6 +74,7 @@ fn values_of_each_shape_become_flags() {
         "--aws-region=eu-west-1",
         "--enable-shield=false",
         "--aws-max-retries=3",
+        "--dns-delay=0s",
         "--default-tags=cost=7,team=a: b",
         "--external-managed-tags=x,y",
         "--feature-gates=AutoModeAPI=true,NLBSecurityGroup=false",
@@ -76,7 +82,9 @@ fn values_of_each_shape_become_flags() {
     ] {
         assert!(arguments.iter().any(|argument| argument == flag), "{flag} is not in {arguments:?}");
     }
-    assert!(!arguments.iter().any(|argument| argument.starts_with("--enable-waf")));
+    for unset in ["--enable-waf", "--handover-timeout"] {
+        assert!(!arguments.iter().any(|argument| argument.starts_with(unset)), "{unset} is in {arguments:?}");
+    }
 }
 
 #[test]
@@ -91,10 +99,16 @@ fn the_chart_sets_only_flags_that_exist() {
 }
 
 #[test]
-fn wrong_types_and_upstreams_image_are_refused() {
+fn wrong_types_misspelt_values_and_a_missing_or_upstreams_image_are_refused() {
     for (values, expected) in [
         (json!({"enableShield": "no"}), "enableShield"),
         (json!({"replicaCount": "two"}), "replicaCount"),
+        (json!({"defaultTargetTyp": "ip"}), "no value defaultTargetTyp. Write defaultTargetType"),
+        (json!({"vpcID": "vpc-1"}), "Write vpcId"),
+        (json!({"regoin": "eu-west-1"}), "Write region"),
+        (json!({"enableWAFv2": false}), "Write enableWafv2"),
+        (json!({"watchNamepsace": "shop"}), "Write watchNamespace"),
+        (json!({"image": {}}), "set image.repository"),
         (json!({"syncPeriod": "10"}), "syncPeriod"),
         (json!({"defaultTargetType": "pod"}), "defaultTargetType"),
         (json!({"env": [{"name": "A", "value": "b"}]}), "env"),
@@ -108,6 +122,25 @@ fn wrong_types_and_upstreams_image_are_refused() {
     ] {
         let output = helm(&["template", NAME], &values);
         assert!(output.stdout.is_empty() && output.stderr.contains(expected), "{values}: {}", output.stderr);
+    }
+}
+
+#[test]
+fn the_spelling_check_knows_every_value_and_passes_those_of_others() {
+    let read = |file: &str| fs::read_to_string(project_file(CHART).join(file)).unwrap();
+    let values = must(parse_manifests(&read("values.yaml"))).remove(0);
+    let template = read("templates/_spelling.tpl");
+    let listed = template.split_once("-}}").unwrap().1.split_once("{{").unwrap().0.split_whitespace();
+    assert_eq!(BTreeSet::from_iter(listed), values.as_object().unwrap().keys().map(String::as_str).collect());
+    let others = json!({"global": {"a": 1}, "enabled": true, "webhookNamespaceSelector": {}, "x-anchors": {}});
+    assert_eq!(render(&others), render(&json!({})));
+}
+
+#[test]
+fn endpoints_stay_readable_for_upstreams_pods_unless_they_use_slices() {
+    for (slices, readable) in [(json!(null), true), (json!(false), true), (json!(true), false)] {
+        let objects = render(&json!({"enableEndpointSlices": slices}));
+        assert_eq!(of_kind(&objects, "ClusterRole")[0].to_string().contains(r#""endpoints""#), readable);
     }
 }
 
@@ -145,14 +178,45 @@ fn a_certificate_from_elsewhere_is_mounted_and_needs_no_rights() {
             (secrets, certificates)
         );
         let deployment = of_kind(&objects, "Deployment")[0];
-        assert_eq!(
-            deployment["spec"]["template"]["spec"]["volumes"][0]["secret"]["secretName"],
-            "aws-load-balancer-tls"
-        );
+        let secret = &deployment["spec"]["template"]["spec"]["volumes"][0]["secret"];
+        assert_eq!(secret, &json!({"secretName": "aws-load-balancer-tls", "optional": true}));
+        assert!(arguments(deployment).concat().contains("--webhook-cert-dir"));
         assert!(!arguments(deployment).concat().contains("--webhook-cert-secret"));
         let roles = json!([of_kind(&objects, "Role"), of_kind(&objects, "ClusterRole")]).to_string();
         assert!(!roles.contains("secrets") && !roles.contains("webhookconfigurations"));
     }
+}
+
+#[test]
+fn roles_of_the_users_own_need_a_certificate_source() {
+    let refused = helm(&["template", NAME], &json!({"rbac": {"create": false}}));
+    assert!(refused.stdout.is_empty() && refused.stderr.contains("Set enableCertManager=true"), "{}", refused.stderr);
+    for (values, flag) in [
+        (json!({"rbac": {"create": false}, "enableCertManager": true}), "--webhook-cert-dir"),
+        (json!({"rbac": {"create": false, "coversCertificate": true}}), "--webhook-cert-secret"),
+    ] {
+        let objects = render(&values);
+        assert!(arguments(of_kind(&objects, "Deployment")[0]).concat().contains(flag));
+        assert!(
+            of_kind(&objects, "ClusterRole").is_empty() && of_kind(&objects, "ValidatingAdmissionPolicy").is_empty()
+        );
+    }
+}
+
+#[test]
+fn every_webhook_keeps_to_the_watched_namespace_and_to_the_users_selectors() {
+    let own = json!({"key": "team", "operator": "Exists"});
+    let mut values = with_every_object();
+    values["watchNamespace"] = "shop".into();
+    values["webhookNamespaceSelectors"] = json!([own]);
+    let objects = render(&values);
+    let watched = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["shop"]});
+    let webhooks: Vec<_> = objects.iter().filter_map(|object| object["webhooks"].as_array()).flatten().collect();
+    assert_eq!(webhooks.len(), 11);
+    for webhook in &webhooks {
+        assert_eq!(webhook["namespaceSelector"]["matchExpressions"][0], watched, "{}", webhook["name"]);
+    }
+    assert_eq!(webhooks[0]["namespaceSelector"]["matchExpressions"], json!([watched, own]));
 }
 
 #[test]

@@ -13,19 +13,12 @@ impl Env {
     pub fn settle(&self) -> Vec<Call> {
         let mut busy_at = Instant::now();
         self.wait("the controller to fall idle", || {
-            if !self.is_idle() {
+            if !is_idle(&self.controller()) {
                 busy_at = Instant::now();
             }
             busy_at.elapsed().min(self.cloud.idle_for()) > Duration::from_millis(400)
         });
         self.cloud.take_calls()
-    }
-
-    fn is_idle(&self) -> bool {
-        let counts_work =
-            |line: &&str| line.starts_with("workqueue_depth") || line.starts_with("controller_runtime_active_workers");
-        let metrics = self.controller().metrics();
-        metrics.is_ok_and(|metrics| metrics.lines().filter(counts_work).all(|line| line.ends_with(" 0")))
     }
 
     /// The names of the account's `LoadBalancers`, `TargetGroups` or `SecurityGroups`.
@@ -44,6 +37,13 @@ impl Env {
     pub fn targets(&self, group: &str) -> Vec<String> {
         serde_json::from_value(self.cloud.snapshot()["TargetGroups"][group]["Targets"].take()).expect("a target group")
     }
+}
+
+/// Whether the controller has nothing queued or running. It may still have timers.
+pub fn is_idle(controller: &Controller) -> bool {
+    let counts_work =
+        |line: &&str| line.starts_with("workqueue_depth") || line.starts_with("controller_runtime_active_workers");
+    controller.metrics().is_ok_and(|metrics| metrics.lines().filter(counts_work).all(|line| line.ends_with(" 0")))
 }
 
 /// A user's binding of the pods behind port 80 of the Service of the same name, with more fields of the spec.

@@ -13,7 +13,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub use account::{binding, writes};
+pub use account::{binding, is_idle, writes};
 pub use lbc_sandbox::cloud::{self, Principal};
 pub use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
 pub use lbc_sandbox::{Controller, Event, Launch, Output, Pod, Tool, block_on};
@@ -160,7 +160,7 @@ impl Env {
 }
 
 fn prompt(launch: Launch) -> Launch {
-    launch.default_flag("--handover-delay", "0s")
+    launch.default_flag("--handover-delay", "0s").default_flag("--dns-delay", "0s")
 }
 
 impl Drop for Env {

@@ -18,8 +18,8 @@ spec:
   loadBalancerSubnetsSelector: {tier: [web]}
   manageBackendSecurityGroupRules: false
   listenerConfigurations:
-    - {protocolPort: 'HTTP:80', sslPolicy: strict, mutualAuthentication: {mode: passthrough}, targetGroupStickiness: true}
-    - {protocolPort: 'HTTPS:8080', mutualAuthentication: {mode: passthrough}}
+    - {protocolPort: 'HTTP:80', sslPolicy: strict, targetGroupStickiness: true}
+    - {protocolPort: 'HTTPS:8080', sslPolicy: strict}
 ---
 apiVersion: gateway.k8s.aws/v1
 kind: TargetGroupConfiguration
@@ -27,12 +27,6 @@ metadata: {name: web}
 spec:
   targetReference: {name: web}
   defaultConfiguration: {nodeSelector: {matchLabels: {pool: web}}}
----
-apiVersion: gateway.k8s.aws/v1
-kind: ListenerRuleConfiguration
-metadata: {name: office}
-spec:
-  conditions: [{field: source-ip, sourceIPConfig: {values: [10.1.0.0/16]}, matchIndexes: [0]}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
@@ -50,5 +44,4 @@ metadata: {name: web, annotations: {aws-lbc/retain: 'true'}}
 spec:
   parentRefs: [{name: main}]
   rules:
-    - filters: [{type: ExtensionRef, extensionRef: {group: gateway.k8s.aws, kind: ListenerRuleConfiguration, name: office}}]
-      backendRefs: [{name: web, port: 80}]
+    - backendRefs: [{name: web, port: 80}]

@@ -54,4 +54,4 @@ spec: {disableSecurityGroup: true}
 apiVersion: gateway.k8s.aws/v1
 kind: LoadBalancerConfiguration
 metadata: {name: without}
-spec: {securityGroups: [sg-own], enableICMP: true}
+spec: {enableICMP: true}

@@ -33,7 +33,6 @@ spec:
   scheme: internet-facing
   loadBalancerSubnets: [{identifier: public-a, eipAllocation: eipalloc-a}]
   disableSecurityGroup: true
-  sourceRanges: [192.0.2.0/24]
   listenerConfigurations:
     - {protocolPort: 'TLS:443', alpnPolicy: HTTP2Preferred, targetGroupStickiness: true}
     - {protocolPort: 'UDP:4433', quicEnabled: true}

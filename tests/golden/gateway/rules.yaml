@@ -59,7 +59,7 @@ spec:
     - matches: [{path: {value: /old}}]
       filters: [{type: RequestRedirect, requestRedirect: {scheme: https, statusCode: 301, path: {replaceFullPath: /new}}}]
     - matches: [{path: {value: /moved}}]
-      filters: [{type: RequestRedirect, requestRedirect: {hostname: new.example, path: {replacePrefixMatch: /here}}}]
+      filters: [{type: RequestRedirect, requestRedirect: {hostname: new.example, path: {replacePrefixMatch: /moved}}}]
     - matches: [{path: {value: /v1}}]
       filters: [{type: URLRewrite, urlRewrite: {hostname: inner.example, path: {replacePrefixMatch: /v2}}}]
       backendRefs: [{name: web, port: 80}]

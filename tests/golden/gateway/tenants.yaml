@@ -1,4 +1,4 @@
-# Routes whose names run together, a parent of another group, and a paused route that is not admitted.
+# Routes whose names run together, and a paused route that is not admitted.
 # flags: --default-target-type=ip
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
@@ -28,7 +28,7 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: c, namespace: a-b}
 spec:
-  parentRefs: [{group: example.com, name: main, namespace: default}]
+  parentRefs: [{name: main, namespace: default}]
   rules:
     - {backendRefs: [{name: web, port: 80}]}
 ---

@@ -23,7 +23,7 @@ kind: Ingress
 metadata:
   name: spelling
   annotations:
-    alb.ingress.kubernetes.io/inbound-cidr: "192.0.2.0/24"
+    alb.ingress.kubernetes.io/succes-codes: "200"
     alb.ingress.kubernetes.io/healthcheck-interval: "10"
     alb.ingress.k8s.io/scheme: internal
     aws-lbc/retian: "true"
@@ -42,13 +42,12 @@ metadata:
   name: idle
   annotations:
     alb.ingress.kubernetes.io/ssl-policy: ELBSecurityPolicy-2016-08
-    alb.ingress.kubernetes.io/auth-type: cognito
     alb.ingress.kubernetes.io/actions.unused: "{}"
     alb.ingress.kubernetes.io/listener-attributes.HTTPS-443: a=b
     alb.ingress.kubernetes.io/frontend-nlb-scheme: internal
     alb.ingress.kubernetes.io/create-acm-cert: "true"
     alb.ingress.kubernetes.io/target-node-labels: a=b
-    alb.ingress.kubernetes.io/conditions.web: '[{"field": "source_ip", "sourceIp": {}}]'
+    alb.ingress.kubernetes.io/conditions.gone: '[{"field": "http-request-method"}]'
 spec:
   tls: [{hosts: [example.com]}]
   rules:

@@ -34,7 +34,6 @@ metadata:
   name: kept
   annotations:
     service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip
-    service.beta.kubernetes.io/aws-load-balancer-security-groups: sg-1
     service.beta.kubernetes.io/aws-load-balancer-name: no_good
 spec:
   type: LoadBalancer

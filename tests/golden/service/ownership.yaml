@@ -22,7 +22,7 @@ metadata:
   name: released
   finalizers: [service.k8s.aws/resources]
 spec:
-  type: LoadBalancer
+  type: NodePort
   selector: {app: released}
   ports:
     - {name: http, port: 80, targetPort: 8080, nodePort: 30080}

@@ -1,5 +1,7 @@
 use std::net::IpAddr;
 
+use aws_sdk_ec2::operation::describe_network_interfaces::builders::DescribeNetworkInterfacesFluentBuilder;
+
 use super::{any_of, filter, in_vpc, sdk};
 use crate::call::{Reply, side_by_side};
 use crate::{Aws, Call, NetworkInterface};
@@ -32,8 +34,13 @@ impl Aws {
         })
     }
 
+    /// Filters pass over the interfaces of EKS-managed nodes unless those are asked for.
+    fn describe_interfaces(&self) -> DescribeNetworkInterfacesFluentBuilder {
+        self.ec2().describe_network_interfaces().include_managed_resources(true)
+    }
+
     fn find_interfaces(&self, filters: Vec<sdk::Filter>) -> Call<'_, Vec<NetworkInterface>> {
-        let request = self.ec2().describe_network_interfaces().set_filters(Some(filters)).max_results(PAGE_SIZE);
+        let request = self.describe_interfaces().set_filters(Some(filters)).max_results(PAGE_SIZE);
         pages!(self, DescribeNetworkInterfaces, request, next_token => set_next_token, network_interfaces, read)
     }
 
@@ -42,9 +49,17 @@ impl Aws {
         let primary = |interface: sdk::NetworkInterface| {
             interface.vpc_id.filter(|_| interface.attachment.is_some_and(|to| to.device_index == Some(0)))
         };
-        let request = self.ec2().describe_network_interfaces().filters(filter("attachment.instance-id", [instance_id]));
+        let request = self.describe_interfaces().filters(filter("attachment.instance-id", [instance_id]));
         pages!(self, DescribeNetworkInterfaces, request, next_token => set_next_token, network_interfaces, primary)
             .read(|ids| ids.into_iter().next())
+    }
+
+    /// The VPCs of the region in which an interface has this address.
+    pub fn vpc_ids_with_address(&self, address: IpAddr) -> Call<'_, Vec<String>> {
+        let name = if address.is_ipv6() { "ipv6-addresses.ipv6-address" } else { "addresses.private-ip-address" };
+        let vpc_id = |interface: sdk::NetworkInterface| interface.vpc_id;
+        let request = self.ec2().describe_network_interfaces().filters(filter(name, [address.to_string()]));
+        pages!(self, DescribeNetworkInterfaces, request, next_token => set_next_token, network_interfaces, vpc_id)
     }
 }
 

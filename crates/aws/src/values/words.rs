@@ -96,7 +96,8 @@ impl BalancerState {
 }
 
 impl TargetState {
+    /// Whether the target has been deregistered. One that is `unhealthy.draining` has not, and may recover.
     pub fn is_draining(self) -> bool {
-        matches!(self, Self::Draining | Self::UnhealthyDraining)
+        self == Self::Draining
     }
 }

@@ -8,7 +8,7 @@ use lbc_aws::{BalancerKind, BalancerSpec, LoadBalancer, Scheme, SubnetMapping, T
 
 use super::agree::{Current, Setting, left_alone};
 use super::balancer::blame;
-use super::{Group, Waits};
+use super::{Group, Waits, access};
 use crate::annotations::{Key, Reading, alb, table};
 use crate::build::subnets::{self, Placement, SubnetChoice};
 use crate::build::{names, security_groups};
@@ -20,7 +20,7 @@ const RESOURCE: &str = "FrontendNlb";
 
 pub fn build(group: &Group, alb: &Balancer, target_groups: &mut Vec<TargetGroup>) -> Result<Option<Balancer>, Waits> {
     let live = group.facts.live.balancers.get(RESOURCE);
-    let setting = Setting::new(alb::ENABLE_FRONTEND_NLB, group.live().map(|_| live.is_some()), false);
+    let setting = Setting::new(alb::ENABLE_FRONTEND_NLB, group.live().map(|_| live.is_some()), false).lasts(|on| *on);
     if !group.agree(&group.members, setting, |member| member.balancer.frontend_nlb)? {
         for entry in table().filter(|entry| entry.pattern.contains("/frontend-nlb-")) {
             let fix = r#"set enable-frontend-nlb: "true", or remove this annotation"#;
@@ -43,8 +43,21 @@ fn balancer(group: &Group, alb: &Balancer, live: Option<&LiveBalancer>) -> Resul
     let (members, existing) = (&group.members, live.map(|live| &live.balancer));
     let default = group.settings.default_load_balancer_scheme;
     let setting = Setting::new(alb::FRONTEND_NLB_SCHEME, existing.map(|nlb| nlb.spec.scheme), default);
-    let setting = setting.protects(|scheme| *scheme == Scheme::Internal);
+    let setting = setting.protects(|scheme| *scheme == Scheme::Internal).lasts(|_| true);
     let scheme = group.agree(members, setting, |member| member.reader.get(alb::FRONTEND_NLB_SCHEME));
+    let is_public = |live: &LiveBalancer| live.balancer.spec.scheme == Scheme::InternetFacing;
+    if matches!(scheme, Ok(Scheme::InternetFacing)) && !group.facts.live.balancers.values().any(is_public) {
+        let is_agreed = access::check_going_public(group, alb::FRONTEND_NLB_SCHEME, |member| {
+            let wants_one = member.balancer.frontend_nlb == Reading::Stated(true);
+            member.reader.get(alb::FRONTEND_NLB_SCHEME).ok().or(wants_one.then_some(default))
+                == Some(Scheme::InternetFacing)
+                || member.balancer.scheme == Reading::Stated(Scheme::InternetFacing)
+        });
+        // Holding those who ask is not enough, since their wish would still count for an NLB that is new.
+        if !is_agreed {
+            return Err(Waits);
+        }
+    }
     let key = alb::FRONTEND_NLB_ATTRIBUTES;
     let attributes = group.agree_by_key(
         members,
@@ -113,13 +126,26 @@ fn asked_by<T>(key: Key<T>) -> impl Fn(&Member) -> bool {
 
 fn groups(group: &Group, alb: &Balancer, live: Option<&LoadBalancer>) -> Result<Vec<SecurityGroupRef>, Waits> {
     let key = alb::FRONTEND_NLB_SECURITY_GROUPS;
-    let ids = match list(group, key, live.is_some())? {
-        Listed::Unstated => return Ok(alb.security_groups.clone()),
-        Listed::Kept => live.map(|live| live.security_groups.clone()).unwrap_or_default(),
-        Listed::Items(names) => security_groups::resolve(&names, live, group.facts)
-            .map_err(|fault| blame(group, key, fault, asked_by(key)))?,
+    let read = |member: &Member| {
+        member.reader.get(key).filter(|names| !names.is_empty()).and_then(|names| {
+            let ids = security_groups::resolve(&names, live, group.facts).map_err(|fault| member.blame(key, fault));
+            ids.map_or(Reading::Unreadable, |ids| Reading::Stated(Listed::Items(ids)))
+        })
     };
-    Ok(ids.into_iter().map(SecurityGroupRef::Id).collect())
+    let of_alb = group.live().map(|alb| BTreeSet::from_iter(&alb.balancer.security_groups));
+    let current = live.map(|nlb| match of_alb == Some(BTreeSet::from_iter(&nlb.security_groups)) {
+        true => Listed::Unstated,
+        false => Listed::Items(nlb.security_groups.clone()),
+    });
+    let is_own = |groups: &Listed| matches!(groups, Listed::Items(_));
+    match group.agree(
+        &group.members,
+        Setting::new(key, current, Listed::Unstated).protects(is_own).lasts(is_own),
+        read,
+    )? {
+        Listed::Items(ids) => Ok(ids.into_iter().map(SecurityGroupRef::Id).collect()),
+        Listed::Unstated | Listed::Kept => Ok(alb.security_groups.clone()),
+    }
 }
 
 fn subnet_mappings(

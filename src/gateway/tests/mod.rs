@@ -1,3 +1,5 @@
+mod closed;
+
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -9,10 +11,11 @@ use serde_json::{Value, json};
 use super::backends::weighted;
 use super::*;
 use crate::build::offline::Offline;
-use crate::facts::Live;
+use crate::diagnostic::Kind;
+use crate::facts::{Live, Unavailable};
 use crate::front;
 use crate::golden::FrontEnd;
-use crate::model::{Balancer, GroupRef, Stack};
+use crate::model::{Balancer, GroupRef, Shared, Stack};
 use crate::plan::{Address, Outcome};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -72,7 +75,7 @@ fn remarks(stacks: &[Stack], cluster: &Cluster, _: &Settings) -> String {
 
 #[test]
 fn golden_cases() {
-    FrontEnd { folder: "gateway", rosters: front::rosters, build: front::build, remarks }.assert_cases();
+    FrontEnd { folder: "gateway", rosters: front::rosters, remarks }.assert_cases();
 }
 
 const BASE: &str = "
@@ -123,6 +126,44 @@ fn only_our_own_entries_of_a_routes_status_change() {
         _ => None,
     });
     assert_eq!(pruned.unwrap()["parents"], json!([theirs, status["parents"][1]]));
+}
+
+#[test]
+fn a_failed_lookup_changes_no_condition() {
+    let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&[]));
+    let rules = json!([{"backendRefs": [{"kind": "TargetGroupName", "name": "legacy"}]}]);
+    let spec = json!({"parentRefs": [{"name": "main"}], "rules": rules});
+    cluster.insert(route("web", spec.clone(), Value::Null)).unwrap();
+    let stack = built(&cluster, &settings).remove(0);
+    for write in statuses(&stack, &success(&stack), &cluster, NOW) {
+        let manifest = match write.object.kind {
+            Kind::Gateway => {
+                let spec = &cluster.gateways.get("default", "main").unwrap().spec;
+                let (version, kind, _) = Kind::Gateway.api();
+                json!({"apiVersion": version, "kind": kind, "metadata": {"name": "main"}, "spec": spec, "status": write.status})
+            }
+            _ => route("web", spec.clone(), write.status),
+        };
+        cluster.insert(manifest).unwrap();
+    }
+
+    let roster = front::rosters(&cluster, &settings).remove(0);
+    let throttled = |_: &_| Err(Unavailable { cause: "throttled".into(), fix: "wait".into() });
+    let mut facts = Facts::new(Offline::VPC_ID, Live::default());
+    let stack = facts.settle(throttled, |facts| build(&roster, &cluster, &settings, facts));
+    assert_eq!(stack.held.len(), 2, "{:?}", stack.diagnostics);
+    assert_eq!(statuses(&stack, &Outcome::default(), &cluster, NOW), []);
+}
+
+#[test]
+fn a_refused_restriction_holds_the_routes_that_it_guards_and_a_refused_tag_none() {
+    let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&["--default-tags=team=shop"]));
+    let spec = json!({"parentRefs": [{"name": "main"}], "rules": [{"backendRefs": [{"name": "web", "port": 80}]}]});
+    cluster.insert(route("web", spec, Value::Null)).unwrap();
+    let stack = built(&cluster, &settings).remove(0);
+    let kinds = |setting| BTreeSet::from_iter(stack.authors.of([setting]).iter().map(|author| author.kind));
+    assert_eq!(kinds(Shared::Access), [Kind::Gateway, Kind::HttpRoute].into());
+    assert_eq!(kinds(Shared::Tag("team".into())), [Kind::Gateway].into());
 }
 
 #[test]
@@ -180,7 +221,7 @@ proptest! {
         let (mut cluster, settings) = (Cluster::from_yaml(BASE), Settings::for_tests(&[]));
         let mut spec = json!({"parentRefs": [{"name": "main"}], "hostnames": ["a.example"], "rules": [{
             "matches": [{"path": {"type": "PathPrefix", "value": "/a"}, "headers": [{"name": "a", "value": "b"}], "method": "GET"}],
-            "filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "path": {"replacePrefixMatch": "/b"}}}],
+            "filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "path": {"replacePrefixMatch": "/a"}}}],
             "backendRefs": [{"kind": "Service", "name": "web", "port": 80}],
         }]});
         let good = cluster.insert(route("good", spec.clone(), Value::Null)).unwrap().unwrap();

@@ -5,30 +5,37 @@
 //! - `# flags: --a=b --c` gives the controller's flags;
 //! - `# certificate: ID NAME…` puts a certificate into the stand-in account;
 //! - `# absent: NAME…` takes security groups, trust stores and the like out of it;
+//! - `# inbound: GROUP CIDR…` lets those sources into a security group, on every port;
 //! - `# then: what happens` starts a further step, whose manifests are applied once the earlier ones are deployed.
+//!   If that begins with "at a takeover", the controller remembers nothing of them.
+
+mod closed;
+mod deployed;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use lbc_aws::{BalancerState, Certificate, Listener, ListenerSpec, LoadBalancer, Secret};
+pub use deployed::deployed;
+use deployed::{attached, bindings, forget, redeployed};
+use lbc_aws::{Certificate, Permission, Secret, Source};
 use serde_json::Value;
 
 use crate::annotations::{Entry, Scope};
 use crate::build::offline::{self, Offline};
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
-use crate::facts::{Facts, Live, LiveBalancer};
+use crate::facts::Live;
+use crate::front;
 use crate::generated::assert_current;
-use crate::model::{self, Roster, SecurityGroupRef, Stack, StackId};
+use crate::model::{Roster, Stack, StackId, render};
 use crate::settings::Settings;
 
 pub struct FrontEnd {
     /// Under `tests/golden/`.
     pub folder: &'static str,
     pub rosters: fn(&Cluster, &Settings) -> Vec<Roster>,
-    pub build: fn(&Roster, &Cluster, &Settings, &Facts) -> Stack,
     /// Whatever else the cases should show, as whole lines.
     pub remarks: fn(&[Stack], &Cluster, &Settings) -> String,
 }
@@ -57,13 +64,26 @@ impl FrontEnd {
     fn outcome(&self, case: &Case) -> String {
         let mut text = String::new();
         let mut live = BTreeMap::<StackId, Live>::new();
-        for (title, cluster, account) in case.scenes() {
+        let mut generated = BTreeMap::<StackId, Vec<Value>>::new();
+        let mut attachments = BTreeMap::new();
+        for (title, mut cluster, mut account) in case.scenes() {
             text.extend(title.map(|title| format!("\n# then:{title}\n")));
+            if title.is_some_and(|title| title.starts_with(" at a takeover")) {
+                live.values_mut().for_each(forget);
+            }
+            account.attached.clone_from(&attachments);
+            for binding in generated.values().flatten() {
+                cluster.insert(binding.clone()).unwrap();
+            }
             let mut stacks = Vec::new();
             for roster in (self.rosters)(&cluster, &case.settings) {
                 let before = live.get(&roster.id).cloned().unwrap_or_default();
-                let stack = account.build(before, |facts| (self.build)(&roster, &cluster, &case.settings, facts));
+                let stack =
+                    account.build(before.clone(), |facts| front::build(&roster, &cluster, &case.settings, facts));
                 write!(text, "{stack}").unwrap();
+                for route in before.routes.iter().filter(|route| stack.revoked.contains(&route.arn)) {
+                    writeln!(text, "  revoked on port {}: {}", route.port, render::rule(&route.spec)).unwrap();
+                }
                 for one in &roster.departures {
                     let marks = format!(
                         "retain {}, paused {}, protection {:?}",
@@ -73,7 +93,9 @@ impl FrontEnd {
                 }
                 text += &diagnostics(&stack.diagnostics);
                 if !stack.balancers.is_empty() {
-                    live.insert(roster.id, deployed(&stack));
+                    generated.entry(roster.id.clone()).or_default().extend(bindings(&stack));
+                    attachments.extend(attached(&stack));
+                    live.insert(roster.id, redeployed(&stack, before));
                 }
                 stacks.push(stack);
             }
@@ -118,6 +140,16 @@ impl Case {
         let mut account = Offline::default();
         account.certificates = directives("# certificate:").map(certificate).collect();
         account.absent = words("# absent:").map(String::from).collect();
+        for line in directives("# inbound:") {
+            let (group, cidrs) = line.trim().split_once(' ').unwrap();
+            let permission = |cidr: &str| Permission {
+                protocol: "-1".into(),
+                from_port: -1,
+                to_port: -1,
+                source: Source::cidr(cidr.parse().unwrap()),
+            };
+            account.inbound.insert(group.into(), cidrs.split_whitespace().map(permission).collect());
+        }
         let step = |(index, text): (usize, &str)| {
             let (title, yaml) = if index == 0 {
                 (None, text)
@@ -162,45 +194,4 @@ impl Case {
         }
         (bare.steps != self.steps).then_some(bare)
     }
-}
-
-/// What AWS would hold once the stack is deployed.
-pub fn deployed(stack: &Stack) -> Live {
-    Live {
-        balancers: stack.balancers.iter().map(|one| (one.resource.clone(), deployed_balancer(one))).collect(),
-        managed_group_id: stack.security_group.as_ref().map(|_| "sg-managed".into()),
-        managed_group_inbound: stack.security_group.iter().flat_map(|group| group.inbound.clone()).collect(),
-        shared_group_id: stack.uses_shared_group().then(|| "sg-shared".into()),
-    }
-}
-
-fn deployed_balancer(model: &model::Balancer) -> LiveBalancer {
-    let group_id = |group: &SecurityGroupRef| match group {
-        SecurityGroupRef::Managed => "sg-managed".into(),
-        SecurityGroupRef::Shared => "sg-shared".into(),
-        SecurityGroupRef::Id(id) => id.clone(),
-    };
-    let listener = |one: &model::Listener| Listener {
-        arn: one.resource.clone(),
-        spec: ListenerSpec {
-            port: one.spec.port,
-            protocol: one.spec.protocol,
-            default_actions: one.spec.default_actions.rename_groups(|group| Some(group.to_string())).unwrap(),
-            default_certificate: one.certificates.first().map(|certificate| certificate.arn.clone()),
-            ssl_policy: one.spec.ssl_policy.clone(),
-            alpn: one.spec.alpn,
-            mutual_tls: one.spec.mutual_tls.clone(),
-        },
-    };
-    let balancer = LoadBalancer {
-        arn: model.spec.name.clone(),
-        dns_name: format!("{}.elb.example", model.spec.name),
-        vpc_id: Offline::VPC_ID.into(),
-        state: BalancerState::Active,
-        spec: model.spec.clone(),
-        zones: Vec::new(),
-        security_groups: model.security_groups.iter().map(group_id).collect(),
-        private_link_rules: model.private_link_rules,
-    };
-    LiveBalancer { balancer, tags: model.tags.clone(), listeners: model.listeners.iter().map(listener).collect() }
 }

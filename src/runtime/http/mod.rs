@@ -1,8 +1,10 @@
 //! The small HTTP/1.1 server under the probes, the metrics and the webhooks.
 
+mod shares;
+
 use std::convert::Infallible;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,9 +12,9 @@ use futures::future::BoxFuture;
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioIo, TokioTimer};
+pub use shares::{Share, Shares};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
@@ -20,10 +22,10 @@ use tokio_rustls::TlsAcceptor;
 pub const STALL: Duration = Duration::from_secs(5);
 /// Longer than Go's clients keep an idle connection, so that it is never us who close one as a request sets out.
 const IDLE: Duration = Duration::from_secs(100);
-const CONNECTIONS: usize = 512;
-const HEADER_BYTES: usize = 64 * 1024;
+const HEADER_BYTES: usize = 16 * 1024;
 
-pub type Handler = Arc<dyn Fn(Request<Incoming>) -> BoxFuture<'static, Response<String>> + Send + Sync>;
+/// Takes a request and the address that it came from.
+pub type Handler = Arc<dyn Fn(Request<Incoming>, IpAddr) -> BoxFuture<'static, Response<String>> + Send + Sync>;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -39,40 +41,56 @@ pub async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener, Stri
     listener.map_err(|error| format!("cannot listen on {address}: {error}. Choose another with {flag}"))
 }
 
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, handler: Handler) {
-    let places = Arc::new(Semaphore::new(CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
-        let socket = match listener.accept().await {
-            Ok((socket, _)) => socket,
+/// A connection beyond `connections` closes another, as [`Shares`] chooses.
+pub async fn serve(listener: TcpListener, connections: usize, tls: Option<TlsAcceptor>, handler: Handler) {
+    let places = Shares::new(connections);
+    loop {
+        let (socket, peer) = match listener.accept().await {
+            Ok((socket, address)) => (socket, address.ip()),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 sleep(Duration::from_millis(100)).await;
                 continue;
             }
         };
-        let _ = socket.set_nodelay(true);
+        let place = places.claim(peer, 1);
         let (tls, handler) = (tls.clone(), handler.clone());
         tokio::spawn(async move {
-            match tls {
-                None => converse(Box::new(socket), handler).await,
-                Some(tls) => match timeout(STALL, tls.accept(socket)).await {
-                    Ok(Ok(stream)) => converse(Box::new(stream), handler).await,
-                    Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                        tracing::warn!(%error, "TLS handshake failed");
-                    }
-                    _ => {}
-                },
+            let conversation = async {
+                if let Some(stream) = open(socket, tls).await {
+                    converse(stream, peer, &place, handler).await;
+                }
+            };
+            tokio::select! {
+                () = conversation => {}
+                () = place.revoked() => tracing::debug!(%peer, "closed a connection to make room for another"),
             }
-            drop(place);
         });
+        // In a burst, each connection gets a turn before later ones can displace it.
+        tokio::task::yield_now().await;
     }
 }
 
-async fn converse(stream: Box<dyn Stream>, handler: Handler) {
+async fn open(socket: TcpStream, tls: Option<TlsAcceptor>) -> Option<Box<dyn Stream>> {
+    let _ = socket.set_nodelay(true);
+    let Some(tls) = tls else { return Some(Box::new(socket)) };
+    match timeout(STALL, tls.accept(socket)).await.ok()? {
+        Ok(stream) => Some(Box::new(stream)),
+        Err(error) => {
+            if error.kind() == io::ErrorKind::InvalidData {
+                tracing::warn!(%error, "TLS handshake failed");
+            }
+            None
+        }
+    }
+}
+
+async fn converse(stream: Box<dyn Stream>, peer: IpAddr, place: &Share, handler: Handler) {
     let asked = tokio::sync::Notify::new();
     let service = hyper::service::service_fn(|request| {
         asked.notify_one();
-        let reply = handler(request);
+        place.mark_used();
+        let reply = handler(request, peer);
         async move { Ok::<_, Infallible>(reply.await) }
     });
     let mut server = hyper::server::conn::http1::Builder::new();

@@ -1,19 +1,21 @@
 //! What all bindings share of EC2: a picture of interfaces and security groups, and the pool of their needs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use lbc_aws::{Aws, Error, ErrorKind, InboundRule, Permission, SecurityGroup, Source};
+use lbc_aws::{Aws, Error, SecurityGroup, Source};
 
 use super::survey::{self, Findings};
 use crate::binding::{
-    Binding, Endpoints, Groups, Host, Interfaces, Location, Need, Needs, Pool, Preference, RULE_DESCRIPTION,
-    RuleChange, covers,
+    Binding, Endpoints, Groups, Host, Interfaces, Key, Location, Need, Needs, Pool, Preference, RuleChange, covers,
 };
-use crate::runtime::{Caches, Context, lock};
+use crate::runtime::{ApiError, Context, lock};
 
-/// How long "no such interface" is believed, so that many bindings on one odd node share one search.
+mod neighbours;
+mod writes;
+
+/// How long "no such interface" or "no such tag" is believed, so that many bindings on one odd node share one search.
 const ABSENCE_LASTS: Duration = Duration::from_secs(10);
 /// How long one turn at EC2 may keep other passes waiting. Their workers have targets to look after.
 const TURN_PATIENCE: Duration = Duration::from_secs(1);
@@ -24,12 +26,13 @@ pub enum Setback {
     Busy,
     #[error(transparent)]
     Failed(#[from] Error),
+    #[error("cannot list the bindings of other namespaces: {0}")]
+    Unlisted(ApiError),
 }
 
 pub struct Network {
     aws: Aws,
-    vpc_id: String,
-    caches: Caches,
+    context: Arc<Context>,
     preference: Preference,
     /// Targets that an earlier process deregistered may be draining until then.
     pub cautious_until: Instant,
@@ -40,9 +43,14 @@ pub struct Network {
 
 pub struct State {
     pub pool: Pool,
+    /// Bindings that do not decode, and whose sources are not known yet. No rule is revoked meanwhile.
+    pub unread: BTreeSet<Key>,
+    /// Bindings with an edit that no earlier process has carried out. Any source that nobody lists may be an old one of theirs.
+    edited: BTreeSet<Key>,
     interfaces: Interfaces,
     searched_at: Instant,
     groups: Groups,
+    groups_read_at: Instant,
     /// Whether the groups with the cluster's tag have been read.
     surveyed: bool,
     /// The groups whose rules are kept in line: the cluster's by their tag, and those chosen for a target.
@@ -60,8 +68,25 @@ impl State {
         rules.iter().any(|rule| covers(&rule.permission, &need.permission))
     }
 
+    /// The sources whose rules can be brought in line.
     pub fn all_sources(&self) -> BTreeSet<Source> {
-        self.pool.sources(self.tended.iter().filter_map(|id| self.groups.get(id)))
+        let mut sources = self.pool.sources(self.tended.iter().filter_map(|id| self.groups.get(id)));
+        sources.retain(|source| self.edited.is_empty() || self.pool.is_needed(source));
+        sources
+    }
+
+    /// Ends a binding's rules from the sources that it no longer lists. Returns the sources that may be affected.
+    pub fn restrict(&mut self, key: &Key, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
+        let mut affected = self.pool.restrict(key, listed);
+        if self.edited.remove(key) {
+            affected.extend(self.all_sources().into_iter().filter(|source| !self.pool.is_needed(source)));
+        }
+        affected
+    }
+
+    pub fn release(&mut self, key: &Key) -> BTreeSet<Source> {
+        self.unread.remove(key);
+        self.restrict(key, &BTreeSet::new())
     }
 
     /// Whether the group has a rule from `sources` that no binding needs.
@@ -71,7 +96,8 @@ impl State {
 
     fn changes(&self, sources: &BTreeSet<Source>, cautious: bool) -> Vec<(String, RuleChange)> {
         let groups = self.tended.iter().filter_map(|id| self.groups.get(id));
-        let changes = groups.map(|group| (group.id.clone(), self.pool.change(group, sources, cautious)));
+        let changes = groups
+            .map(|group| (group.id.clone(), self.pool.change(group, sources, cautious || !self.unread.is_empty())));
         changes.filter(|(_, change)| !change.is_empty()).collect()
     }
 
@@ -101,16 +127,20 @@ impl State {
             self.groups.insert(group.id.clone(), group);
         }
         self.surveyed = true;
+        self.groups_read_at = Instant::now();
     }
 }
 
 impl Network {
-    pub fn new(context: &Context, aws: Aws) -> Self {
+    pub fn new(context: Arc<Context>, aws: Aws) -> Self {
         let state = State {
-            pool: Pool::new(!context.settings.disable_restricted_sg_rules),
+            pool: Pool::new(&context.settings),
+            unread: BTreeSet::new(),
+            edited: BTreeSet::new(),
             interfaces: Interfaces::default(),
             searched_at: Instant::now(),
             groups: Groups::new(),
+            groups_read_at: Instant::now(),
             surveyed: false,
             tended: BTreeSet::new(),
             stale: BTreeSet::new(),
@@ -119,12 +149,11 @@ impl Network {
         };
         Self {
             aws,
-            vpc_id: context.vpc_id.clone(),
-            caches: context.caches.clone(),
             preference: Preference::new(&context.settings),
             cautious_until: Instant::now() + context.settings.handover_delay,
             state: Mutex::new(state),
             turn: tokio::sync::Mutex::new(()),
+            context,
         }
     }
 
@@ -133,7 +162,12 @@ impl Network {
     }
 
     pub fn inherit(&self, binding: &Binding) {
-        self.state().pool.inherit(&binding.key(), binding.sources());
+        let mut state = self.state();
+        state.pool.inherit(&binding.key(), binding.sources());
+        state.pool.recognize(binding.numbered_permissions());
+        if binding.status.observed_generation.is_some() && !binding.is_observed() {
+            state.edited.insert(binding.key());
+        }
     }
 
     pub fn forget_instance(&self, id: &str) {
@@ -146,9 +180,17 @@ impl Network {
             return Ok(Needs::default());
         }
         self.learn(&hosts).await?;
-        let mut state = self.state();
-        let needs = Needs::of(binding, endpoints, &state.interfaces, &state.groups, &self.preference);
-        state.tended.extend(needs.rules.iter().map(|need| need.group.clone()));
+        let work_out =
+            |state: &State| Needs::of(binding, endpoints, &state.interfaces, &state.groups, &self.preference);
+        let mut needs = work_out(&self.state());
+        // Somebody may have added the tag that the warning asks for.
+        if !needs.untagged.is_empty() && self.state().groups_read_at.elapsed() > ABSENCE_LASTS {
+            let _turn = self.take_turn().await?;
+            self.state().stale.extend(needs.untagged);
+            self.read_groups().await?;
+            needs = work_out(&self.state());
+        }
+        self.state().tended.extend(needs.rules.iter().map(|need| need.group.clone()));
         Ok(needs)
     }
 
@@ -158,13 +200,13 @@ impl Network {
         self.learn(&hosts).await?;
         let state = &mut *self.state();
         let choices =
-            state.interfaces.primaries().filter_map(|i| self.preference.choose(&i.security_groups, &state.groups));
-        state.tended.extend(choices.map(|choice| choice.group));
+            state.interfaces.primaries().map(|one| self.preference.choose(&one.security_groups, &state.groups));
+        state.tended.extend(choices.filter_map(|choice| choice.group));
         Ok(())
     }
 
     fn instances(&self) -> Vec<String> {
-        self.caches.read().nodes.iter().filter_map(|node| node.instance_id()).map(Into::into).collect()
+        self.context.caches.read().nodes.iter().filter_map(|node| node.instance_id()).map(Into::into).collect()
     }
 
     async fn take_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>, Setback> {
@@ -190,7 +232,7 @@ impl Network {
         if !unknown.is_empty() {
             let mut along = self.instances();
             along.retain(|id| !self.state().interfaces.knows_instance(id));
-            let findings = Findings::read(&self.aws, &self.vpc_id, unknown, along).await?;
+            let findings = Findings::read(&self.aws, &self.context.vpc_id, unknown, along).await?;
             let state = &mut *self.state();
             state.stale.extend(findings.group_ids().into_iter().filter(|id| !state.groups.contains_key(id)));
             findings.teach(&mut state.interfaces);
@@ -206,24 +248,27 @@ impl Network {
         };
         let found = match surveyed {
             true => self.aws.security_groups_by_id(&Vec::from_iter(asked.iter().cloned())).await?,
-            false => survey::groups(&self.aws, &self.vpc_id, &self.preference.cluster_tag, &asked).await?,
+            false => survey::groups(&self.aws, &self.context.vpc_id, &self.preference.cluster_tag, &asked).await?,
         };
-        self.state().learn_groups(&asked, found, &self.preference.cluster_tag);
+        if !surveyed || !asked.is_empty() {
+            self.state().learn_groups(&asked, found, &self.preference.cluster_tag);
+        }
         Ok(())
     }
 
     /// Replaces the picture with a new one of `hosts`, without making any pass wait.
     pub async fn refresh(&self, aws: &Aws, hosts: Vec<Host>) -> Result<(), Error> {
-        let findings = Findings::read(aws, &self.vpc_id, hosts, self.instances()).await?;
+        let findings = Findings::read(aws, &self.context.vpc_id, hosts, self.instances()).await?;
         let (rounds, asked) = {
             let state = self.state();
             (state.rounds, &findings.group_ids() | &state.tended)
         };
-        let found = survey::groups(aws, &self.vpc_id, &self.preference.cluster_tag, &asked).await?;
+        let found = survey::groups(aws, &self.context.vpc_id, &self.preference.cluster_tag, &asked).await?;
         let _turn = self.turn.lock().await;
         {
-            let mut state = self.state();
+            let state = &mut *self.state();
             state.turn_began = Instant::now();
+            state.pool.prune(state.groups.values().chain(&found));
             if state.rounds == rounds {
                 state.learn_groups(&asked, found, &self.preference.cluster_tag);
             } else {
@@ -242,6 +287,9 @@ impl Network {
         sources: &BTreeSet<Source>,
         final_word: bool,
     ) -> Result<BTreeMap<String, Error>, Setback> {
+        if final_word && !self.state().unread.is_empty() {
+            return Err(Setback::Busy);
+        }
         let cautious = !final_word && Instant::now() < self.cautious_until;
         let settled =
             |state: &State| state.surveyed && state.stale.is_empty() && state.changes(sources, cautious).is_empty();
@@ -251,13 +299,19 @@ impl Network {
         }
         let _turn = self.take_turn().await?;
         self.read_groups().await?;
-        let changes = {
+        let mut changes = self.state().changes(sources, cautious);
+        let revokes = changes.iter().any(|(_, change)| change.revokes());
+        let elsewhere = if revokes { self.needs_elsewhere().await } else { Ok(Vec::new()) };
+        {
             let mut state = self.state();
-            let changes = state.changes(sources, cautious);
+            match &elsewhere {
+                Ok(needs) => changes.iter_mut().for_each(|(group, change)| change.spare(needs, &state.groups[&*group])),
+                Err(_) => changes.iter_mut().for_each(|(_, change)| change.only_grant()),
+            }
+            changes.retain(|(_, change)| !change.is_empty());
             state.stale.extend(changes.iter().map(|(group, _)| group.clone()));
             state.rounds += u64::from(!changes.is_empty());
-            changes
-        };
+        }
         for (group, change) in changes {
             if let Err(error) = self.apply(&group, change).await {
                 errors.insert(group, error);
@@ -265,67 +319,6 @@ impl Network {
                 self.state().stale.remove(&group);
             }
         }
-        Ok(errors)
-    }
-
-    async fn apply(&self, group: &str, change: RuleChange) -> Result<(), Error> {
-        let RuleChange { grant, replaced, unneeded } = change;
-        let Err(error) = self.grant(group, &grant).await else {
-            return self.revoke(group, &[replaced, unneeded].concat()).await;
-        };
-        self.revoke(group, &unneeded).await?;
-        if !error.is(ErrorKind::Quota) {
-            return self.grant_by_source(group, &grant, error).await;
-        }
-        if !unneeded.is_empty() && self.grant(group, &grant).await.is_ok() {
-            return self.revoke(group, &replaced).await;
-        }
-        // A full group has no room for a range beside the one that it replaces. The gap is risked only where the
-        // new rules are sure to fit.
-        if replaced.len() < grant.len() {
-            return Err(error);
-        }
-        self.revoke(group, &replaced).await?;
-        let granted = self.grant(group, &grant).await;
-        if granted.is_err() {
-            self.grant(group, &replaced).await?;
-        }
-        granted
-    }
-
-    /// AWS refuses a whole call for one source that it does not know.
-    async fn grant_by_source(&self, group: &str, grant: &[Permission], error: Error) -> Result<(), Error> {
-        let batches: Vec<_> = grant.chunk_by(|a, b| a.source == b.source).collect();
-        if batches.len() > 1 && (error.is(ErrorKind::NotFound) || error.is(ErrorKind::Invalid)) {
-            for batch in batches {
-                // Those that fail again are what `error` is about.
-                let _ = self.grant(group, batch).await;
-            }
-        }
-        Err(error)
-    }
-
-    async fn grant(&self, group: &str, permissions: &[Permission]) -> Result<(), Error> {
-        let rule = |permission: &Permission| InboundRule {
-            permission: permission.clone(),
-            description: RULE_DESCRIPTION.into(),
-        };
-        let rules: Vec<_> = permissions.iter().map(rule).collect();
-        if !rules.is_empty() {
-            self.aws.authorize(group, &rules).await?;
-            tracing::info!(group, rules = crate::binding::some_of(permissions), "authorized traffic to targets");
-            self.state().groups.entry(group.into()).and_modify(|group| group.inbound.extend(rules));
-        }
-        Ok(())
-    }
-
-    async fn revoke(&self, group: &str, permissions: &[Permission]) -> Result<(), Error> {
-        if !permissions.is_empty() {
-            self.aws.revoke(group, permissions).await?;
-            tracing::info!(group, rules = crate::binding::some_of(permissions), "revoked traffic to targets");
-            let stays = |rule: &InboundRule| !permissions.contains(&rule.permission);
-            self.state().groups.entry(group.into()).and_modify(|group| group.inbound.retain(stays));
-        }
-        Ok(())
+        elsewhere.map(|_| errors).map_err(Setback::Unlisted)
     }
 }

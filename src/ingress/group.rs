@@ -1,0 +1,95 @@
+//! Which group an Ingress names, and whether it may join it.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::class::{Class, selects};
+use crate::annotations::{alb, quote};
+use crate::cluster::{Cluster, Ingress, Object};
+use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::model::{StackId, StackKind};
+use crate::settings::Settings;
+
+/// The stack that its class or its annotation names, or else its own.
+pub fn group(ingress: &Ingress, class: &Class, cluster: &Cluster, settings: &Settings) -> Result<StackId, Diagnostic> {
+    let of_class = class.params.group.as_ref().map(|group| group.name.as_str());
+    let Some(name) = of_class.or(ingress.meta.annotations.get(alb::GROUP_NAME.name())) else {
+        return Ok(own_stack(ingress));
+    };
+    if !is_group_name(name.trim()) {
+        let (field, whose) = match of_class {
+            Some(_) => (Field::Path("spec.ingressClassName".into()), "the class's group name "),
+            None => (alb::GROUP_NAME.field(), ""),
+        };
+        let message = format!("{whose}{} is not a valid group name", quote(name));
+        let fix = "use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at both ends";
+        return Err(Diagnostic::new(Code::InvalidValue, &ingress.object_ref(), field, message, fix));
+    }
+    let id = StackId::of_group(name.trim());
+    match of_class {
+        Some(_) => Ok(id),
+        None => admit_by_annotation(ingress, &id, cluster, settings).map(|()| id),
+    }
+}
+
+fn admit_by_annotation(
+    ingress: &Ingress,
+    id: &StackId,
+    cluster: &Cluster,
+    settings: &Settings,
+) -> Result<(), Diagnostic> {
+    let refuse = |message: String, fix: &str| {
+        Err(Diagnostic::new(Code::NotAdmitted, &ingress.object_ref(), alb::GROUP_NAME.field(), message, fix))
+    };
+    if let Some(params) = excluded_by(ingress, id, cluster) {
+        let message = format!(
+            "the group {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
+            id.name
+        );
+        return refuse(message, "label the namespace to match, or name another group");
+    }
+    // The flag forbids new uses, and leaves those who are in a group where they are.
+    let has_joined = ingress.meta.has_finalizer(&id.finalizer()) && !ingress.status.load_balancer.ingress.is_empty();
+    if settings.disable_ingress_group_name_annotation && !has_joined {
+        let message = "--disable-ingress-group-name-annotation forbids joining a group this way".into();
+        return refuse(message, "remove the annotation, and name a class whose IngressClassParams have the group");
+    }
+    Ok(())
+}
+
+/// The name of IngressClassParams that keep the Ingress's namespace out of a group, if none let it in.
+pub fn excluded_by<'a>(ingress: &Ingress, id: &'a StackId, cluster: &'a Cluster) -> Option<&'a str> {
+    let is_admitted = guards(&id.name, cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
+    guards(&id.name, cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
+}
+
+/// IngressClassParams that name a group.
+struct Guard<'a> {
+    params: &'a str,
+    selector: Option<&'a LabelSelector>,
+}
+
+fn guards<'a>(group: &'a str, cluster: &'a Cluster) -> impl Iterator<Item = Guard<'a>> {
+    let own = cluster.class_params.iter().map(|one| (&one.meta, &one.spec.group, &one.spec.namespace_selector));
+    let of_auto_mode =
+        cluster.auto_mode_class_params.iter().map(|one| (&one.meta, &one.spec.group, &one.spec.namespace_selector));
+    let naming =
+        own.chain(of_auto_mode).filter(move |(_, named, _)| named.as_ref().is_some_and(|one| one.name.trim() == group));
+    naming.map(|(meta, _, selector)| Guard { params: &meta.name, selector: selector.as_ref() })
+}
+
+/// An Ingress joins such a group without naming it.
+pub fn is_group_of_a_class(name: &str, cluster: &Cluster) -> bool {
+    guards(name, cluster).next().is_some()
+}
+
+pub fn own_stack(ingress: &Ingress) -> StackId {
+    StackId::of_object(StackKind::Ingress, &ingress.meta.namespace, &ingress.meta.name)
+}
+
+fn is_group_name(name: &str) -> bool {
+    let plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    name.len() <= 63
+        && name.starts_with(plain)
+        && name.ends_with(plain)
+        && name.chars().all(|character| plain(character) || matches!(character, '-' | '.'))
+}

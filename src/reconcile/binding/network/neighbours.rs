@@ -1,0 +1,40 @@
+//! The needs of bindings that the caches lack: those of other installations, and those that do not decode.
+
+use lbc_aws::Permission;
+use serde_json::Value;
+
+use super::Network;
+use crate::binding::{Key, possible_permissions};
+use crate::runtime::{ApiError, api, is_wanted};
+
+impl Network {
+    /// What the bindings outside the watched namespace may need. Two installations that admit the same source to the
+    /// same ports have one rule between them.
+    pub(super) async fn needs_elsewhere(&self) -> Result<Vec<Permission>, ApiError> {
+        let settings = &self.context.settings;
+        let Some(watched) = &settings.watch_namespace else { return Ok(Vec::new()) };
+        let mut needs = Vec::new();
+        for kind in Key::KINDS.into_iter().filter(|kind| is_wanted(*kind, settings)) {
+            let list = match api::get_path(&self.context.kube, &api::collection(kind, "")).await {
+                Err(error) if error.is_forbidden() || error.is_not_found() => continue,
+                list => list?,
+            };
+            let counts = |binding: &&Value| {
+                binding["metadata"]["namespace"] != **watched && binding["metadata"]["deletionTimestamp"].is_null()
+            };
+            let bindings = list["items"].as_array().into_iter().flatten();
+            needs.extend(bindings.filter(counts).flat_map(possible_permissions));
+        }
+        Ok(needs)
+    }
+
+    /// Keeps the rules from the sources of a binding that does not decode.
+    pub async fn protect_unreadable(&self, key: &Key) -> Result<(), ApiError> {
+        let manifest = self.context.objects.get::<Value>(key.kind, &key.namespace, &key.name).await?;
+        let needs = possible_permissions(&manifest.unwrap_or_default());
+        let mut state = self.state();
+        state.pool.inherit(key, needs.into_iter().map(|need| need.source).collect());
+        state.unread.remove(key);
+        Ok(())
+    }
+}

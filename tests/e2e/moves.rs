@@ -1,0 +1,82 @@
+//! An Ingress that moves between groups is served at its old address until the new one has taken over.
+
+use crate::support::*;
+
+/// A controller that waits for DNS, and `shop` served with these annotations. Returns the address too.
+fn serving(annotations: &[(&str, &str)]) -> (Env, String) {
+    let env = Env::start_with(Launch::default().flag("--dns-delay=1h"));
+    env.app("web", 1);
+    env.apply(&ingress("shop", "/", "web", annotations));
+    let address = env.address("ingress/shop");
+    env.wait_served(&format!("http://{address}/"), "web");
+    (env, address)
+}
+
+fn wait_for_another_address(env: &Env, old: &str) -> String {
+    env.wait("another address", || env.kube.address("ingress/shop").ok().filter(|address| address != old))
+}
+
+#[test]
+fn the_old_load_balancer_stays_when_a_stranger_has_the_wanted_name() {
+    let (env, old) = serving(&[("group.name", "old")]);
+    env.apply(&ingress("stranger", "/", "web", &[("load-balancer-name", "taken")]));
+    env.address("ingress/stranger");
+    let traffic = env.traffic(&format!("http://{old}/"), &["web"]);
+    env.apply(&ingress("shop", "/", "web", &[("group.name", "new"), ("load-balancer-name", "taken")]));
+    env.wait_event("ingress/shop", "FailedDeployModel", "stranger");
+    assert!(!writes(&env.settle()).contains(&"DeleteLoadBalancer"));
+    traffic.assert_unbroken();
+}
+
+#[test]
+fn it_gives_way_when_it_has_that_name_itself() {
+    let (env, old) = serving(&[("group.name", "old"), ("load-balancer-name", "mine")]);
+    env.apply(&ingress("shop", "/", "web", &[("group.name", "new"), ("load-balancer-name", "mine")]));
+    env.wait_event("ingress/shop", "TrafficGap", "its routes go first");
+    let new = wait_for_another_address(&env, &old);
+    env.wait_served(&format!("http://{new}/"), "web");
+}
+
+#[test]
+fn a_public_address_does_not_wait_for_dns_when_the_new_group_is_internal() {
+    let (env, old) = serving(&[("group.name", "old"), ("scheme", "internet-facing")]);
+    env.apply(&ingress("shop", "/", "web", &[("group.name", "new"), ("scheme", "internal")]));
+    wait_for_another_address(&env, &old);
+    env.wait_eq("the load balancers", 1, || env.names("LoadBalancers").len());
+}
+
+#[test]
+fn the_address_stays_while_the_new_backend_has_no_pods() {
+    let (env, old) = serving(&[("group.name", "old")]);
+    env.app("next", 0);
+    env.apply(&ingress("shop", "/", "next", &[("group.name", "new")]));
+    env.wait_event("ingress/shop", "HandoverStalled", "no targets");
+    assert_eq!(env.address("ingress/shop"), old);
+    env.scale("next", 1);
+    let new = wait_for_another_address(&env, &old);
+    assert_eq!(
+        (env.serves(&format!("http://{new}/"), "next"), env.serves(&format!("http://{old}/"), "web")),
+        (Ok(()), Ok(()))
+    );
+}
+
+#[test]
+fn the_wait_for_dns_is_on_record_and_does_not_begin_again() {
+    let (env, old) = serving(&[("group.name", "old")]);
+    env.apply(&ingress("shop", "/", "web", &[("group.name", "new")]));
+    wait_for_another_address(&env, &old);
+    let (object, mut memory) = env.wait("a record of the move", || {
+        env.list("configmap").into_iter().find_map(|map| {
+            let memory: Value = serde_json::from_str(map["data"]["memory.v1.json"].as_str()?).ok()?;
+            let object =
+                format!("configmap/{}/{}", map["metadata"]["namespace"].as_str()?, map["metadata"]["name"].as_str()?);
+            memory.get("moved").is_some().then_some((object, memory))
+        })
+    });
+    env.stop_controller();
+    let since = &mut memory["moved"]["Ingress/default/shop"]["since"]["secs_since_epoch"];
+    *since = json!(since.as_u64().unwrap() - 3600);
+    env.patch(&object, json!({"data": {"memory.v1.json": memory.to_string()}}));
+    env.restart_controller();
+    env.wait_eq("the load balancers", 1, || env.names("LoadBalancers").len());
+}

@@ -1,0 +1,175 @@
+//! From a seed to its steps.
+
+use fastrand::Rng;
+
+use super::steps::{Edit, Step, Then};
+use super::world::{Backend, Certificates, Flaw, Group, Host, Kind, Login, Name, Path, Sources, World};
+
+const STEPS: usize = 10;
+
+/// A walk keeps to a few objects, so that its edits meet each other.
+const CASTS: [&[Name]; 8] = {
+    use Name::*;
+    [
+        &[IngressC],
+        &[IngressA, IngressC],
+        &[IngressA, IngressC],
+        &[IngressA, IngressB, IngressC],
+        &[HttpRouteX, HttpRouteY],
+        &[Service],
+        &[Service, IngressA],
+        &[TcpRoute, HttpRouteX],
+    ]
+};
+
+pub fn steps(seed: u64) -> Vec<Step> {
+    let mut dice = Dice(Rng::with_seed(seed));
+    let cast = CASTS[seed as usize % CASTS.len()];
+    let mut steps: Vec<Step> = cast.iter().map(|name| dice.creation(*name)).collect();
+    let mut world = steps.iter().fold(World::default(), |world, step| world.after(step));
+    while steps.len() < cast.len() + STEPS {
+        let step = dice.step(cast, &world);
+        let next = world.after(&step);
+        if next.objects != world.objects {
+            steps.push(step);
+            world = next;
+        }
+    }
+    steps
+}
+
+struct Dice(Rng);
+
+impl Dice {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.0.usize(..choices.len())].clone()
+    }
+
+    fn percent(&mut self, chance: u8) -> bool {
+        self.0.u8(..100) < chance
+    }
+
+    fn creation(&mut self, object: Name) -> Step {
+        let mut edits: Vec<Edit> = (0..3).map(|_| self.setting(object)).collect();
+        match object.kind() {
+            Kind::Ingress if self.percent(70) => edits.push(Edit::Group(Some(Group::Red))),
+            Kind::Service if self.percent(40) => edits.push(Edit::WithoutSecurityGroups),
+            _ => {}
+        }
+        edits.push(Edit::Mend);
+        Step { object, edits, then: Then::Settle, lost_reply: None, lagging_reads: false }
+    }
+
+    fn step(&mut self, cast: &[Name], world: &World) -> Step {
+        let unsound = world.objects.values().find(|object| !world.is_sound(object.name.kind()) && !object.is_sound());
+        let to_mend = unsound.filter(|_| self.percent(50));
+        let object = to_mend.map_or_else(|| self.pick(cast), |object| object.name);
+        let count = self.pick(&[1, 1, 2, 3]);
+        let mut edits: Vec<Edit> = (0..count).map(|_| self.setting(object)).collect();
+        match self.0.u8(..100) {
+            _ if to_mend.is_some() => edits[0] = Edit::Mend,
+            0..6 => edits = vec![Edit::Delete],
+            6..26 => edits.extend(self.slip(object)),
+            _ => {}
+        }
+        let then = match self.0.u8(..100) {
+            0..15 => Then::KillAfter(self.0.usize(1..=6)),
+            15..40 => Then::GoOnAfter(self.0.usize(..=6)),
+            _ => Then::Settle,
+        };
+        let lost_reply = self.percent(25).then(|| self.0.usize(1..=5));
+        Step { object, edits, then, lost_reply, lagging_reads: self.percent(30) }
+    }
+
+    fn path(&mut self, object: Name) -> Path {
+        match object {
+            // It ranks last in a group, so its catch-alls hide no neighbour.
+            Name::IngressC => self.pick(&[Path::Deep, Path::Top, Path::Root, Path::DefaultBackend]),
+            _ if object.kind().speaks_http() => self.pick(&[Path::Deep, Path::Top]),
+            _ => Path::Top,
+        }
+    }
+
+    /// An edit that is valid by itself.
+    fn setting(&mut self, object: Name) -> Edit {
+        let on = self.0.bool();
+        let backends = [Backend::Blue, Backend::Green, Backend::Green, Backend::Split];
+        let ports = [vec![80], vec![443], vec![80, 443], vec![80, 443], vec![8080], vec![80, 8080]];
+        let mut choices = vec![
+            Edit::Path(self.path(object), self.pick(&backends)),
+            Edit::Path(self.path(object), self.pick(&backends)),
+            Edit::Ports(self.pick(&ports)),
+            Edit::Ports(self.pick(&ports)),
+            Edit::Sources(self.pick(&Sources::ALL)),
+            Edit::Sources(self.pick(&Sources::ALL)),
+            Edit::OwnSecurityGroup(on),
+            Edit::Internal(on),
+            Edit::InstanceTargets(on),
+            Edit::Tuned(on),
+        ];
+        let both = [Certificates::WwwAndShop, Certificates::ShopAndWww];
+        if object.kind().speaks_http() {
+            choices.extend([
+                Edit::RemovePath(self.path(object)),
+                Edit::Host(self.pick(&[None, Some(Host::Www), Some(Host::Shop)])),
+                Edit::Login(self.pick(&[None, None, Some(Login::Cognito), Some(Login::Oidc)])),
+                Edit::MutualTls(on),
+                Edit::Certificates(self.pick(&both)),
+            ]);
+        } else {
+            choices.push(Edit::PreserveClientIp(self.pick(&[None, Some(false), Some(true)])));
+        }
+        let groups = [None, Some(Group::Red), Some(Group::Black)];
+        match object.kind() {
+            Kind::Ingress => choices.extend([
+                Edit::Group(self.pick(&groups)),
+                Edit::Group(self.pick(&groups)),
+                Edit::SslRedirect(true),
+                Edit::SslRedirect(on),
+                Edit::Certificates(self.pick(&[Certificates::Www, Certificates::Shop, Certificates::Discovered])),
+            ]),
+            Kind::Service => {
+                choices.extend([Edit::EndsTls(on), Edit::Certificates(self.pick(&both)), Edit::OtherTargetPort(on)]);
+            }
+            Kind::HttpRoute | Kind::TcpRoute => {}
+        }
+        self.pick(&choices)
+    }
+
+    /// Edits that cannot be carried out, with what it takes for them to bite.
+    fn slip(&mut self, object: Name) -> Vec<Edit> {
+        use Flaw::*;
+        let kind = object.kind();
+        let mut choices: Vec<Vec<Edit>> = [InvalidValue, MistypedClass, MissingSecurityGroup, RefusedAttribute]
+            .map(|flaw| vec![Edit::Flaw(flaw)])
+            .into();
+        let replacement = match kind {
+            Kind::Ingress => Edit::Group(self.pick(&[None, Some(Group::Black)])),
+            _ => Edit::Internal(self.0.bool()),
+        };
+        choices.push(vec![replacement, Edit::Flaw(TakenName)]);
+        // With a Service's selector it is Kubernetes that moves the traffic of node ports, at once.
+        if kind != Kind::Service {
+            choices.extend([Backend::Sick, Backend::Empty].map(|backend| vec![Edit::Path(self.path(object), backend)]));
+        }
+        let tls = match kind {
+            Kind::Ingress if self.0.bool() => Some(vec![Edit::SslRedirect(true)]),
+            Kind::Ingress | Kind::HttpRoute => Some(vec![Edit::Ports(self.pick(&[vec![443], vec![80, 443]]))]),
+            Kind::Service => Some(vec![Edit::EndsTls(true)]),
+            Kind::TcpRoute => None,
+        };
+        for flaw in [MistypedCertificate, MistypedSecondCertificate, RefusedTlsPolicy] {
+            choices.extend(tls.clone().map(|edits| [edits, vec![Edit::Flaw(flaw)]].concat()));
+        }
+        if kind.speaks_http() {
+            choices.extend([MissingSecret, RefusedRule].map(|flaw| vec![Edit::Flaw(flaw)]));
+        }
+        if kind == Kind::Ingress {
+            // Gateway API demands that a route answer 500 for a backend that does not exist.
+            choices.push(vec![Edit::Path(self.path(object), Backend::Missing)]);
+            choices.push(vec![Edit::Flaw(InvalidGroupName)]);
+            choices.push(vec![Edit::DisputeSources(self.pick(&Sources::ALL))]);
+        }
+        self.pick(&choices)
+    }
+}

@@ -1,0 +1,77 @@
+# A rule that has a listener's requests already keeps them, and a new one gets none.
+# flags: --default-target-type=ip
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: alb}
+spec: {controllerName: gateway.k8s.aws/alb}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: any}, ports: [{port: 80}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web, namespace: guest}
+spec: {selector: {app: any}, ports: [{port: 80}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: main}
+spec:
+  gatewayClassName: alb
+  listeners:
+    - {name: wide, protocol: HTTP, port: 80, hostname: '*.example.com', allowedRoutes: {namespaces: {from: All}}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: named, namespace: guest}
+spec:
+  parentRefs: [{name: main, namespace: default, sectionName: wide}]
+  hostnames: [shop.example.com]
+  rules:
+    - matches: [{path: {value: /login}}]
+      backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: any, namespace: guest}
+spec:
+  parentRefs: [{name: main, namespace: default, sectionName: wide}]
+  rules:
+    - matches: [{path: {value: /api}}]
+      backendRefs: [{name: web, port: 80}]
+# then: at a takeover, there is a listener for the host
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: main}
+spec:
+  gatewayClassName: alb
+  listeners:
+    - {name: shop, protocol: HTTP, port: 80, hostname: shop.example.com}
+    - {name: wide, protocol: HTTP, port: 80, hostname: '*.example.com', allowedRoutes: {namespaces: {from: All}}}
+# then: the guest adds a rule
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: any, namespace: guest}
+spec:
+  parentRefs: [{name: main, namespace: default, sectionName: wide}]
+  rules:
+    - matches: [{path: {value: /api}}]
+      backendRefs: [{name: web, port: 80}]
+    - matches: [{path: {value: /new}}]
+      backendRefs: [{name: web, port: 80}]
+# then: nothing changes
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: any}, ports: [{port: 80}]}
+# then: the listener gets its first route
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: shop}
+spec:
+  parentRefs: [{name: main, namespace: default, sectionName: shop}]
+  rules:
+    - matches: [{path: {value: /cart}}]
+      backendRefs: [{name: web, port: 80}]
