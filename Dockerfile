@@ -4,7 +4,6 @@ WORKDIR /src
 
 # The dependencies alone, built against empty crates, so that this layer outlives changes to the source.
 COPY Cargo.toml Cargo.lock ./
-COPY .cargo .cargo
 COPY crates/aws/Cargo.toml crates/aws/
 COPY crates/sandbox/Cargo.toml crates/sandbox/
 RUN for crate in . crates/aws crates/sandbox; do mkdir -p $crate/src && touch $crate/src/lib.rs; done \
