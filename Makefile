@@ -5,7 +5,7 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox test walk bench conformance test-moto test-aws
+.PHONY: help build demo sandbox unit test walk bench conformance test-moto test-aws
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -18,6 +18,10 @@ demo: build ## Take the examples from creation to deletion, in a local cluster a
 
 sandbox: build ## Keep that cluster and that AWS running, until Ctrl-C
 	$(SANDBOX) up $(DEBUG) --flag=--dns-delay=2m $(ARGS)
+
+# The one exception to the rule above. These packages do not depend on the SDK, so its build stays as it is.
+unit: ## Run the golden, planner and property tests, without compiling the AWS SDK
+	$(CARGO) test --locked --no-fail-fast --package lbc-core --package lbc-aws-types $(ARGS)
 
 # End-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: export RUST_TEST_THREADS ?= 4

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use lbc_aws::Aws;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::Kind;
+use lbc_core::settings::Settings;
 use serde_json::Value;
 
 use super::terminal::Progress;
-use crate::cluster::Cluster;
-use crate::diagnostic::Kind;
 use crate::runtime::{self, ApiError, Secret};
-use crate::settings::Settings;
 
 const PRODUCT: &str = "aws-load-balancer-controller";
 
@@ -130,7 +130,8 @@ impl Session {
 
 /// The `items` of a list, page by page.
 pub async fn list(kube: &kube::Client, path: &str, query: &str) -> Result<Vec<Value>, ApiError> {
-    let (mut items, mut token) = (Vec::new(), String::new());
+    let mut items = Vec::new();
+    let mut token = String::new();
     loop {
         let mut page =
             runtime::get_path(kube, &format!("{path}?limit=250&continue={}&{query}", runtime::escape(&token))).await?;
@@ -177,10 +178,12 @@ impl Installation {
                 && flags.iter().any(|flag| flag.starts_with("--cluster-name"));
             is_controller.then_some((flags, container))
         })?;
-        let (namespace, name) = (text(&metadata["namespace"]).into(), text(&metadata["name"]).into());
+        let namespace = text(&metadata["namespace"]).into();
+        let name = text(&metadata["name"]).into();
         let variable = |name| each(&container["env"]).find(|one| one["name"] == name)?["value"].as_str();
         let mut regions = ["AWS_DEFAULT_REGION", "AWS_REGION"].into_iter().filter_map(variable);
-        let (region, image) = (regions.find(|one| !one.is_empty()).map(Into::into), text(&container["image"]).into());
+        let region = regions.find(|one| !one.is_empty()).map(Into::into);
+        let image = text(&container["image"]).into();
         Some(Self { namespace, name, image, flags, region, manifest })
     }
 

@@ -7,8 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::settings::Settings;
+use lbc_core::settings::Settings;
 
 mod connect;
 mod doctor;

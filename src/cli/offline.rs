@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use lbc_core::annotations::nlb;
+use lbc_core::assemble::offline::Offline;
+use lbc_core::cluster::{Cluster, Ingress};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::facts::{Facts, Live};
+use lbc_core::frontend;
+use lbc_core::frontend::{gateway, ingress};
+use lbc_core::model::{Membership, Stack};
+use lbc_core::settings::Settings;
 use serde_json::{Value, json};
-
-use crate::annotations::nlb;
-use crate::build::offline::Offline;
-use crate::cluster::{Cluster, Ingress};
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::facts::{Facts, Live};
-use crate::model::{Roster, Stack};
-use crate::settings::Settings;
-use crate::{front, gateway, ingress};
 
 /// The class given to an Ingress that has ALB annotations and names none.
 const ASSUMED_CLASS: &str = "(default)";
@@ -40,7 +40,8 @@ pub fn claim_service(manifest: &mut Value, settings: &Settings) {
 /// Classes and their parameters are usually installed apart, so those that the input lacks are made up for an object
 /// that looks meant for this controller.
 pub fn assume_class(object: &ObjectRef, cluster: &mut Cluster, settings: &Settings) {
-    let (namespace, name) = (&object.namespace, &object.name);
+    let namespace = &object.namespace;
+    let name = &object.name;
     let made_up = match object.kind {
         Kind::Ingress => {
             cluster.ingresses.get(namespace, name).cloned().and_then(|one| ingress_class(&one, cluster, settings))
@@ -64,10 +65,12 @@ fn ingress_class(ingress: &Ingress, cluster: &mut Cluster, settings: &Settings) 
             cluster.meta(Cluster::kind_of(&manifest)?, "", &params.name).is_none().then_some(manifest)
         }),
         None if ingress::looks_meant_for_us(ingress, settings) => {
-            let (name, mut classed) = (name.unwrap_or_else(|| ASSUMED_CLASS.into()), ingress.clone());
+            let name = name.unwrap_or_else(|| ASSUMED_CLASS.into());
+            let mut classed = ingress.clone();
             classed.spec.ingress_class_name = Some(name.clone());
             cluster.ingresses.insert(Arc::new(classed));
-            let ((version, kind, _), spec) = (Kind::IngressClass.api(), json!({"controller": ingress::CONTROLLER}));
+            let (version, kind, _) = Kind::IngressClass.api();
+            let spec = json!({"controller": ingress::CONTROLLER});
             Some(json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec}))
         }
         None => None,
@@ -75,12 +78,14 @@ fn ingress_class(ingress: &Ingress, cluster: &mut Cluster, settings: &Settings) 
 }
 
 /// Builds each stack as new, in an account that has whatever its manifests refer to.
-pub fn build(rosters: Vec<Roster>, cluster: &Cluster, settings: &Settings) -> impl Iterator<Item = Stack> {
-    let (account, mut facts) = (Offline::lenient(), Facts::new(Offline::VPC_ID, Live::default()));
-    facts.stand_in = true;
-    rosters.into_iter().map(move |mut roster| {
+pub fn build(memberships: Vec<Membership>, cluster: &Cluster, settings: &Settings) -> impl Iterator<Item = Stack> {
+    let account = Offline::lenient();
+    let mut facts = Facts::new(Offline::VPC_ID, Live::default());
+    facts.offline = true;
+    memberships.into_iter().map(move |mut membership| {
         // What a paused object does once it is resumed is worth knowing now.
-        roster.members.iter_mut().for_each(|member| member.frozen = false);
-        facts.settle(|question| account.answer(question), |facts| front::build(&roster, cluster, settings, facts))
+        membership.members.iter_mut().for_each(|member| member.frozen = false);
+        facts
+            .settle(|question| account.answer(question), |facts| frontend::build(&membership, cluster, settings, facts))
     })
 }

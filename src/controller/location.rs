@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lbc_aws::Aws;
+use lbc_core::cluster::Node;
+use lbc_core::settings::Settings;
 
-use crate::cluster::Node;
 use crate::runtime::{self, AwsMetrics};
-use crate::settings::Settings;
 
 /// How many nodes are asked for their VPC, in case some are gone from EC2 or belong to another account.
 const NODES_TRIED: usize = 3;
@@ -31,8 +31,7 @@ pub async fn find(settings: &Settings, kube: &kube::Client) -> Result<(Aws, Stri
             format!("cannot tell the AWS region from any Node, nor from instance metadata ({error}). Set --aws-region")
         })?,
     };
-    let aws =
-        Aws::connect(lbc_aws::Config { observer: Some(Arc::new(AwsMetrics)), ..settings.aws_config(region) }).await;
+    let aws = Aws::connect(aws_config(settings, region)).await;
     aws.check_credentials().await.map_err(|error| {
         format!(
             "no AWS credentials: {}. Give the service account a role through EKS Pod Identity or IRSA, \
@@ -133,5 +132,16 @@ mod tests {
             let node = serde_json::from_value(serde_json::json!({"spec": {"providerID": provider_id}})).unwrap();
             assert_eq!(region_of(&node).as_deref(), region, "{provider_id}");
         }
+    }
+}
+
+fn aws_config(settings: &Settings, region: String) -> lbc_aws::Config {
+    let defaults = lbc_aws::Config::new(region);
+    lbc_aws::Config {
+        endpoints: settings.aws_api_endpoints.clone(),
+        throttle: settings.aws_api_throttle.clone(),
+        max_retries: settings.aws_retries().unwrap_or(defaults.max_retries),
+        observer: Some(Arc::new(AwsMetrics)),
+        ..defaults
     }
 }

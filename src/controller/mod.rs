@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use probes::Readiness;
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::settings::Settings;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::{self, Caches, Context, Events, Lease, METRICS, Objects, Secrets, Shutdown};
-use crate::settings::Settings;
+use probes::Readiness;
 
 /// How long reconciles may go on after SIGTERM. A pod has ten seconds under upstream's chart.
 const GRACE: Duration = Duration::from_secs(6);
@@ -90,7 +90,8 @@ async fn elect(context: &Arc<Context>) -> Result<(), String> {
     };
     if acquired {
         lease.previous_renewal.into_iter().for_each(|time| context.secrets.attended_until(time));
-        let (namespace, name) = (namespace.to_owned(), settings.leader_election_id.clone());
+        let namespace = namespace.to_owned();
+        let name = settings.leader_election_id.clone();
         let object = ObjectRef { kind: Kind::Lease, namespace, name, uid: String::new() };
         context.events.normal(&object, "LeaderElection", format!("{} became leader", host_name()));
         tokio::select! {

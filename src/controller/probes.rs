@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use http::{Response, StatusCode};
+use lbc_core::settings::Settings;
 
 use crate::runtime::http::{self as server, reply, text};
 use crate::runtime::{Caches, METRICS, Shutdown};
-use crate::settings::Settings;
 use crate::webhook::Serving;
 
 /// Connections to each of the two ports. Few, since one that does not read holds a whole scrape in memory.
@@ -70,9 +70,9 @@ impl Readiness {
 }
 
 pub async fn serve(settings: &Settings, readiness: &Arc<Readiness>) -> Result<(), String> {
-    type Answer = fn(&Readiness, &str) -> Response<String>;
+    type Action = fn(&Readiness, &str) -> Response<String>;
     let listeners = [
-        (settings.health_probe_bind_addr, "--health-probe-bind-addr", Readiness::probe as Answer),
+        (settings.health_probe_bind_addr, "--health-probe-bind-addr", Readiness::probe as Action),
         (settings.metrics_bind_addr, "--metrics-bind-addr", Readiness::metrics),
     ];
     for (address, flag, answer) in listeners {

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::facts::{Fact, Unavailable};
+use lbc_core::managed_certificate::Wanted;
+use lbc_core::model::{Membership, Stack};
+use lbc_core::plan::{Failure, Outcome};
+
 use super::{Deployer, Owner, Used};
-use crate::certificates::{Rehearsed, Wanted};
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::facts::{Fact, Unavailable};
-use crate::model::{Roster, Stack};
-use crate::plan::{Failure, Outcome};
+use crate::deploy::acm::PlannedCertificate;
 
 /// ACM learns that a listener has let go of a certificate with a delay.
 const RELEASE_POLL: Duration = Duration::from_secs(15);
@@ -27,11 +29,17 @@ impl Deployer {
     }
 
     /// While one of them remains, the last owner of a stack keeps its finalizer.
-    pub async fn delete_unused_certificates(&self, roster: &Roster, stack: &Stack, used: &Used, outcome: &mut Outcome) {
+    pub async fn delete_unused_certificates(
+        &self,
+        membership: &Membership,
+        stack: &Stack,
+        used: &Used,
+        outcome: &mut Outcome,
+    ) {
         if outcome.incomplete || outcome.failed || !asked_for_all(stack) {
             return;
         }
-        let departing = roster.departures.iter().map(|departure| &departure.object);
+        let departing = membership.departures.iter().map(|departure| &departure.object);
         let told: Vec<&ObjectRef> = departing.chain(stack.members.first()).collect();
         match self.certificates.tidy(&stack.id, &used.certificates).await {
             Ok(waiting) if waiting.is_empty() => return,
@@ -54,7 +62,11 @@ impl Deployer {
     }
 
     /// The certificate writes that a preview of this stack has left out.
-    pub(super) async fn rehearsed_certificates(&self, stack: &Stack, used: &Used) -> Result<Vec<Rehearsed>, Failure> {
+    pub(super) async fn rehearsed_certificates(
+        &self,
+        stack: &Stack,
+        used: &Used,
+    ) -> Result<Vec<PlannedCertificate>, Failure> {
         if asked_for_all(stack) {
             self.certificate_rehearsal.tidy(&stack.id, &used.certificates).await?;
         }

@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Instant, SystemTime};
 
 use futures::future::{BoxFuture, join_all};
-use lbc_aws::{Aws, ErrorKind, InboundRule, Lane, Tags};
+use lbc_aws::{Aws, ErrorKind, InboundRule, Lane, Reason, Tags};
+use lbc_core::annotations::own;
+use lbc_core::binding::{FINALIZER, checkpoint};
+use lbc_core::diagnostic::{Code, Kind, ObjectRef};
+use lbc_core::model::{CLUSTER_TAG, Stack, StackId};
+use lbc_core::plan::{
+    AttributeHolder, Detail, Failure, ObservedBinding, Outcome, Read, Reply, Run, StackContext, StackState, Staleness,
+    Task, Write,
+};
 use serde_json::{Value, json};
 
-use super::{Deployer, Slot};
-use crate::annotations::own;
-use crate::binding::{FINALIZER, checkpoint};
-use crate::diagnostic::{Code, Kind, ObjectRef};
-use crate::model::{CLUSTER_TAG, Stack, StackId};
-use crate::plan::{
-    Attributed, Detail, Doubt, Failure, ObservedBinding, Outcome, Read, Reply, Run, Situation, State, Task, Write,
-};
+use super::{Deployer, StackCache};
 use crate::runtime::{ApiError, Objects, Shutdown, lock};
 
 const MANAGED_GROUP_DESCRIPTION: &str = "[k8s] Managed SecurityGroup for LoadBalancer";
@@ -26,7 +27,7 @@ pub struct Hooks<'a> {
     /// Told the ARN of each new target group, before its binding exists.
     pub group_created: &'a (dyn Fn(&str) + Sync),
     /// Builds the stack again, against this state and with these members held.
-    pub rebuild: &'a (dyn Fn(&State, BTreeSet<ObjectRef>) -> BoxFuture<'a, Stack> + Sync),
+    pub rebuild: &'a (dyn Fn(&StackState, BTreeSet<ObjectRef>) -> BoxFuture<'a, Stack> + Sync),
 }
 
 impl Deployer {
@@ -34,18 +35,19 @@ impl Deployer {
     pub async fn deploy(
         &self,
         stack: &Stack,
-        slot: &mut Slot,
-        situation: &Situation,
+        cache: &mut StackCache,
+        stack_context: &StackContext,
         lane: Lane,
         hooks: Hooks<'_>,
     ) -> (Outcome, bool) {
-        let (id, reader) = (&stack.id, self.aws.lane(lane));
-        if stack.uses_shared_group() {
-            let mut shared = self.shared_group.lock().await;
+        let id = &stack.id;
+        let reader = self.aws.lane(lane);
+        if stack.uses_shared_security_group() {
+            let mut shared = self.shared_security_group.lock().await;
             shared.users.insert(id.clone());
-            slot.state.observed.shared_group = shared.group.clone();
+            cache.state.observed.shared_security_group = shared.group.clone();
         }
-        let mut run = Run::new(stack.clone(), &mut slot.state, &self.policy, situation, SystemTime::now());
+        let mut run = Run::new(stack.clone(), &mut cache.state, &self.plan_settings, stack_context, SystemTime::now());
         let mut wrote = false;
         let mut can_store = true;
         while let Some(task) = run.next_task(SystemTime::now()) {
@@ -63,7 +65,7 @@ impl Deployer {
                     run.rebuilt(stack);
                 }
                 Task::Write(step) => {
-                    can_store = can_store && self.store_ahead(id, &run.state().memory, &mut slot.stored).await;
+                    can_store = can_store && self.store_ahead(id, &run.state().memory, &mut cache.stored).await;
                     let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
                     if reply.is_ok() {
                         tracing::info!(stack = %id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
@@ -74,28 +76,29 @@ impl Deployer {
             }
         }
         let outcome = run.finish();
-        slot.doubt = Some(outcome.doubt);
-        if wrote || outcome.doubt > Doubt::None {
-            slot.written = Some(Instant::now());
+        cache.doubt = Some(outcome.staleness);
+        if wrote || outcome.staleness > Staleness::None {
+            cache.written = Some(Instant::now());
         }
-        if outcome.doubt == Doubt::Ownership {
+        if outcome.staleness == Staleness::Ownership {
             self.doubt_owners();
         }
         if outcome.done.iter().any(|step| step.write.is_for_aws()) {
-            slot.state.memory.changed = Some(SystemTime::now());
+            cache.state.memory.changed = Some(SystemTime::now());
         }
         if outcome.uncertain {
-            slot.reread_after_the_lag();
+            cache.reread_after_the_lag();
         }
-        self.store(id, slot).await;
-        let released = self.settle_shared_group(stack, slot, &outcome).await;
+        self.store(id, cache).await;
+        let released = self.settle_shared_group(stack, cache, &outcome).await;
         (outcome, released)
     }
 
-    async fn settle_shared_group(&self, stack: &Stack, slot: &Slot, outcome: &Outcome) -> bool {
-        let (mut shared, observed) = (self.shared_group.lock().await, &slot.state.observed);
-        let Some(group) = &observed.shared_group else {
-            if !stack.uses_shared_group() {
+    async fn settle_shared_group(&self, stack: &Stack, cache: &StackCache, outcome: &Outcome) -> bool {
+        let mut shared = self.shared_security_group.lock().await;
+        let observed = &cache.state.observed;
+        let Some(group) = &observed.shared_security_group else {
+            if !stack.uses_shared_security_group() {
                 shared.users.remove(&stack.id);
             }
             return false;
@@ -111,12 +114,13 @@ impl Deployer {
         let undecided = outcome.incomplete || (stack.balancers.is_empty() && !stack.members.is_empty());
         let torn_down = stack.members.is_empty() && observed.is_empty();
         let done_with_it =
-            !(attached || undecided || stack.uses_shared_group()) && (torn_down || !stack.members.is_empty());
+            !(attached || undecided || stack.uses_shared_security_group()) && (torn_down || !stack.members.is_empty());
         done_with_it && (shared.users.remove(&stack.id) || torn_down)
     }
 
     async fn write(&self, id: &StackId, write: &Write, hooks: &Hooks<'_>) -> Result<Reply, Failure> {
-        let (aws, vpc) = (&self.aws, &self.vpc_id);
+        let aws = &self.aws;
+        let vpc = &self.vpc_id;
         let created = |id: String| Ok(Reply::Created(id));
         match write {
             Write::CreateSecurityGroup { name, shared: true, tags } => {
@@ -125,7 +129,7 @@ impl Deployer {
             Write::CreateSecurityGroup { name, tags, .. } => {
                 return created(aws.create_security_group(vpc, name, MANAGED_GROUP_DESCRIPTION, tags).await?.id);
             }
-            Write::CreateGroup { spec, named_by_user, tags } => {
+            Write::CreateTargetGroup { spec, named_by_user, tags } => {
                 let _claim = if *named_by_user { Some(self.claim_name(id, write).await?) } else { None };
                 let arn = aws.create_target_group(spec, vpc, tags).await?.arn;
                 (hooks.group_created)(&arn);
@@ -154,14 +158,14 @@ impl Deployer {
             Write::Untag { id, keys } if id.starts_with("sg-") => aws.remove_ec2_tags(id, keys).await?,
             Write::Untag { id, keys } => aws.remove_tags(id, keys).await?,
             Write::SetAttributes { of, arn, attributes } => match of {
-                Attributed::Balancer => aws.set_load_balancer_attributes(arn, attributes).await?,
-                Attributed::Listener => aws.set_listener_attributes(arn, attributes).await?,
-                Attributed::Group => aws.set_target_group_attributes(arn, attributes).await?,
+                AttributeHolder::Balancer => aws.set_load_balancer_attributes(arn, attributes).await?,
+                AttributeHolder::Listener => aws.set_listener_attributes(arn, attributes).await?,
+                AttributeHolder::TargetGroup => aws.set_target_group_attributes(arn, attributes).await?,
             },
             Write::SetHealthCheck { arn, check } => drop(aws.modify_health_check(arn, check).await?),
             Write::Register { group, target } => aws.register_targets(group, std::slice::from_ref(target)).await?,
             Write::Deregister { group, target } => aws.deregister_targets(group, std::slice::from_ref(target)).await?,
-            Write::DeleteGroup { arn } => aws.delete_target_group(arn).await?,
+            Write::DeleteTargetGroup { arn } => aws.delete_target_group(arn).await?,
             Write::SetSubnets { arn, spec } => aws.set_subnets(arn, spec).await?,
             Write::SetAddressType { arn, address_type } => aws.set_ip_address_type(arn, *address_type).await?,
             Write::SetSecurityGroups { arn, groups, private_link_rules } => {
@@ -200,7 +204,7 @@ impl Deployer {
     async fn claim_name(&self, id: &StackId, write: &Write) -> Result<NameClaim<'_>, Failure> {
         let name = match write {
             Write::CreateBalancer { spec, .. } => spec.name.to_lowercase(),
-            Write::CreateGroup { spec, .. } => spec.name.to_lowercase(),
+            Write::CreateTargetGroup { spec, .. } => spec.name.to_lowercase(),
             _ => String::new(),
         };
         if !lock(&self.names_in_flight).insert(name.clone()) {
@@ -213,16 +217,16 @@ impl Deployer {
     pub(super) async fn check_name(&self, id: &StackId, write: &Write) -> Result<(), Failure> {
         let existing = match write {
             Write::CreateBalancer { spec, .. } => self.aws.load_balancer_named(&spec.name).await?.map(|one| one.arn),
-            Write::CreateGroup { spec, named_by_user: true, .. } => {
+            Write::CreateTargetGroup { spec, named_by_user: true, .. } => {
                 self.aws.target_group_named(&spec.name).await?.map(|one| one.arn)
             }
             _ => None,
         };
         let Some(arn) = existing else { return Ok(()) };
         let tags: Tags = self.aws.describe_tags(std::slice::from_ref(&arn)).await?.remove(&arn).unwrap_or_default();
-        let cluster = tags.get(CLUSTER_TAG).unwrap_or(&self.policy.cluster);
+        let cluster = tags.get(CLUSTER_TAG).unwrap_or(&self.plan_settings.cluster);
         let owner = match StackId::from_tags(&tags, cluster) {
-            Some(owner) if *cluster != self.policy.cluster => format!("{owner} of cluster {cluster}"),
+            Some(owner) if *cluster != self.plan_settings.cluster => format!("{owner} of cluster {cluster}"),
             // Ours after all: made by a call whose answer was lost, or given to us. Creating it again returns it.
             Some(owner) if owner == *id => {
                 self.doubt_owners();
@@ -248,7 +252,7 @@ impl Drop for NameClaim<'_> {
 
 fn name_failure(kind: ErrorKind, message: String) -> Failure {
     let fix = "choose another name; names are unique in an account and region".into();
-    Failure { kind, aws_code: String::new(), code: Code::NameTaken, message, fix }
+    Failure { kind, reason: Reason::Other, code: Code::NameTaken, message, fix }
 }
 
 pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Error> {
@@ -264,9 +268,9 @@ pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Erro
         }
         Read::Attributes(of, arn) => {
             let attributes = match of {
-                Attributed::Balancer => aws.load_balancer_attributes(&arn),
-                Attributed::Listener => aws.listener_attributes(&arn),
-                Attributed::Group => aws.target_group_attributes(&arn),
+                AttributeHolder::Balancer => aws.load_balancer_attributes(&arn),
+                AttributeHolder::Listener => aws.listener_attributes(&arn),
+                AttributeHolder::TargetGroup => aws.target_group_attributes(&arn),
             };
             Detail::Attributes(arn, attributes.await?)
         }

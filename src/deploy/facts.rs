@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, FutureExt, join_all};
+use lbc_core::facts::{Fact, Facts, Live, Question, Unavailable};
+use lbc_core::model::StackId;
+use lbc_core::plan::Failure;
 
 use super::Deployer;
-use crate::facts::{Fact, Facts, Live, Question, Unavailable};
-use crate::model::StackId;
-use crate::plan::Failure;
 use crate::runtime::{self, ApiError, lock};
 
 /// Reads one Kubernetes Secret by namespace and name.
@@ -53,13 +53,6 @@ fn lifetime(question: &Question, fact: &Fact) -> Duration {
 /// People retag these and edit the manifest in one go, so only a burst of builds shares an answer.
 fn goes_by_tags(question: &Question) -> bool {
     matches!(question, Question::Subnets | Question::RouteTables | Question::SecurityGroup(_) | Question::Inbound(_))
-}
-
-impl From<lbc_aws::Error> for Unavailable {
-    fn from(error: lbc_aws::Error) -> Self {
-        let Failure { message, fix, .. } = error.into();
-        Self { cause: message, fix }
-    }
 }
 
 impl Deployer {
@@ -124,7 +117,8 @@ impl Deployer {
         secrets: SecretSource<'_>,
         owner: Option<Owner<'_>>,
     ) -> Result<Fact, Unavailable> {
-        let (aws, vpc) = (&self.aws, &self.vpc_id);
+        let aws = &self.aws;
+        let vpc = &self.vpc_id;
         Ok(match question {
             Question::Vpc => Fact::Vpc(Arc::new(aws.vpc(vpc).await?.ok_or_else(|| Unavailable {
                 cause: format!("AWS does not know {vpc}"),

@@ -9,18 +9,18 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use lbc_aws::{Aws, LoadBalancer, SecurityGroup, Tags, TargetGroup};
+use lbc_core::model::{CLUSTER_TAG, SHARED_SECURITY_GROUP_TAG, StackId};
+use lbc_core::settings::Gate;
 
 use super::Deployer;
-use crate::model::{CLUSTER_TAG, SHARED_GROUP_TAG, StackId};
-use crate::settings::Gate;
 
 pub(super) type IndexCell = tokio::sync::Mutex<Option<Arc<Index>>>;
 
 pub(super) struct Index {
     /// It reflects every write that was answered before this.
     pub started: Instant,
-    pub stacks: BTreeMap<StackId, Holdings>,
-    pub shared_group: Option<SecurityGroup>,
+    pub stacks: BTreeMap<StackId, OwnedResources>,
+    pub shared_security_group: Option<SecurityGroup>,
     /// By ARN.
     owners: BTreeMap<String, Owner>,
     /// When the tags of the load balancers that are not ours were read.
@@ -45,7 +45,7 @@ pub struct ForeignBalancer {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Holdings {
+pub(super) struct OwnedResources {
     pub security_groups: Vec<SecurityGroup>,
     pub balancers: Vec<LoadBalancer>,
     pub groups: Vec<TargetGroup>,
@@ -67,7 +67,7 @@ impl Deployer {
         }
         let index = self.read_index(aws, cell.as_deref().filter(|_| !doubted)).await;
         let index = Arc::new(index.inspect_err(|_| _ = self.owners_doubted.fetch_or(doubted, Ordering::Relaxed))?);
-        self.shared_group.lock().await.observe(&index, cell.is_none());
+        self.shared_security_group.lock().await.observe(&index, cell.is_none());
         Ok(cell.insert(index).clone())
     }
 
@@ -82,7 +82,8 @@ impl Deployer {
     }
 
     async fn read_index(&self, aws: &Aws, previous: Option<&Index>) -> Result<Index, lbc_aws::Error> {
-        let (started, cluster) = (Instant::now(), &self.policy.cluster);
+        let started = Instant::now();
+        let cluster = &self.plan_settings.cluster;
         let (mut balancers, mut groups, mut security_groups) =
             tokio::try_join!(aws.load_balancers(), aws.target_groups(), aws.security_groups(&self.vpc_id))?;
         balancers.retain(|balancer| balancer.vpc_id == self.vpc_id);
@@ -108,13 +109,13 @@ impl Deployer {
         for balancer in &balancers {
             let Some(Owner::Cluster(cluster)) = owners.get(&balancer.arn) else { continue };
             groups.retain(|group| !group.balancer_arns.contains(&balancer.arn));
-            let is_shared = |group: &SecurityGroup| group.tags.contains_key(SHARED_GROUP_TAG.0);
+            let is_shared = |group: &SecurityGroup| group.tags.contains_key(SHARED_SECURITY_GROUP_TAG.0);
             security_groups.retain(|group| is_shared(group) || !balancer.security_groups.contains(&group.id));
             let named = ForeignBalancer { name: balancer.spec.name.clone(), cluster: cluster.clone() };
             foreign.insert(balancer.dns_name.to_lowercase(), named);
         }
 
-        let mut stacks = BTreeMap::<StackId, Holdings>::new();
+        let mut stacks = BTreeMap::<StackId, OwnedResources>::new();
         let owner = |arn: &str| if let Owner::Ours(id, _) = owners.get(arn)? { Some(id.clone()) } else { None };
         for (id, balancer) in balancers.into_iter().filter_map(|one| Some((owner(&one.arn)?, one))) {
             stacks.entry(id).or_default().balancers.push(balancer);
@@ -122,16 +123,16 @@ impl Deployer {
         for (id, group) in groups.into_iter().filter_map(|one| Some((owner(&one.arn)?, one))) {
             stacks.entry(id).or_default().groups.push(group);
         }
-        let mut shared_group = None;
+        let mut shared_security_group = None;
         for group in security_groups {
             let has = |key, value: &str| group.tags.get(key).is_some_and(|found| found == value);
-            if has(CLUSTER_TAG, cluster) && has(SHARED_GROUP_TAG.0, SHARED_GROUP_TAG.1) {
-                shared_group = Some(group);
+            if has(CLUSTER_TAG, cluster) && has(SHARED_SECURITY_GROUP_TAG.0, SHARED_SECURITY_GROUP_TAG.1) {
+                shared_security_group = Some(group);
             } else if let Some(id) = StackId::from_tags(&group.tags, cluster) {
                 stacks.entry(id).or_default().security_groups.push(group);
             }
         }
-        Ok(Index { started, stacks, shared_group, owners, others_read, foreign })
+        Ok(Index { started, stacks, shared_security_group, owners, others_read, foreign })
     }
 
     /// Reads the tags of those that are not `known`.
@@ -156,11 +157,11 @@ impl Deployer {
         let mut tags = self.read_ownership(aws, unknown.iter().map(|(arn, _)| arn.clone()).collect()).await?;
         for (arn, may_be_ours) in unknown {
             let tags = tags.remove(&arn).unwrap_or_default();
-            let owner = match (StackId::from_tags(&tags, &self.policy.cluster), StackId::cluster_of(&tags)) {
+            let owner = match (StackId::from_tags(&tags, &self.plan_settings.cluster), StackId::cluster_of(&tags)) {
                 // The tags of a new resource can lag, so having none proves nothing.
                 _ if tags.is_empty() && may_be_ours => continue,
                 (Some(id), _) => Owner::Ours(id, tags.into()),
-                (None, Some(cluster)) if *cluster != self.policy.cluster => Owner::Cluster(cluster.clone()),
+                (None, Some(cluster)) if *cluster != self.plan_settings.cluster => Owner::Cluster(cluster.clone()),
                 (None, _) => Owner::Nobody,
             };
             owners.insert(arn, owner);

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use lbc_aws::{Aws, BalancerKind, ErrorKind, Lane, LoadBalancer};
+use lbc_core::binding::checkpoint;
+use lbc_core::cluster::{Cluster, Link};
+use lbc_core::model::StackId;
+use lbc_core::plan::{
+    Detail, Details, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, StackState,
+    Staleness,
+};
 
 use super::Deployer;
-use crate::binding::checkpoint;
-use crate::cluster::{Cluster, Link};
-use crate::model::StackId;
-use crate::plan::{
-    Detail, Details, Doubt, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, State,
-};
 use crate::runtime::lock;
 
 /// How far AWS's reads are expected to lag behind its writes. A sweep leaves a stack alone for so long after one.
@@ -22,7 +23,7 @@ const READ_LAG: Duration = Duration::from_secs(10);
 const STORE_RETRY: Duration = Duration::from_secs(60);
 
 /// `None` while a run has the slot, and after one that panicked.
-pub(super) type Slots = Mutex<BTreeMap<StackId, Option<Slot>>>;
+pub(super) type StackCaches = Mutex<BTreeMap<StackId, Option<StackCache>>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
@@ -32,12 +33,12 @@ pub enum Freshness {
 }
 
 #[derive(Default)]
-pub struct Slot {
-    pub state: State,
+pub struct StackCache {
+    pub state: StackState,
     /// What the ConfigMap holds; `None` until it has been read.
     pub(super) stored: Option<Memory>,
     /// `None` until the stack has been read at all.
-    pub(super) doubt: Option<Doubt>,
+    pub(super) doubt: Option<Staleness>,
     /// The end of the last run that wrote, or may have.
     pub(super) written: Option<Instant>,
     /// When to read everything again: a sweep was put off, or the last read may have missed a write.
@@ -47,14 +48,14 @@ pub struct Slot {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Reread {
     /// A read that was made for this doubt may have been behind.
-    AfterLag(Doubt),
+    AfterLag(Staleness),
     Sweep,
 }
 
-impl Slot {
+impl StackCache {
     /// What a write without an answer has made may show only in a later read.
     pub(super) fn reread_after_the_lag(&mut self) {
-        self.reread = Some((Instant::now() + READ_LAG, Reread::AfterLag(Doubt::Existence)));
+        self.reread = Some((Instant::now() + READ_LAG, Reread::AfterLag(Staleness::Existence)));
     }
 
     /// How soon it needs a pass, even if nothing changes.
@@ -72,63 +73,70 @@ impl Slot {
 
 impl Deployer {
     /// Takes the stack's slot for one run; the queue sees to it that there is only one.
-    pub fn check_out(&self, id: &StackId) -> Slot {
-        match lock(&self.slots).insert(id.clone(), None) {
-            Some(Some(slot)) => slot,
-            Some(None) => Slot { written: Some(Instant::now()), ..Slot::default() },
-            None => Slot::default(),
+    pub fn check_out(&self, id: &StackId) -> StackCache {
+        match lock(&self.stack_caches).insert(id.clone(), None) {
+            Some(Some(cache)) => cache,
+            Some(None) => StackCache { written: Some(Instant::now()), ..StackCache::default() },
+            None => StackCache::default(),
         }
     }
 
-    pub fn check_in(&self, id: &StackId, mut slot: Slot) {
+    pub fn check_in(&self, id: &StackId, mut cache: StackCache) {
         // The next run takes them from the watch again.
-        slot.state.observed.bindings = Vec::new();
-        lock(&self.slots).insert(id.clone(), Some(slot));
+        cache.state.observed.bindings = Vec::new();
+        lock(&self.stack_caches).insert(id.clone(), Some(cache));
     }
 
     /// For a stack whose resources stay without an object. Whoever takes them up reads them afresh.
     pub fn abandon(&self, id: &StackId) {
-        lock(&self.slots).insert(id.clone(), Some(Slot { written: Some(Instant::now()), ..Slot::default() }));
+        lock(&self.stack_caches)
+            .insert(id.clone(), Some(StackCache { written: Some(Instant::now()), ..StackCache::default() }));
     }
 
     /// Reads whatever the slot lacks or doubts. Returns whether that was a sweep.
-    pub async fn load(&self, id: &StackId, slot: &mut Slot, freshness: Freshness, lane: Lane) -> Result<bool, Failure> {
-        let settles = slot.written.map(|written| written + READ_LAG).filter(|settles| *settles > Instant::now());
-        let due = slot.reread.filter(|(at, _)| *at <= Instant::now());
+    pub async fn load(
+        &self,
+        id: &StackId,
+        cache: &mut StackCache,
+        freshness: Freshness,
+        lane: Lane,
+    ) -> Result<bool, Failure> {
+        let settles = cache.written.map(|written| written + READ_LAG).filter(|settles| *settles > Instant::now());
+        let due = cache.reread.filter(|(at, _)| *at <= Instant::now());
         let asked = freshness == Freshness::Swept || matches!(due, Some((_, Reread::Sweep)));
         let sweep = asked && settles.is_none();
-        let lagged = if let Some((_, Reread::AfterLag(doubt))) = due { doubt } else { Doubt::None };
-        let stored = async { if slot.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
-        let doubt = slot.doubt.filter(|_| !sweep).unwrap_or(Doubt::Existence).max(lagged);
+        let lagged = if let Some((_, Reread::AfterLag(doubt))) = due { doubt } else { Staleness::None };
+        let stored = async { if cache.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
+        let doubt = cache.doubt.filter(|_| !sweep).unwrap_or(Staleness::Existence).max(lagged);
         // One index serves a quarter of the sweep's stacks.
-        let since = slot.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
-        let since = since.max(due.filter(|_| lagged > Doubt::None).map(|(at, _)| at));
+        let since = cache.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
+        let since = since.max(due.filter(|_| lagged > Staleness::None).map(|(at, _)| at));
         let (stored, observed) =
-            tokio::join!(stored, self.observe(id, &slot.state.observed, doubt, since, sweep, lane));
+            tokio::join!(stored, self.observe(id, &cache.state.observed, doubt, since, sweep, lane));
         if let Some(stored) = stored? {
             if stored.as_ref().is_some_and(Memory::is_interrupted) {
-                slot.reread_after_the_lag();
+                cache.reread_after_the_lag();
             }
-            slot.state.memory = stored.clone().unwrap_or_default();
-            slot.stored = Some(stored.unwrap_or_else(Memory::damaged));
+            cache.state.memory = stored.clone().unwrap_or_default();
+            cache.stored = Some(stored.unwrap_or_else(Memory::damaged));
         }
-        let has_read = doubt > Doubt::None;
+        let has_read = doubt > Staleness::None;
         if let Some(observed) = observed? {
-            slot.state.observed = observed;
+            cache.state.observed = observed;
         }
-        slot.reread.take_if(|_| due.is_some());
-        let since_the_change = slot.state.memory.changed.and_then(|changed| changed.elapsed().ok());
+        cache.reread.take_if(|_| due.is_some());
+        let since_the_change = cache.state.memory.changed.and_then(|changed| changed.elapsed().ok());
         if let Some(left) = since_the_change.and_then(|age| READ_LAG.checked_sub(age)).filter(|_| has_read) {
-            slot.reread = Some(match slot.reread {
+            cache.reread = Some(match cache.reread {
                 Some((at, Reread::AfterLag(earlier))) => {
                     (at.max(Instant::now() + left), Reread::AfterLag(earlier.max(doubt)))
                 }
                 _ => (Instant::now() + left, Reread::AfterLag(doubt)),
             });
         }
-        slot.reread = slot.reread.or(settles.filter(|_| asked).map(|settles| (settles, Reread::Sweep)));
-        slot.state.observed.shared_group = self.shared_group.lock().await.group.clone();
-        slot.doubt = Some(Doubt::None);
+        cache.reread = cache.reread.or(settles.filter(|_| asked).map(|settles| (settles, Reread::Sweep)));
+        cache.state.observed.shared_security_group = self.shared_security_group.lock().await.group.clone();
+        cache.doubt = Some(Staleness::None);
         Ok(sweep)
     }
 
@@ -136,39 +144,40 @@ impl Deployer {
         &self,
         id: &StackId,
         known: &Observed,
-        doubt: Doubt,
+        doubt: Staleness,
         since: Option<Instant>,
         sweep: bool,
         lane: Lane,
     ) -> Result<Option<Observed>, lbc_aws::Error> {
         let aws = self.aws.lane(lane);
         let first = match doubt {
-            Doubt::None => return Ok(None),
-            Doubt::Contents => with_contents(&aws, known.clone(), sweep).await,
-            Doubt::Existence | Doubt::Ownership => {
-                with_contents(&aws, self.holdings(id, known, since).await?, sweep).await
+            Staleness::None => return Ok(None),
+            Staleness::Contents => with_contents(&aws, known.clone(), sweep).await,
+            Staleness::Existence | Staleness::Ownership => {
+                with_contents(&aws, self.owned_resources(id, known, since).await?, sweep).await
             }
         };
         let is_disowned = |observed: &Observed| {
             let arns = observed.balancers.iter().map(|live| &live.balancer.arn);
-            let mut tags =
-                arns.chain(observed.groups.iter().map(|group| &group.arn)).filter_map(|arn| observed.tags.get(arn));
-            tags.any(|tags| id.is_disowned_by(tags, &self.policy.cluster))
+            let mut tags = arns
+                .chain(observed.target_groups.iter().map(|group| &group.arn))
+                .filter_map(|arn| observed.tags.get(arn));
+            tags.any(|tags| id.is_disowned_by(tags, &self.plan_settings.cluster))
         };
         match first {
             Ok(observed) if is_disowned(&observed) => {
                 self.doubt_owners();
-                with_contents(&aws, self.holdings(id, &Observed::default(), since).await?, sweep).await
+                with_contents(&aws, self.owned_resources(id, &Observed::default(), since).await?, sweep).await
             }
             Err(error) if error.is(ErrorKind::NotFound) => {
-                with_contents(&aws, self.holdings(id, known, Some(Instant::now())).await?, sweep).await
+                with_contents(&aws, self.owned_resources(id, known, Some(Instant::now())).await?, sweep).await
             }
             result => result,
         }
         .map(Some)
     }
 
-    async fn holdings(
+    async fn owned_resources(
         &self,
         id: &StackId,
         known: &Observed,
@@ -176,11 +185,13 @@ impl Deployer {
     ) -> Result<Observed, lbc_aws::Error> {
         // Every stack may be waiting for the index, so it is never read in the background lane.
         let index = self.index(&self.aws, since).await?;
-        let holdings = index.stacks.get(id).cloned().unwrap_or_default();
+        let owned_resources = index.stacks.get(id).cloned().unwrap_or_default();
         let balancers =
-            holdings.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
-        let (security_groups, groups) = (holdings.security_groups, holdings.groups);
-        let mut observed = Observed { security_groups, groups, balancers: balancers.collect(), ..Observed::default() };
+            owned_resources.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
+        let security_groups = owned_resources.security_groups;
+        let groups = owned_resources.groups;
+        let mut observed =
+            Observed { security_groups, target_groups: groups, balancers: balancers.collect(), ..Observed::default() };
         let tags = |arn: &String| Some((arn.clone(), known.tags.get(arn).or(index.first_tags(arn))?.clone()));
         observed.tags = observed.arns().filter_map(tags).collect();
         Ok(observed)
@@ -189,20 +200,24 @@ impl Deployer {
     /// The stacks that have anything in AWS, with the names of their load balancers. At most `age` old.
     pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
         let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
-        let mut slots = lock(&self.slots);
-        let is_gone =
-            |slot: &Slot| slot.state.observed.is_empty() && slot.doubt == Some(Doubt::None) && slot.reread.is_none();
-        let gone: BTreeSet<StackId> =
-            slots.iter().filter(|(_, slot)| slot.as_ref().is_some_and(is_gone)).map(|(id, _)| id.clone()).collect();
+        let mut stack_caches = lock(&self.stack_caches);
+        let is_gone = |cache: &StackCache| {
+            cache.state.observed.is_empty() && cache.doubt == Some(Staleness::None) && cache.reread.is_none()
+        };
+        let gone: BTreeSet<StackId> = stack_caches
+            .iter()
+            .filter(|(_, cache)| cache.as_ref().is_some_and(is_gone))
+            .map(|(id, _)| id.clone())
+            .collect();
         // An empty slot is kept for as long as the index could tell otherwise.
-        slots.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
+        stack_caches.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
         // So is that of an abandoned stack.
-        slots.retain(|_, slot| {
-            slot.as_ref().is_none_or(|slot| slot.doubt.is_some() || slot.written >= Some(index.started))
+        stack_caches.retain(|_, cache| {
+            cache.as_ref().is_none_or(|cache| cache.doubt.is_some() || cache.written >= Some(index.started))
         });
         let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
         let stacks = index.stacks.iter().filter(|(id, _)| !gone.contains(*id));
-        Ok(stacks.map(|(id, holdings)| (id.clone(), names(&holdings.balancers))).collect())
+        Ok(stacks.map(|(id, owned_resources)| (id.clone(), names(&owned_resources.balancers))).collect())
     }
 }
 
@@ -234,13 +249,13 @@ fn looks_generated(name: &str, group_arn: &str, observed: &Observed) -> bool {
     let has_hash = name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == 10 && hex::decode(hash).is_ok());
     let has_the_form = name.starts_with("k8s-") && has_hash;
     let has_its_name = group_arn.split('/').nth(1).is_some_and(|group| group.eq_ignore_ascii_case(name));
-    match observed.groups.iter().any(|group| group.arn == group_arn) {
+    match observed.target_groups.iter().any(|group| group.arn == group_arn) {
         true => has_the_form || has_its_name,
         false => has_the_form && has_its_name,
     }
 }
 
-impl Slot {
+impl StackCache {
     /// Bindings come from the watch, so they are always taken afresh. Anybody can copy a stack's labels, so each target
     /// group has one binding that counts: the one on record, or else the oldest with a generated name.
     pub fn see_bindings(&mut self, id: &StackId, cluster: &Cluster) {
@@ -248,10 +263,11 @@ impl Slot {
         let mut labelled: Vec<_> = cluster.bindings.linked(Link::to_stack(id)).collect();
         labelled.retain(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
         labelled.sort_by_key(|one| one.meta.created);
-        let State { observed, memory, .. } = &self.state;
+        let StackState { observed, memory, .. } = &self.state;
         let mut bound = BTreeSet::new();
         let ours = labelled.into_iter().filter(|one| {
-            let (arn, meta) = (&one.spec.target_group_arn, &one.meta);
+            let arn = &one.spec.target_group_arn;
+            let meta = &one.meta;
             let on_record = memory.is_binding_of(arn, &meta.namespace, &meta.name);
             on_record.unwrap_or_else(|| looks_generated(&meta.name, arn, observed)) && bound.insert(arn)
         });

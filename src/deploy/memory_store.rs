@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use lbc_core::diagnostic::Kind;
+use lbc_core::model::StackId;
+use lbc_core::plan::Memory;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Deployer, Slot};
-use crate::diagnostic::Kind;
-use crate::model::StackId;
-use crate::plan::Memory;
+use super::{Deployer, StackCache};
 use crate::runtime::ApiError;
 use crate::runtime::api::{self, Call};
 
@@ -35,7 +35,7 @@ fn parse(config_map: &str) -> Option<Memory> {
 impl Deployer {
     /// `None` if it is damaged.
     pub(super) async fn recall(&self, id: &StackId) -> Result<Option<Memory>, ApiError> {
-        let path = api::path(Kind::ConfigMap, &self.namespace, &name(&self.policy.cluster, id));
+        let path = api::path(Kind::ConfigMap, &self.namespace, &name(&self.plan_settings.cluster, id));
         match api::send(&self.kube, &path, Call::Get).await {
             Ok(json) => Ok(parse(&json)),
             Err(error) if error.is_not_found() => Ok(Some(Memory::default())),
@@ -59,22 +59,22 @@ impl Deployer {
     }
 
     /// A failure stops nothing: the next run tries again.
-    pub(super) async fn store(&self, id: &StackId, slot: &mut Slot) {
-        if slot.state.observed.is_empty() && !slot.may_lack_something() {
-            slot.state.memory = Memory::default();
+    pub(super) async fn store(&self, id: &StackId, cache: &mut StackCache) {
+        if cache.state.observed.is_empty() && !cache.may_lack_something() {
+            cache.state.memory = Memory::default();
         }
-        let (Some(stored), memory) = (&slot.stored, &slot.state.memory) else { return };
+        let (Some(stored), memory) = (&cache.stored, &cache.state.memory) else { return };
         if stored == memory {
             return;
         }
         match self.put(id, memory, *stored != Memory::default()).await {
-            Ok(()) => slot.stored = Some(memory.clone()),
+            Ok(()) => cache.stored = Some(memory.clone()),
             Err(error) => tracing::warn!(stack = %id, %error, "cannot store which member owns which rule"),
         }
     }
 
     async fn put(&self, id: &StackId, memory: &Memory, exists: bool) -> Result<(), ApiError> {
-        let name = name(&self.policy.cluster, id);
+        let name = name(&self.plan_settings.cluster, id);
         let path = api::path(Kind::ConfigMap, &self.namespace, &name);
         let send = async |path: &str, call| api::send(&self.kube, path, call).await.map(drop);
         if *memory == Memory::default() {
@@ -90,7 +90,8 @@ impl Deployer {
         let data = json!({KEY: serde_json::to_string(memory).map_err(ApiError::other)?});
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}).to_string();
         let collection = api::collection(Kind::ConfigMap, &self.namespace);
-        let (replace, create) = ((&path, Call::Replace(body.clone())), (&collection, Call::Create(body)));
+        let replace = (&path, Call::Replace(body.clone()));
+        let create = (&collection, Call::Create(body));
         let (likely, other) = if exists { (replace, create) } else { (create, replace) };
         match send(likely.0, likely.1).await {
             Err(error) if error.is_not_found() || error.is_conflict() => send(other.0, other.1).await,

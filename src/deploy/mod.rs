@@ -1,5 +1,6 @@
 //! The I/O around the planner: what exists, what a build needs to know, and the calls that a plan asks for.
 
+pub mod acm;
 mod certificates;
 mod executor;
 mod facts;
@@ -7,45 +8,44 @@ mod index;
 mod inventory;
 mod memory_store;
 mod preview;
-mod shared_group;
+mod shared_security_group;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use lbc_aws::{Aws, ErrorKind};
+use lbc_aws::{Aws, ErrorKind, Reason};
+use lbc_core::assemble::names;
+use lbc_core::diagnostic::Code;
+use lbc_core::plan::{Failure, PlanSettings};
+use lbc_core::settings::{Gate, Settings};
 
+use crate::deploy::acm::Certificates;
+use crate::runtime::ApiError;
 pub use executor::Hooks;
 pub use facts::{Owner, SecretSource, Used};
 pub use index::ForeignBalancer;
-pub use inventory::{Freshness, Slot};
+pub use inventory::{Freshness, StackCache};
 pub use preview::{Preview, preview_offline};
-
-use crate::build::names;
-use crate::certificates::Certificates;
-use crate::diagnostic::Code;
-use crate::plan::{Failure, Policy};
-use crate::runtime::ApiError;
-use crate::settings::{Gate, Settings};
 
 /// One per process: every stack is read and written through it.
 pub struct Deployer {
     aws: Aws,
     vpc_id: String,
     settings: Settings,
-    policy: Policy,
+    plan_settings: PlanSettings,
     kube: kube::Client,
     /// Where the stacks' memories are stored.
     namespace: String,
     index: index::IndexCell,
     /// Something has changed hands, so the next index reads all tags again.
     owners_doubted: AtomicBool,
-    slots: inventory::Slots,
+    stack_caches: inventory::StackCaches,
     facts: facts::Cache,
     certificates: Certificates,
     /// Answers previews.
     certificate_rehearsal: Certificates,
-    shared_group: tokio::sync::Mutex<shared_group::SharedGroup>,
+    shared_security_group: tokio::sync::Mutex<shared_security_group::SharedSecurityGroup>,
     /// The names being given to load balancers and target groups just now.
     names_in_flight: Mutex<BTreeSet<String>>,
 }
@@ -57,29 +57,29 @@ impl Deployer {
             aws: aws.clone(),
             vpc_id: vpc_id.into(),
             settings: settings.clone(),
-            policy: policy(settings),
+            plan_settings: plan_settings(settings),
             kube: kube.clone(),
             namespace: namespace.into(),
             index: Default::default(),
             owners_doubted: AtomicBool::new(false),
-            slots: Default::default(),
+            stack_caches: Default::default(),
             facts: Default::default(),
             certificates: Certificates::new(aws, settings),
             certificate_rehearsal: Certificates::new(aws, settings).rehearsing(),
-            shared_group: Default::default(),
+            shared_security_group: Default::default(),
             names_in_flight: Default::default(),
         }
     }
 
-    pub fn policy(&self) -> &Policy {
-        &self.policy
+    pub fn plan_settings(&self) -> &PlanSettings {
+        &self.plan_settings
     }
 }
 
-pub fn policy(settings: &Settings) -> Policy {
-    Policy {
+pub fn plan_settings(settings: &Settings) -> PlanSettings {
+    PlanSettings {
         cluster: settings.cluster_name.clone(),
-        shared_group_name: names::shared_security_group(&settings.cluster_name),
+        shared_security_group_name: names::shared_security_group(&settings.cluster_name),
         default_tags: settings.default_tags.clone(),
         external_tags: settings.external_managed_tags.iter().cloned().collect(),
         tag_listeners_and_rules: settings.gates.on(Gate::ListenerRulesTagging),
@@ -99,6 +99,6 @@ impl From<ApiError> for Failure {
             _ => (ErrorKind::Transient, "none, unless it persists: then check the API server and its webhooks"),
         };
         let message = format!("the Kubernetes API answered: {}", error.message.trim_end_matches('.'));
-        Self { kind, aws_code: String::new(), code: Code::KubernetesRefused, message, fix: fix.into() }
+        Self { kind, reason: Reason::Other, code: Code::KubernetesRefused, message, fix: fix.into() }
     }
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, Diagnostic, Kind};
+use lbc_core::frontend::gateway::{self, Chore};
+use lbc_core::plan::Failure;
 
-use crate::cluster::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Kind};
-use crate::gateway::{self, Chore};
-use crate::plan::Failure;
-use crate::runtime::{Context, Outcome, Pace, Queue, is_of_gateways, lock};
+use crate::runtime::{Context, Pace, Queue, Requeue, is_of_gateways, lock};
 
 const DEBOUNCE: Duration = Duration::from_millis(100);
 
@@ -47,13 +47,14 @@ fn may_hide_a_user(cluster: &Cluster) -> bool {
 }
 
 impl Keeper {
-    async fn pass(self: Arc<Self>) -> Outcome {
+    async fn pass(self: Arc<Self>) -> Requeue {
         let Context { caches, secrets, settings, events, .. } = &*self.context;
         // Whatever cannot be listed may be the user of a configuration.
         if Cluster::KINDS.iter().any(|kind| is_of_gateways(*kind) && !caches.is_complete(*kind)) {
-            return Outcome::RequeueAfter(Duration::from_secs(30));
+            return Requeue::RequeueAfter(Duration::from_secs(30));
         }
-        let (needed, mut missing) = (gateway::secrets_in_use(&caches.read()), BTreeSet::new());
+        let needed = gateway::secrets_in_use(&caches.read());
+        let mut missing = BTreeSet::new();
         for (namespace, name) in needed {
             if matches!(secrets.get(&namespace, &name).await, Ok(None)) {
                 missing.insert((namespace, name));
@@ -76,7 +77,7 @@ impl Keeper {
             events.warning(&diagnostic.object, diagnostic.code.reason(), diagnostic.to_string());
         }
         *told = found;
-        if failed { Outcome::Failed } else { Outcome::Done }
+        if failed { Requeue::Failed } else { Requeue::Done }
     }
 
     async fn carry_out(&self, chore: Chore) -> Option<Diagnostic> {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use lbc_core::diagnostic::Kind;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::api::{self, ApiError, Call};
-use crate::diagnostic::Kind;
 
 /// How long others wait after the last renewal that they saw.
 const DURATION: Duration = Duration::from_secs(15);
@@ -59,7 +59,8 @@ impl Lease {
 
     /// Returns once this process leads.
     pub async fn acquire(&mut self) {
-        let (mut sighting, mut last_failure) = (None, None);
+        let mut sighting = None;
+        let mut last_failure = None;
         loop {
             match self.try_acquire(&mut sighting).await {
                 Ok(true) => return tracing::info!(lease = self.name, identity = self.identity, "leading"),
@@ -95,7 +96,8 @@ impl Lease {
 
     /// Renews for as long as it can, and then says why it could not. The caller must stop writing at once.
     pub async fn hold(&mut self) -> String {
-        let (mut pause, mut cause) = (RENEW_PERIOD, "the API server did not answer".to_owned());
+        let mut pause = RENEW_PERIOD;
+        let mut cause = "the API server did not answer".to_owned();
         loop {
             let deadline = self.renewed + RENEW_DEADLINE;
             let renewal = async {
@@ -140,7 +142,9 @@ impl Lease {
 
     /// Writes our name into the Lease as it was read: the resource version makes a second claimant fail.
     async fn claim(&mut self, read: Option<Value>) -> Result<(), ApiError> {
-        let (started, now, exists) = (Instant::now(), format!("{:.6}", jiff::Timestamp::now()), read.is_some());
+        let started = Instant::now();
+        let now = format!("{:.6}", jiff::Timestamp::now());
+        let exists = read.is_some();
         let new = || json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self.name}});
         let mut lease = read.unwrap_or_else(new);
         if holder(&lease["spec"]) != self.identity {

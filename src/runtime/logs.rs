@@ -26,7 +26,8 @@ impl<S: Subscriber> Layer<S> for JsonLines {
         event.record(&mut fields);
         let level = event.metadata().level().as_str().to_ascii_lowercase();
         let logger = event.metadata().target().trim_start_matches("lbc::");
-        let (now, Fields { message, rest }) = (jiff::Timestamp::now(), fields);
+        let now = jiff::Timestamp::now();
+        let Fields { message, rest } = fields;
         let line =
             format!("{{\"level\":\"{level}\",\"ts\":\"{now:.3}\",\"logger\":\"{logger}\",\"msg\":{message}{rest}}}\n");
         // With standard error closed there is nowhere left to complain.

@@ -14,17 +14,17 @@ mod shutdown;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use lbc_core::settings::Settings;
+
 pub use api::{ApiError, connect, escape, get, get_path, is_name, on_change, snapshot, some_nodes};
 pub use caches::{Caches, is_of_gateways, is_wanted};
 pub use events::{Events, printable, visible};
 pub use lease::Lease;
 pub use metrics::{AwsMetrics, METRICS};
 pub use objects::Objects;
-pub use queue::{Outcome, Pace, Queue};
+pub use queue::{Pace, Queue, Requeue};
 pub use secrets::{Secret, Secrets};
 pub use shutdown::Shutdown;
-
-use crate::settings::Settings;
 
 /// Everything that the reconcilers and the webhooks share.
 pub struct Context {

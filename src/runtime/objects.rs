@@ -1,13 +1,14 @@
 //! Live reads of single objects, and writes. A write returns once the caches show it.
 
+use lbc_core::cluster::{Cluster, Meta, Namespace, ResourceVersion, decode};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::text::Text;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Caches;
 use super::api::{self, ApiError, Call};
-use crate::cluster::{Cluster, Meta, Namespace, ResourceVersion, Text, decode};
-use crate::diagnostic::{Kind, ObjectRef};
 
 /// How often a write starts over because somebody else wrote first.
 const CONFLICTS: usize = 8;

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
+use lbc_core::diagnostic::Kind;
+use lbc_core::text::StringMap;
 use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::api::{self, ApiError, Call, Source, Update};
 use super::lock;
-use crate::cluster::StringMap;
-use crate::diagnostic::Kind;
 
 #[derive(Clone, PartialEq)]
 pub struct Secret {
@@ -137,7 +137,8 @@ impl Shared {
     async fn follow(self: Arc<Self>, key: (String, String), sender: watch::Sender<Option<Reading>>) {
         let (namespace, name) = &key;
         let set = |reading: Reading| {
-            let (readable, before) = (reading.is_ok(), sender.send_replace(Some(reading.clone())));
+            let readable = reading.is_ok();
+            let before = sender.send_replace(Some(reading.clone()));
             if readable && before.is_some_and(|before| before != reading) {
                 let subscribers = lock(&self.subscribers).clone();
                 subscribers.iter().for_each(|subscriber| subscriber(namespace, name));

@@ -10,7 +10,8 @@ pub struct Shutdown(watch::Sender<bool>);
 impl Shutdown {
     /// Requested by SIGTERM or SIGINT.
     pub fn on_signal() -> std::io::Result<Self> {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let shutdown = Self::default();
         let trigger = shutdown.clone();
         tokio::spawn(async move {

@@ -1,9 +1,10 @@
 //! Refuses the GlobalAccelerators that upstream refuses, and warns of their other faults.
 
+use lbc_core::accelerator::check;
+use lbc_core::cluster::GlobalAccelerator;
+use lbc_core::settings::Settings;
+
 use super::review::{Review, Verdict, read, refusal};
-use crate::accelerator::check;
-use crate::cluster::GlobalAccelerator;
-use crate::settings::Settings;
 
 pub fn check(settings: &Settings, review: &mut Review) -> Verdict {
     if review.changes_nothing() {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use lbc_core::api::SubnetSelector;
+use lbc_core::cluster::IngressClassParams;
 
 use super::review::{Review, Verdict, read, refusal};
-use crate::api::SubnetSelector;
-use crate::cluster::IngressClassParams;
 
 pub fn check(review: &Review) -> Verdict {
     if review.changes_nothing() {

@@ -1,12 +1,14 @@
 //! Refuses the few Ingresses that upstream refuses, and warns of every other fault that is known without AWS.
 
+use lbc_core::annotations::alb;
+use lbc_core::cluster::{Cluster, Ingress, IngressClass};
+use lbc_core::diagnostic::Kind;
+use lbc_core::frontend::ingress;
+use lbc_core::settings::Settings;
+use lbc_core::text::StringMap;
+
 use super::review::{Review, Verdict, read, refusal, text};
-use crate::annotations::alb;
-use crate::cluster::{Cluster, Ingress, IngressClass, StringMap};
-use crate::diagnostic::Kind;
-use crate::ingress;
 use crate::runtime::Context;
-use crate::settings::Settings;
 
 const CLASS_CHECK: &str = "checkIngressClass";
 
@@ -70,12 +72,13 @@ fn check_switched_off(now: &StringMap, before: &StringMap, settings: &Settings) 
         _ => Ok(()),
     };
     if settings.disable_ingress_class_annotation {
-        let (flag, fix) = ("--disable-ingress-class-annotation", "set spec.ingressClassName instead");
+        let flag = "--disable-ingress-class-annotation";
+        let fix = "set spec.ingressClassName instead";
         refuse_new(alb::INGRESS_CLASS.name(), "checkIngressClassAnnotationUsage", flag, fix)?;
     }
     if settings.disable_ingress_group_name_annotation {
-        let (flag, fix) =
-            ("--disable-ingress-group-name-annotation", "name a class whose IngressClassParams set the group");
+        let flag = "--disable-ingress-group-name-annotation";
+        let fix = "name a class whose IngressClassParams set the group";
         refuse_new(alb::GROUP_NAME.name(), "checkGroupNameAnnotationUsage", flag, fix)?;
     }
     Ok(())

@@ -17,14 +17,14 @@ mod tests;
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
-pub use certificate::{Serving, verify as verify_certificate};
-pub use offline::refusals;
-use review::{Review, Verdict};
+use lbc_core::settings::Gate;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::runtime::{Context, http};
-use crate::settings::Gate;
+pub use certificate::{Serving, verify as verify_certificate};
+pub use offline::refusals;
+use review::{Review, Verdict};
 
 /// An API server needs one connection for each request under way.
 const CONNECTIONS: usize = 512;

@@ -1,11 +1,11 @@
 //! What the webhooks would refuse of a new object, as far as can be told without AWS.
 
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
 
 use super::review::Review;
 use super::{binding, class_params};
-use crate::cluster::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 
 /// The object is in `cluster` already.
 pub fn refusals(object: &ObjectRef, manifest: Value, cluster: &Cluster) -> Vec<Diagnostic> {

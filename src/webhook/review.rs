@@ -1,12 +1,12 @@
 //! An AdmissionReview: the request, and the answer made from what a webhook did to it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lbc_core::cluster::decode;
+use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef, Severity};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::cluster::decode;
-use crate::diagnostic::{Diagnostic, Kind, ObjectRef, Severity};
 use crate::runtime::printable;
 
 /// The API server cuts all warnings short once they exceed 4,096 characters together.

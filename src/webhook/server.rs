@@ -92,7 +92,9 @@ async fn answer(webhooks: &Webhooks, path: &str, hook: Hook, mut review: Review)
         let failures =
             if path.starts_with("/mutate") { &METRICS.mutation_failures } else { &METRICS.validation_failures };
         failures.with_label_values(&[path, refusal.check]).inc();
-        let (namespace, name, cause) = (&review.namespace, review.name(), &refusal.message);
+        let namespace = &review.namespace;
+        let name = review.name();
+        let cause = &refusal.message;
         tracing::info!(webhook = path, namespace, name, cause, "refused an object");
     }
     reply(StatusCode::OK, "application/json", review.answer(&received, &verdict).to_string())

@@ -1,10 +1,10 @@
 //! Makes this controller the default for Services of type LoadBalancer.
 
+use lbc_core::cluster::{Cluster, Service};
+use lbc_core::settings::Settings;
 use serde_json::json;
 
 use super::review::{Review, Verdict, read, text};
-use crate::cluster::{Cluster, Service};
-use crate::settings::Settings;
 
 /// An update only restores a class that it drops: an existing Service without one is somebody else's.
 pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Verdict {
@@ -19,7 +19,7 @@ pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Ver
         && !review.changes_nothing()
     {
         new.meta.namespace = review.namespace.as_str().into();
-        review.warn_of(crate::service::check(&new, cluster, settings));
+        review.warn_of(lbc_core::frontend::service::check(&new, cluster, settings));
     }
     Ok(())
 }
@@ -40,7 +40,8 @@ mod tests {
 
     #[test]
     fn only_a_new_load_balancer_service_is_claimed() {
-        let (ours, theirs) = ("service.k8s.aws/nlb", "example.com/lb");
+        let ours = "service.k8s.aws/nlb";
+        let theirs = "example.com/lb";
         for (new, old, expected) in [
             (service("LoadBalancer", None), Value::Null, ours),
             (service("LoadBalancer", Some(theirs)), Value::Null, theirs),

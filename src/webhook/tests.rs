@@ -1,13 +1,14 @@
 //! No request, however malformed, makes a webhook panic or answer with a patch that does not apply.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lbc_core::cluster::{Cluster, QUIC_CONTAINERS};
+use lbc_core::settings::Settings;
+use lbc_core::text::StringMap;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::review::{Review, text};
 use super::*;
-use crate::cluster::{Cluster, QUIC_CONTAINERS, StringMap};
-use crate::settings::Settings;
 
 /// JSON of any shape, with the keys and words that the webhooks look for.
 fn any_json() -> impl Strategy<Value = Value> {
@@ -29,7 +30,8 @@ fn any_json() -> impl Strategy<Value = Value> {
 proptest! {
     #[test]
     fn any_object_gets_an_answer_whose_patch_applies(metadata in any_json(), spec in any_json(), old in prop::option::of(any_json())) {
-        let (settings, cluster) = (Settings::for_tests(&[]), Cluster::default());
+        let settings = Settings::for_tests(&[]);
+        let cluster = Cluster::default();
         let mut object = json!({"metadata": metadata, "spec": spec});
         let mut review = Review::of(object.clone(), old.unwrap_or_default());
         let _ = class_params::check(&review);

@@ -95,7 +95,7 @@ fn rules(groups: [String; 2]) -> Vec<RuleSpec> {
     let cognito = Auth::Cognito { user_pool_arn, client_id: "id".into(), domain: "shop".into(), session };
     let claims = vec![Claim { name: "aud".into(), format: ClaimFormat::StringArray, values: texts(&["a", "b"]) }];
     let jwt = Auth::Jwt { jwks_endpoint: url("keys"), issuer: url(""), claims };
-    let forward = Answer::Forward(Forward {
+    let forward = Action::Forward(Forward {
         groups: groups
             .into_iter()
             .zip([0, 9])
@@ -104,7 +104,7 @@ fn rules(groups: [String; 2]) -> Vec<RuleSpec> {
         stickiness: Some(Stickiness { enabled: true, seconds: Some(60) }),
     });
     let redirect =
-        Answer::Redirect(Box::new(Redirect { port: "8443".into(), ..Redirect::unchanged(RedirectStatus::Found) }));
+        Action::Redirect(Box::new(Redirect { port: "8443".into(), ..Redirect::unchanged(RedirectStatus::Found) }));
     let regex = Patterns { regexes: texts(&["^/a/(.*)$"]), ..Patterns::default() };
     let header = Condition::Header { name: "X-A".into(), patterns: Patterns::plain(["<&>"]) };
     let query = Condition::Query(vec![QueryPair { key: None, value: "v".into() }]);
@@ -126,7 +126,7 @@ fn rules(groups: [String; 2]) -> Vec<RuleSpec> {
             vec![query, Condition::SourceIp(texts(&["10.0.0.0/8"]))],
             Vec::new(),
             jwt,
-            Answer::plain_text(418, Some(" tea\n")),
+            Action::plain_text(418, Some(" tea\n")),
         ),
     ]
 }
@@ -139,7 +139,7 @@ fn listeners_and_rules_read_back_as_they_were_sent() {
     let spec = ListenerSpec {
         port: 443,
         protocol: Protocol::Https,
-        default_actions: Answer::plain_text(404, None).into(),
+        default_actions: Action::plain_text(404, None).into(),
         default_certificate: Some(cloud::SHOP_CERTIFICATE.into()),
         ssl_policy: Some("ELBSecurityPolicy-TLS13-1-2-2021-06".into()),
         alpn: None,

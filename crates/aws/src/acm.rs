@@ -1,7 +1,6 @@
 //! AWS Certificate Manager.
 
 use aws_sdk_acm::types as sdk;
-
 use aws_smithy_types::Blob;
 
 use crate::call::{Reply, idempotency_token, non_empty, ready, side_by_side, unless_gone};

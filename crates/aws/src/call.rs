@@ -8,6 +8,7 @@ use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 
+use crate::error::from_sdk;
 use crate::limiter::Permit;
 use crate::{Aws, Error, ErrorKind, Operation};
 
@@ -45,7 +46,8 @@ macro_rules! send {
 /// Sends a request once per page, and gathers what `$read` makes of the items in the field `$items`.
 macro_rules! pages {
     ($aws:expr, $operation:ident, $request:expr, $next:ident => $set:ident, $items:ident, $read:expr) => {{
-        let (aws, request) = ($aws, $request);
+        let aws = $aws;
+        let request = $request;
         $crate::call::gather(move |token| {
             let page = send!(aws, $operation, request.clone().$set(token));
             $crate::call::Reply::read(page, move |page| {
@@ -74,7 +76,7 @@ impl Aws {
                         return Ok(output);
                     }
                     Err(error) => {
-                        (error.raw_response().map(|reply| reply.status().as_u16()), Error::from_sdk(operation, &error))
+                        (error.raw_response().map(|reply| reply.status().as_u16()), from_sdk(operation, &error))
                     }
                 };
                 match attempts.end(permit, status, Some(&error)) {
@@ -106,7 +108,9 @@ impl Attempts<'_> {
 
     /// Records an attempt, and gives the delay before the next one if there is to be one.
     fn end(&mut self, permit: Permit, status: Option<u16>, error: Option<&Error>) -> Option<Duration> {
-        let (session, operation, retries) = (&self.aws.session, self.operation, self.retries);
+        let session = &self.aws.session;
+        let operation = self.operation;
+        let retries = self.retries;
         let kind = error.map(|error| error.kind);
         let again =
             matches!(kind, Some(ErrorKind::Throttled | ErrorKind::Transient)) && retries < session.config.max_retries;
@@ -179,7 +183,8 @@ pub(crate) fn gather<'a, T: Send + 'a>(
     page: impl Fn(Option<String>) -> Call<'a, (Vec<T>, Option<String>)> + Send + 'a,
 ) -> Call<'a, Vec<T>> {
     Box::pin(async move {
-        let (mut all, mut token) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut token = None;
         loop {
             let (items, next) = page(token).await?;
             all.extend(items);

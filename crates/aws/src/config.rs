@@ -1,12 +1,8 @@
-//! How to reach AWS, in the syntax of the flags that set it.
+//! How to reach AWS.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use regex_lite::Regex;
-
-use crate::{Observer, Operation, Service};
+use crate::{Endpoints, Observer, Operation, Throttle};
 
 #[derive(Clone)]
 pub struct Config {
@@ -19,12 +15,17 @@ pub struct Config {
 
 impl Config {
     pub fn new(region: impl Into<String>) -> Self {
-        let (endpoints, throttle) = Default::default();
-        Self { region: region.into(), endpoints, throttle, max_retries: 10, observer: None }
+        Self {
+            region: region.into(),
+            endpoints: Endpoints::default(),
+            throttle: Throttle::default(),
+            max_retries: 10,
+            observer: None,
+        }
     }
 
     pub(crate) fn warn_of_unused_entries(&self) {
-        for id in self.endpoints.0.keys() {
+        for id in self.endpoints.service_ids() {
             if !Operation::ALL.iter().any(|operation| operation.service().id() == id) {
                 tracing::warn!(service = id, "--aws-api-endpoints names a service id that the controller never calls");
             }
@@ -32,115 +33,5 @@ impl Config {
         for limit in self.throttle.limits().filter(|limit| limit.operations.is_empty()) {
             tracing::warn!(entry = limit.text, "--aws-api-throttle has an entry that matches none of our calls");
         }
-    }
-}
-
-fn entries(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|entry| !entry.is_empty())
-}
-
-/// `serviceID=URL,…`
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Endpoints(BTreeMap<String, String>);
-
-impl Endpoints {
-    /// Every service at one URL.
-    pub fn all_at(url: &str) -> Self {
-        Self(Operation::ALL.iter().map(|operation| (operation.service().id().into(), url.into())).collect())
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
-    pub(crate) fn of(&self, service: Service) -> Option<&str> {
-        self.0.get(service.id()).map(String::as_str).filter(|url| !url.is_empty())
-    }
-}
-
-impl FromStr for Endpoints {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let entry = |entry: &str| match entry.trim_matches('"').split_once('=') {
-            Some((id, url)) if url.is_empty() || url.contains("://") => Ok((id.into(), url.into())),
-            _ => Err(format!("{entry:?} is not serviceID=URL, such as EC2=https://ec2.example.com")),
-        };
-        entries(text).map(entry).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-/// `serviceID:operationRegex=rate:burst,…`
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Throttle(BTreeMap<String, Vec<Limit>>);
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Limit {
-    text: String,
-    pub operations: Vec<Operation>,
-    pub rate: f64,
-    pub burst: u32,
-}
-
-impl Throttle {
-    /// A service's later entries replace its earlier ones.
-    pub fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
-    pub(crate) fn limits(&self) -> impl Iterator<Item = &Limit> {
-        self.0.values().flatten()
-    }
-}
-
-impl FromStr for Throttle {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let mut throttle = Self::default();
-        for entry in entries(text) {
-            let (service, limit) = parse_limit(entry).map_err(|cause| format!("{entry:?}: {cause}"))?;
-            throttle.0.entry(service.into()).or_default().push(limit);
-        }
-        Ok(throttle)
-    }
-}
-
-fn parse_limit(entry: &str) -> Result<(&str, Limit), String> {
-    let parts = entry.split_once('=').and_then(|(calls, pace)| calls.split_once(':').zip(pace.split_once(':')));
-    let ((service, pattern), (rate, burst)) = parts.ok_or("write serviceID:operationRegex=rate:burst")?;
-    let pattern = Regex::new(pattern).map_err(|error| format!("the operation pattern is no regex: {error}"))?;
-    let rate = rate.parse::<f64>().ok().filter(|rate| *rate > 0.0).ok_or("the rate must be a number above 0")?;
-    let burst = burst.parse().ok().filter(|burst| *burst > 0).ok_or("the burst must be a whole number above 0")?;
-    let matches = |operation: &Operation| operation.service().id() == service && pattern.is_match(operation.name());
-    let operations = Operation::ALL.iter().copied().filter(matches).collect();
-    Ok((service, Limit { text: entry.into(), operations, rate: rate.clamp(1e-6, 1e9), burst }))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_limit_covers_the_operations_that_match() {
-        let throttle: Throttle = "Elastic Load Balancing v2:^Register|^Deregister=0.5:20".parse().unwrap();
-        let limit = throttle.limits().next().unwrap();
-        assert_eq!(limit.operations, [Operation::RegisterTargets, Operation::DeregisterTargets]);
-        assert_eq!((limit.rate, limit.burst), (0.5, 20));
-    }
-
-    #[test]
-    fn limits_that_would_stop_every_call_are_refused() {
-        for text in ["EC2", "EC2:.*=1", "EC2:(=1:1", "EC2:.*=0:1", "EC2:.*=NaN:1", "EC2:.*=1:0", "EC2:.*=1:-1"] {
-            assert!(text.parse::<Throttle>().is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn endpoints_are_per_service() {
-        let endpoints: Endpoints = "EC2=http://127.0.0.1:1/?a=b,ACM=".parse().unwrap();
-        assert_eq!(endpoints.of(Service::Ec2), Some("http://127.0.0.1:1/?a=b"));
-        assert_eq!((endpoints.of(Service::Acm), endpoints.of(Service::Elb)), (None, None));
-        assert!("EC2=localhost".parse::<Endpoints>().is_err());
     }
 }

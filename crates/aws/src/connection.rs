@@ -12,6 +12,7 @@ use aws_credential_types::provider::ProvideCredentials;
 use futures::future::BoxFuture;
 
 use crate::call::Reply;
+use crate::error::describe;
 use crate::limiter::Limiter;
 use crate::role::{Role, RoleKey};
 use crate::{Call, Config, Error, Identity, Lane, Operation, Service};
@@ -82,7 +83,7 @@ impl Aws {
         Box::pin(async {
             let Some(provider) = self.session.sdk.credentials_provider() else { return Ok(()) };
             let credentials = provider.provide_credentials().await;
-            credentials.map(drop).map_err(|cause| Error::no_credentials(Operation::GetCallerIdentity, &cause))
+            credentials.map(drop).map_err(|cause| Error::no_credentials(Operation::GetCallerIdentity, describe(&cause)))
         })
     }
 

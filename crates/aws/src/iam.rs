@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::environment::PARTITIONS;
-use crate::operation::Reach;
-use crate::{Operation, Policy, Service};
+use crate::{Operation, PARTITIONS, Policy, Reach, Service};
 
 const OPTIONAL: [Policy; 7] = [
     Policy::Accelerator,
@@ -225,12 +223,13 @@ fn each_policy_fits_into_a_managed_policy() {
 /// The other direction needs no test: a call cannot be sent without its row.
 #[test]
 fn each_operation_in_the_table_is_called() {
-    let (mut folders, mut code) = (vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")], String::new());
+    let mut folders = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
+    let mut code = String::new();
     while let Some(folder) = folders.pop() {
         for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             match path.file_name().and_then(|name| name.to_str()) {
                 _ if path.is_dir() => folders.push(path),
-                Some("operation.rs" | "iam.rs" | "tests.rs") => {}
+                Some("iam.rs" | "tests.rs") => {}
                 _ => code += &std::fs::read_to_string(path).unwrap(),
             }
         }

@@ -1,4 +1,4 @@
-//! Plain AWS values and the calls on them. No SDK type appears in this crate's interface.
+//! The calls to AWS, on the values of `lbc-aws-types`. No SDK type appears in this crate's interface.
 //!
 //! Every call is a method of [`Aws`]. It pages, batches, waits for the rate limiter and retries what is worth
 //! retrying. Deleting what is already gone succeeds, and an empty list of ids never means "everything".
@@ -17,18 +17,15 @@ mod error;
 #[cfg(test)]
 mod iam;
 mod limiter;
-mod operation;
 mod protection;
 mod role;
 mod route53;
 mod tagging;
-mod values;
+
+pub use lbc_aws_types::*;
 
 pub use call::{Call, Measurement, Observer};
-pub use config::{Config, Endpoints, Throttle};
+pub use config::Config;
 pub use connection::Aws;
-pub use environment::{configured_region, instance_region, instance_vpc, partition_of};
-pub use error::{Error, ErrorKind};
+pub use environment::{configured_region, instance_region, instance_vpc};
 pub use limiter::Lane;
-pub use operation::{Operation, Policy, Service};
-pub use values::*;

@@ -26,7 +26,8 @@ impl Aws {
 
     /// The ARN of the regional WAFv2 web ACL with this name.
     pub fn web_acl_named(&self, name: &str) -> Call<'_, Option<String>> {
-        let (name, request) = (name.to_owned(), self.waf().list_web_acls().scope(Scope::Regional).limit(100));
+        let name = name.to_owned();
+        let request = self.waf().list_web_acls().scope(Scope::Regional).limit(100);
         gather(move |marker| {
             let name = name.clone();
             send!(self, ListWebAcls, request.clone().set_next_marker(marker)).read(move |page| {
@@ -72,7 +73,8 @@ impl Aws {
     }
 
     pub fn create_protection(&self, balancer_arn: &str, name: &str) -> Call<'_, Protection> {
-        let (request, name) = (self.shield().create_protection().resource_arn(balancer_arn).name(name), name.into());
+        let request = self.shield().create_protection().resource_arn(balancer_arn).name(name);
+        let name = name.into();
         send!(self, CreateProtection, request)
             .require(Operation::CreateProtection, |reply| Some(Protection { id: reply.protection_id?, name }))
     }

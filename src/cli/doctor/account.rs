@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{FutureExt, TryFutureExt};
 use lbc_aws::{BalancerKind, IpAddressType, Scheme, Subnet};
+use lbc_core::assemble::subnets::{Placement, Verdict, role_tag, verdicts};
+use lbc_core::binding::{Host, Location, Preference, some_of};
+use lbc_core::facts::{Facts, Live, Unavailable};
+use lbc_core::settings::Gate;
 
 use super::or_good;
-use crate::binding::{Host, Location, Preference, some_of};
-use crate::build::subnets::{Placement, Verdict, role_tag, verdicts};
 use crate::cli::inspect::{Finding, Inspector, Picture};
 use crate::cli::terminal;
 use crate::deploy::Preview;
-use crate::facts::{Facts, Live, Unavailable};
-use crate::settings::Gate;
 
 pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
-    let (aws, cluster) = (&inspector.aws, &inspector.session.settings.cluster_name);
+    let aws = &inspector.aws;
+    let cluster = &inspector.session.settings.cluster_name;
     let caller = match aws.identity().await {
         Ok(identity) => Finding::good(format!("these checks run as {}", identity.arn)),
         Err(error) => Finding::doubtful(format!("cannot tell whose credentials these are: {error}"))
@@ -26,7 +27,8 @@ pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
 
 /// Writes cannot be tried. Those that the controller was denied show in its events, under the objects.
 pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
-    let (aws, vpc) = (&inspector.aws, &inspector.vpc_id);
+    let aws = &inspector.aws;
+    let vpc = &inspector.vpc_id;
     let instances: Vec<String> =
         inspector.cluster.nodes.iter().filter_map(|node| node.instance_id()).take(1).map(Into::into).collect();
     let probes = [
@@ -70,7 +72,8 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
         let placement = Placement { kind: BalancerKind::Application, scheme, ip_address_type: IpAddressType::Ipv4 };
         verdicts(None, placement, settings, facts)
     };
-    let (public, private) = (judge(Scheme::InternetFacing)?, judge(Scheme::Internal)?);
+    let public = judge(Scheme::InternetFacing)?;
+    let private = judge(Scheme::Internal)?;
     let usable =
         |verdicts: &[(&Subnet, Verdict)]| verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Chosen).count();
     // Many clusters have load balancers of one scheme only.
@@ -82,7 +85,8 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
             findings.push(Finding::good(text));
             continue;
         }
-        let (text, tag) = (format!("{text}, and an ALB needs {needed}"), role_tag(scheme));
+        let text = format!("{text}, and an ALB needs {needed}");
+        let tag = role_tag(scheme);
         let finding = if hopeless { Finding::broken(text) } else { Finding::doubtful(text) };
         let kind = if scheme == Scheme::Internal { "private" } else { "public" };
         let fix = format!("tag a {kind} subnet of each zone with {tag}, or name the subnets on each object");
@@ -114,7 +118,8 @@ pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
             _ => missing.push(&node.meta.name),
         }
     }
-    let (mut findings, tag) = (Vec::new(), &preference.cluster_tag);
+    let mut findings = Vec::new();
+    let tag = &preference.cluster_tag;
     for (choice, nodes) in doubts {
         let (text, fix) = preference.explain(&choice, &format!("node {}", some_of(nodes)));
         let Some(chosen) = &choice.group else {

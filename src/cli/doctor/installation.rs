@@ -1,13 +1,14 @@
 //! The controller's Deployment, its CRDs and its classes.
 
-use crate::binding::some_of;
+use lbc_core::binding::some_of;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::Kind;
+use lbc_core::frontend::ingress::{AUTO_MODE_CONTROLLER, CONTROLLER};
+use lbc_core::settings::{Gate, Settings};
+
 use crate::cli::connect::{Installation, Session, each, text};
 use crate::cli::inspect::Finding;
-use crate::cluster::Cluster;
-use crate::diagnostic::Kind;
-use crate::ingress::{AUTO_MODE_CONTROLLER, CONTROLLER};
 use crate::runtime;
-use crate::settings::{Gate, Settings};
 
 pub fn controllers(session: &Session, cluster: &Cluster) -> Vec<Finding> {
     let settings = &session.settings;
@@ -43,7 +44,8 @@ fn edit(finding: Finding, installation: Option<&Installation>) -> Finding {
 
 fn health(installation: &Installation) -> Finding {
     let Installation { namespace, name, image, manifest, .. } = installation;
-    let (ready, wanted) = (manifest["status"]["readyReplicas"].as_u64().unwrap_or(0), installation.replicas());
+    let ready = manifest["status"]["readyReplicas"].as_u64().unwrap_or(0);
+    let wanted = installation.replicas();
     let text = format!("{installation} ({image}) has {ready} of {wanted} replicas ready");
     let describe = format!("kubectl describe deployment {name} -n {namespace}");
     match ready {

@@ -3,10 +3,11 @@
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
+use lbc_core::binding::{Binding, Key};
+
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector};
 use super::terminal::{Progress, Tone, paint, print};
-use crate::binding::{Binding, Key};
 
 mod account;
 mod installation;

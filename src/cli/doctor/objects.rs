@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use jiff::{SignedDuration, Timestamp};
+use lbc_core::annotations::own;
+use lbc_core::binding::{self, Binding, some_of};
+use lbc_core::cluster::{Cluster, Meta, Object};
+use lbc_core::diagnostic::{Code, Kind, ObjectRef};
+use lbc_core::model::StackId;
+use lbc_core::{accelerator, frontend};
 
 use super::or_good;
-use crate::annotations::own;
-use crate::binding::{self, Binding, some_of};
 use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE, kubectl};
 use crate::cli::terminal::{self, Progress};
-use crate::cluster::{Cluster, Meta, Object};
 use crate::deploy::Preview;
-use crate::diagnostic::{Code, Kind, ObjectRef};
-use crate::model::StackId;
-use crate::{accelerator, front};
 
 /// AWS itself takes minutes to release what a deleted load balancer used.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -33,7 +33,7 @@ impl Stacks {
 
     pub fn findings(&self, inspector: &Inspector<'_>, namespace: Option<&str>) -> Vec<Finding> {
         let wanted = |object: &ObjectRef| namespace.is_none_or(|namespace| namespace == object.namespace);
-        let unclaimed = front::unclaimed(None, inspector.cluster, &inspector.session.settings);
+        let unclaimed = frontend::unclaimed(None, inspector.cluster, &inspector.session.settings);
         let mut findings = self.unreadable.clone();
         findings.extend(unclaimed.iter().filter(|one| wanted(&one.object)).map(Finding::from));
         findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
@@ -92,16 +92,17 @@ impl Stacks {
 }
 
 fn is_of_auto_mode(cluster: &Cluster, object: &ObjectRef) -> bool {
-    let (namespace, name) = (&object.namespace, &object.name);
+    let namespace = &object.namespace;
+    let name = &object.name;
     match object.kind {
         Kind::Service => cluster.services.get(namespace, name).is_some_and(|service| {
-            service.spec.load_balancer_class.as_deref() == Some(crate::service::AUTO_MODE_CLASS)
+            service.spec.load_balancer_class.as_deref() == Some(lbc_core::frontend::service::AUTO_MODE_CLASS)
         }),
         Kind::Ingress => cluster.ingresses.get(namespace, name).is_some_and(|ingress| {
             let mut classes = cluster.ingress_classes.iter();
             let named = ingress.spec.ingress_class_name.as_ref();
             let class = classes.find(|class| named.map_or(class.is_default(), |name| *name == class.meta.name));
-            class.is_some_and(|class| class.spec.controller == crate::ingress::AUTO_MODE_CONTROLLER)
+            class.is_some_and(|class| class.spec.controller == lbc_core::frontend::ingress::AUTO_MODE_CONTROLLER)
         }),
         _ => false,
     }
@@ -126,12 +127,13 @@ pub async fn targets(
 }
 
 pub fn stuck(inspector: &Inspector<'_>) -> Vec<Finding> {
-    let (cluster, settings) = (inspector.cluster, &inspector.session.settings);
+    let cluster = inspector.cluster;
+    let settings = &inspector.session.settings;
     let mut findings = Vec::new();
     for &kind in Cluster::KINDS {
         for meta in cluster.metas(kind).filter(|meta| meta.is_deleting()) {
             let object = meta.object_ref(kind);
-            let stacks = front::stacks_of(&object, cluster, settings);
+            let stacks = frontend::stacks_of(&object, cluster, settings);
             let ours = |finalizer: &str| {
                 [binding::FINALIZER, accelerator::FINALIZER].contains(&finalizer)
                     || finalizer.starts_with("gateway.k8s.aws/")
@@ -152,12 +154,13 @@ fn overdue(object: &ObjectRef, meta: &Meta) -> Option<Finding> {
 }
 
 pub async fn orphans(inspector: &Inspector<'_>) -> Vec<Finding> {
-    let (cluster, settings) = (inspector.cluster, &inspector.session.settings);
+    let cluster = inspector.cluster;
+    let settings = &inspector.session.settings;
     let in_aws = match inspector.deployer.stacks(Duration::from_secs(600)).await {
         Ok(stacks) => stacks,
         Err(error) => return vec![Finding::unreadable("the account's load balancers", &error)],
     };
-    let claimed = front::stacks(cluster, settings);
+    let claimed = frontend::stacks(cluster, settings);
     let in_view = |id: &StackId| {
         settings.watch_namespace.as_deref().is_none_or(|seen| id.owner().is_some_and(|(ns, _)| ns == seen))
     };
@@ -169,12 +172,13 @@ pub async fn orphans(inspector: &Inspector<'_>) -> Vec<Finding> {
 }
 
 fn orphan(Preview { stack, observed, .. }: &Preview) -> Finding {
-    let (mut names, mut commands) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut commands = Vec::new();
     for live in &observed.balancers {
         names.push(format!("load balancer {}", live.balancer.spec.name));
         commands.push(format!("aws elbv2 delete-load-balancer --load-balancer-arn {}", live.balancer.arn));
     }
-    for group in &observed.groups {
+    for group in &observed.target_groups {
         names.push(format!("target group {}", group.spec.name));
         commands.push(format!("aws elbv2 delete-target-group --target-group-arn {}", group.arn));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{SignedDuration, Timestamp};
+use lbc_core::cluster::Cluster;
 use rustls::CertificateError;
 use serde_json::Value;
 use x509_parser::pem::Pem;
@@ -11,7 +12,6 @@ use x509_parser::pem::Pem;
 use super::or_good;
 use crate::cli::connect::{Session, each, list, text};
 use crate::cli::inspect::Finding;
-use crate::cluster::Cluster;
 use crate::webhook::verify_certificate;
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -26,7 +26,8 @@ struct Certificate {
 
 pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
     let served = served_chain(session).await;
-    let (mut findings, mut count) = (BTreeSet::new(), 0);
+    let mut findings = BTreeSet::new();
+    let mut count = 0;
     for kind in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
         let configurations =
             match list(&session.kube, &format!("/apis/admissionregistration.k8s.io/v1/{kind}"), "").await {
@@ -62,7 +63,8 @@ pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
 }
 
 fn unreachable(configuration: &str, service: &Value, session: &Session, cluster: &Cluster) -> Option<Finding> {
-    let (namespace, name) = (service["namespace"].as_str()?, service["name"].as_str()?);
+    let namespace = service["namespace"].as_str()?;
+    let name = service["name"].as_str()?;
     let visible = session.settings.watch_namespace.as_deref().is_none_or(|watched| watched == namespace);
     let mut slices = cluster.endpoint_slices.of_service(namespace, name);
     if !visible || slices.any(|slice| slice.endpoints.iter().any(|endpoint| endpoint.ready)) {
@@ -86,8 +88,10 @@ fn host(client: &Value) -> String {
 }
 
 fn distrust(configuration: &str, client: &Value, served: Option<&[u8]>, now: Timestamp) -> Option<Finding> {
-    let (bundle, host) = (BASE64_STANDARD.decode(text(&client["caBundle"])).unwrap_or_default(), host(client));
-    let (mut authorities, chain) = (certificates(&bundle), certificates(served.unwrap_or_default()));
+    let bundle = BASE64_STANDARD.decode(text(&client["caBundle"])).unwrap_or_default();
+    let host = host(client);
+    let mut authorities = certificates(&bundle);
+    let chain = certificates(served.unwrap_or_default());
     if authorities.is_empty() {
         return Some(Finding::broken(format!("{configuration} has no certificate in its caBundle")));
     }

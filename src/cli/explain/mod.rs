@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
+use lbc_core::binding::{Binding, Key, some_of};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::frontend;
+
 use self::route::Routes;
 use self::subject::{Subject, Url};
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector};
 use super::terminal::{Progress, Tone, count, paint, print};
-use crate::binding::{Binding, Key, some_of};
 use crate::deploy::Preview;
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::front;
 
 mod route;
 mod subject;
@@ -42,7 +43,7 @@ impl Explain {
         let object = subject.find(&cluster, &session.namespace)?;
         let (ownership, mut findings) = subject::ownership(&object, &cluster, &session.settings);
         let mut lines = vec![paint(Tone::Strong, &object.to_string()), paint(Tone::Plain, &ownership)];
-        let stacks = front::stacks_of(&object, &cluster, &session.settings);
+        let stacks = frontend::stacks_of(&object, &cluster, &session.settings);
         let own_bindings = subject::bindings_of(&object, &cluster);
         if stacks.is_empty() && own_bindings.is_empty() {
             lines.extend(findings.iter().flat_map(Finding::lines));
@@ -59,7 +60,7 @@ impl Explain {
             }
         }
         if !stacks.is_empty() && !object.kind.is_route() {
-            let published = front::published(&object, &cluster);
+            let published = frontend::published(&object, &cluster);
             let address = if published.is_empty() { "none yet".into() } else { published.join(", ") };
             lines.push(paint(Tone::Plain, &format!("Address: {address}")));
         }
@@ -69,7 +70,7 @@ impl Explain {
             .iter()
             .flat_map(|preview| &preview.observed.balancers)
             .flat_map(|live| live.actions())
-            .flat_map(|actions| actions.groups())
+            .flat_map(|actions| actions.target_groups())
             .collect();
         let all = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key));
         let mut bindings: Vec<_> = all.filter(|binding| in_use.contains(&binding.spec.target_group_arn)).collect();

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Actions, Answer, Condition, LoadBalancer, Rule};
+use lbc_aws::{Action, Actions, Condition, LoadBalancer, Rule};
+use lbc_core::binding::{Binding, some_of};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::model::matching::matches;
+use lbc_core::plan::{ObservedListener, describe_actions, describe_conditions};
 
 use super::subject::Url;
 use super::tree::Branch;
-use crate::binding::{Binding, some_of};
 use crate::cli::inspect::{Finding, Inspector, Picture, kubectl};
 use crate::cli::terminal::{Tone, count};
 use crate::deploy::Preview;
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::model::matching::matches;
-use crate::plan::{ObservedListener, describe_actions, describe_conditions};
 
 pub struct Routes<'a> {
     inspector: &'a Inspector<'a>,
@@ -132,12 +132,12 @@ impl<'a> Routes<'a> {
 
     async fn answer(&mut self, rule: String, actions: &Actions) -> Branch {
         let mut branch = Branch::plain(format!("{rule} -> {}", describe_actions(actions)));
-        if let Answer::Fixed(fixed) = &actions.answer {
+        if let Action::Fixed(fixed) = &actions.answer {
             branch
                 .text
                 .extend(fixed.body.iter().map(|body| format!(" {:?}", body.chars().take(60).collect::<String>())));
         }
-        for arn in actions.groups() {
+        for arn in actions.target_groups() {
             let bindings = self.bindings;
             branch.children.push(match bindings.iter().find(|binding| binding.spec.target_group_arn == *arn) {
                 Some(_) if !self.shown.insert(arn.clone()) => continue,
@@ -152,9 +152,10 @@ impl<'a> Routes<'a> {
         let mut report = self.inspector.group_report(binding, self.picture).await;
         self.findings.append(&mut report.findings);
         let service = &binding.spec.service_ref;
-        let backend = format!("Service {}:{}", service.name, crate::build::port_text(&service.port));
+        let backend = format!("Service {}:{}", service.name, lbc_core::api::port_text(&service.port));
         let Some(group) = report.group else { return Branch::new(Tone::Bad, format!("no target group for {backend}")) };
-        let (spec, check) = (&group.spec, &group.spec.health_check);
+        let spec = &group.spec;
+        let check = &group.spec.health_check;
         let port = check.port.map_or("the traffic port".into(), |port| format!("port {port}"));
         let path = check.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
         let used = if group.balancer_arns.is_empty() { ", used by no load balancer" } else { "" };

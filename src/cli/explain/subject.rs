@@ -1,13 +1,15 @@
 //! The object to explain, the request to follow, and who owns the object.
 
-use crate::annotations::alb;
-use crate::binding::{Binding, Key};
+use lbc_core::annotations::alb;
+use lbc_core::binding::{Binding, Key};
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::frontend;
+use lbc_core::frontend::{ingress, service};
+use lbc_core::model::matching::Request;
+use lbc_core::settings::Settings;
+
 use crate::cli::inspect::Finding;
-use crate::cluster::Cluster;
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::model::matching::Request;
-use crate::settings::Settings;
-use crate::{front, ingress, service};
 
 /// `KIND/NAME`, with kubectl's names for the kinds.
 #[derive(Clone, Debug)]
@@ -106,8 +108,9 @@ pub fn bindings_of(object: &ObjectRef, cluster: &Cluster) -> Vec<Binding> {
 
 /// Whether the controller serves the object, and by what right.
 pub fn ownership(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> (String, Vec<Finding>) {
-    let (namespace, name) = (&object.namespace, &object.name);
-    let served = !front::stacks_of(object, cluster, settings).is_empty();
+    let namespace = &object.namespace;
+    let name = &object.name;
+    let served = !frontend::stacks_of(object, cluster, settings).is_empty();
     let (why, faults) = match object.kind {
         Kind::Ingress => cluster.ingresses.get(namespace, name).map(|found| {
             let why = match (found.meta.annotations.get(alb::INGRESS_CLASS.name()), &found.spec.ingress_class_name) {
@@ -135,7 +138,7 @@ pub fn ownership(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
         }),
         kind if kind.is_route() => {
             let gateways: Vec<_> =
-                front::stacks_of(object, cluster, settings).iter().map(ToString::to_string).collect();
+                frontend::stacks_of(object, cluster, settings).iter().map(ToString::to_string).collect();
             let text = match served {
                 true => format!("Served by this controller: its parentRefs lead to {}.", gateways.join(", ")),
                 false => "Not served by this controller: none of its parentRefs leads to one of its Gateways.".into(),

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
+use lbc_core::diagnostic::{Code, ObjectRef, Severity};
 use serde_json::Value;
 
 use super::{Finding, kubectl};
 use crate::cli::connect::{list, text};
-use crate::diagnostic::{Code, ObjectRef, Severity};
 use crate::runtime::ApiError;
 
 const SUCCESS: &str = "SuccessfullyReconciled";
@@ -33,7 +33,8 @@ impl Complaints {
 
     fn of(mut events: Vec<Value>, now: Timestamp) -> Self {
         events.retain(|event| {
-            let (reason, time) = (text(&event["reason"]), text(&event["lastTimestamp"]).parse::<Timestamp>());
+            let reason = text(&event["reason"]);
+            let time = text(&event["lastTimestamp"]).parse::<Timestamp>();
             let is_verdict =
                 reason == SUCCESS || Code::ALL.iter().any(|code| is_failure(*code) && code.reason() == reason);
             is_verdict && time.is_ok_and(|time| now.duration_since(time) < CURRENT_FOR)
@@ -46,7 +47,8 @@ impl Complaints {
 
     pub fn about(&self, object: &ObjectRef) -> Option<Finding> {
         let event = self.latest.get(&object.uid).filter(|event| event["reason"] != SUCCESS)?;
-        let (reason, message) = (text(&event["reason"]), text(&event["message"]));
+        let reason = text(&event["reason"]);
+        let message = text(&event["message"]);
         let (cause, fix) = message.split_once(". Fix: ").map_or((message, None), |(cause, fix)| (cause, Some(fix)));
         let finding = Finding::broken(format!("{object}: the controller reports {reason}: {cause}"));
         Some(fix.into_iter().fold(finding, Finding::fix).run(kubectl("describe", object)))
@@ -59,17 +61,18 @@ fn is_failure(code: Code) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use lbc_core::diagnostic::Kind;
     use serde_json::json;
 
     use super::*;
-    use crate::diagnostic::Kind;
 
     #[test]
     fn a_failure_counts_until_a_success_or_for_twenty_minutes() {
         let object = ObjectRef { kind: Kind::Ingress, namespace: "shop".into(), name: "web".into(), uid: "u".into() };
         let stands = |events: &[(&str, &str)], now: &str| {
             let event = |(reason, version): &(&str, &str)| {
-                let (metadata, time) = (json!({"resourceVersion": version}), "2025-01-01T10:00:00Z");
+                let metadata = json!({"resourceVersion": version});
+                let time = "2025-01-01T10:00:00Z";
                 json!({"reason": reason, "metadata": metadata, "lastTimestamp": time, "involvedObject": {"uid": "u"}})
             };
             Complaints::of(events.iter().map(event).collect(), now.parse().unwrap()).about(&object).is_some()

@@ -1,7 +1,8 @@
 //! One statement about the installation or an object, with its fix.
 
+use lbc_core::diagnostic::{Diagnostic, Field, ObjectRef, Severity};
+
 use crate::cli::terminal::{Tone, paint};
-use crate::diagnostic::{Diagnostic, Field, ObjectRef, Severity};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {

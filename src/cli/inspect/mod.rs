@@ -2,14 +2,14 @@
 
 use futures::StreamExt;
 use lbc_aws::Aws;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, ObjectRef};
+use lbc_core::frontend;
+use lbc_core::model::StackId;
 
 use super::connect::Session;
 use super::terminal::Progress;
-use crate::cluster::Cluster;
 use crate::deploy::{Deployer, Preview};
-use crate::diagnostic::{Code, ObjectRef};
-use crate::front;
-use crate::model::StackId;
 
 mod complaints;
 mod finding;
@@ -55,8 +55,9 @@ impl<'a> Inspector<'a> {
 
     /// Of every stack, or why it cannot be read.
     pub async fn previews(&self, progress: &Progress) -> (Vec<Preview>, Vec<Finding>) {
-        let ids = front::stacks(self.cluster, &self.session.settings);
-        let (mut previews, mut unread) = (Vec::new(), Vec::new());
+        let ids = frontend::stacks(self.cluster, &self.session.settings);
+        let mut previews = Vec::new();
+        let mut unread = Vec::new();
         let mut reads = futures::stream::iter(&ids).map(|id| self.preview(id)).buffered(READS_AT_ONCE).enumerate();
         while let Some((done, read)) = reads.next().await {
             progress.set(&format!("Reading load balancer {} of {}", done + 1, ids.len()));

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup, TargetState};
-
-use super::path::{Flow, Origin};
-use super::{Finding, Inspector, kubectl};
-use crate::binding::{
+use lbc_core::binding::{
     self, Binding, Endpoint, Endpoints, Groups, Health, Host, Interfaces, Location, Needs, Preference, Standing,
     TargetId, Unresolved, some_of,
 };
+
+use super::path::{Flow, Origin};
+use super::{Finding, Inspector, kubectl};
 use crate::cli::terminal::Tone;
 use crate::reconcile::binding::survey::{self, Findings};
 use crate::reconcile::binding::{account_of, find_group, find_provenance};
@@ -50,7 +50,8 @@ impl Inspector<'_> {
     }
 
     pub async fn picture(&self, bindings: &[Binding]) -> Result<Picture, lbc_aws::Error> {
-        let (aws, vpc) = (&self.aws, &self.vpc_id);
+        let aws = &self.aws;
+        let vpc = &self.vpc_id;
         let instances = self.cluster.nodes.iter().filter_map(|node| node.instance_id());
         let mut hosts: BTreeSet<_> = instances.map(|id| Host::Instance(id.into())).collect();
         for endpoints in bindings.iter().filter_map(|binding| self.endpoints(binding).ok()) {
@@ -166,7 +167,9 @@ impl GroupReport {
     }
 
     fn judge_health(&mut self, binding: &Binding, group: &TargetGroup, endpoints: &Endpoints, health: &Health) {
-        let (name, namespace, service) = (&group.spec.name, &binding.meta.namespace, &binding.spec.service_ref.name);
+        let name = &group.spec.name;
+        let namespace = &binding.meta.namespace;
+        let service = &binding.spec.service_ref.name;
         let slices = format!("kubectl get endpointslices -n {namespace} -l kubernetes.io/service-name={service}");
         let unhealthy: Vec<_> = health.targets.values().filter(|found| found.state == TargetState::Unhealthy).collect();
         let unregistered: Vec<_> =
@@ -185,7 +188,8 @@ impl GroupReport {
             self.findings.push(Finding::doubtful(text).fix(fix).run(kubectl("describe", &binding.object)));
         }
         if let Some(first) = unhealthy.first() {
-            let (count, all) = (unhealthy.len(), health.targets.len());
+            let count = unhealthy.len();
+            let all = health.targets.len();
             let why = first.description.as_deref().or(first.reason.as_deref()).unwrap_or_default();
             let text = format!("{count} of {all} targets of {name} fail its health check: {why}");
             let finding = if count == all { Finding::broken(text) } else { Finding::doubtful(text) };
@@ -222,7 +226,8 @@ impl GroupReport {
                 self.path.push(format!("{flow}: {id} admits {rule}"));
                 continue;
             }
-            let (name, attached_ids) = (&balancer.spec.name, attached.join(", "));
+            let name = &balancer.spec.name;
+            let attached_ids = attached.join(", ");
             let text = format!(
                 "{flow} from {name} are blocked: no rule of {attached_ids} admits them to {}",
                 some_of(targets)

@@ -4,18 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use lbc_aws::TargetType;
+use lbc_core::annotations::{Reader, own};
+use lbc_core::assemble::hosts;
+use lbc_core::binding::{Binding, Endpoints, Key, Unresolved};
+use lbc_core::cluster::{Cluster, ServiceType};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
+use lbc_core::frontend::ingress;
+use lbc_core::settings::Settings;
+use lbc_core::text::StringMap;
+use lbc_core::{accelerator, frontend};
 
 use super::Finding;
-use crate::annotations::{Reader, own};
-use crate::binding::{Binding, Endpoints, Key, Unresolved};
-use crate::build::hosts;
 use crate::cli::manifests::{Input, Manifest, shape_fault};
 use crate::cli::offline;
-use crate::cluster::{Cluster, ServiceType, StringMap};
-use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use crate::runtime::printable;
-use crate::settings::Settings;
-use crate::{accelerator, front, ingress, webhook};
+use crate::webhook;
 
 pub struct Report {
     /// In the order of the files.
@@ -68,7 +71,8 @@ fn abridge(findings: Vec<Finding>) -> Vec<Finding> {
     const MOST_ALIKE: usize = 10;
     let is_alike = |a: &Finding, b: &Finding| Rc::ptr_eq(&a.file, &b.file) && (&a.span, a.code) == (&b.span, b.code);
     let counts: Vec<_> = findings.chunk_by(is_alike).map(<[_]>::len).collect();
-    let (mut rest, mut kept) = (findings.into_iter(), Vec::new());
+    let mut rest = findings.into_iter();
+    let mut kept = Vec::new();
     for count in counts {
         let mut alike: Vec<_> = rest.by_ref().take(count).collect();
         alike.truncate(MOST_ALIKE);
@@ -96,21 +100,24 @@ impl<'a> Linter<'a> {
         for object in added {
             self.check_alone(object);
         }
-        let (cluster, settings) = (&self.cluster, self.settings);
-        let rosters = if whole_cluster {
-            front::rosters(cluster, settings)
+        let cluster = &self.cluster;
+        let settings = self.settings;
+        let memberships = if whole_cluster {
+            frontend::memberships(cluster, settings)
         } else {
             let stacks: BTreeSet<_> =
-                added.iter().flat_map(|object| front::stacks_of(object, cluster, settings)).collect();
-            stacks.iter().map(|id| front::roster(id, cluster, settings)).collect()
+                added.iter().flat_map(|object| frontend::stacks_of(object, cluster, settings)).collect();
+            stacks.iter().map(|id| frontend::membership(id, cluster, settings)).collect()
         };
-        let found: Vec<_> = offline::build(rosters, cluster, settings).flat_map(|stack| stack.diagnostics).collect();
+        let found: Vec<_> =
+            offline::build(memberships, cluster, settings).flat_map(|stack| stack.diagnostics).collect();
         self.report(found);
     }
 
     fn check_alone(&mut self, object: &ObjectRef) {
         offline::assume_class(object, &mut self.cluster, self.settings);
-        let (namespace, name) = (&object.namespace, &object.name);
+        let namespace = &object.namespace;
+        let name = &object.name;
         match object.kind {
             Kind::Ingress => {
                 let Some(ingress) = self.cluster.ingresses.get(namespace, name) else { return };
@@ -119,7 +126,9 @@ impl<'a> Linter<'a> {
             Kind::Service => {
                 let service = self.cluster.services.get(namespace, name);
                 self.report(
-                    service.map(|service| crate::service::unclaimed(service, self.settings)).unwrap_or_default(),
+                    service
+                        .map(|service| lbc_core::frontend::service::unclaimed(service, self.settings))
+                        .unwrap_or_default(),
                 );
             }
             Kind::GlobalAccelerator => {

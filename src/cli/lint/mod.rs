@@ -13,10 +13,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::rc::Rc;
 
+use lbc_core::diagnostic::{Code, Severity};
+use lbc_core::settings::Settings;
+
 use super::manifests::{self, File};
 use super::terminal;
-use crate::diagnostic::{Code, Severity};
-use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Lint {

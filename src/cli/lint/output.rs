@@ -1,13 +1,13 @@
 //! The findings for people, for scripts, for code scanners and for GitHub Actions.
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use lbc_core::diagnostic::{Code, Severity};
 use serde_json::{Value, json};
 
 use super::Finding;
 use super::checks::Report;
 use crate::cli::manifests::Input;
 use crate::cli::terminal::count;
-use crate::diagnostic::{Code, Severity};
 
 const UNREADABLE: &str = "unreadable";
 /// A value that takes more bytes than this is not shown whole.
@@ -24,7 +24,8 @@ pub fn text(report: &Report, input: &Input, colour: bool) -> String {
         text += &(snippet(finding, &renderer) + "\n\n");
     }
     let errors = report.findings.iter().filter(|finding| is_error(finding.code)).count();
-    let (objects, files) = (count(report.checked, "object"), count(input.files, "file"));
+    let objects = count(report.checked, "object");
+    let files = count(input.files, "file");
     let (errors, warnings) =
         (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
     text + &format!("Checked {objects} in {files}: {errors}, {warnings}.\n")
@@ -34,7 +35,8 @@ fn snippet(finding: &Finding, renderer: &Renderer) -> String {
     let Finding { file, span, code, object, message, fix } = finding;
     let title = if is_error(*code) { Level::ERROR } else { Level::WARNING }.primary_title(message).id(code.name());
     let end = span.start + file.text.get(span.clone()).unwrap_or_default().trim_end().len();
-    let ((number, first), (_, last)) = (file.line_at(span.start), file.line_at(end));
+    let (number, first) = file.line_at(span.start);
+    let (_, last) = file.line_at(end);
     // Compact JSON may have a Secret on the same line.
     let is_fit = |lines: &&str| lines.len() <= LONGEST_EXCERPT && !lines.contains(r#""Secret""#);
     // The renderer leaves the control characters beyond ASCII as they are. This one has their length.
@@ -116,7 +118,8 @@ pub fn json(report: &Report, input: &Input) -> String {
 
 pub fn sarif(report: &Report, input: &Input) -> String {
     let result = |record: Record| {
-        let ((start_line, start_column), (end_line, end_column)) = (record.start, record.end);
+        let (start_line, start_column) = record.start;
+        let (end_line, end_column) = record.end;
         let region =
             json!({"startLine": start_line, "startColumn": start_column, "endLine": end_line, "endColumn": end_column});
         json!({

@@ -1,12 +1,12 @@
 //! Arbitrary text in every annotation, through the whole of each front end.
 
+use lbc_core::annotations::{self, Entry, alb, nlb};
+use lbc_core::settings::Settings;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{checks, output};
-use crate::annotations::{self, Entry, alb, nlb};
 use crate::cli::manifests::{File, Input};
-use crate::settings::Settings;
 
 /// Arbitrary text, and text that gets some way into the parsers.
 fn text() -> impl Strategy<Value = String> {

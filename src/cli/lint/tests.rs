@@ -1,12 +1,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lbc_core::generated::assert_current;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::cli::manifests::Input;
-use crate::generated::assert_current;
 
 const WEB: &str = "apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -46,8 +46,10 @@ fn each_format_shows_every_fault_at_its_place() {
     assert_current("tests/golden/lint/faults.txt", &output::text(&report, &input, false));
     assert_current("tests/golden/lint/faults.github", &output::github(&report, &input));
     let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
-    let (json, sarif) = (parse(output::json(&report, &input)), parse(output::sarif(&report, &input)));
-    let (first, result) = (&json["findings"][0], &sarif["runs"][0]["results"][0]);
+    let json = parse(output::json(&report, &input));
+    let sarif = parse(output::sarif(&report, &input));
+    let first = &json["findings"][0];
+    let result = &sarif["runs"][0]["results"][0];
     assert_eq!([&first["line"], &first["column"], &first["code"]], [&json!(7), &json!(39), &json!("invalid-value")]);
     let region = json!({"startLine": 7, "startColumn": 39, "endLine": 7, "endColumn": 45});
     assert_eq!((&result["ruleId"], &result["locations"][0]["physicalLocation"]["region"]), (&first["code"], &region));
@@ -147,7 +149,8 @@ fn files_below(path: PathBuf) -> Vec<PathBuf> {
 fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example() {
     let mut checked = 0;
     for path in ["README.md", "docs", "examples"].into_iter().flat_map(|name| files_below(root().join(name))) {
-        let (name, text) = (path.display().to_string(), fs::read_to_string(&path).unwrap_or_default());
+        let name = path.display().to_string();
+        let text = fs::read_to_string(&path).unwrap_or_default();
         let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
         let yaml = if name.ends_with(".yaml") { text.clone() } else { blocks.collect::<Vec<_>>().join("\n---\n") };
         let input = input(&name, yaml.as_bytes());

@@ -1,11 +1,11 @@
 //! Kinds, versions and names that Kubernetes would refuse. Unnoticed, a misspelt kind would pass as an unrelated one.
 
+use lbc_core::annotations::quote;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use strsim::damerau_levenshtein;
 
 use super::{Manifest, Unreadable};
-use crate::annotations::quote;
-use crate::cluster::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 /// Longer than any `apiVersion` or `kind` that the controller reads, with room for slips.
 const LONGEST: usize = 60;

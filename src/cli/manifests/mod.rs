@@ -9,14 +9,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use file::{File, Unreadable};
-use node::{Content, Node};
+use lbc_core::annotations::quote;
+use lbc_core::cluster::{Cluster, DecodeError, decode};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
 
-use crate::annotations::quote;
-use crate::cluster::{Cluster, DecodeError, decode};
-use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::runtime::Secret;
+pub use file::{File, Unreadable};
+use node::{Content, Node};
 
 /// One Kubernetes object in a file.
 #[derive(Clone)]

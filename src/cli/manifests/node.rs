@@ -67,7 +67,8 @@ impl Node {
 
     /// Follows keys and indices as far as they lead. A collection is pointed at by its key.
     pub fn locate(&self, steps: &[&str], key_only: bool) -> Range<usize> {
-        let (mut node, mut span) = (self, self.span.clone());
+        let mut node = self;
+        let mut span = self.span.clone();
         for step in steps {
             let (next, key_span) = match &node.content {
                 Content::Map(entries) if let Some(entry) = entries.get(*step) => (&entry.value, entry.key_span.clone()),

@@ -36,7 +36,8 @@ pub fn documents(file: &File) -> Result<Vec<Rc<Node>>, Unreadable> {
 fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
     text.trim_start().starts_with(['{', '[']).then_some(())?;
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     while let Some(value) = values.next() {
         value.ok()?;
         parts.push(start..values.byte_offset());
@@ -102,7 +103,8 @@ impl Builder<'_> {
                     Some(tag) => !matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
                     None => style != ScalarStyle::Plain,
                 };
-                let (weight, typed) = (text.len() + OVERHEAD, if is_text { None } else { node::resolve(&text) });
+                let weight = text.len() + OVERHEAD;
+                let typed = if is_text { None } else { node::resolve(&text) };
                 self.add(
                     Rc::new(Node { span, content: Content::Scalar(text.into_owned(), typed), weight, depth: 0 }),
                     anchor,

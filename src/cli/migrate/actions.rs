@@ -1,26 +1,26 @@
 //! What a rule does, as an HTTPRoute's filters and the actions of a ListenerRuleConfiguration.
 
-use lbc_aws::{Actions, Answer, Auth, Redirect, RedirectStatus, Rewrite, Session, Transform, TransformKind};
+use lbc_aws::{Action, Actions, Auth, Redirect, RedirectStatus, Rewrite, Session, Transform, TransformKind};
+use lbc_core::model::TargetGroupRef;
 use serde_json::{Value, json};
 
 use super::matches::{Matches, Path, is_host_name};
-use crate::model::GroupRef;
 
 /// The `actions` of the ListenerRuleConfiguration.
-pub fn configured(actions: &Actions<GroupRef>) -> Vec<Value> {
+pub fn configured(actions: &Actions<TargetGroupRef>) -> Vec<Value> {
     let answer = match &actions.answer {
-        Answer::Forward(forward) => forward.stickiness.map(|sticky| {
+        Action::Forward(forward) => forward.stickiness.map(|sticky| {
             let config = json!({"enabled": sticky.enabled, "durationSeconds": sticky.seconds});
             json!({"type": "forward", "forwardConfig": {"targetGroupStickinessConfig": config}})
         }),
-        Answer::Redirect(to) => (to.query != Redirect::unchanged(to.status).query)
+        Action::Redirect(to) => (to.query != Redirect::unchanged(to.status).query)
             .then(|| json!({"type": "redirect", "redirectConfig": {"query": to.query}})),
-        Answer::Fixed(fixed) => {
+        Action::Fixed(fixed) => {
             let status = fixed.status.parse::<u16>().ok();
             let config = json!({"statusCode": status, "contentType": fixed.content_type, "messageBody": fixed.body});
             Some(json!({"type": "fixed-response", "fixedResponseConfig": config}))
         }
-        Answer::Unknown(_) => None,
+        Action::Unknown(_) => None,
     };
     actions.auth.as_deref().map(authentication).into_iter().chain(answer).collect()
 }
@@ -74,7 +74,8 @@ pub fn redirect(to: &Redirect, port: u16) -> Option<Value> {
 
 /// The URLRewrite filter, and what is to be said of the difference.
 pub fn rewrite(transforms: &[Transform], matches: &Matches) -> (Option<Value>, Vec<String>) {
-    let (mut filter, mut remarks) = (Value::Null, Vec::new());
+    let mut filter = Value::Null;
+    let mut remarks = Vec::new();
     for Transform { kind, rewrites } in transforms {
         match (kind, &rewrites[..]) {
             (TransformKind::Host, [one]) if takes_all(&one.regex) && is_host_name(&one.replace) => {

@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 
 use lbc_aws::{Matcher, Weighted};
+use lbc_core::diagnostic::Kind;
+use lbc_core::model::{Binding, Stack, TargetGroup, TargetGroupRef, Targets};
 use serde_json::{Value, json};
 
 use super::migration::{Migration, Note, Origin, key_values};
-use crate::diagnostic::Kind;
-use crate::model::{Binding, GroupRef, Stack, TargetGroup, Targets};
 
 /// The settings of each route, by the namespace and name of the Service.
 #[derive(Default)]
 pub struct Backends(BTreeMap<(String, String), BTreeMap<String, Value>>);
 
-fn find<'a>(stack: &'a Stack, reference: &GroupRef) -> Option<(&'a TargetGroup, &'a Binding)> {
-    let GroupRef::Own(resource) = reference else { return None };
+fn find<'a>(stack: &'a Stack, reference: &TargetGroupRef) -> Option<(&'a TargetGroup, &'a Binding)> {
+    let TargetGroupRef::Own(resource) = reference else { return None };
     let group = stack.target_groups.iter().find(|group| group.resource == *resource)?;
     let Targets::Binding(binding) = &group.targets else { return None };
     Some((group, binding))
 }
 
-pub fn reference(origin: Origin, entry: &Weighted<GroupRef>) -> Value {
+pub fn reference(origin: Origin, entry: &Weighted<TargetGroupRef>) -> Value {
     let Some((_, binding)) = find(origin.stack, &entry.group) else {
         let name_or_arn = entry.group.to_string();
         let name = name_or_arn.split('/').nth(1).unwrap_or(&name_or_arn);
@@ -33,7 +33,7 @@ pub fn reference(origin: Origin, entry: &Weighted<GroupRef>) -> Value {
 }
 
 impl Backends {
-    pub fn add(&mut self, stack: &Stack, route: &str, used: &[GroupRef], notes: &mut Vec<Note>) {
+    pub fn add(&mut self, stack: &Stack, route: &str, used: &[TargetGroupRef], notes: &mut Vec<Note>) {
         for (group, binding) in used.iter().filter_map(|reference| find(stack, reference)) {
             let service = &binding.spec.service_ref.name;
             let routes = self.0.entry((binding.namespace.clone(), service.clone())).or_default();
@@ -66,7 +66,8 @@ impl Backends {
 
 /// The health check is written out in full, since a Gateway's defaults are not an Ingress's.
 fn properties(group: &TargetGroup, binding: &Binding) -> Value {
-    let (spec, check) = (&group.spec, &group.spec.health_check);
+    let spec = &group.spec;
+    let check = &group.spec.health_check;
     let matcher = check.matcher.as_ref().map(|matcher| match matcher {
         Matcher::Http(codes) => json!({"httpCode": codes}),
         Matcher::Grpc(codes) => json!({"grpcCode": codes}),

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{MutualTls, Source};
+use lbc_core::annotations::quote;
+use lbc_core::assemble::offline;
+use lbc_core::frontend::ingress;
+use lbc_core::model::{Certificate, Listener, SecurityGroupRef};
 use serde_json::{Value, json};
 
 use super::migration::{Note, Origin, key_values};
 use super::source::DISCOVERED;
-use crate::annotations::quote;
-use crate::build::offline;
-use crate::ingress;
-use crate::model::{Certificate, Listener, SecurityGroupRef};
 
 /// `None` if a Gateway would let in clients that the Ingresses shut out.
 pub fn configuration(origin: Origin, notes: &mut Vec<Note>) -> Option<Value> {
@@ -79,7 +79,8 @@ fn sources(origin: Origin, notes: &mut Vec<Note>) -> Option<(Vec<String>, Vec<St
         })
     };
     let common = by_port.iter().flatten().filter(|source| by_port.iter().all(|port| admits(port, source)));
-    let (mut ranges, mut lists) = (Vec::new(), Vec::new());
+    let mut ranges = Vec::new();
+    let mut lists = Vec::new();
     for source in common.collect::<BTreeSet<_>>() {
         match source {
             Source::Cidr(range) => ranges.push(range.to_string()),

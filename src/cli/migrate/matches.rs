@@ -96,7 +96,8 @@ impl Matches {
                 Path::Prefix(path) => (2, path),
                 Path::Regex(path) => (1, path),
             };
-            let (named, precise) = (!host.is_empty(), !host.starts_with('*'));
+            let named = !host.is_empty();
+            let precise = !host.starts_with('*');
             // Two precise hosts share no request, so their lengths do not matter.
             let length = if precise { 0 } else { host.len() };
             let method = one.method.is_some().into();

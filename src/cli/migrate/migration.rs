@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use lbc_aws::Condition;
+use lbc_core::annotations::own;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::frontend::ingress;
+use lbc_core::model::{Balancer, Stack, render};
+use lbc_core::settings::Settings;
 use serde_json::{Value, json};
 
 use super::{backends, balancer, routes, source};
-use crate::annotations::own;
-use crate::cluster::Cluster;
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::ingress;
-use crate::model::{Balancer, Stack, render};
-use crate::settings::Settings;
 
 pub struct Options {
     pub class: String,
@@ -81,9 +81,9 @@ impl Migration {
         let settings = &settings;
         let is_wanted = |namespace: &str| options.namespace.as_ref().is_none_or(|wanted| wanted == namespace);
         let mut migration = Self { notes, ..Self::default() };
-        let mut rosters = ingress::rosters(&cluster, settings);
-        rosters.retain(|roster| roster.members.iter().any(|member| is_wanted(&member.object.namespace)));
-        migration.notes.extend(source::assume_services(&mut cluster, &rosters));
+        let mut memberships = ingress::memberships(&cluster, settings);
+        memberships.retain(|membership| membership.members.iter().any(|member| is_wanted(&member.object.namespace)));
+        migration.notes.extend(source::assume_services(&mut cluster, &memberships));
         for one in cluster.ingresses.iter().filter(|one| is_wanted(&one.meta.namespace)) {
             if ingress::stacks_of(one, &cluster, settings).is_empty() {
                 let reasons = ingress::unclaimed(one, &cluster, settings);
@@ -91,8 +91,8 @@ impl Migration {
             }
         }
         let mut backends = backends::Backends::default();
-        for roster in &rosters {
-            let stack = &source::build(roster, &cluster, settings);
+        for membership in &memberships {
+            let stack = &source::build(membership, &cluster, settings);
             migration.note_held_members(stack);
             let first = stack.members.iter().find(|member| !stack.is_held(member));
             if let Some((alb, first)) = stack.balancers.first().zip(first) {

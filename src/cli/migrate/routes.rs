@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use lbc_aws::{Answer, Condition, Patterns, RuleSpec};
+use lbc_aws::{Action, Condition, Patterns, RuleSpec};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::model::matching::overlaps;
+use lbc_core::model::{Listener, Rule, TargetGroupRef, render};
 use serde_json::{Value, json};
 
 use super::actions;
 use super::backends::{self, Backends};
 use super::matches::{Matches, Path};
 use super::migration::{Migration, Note, Origin, drop_empty};
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::model::matching::overlaps;
-use crate::model::{GroupRef, Listener, Rule, render};
 
 /// The API's limit.
 const RULES_PER_ROUTE: usize = 16;
@@ -21,7 +21,7 @@ const RULES_PER_ROUTE: usize = 16;
 struct Draft {
     rule: Value,
     configuration: Value,
-    groups: Vec<GroupRef>,
+    groups: Vec<TargetGroupRef>,
 }
 
 #[derive(PartialEq)]
@@ -54,7 +54,7 @@ pub fn write(origin: Origin, gateway: &str, migration: &mut Migration, backends:
     }
     let mut configurations = BTreeMap::new();
     for (Route { owner, hosts, rules }, sections) in routes {
-        let groups: Vec<GroupRef> = rules.iter().flat_map(|draft| draft.groups.clone()).collect();
+        let groups: Vec<TargetGroupRef> = rules.iter().flat_map(|draft| draft.groups.clone()).collect();
         let finish = |Draft { mut rule, configuration, .. }| {
             if configuration != json!({}) {
                 let name = configurations.entry((owner.clone(), configuration.to_string())).or_insert_with(|| {
@@ -78,7 +78,8 @@ pub fn write(origin: Origin, gateway: &str, migration: &mut Migration, backends:
 
 fn of_listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Vec<Route> {
     let fallback = default_rule(listener);
-    let (mut routes, mut placed) = (Vec::<Route>::new(), Vec::<Placed>::new());
+    let mut routes = Vec::<Route>::new();
+    let mut placed = Vec::<Placed>::new();
     let mut has_regex_for_all_hosts = false;
     for rule in listener.rules.iter().chain(&fallback) {
         let note = |text: String| Note::on(&rule.owner, text).about(&rule.spec.conditions);
@@ -128,7 +129,7 @@ fn of_listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Ve
 fn default_rule(listener: &Listener) -> Option<Rule> {
     let actions = listener.spec.default_actions.clone();
     let everything = [Condition::Path(Patterns::plain(["/*"]))];
-    let is_idle = actions == Answer::plain_text(404, None).into()
+    let is_idle = actions == Action::plain_text(404, None).into()
         || listener.rules.iter().any(|rule| rule.spec.conditions == everything);
     let owner = listener.default_owner.as_ref().or(listener.owners.first()).filter(|_| !is_idle)?.clone();
     Some(Rule {
@@ -142,7 +143,7 @@ fn draft(origin: Origin, listener: &Listener, rule: &Rule, matches: &Matches, no
     let note = |text: String| Note::on(&rule.owner, text).about(&rule.spec.conditions);
     let RuleSpec { actions, transforms, .. } = &rule.spec;
     let filter = match &actions.answer {
-        Answer::Redirect(to) => {
+        Action::Redirect(to) => {
             let Some(filter) = actions::redirect(to, listener.spec.port) else {
                 notes.push(note(format!("an HTTPRoute cannot redirect to the host {:?}", to.host)).left_out());
                 return None;
@@ -166,13 +167,15 @@ fn draft(origin: Origin, listener: &Listener, rule: &Rule, matches: &Matches, no
         "filters": Vec::from_iter(filter),
         "backendRefs": actions.weighted().iter().map(|one| backends::reference(origin, one)).collect::<Vec<_>>(),
     });
-    Some(Draft { rule, configuration, groups: actions.groups().cloned().collect() })
+    Some(Draft { rule, configuration, groups: actions.target_groups().cloned().collect() })
 }
 
 /// An Ingress's rules go by their order; a Gateway's by how specific they are, and then by their routes' ages.
 fn overtaking(earlier: &Placed, later: &Placed) -> Option<Note> {
-    let (first, second) = (&earlier.rule.spec, &later.rule.spec);
-    let (weakest, strongest) = (earlier.ranks.iter().min()?, later.ranks.iter().max()?);
+    let first = &earlier.rule.spec;
+    let second = &later.rule.spec;
+    let weakest = earlier.ranks.iter().min()?;
+    let strongest = later.ranks.iter().max()?;
     let why = match strongest.cmp(weakest) {
         std::cmp::Ordering::Greater => "on a Gateway the more specific one wins, which is this one",
         std::cmp::Ordering::Equal if earlier.route != later.route => "on a Gateway the older route wins",
@@ -183,7 +186,8 @@ fn overtaking(earlier: &Placed, later: &Placed) -> Option<Note> {
     {
         return None;
     }
-    let (owner, conditions) = (&earlier.rule.owner, render::conditions(&first.conditions));
+    let owner = &earlier.rule.owner;
+    let conditions = render::conditions(&first.conditions);
     let text = format!("a request that also fits \"{conditions}\" of {owner} goes there now; {why}");
     Some(Note::on(&later.rule.owner, text).about(&second.conditions))
 }

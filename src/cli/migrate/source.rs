@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws::Secret;
+use lbc_core::annotations::{alb, quote};
+use lbc_core::assemble::offline::Offline;
+use lbc_core::cluster::{Cluster, Object};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::facts::{Fact, Facts, Live, Question};
+use lbc_core::frontend::ingress;
+use lbc_core::model::{Membership, Stack};
+use lbc_core::settings::Settings;
 use serde_json::{Value, json};
 
 use super::migration::Note;
-use crate::annotations::{alb, quote};
-use crate::build::offline::Offline;
 use crate::cli::manifests;
-use crate::cluster::{Cluster, Object};
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::facts::{Fact, Facts, Live, Question};
-use crate::ingress;
-use crate::model::{Roster, Stack};
-use crate::settings::Settings;
 
 /// Starts the id of a subnet that no manifest named.
 pub const DISCOVERED: &str = "(discovered)";
@@ -25,7 +25,8 @@ pub const DISCOVERED: &str = "(discovered)";
 pub fn read(paths: &[PathBuf], namespace: &str, settings: &Settings) -> Result<(Cluster, Vec<Note>), String> {
     let input = manifests::read(paths);
     let mut errors: Vec<String> = input.unreadable.iter().map(ToString::to_string).collect();
-    let (mut cluster, mut ingresses) = (Cluster::default(), BTreeMap::new());
+    let mut cluster = Cluster::default();
+    let mut ingresses = BTreeMap::new();
     let mut seen = BTreeMap::new();
     for manifest in &input.manifests {
         let needed = |kind: &Kind| {
@@ -78,9 +79,9 @@ fn assume_class(cluster: &mut Cluster, object: ObjectRef, mut manifest: Value, s
 }
 
 /// Makes up the backend Services that are absent, whose routes would otherwise be frozen as answers of 503.
-pub fn assume_services(cluster: &mut Cluster, rosters: &[Roster]) -> Vec<Note> {
+pub fn assume_services(cluster: &mut Cluster, memberships: &[Membership]) -> Vec<Note> {
     let (mut notes, mut absent) = (Vec::new(), BTreeMap::<_, Vec<Value>>::new());
-    for object in rosters.iter().flat_map(|roster| &roster.members).map(|member| &member.object) {
+    for object in memberships.iter().flat_map(|membership| &membership.members).map(|member| &member.object) {
         let Some(one) = cluster.ingresses.get(&object.namespace, &object.name) else { continue };
         for (name, port) in ingress::service_ports(one) {
             if cluster.services.get(&object.namespace, &name).is_some() {
@@ -106,7 +107,7 @@ pub fn assume_services(cluster: &mut Cluster, rosters: &[Roster]) -> Vec<Note> {
 
 /// In the stack, a security group, trust store, web ACL or target group goes by its name, and an OIDC client by the
 /// name of its Secret.
-pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Stack {
+pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings) -> Stack {
     let mut account = Offline::lenient();
     account.subnets.iter_mut().for_each(|subnet| subnet.id.insert_str(0, DISCOVERED));
     let answer = |question: &Question| match question {
@@ -120,6 +121,6 @@ pub fn build(roster: &Roster, cluster: &Cluster, settings: &Settings) -> Stack {
         other => account.answer(other),
     };
     let mut facts = Facts::new(Offline::VPC_ID, Live::default());
-    facts.stand_in = true;
-    facts.settle(answer, |facts| ingress::build(roster, cluster, settings, facts))
+    facts.offline = true;
+    facts.settle(answer, |facts| ingress::build(membership, cluster, settings, facts))
 }

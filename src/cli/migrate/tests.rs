@@ -1,18 +1,19 @@
 use std::collections::BTreeSet;
 
 use ipnet::IpNet;
-use lbc_aws::{Answer, Condition, Patterns, TransformKind};
+use lbc_aws::{Action, Condition, Patterns, TransformKind};
+use lbc_core::assemble::offline::Offline;
+use lbc_core::cluster::Cluster;
+use lbc_core::facts::Live;
+use lbc_core::frontend;
+use lbc_core::frontend::{golden, ingress};
+use lbc_core::generated::assert_current;
+use lbc_core::model::matching::{Request, matches};
+use lbc_core::model::{Listener, Membership, Stack, StackId, StackKind, TargetGroupRef, Targets, render};
+use lbc_core::settings::Settings;
 use serde_json::Value;
 
 use super::migration::{Migration, Note, Options};
-use crate::build::offline::Offline;
-use crate::cluster::Cluster;
-use crate::facts::Live;
-use crate::generated::assert_current;
-use crate::model::matching::{Request, matches};
-use crate::model::{GroupRef, Listener, Roster, Stack, StackId, StackKind, Targets, render};
-use crate::settings::Settings;
-use crate::{front, golden, ingress};
 
 fn migrate(cluster: &Cluster, settings: &Settings) -> Migration {
     let options = Options { class: "aws-alb".into(), dry_run: false, namespace: None };
@@ -31,21 +32,24 @@ fn the_manifests_and_notes_are_as_reviewed() {
 
 #[test]
 fn a_migrated_gateway_answers_as_its_ingresses_did_or_a_note_names_the_request() {
-    let (mut same, mut named) = (0, 0);
+    let mut same = 0;
+    let mut named = 0;
     for case in golden::cases("ingress").into_iter().chain(golden::cases("migrate")) {
         for (_, mut cluster, _) in case.scenes() {
-            let (settings, name) = (&case.settings, &case.name);
+            let settings = &case.settings;
+            let name = &case.name;
             let migration = migrate(&cluster, settings);
-            let rosters = ingress::rosters(&cluster, settings);
-            super::source::assume_services(&mut cluster, &rosters);
+            let memberships = ingress::memberships(&cluster, settings);
+            super::source::assume_services(&mut cluster, &memberships);
             for manifest in serde_saphyr::from_multiple::<Value>(&migration.to_yaml().unwrap()).unwrap() {
                 assert!(cluster.insert(manifest).unwrap().is_some());
             }
-            let build = |roster: &Roster| {
-                Offline::lenient().build(Live::default(), |facts| front::build(roster, &cluster, settings, facts))
+            let build = |membership: &Membership| {
+                Offline::lenient()
+                    .build(Live::default(), |facts| frontend::build(membership, &cluster, settings, facts))
             };
             let mut gateways = migration.manifests.iter().filter(|manifest| manifest["kind"] == "Gateway");
-            for old in rosters.iter().map(build) {
+            for old in memberships.iter().map(build) {
                 let notes: Vec<&Note> =
                     migration.notes.iter().filter(|note| old.members.contains(&note.object)).collect();
                 for member in old.members.iter().filter(|member| old.is_held(member)) {
@@ -58,7 +62,7 @@ fn a_migrated_gateway_answers_as_its_ingresses_did_or_a_note_names_the_request()
                 }
                 let metadata = &gateways.next().unwrap()["metadata"];
                 let [namespace, gateway] = ["namespace", "name"].map(|key| metadata[key].as_str().unwrap());
-                let new = build(&front::roster(
+                let new = build(&frontend::membership(
                     &StackId::of_object(StackKind::AlbGateway, namespace, gateway),
                     &cluster,
                     settings,
@@ -164,17 +168,18 @@ fn answer(stack: &Stack, port: u16, request: &Request, cluster: &Cluster) -> Opt
     let listener = stack.balancers.first()?.listeners.iter().find(|listener| listener.spec.port == port)?;
     let rule = listener.rules.iter().map(|rule| &rule.spec).find(|rule| matches(&rule.conditions, request));
     let actions = rule.map_or(&listener.spec.default_actions, |rule| &rule.actions);
-    let mut actions = actions.rename_groups(|group| Some(backend(stack, group, cluster)))?;
+    let mut actions = actions.rename_target_groups(|group| Some(backend(stack, group, cluster)))?;
     match &mut actions.answer {
-        Answer::Forward(forward) => {
+        Action::Forward(forward) => {
             forward.groups.iter_mut().for_each(|entry| entry.weight = entry.weight.or(Some(1)));
             forward.stickiness.take_if(|sticky| !sticky.enabled);
         }
-        Answer::Redirect(to) => to.port = to.port.replace("#{port}", &port.to_string()),
-        Answer::Fixed(fixed) => drop(fixed.content_type.get_or_insert("text/plain".into())),
-        Answer::Unknown(_) => {}
+        Action::Redirect(to) => to.port = to.port.replace("#{port}", &port.to_string()),
+        Action::Fixed(fixed) => drop(fixed.content_type.get_or_insert("text/plain".into())),
+        Action::Unknown(_) => {}
     }
-    let (mut host, mut path) = (request.host.clone(), request.path.clone());
+    let mut host = request.host.clone();
+    let mut path = request.path.clone();
     for transform in rule.iter().flat_map(|rule| &rule.transforms) {
         let part = if transform.kind == TransformKind::Host { &mut host } else { &mut path };
         let rewrite = &transform.rewrites[0];
@@ -183,10 +188,10 @@ fn answer(stack: &Stack, port: u16, request: &Request, cluster: &Cluster) -> Opt
     Some(format!("{host}{path}: {}", render::actions(&actions)))
 }
 
-fn backend(stack: &Stack, reference: &GroupRef, cluster: &Cluster) -> String {
+fn backend(stack: &Stack, reference: &TargetGroupRef, cluster: &Cluster) -> String {
     let resource = match reference {
-        GroupRef::Arn(arn) => return arn.split('/').nth(1).unwrap().into(),
-        GroupRef::Own(resource) => resource,
+        TargetGroupRef::Arn(arn) => return arn.split('/').nth(1).unwrap().into(),
+        TargetGroupRef::Own(resource) => resource,
     };
     let group = stack.target_groups.iter().find(|group| group.resource == *resource).unwrap();
     let Targets::Binding(binding) = &group.targets else { panic!("{resource} has no binding") };

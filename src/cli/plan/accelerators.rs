@@ -1,13 +1,14 @@
 //! The accelerators' share of a plan.
 
+use lbc_core::accelerator::{Endpoints, FINALIZER, Step, build, endpoint_to_discover, is_served, plan};
+use lbc_core::assemble::offline::REGION;
+use lbc_core::cluster::{Cluster, GlobalAccelerator, Object};
+use lbc_core::diagnostic::Code;
+use lbc_core::settings::Settings;
+
 use super::report::{Line, Report};
-use crate::accelerator::{Endpoints, FINALIZER, Step, build, endpoint_to_discover, is_served, plan};
-use crate::build::offline::REGION;
 use crate::cli::inspect::{Finding, Inspector};
-use crate::cluster::{Cluster, GlobalAccelerator, Object};
-use crate::diagnostic::Code;
 use crate::reconcile::accelerator::survey;
-use crate::settings::Settings;
 
 pub async fn add(report: &mut Report, Inspector { cluster, session, aws, .. }: &Inspector<'_>) {
     if !is_served(&session.settings, aws.region()) {

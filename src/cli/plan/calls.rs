@@ -1,8 +1,7 @@
 //! The AWS operation behind each write, for scripts that judge a plan.
 
 use lbc_aws::Operation;
-
-use crate::plan::{Attributed, Write};
+use lbc_core::plan::{AttributeHolder, Write};
 
 /// `None` for a write to Kubernetes.
 pub fn operation(write: &Write) -> Option<Operation> {
@@ -15,14 +14,14 @@ pub fn operation(write: &Write) -> Option<Operation> {
         Write::Tag { .. } => Operation::AddTags,
         Write::Untag { id, .. } if id.starts_with("sg-") => Operation::DeleteTags,
         Write::Untag { .. } => Operation::RemoveTags,
-        Write::SetAttributes { of: Attributed::Balancer, .. } => Operation::ModifyLoadBalancerAttributes,
-        Write::SetAttributes { of: Attributed::Listener, .. } => Operation::ModifyListenerAttributes,
-        Write::SetAttributes { of: Attributed::Group, .. } => Operation::ModifyTargetGroupAttributes,
-        Write::CreateGroup { .. } => Operation::CreateTargetGroup,
+        Write::SetAttributes { of: AttributeHolder::Balancer, .. } => Operation::ModifyLoadBalancerAttributes,
+        Write::SetAttributes { of: AttributeHolder::Listener, .. } => Operation::ModifyListenerAttributes,
+        Write::SetAttributes { of: AttributeHolder::TargetGroup, .. } => Operation::ModifyTargetGroupAttributes,
+        Write::CreateTargetGroup { .. } => Operation::CreateTargetGroup,
         Write::SetHealthCheck { .. } => Operation::ModifyTargetGroup,
         Write::Register { .. } => Operation::RegisterTargets,
         Write::Deregister { .. } => Operation::DeregisterTargets,
-        Write::DeleteGroup { .. } => Operation::DeleteTargetGroup,
+        Write::DeleteTargetGroup { .. } => Operation::DeleteTargetGroup,
         Write::CreateBalancer { .. } => Operation::CreateLoadBalancer,
         Write::SetSubnets { .. } => Operation::SetSubnets,
         Write::SetAddressType { .. } => Operation::SetIpAddressType,

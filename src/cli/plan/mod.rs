@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::frontend;
+
 use self::overlay::Overlay;
 use self::report::Report;
 use super::connect::{Connection, block_on};
@@ -11,10 +15,7 @@ use super::inspect::Inspector;
 use super::manifests::{self, Input};
 use super::offline;
 use super::terminal::{Progress, print};
-use crate::cluster::Cluster;
 use crate::deploy::preview_offline;
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::front;
 
 mod accelerators;
 mod calls;
@@ -79,17 +80,18 @@ impl Plan {
         if settings.cluster_name.is_empty() {
             settings.cluster_name = "example".into();
         }
-        let (mut cluster, mut overlay) = (Cluster::default(), Overlay::default());
+        let mut cluster = Cluster::default();
+        let mut overlay = Overlay::default();
         let has_namespaces = input.manifests.iter().any(|manifest| manifest.kind() == Some(Kind::Namespace));
         for (object, mut manifest) in overlay.read(input, self.connection.namespace.as_deref().unwrap_or("default")) {
             offline::assume_defaults(&mut manifest, has_namespaces, &settings);
             overlay.insert(&object, manifest, &mut cluster);
         }
         overlay.objects.iter().for_each(|object| offline::assume_class(object, &mut cluster, &settings));
-        let stacks = offline::build(front::rosters(&cluster, &settings), &cluster, &settings).collect();
+        let stacks = offline::build(frontend::memberships(&cluster, &settings), &cluster, &settings).collect();
         let mut report = Report::of(&preview_offline(stacks, &settings), &Cluster::default());
         accelerators::add_offline(&mut report, &cluster, &settings);
-        report.diagnostics.extend(overlay.faults.into_iter().chain(front::unclaimed(None, &cluster, &settings)));
+        report.diagnostics.extend(overlay.faults.into_iter().chain(frontend::unclaimed(None, &cluster, &settings)));
         (report, overlay.objects)
     }
 
@@ -106,7 +108,7 @@ impl Plan {
         targets::add(&mut report, &inspector, &previews).await;
         accelerators::add(&mut report, &inspector).await;
         report.retire_shared_group(&previews, &session.settings);
-        let unclaimed = front::unclaimed(None, &cluster, &session.settings).into_iter();
+        let unclaimed = frontend::unclaimed(None, &cluster, &session.settings).into_iter();
         report.diagnostics.extend(unclaimed.filter(|one| overlay.objects.contains(&one.object)).chain(overlay.faults));
         report.flags_from = session.installation().map(ToString::to_string);
         Ok((report, overlay.objects))

@@ -1,26 +1,26 @@
 //! A plan for people, and for scripts.
 
+use lbc_core::diagnostic::Diagnostic;
+use lbc_core::plan::ChangeKind;
 use serde_json::{Value, json};
 
 use super::report::{Line, Report, Section};
 use crate::cli::inspect::Finding;
 use crate::cli::terminal::{Tone, paint};
-use crate::diagnostic::Diagnostic;
-use crate::plan::Change;
 
-const CHANGES: [Change; 4] = [Change::Create, Change::Modify, Change::Replace, Change::Delete];
+const CHANGES: [ChangeKind; 4] = [ChangeKind::Create, ChangeKind::Modify, ChangeKind::Replace, ChangeKind::Delete];
 
 /// The sign, the verb and the colour.
-fn look(change: Change) -> (&'static str, &'static str, Tone) {
+fn look(change: ChangeKind) -> (&'static str, &'static str, Tone) {
     match change {
-        Change::Create => ("+", "create", Tone::Good),
-        Change::Modify => ("~", "change", Tone::Doubtful),
-        Change::Replace => ("-/+", "replace", Tone::Bad),
-        Change::Delete => ("-", "delete", Tone::Bad),
+        ChangeKind::Create => ("+", "create", Tone::Good),
+        ChangeKind::Modify => ("~", "change", Tone::Doubtful),
+        ChangeKind::Replace => ("-/+", "replace", Tone::Bad),
+        ChangeKind::Delete => ("-", "delete", Tone::Bad),
     }
 }
 
-fn count(report: &Report, change: Change) -> usize {
+fn count(report: &Report, change: ChangeKind) -> usize {
     report.changes().filter(|line| line.change == change).count()
 }
 
@@ -66,7 +66,8 @@ fn summary(report: &Report) -> String {
 pub fn json(report: &Report) -> String {
     let changes = report.sections.iter().flat_map(|section| {
         section.lines.iter().map(|Line { change, operation, resource, cause }| {
-            let (action, call) = (look(*change).1, operation.map(|operation| operation.action()));
+            let action = look(*change).1;
+            let call = operation.map(|operation| operation.action());
             json!({"for": section.title, "action": action, "resource": resource, "cause": cause, "call": call})
         })
     });

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef};
 use serde_json::Value;
 
 use crate::cli::connect::{Session, each, list, text};
 use crate::cli::manifests::{Input, shape_fault};
 use crate::cli::offline::claim_service;
-use crate::cluster::Cluster;
-use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::runtime;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::Operation;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, Diagnostic};
+use lbc_core::frontend;
+use lbc_core::plan::{ChangeKind, Step, Write};
+use lbc_core::settings::Settings;
 
 use super::calls::operation;
-use crate::certificates::Rehearsed;
 use crate::cli::inspect::Finding;
-use crate::cluster::Cluster;
 use crate::deploy::Preview;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::front;
-use crate::plan::{Change, Step, Write};
-use crate::settings::Settings;
+use crate::deploy::acm::PlannedCertificate;
 
 #[derive(Default)]
 pub struct Report {
@@ -33,7 +33,7 @@ pub struct Section {
 /// One write.
 #[derive(PartialEq)]
 pub struct Line {
-    pub change: Change,
+    pub change: ChangeKind,
     /// `None` for a write to Kubernetes.
     pub operation: Option<Operation>,
     pub resource: String,
@@ -42,21 +42,22 @@ pub struct Line {
 
 impl Line {
     pub fn modify(operation: Operation, resource: String, cause: String) -> Self {
-        Self { change: Change::Modify, operation: Some(operation), resource, cause }
+        Self { change: ChangeKind::Modify, operation: Some(operation), resource, cause }
     }
 }
 
-impl From<&Rehearsed> for Line {
-    fn from(Rehearsed { change, operation, subject, cause, .. }: &Rehearsed) -> Self {
+impl From<&PlannedCertificate> for Line {
+    fn from(PlannedCertificate { change, operation, subject, cause, .. }: &PlannedCertificate) -> Self {
         Self { change: *change, operation: Some(*operation), resource: subject.clone(), cause: cause.clone() }
     }
 }
 
 impl Report {
     pub fn of(previews: &[Preview], cluster: &Cluster) -> Self {
-        let (mut report, mut shared) = (Self::default(), Vec::new());
+        let mut report = Self::default();
+        let mut shared = Vec::new();
         for preview in previews {
-            let shared_id = preview.observed.shared_group.as_ref().map(|group| &group.id);
+            let shared_id = preview.observed.shared_security_group.as_ref().map(|group| &group.id);
             // Every stack would see to the shared security group, and only the first one has to.
             let mut is_done = |write: &Write| {
                 let is_shared = match write {
@@ -76,7 +77,7 @@ impl Report {
             };
             // Certificates are made before the listeners take them, and deleted after those let go.
             let (last, mut lines): (Vec<_>, Vec<_>) =
-                preview.certificates.iter().map(Line::from).partition(|line| line.change == Change::Delete);
+                preview.certificates.iter().map(Line::from).partition(|line| line.change == ChangeKind::Delete);
             lines.extend(preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).chain(last));
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
             // The steps show a handover, and its note is in the present tense.
@@ -93,7 +94,9 @@ impl Report {
 
     /// The shared security group goes with the last load balancer that uses it.
     pub fn retire_shared_group(&mut self, previews: &[Preview], settings: &Settings) {
-        let Some(group) = previews.iter().find_map(|preview| preview.observed.shared_group.as_ref()) else { return };
+        let Some(group) = previews.iter().find_map(|preview| preview.observed.shared_security_group.as_ref()) else {
+            return;
+        };
         let has_it = |preview: &&Preview| {
             preview.observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id))
         };
@@ -104,11 +107,12 @@ impl Report {
         };
         let mut users = previews.iter().filter(has_it).peekable();
         let is_wanted = settings.backend_security_group.as_ref() == Some(&group.id)
-            || previews.iter().any(|preview| preview.stack.uses_shared_group());
+            || previews.iter().any(|preview| preview.stack.uses_shared_security_group());
         if users.peek().is_some() && users.all(lets_go) && !is_wanted {
-            let (resource, cause) = (format!("security group {}", group.name), "no load balancer uses it".into());
+            let resource = format!("security group {}", group.name);
+            let cause = "no load balancer uses it".into();
             let line =
-                Line { change: Change::Delete, operation: Some(Operation::DeleteSecurityGroup), resource, cause };
+                Line { change: ChangeKind::Delete, operation: Some(Operation::DeleteSecurityGroup), resource, cause };
             self.add("Shared by all load balancers".into(), vec![line], Vec::new());
         }
     }
@@ -132,7 +136,7 @@ fn dns_changes(preview: &Preview, cluster: &Cluster) -> Vec<String> {
     let (going, staying): (Vec<_>, Vec<_>) = balancers.partition(|balancer| is_deleted(&balancer.arn));
     let mut changes = Vec::new();
     for member in preview.stack.members.iter().filter(|member| !preview.stack.is_held(member)) {
-        let published = front::published(member, cluster);
+        let published = frontend::published(member, cluster);
         let stays = |name: &String| staying.iter().any(|balancer| balancer.dns_name.eq_ignore_ascii_case(name));
         if !published.is_empty() && !published.iter().any(stays) {
             let new = staying.first().map_or("a new DNS name", |balancer| &balancer.dns_name);

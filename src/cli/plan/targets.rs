@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use lbc_aws::{Operation, Permission};
-
-use super::report::{Line, Report};
-use crate::binding::{
+use lbc_core::binding::{
     Binding, Endpoints, Health, Key, Leftover, Needs, Origin, Pool, Preference, Registered, Standing, Successors,
     TargetDiff, TargetId, Unresolved, checkpoint, some_of,
 };
+use lbc_core::cluster::Meta;
+use lbc_core::diagnostic::Kind;
+use lbc_core::plan::{DryRun, Write};
+
+use super::report::{Line, Report};
 use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE};
-use crate::cluster::Meta;
 use crate::deploy::Preview;
-use crate::diagnostic::Kind;
-use crate::plan::{Rehearsal, Write};
 use crate::reconcile::binding::ledger;
 use crate::runtime;
 
@@ -85,12 +85,14 @@ fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Bindi
     let cluster = inspector.cluster;
     let mut bindings: BTreeMap<_, _> =
         Key::all(cluster).filter_map(|key| Binding::find(cluster, &key)).map(|one| (one.key(), one)).collect();
-    let (kind, mut leaving) = (Kind::TargetGroupBinding, BTreeSet::new());
+    let kind = Kind::TargetGroupBinding;
+    let mut leaving = BTreeSet::new();
     for step in previews.iter().flat_map(|preview| &preview.steps) {
         match &step.write {
             Write::CreateBinding(new) | Write::UpdateBinding(new) => {
                 let labels = new.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
-                let (namespace, name) = (new.namespace.as_str().into(), new.name.as_str().into());
+                let namespace = new.namespace.as_str().into();
+                let name = new.name.as_str().into();
                 let meta = Meta { namespace, name, labels, ..Meta::default() };
                 let binding =
                     Binding { object: meta.object_ref(kind), meta, spec: new.spec.clone(), status: Default::default() };
@@ -113,7 +115,7 @@ async fn targets(
     picture: &Picture,
 ) -> Result<Option<(String, TargetDiff)>, Finding> {
     let (binding, Some(endpoints)) = (&outlook.binding, &outlook.endpoints) else { return Ok(None) };
-    let (name, health) = if Rehearsal::made_up(&binding.spec.target_group_arn) {
+    let (name, health) = if DryRun::made_up(&binding.spec.target_group_arn) {
         (binding.spec.target_group_arn.split('/').nth(1).unwrap_or_default().to_owned(), Health::default())
     } else {
         let unreadable = |error| Finding::unreadable(&format!("the target group of {}", binding.object), &error);
@@ -124,7 +126,8 @@ async fn targets(
     };
     let mut diff = TargetDiff::new(&endpoints.targets, &health.targets);
     if binding.spec.multi_cluster_target_group {
-        let (kube, map) = (&inspector.session.kube, ledger::name(binding));
+        let kube = &inspector.session.kube;
+        let map = ledger::name(binding);
         let stored = runtime::get(kube, Kind::ConfigMap, &binding.meta.namespace, &map).await;
         let stored = stored.map_err(|error| Finding::broken(format!("cannot read ConfigMap {map}: {error}")))?;
         let own = stored.map(ledger::targets_in).unwrap_or_default();
@@ -181,11 +184,13 @@ fn rules(inspector: &Inspector<'_>, outlooks: &[Outlook], keeping: &BTreeSet<Key
             group.tags.get(&preference.cluster_tag).is_some_and(|tag| tag == "owned" || tag == "shared");
         is_the_clusters || chosen.contains(&group.id)
     });
-    let (sources, mut lines) = (pool.sources(tended.clone()), Vec::new());
+    let sources = pool.sources(tended.clone());
+    let mut lines = Vec::new();
     for group in tended {
         let change = pool.change(group, &sources, false);
         let line = |(operation, verb, rules): (_, _, Vec<Permission>)| {
-            let (resource, cause) = (format!("security group {}", group.id), format!("{verb} {}", some_of(&rules)));
+            let resource = format!("security group {}", group.id);
+            let cause = format!("{verb} {}", some_of(&rules));
             (!rules.is_empty()).then(|| Line::modify(operation, resource, cause))
         };
         let writes = [

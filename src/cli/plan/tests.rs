@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use clap::{Args, FromArgMatches};
+use lbc_core::generated::assert_current;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::generated::assert_current;
 
 #[test]
 fn the_examples_are_planned_offline() {

@@ -1,8 +1,7 @@
 //! Carries out a plan's steps in order, and makes no choices.
 
 use lbc_aws::{Accelerator, Aws, Error};
-
-use crate::accelerator::{Step, Write};
+use lbc_core::accelerator::{Step, Write};
 
 /// Keeps `live` current, so that the status shows an accelerator even if a later step fails.
 pub async fn apply(steps: &[Step], live: &mut Option<Accelerator>, token: &str, aws: &Aws) -> Result<(), Error> {
@@ -25,11 +24,11 @@ pub async fn apply(steps: &[Step], live: &mut Option<Accelerator>, token: &str, 
             Write::CreateListener(spec) => new_listener = aws.create_accelerator_listener(&arn, spec).await?,
             Write::UpdateListener(arn, spec) => aws.update_accelerator_listener(arn, spec).await?,
             Write::DeleteListener(arn) => aws.delete_accelerator_listener(arn).await?,
-            Write::CreateGroup(of, spec) => {
+            Write::CreateTargetGroup(of, spec) => {
                 aws.create_endpoint_group(of.as_ref().unwrap_or(&new_listener), spec).await?
             }
             Write::UpdateGroup(arn, spec) => aws.update_endpoint_group(arn, spec).await?,
-            Write::DeleteGroup(arn) => aws.delete_endpoint_group(arn).await?,
+            Write::DeleteTargetGroup(arn) => aws.delete_endpoint_group(arn).await?,
         }
         if let Some(live) = live.as_mut().filter(|_| !matches!(write, Write::Tag(_) | Write::Untag(_))) {
             live.deployed = false;

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lbc_aws::{ErrorKind, Operation};
+use lbc_core::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
+use lbc_core::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
+use lbc_core::doubt;
+use lbc_core::settings::Gate;
 
 pub use self::survey::{Survey, survey};
-use crate::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
-use crate::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
-use crate::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
-use crate::doubt;
-use crate::runtime::{ApiError, Context, METRICS, Outcome, Pace, Queue};
-use crate::settings::Gate;
+use crate::runtime::{ApiError, Context, METRICS, Pace, Queue, Requeue};
 
 const CONTROLLER: &str = "globalAccelerator";
 /// AWS takes minutes to deploy a change, and does not say when it is done.
@@ -66,16 +66,16 @@ fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
     }
 }
 
-async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Outcome {
+async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Requeue {
     // Asked first, since a kind can be listed at any moment.
     let unread: Vec<_> = ENDPOINT_KINDS.into_iter().filter(|kind| !context.caches.is_complete(*kind)).collect();
     let (object, endpoints) = {
         let cluster = context.caches.read();
-        let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Outcome::Done };
+        let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Requeue::Done };
         if let Some(doubt) = doubt::of_accelerator(&object.object_ref(), &cluster) {
             publish(&context, &doubt.on(&object.object_ref()), false);
             METRICS.set_failing(&object.object_ref(), true);
-            return Outcome::Failed;
+            return Requeue::Failed;
         }
         let mut endpoints = Endpoints::locate(object, &cluster);
         endpoints.doubt(|kind, namespace| unread.contains(&kind) || cluster.may_hide(kind, namespace));
@@ -85,9 +85,9 @@ async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Outcome {
     let outcome = converge(&context, &object, endpoints).await.unwrap_or_else(|(reason, error)| {
         context.events.warning(&object.object_ref(), reason, error.to_string());
         METRICS.reconcile_error(CONTROLLER, "kubernetes_error");
-        Outcome::Failed
+        Requeue::Failed
     });
-    METRICS.set_failing(&object.object_ref(), outcome == Outcome::Failed);
+    METRICS.set_failing(&object.object_ref(), outcome == Requeue::Failed);
     outcome
 }
 
@@ -96,10 +96,11 @@ async fn converge(
     context: &Context,
     object: &GlobalAccelerator,
     endpoints: Endpoints,
-) -> Result<Outcome, (&'static str, ApiError)> {
-    let (target, deleting) = (object.object_ref(), object.meta.is_deleting());
+) -> Result<Requeue, (&'static str, ApiError)> {
+    let target = object.object_ref();
+    let deleting = object.meta.is_deleting();
     if !context.objects.add_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedAddFinalizer", error))? {
-        return Ok(Outcome::Done);
+        return Ok(Requeue::Done);
     }
     let Survey { live, steps, diagnostics } = deploy(context, object, endpoints).await;
     diagnostics.iter().for_each(|diagnostic| publish(context, diagnostic, deleting));
@@ -107,11 +108,11 @@ async fn converge(
     let has = |code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
     if deleting && error.is_none() && ((live.is_none() && steps.is_empty()) || has(Code::Retained)) {
         context.objects.remove_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedRemoveFinalizer", error))?;
-        return Ok(Outcome::Done);
+        return Ok(Requeue::Done);
     }
     // The status must not claim a generation that has not been applied.
     if error.is_none() && has(Code::Paused) {
-        return Ok(Outcome::Done);
+        return Ok(Requeue::Done);
     }
     let deployed = live.as_ref().is_some_and(|live| live.deployed);
     if let Some(patch) = status::patch(object, live.as_ref(), error) {
@@ -121,12 +122,12 @@ async fn converge(
         }
     }
     Ok(match error {
-        Some(_) => Outcome::Failed,
+        Some(_) => Requeue::Failed,
         // One more look, in case a crash left a second accelerator.
-        None if deleting && live.is_none() => Outcome::RequeueAfter(Duration::ZERO),
-        None if deleting || !deployed => Outcome::RequeueAfter(POLL),
-        None if has(Code::EndpointUnavailable) => Outcome::RequeueAfter(LOOK_AGAIN),
-        None => Outcome::RequeueAfter(context.settings.sync_period.max(POLL)),
+        None if deleting && live.is_none() => Requeue::RequeueAfter(Duration::ZERO),
+        None if deleting || !deployed => Requeue::RequeueAfter(POLL),
+        None if has(Code::EndpointUnavailable) => Requeue::RequeueAfter(LOOK_AGAIN),
+        None => Requeue::RequeueAfter(context.settings.sync_period.max(POLL)),
     })
 }
 
@@ -160,7 +161,8 @@ fn fix(error: &lbc_aws::Error) -> String {
 }
 
 fn publish(context: &Context, diagnostic: &Diagnostic, deleting: bool) {
-    let (object, message) = (&diagnostic.object, diagnostic.to_string());
+    let object = &diagnostic.object;
+    let message = diagnostic.to_string();
     let (reason, category) = match diagnostic.code {
         Code::AwsRefused if deleting => ("FailedCleanup", "deploy_stack_error"),
         Code::AwsRefused => ("FailedDeploy", "deploy_stack_error"),

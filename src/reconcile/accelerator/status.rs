@@ -2,11 +2,11 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use lbc_aws::Accelerator;
+use lbc_core::api::accelerator::{GlobalAcceleratorStatus, IpSet};
+use lbc_core::cluster::GlobalAccelerator;
+use lbc_core::diagnostic::{Code, Diagnostic};
 use serde_json::{Value, json};
 
-use crate::api::accelerator::{GlobalAcceleratorStatus, IpSet};
-use crate::cluster::GlobalAccelerator;
-use crate::diagnostic::{Code, Diagnostic};
 use crate::runtime::printable;
 
 /// The merge patch that brings the status up to date; `None` if it is.

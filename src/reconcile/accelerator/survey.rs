@@ -1,15 +1,15 @@
 //! Everything up to the plan. It only reads.
 
 use lbc_aws::{Accelerator, Aws, Error};
-
-use crate::accelerator::{
+use lbc_core::accelerator::{
     Endpoints, Live, LiveListener, Step, build, endpoint_to_discover, is_owned_by, plan, plan_deletion,
 };
-use crate::annotations::own;
-use crate::cluster::{GlobalAccelerator, Object};
-use crate::diagnostic::{Code, Diagnostic, Field};
+use lbc_core::annotations::own;
+use lbc_core::cluster::{GlobalAccelerator, Object};
+use lbc_core::diagnostic::{Code, Diagnostic, Field};
+use lbc_core::settings::Settings;
+
 use crate::runtime::is_wanted;
-use crate::settings::Settings;
 
 #[derive(Default)]
 pub struct Survey {
@@ -53,8 +53,9 @@ pub async fn survey(
 
 /// Why nothing may be written. A switch that cannot be read counts as an error, so that it destroys nothing.
 fn hold(object: &GlobalAccelerator) -> Option<Diagnostic> {
-    let reader = crate::annotations::Reader::new(object.object_ref(), &object.meta.annotations);
-    let (paused, retained) = (reader.get(own::PAUSED).or(false), reader.get(own::RETAIN).or(false));
+    let reader = lbc_core::annotations::Reader::new(object.object_ref(), &object.meta.annotations);
+    let paused = reader.get(own::PAUSED).or(false);
+    let retained = reader.get(own::RETAIN).or(false);
     if retained && object.meta.is_deleting() {
         let fix = "create an object of the same name to take it up again, or delete it in AWS";
         reader.report(Code::Retained, own::RETAIN, "the accelerator stays in AWS", fix);

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{ErrorKind, Source};
+use lbc_core::binding::{Endpoints, FINALIZER, Key, Registered, Standing, TargetId, checkpoint};
+use lbc_core::diagnostic::Code;
+use lbc_core::doubt;
 use serde::de::IgnoredAny;
 
 use super::group::{Group, find_group};
@@ -11,13 +14,10 @@ use super::network::Setback;
 use super::pass::Pass;
 use super::report::Failure;
 use super::{CONTROLLER, Shared};
-use crate::binding::{Endpoints, FINALIZER, Key, Registered, Standing, TargetId, checkpoint};
-use crate::diagnostic::Code;
-use crate::doubt;
-use crate::runtime::{ApiError, METRICS, Outcome, lock};
+use crate::runtime::{ApiError, METRICS, Requeue, lock};
 
 impl Pass<'_> {
-    pub(super) async fn leave(&mut self) -> Outcome {
+    pub(super) async fn leave(&mut self) -> Requeue {
         let is_released = !self.binding.meta.has_finalizer(FINALIZER) && !self.binding.looks_generated();
         if is_released || self.memory.cleaned_up {
             self.open_all_gates().await;
@@ -78,7 +78,8 @@ impl Pass<'_> {
     }
 
     fn wanted_by_rivals(&self) -> BTreeSet<TargetId> {
-        let (rivals, context) = (self.rivals(), &self.shared.context);
+        let rivals = self.rivals();
+        let context = &self.shared.context;
         let cluster = context.caches.read();
         let resolved = rivals.iter().filter_map(|rival| Endpoints::resolve(rival, &cluster, &context.settings).ok());
         resolved.flat_map(|endpoints| endpoints.targets.into_keys()).collect()
@@ -124,7 +125,8 @@ impl Pass<'_> {
 
     /// Returns the failure that keeps a rule of this binding in place.
     async fn release_rules(&self) -> Result<Option<Failure>, Setback> {
-        let (network, key) = (&self.shared.network, self.binding.key());
+        let network = &self.shared.network;
+        let key = self.binding.key();
         if network.state().pool.is_unsure(&key) {
             let context = &self.shared.context;
             let endpoints = Endpoints::resolve(&self.binding, &context.caches.read(), &context.settings);
@@ -141,7 +143,8 @@ impl Pass<'_> {
     }
 
     async fn state_blocker(&self, failure: &Failure) {
-        let (reason, message) = (Code::CleanupFailed.reason(), failure.diagnostic(&self.binding).message);
+        let reason = Code::CleanupFailed.reason();
+        let message = failure.diagnostic(&self.binding).message;
         if self.binding.status.conditions.iter().any(|condition| condition.message == message) {
             return;
         }
@@ -153,20 +156,20 @@ impl Pass<'_> {
 
 impl Shared {
     /// One run for a name that has no binding, or none that decodes.
-    pub(super) async fn without_binding(&self, key: &Key) -> Outcome {
+    pub(super) async fn without_binding(&self, key: &Key) -> Requeue {
         if Key::unreadable(&self.context.caches.read()).any(|other| other == *key) {
             return match self.network.protect_unreadable(key).await {
                 // Its deletion is no change to the caches.
-                Ok(()) => Outcome::RequeueAfter(self.context.settings.sync_period),
+                Ok(()) => Requeue::RequeueAfter(self.context.settings.sync_period),
                 Err(error) => failed(key, "could not read a binding that does not decode", &error),
             };
         }
         if doubt::may_exist(key.kind, &key.namespace, &key.name, &self.context.caches.read()) {
-            return Outcome::Failed;
+            return Requeue::Failed;
         }
         self.forget(key).await;
         match self.open_orphaned_gates(key).await {
-            Ok(()) => Outcome::Done,
+            Ok(()) => Requeue::Done,
             Err(error) => failed(key, "could not open the readiness gates of a binding that is gone", &error),
         }
     }
@@ -195,7 +198,7 @@ impl Shared {
     }
 }
 
-fn failed(key: &Key, what: &str, error: &ApiError) -> Outcome {
+fn failed(key: &Key, what: &str, error: &ApiError) -> Requeue {
     tracing::warn!(binding = %key, %error, "{what}");
-    Outcome::Failed
+    Requeue::Failed
 }

@@ -6,15 +6,15 @@ use std::time::Instant;
 
 use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
+use lbc_core::binding::gates::{self, Verdict};
+use lbc_core::binding::{Endpoints, Key};
+use lbc_core::cluster::{Object, Pod};
 use serde_json::json;
 
 use super::Shared;
 use super::pass::Pass;
 use super::report::Failure;
 use super::targets::TargetChange;
-use crate::binding::gates::{self, Verdict};
-use crate::binding::{Endpoints, Key};
-use crate::cluster::{Object, Pod};
 use crate::runtime::{ApiError, METRICS};
 
 const WRITES_AT_ONCE: usize = 8;

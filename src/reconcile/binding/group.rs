@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{Aws, Error, ErrorKind, Tags, Target, TargetGroup};
+use lbc_core::api::TargetGroupBindingSpec;
+use lbc_core::binding::{Binding, Health, Provenance, TargetId, some_of};
 
 use super::Shared;
 use super::report::Failure;
-use crate::api::TargetGroupBindingSpec;
-use crate::binding::{Binding, Health, Provenance, TargetId, some_of};
 
 /// Bounds the search for the culprits when AWS refuses a batch without naming them.
 const MOST_REGISTER_CALLS: usize = 24;
@@ -93,7 +93,9 @@ impl Group {
         zone: &(dyn Fn(&TargetId) -> Option<String> + Sync),
         added: &mut BTreeSet<TargetId>,
     ) -> Result<Vec<Failure>, Failure> {
-        let (mut batches, mut refused, mut calls) = (vec![targets], Vec::new(), 0);
+        let mut batches = vec![targets];
+        let mut refused = Vec::new();
+        let mut calls = 0;
         while let Some(mut batch) = batches.pop() {
             calls += 1;
             let error = match self.account.register_targets(&self.arn, &batch).await {

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use lbc_core::binding::{Endpoints, Health, Successors, TargetId, gates, some_of};
+use lbc_core::diagnostic::Code;
+
 use super::pass::Pass;
 use super::targets::TargetChange;
-use crate::binding::{Endpoints, Health, Successors, TargetId, gates, some_of};
-use crate::diagnostic::Code;
 
 /// Pods, slices and Services arrive on separate watches, so a shorter stall is no news.
 const WARN_AFTER: Duration = Duration::from_secs(2);
@@ -29,7 +30,8 @@ impl Wait {
 
 impl Pass<'_> {
     pub(super) fn hold(&mut self, change: &mut TargetChange, endpoints: &Endpoints, health: &Health) {
-        let (diff, wanted) = (&mut change.diff, &endpoints.targets);
+        let diff = &mut change.diff;
+        let wanted = &endpoints.targets;
         let successors = diff.hold(&change.leftovers, wanted, &self.memory.refused, health);
         let is_full = self.memory.full || !diff.left_out.is_empty();
         if successors == Successors::Unusable && is_full {
@@ -49,7 +51,8 @@ impl Pass<'_> {
         let new_wait = || Wait { since: Instant::now(), stalled: Duration::ZERO, stalled_at: None };
         let wait = self.memory.wait.get_or_insert_with(new_wait);
         wait.advance(successors);
-        let (waited, stalled) = (wait.since.elapsed(), wait.stalled);
+        let waited = wait.since.elapsed();
+        let stalled = wait.stalled;
         let settings = &self.shared.context.settings;
         if successors != Successors::Missing {
             self.again_in(gates::poll_interval(waited, settings.targetgroupbinding_requeue_duration));

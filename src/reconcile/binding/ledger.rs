@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::ConfigMap;
+use lbc_core::binding::{Binding, TargetId};
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde_json::json;
 
 use super::report::Failure;
-use crate::binding::{Binding, TargetId};
-use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::Objects;
 
 pub(super) struct Ledger {
@@ -32,7 +32,8 @@ impl Ledger {
         if !binding.spec.multi_cluster_target_group {
             return Ok(None);
         }
-        let (namespace, name) = (binding.object.namespace.clone(), name(binding));
+        let namespace = binding.object.namespace.clone();
+        let name = name(binding);
         let stored = objects.get::<ConfigMap>(Kind::ConfigMap, &namespace, &name).await.map_err(Failure::Ledger)?;
         let listed = stored.map(targets_in);
         let object = ObjectRef { kind: Kind::ConfigMap, namespace, name, uid: String::new() };

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use lbc_aws::Source;
+use lbc_core::binding::{Binding, Endpoints, Origin, Provenance, Registered, TargetId, checkpoint};
 
 use super::handover::Wait;
 use super::zones::ZoneNames;
-use crate::binding::{Binding, Endpoints, Origin, Provenance, Registered, TargetId, checkpoint};
 
 /// How far AWS's reads are expected to lag behind its writes.
 pub const READ_LAG: Duration = Duration::from_secs(10);
@@ -91,7 +91,8 @@ impl Memory {
 }
 
 fn subject(binding: &Binding) -> u64 {
-    let (spec, mut hasher) = (&binding.spec, DefaultHasher::new());
+    let spec = &binding.spec;
+    let mut hasher = DefaultHasher::new();
     [&spec.target_group_arn, &spec.target_group_name, &spec.iam_role_arn_to_assume].hash(&mut hasher);
     spec.multi_cluster_target_group.hash(&mut hasher);
     hasher.finish()

@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use lbc_aws::{Aws, Lane};
+use lbc_core::binding::{Binding, Endpoints, FINALIZER, Key, checkpoint};
+use lbc_core::doubt;
 
 use self::memory::Memory;
 use self::network::Network;
 use self::pass::Pass;
 use self::triggers::Interests;
 use self::vpcs::Vpcs;
-use crate::binding::{Binding, Endpoints, FINALIZER, Key, checkpoint};
-use crate::doubt;
-use crate::runtime::{Context, METRICS, Outcome, Pace, Queue, lock};
+use crate::runtime::{Context, METRICS, Pace, Queue, Requeue, lock};
 
 mod cleanup;
 mod gates;
@@ -67,7 +67,8 @@ struct Shared {
 
 /// Starts the workers and the sweep. The caches must be synced, and the Lease held.
 pub fn start(context: Arc<Context>) -> Bindings {
-    let (settings, aws) = (&context.settings, context.aws.lane(Lane::Targets));
+    let settings = &context.settings;
+    let aws = context.aws.lane(Lane::Targets);
     let pace =
         Pace { debounce: Duration::ZERO, max_backoff: settings.targetgroupbinding_max_exponential_backoff_delay };
     let shared = Arc::new(Shared {
@@ -125,7 +126,8 @@ impl Shared {
     fn adopt(&self) {
         let cluster = self.context.caches.read();
         for binding in Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)) {
-            let (key, served) = (binding.key(), binding.meta.has_finalizer(FINALIZER));
+            let key = binding.key();
+            let served = binding.meta.has_finalizer(FINALIZER);
             if served {
                 self.network.inherit(&binding);
             }
@@ -147,7 +149,7 @@ impl Shared {
         }
         for pod in cluster.pods.iter() {
             let awaited =
-                crate::binding::gates::awaited_by(pod).map(|name| Key::of_gate(&cluster, &pod.meta.namespace, name));
+                lbc_core::binding::gates::awaited_by(pod).map(|name| Key::of_gate(&cluster, &pod.meta.namespace, name));
             awaited.filter(is_missing).for_each(|key| self.queue.add(key));
         }
     }
@@ -158,7 +160,7 @@ impl Shared {
         departed.iter().for_each(|binding| self.wake_rivals(binding, &self.context.caches.read()));
     }
 
-    async fn reconcile(self: Arc<Self>, key: Key) -> Outcome {
+    async fn reconcile(self: Arc<Self>, key: Key) -> Requeue {
         METRICS.reconciled("targetgroupbinding", &key.namespace, &key.name);
         let memory = lock(&self.memories).remove(&key);
         let found = Binding::find(&self.context.caches.read(), &key);

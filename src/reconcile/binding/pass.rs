@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use lbc_core::binding::{self, Binding, Endpoints, FINALIZER, Unresolved, checkpoint};
+use lbc_core::diagnostic::Diagnostic;
 use serde_json::json;
 
 use super::report::Failure;
 use super::{CONTROLLER, Memory, Shared};
-use crate::binding::{self, Binding, Endpoints, FINALIZER, Unresolved, checkpoint};
-use crate::diagnostic::Diagnostic;
-use crate::runtime::{METRICS, Outcome, lock};
+use crate::runtime::{METRICS, Requeue, lock};
 
 pub struct Pass<'a> {
     pub shared: &'a Shared,
@@ -40,7 +40,7 @@ impl<'a> Pass<'a> {
         Self { shared, binding, memory, gone, checkpoint, diagnostics: Vec::new(), failures: Vec::new(), again: None }
     }
 
-    pub async fn run(&mut self) -> Outcome {
+    pub async fn run(&mut self) -> Requeue {
         if let Err(failure) = self.converge().await {
             self.failures.push(failure);
         }
@@ -53,15 +53,15 @@ impl<'a> Pass<'a> {
     }
 
     /// Changes nothing, and says why.
-    pub fn pause(&mut self, reason: Diagnostic) -> Outcome {
+    pub fn pause(&mut self, reason: Diagnostic) -> Requeue {
         self.diagnostics.push(reason);
         self.report();
-        Outcome::Failed
+        Requeue::Failed
     }
 
-    pub fn finish(&mut self) -> Outcome {
+    pub fn finish(&mut self) -> Requeue {
         self.report();
-        if self.failures.is_empty() { self.again.map_or(Outcome::Done, Outcome::RequeueAfter) } else { Outcome::Failed }
+        if self.failures.is_empty() { self.again.map_or(Requeue::Done, Requeue::RequeueAfter) } else { Requeue::Failed }
     }
 
     pub fn again_in(&mut self, delay: Duration) {
@@ -157,8 +157,10 @@ impl<'a> Pass<'a> {
     }
 
     fn resolve(&mut self) -> Result<Endpoints, Unresolved> {
-        let (binding, shared) = (&self.binding, self.shared);
-        let (key, arn) = (binding.key(), &binding.spec.target_group_arn);
+        let binding = &self.binding;
+        let shared = self.shared;
+        let key = binding.key();
+        let arn = &binding.spec.target_group_arn;
         let cluster = shared.context.caches.read();
         let mut resolved = Endpoints::resolve(binding, &cluster, &shared.context.settings);
         // Noted while the caches stand still, so that no change of these pods is missed.

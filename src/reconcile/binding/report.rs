@@ -4,11 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use lbc_aws::{Error, ErrorKind};
+use lbc_core::binding::{Binding, TargetId, some_of};
+use lbc_core::diagnostic::{Code, Diagnostic};
 
 use super::pass::Pass;
 use super::{CONTROLLER, Shared};
-use crate::binding::{Binding, TargetId, some_of};
-use crate::diagnostic::{Code, Diagnostic};
 use crate::runtime::{ApiError, METRICS};
 
 /// Events expire after an hour, so a warning that still holds is repeated before that.
@@ -130,7 +130,8 @@ impl Pass<'_> {
             self.diagnostics.iter().for_each(|diagnostic| self.publish(diagnostic, for_owner(diagnostic)));
         }
         for failure in &self.failures {
-            let (diagnostic, (reason, category)) = (failure.diagnostic(&self.binding), failure.labels());
+            let diagnostic = failure.diagnostic(&self.binding);
+            let (reason, category) = failure.labels();
             METRICS.reconcile_error(CONTROLLER, category);
             match reason {
                 Some(reason) => {
@@ -150,7 +151,8 @@ impl Pass<'_> {
 
 impl Shared {
     pub(super) fn publish(&self, binding: &Binding, diagnostic: &Diagnostic, for_owner: bool) {
-        let (events, reason) = (&self.context.events, diagnostic.code.reason());
+        let events = &self.context.events;
+        let reason = diagnostic.code.reason();
         tracing::warn!(object = %binding.object, code = diagnostic.code.name(), "{diagnostic}");
         events.warning(&binding.object, reason, diagnostic.to_string());
         let owners = if for_owner { binding.owners(&self.context.caches.read()) } else { Vec::new() };

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use lbc_aws::{Error, Source};
+use lbc_core::binding::{Endpoints, Needs};
 
 use super::network::Setback;
 use super::pass::{Pass, Progress};
 use super::report::Failure;
-use crate::binding::{Endpoints, Needs};
 
 impl Pass<'_> {
     pub(super) fn put_off(&mut self, setback: Setback) {
@@ -45,11 +45,14 @@ impl Pass<'_> {
     /// Gives up the rules of the targets that have left, and says whether the others have theirs.
     pub(super) async fn settle_rules(&mut self, needs: Option<Needs>, old_targets_remain: bool) -> Progress {
         let Some(needs) = needs else { return Progress::Blocked };
-        let (network, settings, key) = (&self.shared.network, &self.shared.context.settings, self.binding.key());
+        let network = &self.shared.network;
+        let settings = &self.shared.context.settings;
+        let key = self.binding.key();
         let mut affected = BTreeSet::new();
         // Old rules go only once the new ones are there.
         if needs.is_complete() && needs.rules.iter().all(|need| network.state().admits(need)) {
-            let (now, state) = (Instant::now(), &mut network.state());
+            let now = Instant::now();
+            let state = &mut network.state();
             affected = state.restrict(&key, &self.binding.sources());
             if needs.unplaced.is_empty() && !old_targets_remain {
                 affected.extend(state.pool.narrow(&key, &needs.rules, now, now + settings.handover_delay));

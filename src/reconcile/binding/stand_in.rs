@@ -3,23 +3,23 @@
 
 use std::time::{Duration, Instant};
 
+use lbc_core::binding::{FINALIZER, gates};
+use lbc_core::diagnostic::Code;
+use lbc_core::frontend;
+use lbc_core::model::{Destination, Membership};
 use serde_json::json;
 
 use super::group::find_group;
 use super::memory::READ_LAG;
 use super::pass::Pass;
 use super::report::Failure;
-use crate::binding::{FINALIZER, gates};
-use crate::diagnostic::Code;
-use crate::front;
-use crate::model::{Destination, Roster};
-use crate::runtime::Outcome;
+use crate::runtime::Requeue;
 
 const LONGEST_POLL: Duration = Duration::from_secs(60);
 
 impl Pass<'_> {
     pub(super) async fn is_still_needed(&mut self) -> Result<bool, Failure> {
-        if self.binding.retains_targets() || self.roster().is_none_or(|roster| is_torn_down(&roster)) {
+        if self.binding.retains_targets() || self.membership().is_none_or(|membership| is_torn_down(&membership)) {
             return Ok(false);
         }
         // A stack deletes a binding only after the last rule that leads to its group.
@@ -31,12 +31,13 @@ impl Pass<'_> {
         Ok(self.memory.provenance.iter().flatten().any(|provenance| provenance.generated(&self.binding)))
     }
 
-    fn roster(&self) -> Option<Roster> {
-        let (context, stack) = (&self.shared.context, self.binding.stack().filter(|_| self.binding.looks_generated())?);
-        Some(front::roster(&stack, &context.caches.read(), &context.settings))
+    fn membership(&self) -> Option<Membership> {
+        let context = &self.shared.context;
+        let stack = self.binding.stack().filter(|_| self.binding.looks_generated())?;
+        Some(frontend::membership(&stack, &context.caches.read(), &context.settings))
     }
 
-    pub(super) async fn stand_in(&mut self) -> Outcome {
+    pub(super) async fn stand_in(&mut self) -> Requeue {
         let objects = &self.shared.context.objects;
         if !self.gone && self.binding.meta.has_finalizer(FINALIZER) {
             tracing::info!(binding = %self.binding.key(), "deleted while in use; its targets and rules stay");
@@ -46,7 +47,8 @@ impl Pass<'_> {
         }
         let waited = self.memory.standing_in_since.get_or_insert_with(Instant::now).elapsed();
         // The stack makes it again at once, except for a member that is held.
-        if self.gone && waited > READ_LAG && self.roster().is_some_and(|roster| !roster.members.is_empty()) {
+        if self.gone && waited > READ_LAG && self.membership().is_some_and(|membership| !membership.members.is_empty())
+        {
             self.restore().await;
         }
         self.again_in(gates::poll_interval(waited, LONGEST_POLL));
@@ -56,7 +58,8 @@ impl Pass<'_> {
     }
 
     async fn restore(&mut self) {
-        let (object, meta) = (&self.binding.object, &self.binding.meta);
+        let object = &self.binding.object;
+        let meta = &self.binding.meta;
         let (api_version, kind, _) = object.kind.api();
         let metadata = json!({
             "name": object.name,
@@ -78,7 +81,8 @@ impl Pass<'_> {
     }
 }
 
-fn is_torn_down(roster: &Roster) -> bool {
-    let any_moves = roster.departures.iter().any(|departure| matches!(departure.destination, Destination::Stack(_)));
-    roster.members.is_empty() && !front::is_left_alone(roster) && !any_moves
+fn is_torn_down(membership: &Membership) -> bool {
+    let any_moves =
+        membership.departures.iter().any(|departure| matches!(departure.destination, Destination::Stack(_)));
+    membership.members.is_empty() && !frontend::is_left_alone(membership) && !any_moves
 }

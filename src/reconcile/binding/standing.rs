@@ -1,13 +1,13 @@
 //! The part of a pass that decides whether the binding may change its target group.
 
+use lbc_core::binding::{Binding, GRANTED, Provenance, Standing};
+use lbc_core::diagnostic::Kind;
 use serde_json::json;
 
 use super::group::{Group, find_tags};
 use super::ledger::Ledger;
 use super::pass::Pass;
 use super::report::Failure;
-use crate::binding::{Binding, GRANTED, Provenance, Standing};
-use crate::diagnostic::Kind;
 use crate::runtime::lock;
 
 impl Pass<'_> {

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{Aws, Error, NetworkInterface, SecurityGroup};
-
-use crate::binding::{Endpoints, Host, Interfaces, Location};
+use lbc_core::binding::{Endpoints, Host, Interfaces, Location};
 
 /// The answers to one round of questions, for [`Interfaces`] to learn.
 #[derive(Default)]
@@ -32,7 +31,8 @@ impl Findings {
         known.learn_instances(&instances, attached.clone());
         let searched: Vec<_> = hosts.into_iter().filter(|host| known.locate(host) == Location::Unknown).collect();
 
-        let (mut ids, mut addresses) = (Vec::new(), BTreeSet::new());
+        let mut ids = Vec::new();
+        let mut addresses = BTreeSet::new();
         for host in &searched {
             match host {
                 Host::Instance(_) => {}

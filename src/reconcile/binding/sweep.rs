@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lbc_aws::{Aws, Lane};
+use lbc_core::binding::{Binding, Endpoints, Health, Key, Need, some_of};
+use lbc_core::diagnostic::Code;
 use tokio::time::{Instant, sleep_until};
 
 use super::group::account_of;
 use super::network::Setback;
 use super::{Memory, Shared, survey};
-use crate::binding::{Binding, Endpoints, Health, Key, Need, some_of};
-use crate::diagnostic::Code;
 use crate::runtime::lock;
 
 /// A target group that no binding has claimed by then may no longer be empty.
@@ -45,7 +45,8 @@ impl Shared {
     }
 
     async fn round(&self, aws: &Aws, period: Duration) {
-        let (start, keys) = (Instant::now(), self.keys());
+        let start = Instant::now();
+        let keys = self.keys();
         let step = period.div_f64(keys.len() as f64 + 1.0);
         for (key, n) in keys.into_iter().zip(1..) {
             sleep_until(start + step * n).await;

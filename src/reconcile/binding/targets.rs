@@ -5,6 +5,10 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use lbc_aws::ErrorKind;
+use lbc_core::binding::{
+    Endpoints, Health, Leftover, Leftovers, Origin, Registered, TargetDiff, TargetId, checkpoint, gates, some_of,
+};
+use lbc_core::diagnostic::Code;
 
 use super::group::Group;
 use super::ledger::Ledger;
@@ -12,10 +16,6 @@ use super::memory::{READ_LAG, as_registered};
 use super::pass::{Pass, Progress};
 use super::report::Failure;
 use super::zones::ZoneNames;
-use crate::binding::{
-    Endpoints, Health, Leftover, Leftovers, Origin, Registered, TargetDiff, TargetId, checkpoint, gates, some_of,
-};
-use crate::diagnostic::Code;
 use crate::runtime::lock;
 
 pub struct TargetChange {
@@ -65,7 +65,8 @@ impl TargetChange {
 
 impl Pass<'_> {
     pub(super) async fn plan_targets(&mut self, endpoints: &Endpoints) -> Result<TargetChange, Failure> {
-        let (shared, wanted) = (self.shared, &endpoints.targets);
+        let shared = self.shared;
+        let wanted = &endpoints.targets;
         let group = Group::new(shared, &self.binding, &self.memory.arn);
         let suspect = lock(&shared.suspects).remove(&self.binding.key());
         let created = lock(&shared.created).remove(&self.memory.arn).map(|_| Registered::new());
@@ -73,7 +74,8 @@ impl Pass<'_> {
         self.memory.deregistered.retain(|_, at| at.elapsed() < READ_LAG);
         self.memory.unreliable_until.take_if(|until| *until <= Instant::now());
         let known = self.memory.registered.take().or(created);
-        let (is_known, before) = (known.is_some(), known.unwrap_or_default());
+        let is_known = known.is_some();
+        let before = known.unwrap_or_default();
         let diff = TargetDiff::new(wanted, &before);
         let mut change = TargetChange {
             leftovers: self.leftovers(&diff.remove, &before),

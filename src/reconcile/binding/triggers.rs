@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use lbc_aws::TargetType;
+use lbc_core::binding::{Binding, FINALIZER, Key, gates};
+use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, TrafficPolicy};
+use lbc_core::diagnostic::Kind;
+use lbc_core::text::Text;
 
 use super::Shared;
-use crate::binding::{Binding, FINALIZER, Key, gates};
-use crate::cluster::{Change, Cluster, EndpointSlice, Node, Pod, Text, TrafficPolicy};
-use crate::diagnostic::Kind;
 use crate::runtime::{METRICS, lock};
 
 type PodName = (Text, Text);
@@ -77,7 +78,8 @@ impl Shared {
                     |slice: &Option<Arc<EndpointSlice>>| slice.as_ref().is_none_or(|one| one.endpoints.is_empty());
                 let fills = is_empty(old) && !is_empty(new);
                 for slice in old.iter().chain(new) {
-                    let (namespace, name) = (&slice.meta.namespace, slice.service_name().unwrap_or_default());
+                    let namespace = &slice.meta.namespace;
+                    let name = slice.service_name().unwrap_or_default();
                     let policy =
                         cluster.services.get(namespace, name).map(|service| service.spec.external_traffic_policy);
                     self.on_backend(namespace, name, fills || policy == Some(TrafficPolicy::Local), cluster);
@@ -131,7 +133,8 @@ impl Shared {
             old.iter().chain(&new).for_each(|one| self.wake_rivals(one, cluster));
         }
         let Some(old) = &old else { return };
-        let (arn, service) = (&old.spec.target_group_arn, &old.spec.service_ref);
+        let arn = &old.spec.target_group_arn;
+        let service = &old.spec.service_ref;
         let new = new.as_ref().map(|one| &one.spec);
         if new.is_none_or(|new| new.target_group_arn != *arn) {
             lock(&self.interests).by_group.remove(arn);

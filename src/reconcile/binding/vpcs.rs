@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use ipnet::IpNet;
 use lbc_aws::{Aws, Error};
+use lbc_core::binding::TargetId;
 
 use super::pass::Pass;
 use super::report::Failure;
-use crate::binding::TargetId;
 use crate::runtime::lock;
 
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use lbc_aws::{Aws, Error};
+use lbc_core::diagnostic::Code;
 
 use super::pass::Pass;
-use crate::diagnostic::Code;
 
 /// The name that the target group's account has for each zone of the cluster's account.
 pub type ZoneNames = BTreeMap<String, String>;

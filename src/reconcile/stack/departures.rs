@@ -2,27 +2,28 @@
 
 use std::time::Duration;
 
+use lbc_core::cluster::Namespace;
+use lbc_core::diagnostic::{Code, Diagnostic, Kind};
+use lbc_core::frontend;
+use lbc_core::model::{Departure, Membership, StackId};
+use lbc_core::plan::{Failure, Outcome};
+
 use super::Stacks;
-use crate::cluster::Namespace;
-use crate::deploy::Slot;
-use crate::diagnostic::{Code, Diagnostic, Kind};
-use crate::front;
-use crate::model::{Departure, Roster, StackId};
-use crate::plan::{Failure, Outcome};
+use crate::deploy::StackCache;
 use crate::runtime::{self, ApiError, lock};
 
 impl Stacks {
     /// Asks the API server itself, since a cache that is behind must not cost a load balancer.
-    pub(super) async fn is_abandoned(&self, roster: &Roster) -> Result<bool, ApiError> {
+    pub(super) async fn is_abandoned(&self, membership: &Membership) -> Result<bool, ApiError> {
         let context = &self.context;
-        if roster.id.owner().is_none() {
+        if membership.id.owner().is_none() {
             let kinds = [Kind::Ingress];
             let ingresses =
                 runtime::snapshot(&context.kube, &kinds, context.settings.watch_namespace.as_deref()).await?.ingresses;
-            let cluster = crate::cluster::Cluster { ingresses, ..context.caches.read().clone() };
-            return Ok(front::roster(&roster.id, &cluster, &context.settings).members.is_empty());
+            let cluster = lbc_core::cluster::Cluster { ingresses, ..context.caches.read().clone() };
+            return Ok(frontend::membership(&membership.id, &cluster, &context.settings).members.is_empty());
         }
-        for Departure { object, .. } in &roster.departures {
+        for Departure { object, .. } in &membership.departures {
             // Any object reads as a Namespace, which is nothing but metadata.
             let live: Option<Namespace> = context.objects.get(object.kind, &object.namespace, &object.name).await?;
             let cached = context
@@ -34,21 +35,26 @@ impl Stacks {
                 return Ok(false);
             }
         }
-        Ok(front::roster(&roster.id, &context.caches.read(), &context.settings).members.is_empty())
+        Ok(frontend::membership(&membership.id, &context.caches.read(), &context.settings).members.is_empty())
     }
 
     /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
-    pub(super) async fn release(&self, roster: &Roster, slot: &Slot, outcome: &mut Outcome) -> Option<Duration> {
-        let state = &slot.state;
+    pub(super) async fn release(
+        &self,
+        membership: &Membership,
+        cache: &StackCache,
+        outcome: &mut Outcome,
+    ) -> Option<Duration> {
+        let state = &cache.state;
         let mut wait = None;
-        for departure in &roster.departures {
-            let remains = match roster.members.is_empty() {
-                true => !state.observed.is_empty() || slot.may_lack_something(),
+        for departure in &membership.departures {
+            let remains = match membership.members.is_empty() {
+                true => !state.observed.is_empty() || cache.may_lack_something(),
                 false => state.memory.routes_for(&departure.object, &state.observed),
             };
             if outcome.incomplete || remains {
                 wait = Some(Duration::from_secs(60));
-            } else if let Err(diagnostic) = self.let_go(&roster.id, departure).await {
+            } else if let Err(diagnostic) = self.let_go(&membership.id, departure).await {
                 outcome.diagnostics.insert(diagnostic);
             }
         }

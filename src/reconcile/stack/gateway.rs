@@ -4,25 +4,26 @@ use std::collections::BTreeMap;
 
 use futures::future::join_all;
 use jiff::Timestamp;
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind};
+use lbc_core::frontend::gateway;
+use lbc_core::model::{Membership, Stack};
+use lbc_core::plan::{Failure, Outcome};
 use serde_json::json;
 
 use super::Stacks;
-use crate::diagnostic::{Code, Diagnostic, Field, Kind};
-use crate::gateway;
-use crate::model::{Roster, Stack};
-use crate::plan::{Failure, Outcome};
 
 /// A Gateway may have thousands of routes, and the API server has other clients.
 const WRITES_AT_ONCE: usize = 16;
 
 impl Stacks {
     /// Why a Gateway cannot be built: a kind that is not being read would look as if all its objects were gone.
-    pub(super) fn unread_kind(&self, roster: &Roster) -> Option<Diagnostic> {
-        let (caches, gateway) = (&self.context.caches, &roster.members.first()?.object);
+    pub(super) fn unread_kind(&self, membership: &Membership) -> Option<Diagnostic> {
+        let caches = &self.context.caches;
+        let gateway = &membership.members.first()?.object;
         if gateway.kind != Kind::Gateway {
             return None;
         }
-        let unread = gateway::needed_kinds(roster.id.kind).find(|kind| !caches.is_listed(*kind));
+        let unread = gateway::needed_kinds(membership.id.kind).find(|kind| !caches.is_listed(*kind));
         let kind = unread.or(Some(Kind::ListenerSet).filter(|kind| !caches.is_complete(*kind)))?;
         let message = format!("the kind {kind} of {} cannot be listed, so nothing is changed", kind.api().0);
         let fix = "install the CRDs of Gateway API v1.6 and of this chart, and let the controller list and watch them";

@@ -7,7 +7,7 @@ mod ownership;
 mod pass;
 mod plan_annotation;
 mod report;
-mod shared_group;
+mod shared_security_group;
 mod status;
 mod sweep;
 
@@ -16,15 +16,15 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
+use lbc_core::cluster::{Change, Cluster};
+use lbc_core::diagnostic::ObjectRef;
+use lbc_core::frontend;
+use lbc_core::model::{StackId, StackKind};
+use lbc_core::settings::Settings;
 
 use super::binding::Bindings;
-use crate::cluster::{Change, Cluster};
 use crate::deploy::Deployer;
-use crate::diagnostic::ObjectRef;
-use crate::front;
-use crate::model::{StackId, StackKind};
 use crate::runtime::{Context, Pace, Queue, lock};
-use crate::settings::Settings;
 
 /// Long enough for the objects of one `kubectl apply` to arrive together.
 const DEBOUNCE: Duration = Duration::from_millis(25);
@@ -95,28 +95,31 @@ pub async fn run(context: Arc<Context>, bindings: Bindings) {
 impl Stacks {
     /// Queues every stack. Those with an object that visibly waits for us go first.
     fn adopt(&self) {
-        let (cluster, settings) = (self.context.caches.read(), &self.context.settings);
-        for id in front::stacks(&cluster, settings) {
-            let roster = front::roster(&id, &cluster, settings);
-            let addressed = roster
+        let cluster = self.context.caches.read();
+        let settings = &self.context.settings;
+        for id in frontend::stacks(&cluster, settings) {
+            let membership = frontend::membership(&id, &cluster, settings);
+            let addressed = membership
                 .members
                 .iter()
                 .filter(|member| !member.object.kind.is_route())
-                .all(|member| !front::published(&member.object, &cluster).is_empty());
-            if addressed && roster.departures.is_empty() { self.verify(id, false) } else { self.enqueue(id) }
+                .all(|member| !frontend::published(&member.object, &cluster).is_empty());
+            if addressed && membership.departures.is_empty() { self.verify(id, false) } else { self.enqueue(id) }
         }
-        front::unclaimed(None, &cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
+        frontend::unclaimed(None, &cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
     }
 
     fn on_change(&self, change: &Change, cluster: &Cluster) {
         let settings = &self.context.settings;
-        for id in front::affected(change, cluster, settings) {
+        for id in frontend::affected(change, cluster, settings) {
             if !matches!(change, Change::TargetGroupBinding { .. }) {
                 self.track(&id, |track| track.edited = Some(Instant::now()));
             }
             self.enqueue(id);
         }
-        front::unclaimed(Some(change), cluster, settings).iter().for_each(|diagnostic| self.tell_unclaimed(diagnostic));
+        frontend::unclaimed(Some(change), cluster, settings)
+            .iter()
+            .for_each(|diagnostic| self.tell_unclaimed(diagnostic));
     }
 
     fn on_secret(&self, namespace: &str, name: &str) {

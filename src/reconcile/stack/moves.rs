@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::frontend;
+use lbc_core::model::{Destination, Member, Membership, Stack, StackId};
+use lbc_core::plan::{Access, Exposure, Need, Observed, Outcome, StackContext, StackState};
+
 use super::Stacks;
-use crate::cluster::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::front;
-use crate::model::{Destination, Member, Roster, Stack, StackId};
-use crate::plan::{Access, Exposure, Need, Observed, Outcome, Situation, State};
 use crate::runtime::lock;
 
 /// What the two stacks of a moving member tell each other. After a restart their first passes fill it again.
@@ -35,15 +36,15 @@ pub(super) struct Leaving {
 fn is_addressed_by(object: &ObjectRef, observed: &Observed, cluster: &Cluster) -> bool {
     let is_ours =
         |name: &String| observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(name));
-    front::published(object, cluster).iter().any(is_ours)
+    frontend::published(object, cluster).iter().any(is_ours)
 }
 
 impl Stacks {
     /// Keeps an object that moves to another stack as a held member, until its new address has been in its status for the
     /// DNS delay.
-    pub(super) fn keep_those_on_the_move(&self, roster: &mut Roster, state: &mut State) -> Leaving {
-        let id = &roster.id;
-        let destinations = roster.departures.iter().filter_map(|departure| match &departure.destination {
+    pub(super) fn keep_those_on_the_move(&self, membership: &mut Membership, state: &mut StackState) -> Leaving {
+        let id = &membership.id;
+        let destinations = membership.departures.iter().filter_map(|departure| match &departure.destination {
             Destination::Stack(to) => Some((&departure.object, to)),
             _ => None,
         });
@@ -51,10 +52,10 @@ impl Stacks {
         let mut leaving = Leaving::default();
         let mut readdressed = Vec::new();
         for (object, to) in &moving {
-            let published = front::published(object, &self.context.caches.read());
+            let published = frontend::published(object, &self.context.caches.read());
             let Some(old) = state.exposure(id, object, &published).filter(|old| !old.is_empty()) else { continue };
             let note = |code, message: String, fix: &str| Diagnostic::new(code, object, Field::Object, message, fix);
-            if self.makes_way(object, state, roster.members.is_empty().then_some(&moving)) {
+            if self.makes_way(object, state, membership.members.is_empty().then_some(&moving)) {
                 let message =
                     format!("{to} needs a name, address or target group that is in use here, so its routes go first");
                 leaving.notes.push(note(
@@ -76,7 +77,7 @@ impl Stacks {
                 let now = SystemTime::now();
                 let superseded = state.memory.moved(object, now);
                 let is_stricter = new.is_some_and(|new| new.is_stricter_than(&old));
-                let delay = superseded.delay(is_stricter, access, self.deployer.policy());
+                let delay = superseded.delay(is_stricter, access, self.deployer.plan_settings());
                 let left = delay.saturating_sub(superseded.age(now));
                 readdressed.push((*object).clone());
                 if left.is_zero() {
@@ -93,14 +94,14 @@ impl Stacks {
             leaving.members.insert((*object).clone());
         }
         state.memory.forget_moves_except(&readdressed);
-        let staying = roster.departures.extract_if(.., |departure| leaving.members.contains(&departure.object));
-        roster.members.extend(staying.map(|departure| Member { object: departure.object, frozen: true }));
+        let staying = membership.departures.extract_if(.., |departure| leaving.members.contains(&departure.object));
+        membership.members.extend(staying.map(|departure| Member { object: departure.object, frozen: true }));
         leaving
     }
 
     /// Two load balancers cannot share a name or a target group, and waiting for each other would never end. `last` are
     /// the objects on the move, if the stack has no others.
-    fn makes_way(&self, object: &ObjectRef, state: &State, last: Option<&Vec<(&ObjectRef, &StackId)>>) -> bool {
+    fn makes_way(&self, object: &ObjectRef, state: &StackState, last: Option<&Vec<(&ObjectRef, &StackId)>>) -> bool {
         let moves = lock(&self.moves);
         let needs = |object: &ObjectRef| moves.get(object).into_iter().flat_map(|shared| &shared.needs);
         needs(object).any(|need| {
@@ -110,16 +111,16 @@ impl Stacks {
     }
 
     /// Narrows `arriving` to the members whose status still has another stack's address, and adds what they have there.
-    pub(super) fn expect_arrivals(&self, situation: &mut Situation, observed: &Observed) {
+    pub(super) fn expect_arrivals(&self, stack_context: &mut StackContext, observed: &Observed) {
         let cluster = self.context.caches.read();
-        situation.arriving.retain(|object| {
-            !situation.leaving.contains(object)
-                && !front::published(object, &cluster).is_empty()
+        stack_context.arriving.retain(|object| {
+            !stack_context.leaving.contains(object)
+                && !frontend::published(object, &cluster).is_empty()
                 && !is_addressed_by(object, observed, &cluster)
         });
         let moves = lock(&self.moves);
         let former = |object: &ObjectRef| Some((object.clone(), moves.get(object)?.old.clone()?));
-        situation.former = situation.arriving.iter().filter_map(former).collect();
+        stack_context.former = stack_context.arriving.iter().filter_map(former).collect();
     }
 
     /// Tells the stacks that these members come from what they have here, and what they lack.
@@ -127,7 +128,7 @@ impl Stacks {
         &self,
         stack: &Stack,
         members: &BTreeSet<ObjectRef>,
-        state: &State,
+        state: &StackState,
         outcome: &Outcome,
     ) {
         let id = &stack.id;
@@ -158,7 +159,7 @@ impl Stacks {
     }
 
     pub(super) fn wake_other_stacks(&self, id: &StackId, member: &ObjectRef) {
-        let stacks = front::stacks_of(member, &self.context.caches.read(), &self.context.settings);
+        let stacks = frontend::stacks_of(member, &self.context.caches.read(), &self.context.settings);
         stacks.into_iter().filter(|other| other != id).for_each(|other| self.enqueue(other));
     }
 }

@@ -1,22 +1,23 @@
 //! Objects whose address is that of another cluster's load balancer: it was retagged, or `--cluster-name` has changed.
 
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::frontend;
+use lbc_core::model::Membership;
+use lbc_core::plan::{Memory, StackState};
+
 use super::Stacks;
 use crate::deploy::ForeignBalancer;
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::front;
-use crate::model::Roster;
-use crate::plan::{Memory, State};
 
 impl Stacks {
     /// Why nothing is done for a stack. Going on would build a second load balancer, or orphan the first.
-    pub(super) async fn hold_for_another_owner(&self, roster: &Roster, state: &State) -> Vec<Diagnostic> {
+    pub(super) async fn hold_for_another_owner(&self, membership: &Membership, state: &StackState) -> Vec<Diagnostic> {
         if !state.observed.balancers.is_empty() {
             return Vec::new();
         }
-        let objects: Vec<&ObjectRef> = roster.objects().collect();
+        let objects: Vec<&ObjectRef> = membership.objects().collect();
         let published: Vec<String> = {
             let cluster = self.context.caches.read();
-            objects.iter().flat_map(|object| front::published(object, &cluster)).collect()
+            objects.iter().flat_map(|object| frontend::published(object, &cluster)).collect()
         };
         if published.is_empty() {
             return Vec::new();
@@ -26,12 +27,12 @@ impl Stacks {
         };
         // A stack that is remembered under this cluster's name had its load balancer given away, and owes it nothing.
         let was_given_away = state.memory != Memory::default();
-        if was_given_away && roster.members.is_empty() {
+        if was_given_away && membership.members.is_empty() {
             return Vec::new();
         }
         let mut released = Vec::new();
-        for departure in roster.departures.iter().filter(|departure| was_given_away || departure.retain) {
-            if self.let_go(&roster.id, departure).await.is_ok() {
+        for departure in membership.departures.iter().filter(|departure| was_given_away || departure.retain) {
+            if self.let_go(&membership.id, departure).await.is_ok() {
                 released.push(&departure.object);
             }
         }

@@ -7,18 +7,18 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::join_all;
 use lbc_aws::Lane;
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use lbc_core::facts::{Live, Unavailable};
+use lbc_core::model::{Membership, Stack, StackId, StackKind};
+use lbc_core::plan::{self, Failure, Observed, StackState};
+use lbc_core::{doubt, frontend};
 
 use super::{Stacks, controller};
-use crate::deploy::{Freshness, Hooks, Owner, Slot, Used};
-use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
-use crate::facts::{Live, Unavailable};
-use crate::model::{Roster, Stack, StackId, StackKind};
-use crate::plan::{self, Failure, Observed, State};
-use crate::runtime::{METRICS, Outcome, lock};
-use crate::{doubt, front};
+use crate::deploy::{Freshness, Hooks, Owner, StackCache, Used};
+use crate::runtime::{METRICS, Requeue, lock};
 
 impl Stacks {
-    pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Outcome {
+    pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Requeue {
         let context = &self.context;
         let (namespace, name) = id.owner().unwrap_or(("", &id.name));
         // In this one metric, upstream has other names for the Gateway controllers.
@@ -30,95 +30,97 @@ impl Stacks {
         METRICS.reconciled(talker, namespace, name);
         let (background, sweep) =
             self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
-        let roster = front::roster(&id, &context.caches.read(), &context.settings);
-        if front::is_left_alone(&roster) {
-            return self.leave_alone(&roster).await;
+        let membership = frontend::membership(&id, &context.caches.read(), &context.settings);
+        if frontend::is_left_alone(&membership) {
+            return self.leave_alone(&membership).await;
         }
-        if let Some(diagnostic) = self.unread_kind(&roster) {
+        if let Some(diagnostic) = self.unread_kind(&membership) {
             self.report_failure(&id, [diagnostic]);
-            return Outcome::Failed;
+            return Requeue::Failed;
         }
-        if let Some(doubt) = doubt::of_stack(&roster, &context.caches.read()) {
-            self.report_failure(&id, roster.objects().map(|object| doubt.on(object)));
-            return Outcome::Failed;
+        if let Some(doubt) = doubt::of_stack(&membership, &context.caches.read()) {
+            self.report_failure(&id, membership.objects().map(|object| doubt.on(object)));
+            return Requeue::Failed;
         }
         if let Some(edit) = self.track(&id, |track| track.edited.take()) {
             self.deployer.forget_tags_from_before(edit);
         }
         let lane = if background { Lane::Background } else { Lane::Changes };
-        let mut slot = self.deployer.check_out(&id);
+        let mut cache = self.deployer.check_out(&id);
         let freshness = if sweep { Freshness::Swept } else { Freshness::Cached };
         let loaded = {
             let _timer = self.stage(&id, "read_inventory");
-            self.deployer.load(&id, &mut slot, freshness, lane).await
+            self.deployer.load(&id, &mut cache, freshness, lane).await
         };
         let outcome = match loaded {
-            Ok(swept) => self.converge(&id, &mut slot, swept, lane).await,
+            Ok(swept) => self.converge(&id, &mut cache, swept, lane).await,
             Err(failure) => Err(("reading what exists", failure)),
         };
-        self.deployer.check_in(&id, slot);
+        self.deployer.check_in(&id, cache);
         outcome.unwrap_or_else(|(subject, failure)| {
-            self.report_failure(&id, roster.objects().map(|object| failure.on(object, subject)));
-            Outcome::Failed
+            self.report_failure(&id, membership.objects().map(|object| failure.on(object, subject)));
+            Requeue::Failed
         })
     }
 
     async fn converge(
         self: &Arc<Self>,
         id: &StackId,
-        slot: &mut Slot,
+        cache: &mut StackCache,
         sweep: bool,
         lane: Lane,
-    ) -> Result<Outcome, (&'static str, Failure)> {
-        let (context, settings) = (&self.context, &self.context.settings);
+    ) -> Result<Requeue, (&'static str, Failure)> {
+        let context = &self.context;
+        let settings = &self.context.settings;
         // Reading may have taken a while, so the objects are looked at again.
-        let mut roster = front::roster(id, &context.caches.read(), settings);
-        let objections = self.hold_for_another_owner(&roster, &slot.state).await;
+        let mut membership = frontend::membership(id, &context.caches.read(), settings);
+        let objections = self.hold_for_another_owner(&membership, &cache.state).await;
         if !objections.is_empty() {
             self.report_failure(id, objections);
-            return Ok(Outcome::Failed);
+            return Ok(Requeue::Failed);
         }
-        let (as_read, notes) = (roster.clone(), paused(&roster));
-        let leaving = self.keep_those_on_the_move(&mut roster, &mut slot.state);
-        if front::is_left_alone(&roster) {
-            return Ok(Outcome::RequeueAfter(Duration::ZERO));
+        let as_read = membership.clone();
+        let notes = paused(&membership);
+        let leaving = self.keep_those_on_the_move(&mut membership, &mut cache.state);
+        if frontend::is_left_alone(&membership) {
+            return Ok(Requeue::RequeueAfter(Duration::ZERO));
         }
-        if roster.members.is_empty() && !slot.state.observed.balancers.is_empty() {
+        if membership.members.is_empty() && !cache.state.observed.balancers.is_empty() {
             let abandoned =
-                self.is_abandoned(&roster).await.map_err(|error| ("confirming the deletion", error.into()))?;
+                self.is_abandoned(&membership).await.map_err(|error| ("confirming the deletion", error.into()))?;
             if !abandoned {
-                return Ok(Outcome::RequeueAfter(Duration::from_secs(1)));
+                return Ok(Requeue::RequeueAfter(Duration::from_secs(1)));
             }
         }
-        let mut situation = front::situation(&roster, &context.caches.read(), settings);
-        situation.sweeping = sweep;
-        situation.may_lag = slot.may_lack_something();
-        situation.leaving = leaving.members;
-        let newcomers = &situation.arriving - &situation.leaving;
-        self.expect_arrivals(&mut situation, &slot.state.observed);
-        let (mut stack, used) = self.build(&roster, slot.state.live(&roster, &situation.published)).await;
+        let mut stack_context = frontend::stack_context(&membership, &context.caches.read(), settings);
+        stack_context.sweeping = sweep;
+        stack_context.may_lag = cache.may_lack_something();
+        stack_context.leaving = leaving.members;
+        let newcomers = &stack_context.arriving - &stack_context.leaving;
+        self.expect_arrivals(&mut stack_context, &cache.state.observed);
+        let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &stack_context.published)).await;
         self.track(id, |track| track.secrets = used.secrets.clone());
         for (namespace, name) in &used.secrets {
-            situation.has_new_secrets |= context.secrets.is_newer_than_the_last_leader(namespace, name).await;
+            stack_context.has_new_secrets |= context.secrets.is_newer_than_the_last_leader(namespace, name).await;
         }
         doubt::hold_members(&mut stack, &context.caches.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
-        let outdated = front::roster(id, &context.caches.read(), settings) != as_read;
+        let outdated = frontend::membership(id, &context.caches.read(), settings) != as_read;
         if outdated || !self.claim(&mut stack).await {
-            return Ok(Outcome::RequeueAfter(Duration::ZERO));
+            return Ok(Requeue::RequeueAfter(Duration::ZERO));
         }
         if let Some(report) = &stack.report {
             self.annotate(&stack, &report.annotate_before)
                 .await
                 .map_err(|failure| ("annotating the Gateway", failure))?;
         }
-        slot.see_bindings(id, &context.caches.read());
+        cache.see_bindings(id, &context.caches.read());
 
         let timer = self.stage(id, "deploy_model");
         let group_created = |arn: &str| self.bindings.group_created(arn);
-        let rebuild = |state: &State, refused: BTreeSet<ObjectRef>| {
-            let live = Live { refused, ..state.live(&roster, &situation.published) };
-            self.build(&roster, live).map(|(stack, _)| stack).boxed()
+        let rebuild = |state: &StackState, refused: BTreeSet<ObjectRef>| {
+            let live = Live { refused, ..state.live(&membership, &stack_context.published) };
+            self.build(&membership, live).map(|(stack, _)| stack).boxed()
         };
         let hooks = Hooks {
             objects: &context.objects,
@@ -126,12 +128,13 @@ impl Stacks {
             group_created: &group_created,
             rebuild: &rebuild,
         };
-        let (mut outcome, released_shared_group) = self.deployer.deploy(&stack, slot, &situation, lane, hooks).await;
+        let (mut outcome, released_shared_group) =
+            self.deployer.deploy(&stack, cache, &stack_context, lane, hooks).await;
         drop(timer);
-        self.deployer.delete_unused_certificates(&roster, &stack, &used, &mut outcome).await;
+        self.deployer.delete_unused_certificates(&membership, &stack, &used, &mut outcome).await;
         outcome.diagnostics.extend(notes.into_iter().chain(leaving.notes));
-        self.share_zones(&slot.state.observed);
-        self.report_arrivals(&stack, &newcomers, &slot.state, &outcome);
+        self.share_zones(&cache.state.observed);
+        self.report_arrivals(&stack, &newcomers, &cache.state, &outcome);
         if released_shared_group {
             self.retire_shared_group().await;
         }
@@ -139,27 +142,29 @@ impl Stacks {
         self.publish(&stack, &mut outcome).await;
         self.annotate_plan(&stack).await;
         self.publish_conditions(&stack, &mut outcome).await;
-        let departing = self.release(&roster, slot, &mut outcome).await;
+        let departing = self.release(&membership, cache, &mut outcome).await;
         drop(timer);
         self.report(&stack, &outcome);
-        Ok(self.next(id, &outcome, [leaving.wait, departing, slot.due_in()].into_iter().flatten().min()))
+        Ok(self.next(id, &outcome, [leaving.wait, departing, cache.due_in()].into_iter().flatten().min()))
     }
 
-    async fn build(&self, roster: &Roster, live: Live) -> (Stack, Used) {
-        let (context, _timer) = (&self.context, self.stage(&roster.id, "build_model"));
+    async fn build(&self, membership: &Membership, live: Live) -> (Stack, Used) {
+        let context = &self.context;
+        let _timer = self.stage(&membership.id, "build_model");
         let secrets =
             |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
-        let build = |facts: &_| front::build(roster, &context.caches.read(), &context.settings, facts);
-        let claim = || self.claim_for_certificate(roster).boxed();
-        self.deployer.build(live, &secrets, Some(Owner { id: &roster.id, claim: Some(&claim) }), build).await
+        let build = |facts: &_| frontend::build(membership, &context.caches.read(), &context.settings, facts);
+        let claim = || self.claim_for_certificate(membership).boxed();
+        self.deployer.build(live, &secrets, Some(Owner { id: &membership.id, claim: Some(&claim) }), build).await
     }
 
     /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
-    async fn claim_for_certificate(&self, roster: &Roster) -> Result<(), Unavailable> {
+    async fn claim_for_certificate(&self, membership: &Membership) -> Result<(), Unavailable> {
         let mut cause = "its owner is being deleted".into();
-        for member in roster.members.iter().filter(|member| matches!(member.object.kind, Kind::Ingress | Kind::Gateway))
+        for member in
+            membership.members.iter().filter(|member| matches!(member.object.kind, Kind::Ingress | Kind::Gateway))
         {
-            match self.context.objects.add_finalizer(&member.object, &roster.id.finalizer()).await {
+            match self.context.objects.add_finalizer(&member.object, &membership.id.finalizer()).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 Err(error) => cause = format!("the finalizer cannot be added: {error}"),
@@ -200,41 +205,41 @@ impl Stacks {
     /// Lets the bindings point out targets in zones that their load balancer lacks.
     fn share_zones(&self, observed: &Observed) {
         for live in &observed.balancers {
-            let groups = live.actions().flat_map(|actions| actions.groups());
+            let groups = live.actions().flat_map(|actions| actions.target_groups());
             groups.for_each(|arn| self.bindings.group_zones(arn, live.balancer.zones.clone()));
         }
     }
 
     /// A waiting change is looked at on time, even while a broken neighbour is backing off.
-    fn next(&self, id: &StackId, outcome: &plan::Outcome, wait: Option<Duration>) -> Outcome {
+    fn next(&self, id: &StackId, outcome: &plan::Outcome, wait: Option<Duration>) -> Requeue {
         let wait = outcome.wait.into_iter().chain(wait).min();
         if !(outcome.failed || outcome.diagnostics.iter().any(Diagnostic::is_error)) {
-            return wait.map_or(Outcome::Done, Outcome::RequeueAfter);
+            return wait.map_or(Requeue::Done, Requeue::RequeueAfter);
         }
         if let Some(wait) = wait {
             self.queues[&id.kind].add_after(id.clone(), wait);
         }
-        Outcome::Failed
+        Requeue::Failed
     }
 
-    async fn leave_alone(&self, roster: &Roster) -> Outcome {
-        for departure in &roster.departures {
+    async fn leave_alone(&self, membership: &Membership) -> Requeue {
+        for departure in &membership.departures {
             let message =
-                format!("the AWS resources of {} stay, and an object of the same name takes them up", roster.id);
+                format!("the AWS resources of {} stay, and an object of the same name takes them up", membership.id);
             let fix = "to delete them, create the object without aws-lbc/retain and delete it";
             self.tell(&Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
-            if let Err(diagnostic) = self.let_go(&roster.id, departure).await {
-                self.report_failure(&roster.id, [diagnostic]);
-                return Outcome::Failed;
+            if let Err(diagnostic) = self.let_go(&membership.id, departure).await {
+                self.report_failure(&membership.id, [diagnostic]);
+                return Requeue::Failed;
             }
         }
-        if !roster.departures.is_empty() {
-            self.deployer.abandon(&roster.id);
+        if !membership.departures.is_empty() {
+            self.deployer.abandon(&membership.id);
         }
-        if let Some(track) = lock(&self.tracks).remove(&roster.id) {
+        if let Some(track) = lock(&self.tracks).remove(&membership.id) {
             track.told.forget();
         }
-        Outcome::Done
+        Requeue::Done
     }
 
     fn stage(&self, id: &StackId, stage: &str) -> impl Send + use<> {
@@ -242,7 +247,7 @@ impl Stacks {
     }
 }
 
-fn paused(roster: &Roster) -> Vec<Diagnostic> {
+fn paused(membership: &Membership) -> Vec<Diagnostic> {
     let message = "edits and deletion are not applied to AWS, while targets keep following pods";
     let note = |object| {
         Diagnostic::new(
@@ -253,5 +258,5 @@ fn paused(roster: &Roster) -> Vec<Diagnostic> {
             "remove it to resume",
         )
     };
-    roster.members.iter().filter(|member| member.frozen).map(|member| note(&member.object)).collect()
+    membership.members.iter().filter(|member| member.frozen).map(|member| note(&member.object)).collect()
 }

@@ -1,11 +1,11 @@
 //! The gate `IngressPlanAnnotation`: the desired state, as text on each Ingress.
 
+use lbc_core::annotations::alb;
+use lbc_core::model::{Stack, StackKind};
+use lbc_core::settings::Gate;
 use serde_json::json;
 
 use super::Stacks;
-use crate::annotations::alb;
-use crate::model::{Stack, StackKind};
-use crate::settings::Gate;
 
 impl Stacks {
     /// Without the gate, the members lose the annotation. A failure holds nothing up.
@@ -13,7 +13,8 @@ impl Stacks {
         if stack.id.kind != StackKind::Ingress {
             return;
         }
-        let (context, key) = (&self.context, alb::DRY_RUN_PLAN.name());
+        let context = &self.context;
+        let key = alb::DRY_RUN_PLAN.name();
         let is_on = context.settings.gates.on(Gate::IngressPlanAnnotation);
         for member in &stack.members {
             let wanted = is_on.then(|| stack.as_seen_by(member).as_annotation());

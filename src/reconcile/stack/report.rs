@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef, Severity};
+use lbc_core::model::{Stack, StackId};
+use lbc_core::plan::Outcome;
+
 use super::{Stacks, controller};
-use crate::diagnostic::{Diagnostic, Kind, ObjectRef, Severity};
-use crate::model::{Stack, StackId};
-use crate::plan::Outcome;
 use crate::runtime::METRICS;
 
 /// Events expire, so what still holds is said again.
@@ -44,7 +45,9 @@ impl Told {
 
 impl Stacks {
     pub(super) fn tell(&self, diagnostic: &Diagnostic) {
-        let (events, object, code) = (&self.context.events, &diagnostic.object, diagnostic.code);
+        let events = &self.context.events;
+        let object = &diagnostic.object;
+        let code = diagnostic.code;
         match code.severity() {
             Severity::Note => events.normal(object, code.reason(), diagnostic.to_string()),
             Severity::Warning | Severity::Error => {

@@ -1,13 +1,13 @@
 //! Addresses in the members' status, as upstream writes them.
 
 use futures::future::join_all;
+use lbc_core::cluster::{Cluster, LoadBalancerStatus, ServiceType};
+use lbc_core::diagnostic::{Code, Kind, ObjectRef};
+use lbc_core::model::{Balancer, Departure, Destination, Stack};
+use lbc_core::plan::{Address, Failure, Outcome};
 use serde_json::{Value, json};
 
 use super::Stacks;
-use crate::cluster::{Cluster, LoadBalancerStatus, ServiceType};
-use crate::diagnostic::{Code, Kind, ObjectRef};
-use crate::model::{Balancer, Departure, Destination, Stack};
-use crate::plan::{Address, Failure, Outcome};
 use crate::runtime::ApiError;
 
 /// A host name, and its ports with their protocols.

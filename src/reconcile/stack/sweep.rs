@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use lbc_core::frontend;
+use lbc_core::model::StackId;
+
 use super::Stacks;
-use crate::front;
-use crate::model::StackId;
 use crate::runtime::METRICS;
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
@@ -13,9 +14,10 @@ const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 impl Stacks {
     /// Never returns.
     pub(super) async fn sweep(&self) {
-        let (caches, settings) = (&self.context.caches, &self.context.settings);
+        let caches = &self.context.caches;
+        let settings = &self.context.settings;
         loop {
-            let stacks = front::stacks(&caches.read(), settings);
+            let stacks = frontend::stacks(&caches.read(), settings);
             let turn =
                 settings.sync_period.max(SHORTEST_PERIOD) / u32::try_from(stacks.len()).unwrap_or(u32::MAX).max(1);
             if stacks.is_empty() {
@@ -27,7 +29,7 @@ impl Stacks {
             }
             match self.deployer.stacks(settings.sync_period / 4).await {
                 Ok(deployed) => {
-                    let wanted = front::stacks(&caches.read(), settings);
+                    let wanted = frontend::stacks(&caches.read(), settings);
                     if wanted.is_empty() && deployed.is_empty() {
                         // The process may have stopped while AWS was still letting go of the group.
                         self.retire_shared_group_or_warn().await;

@@ -68,7 +68,8 @@ where
     }
 
     fn call(&mut self, request: Request<In>) -> Self::Future {
-        let (method, host) = (request.method().clone(), self.host.clone());
+        let method = request.method().clone();
+        let host = self.host.clone();
         let reply = tokio::time::timeout(DEADLINE, self.inner.call(request));
         Box::pin(async move {
             let reply = reply.await.map_err(BoxError::from).flatten();
@@ -92,7 +93,8 @@ mod tests {
     async fn the_proxy_of_a_kubeconfig_is_used() {
         let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (proxy_address, server_address) = (proxy.local_addr().unwrap(), server.local_addr().unwrap());
+        let proxy_address = proxy.local_addr().unwrap();
+        let server_address = server.local_addr().unwrap();
         let cluster = json!({
             "server": format!("https://{server_address}"),
             "proxy-url": format!("http://{proxy_address}"),

@@ -66,7 +66,8 @@ mod tests {
         fn any_chunking_gives_the_same_items(texts in prop::collection::vec(r#"[\[\]{}"\\a,é]{0,6}"#, 0..5), size in 1..40_usize) {
             let items: Vec<Value> = texts.iter().map(|text| json!({"a": [{text: text}], "b": text})).collect();
             let list = json!({"apiVersion": "[", "items": items, "metadata": {"continue": "}", "x": [1]}});
-            let (mut splitter, mut found) = (Splitter::default(), Vec::<Value>::new());
+            let mut splitter = Splitter::default();
+            let mut found = Vec::<Value>::new();
             for chunk in serde_json::to_vec_pretty(&list).unwrap().chunks(size) {
                 splitter.feed(chunk, &mut |item| found.push(serde_json::from_slice(item).unwrap()));
             }

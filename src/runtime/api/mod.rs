@@ -7,11 +7,11 @@ mod watch;
 use std::fmt::Write as _;
 use std::time::Duration;
 
-pub use client::connect;
 use http::{Method, Request};
-pub use watch::{Source, Update, on_change, snapshot, some_nodes};
+use lbc_core::diagnostic::Kind;
 
-use crate::diagnostic::Kind;
+pub use client::connect;
+pub use watch::{Source, Update, on_change, snapshot, some_nodes};
 
 /// How long the API server may stay silent before a request is given up.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -114,7 +114,7 @@ pub async fn get<T: serde::de::DeserializeOwned>(
     }
     match send(client, &path(kind, namespace, name), Call::Get).await {
         Err(error) if error.is_not_found() => Ok(None),
-        json => crate::cluster::decode(&json?).map(Some).map_err(ApiError::other),
+        json => lbc_core::cluster::decode(&json?).map(Some).map_err(ApiError::other),
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{AsyncBufRead, AsyncBufReadExt};
+use lbc_core::cluster::{AnyObject, Cluster, Node, ResourceVersion};
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
@@ -12,8 +14,6 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::items::Splitter;
 use super::{ApiError, Call, DEADLINE, collection, escape, send};
-use crate::cluster::{AnyObject, Cluster, Node, ResourceVersion};
-use crate::diagnostic::{Kind, ObjectRef};
 
 /// Pages are decoded as they arrive, so their size costs only the API server.
 const PAGE: usize = 1000;
@@ -88,7 +88,8 @@ impl Source {
 
     /// Reports the objects and every later change, through any failure, until it is dropped.
     pub async fn follow(&self, sink: Sink<'_>) {
-        let (mut position, mut retry) = (None, FIRST_RETRY);
+        let mut position = None;
+        let mut retry = FIRST_RETRY;
         loop {
             let started = Instant::now();
             let result = match &mut position {

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use lbc_core::cluster::{AnyObject, Change, DecodeError, Unreadable};
+use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::doubt::Doubt;
+use lbc_core::text::Text;
 use serde::Deserialize;
 
 use super::{Caches, Progress, Stage};
-use crate::cluster::{AnyObject, Change, DecodeError, Text, Unreadable};
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::doubt::Doubt;
 use crate::runtime::api::{ApiError, Update};
 use crate::runtime::{Events, METRICS};
 
@@ -142,7 +143,8 @@ impl Feed {
     }
 
     fn fail(&mut self, error: &ApiError) {
-        let (kind, group) = (self.kind, self.kind.group());
+        let kind = self.kind;
+        let group = self.kind.group();
         if self.last_failure.replace(error.clone()).as_ref() != Some(error) {
             match error.status {
                 Some(404) => tracing::info!(%kind, group, "no CRD; it is picked up once installed"),

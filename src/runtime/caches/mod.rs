@@ -10,14 +10,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
-use feed::Feed;
+use lbc_core::cluster::{Change, Cluster, ResourceVersion};
+use lbc_core::diagnostic::Kind;
+use lbc_core::settings::{Gate, Settings};
 use tokio::sync::watch;
 
 use super::api::Source;
 use super::{Events, Queue};
-use crate::cluster::{Change, Cluster, ResourceVersion};
-use crate::diagnostic::Kind;
-use crate::settings::{Gate, Settings};
+use feed::Feed;
 
 /// How long a writer waits to see its own write.
 const CATCH_UP: Duration = Duration::from_secs(3);

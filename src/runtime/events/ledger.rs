@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use crate::diagnostic::ObjectRef;
+use lbc_core::diagnostic::ObjectRef;
 
 /// An object gets this many writes at once, and then one per interval.
 const BURST: u32 = 25;
@@ -65,8 +65,9 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
+    use lbc_core::diagnostic::Kind;
+
     use super::*;
-    use crate::diagnostic::Kind;
 
     fn notice(name: &str, message: &str) -> Notice {
         let object = ObjectRef { kind: Kind::Ingress, namespace: "shop".into(), name: name.into(), uid: "1".into() };
@@ -75,7 +76,8 @@ mod tests {
 
     #[test]
     fn a_flood_of_repeats_is_counted_and_hides_no_news() {
-        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        let mut ledger = Ledger::default();
+        let now = Instant::now();
         let written: Vec<_> = (0..100).filter_map(|_| ledger.admit(&notice("web", "old"), now)).collect();
         assert_eq!(written.len(), BURST_OF_REPEATS as usize);
         assert_eq!(written[1], Series { id: written[0].id, count: 2, exists: true });
@@ -86,7 +88,8 @@ mod tests {
 
     #[test]
     fn one_objects_flood_costs_the_others_nothing() {
-        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        let mut ledger = Ledger::default();
+        let now = Instant::now();
         let written = (0..100).filter_map(|n| ledger.admit(&notice("noisy", &n.to_string()), now)).count();
         assert_eq!(written, BURST as usize);
         assert!(ledger.admit(&notice("quiet", "0"), now).is_some());

@@ -5,12 +5,12 @@ mod ledger;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ledger::{Ledger, Notice, Series};
+use lbc_core::diagnostic::ObjectRef;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use super::api::{self, ApiError, Call};
-use crate::diagnostic::ObjectRef;
+use ledger::{Ledger, Notice, Series};
 
 /// Events that may wait to be sent. More are dropped.
 const BACKLOG: usize = 2048;

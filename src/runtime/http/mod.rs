@@ -12,11 +12,12 @@ use futures::future::BoxFuture;
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioIo, TokioTimer};
-pub use shares::{Share, Shares};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
+
+pub use shares::{Share, Shares};
 
 /// How long a client may take over its handshake, over its first request's headers, and over a body.
 pub const STALL: Duration = Duration::from_secs(5);
@@ -54,7 +55,8 @@ pub async fn serve(listener: TcpListener, connections: usize, tls: Option<TlsAcc
             }
         };
         let place = places.claim(peer, 1);
-        let (tls, handler) = (tls.clone(), handler.clone());
+        let tls = tls.clone();
+        let handler = handler.clone();
         tokio::spawn(async move {
             let conversation = async {
                 if let Some(stream) = open(socket, tls).await {

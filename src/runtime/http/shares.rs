@@ -16,7 +16,7 @@ pub struct Shares(Arc<Mutex<Ledger>>);
 
 struct Ledger {
     capacity: usize,
-    holdings: BTreeMap<u64, Holding>,
+    owned_resources: BTreeMap<u64, Holding>,
     /// Counts claims and uses, and so gives both ids and an order in time.
     clock: u64,
 }
@@ -37,14 +37,14 @@ pub struct Share {
 
 impl Shares {
     pub fn new(capacity: usize) -> Self {
-        Self(Arc::new(Mutex::new(Ledger { capacity, holdings: BTreeMap::new(), clock: 0 })))
+        Self(Arc::new(Mutex::new(Ledger { capacity, owned_resources: BTreeMap::new(), clock: 0 })))
     }
 
     pub fn claim(&self, peer: IpAddr, amount: usize) -> Share {
         let mut ledger = lock(&self.0);
         let id = ledger.tick();
         let revoked = Arc::new(Notify::new());
-        ledger.holdings.insert(id, Holding { peer, amount, last_used: id, revoked: revoked.clone() });
+        ledger.owned_resources.insert(id, Holding { peer, amount, last_used: id, revoked: revoked.clone() });
         ledger.make_room();
         Share { ledger: self.0.clone(), id, revoked }
     }
@@ -54,15 +54,15 @@ impl Share {
     /// Returns whether the share is still held.
     pub fn grow(&self, amount: usize) -> bool {
         let mut ledger = lock(&self.ledger);
-        ledger.holdings.entry(self.id).and_modify(|holding| holding.amount += amount);
+        ledger.owned_resources.entry(self.id).and_modify(|holding| holding.amount += amount);
         ledger.make_room();
-        ledger.holdings.contains_key(&self.id)
+        ledger.owned_resources.contains_key(&self.id)
     }
 
     pub fn mark_used(&self) {
         let mut ledger = lock(&self.ledger);
         let now = ledger.tick();
-        ledger.holdings.entry(self.id).and_modify(|holding| holding.last_used = now);
+        ledger.owned_resources.entry(self.id).and_modify(|holding| holding.last_used = now);
     }
 
     /// Returns once the share has gone to others. Its holder must then let go of what it stood for.
@@ -73,7 +73,7 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        lock(&self.ledger).holdings.remove(&self.id);
+        lock(&self.ledger).owned_resources.remove(&self.id);
     }
 }
 
@@ -84,8 +84,8 @@ impl Ledger {
     }
 
     fn make_room(&mut self) {
-        while self.holdings.values().map(|holding| holding.amount).sum::<usize>() > self.capacity
-            && let Some(loser) = self.next_to_lose().and_then(|id| self.holdings.remove(&id))
+        while self.owned_resources.values().map(|holding| holding.amount).sum::<usize>() > self.capacity
+            && let Some(loser) = self.next_to_lose().and_then(|id| self.owned_resources.remove(&id))
         {
             loser.revoked.notify_one();
         }
@@ -93,9 +93,9 @@ impl Ledger {
 
     fn next_to_lose(&self) -> Option<u64> {
         let mut by_peer = HashMap::<IpAddr, usize>::new();
-        self.holdings.values().for_each(|holding| *by_peer.entry(holding.peer).or_default() += holding.amount);
+        self.owned_resources.values().for_each(|holding| *by_peer.entry(holding.peer).or_default() += holding.amount);
         let rank = |holding: &Holding| (by_peer[&holding.peer], holding.amount, Reverse(holding.last_used));
-        self.holdings.iter().max_by_key(|(_, holding)| rank(holding)).map(|(id, _)| *id)
+        self.owned_resources.iter().max_by_key(|(_, holding)| rank(holding)).map(|(id, _)| *id)
     }
 }
 

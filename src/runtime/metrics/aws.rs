@@ -8,14 +8,16 @@ pub struct AwsMetrics;
 
 impl Observer for AwsMetrics {
     fn attempt(&self, attempt: &Measurement) {
-        let (service, operation) = (attempt.operation.service().id(), attempt.operation.name());
+        let service = attempt.operation.service().id();
+        let operation = attempt.operation.name();
         let (status, code) = outcome(attempt);
         METRICS.aws_requests.with_label_values(&[service, operation, &status, &status, code]).inc();
         METRICS.aws_request_seconds.with_label_values(&[service, operation]).observe(attempt.duration.as_secs_f64());
     }
 
     fn call(&self, call: &Measurement) {
-        let (service, operation) = (call.operation.service().id(), call.operation.name());
+        let service = call.operation.service().id();
+        let operation = call.operation.name();
         let (status, code) = outcome(call);
         let labels = [service, operation, &status, code];
         METRICS.aws_calls.with_label_values(&labels).inc();

@@ -8,13 +8,13 @@ mod talkers;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use aws::AwsMetrics;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use prometheus::{HistogramTimer, TextEncoder};
+
+pub use aws::AwsMetrics;
 pub use queue::QueueMetrics;
 use table::Metrics;
-
-use crate::cluster::Cluster;
-use crate::diagnostic::{Kind, ObjectRef};
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
@@ -121,7 +121,7 @@ mod tests {
             let kind = kind.trim_end_matches("Vec").to_lowercase();
             page += &format!("| `{name}` | {kind} | {} |{help} |\n", labels.join(", "));
         }
-        crate::generated::assert_current("docs/metrics.md", &page);
+        lbc_core::generated::assert_current("docs/metrics.md", &page);
     }
 
     #[test]

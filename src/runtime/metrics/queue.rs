@@ -5,7 +5,7 @@ use std::time::Duration;
 use prometheus::{Counter, Gauge, Histogram};
 
 use super::METRICS;
-use crate::runtime::Outcome;
+use crate::runtime::Requeue;
 
 pub struct QueueMetrics {
     pub adds: Counter,
@@ -28,7 +28,9 @@ pub struct QueueMetrics {
 
 impl QueueMetrics {
     pub fn new(name: &str) -> Self {
-        let (all, controller, queue) = (&*METRICS, &[name], &[name, name]);
+        let all = &*METRICS;
+        let controller = &[name];
+        let queue = &[name, name];
         // Queries written for upstream name these two, which stay 0 here.
         all.reconciles.with_label_values(&[name, "requeue"]);
         all.terminal_errors.with_label_values(controller);
@@ -52,12 +54,12 @@ impl QueueMetrics {
         }
     }
 
-    pub fn finished(&self, outcome: Outcome, took: Duration) {
+    pub fn finished(&self, outcome: Requeue, took: Duration) {
         self.durations.iter().for_each(|histogram| histogram.observe(took.as_secs_f64()));
         let counters: &[&Counter] = match outcome {
-            Outcome::Done => &[&self.succeeded],
-            Outcome::RequeueAfter(_) => &[&self.requeued, &self.retries],
-            Outcome::Failed => &[&self.failed, &self.errors, &self.retries],
+            Requeue::Done => &[&self.succeeded],
+            Requeue::RequeueAfter(_) => &[&self.requeued, &self.retries],
+            Requeue::Failed => &[&self.failed, &self.errors, &self.retries],
         };
         counters.iter().for_each(|counter| counter.inc());
     }

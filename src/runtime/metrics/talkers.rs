@@ -52,7 +52,8 @@ mod tests {
 
     #[test]
     fn the_three_busiest_of_a_window_are_shown_for_one_window() {
-        let (mut talkers, now) = (Talkers::new(), Instant::now());
+        let mut talkers = Talkers::new();
+        let now = Instant::now();
         for name in "a b b c c c d d d d".split(' ') {
             talkers.count("ingress", "shop", name, now);
         }

@@ -11,20 +11,20 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use schedule::{LONGEST_BACKOFF, Priority, Schedule};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::metrics::QueueMetrics;
 use super::{Shutdown, lock};
+use schedule::{LONGEST_BACKOFF, Priority, Schedule};
 
 /// A run that hangs is cut off, so that its key and its worker are not lost for good.
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 60);
 const GAUGE_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Requeue {
     Done,
     RequeueAfter(Duration),
     /// Run again after a delay that doubles with each failure in a row.
@@ -62,7 +62,8 @@ impl<K> Clone for Queue<K> {
 impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
     /// `controller` is the label of its metrics.
     pub fn new(controller: &str, pace: Pace) -> Self {
-        let (schedule, metrics) = (Mutex::new(Schedule::new(pace)), QueueMetrics::new(controller));
+        let schedule = Mutex::new(Schedule::new(pace));
+        let metrics = QueueMetrics::new(controller);
         Self(Arc::new(Shared { schedule, added: Notify::new(), metrics }))
     }
 
@@ -98,7 +99,7 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
     /// Runs keys until shutdown, and then waits for the runs under way. A run that panics has failed.
     pub async fn run<F>(&self, workers: usize, shutdown: &Shutdown, work: impl Fn(K) -> F + Send + Sync)
     where
-        F: Future<Output = Outcome> + Send + 'static,
+        F: Future<Output = Requeue> + Send + 'static,
     {
         self.dispatch(workers, shutdown, &|key| work(key).boxed()).await;
     }
@@ -107,7 +108,7 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
         &self,
         workers: usize,
         shutdown: &Shutdown,
-        work: &(dyn Fn(K) -> BoxFuture<'static, Outcome> + Sync),
+        work: &(dyn Fn(K) -> BoxFuture<'static, Requeue> + Sync),
     ) {
         self.0.metrics.max_workers.set(workers as f64);
         let mut runs = JoinSet::new();
@@ -133,7 +134,8 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
 
     /// Returns when the next key is due.
     fn update_gauges(&self, workers: usize, now: Instant) -> Option<Instant> {
-        let (schedule, metrics) = (lock(&self.0.schedule), &self.0.metrics);
+        let schedule = lock(&self.0.schedule);
+        let metrics = &self.0.metrics;
         metrics.changes.set(schedule.depth(Priority::Change) as f64);
         metrics.background.set(schedule.depth(Priority::Background) as f64);
         metrics.active_workers.set(schedule.ages(now).count() as f64);
@@ -142,18 +144,19 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
         schedule.next_due(workers)
     }
 
-    async fn supervise(self, key: K, run: BoxFuture<'static, Outcome>) {
-        let (started, metrics) = (Instant::now(), &self.0.metrics);
+    async fn supervise(self, key: K, run: BoxFuture<'static, Requeue>) {
+        let started = Instant::now();
+        let metrics = &self.0.metrics;
         let outcome = match timeout(LONGEST_RUN, AssertUnwindSafe(run).catch_unwind()).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_panic)) => {
                 metrics.panics.inc();
-                Outcome::Failed
+                Requeue::Failed
             }
             Err(_elapsed) => {
                 tracing::error!("a reconcile did not end within {LONGEST_RUN:?} and was cut off");
                 metrics.timeouts.inc();
-                Outcome::Failed
+                Requeue::Failed
             }
         };
         metrics.finished(outcome, started.elapsed());

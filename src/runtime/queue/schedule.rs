@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Outcome, Pace};
+use super::{Pace, Requeue};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 pub const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -123,18 +123,18 @@ impl<K: Clone + Eq + Hash> Schedule<K> {
         self.heads(workers).map(|(_, slot)| slot).chain(self.timers.keys().next().copied()).map(|(due, _)| due).min()
     }
 
-    pub fn finish(&mut self, key: K, outcome: Outcome, now: Instant) {
+    pub fn finish(&mut self, key: K, outcome: Requeue, now: Instant) {
         self.running.remove(&key);
         let entry = self.entries.entry(key.clone()).or_default();
-        entry.failures = if outcome == Outcome::Failed { entry.failures.saturating_add(1) } else { 0 };
+        entry.failures = if outcome == Requeue::Failed { entry.failures.saturating_add(1) } else { 0 };
         if let Some(wait) = entry.wait {
             self.waiting[wait.priority as usize].insert(wait.slot, key.clone());
         }
         match outcome {
-            Outcome::Done if entry.wait.is_none() && entry.timer.is_none() => drop(self.entries.remove(&key)),
-            Outcome::Done => {}
-            Outcome::RequeueAfter(delay) => self.add_after(key, delay, now),
-            Outcome::Failed => {
+            Requeue::Done if entry.wait.is_none() && entry.timer.is_none() => drop(self.entries.remove(&key)),
+            Requeue::Done => {}
+            Requeue::RequeueAfter(delay) => self.add_after(key, delay, now),
+            Requeue::Failed => {
                 let ceiling = self.pace.max_backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
                 let delay = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(entry.failures - 1)).min(ceiling);
                 // Keys that failed together drift apart.

@@ -6,15 +6,15 @@ mod tests;
 
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use lbc_aws::TargetGroup;
+use lbc_core::api::TargetGroupBindingSpec as Spec;
+use lbc_core::binding::{Binding, Standing};
+use lbc_core::cluster::{Cluster, TargetGroupBinding};
+use lbc_core::diagnostic::Kind;
+use lbc_core::model::StackId;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::review::{Refusal, Review, Verdict, read, refusal};
-use crate::api::TargetGroupBindingSpec as Spec;
-use crate::binding::{Binding, Standing};
-use crate::cluster::{Cluster, TargetGroupBinding};
-use crate::diagnostic::Kind;
-use crate::model::StackId;
 use crate::reconcile::binding::{account_of, find_group, find_provenance};
 use crate::runtime::Context;
 
@@ -102,7 +102,8 @@ impl Bindings {
 /// The checks of a binding in `cluster` that need no target group.
 pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Verdict {
     let Some(stored) = cluster.bindings.get(namespace, name) else { return Ok(()) };
-    let (binding, spec) = (Binding::new(Kind::TargetGroupBinding, stored), &stored.spec);
+    let binding = Binding::new(Kind::TargetGroupBinding, stored);
+    let spec = &stored.spec;
     if spec.target_type.is_some() {
         rules::check_alone(spec)?;
     }

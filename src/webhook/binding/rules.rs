@@ -1,9 +1,9 @@
 //! What a binding's spec may hold.
 
 use lbc_aws::{IpFamily, Protocol, TargetGroup, TargetType};
+use lbc_core::api::TargetGroupBindingSpec as Spec;
+use lbc_core::binding::{Binding, some_of};
 
-use crate::api::TargetGroupBindingSpec as Spec;
-use crate::binding::{Binding, some_of};
 use crate::webhook::review::{Verdict, refusal};
 
 pub fn is_filled(spec: &Spec) -> bool {

@@ -1,8 +1,8 @@
+use lbc_core::cluster::Cluster;
 use serde_json::{Value, json};
 
 use super::rules::*;
 use super::{Spec, Verdict, check_offline};
-use crate::cluster::Cluster;
 
 fn spec(fields: Value) -> Spec {
     let mut spec = json!({"serviceRef": {"name": "web", "port": 80}});

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
+use lbc_core::settings::Settings;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
@@ -19,7 +20,6 @@ use rustls::{CertificateError, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
 use crate::runtime::{Context, METRICS, lock};
-use crate::settings::Settings;
 
 /// Keeps the certificate current in the background. `None` if none is configured.
 pub fn start(context: &Arc<Context>) -> Option<Arc<Serving>> {

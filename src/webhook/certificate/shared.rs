@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::issue::Credentials;
 use super::{Pair, Serving};
-use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::{ApiError, Context, on_change};
 use crate::webhook::review::{items, text};
 

@@ -2,11 +2,11 @@
 
 use std::net::SocketAddr;
 
+use lbc_core::api::ALBTargetControlConfig;
+use lbc_core::diagnostic::Kind;
 use serde_json::{Value, json};
 
 use super::{drain, metadata};
-use crate::api::ALBTargetControlConfig;
-use crate::diagnostic::Kind;
 use crate::runtime::Context;
 use crate::webhook::review::{Review, Verdict, append, items, refusal, text};
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use lbc_core::annotations::{Reader, own};
+use lbc_core::binding::gates;
+use lbc_core::diagnostic::Kind;
+use lbc_core::text::StringMap;
 use serde_json::json;
 
 use super::{containers, metadata};
-use crate::annotations::{Reader, own};
-use crate::binding::gates;
-use crate::cluster::StringMap;
-use crate::diagnostic::Kind;
 use crate::webhook::review::{Review, items, text};
 
 /// For a pod that has a readiness gate.

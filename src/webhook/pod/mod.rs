@@ -7,15 +7,16 @@ pub mod traffic;
 
 use std::time::Duration;
 
-pub use agent::add_agent;
+use lbc_core::cluster::{Meta, Namespace};
+use lbc_core::diagnostic::Kind;
+use lbc_core::text::StringMap;
 use serde_json::Value;
-pub use server_ids::ServerIds;
-pub use traffic::prepare_for_traffic;
 
 use super::review::{Review, read};
-use crate::cluster::{Meta, Namespace, StringMap};
-use crate::diagnostic::Kind;
 use crate::runtime::Context;
+pub use agent::add_agent;
+pub use server_ids::ServerIds;
+pub use traffic::prepare_for_traffic;
 
 /// Well within a request's deadline, past which the pod would be refused.
 const NAMESPACE_PATIENCE: Duration = Duration::from_secs(2);

@@ -7,12 +7,12 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lbc_core::cluster::QUIC_CONTAINERS;
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::{containers, metadata};
-use crate::cluster::QUIC_CONTAINERS;
-use crate::diagnostic::{Kind, ObjectRef};
 use crate::runtime::{ApiError, Context, Objects, lock};
 use crate::webhook::review::{Refusal, Review, Verdict, append, items, refusal, text};
 
@@ -51,7 +51,8 @@ impl ServerIds {
         let now = u64::try_from(unix_milliseconds - EPOCH_MILLISECONDS).unwrap_or(0);
         let mut tick = lock(&self.last_tick);
         *tick = (*tick + 1).max(now << SEQUENCE_BITS);
-        let (milliseconds, sequence) = (*tick >> SEQUENCE_BITS, *tick % (1 << SEQUENCE_BITS));
+        let milliseconds = *tick >> SEQUENCE_BITS;
+        let sequence = *tick % (1 << SEQUENCE_BITS);
         (milliseconds << WORKER_BITS | worker) << SEQUENCE_BITS | sequence
     }
 }
@@ -108,7 +109,8 @@ mod tests {
 
     #[test]
     fn ids_are_unique_in_a_burst_and_when_the_clock_steps_back() {
-        let (ids, now) = (ServerIds::default(), EPOCH_MILLISECONDS + 5);
+        let ids = ServerIds::default();
+        let now = EPOCH_MILLISECONDS + 5;
         assert_eq!(ids.next(3, now), 5 << 24 | 3 << 7);
         let later: HashSet<_> = (0..1000).map(|step| ids.next(3, now - step % 2)).collect();
         assert!(later.len() == 1000 && later.iter().all(|id| id >> 7 & WORKERS == 3));
@@ -121,7 +123,8 @@ mod tests {
             "metadata": {"annotations": {QUIC_CONTAINERS: "app,set,proxy, other"}},
             "spec": {"containers": [{"name": "app"}, {"name": "set", "env": own}, {"name": "other"}], "initContainers": [{"name": "proxy"}]},
         });
-        let (mut review, mut ids) = (Review::of(pod, Value::Null), 1..);
+        let mut review = Review::of(pod, Value::Null);
+        let mut ids = 1..;
         add_variables("ID", &mut review, || ids.next().unwrap());
         let spec = &review.object["spec"];
         let variables: Vec<_> = items(&spec["containers"]).iter().map(|container| container["env"].clone()).collect();

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use lbc_aws::TargetType;
+use lbc_core::binding::{Binding, Key, gates};
+use lbc_core::cluster::Cluster;
 use serde_json::json;
 
 use super::{drain, metadata};
-use crate::binding::{Binding, Key, gates};
-use crate::cluster::Cluster;
 use crate::runtime::Context;
 use crate::webhook::review::{Review, Verdict, items, text};
 

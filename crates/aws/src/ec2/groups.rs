@@ -45,7 +45,8 @@ impl Aws {
         };
         let request = (self.ec2().create_security_group().vpc_id(vpc_id).group_name(name).description(description))
             .set_tag_specifications(write_tags(tags).map(specification));
-        let (name, tags) = (name.into(), tags.clone());
+        let name = name.into();
+        let tags = tags.clone();
         send!(self, CreateSecurityGroup, request).require(Operation::CreateSecurityGroup, |reply| {
             Some(SecurityGroup { id: reply.group_id?, name, tags, inbound: Vec::new() })
         })
@@ -138,7 +139,8 @@ fn read_rules(merged: sdk::IpPermission) -> impl Iterator<Item = InboundRule> {
         .map(|pair| (pair.group_id.map(Source::Group), pair.description));
     let lists = (merged.prefix_list_ids.into_iter().flatten())
         .map(|list| (list.prefix_list_id.map(Source::PrefixList), list.description));
-    let (from_port, to_port) = (merged.from_port.unwrap_or(-1), merged.to_port.unwrap_or(-1));
+    let from_port = merged.from_port.unwrap_or(-1);
+    let to_port = merged.to_port.unwrap_or(-1);
     ipv4.chain(ipv6).chain(groups).chain(lists).filter_map(move |(source, description)| {
         let permission = Permission { protocol: protocol.clone(), from_port, to_port, source: source? };
         Some(InboundRule { permission, description: description.unwrap_or_default() })

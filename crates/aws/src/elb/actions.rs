@@ -2,7 +2,7 @@ use super::sdk::{self, ActionTypeEnum as Type, builders::ActionBuilder};
 use super::{spelled, word, word_or};
 use crate::call::non_empty;
 use crate::{
-    Actions, Answer, Auth, Claim, Error, FixedResponse, Forward, Oidc, Operation, Redirect, Session, Stickiness,
+    Action, Actions, Auth, Claim, Error, FixedResponse, Forward, Oidc, Operation, Redirect, Session, Stickiness,
     Weighted,
 };
 
@@ -35,13 +35,13 @@ macro_rules! session_of {
 pub(super) fn write(operation: Operation, actions: &Actions) -> Result<Vec<sdk::Action>, Error> {
     let Actions { auth, answer } = actions.clone();
     let answer = match answer {
-        Answer::Forward(forward) => action(Type::Forward).forward_config(write_forward(forward)),
-        Answer::Redirect(redirect) => action(Type::Redirect).redirect_config(write_redirect(*redirect)),
-        Answer::Fixed(FixedResponse { status, content_type, body }) => {
+        Action::Forward(forward) => action(Type::Forward).forward_config(write_forward(forward)),
+        Action::Redirect(redirect) => action(Type::Redirect).redirect_config(write_redirect(*redirect)),
+        Action::Fixed(FixedResponse { status, content_type, body }) => {
             let config = sdk::FixedResponseActionConfig::builder().status_code(status).set_content_type(content_type);
             action(Type::FixedResponse).fixed_response_config(config.set_message_body(body).build())
         }
-        Answer::Unknown(kind) => {
+        Action::Unknown(kind) => {
             return Err(Error::new(operation, "UnknownAction", format!("this version cannot write {kind:?}")));
         }
     };
@@ -105,7 +105,7 @@ fn write_auth(auth: Auth) -> ActionBuilder {
 pub(super) fn read(mut actions: Vec<sdk::Action>) -> Actions {
     actions.sort_by_key(|action| action.order);
     let kinds: Vec<_> = actions.iter().filter_map(|action| action.r#type.clone()).collect();
-    let unknown = || Answer::Unknown(kinds.iter().map(Type::as_str).collect::<Vec<_>>().join(", ")).into();
+    let unknown = || Action::Unknown(kinds.iter().map(Type::as_str).collect::<Vec<_>>().join(", ")).into();
     read_known(actions).unwrap_or_else(unknown)
 }
 
@@ -118,16 +118,16 @@ fn read_known(mut actions: Vec<sdk::Action>) -> Option<Actions> {
     actions.is_empty().then_some(Actions { auth, answer })
 }
 
-fn read_answer(action: sdk::Action) -> Option<Answer> {
+fn read_answer(action: sdk::Action) -> Option<Action> {
     Some(match action.r#type? {
         Type::Forward => match action.forward_config.and_then(read_forward) {
-            Some(forward) => Answer::Forward(forward),
-            None => Answer::forward_to(action.target_group_arn?),
+            Some(forward) => Action::Forward(forward),
+            None => Action::forward_to(action.target_group_arn?),
         },
         Type::Redirect => {
             let config = action.redirect_config?;
             let unchanged = Redirect::unchanged(word(config.status_code)?);
-            Answer::Redirect(Box::new(Redirect {
+            Action::Redirect(Box::new(Redirect {
                 protocol: config.protocol.unwrap_or(unchanged.protocol),
                 host: config.host.unwrap_or(unchanged.host),
                 port: config.port.unwrap_or(unchanged.port),
@@ -138,8 +138,9 @@ fn read_answer(action: sdk::Action) -> Option<Answer> {
         }
         Type::FixedResponse => {
             let config = action.fixed_response_config?;
-            let (content_type, body) = (config.content_type, config.message_body);
-            Answer::Fixed(FixedResponse { status: config.status_code?, content_type, body })
+            let content_type = config.content_type;
+            let body = config.message_body;
+            Action::Fixed(FixedResponse { status: config.status_code?, content_type, body })
         }
         _ => return None,
     })
@@ -201,7 +202,7 @@ mod tests {
     fn a_rule_with_an_unknown_check_is_never_written_back_without_it() {
         let forward = action(Type::Forward).target_group_arn("arn").order(2).build();
         let actions = read(vec![forward, action("authenticate-passkey".into()).order(1).build()]);
-        assert_eq!(actions.answer, Answer::Unknown("authenticate-passkey, forward".into()));
+        assert_eq!(actions.answer, Action::Unknown("authenticate-passkey, forward".into()));
         assert!(write(Operation::ModifyRule, &actions).is_err());
     }
 }

@@ -124,7 +124,8 @@ fn read_port(port: Option<i32>) -> Option<u16> {
 }
 
 fn read_health(description: sdk::TargetHealthDescription) -> Option<TargetHealth> {
-    let (target, health) = (description.target?, description.target_health);
+    let target = description.target?;
+    let health = description.target_health;
     let health = health.unwrap_or_else(|| sdk::TargetHealth::builder().build());
     let id = target.id?;
     Some(TargetHealth {

@@ -26,36 +26,8 @@ pub enum Lane {
     Background,
 }
 
-/// AWS's categories of request limits. In ELB a category has one bucket; elsewhere each operation has its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Pace {
-    ElbRead,
-    ElbWrite,
-    ElbTargets,
-    ElbHeavy,
-    Ec2Read,
-    Ec2Write,
-    Waf,
-    Other,
-}
-
 /// The burst and the rate per second that all ELB calls share.
 const ELB_ACCOUNT: (u32, f64) = (40, 10.0);
-
-impl Pace {
-    fn burst_and_rate(self) -> (u32, f64) {
-        match self {
-            Self::ElbRead => (200, 50.0),
-            Self::ElbWrite => (20, 3.0),
-            Self::ElbTargets => (20, 4.0),
-            Self::ElbHeavy => (10, 0.2),
-            Self::Ec2Read => (100, 20.0),
-            Self::Ec2Write => (50, 5.0),
-            Self::Waf => (5, 1.0),
-            Self::Other => (10, 5.0),
-        }
-    }
-}
 
 /// A place in the queue: earlier lanes first, then earlier arrivals.
 type Ticket = (Lane, u64);
@@ -83,10 +55,12 @@ impl Queue {
             buckets.push(Bucket::guessed(burst, rate, now));
             buckets.len() - 1
         };
-        let (account, mut categories) = (guess(ELB_ACCOUNT), HashMap::new());
+        let account = guess(ELB_ACCOUNT);
+        let mut categories = HashMap::new();
         let draws = Operation::ALL.iter().map(|operation| {
             let stated = throttle.limits().enumerate().filter(|(_, limit)| limit.operations.contains(operation));
-            let (stated, pace) = (stated.map(|(index, _)| index).collect::<Vec<_>>(), operation.pace());
+            let stated = stated.map(|(index, _)| index).collect::<Vec<_>>();
+            let pace = operation.pace();
             match operation.service() {
                 _ if !stated.is_empty() => stated,
                 Service::Elb => vec![account, *categories.entry(pace).or_insert_with(|| guess(pace.burst_and_rate()))],
@@ -110,7 +84,8 @@ impl Queue {
     /// A permit, or how long to wait before asking again.
     fn ask(&mut self, ticket: Ticket, operation: Operation, now: Instant) -> Result<Permit, Duration> {
         self.buckets.iter_mut().for_each(|bucket| bucket.refill(now));
-        let (wait, draws) = (self.wait(operation, ticket.0), &self.draws[operation as usize]);
+        let wait = self.wait(operation, ticket.0);
+        let draws = &self.draws[operation as usize];
         // Those ahead that wait for another bucket hold nobody up.
         let goes_first = |((lane, _), other): (&Ticket, &Operation)| {
             self.draws[*other as usize].iter().any(|index| draws.contains(index)) && self.wait(*other, *lane).is_zero()

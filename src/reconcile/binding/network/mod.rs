@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use lbc_aws::{Aws, Error, SecurityGroup, Source};
-
-use super::survey::{self, Findings};
-use crate::binding::{
+use lbc_core::binding::{
     Binding, Endpoints, Groups, Host, Interfaces, Key, Location, Need, Needs, Pool, Preference, RuleChange, covers,
 };
+
+use super::survey::{self, Findings};
 use crate::runtime::{ApiError, Context, lock};
 
 mod neighbours;

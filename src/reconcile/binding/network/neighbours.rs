@@ -1,10 +1,10 @@
 //! The needs of bindings that the caches lack: those of other installations, and those that do not decode.
 
 use lbc_aws::Permission;
+use lbc_core::binding::{Key, possible_permissions};
 use serde_json::Value;
 
 use super::Network;
-use crate::binding::{Key, possible_permissions};
 use crate::runtime::{ApiError, api, is_wanted};
 
 impl Network {

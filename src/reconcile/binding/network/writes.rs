@@ -1,9 +1,9 @@
 //! The writes to one security group.
 
 use lbc_aws::{Error, ErrorKind, InboundRule, Permission};
+use lbc_core::binding::{RULE_DESCRIPTION, RuleChange};
 
 use super::Network;
-use crate::binding::{RULE_DESCRIPTION, RuleChange};
 
 impl Network {
     pub(super) async fn apply(&self, group: &str, change: RuleChange) -> Result<(), Error> {
@@ -51,7 +51,7 @@ impl Network {
         let rules: Vec<_> = permissions.iter().map(rule).collect();
         if !rules.is_empty() {
             self.aws.authorize(group, &rules).await?;
-            tracing::info!(group, rules = crate::binding::some_of(permissions), "authorized traffic to targets");
+            tracing::info!(group, rules = lbc_core::binding::some_of(permissions), "authorized traffic to targets");
             self.state().groups.entry(group.into()).and_modify(|group| group.inbound.extend(rules));
         }
         Ok(())
@@ -60,7 +60,7 @@ impl Network {
     async fn revoke(&self, group: &str, permissions: &[Permission]) -> Result<(), Error> {
         if !permissions.is_empty() {
             self.aws.revoke(group, permissions).await?;
-            tracing::info!(group, rules = crate::binding::some_of(permissions), "revoked traffic to targets");
+            tracing::info!(group, rules = lbc_core::binding::some_of(permissions), "revoked traffic to targets");
             let stays = |rule: &InboundRule| !permissions.contains(&rule.permission);
             self.state().groups.entry(group.into()).and_modify(|group| group.inbound.retain(stays));
         }

@@ -1,0 +1,78 @@
+//! Restrictions in annotations that nothing reads: misspelt ones, misplaced ones, and other controllers'.
+
+use super::spelling::{self, Family};
+use super::{Reader, alb, foreign, nlb};
+use crate::diagnostic::{Code, Field};
+use crate::text::StringMap;
+
+/// How many keys the warning about other controllers' annotations names.
+const NAMED: usize = 5;
+
+/// What decides whether such an annotation leaves its object more open than was meant.
+pub struct Strays<'a> {
+    pub reader: &'a Reader<'a>,
+    /// Whether the object has a restriction that is enforced.
+    pub is_restricted: bool,
+    /// Whether the load balancer is internet-facing unless told otherwise.
+    pub is_public_by_default: bool,
+}
+
+impl Strays<'_> {
+    /// `annotations` are the object's own or its backend's, and `field` names a key among them.
+    pub fn check_own_keys(&self, annotations: &StringMap, family: Family, field: impl Fn(&str) -> Field) {
+        for (key, value) in annotations.iter().filter(|(_, value)| !value.trim().is_empty()) {
+            let Some((meant, entry)) = spelling::restriction_behind(key, family) else {
+                self.check_borrowed_name(key, value, &field);
+                continue;
+            };
+            let is_about_scheme = entry.pattern.ends_with("scheme") || entry.pattern == nlb::INTERNAL.name();
+            let asks_for_internal = ["internal", "true"].contains(&value.trim());
+            let opens = match meant == key {
+                _ if is_about_scheme => asks_for_internal && self.is_public_by_default,
+                _ if value.split(',').any(|item| ["none", "0.0.0.0/0"].contains(&item.trim())) => false,
+                true => !self.is_restricted,
+                false => !annotations.contains_key(&meant),
+            };
+            if opens {
+                let (message, fix) = match meant == key {
+                    true => ("this restriction is not read from this kind of object", "move it, or remove it".into()),
+                    false => ("this looks like a restriction, and is not a known annotation", format!("write {meant}")),
+                };
+                self.reader.report_at(Code::Unenforceable, field(key), message, fix);
+            }
+        }
+    }
+
+    /// Another controller's word under our prefix.
+    fn check_borrowed_name(&self, key: &str, value: &str, field: impl Fn(&str) -> Field) {
+        let name = key.strip_prefix("alb.ingress.kubernetes.io/");
+        if name.is_some_and(|name| foreign::is_allow_list(name, value)) && !self.is_restricted {
+            let message =
+                format!("this is not a known annotation, and there is no {}", alb::INBOUND_CIDRS.short_name());
+            self.reader.report_at(Code::Unenforceable, field(key), message, foreign::FOR_SOURCES);
+        }
+    }
+
+    /// Of an Ingress.
+    pub fn check_foreign_keys(&self, annotations: &StringMap) {
+        let mut idle = Vec::new();
+        for (key, value) in annotations.iter() {
+            let Some(name) = foreign::name(key) else { continue };
+            match foreign::counterpart(name, value).filter(|_| !self.is_restricted) {
+                Some(instead) => {
+                    let message = "this restriction is another controller's, so an ALB would let everybody in";
+                    let fix = format!("{instead}; or remove the annotation if the Ingress may be open");
+                    self.reader.report_at(Code::Unenforceable, Field::Annotation(key.into()), message, fix);
+                }
+                None => idle.push(key),
+            }
+        }
+        if !idle.is_empty() {
+            let more = if idle.len() > NAMED { format!(" and {} more", idle.len() - NAMED) } else { String::new() };
+            idle.truncate(NAMED);
+            let message = format!("other controllers' annotations have no effect here: {}{more}", idle.join(", "));
+            let fix = "remove them, or use their counterparts in docs/annotations.md";
+            self.reader.report_at(Code::NoEffect, Field::Object, message, fix);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! One port of a Service, as the far end of a target group.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use lbc_aws_types::{IpAddressType, IpFamily, TargetGroupSpec, TargetType};
+
+use super::Fault;
+use crate::annotations::CheckPort;
+use crate::api::{ServiceReference, TargetGroupBindingNetworking, TargetGroupBindingSpec, port_text};
+use crate::cluster::{AddressType, Service, ServicePort, ServiceType, TrafficPolicy};
+use crate::diagnostic::Code;
+use crate::facts::Facts;
+use crate::model::Binding;
+use crate::settings::{Gate, Settings};
+
+/// Stands for a node port that the API server has yet to allocate, in a Service that was read from a file.
+const UNALLOCATED: u16 = 30000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Backend<'a> {
+    pub service: &'a Service,
+    pub port: &'a ServicePort,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BindingOptions {
+    pub networking: Option<TargetGroupBindingNetworking>,
+    /// Counts for instance targets only.
+    pub node_selector: Option<LabelSelector>,
+    pub multi_cluster: bool,
+}
+
+impl<'a> Backend<'a> {
+    pub fn find(service: &'a Service, reference: &IntOrString) -> Result<Self, Fault> {
+        if let Some(port) = service.port(reference) {
+            return Ok(Self { service, port });
+        }
+        let describe = |port: &ServicePort| match port.name.as_str() {
+            "" => port.port.to_string(),
+            name => format!("{} ({name})", port.port),
+        };
+        let ports: Vec<_> = service.spec.ports.iter().map(describe).collect();
+        let fix = match service.spec.ports.iter().find(|port| port.target_port() == *reference) {
+            Some(port) => format!("that is a targetPort; name the Service's own port, {}", describe(port)),
+            None if ports.is_empty() => "give the Service a port".into(),
+            None => format!("name one of its ports: {}", ports.join(", ")),
+        };
+        let message = format!("unable to find port {:?} on {}", port_text(reference), label(service));
+        Err(Fault::new(Code::MissingPort, message, fix))
+    }
+
+    /// The port that the target group is created with. Targets are registered with their own.
+    pub fn group_port(self, target_type: TargetType, settings: &Settings) -> Result<u16, Fault> {
+        if target_type == TargetType::Ip && !settings.gates.on(Gate::EnableIPTargetType) {
+            let message = "ip targets are switched off by the feature gate EnableIPTargetType";
+            return Err(Fault::invalid(message, "use instance targets, or switch the gate on"));
+        }
+        self.ungated_group_port(target_type)
+    }
+
+    /// For the callers that `EnableIPTargetType` does not bind.
+    pub fn ungated_group_port(self, target_type: TargetType) -> Result<u16, Fault> {
+        if target_type == TargetType::Instance { self.node_port() } else { Ok(self.numeric_target_port().unwrap_or(1)) }
+    }
+
+    /// The port that traffic arrives at. For ip targets it may be the name of a container's port.
+    pub fn traffic_port(self, target_type: TargetType) -> IntOrString {
+        match target_type {
+            TargetType::Instance => IntOrString::Int(self.port.node_port.unwrap_or(UNALLOCATED).into()),
+            _ => self.port.target_port(),
+        }
+    }
+
+    /// `None` is the traffic port.
+    pub fn check_port(self, target_type: TargetType, port: &CheckPort) -> Result<Option<u16>, Fault> {
+        let name = match port {
+            CheckPort::Traffic => return Ok(None),
+            CheckPort::Number(number) => return Ok(Some(*number)),
+            CheckPort::Name(name) => name,
+        };
+        let named = Self::find(self.service, &IntOrString::String(name.clone()))?;
+        if target_type == TargetType::Instance {
+            return named.node_port().map(Some);
+        }
+        named.numeric_target_port().map(Some).ok_or_else(|| {
+            let message =
+                format!("the port {name:?} of {} has a named targetPort, and AWS needs a number", label(self.service));
+            Fault::invalid(message, "write the container's port number, or traffic-port")
+        })
+    }
+
+    /// The port on which each node tells whether it runs one of the pods, if only such nodes take traffic.
+    pub fn local_check_port(self, target_type: TargetType) -> Option<u16> {
+        let spec = &self.service.spec;
+        let is_local = target_type == TargetType::Instance
+            && spec.external_traffic_policy == TrafficPolicy::Local
+            && spec.type_ == ServiceType::LoadBalancer;
+        is_local.then(|| spec.health_check_node_port.unwrap_or(UNALLOCATED))
+    }
+
+    pub fn ip_family(self, balancer: IpAddressType) -> Result<IpFamily, Fault> {
+        let spec = &self.service.spec;
+        match (spec.ip_families.contains(&AddressType::Ipv6), balancer) {
+            (false, _) => Ok(IpFamily::Ipv4),
+            (true, IpAddressType::Ipv4) if spec.ip_families.contains(&AddressType::Ipv4) => Ok(IpFamily::Ipv4),
+            (true, IpAddressType::Ipv4) => Err(Fault::invalid(
+                format!("{} has only IPv6 addresses, which an ipv4 load balancer cannot reach", label(self.service)),
+                "set the load balancer's address type to dualstack",
+            )),
+            (true, _) => Ok(IpFamily::Ipv6),
+        }
+    }
+
+    /// Why the target group will stay empty, if the Service alone shows it.
+    pub fn warning(self, target_type: TargetType) -> Option<Fault> {
+        let (why, fix) = match &self.service.spec {
+            spec if spec.type_ == ServiceType::ExternalName => (
+                "is of type ExternalName, so it has no pods to register",
+                "forward to a Service that selects pods, or redirect",
+            ),
+            spec if spec.selector.is_empty() && target_type == TargetType::Ip => (
+                "has no selector, and only endpoints that refer to a pod are registered",
+                "give it a selector, or a targetRef on each of its endpoints",
+            ),
+            _ => return None,
+        };
+        Some(Fault::new(Code::NoEndpoints, format!("{} {why}", label(self.service)), fix))
+    }
+
+    /// `port` is how the binding refers to the Service's port.
+    pub fn binding(
+        self,
+        port: IntOrString,
+        group: &TargetGroupSpec,
+        options: BindingOptions,
+        facts: &Facts,
+    ) -> Binding {
+        Binding {
+            namespace: self.service.meta.namespace.to_string(),
+            labels: BTreeMap::new(),
+            annotations: BTreeMap::new(),
+            spec: TargetGroupBindingSpec {
+                multi_cluster_target_group: options.multi_cluster,
+                target_type: Some(group.target_type),
+                target_group_protocol: Some(group.protocol),
+                service_ref: ServiceReference { name: self.service.meta.name.to_string(), port },
+                networking: options.networking,
+                node_selector: options.node_selector.filter(|_| group.target_type == TargetType::Instance),
+                ip_address_type: Some(group.ip_family),
+                vpc_id: facts.vpc_id.clone(),
+                ..TargetGroupBindingSpec::default()
+            },
+        }
+    }
+
+    fn node_port(self) -> Result<u16, Fault> {
+        let spec = &self.service.spec;
+        let fix = match (self.port.node_port, spec.type_) {
+            (Some(port), _) => return Ok(port),
+            (None, ServiceType::ClusterIp | ServiceType::ExternalName) => {
+                "make the Service a NodePort or a LoadBalancer"
+            }
+            (None, _) if spec.allocate_load_balancer_node_ports == Some(false) => {
+                "remove allocateLoadBalancerNodePorts: false"
+            }
+            (None, _) => return Ok(UNALLOCATED),
+        };
+        let message = format!(
+            "instance targets need a node port, and port {} of {} has none",
+            self.port.port,
+            label(self.service)
+        );
+        Err(Fault::invalid(message, format!("set the target type to ip, or {fix}")))
+    }
+
+    fn numeric_target_port(self) -> Option<u16> {
+        match self.port.target_port() {
+            IntOrString::Int(number) => number.try_into().ok(),
+            IntOrString::String(_) => None,
+        }
+    }
+}
+
+fn label(service: &Service) -> String {
+    format!("Service {}/{}", service.meta.namespace, service.meta.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ipv4_load_balancer_takes_any_service_that_has_ipv4() {
+        let family = |families: &str| {
+            let spec =
+                format!(r#"{{"selector": {{"app": "a"}}, "ipFamilies": {families}, "ports": [{{"port": 80}}]}}"#);
+            let service =
+                crate::cluster::decode(&format!(r#"{{"metadata": {{"name": "a"}}, "spec": {spec}}}"#)).unwrap();
+            Backend::find(&service, &IntOrString::Int(80)).unwrap().ip_family(IpAddressType::Ipv4).ok()
+        };
+        assert_eq!(family(r#"["IPv4", "IPv6"]"#), Some(IpFamily::Ipv4));
+        assert_eq!(family(r#"["IPv6"]"#), None);
+    }
+}

@@ -1,0 +1,169 @@
+//! Which security groups a load balancer gets, and what its managed one lets in.
+
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use lbc_aws_types::{IpAddressType, LoadBalancer, Permission, Source};
+
+use super::Fault;
+use crate::annotations::quote;
+use crate::diagnostic::Code;
+use crate::facts::Facts;
+use crate::model::SecurityGroupRef;
+use crate::settings::Settings;
+
+/// The most that AWS lets a network interface have. Each costs a call to look up.
+const MOST_GROUPS: usize = 16;
+
+/// The default is an NLB without security groups.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Groups {
+    pub attached: Vec<SecurityGroupRef>,
+    /// The source of the rules on the targets' side; `None` where the user keeps those rules.
+    pub backend: Option<SecurityGroupRef>,
+}
+
+impl Groups {
+    pub fn has_managed(&self) -> bool {
+        self.attached.contains(&SecurityGroupRef::Managed)
+    }
+}
+
+/// `user` holds ids or `Name` tags. Without any, the stack gets a group of its own.
+pub fn choose(
+    user: &[String],
+    manage_backend_rules: bool,
+    live: Option<&LoadBalancer>,
+    settings: &Settings,
+    facts: &Facts,
+) -> Result<Groups, Fault> {
+    let shared = settings.enable_backend_security_group.then(|| match &settings.backend_security_group {
+        Some(id) => SecurityGroupRef::Id(id.clone()),
+        None => SecurityGroupRef::Shared,
+    });
+    if user.is_empty() {
+        let attached = [SecurityGroupRef::Managed].into_iter().chain(shared.clone()).collect();
+        return Ok(Groups { attached, backend: shared.or(Some(SecurityGroupRef::Managed)) });
+    }
+    if manage_backend_rules && shared.is_none() {
+        return Err(Fault::invalid(
+            "managing the targets' rules behind your own security groups needs the shared backend group, which is off",
+            "start the controller with --enable-backend-security-group, or stop managing the backend rules",
+        ));
+    }
+    let backend = shared.filter(|_| manage_backend_rules);
+    let mut attached: Vec<_> = resolve(user, live, facts)?.into_iter().map(SecurityGroupRef::Id).collect();
+    attached.extend(backend.clone().filter(|group| !attached.contains(group)));
+    Ok(Groups { attached, backend })
+}
+
+/// The ids of the groups with these ids or `Name` tags.
+pub fn resolve(ids_or_names: &[String], live: Option<&LoadBalancer>, facts: &Facts) -> Result<Vec<String>, Fault> {
+    if ids_or_names.len() > MOST_GROUPS {
+        let message =
+            format!("{} security groups are listed, and no quota allows more than {MOST_GROUPS}", ids_or_names.len());
+        return Err(Fault::invalid(message, "list fewer; the default quota is 5"));
+    }
+    let find = |wanted: &String| {
+        // A group that is attached exists.
+        if live.is_some_and(|balancer| balancer.security_groups.contains(wanted)) {
+            return Ok(vec![wanted.clone()]);
+        }
+        match facts.security_groups(wanted)? {
+            [] => Err(Fault::new(
+                Code::MissingResource,
+                format!("{} has no security group with the id or Name tag {wanted:?}", facts.vpc_id),
+                "give the group's id, or the value of its Name tag (which is not its group name)",
+            )),
+            found => Ok(found.to_vec()),
+        }
+    };
+    // All are asked for before any error returns, so that one round of reads answers them.
+    let found: Vec<_> = ids_or_names.iter().map(find).collect();
+    let mut ids = Vec::new();
+    for id in found.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+        if !ids.contains(&id) {
+            ids.push(id);
+        }
+    }
+    Ok(ids)
+}
+
+/// Whether the user's own groups keep out whom `sources` does, on these ports. Rules that name another security group
+/// are between the user's own resources, and do not count.
+pub fn check_enforced<'a>(
+    group_ids: impl IntoIterator<Item = &'a String>,
+    sources: &Sources,
+    ports: &[u16],
+    facts: &Facts,
+) -> Result<(), Fault> {
+    let opens_a_port = |rule: &&Permission| match rule.protocol.as_str() {
+        "-1" => true,
+        "tcp" | "udp" => ports.iter().any(|port| (rule.from_port..=rule.to_port).contains(&i32::from(*port))),
+        _ => false,
+    };
+    let ranges = IpNet::aggregate(&sources.cidrs);
+    let is_wider = |rule: &&Permission| match &rule.source {
+        Source::Cidr(cidr) => !ranges.iter().any(|range| range.contains(cidr)),
+        Source::PrefixList(id) => !sources.prefix_lists.contains(id),
+        Source::Group(_) => false,
+    };
+    for id in group_ids.into_iter().filter(|_| sources.restricts()) {
+        if let Some(rule) = facts.inbound(id)?.iter().filter(opens_a_port).find(is_wider) {
+            return Err(Fault::new(
+                Code::Unenforceable,
+                format!("your own security groups decide who gets in, and {id} also lets in {}", rule.source),
+                "narrow that group's rules, or remove one of the two settings",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Who may reach a listener.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sources {
+    pub cidrs: Vec<IpNet>,
+    pub prefix_lists: Vec<String>,
+    /// Also let in the ICMP message that says a packet was too big.
+    pub path_mtu: bool,
+}
+
+impl Sources {
+    pub fn everyone() -> Vec<IpNet> {
+        vec![Ipv4Net::default().into(), Ipv6Net::default().into()]
+    }
+
+    /// Whether it is stated, and keeps somebody out.
+    pub fn restricts(&self) -> bool {
+        let is_stated = !self.cidrs.is_empty() || !self.prefix_lists.is_empty();
+        is_stated && !IpNet::aggregate(&self.cidrs).contains(&Ipv4Net::default().into())
+    }
+
+    pub fn parse_ranges(texts: &[impl std::ops::Deref<Target = str>]) -> Result<Vec<IpNet>, Fault> {
+        let fault =
+            |text| Fault::invalid(format!("{} is not a CIDR block", quote(text)), "write blocks such as 10.0.0.0/16");
+        texts.iter().map(|text| text.trim().parse().map_err(|_| fault(text))).collect()
+    }
+
+    pub fn permissions(&self, addresses: IpAddressType, protocol: &str, port: u16) -> Vec<Permission> {
+        let permission = |protocol: &str, (from_port, to_port), source| Permission {
+            protocol: protocol.into(),
+            from_port,
+            to_port,
+            source,
+        };
+        let ports = (port.into(), port.into());
+        let mut permissions = Vec::new();
+        for &cidr in &self.cidrs {
+            let (icmp, too_big) = match cidr {
+                IpNet::V4(_) => ("icmp", (3, 4)),
+                IpNet::V6(_) if addresses == IpAddressType::Ipv4 => continue,
+                IpNet::V6(_) => ("icmpv6", (2, 0)),
+            };
+            permissions.push(permission(protocol, ports, Source::cidr(cidr)));
+            permissions.extend(self.path_mtu.then(|| permission(icmp, too_big, Source::cidr(cidr))));
+        }
+        permissions
+            .extend(self.prefix_lists.iter().map(|id| permission(protocol, ports, Source::PrefixList(id.clone()))));
+        permissions
+    }
+}

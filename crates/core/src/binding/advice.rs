@@ -1,0 +1,72 @@
+//! Warnings about targets that will not get traffic, or not safely.
+
+use std::collections::BTreeSet;
+
+use lbc_aws_types::TargetType;
+
+use super::{Binding, Endpoints, gates, some_of};
+use crate::assemble::{Backend, Fault};
+use crate::cluster::{Cluster, QUIC_CONTAINERS};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind};
+
+/// Why a Service's endpoints do not become targets.
+pub(super) fn about_pods(binding: &Binding, backend: Backend, found: &Endpoints) -> Vec<Diagnostic> {
+    let service = backend.service;
+    let families = &service.spec.ip_families;
+    let other_family = (!families.is_empty() && !families.contains(&super::endpoints::family(binding))).then(|| {
+        let message = format!("Service {} has no endpoints of the target group's address family", service.meta.name);
+        Fault::new(Code::NoEndpoints, message, "make the Service's ipFamilies and the binding's ipAddressType agree")
+    });
+    let hopeless = backend.warning(TargetType::Ip).or(other_family).filter(|_| found.targets.is_empty());
+    let mut warnings =
+        Vec::from_iter(hopeless.map(|fault| fault.on(&binding.object, Field::Path("spec.serviceRef".into()))));
+    if !found.without_server_id.is_empty() {
+        let pods = found.without_server_id.values().filter_map(|endpoint| endpoint.pod.as_ref());
+        let message = format!("these pods have no QUIC server id: {}", some_of(pods.map(|pod| &pod.meta.name)));
+        let fix = format!(
+            "label the namespace elbv2.k8s.aws/quic-server-id-inject=enabled, annotate the pods with {QUIC_CONTAINERS}, \
+             and restart them"
+        );
+        warnings.push(binding.fault(Code::TargetSkipped, "", message, fix));
+    }
+    warnings
+}
+
+/// Pods that were created before the binding, in a namespace that asks for readiness gates.
+pub fn missed_gates(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> Option<Diagnostic> {
+    let namespace = cluster.namespaces.named(&binding.meta.namespace)?;
+    let injected = namespace.meta.labels.get(gates::INJECT_LABEL) == Some("enabled");
+    if !injected || binding.object.kind != Kind::TargetGroupBinding {
+        return None;
+    }
+    let gate = gates::condition_type(&binding.meta.name);
+    let pods = endpoints.targets.values().filter_map(|endpoint| endpoint.pod.as_ref());
+    let ungated: BTreeSet<_> =
+        pods.filter(|pod| pod.readiness_gate(&gate).is_none()).map(|pod| &pod.meta.name).collect();
+    (!ungated.is_empty()).then(|| {
+        let message =
+            format!("these pods lack the readiness gate {gate}, which only new pods get: {}", some_of(ungated));
+        binding.fault(Code::MissedReadinessGate, "", message, "restart them, as with kubectl rollout restart")
+    })
+}
+
+/// Targets in zones where the load balancer has no subnet: AWS accepts them and sends them nothing.
+pub fn outside_zones(binding: &Binding, endpoints: &Endpoints, zones: &[String]) -> Option<Diagnostic> {
+    let in_vpc = endpoints.targets.iter().filter(|(target, endpoint)| endpoint.host(target).is_some());
+    let used = in_vpc.filter_map(|(_, endpoint)| endpoint.zone());
+    let lacking: BTreeSet<_> = used.filter(|zone| !zones.iter().any(|known| known == zone)).collect();
+    (!zones.is_empty() && !lacking.is_empty()).then(|| {
+        let message = format!(
+            "the targets of Service {} in {} get no traffic, since the load balancer is only in {}",
+            binding.spec.service_ref.name,
+            some_of(lacking),
+            some_of(zones)
+        );
+        binding.fault(
+            Code::TargetOutsideZones,
+            "",
+            message,
+            "give the load balancer a subnet there, or move the targets",
+        )
+    })
+}

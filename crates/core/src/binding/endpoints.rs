@@ -1,0 +1,226 @@
+//! The targets that a binding should have.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use lbc_aws_types::{IpFamily, Protocol, TargetType};
+
+use super::{Binding, Host, TargetId, some_of};
+use crate::cluster::{self, AddressType, Cluster, ConditionStatus, Node, Pod, Service, ServicePort, ServiceType};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::settings::{Gate, Settings};
+use crate::text::Text;
+
+const COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
+const EXCLUDING_LABELS: [&str; 3] = [
+    "node-role.kubernetes.io/master",
+    "node.kubernetes.io/exclude-from-external-load-balancers",
+    "alpha.service-controller.kubernetes.io/exclude-balancer",
+];
+
+/// The pod or node behind a target.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// `None` for an instance target.
+    pub pod: Option<Arc<Pod>>,
+    pub node: Option<Arc<Node>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Endpoints {
+    pub targets: BTreeMap<TargetId, Endpoint>,
+    /// Pods, by namespace and name, whose next change may alter the targets with no change to a slice.
+    pub undecided: BTreeSet<(Text, Text)>,
+    /// Pods of a QUIC target group that cannot be registered.
+    pub without_server_id: BTreeMap<TargetId, Endpoint>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub enum Unresolved {
+    /// The Service or its port does not exist, so the binding wants no targets.
+    NoBackend(Diagnostic),
+    /// Nothing can be said about the targets, which stay as they are.
+    Invalid(Diagnostic),
+}
+
+impl Endpoint {
+    pub fn zone(&self) -> Option<&str> {
+        self.node.as_ref()?.zone()
+    }
+
+    /// Where to look for the target's network interface; `None` on a hybrid node, which is not in the VPC.
+    pub fn host(&self, target: &TargetId) -> Option<Host> {
+        let (Some(pod), Some(address)) = (&self.pod, target.address()) else {
+            return Some(Host::Instance(target.id.clone()));
+        };
+        let node = self.node.as_deref();
+        let label = |key| node.and_then(|node| node.meta.labels.get(key));
+        if label(COMPUTE_TYPE) == Some("hybrid") {
+            return None;
+        }
+        if let Some(interface) = pod.branch_interface(address) {
+            return Some(Host::Interface(interface.into()));
+        }
+        // HyperPod's instances are in AWS's account; only their interfaces are in the VPC.
+        let hyperpod = label("sagemaker.amazonaws.com/compute-type") == Some("hyperpod");
+        let instance = node.and_then(Node::instance_id).filter(|_| !hyperpod && label(COMPUTE_TYPE) != Some("fargate"));
+        Some(Host::Pod {
+            address,
+            uid: pod.meta.uid.clone(),
+            instance: instance.map(Into::into),
+            node_address: node.filter(|_| hyperpod).and_then(|node| node.internal_ips.first().copied()),
+        })
+    }
+}
+
+impl Endpoints {
+    pub fn resolve(binding: &Binding, cluster: &Cluster, settings: &Settings) -> Result<Self, Unresolved> {
+        let Some(target_type) = binding.spec.target_type else {
+            let fix = "set it to the target group's type, ip or instance";
+            return Err(Unresolved::Invalid(binding.fault(Code::BindingFailed, "spec.targetType", "not set", fix)));
+        };
+        let (service, port) = backend(binding, cluster).map_err(Unresolved::NoBackend)?;
+        match target_type {
+            TargetType::Ip => Ok(Self::of_pods(binding, service, port, cluster, settings)),
+            _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(Unresolved::Invalid),
+        }
+    }
+
+    /// What security group rules are made for. As with upstream, that includes the pods without a server id.
+    pub fn admitted(&self) -> impl Iterator<Item = (&TargetId, &Endpoint)> {
+        self.targets.iter().chain(&self.without_server_id)
+    }
+
+    fn of_nodes(
+        binding: &Binding,
+        service: &Service,
+        port: &ServicePort,
+        cluster: &Cluster,
+        settings: &Settings,
+    ) -> Result<Self, Diagnostic> {
+        let Some(node_port) = node_port(service, port) else {
+            let message = format!("port {} of Service {} has no node port", port.port, service.meta.name);
+            let fix = "give the Service the type NodePort or LoadBalancer, with node ports, or use ip targets";
+            return Err(binding.fault(Code::BindingFailed, "spec.serviceRef", message, fix));
+        };
+        let candidates = || cluster.nodes.iter().filter(|node| binding.selects(node) && !node.is_leaving());
+        let any_ready = candidates().any(|node| node.ready == ConditionStatus::True);
+        let fail_open = !any_ready && settings.gates.on(Gate::EndpointsFailOpen);
+        let wanted = if fail_open { ConditionStatus::Unknown } else { ConditionStatus::True };
+
+        let mut endpoints = Self::default();
+        let mut strangers = Vec::new();
+        for node in candidates().filter(|node| node.ready == wanted) {
+            let Some(instance) = node.instance_id() else {
+                strangers.push(&node.meta.name);
+                continue;
+            };
+            let target = TargetId { id: instance.into(), port: node_port, quic_server_id: None };
+            endpoints.targets.insert(target, Endpoint { pod: None, node: Some(node.clone()) });
+        }
+        if !strangers.is_empty() {
+            let message = format!("these nodes have no EC2 instance as their providerID: {}", some_of(strangers));
+            let fix = format!("label them {}", EXCLUDING_LABELS[1]);
+            endpoints.warnings.push(binding.fault(Code::TargetSkipped, "", message, fix));
+        }
+        Ok(endpoints)
+    }
+
+    fn of_pods(
+        binding: &Binding,
+        service: &Service,
+        port: &ServicePort,
+        cluster: &Cluster,
+        settings: &Settings,
+    ) -> Self {
+        let quic = matches!(binding.spec.target_group_protocol, Some(Protocol::Quic | Protocol::TcpQuic));
+        let mut endpoints = Self::default();
+        let mut on_silent_nodes = BTreeMap::new();
+        for (listed, port) in listed(binding, port, cluster) {
+            let (Some(reference), Some(address)) = (&listed.pod, listed.address) else { continue };
+            let namespace = reference.namespace.as_ref().unwrap_or(&binding.meta.namespace);
+            let pod = cluster.pods.get(namespace, &reference.name);
+            // Pods and slices arrive on separate watches, in either order.
+            if !listed.takes_traffic() || pod.is_none_or(|pod| pod.ip != Some(address)) {
+                endpoints.undecided.insert((namespace.clone(), reference.name.clone()));
+            }
+            let Some(pod) = pod else { continue };
+            let node = cluster.nodes.named(&pod.node_name);
+            let into = match node.map(|node| node.ready) {
+                _ if listed.takes_traffic() => &mut endpoints.targets,
+                // Such a pod may only be waiting for its readiness gate, which needs it to be a target.
+                Some(ConditionStatus::True) if pod.containers_ready && !listed.terminating => &mut endpoints.targets,
+                Some(ConditionStatus::Unknown) if pod.containers_ready => &mut on_silent_nodes,
+                _ => continue,
+            };
+            let variable = &settings.quic_environment_variable_name;
+            let quic_server_id = quic.then(|| pod.quic_server_id(variable, port)).flatten();
+            let into = if quic && quic_server_id.is_none() { &mut endpoints.without_server_id } else { into };
+            let target = TargetId { id: address.to_string(), port, quic_server_id };
+            into.insert(target, Endpoint { pod: Some(pod.clone()), node: node.cloned() });
+        }
+        if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
+            endpoints.targets = on_silent_nodes;
+        }
+        endpoints.warnings = super::advice::about_pods(binding, crate::assemble::Backend { service, port }, &endpoints);
+        endpoints
+    }
+}
+
+fn backend<'a>(binding: &Binding, cluster: &'a Cluster) -> Result<(&'a Service, &'a ServicePort), Diagnostic> {
+    let namespace = &binding.meta.namespace;
+    let wanted = &binding.spec.service_ref;
+    let Some(service) = cluster.services.get(namespace, &wanted.name) else {
+        let message = format!("there is no Service {:?} in namespace {namespace}", wanted.name);
+        return Err(binding.fault(
+            Code::BackendNotFound,
+            "spec.serviceRef.name",
+            message,
+            "create it, or correct the name",
+        ));
+    };
+    let port = service.port(&wanted.port).ok_or_else(|| {
+        let port = match &wanted.port {
+            IntOrString::Int(number) => number.to_string(),
+            IntOrString::String(name) => format!("{name:?}"),
+        };
+        let message = format!("Service {} has no port {port}", wanted.name);
+        let fix = format!("use one of its ports: {}", some_of(service.spec.ports.iter().map(|port| port.port)));
+        binding.fault(Code::BackendNotFound, "spec.serviceRef.port", message, fix)
+    })?;
+    Ok((service, port))
+}
+
+fn node_port(service: &Service, port: &ServicePort) -> Option<u16> {
+    port.node_port.filter(|_| matches!(service.spec.type_, ServiceType::NodePort | ServiceType::LoadBalancer))
+}
+
+impl Binding {
+    /// Whether the node's labels let it be an instance target.
+    pub(super) fn selects(&self, node: &Node) -> bool {
+        let labels = &node.meta.labels;
+        !EXCLUDING_LABELS.iter().any(|label| labels.contains_key(label))
+            && labels.get(COMPUTE_TYPE) != Some("fargate")
+            && self.spec.node_selector.as_ref().is_none_or(|selector| labels.matches(selector))
+    }
+}
+
+pub(super) fn family(binding: &Binding) -> AddressType {
+    if binding.spec.ip_address_type == Some(IpFamily::Ipv6) { AddressType::Ipv6 } else { AddressType::Ipv4 }
+}
+
+/// The entries of the Service's slices, each with its port.
+fn listed<'a>(
+    binding: &Binding,
+    port: &'a ServicePort,
+    cluster: &'a Cluster,
+) -> impl Iterator<Item = (&'a cluster::Endpoint, u16)> {
+    let family = family(binding);
+    let slices = cluster.endpoint_slices.of_service(&binding.meta.namespace, &binding.spec.service_ref.name);
+    slices.filter(move |slice| slice.address_type == family).flat_map(move |slice| {
+        let ports = slice.ports.iter().filter(|listed| port.name.is_empty() || listed.name == port.name);
+        ports.filter_map(|listed| listed.port).flat_map(|port| slice.endpoints.iter().map(move |entry| (entry, port)))
+    })
+}

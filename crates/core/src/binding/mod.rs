@@ -1,0 +1,177 @@
+//! The pure side of TargetGroupBindings: which targets a binding should have, and which rules admit traffic to them.
+
+use crate::annotations::own;
+use crate::api::{TargetGroupBindingSpec, TargetGroupBindingStatus};
+use crate::cluster::{Cluster, Custom, Meta, Object};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use crate::model::{StackId, StackKind};
+use crate::text::Text;
+
+mod advice;
+pub mod checkpoint;
+mod choice;
+mod endpoints;
+pub mod gates;
+mod interfaces;
+mod leftovers;
+mod needs;
+mod pool;
+mod rivals;
+mod targets;
+#[cfg(test)]
+mod tests;
+
+pub use advice::{missed_gates, outside_zones};
+pub use choice::{Groups, Preference};
+pub use endpoints::{Endpoint, Endpoints, Unresolved};
+pub use interfaces::{Host, Interfaces, Location};
+pub use leftovers::{Leftover, Leftovers, Origin, Registered};
+pub use needs::{Need, Needs, possible_permissions};
+pub use pool::{Pool, RULE_DESCRIPTION, RuleChange, covers};
+pub use rivals::{GRANTED, Provenance, Standing};
+pub use targets::{Health, Successors, TargetDiff, TargetId};
+
+pub const FINALIZER: &str = "elbv2.k8s.aws/resources";
+
+/// A binding's name. The two kinds of binding have separate name spaces.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Key {
+    pub const KINDS: [Kind; 2] = [Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding];
+
+    pub fn new(kind: Kind, meta: &Meta) -> Self {
+        Self { kind, namespace: meta.namespace.clone(), name: meta.name.clone() }
+    }
+
+    fn of<T: Object>(object: &std::sync::Arc<T>) -> Self {
+        Self::new(T::KIND, object.meta())
+    }
+
+    pub fn all(cluster: &Cluster) -> impl Iterator<Item = Self> {
+        cluster.bindings.iter().map(Self::of).chain(cluster.auto_mode_bindings.iter().map(Self::of))
+    }
+
+    /// The bindings whose latest version does not decode.
+    pub fn unreadable(cluster: &Cluster) -> impl Iterator<Item = Self> {
+        let bindings = cluster.unreadable.keys().filter(|object| Self::KINDS.contains(&object.kind));
+        bindings.map(|one| Self {
+            kind: one.kind,
+            namespace: one.namespace.as_str().into(),
+            name: one.name.as_str().into(),
+        })
+    }
+
+    /// The binding that opens a pod's gate, whether it exists or not. A gate names no API group.
+    pub fn of_gate(cluster: &Cluster, namespace: &Text, name: &str) -> Self {
+        let key = |kind| Self { kind, namespace: namespace.clone(), name: name.into() };
+        let exists = |key: &Self| {
+            cluster.meta(key.kind, namespace, name).is_some() || Self::unreadable(cluster).any(|other| other == *key)
+        };
+        Self::KINDS.into_iter().map(key).find(exists).unwrap_or_else(|| key(Kind::TargetGroupBinding))
+    }
+
+    pub fn of_service(cluster: &Cluster, namespace: &str, service: &str) -> Vec<Self> {
+        let auto_mode = cluster.auto_mode_bindings.of_service(namespace, service).map(Self::of);
+        cluster.bindings.of_service(namespace, service).map(Self::of).chain(auto_mode).collect()
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// A TargetGroupBinding of either kind.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub object: ObjectRef,
+    pub meta: Meta,
+    pub spec: TargetGroupBindingSpec,
+    pub status: TargetGroupBindingStatus,
+}
+
+impl Binding {
+    pub fn find(cluster: &Cluster, key: &Key) -> Option<Self> {
+        if key.kind != Kind::AutoModeTargetGroupBinding {
+            return cluster.bindings.get(&key.namespace, &key.name).map(|found| Self::new(key.kind, found));
+        }
+        let mut binding = Self::new(key.kind, cluster.auto_mode_bindings.get(&key.namespace, &key.name)?);
+        binding.spec.target_type.get_or_insert(lbc_aws_types::TargetType::Ip);
+        Some(binding)
+    }
+
+    pub fn new<Api>(kind: Kind, stored: &Custom<TargetGroupBindingSpec, TargetGroupBindingStatus, Api>) -> Self {
+        Self {
+            object: stored.meta.object_ref(kind),
+            meta: stored.meta.clone(),
+            spec: stored.spec.clone(),
+            status: stored.status.clone().unwrap_or_default(),
+        }
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(self.object.kind, &self.meta)
+    }
+
+    /// Whether the present spec has been carried out.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation == Some(self.meta.generation)
+    }
+
+    /// Whether its targets stay registered when it is deleted.
+    pub fn retains_targets(&self) -> bool {
+        own::RETAIN.peek(&self.meta.annotations).or(false)
+    }
+
+    /// The stack that generated the binding, unless a user wrote it.
+    pub fn stack(&self) -> Option<StackId> {
+        StackId::from_labels(|label| self.meta.labels.get(label))
+    }
+
+    /// The objects that people look at when a generated binding is in trouble.
+    pub fn owners(&self, cluster: &Cluster) -> Vec<ObjectRef> {
+        let Some(stack) = self.stack() else { return Vec::new() };
+        let backend = (self.meta.namespace.as_str(), self.spec.service_ref.name.as_str());
+        let find = |kind, (namespace, name)| Some(cluster.meta(kind, namespace, name)?.object_ref(kind));
+        let owners: Vec<_> = match (stack.kind, stack.owner()) {
+            (StackKind::Ingress, Some(owner)) => find(Kind::Ingress, owner).into_iter().collect(),
+            (StackKind::Service, Some(owner)) => find(Kind::Service, owner).into_iter().collect(),
+            (_, Some(owner)) => find(Kind::Gateway, owner).into_iter().collect(),
+            (_, None) => {
+                let finalizer = stack.finalizer();
+                let members = cluster.ingresses.in_namespace(backend.0).filter(|i| i.meta.has_finalizer(&finalizer));
+                members.filter(|ingress| routes_to(ingress, backend.1)).map(|ingress| ingress.object_ref()).collect()
+            }
+        };
+        if owners.is_empty() { find(Kind::Service, backend).into_iter().collect() } else { owners }
+    }
+
+    /// A diagnostic about the binding. An empty `path` means the whole object.
+    pub fn fault(&self, code: Code, path: &str, message: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+        let field = if path.is_empty() { Field::Object } else { Field::Path(path.into()) };
+        Diagnostic::new(code, &self.object, field, message, fix)
+    }
+}
+
+fn routes_to(ingress: &crate::cluster::Ingress, service: &str) -> bool {
+    let paths = ingress.spec.rules.iter().filter_map(|rule| rule.http.as_ref()).flat_map(|http| http.paths.iter());
+    let mut backends = paths.map(|path| &path.backend).chain(&ingress.spec.default_backend);
+    backends.any(|backend| backend.service.as_ref().is_some_and(|named| named.name == service))
+}
+
+/// The first few of a list, for a message.
+pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}

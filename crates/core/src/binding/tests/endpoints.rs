@@ -1,0 +1,105 @@
+use super::*;
+
+fn ready_condition(status: &str) -> Value {
+    json!({"status": {"conditions": [{"type": "Ready", "status": status}]}})
+}
+
+#[test]
+fn a_pod_is_a_target_when_it_is_ready_or_waits_only_for_a_gate() {
+    let mut world = World::new(json!({}));
+    (1..=4).for_each(|n| world.pod(n, json!({})));
+    world.pod(5, json!({"status": {"conditions": []}}));
+    world.slice(&[
+        (1, json!({})),
+        // As with `publishNotReadyAddresses`.
+        (2, json!({"ready": true, "terminating": true})),
+        (3, json!({"ready": false})),
+        (4, json!({"ready": false, "terminating": true})),
+        (5, json!({"ready": false})),
+        (6, json!({"ready": true})),
+    ]);
+    assert_eq!(world.targets(), ["10.0.1.1:8080", "10.0.1.3:8080"]);
+    let undecided: Vec<_> = world.resolve().unwrap().undecided.into_iter().map(|(_, name)| name.to_string()).collect();
+    assert_eq!(undecided, ["p2", "p3", "p4", "p5", "p6"]);
+}
+
+#[test]
+fn pods_on_silent_nodes_are_the_last_resort() {
+    let mut world = World::new(json!({}));
+    world.node("b", ready_condition("Unknown"));
+    world.pod(1, json!({}));
+    world.pod(2, json!({"spec": {"nodeName": "b"}}));
+    world.slice(&[(1, json!({})), (2, json!({"ready": false}))]);
+    assert_eq!(world.targets(), ["10.0.1.1:8080"]);
+    world.slice(&[(2, json!({"ready": false}))]);
+    assert_eq!(world.targets(), ["10.0.1.2:8080"]);
+    world.settings = Settings::for_tests(&["--feature-gates=EndpointsFailOpen=false"]);
+    assert!(world.targets().is_empty());
+}
+
+#[test]
+fn nodes_that_leave_or_are_excluded_are_no_targets() {
+    let mut world = World::new(json!({"targetType": "instance"}));
+    let label = |key: &str, value: &str| json!({"metadata": {"labels": {key: value}}});
+    let taint = |key: &str, effect: &str| json!({"spec": {"taints": [{"key": key, "effect": effect}]}});
+    world.node("b", label("node-role.kubernetes.io/control-plane", ""));
+    world.node("c", taint("karpenter.sh/disrupted", "PreferNoSchedule"));
+    world.node("d", label("node.kubernetes.io/exclude-from-external-load-balancers", "false"));
+    world.node("e", label("eks.amazonaws.com/compute-type", "fargate"));
+    world.node("f", taint("karpenter.sh/disrupted", "NoSchedule"));
+    world.node("g", taint("ToBeDeletedByClusterAutoscaler", "NoSchedule"));
+    world.node("h", ready_condition("Unknown"));
+    world.node("i", json!({"spec": {"providerID": null}}));
+    assert_eq!(world.targets(), ["i-a:30080", "i-b:30080", "i-c:30080"]);
+    assert_eq!(world.warnings(), [Code::TargetSkipped]);
+}
+
+#[test]
+fn a_missing_backend_means_no_targets_and_a_wrong_one_no_answer() {
+    let missing = |extra| matches!(World::new(extra).resolve(), Err(Unresolved::NoBackend(_)));
+    assert!(missing(json!({"serviceRef": {"name": "other"}})));
+    assert!(missing(json!({"serviceRef": {"port": "https"}})));
+    assert!(matches!(World::new(json!({"targetType": null})).resolve(), Err(Unresolved::Invalid(_))));
+    let mut world = World::new(json!({"targetType": "instance"}));
+    world.service(json!({"type": "ClusterIP"}));
+    assert!(matches!(world.resolve(), Err(Unresolved::Invalid(_))));
+}
+
+#[test]
+fn a_quic_target_needs_its_server_id() {
+    let mut world = World::new(json!({"targetGroupProtocol": "QUIC"}));
+    let container = json!({"env": [{"name": "AWS_LBC_QUIC_SERVER_ID", "value": "AAECAwQFBgc="}]});
+    let annotations = json!({crate::cluster::QUIC_CONTAINERS: "app"});
+    world.pod(1, json!({"metadata": {"annotations": annotations}, "spec": {"containers": [container]}}));
+    world.pod(2, json!({}));
+    world.slice(&[(1, json!({})), (2, json!({}))]);
+    assert_eq!(world.targets(), ["10.0.1.1:8080:0x0001020304050607"]);
+    assert_eq!(world.resolve().unwrap().admitted().count(), 2);
+    assert_eq!(world.warnings(), [Code::TargetSkipped]);
+}
+
+#[test]
+fn a_backend_that_can_have_no_pods_is_pointed_out() {
+    for extra in [json!({"type": "ExternalName"}), json!({"selector": null}), json!({"ipFamilies": ["IPv6"]})] {
+        let mut world = World::new(json!({}));
+        assert!(world.warnings().is_empty());
+        world.service(extra);
+        assert_eq!(world.warnings(), [Code::NoEndpoints]);
+    }
+}
+
+#[test]
+fn ungated_pods_and_uncovered_zones_are_pointed_out() {
+    let mut world = World::new(json!({}));
+    world.pod(1, json!({"spec": {"readinessGates": [{"conditionType": gates::condition_type("web")}]}}));
+    world.pod(2, json!({}));
+    world.slice(&[(1, json!({})), (2, json!({}))]);
+    let binding = world.binding();
+    let endpoints = world.resolve().unwrap();
+    assert_eq!(gates::waiting(&binding, &endpoints).collect::<Vec<_>>(), [&target(1)]);
+    assert_eq!(missed_gates(&binding, &endpoints, &world.cluster), None);
+    world.add(Kind::Namespace, "default", json!({"metadata": {"labels": {gates::INJECT_LABEL: "enabled"}}}));
+    assert!(missed_gates(&binding, &endpoints, &world.cluster).unwrap().message.ends_with(": p2"));
+    assert_eq!(outside_zones(&binding, &endpoints, &["zone-a".into()]), None);
+    assert!(outside_zones(&binding, &endpoints, &["zone-b".into()]).unwrap().message.contains("in zone-a get no"));
+}

@@ -1,0 +1,99 @@
+//! What objects refer to, indexed so that the cost of one change does not grow with the cluster.
+
+use std::collections::BTreeSet;
+
+use super::{Cluster, Custom, EndpointSlice, Ingress, Meta, Service, TargetGroupBinding};
+use crate::annotations::{alb, nlb};
+use crate::api::TargetGroupBindingSpec;
+use crate::model::{GROUP_FINALIZER, StackId};
+use crate::text::Text;
+
+/// A link only narrows a search: whoever follows it still checks each object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    Service {
+        namespace: Text,
+        name: Text,
+    },
+    /// Action annotations, which may name any Service of this namespace.
+    Actions(Text),
+    /// The name of an Ingress group, or of the object that owns a stack.
+    Stack(Text),
+    /// A target group's name. Bindings may state that in place of its ARN.
+    TargetGroup(Text),
+}
+
+impl Link {
+    pub fn to_stack(id: &StackId) -> Self {
+        Self::Stack(id.owner().map_or(id.name.as_str(), |(_, name)| name).into())
+    }
+
+    fn to_service(from: &Meta, name: &str) -> Self {
+        Self::Service { namespace: from.namespace.clone(), name: name.into() }
+    }
+
+    fn to_actions(from: &Meta, prefix: &str) -> Option<Self> {
+        from.annotations.iter().any(|(key, _)| key.starts_with(prefix)).then(|| Self::Actions(from.namespace.clone()))
+    }
+}
+
+/// Each link, with the namespace and name of an object that has it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Links(BTreeSet<(Link, Text, Text)>);
+
+impl Links {
+    pub fn holders(&self, link: Link) -> impl Iterator<Item = (&Text, &Text)> {
+        let from = self.0.range((link.clone(), Text::default(), Text::default())..);
+        from.take_while(move |entry| entry.0 == link).map(|(_, namespace, name)| (namespace, name))
+    }
+
+    pub fn replace(&mut self, holder: &Meta, old: Vec<Link>, new: Vec<Link>) {
+        let entry = |link| (link, holder.namespace.clone(), holder.name.clone());
+        if old != new {
+            for link in old {
+                self.0.remove(&entry(link));
+            }
+            self.0.extend(new.into_iter().map(entry));
+        }
+    }
+}
+
+pub(super) fn of_ingress(ingress: &Ingress) -> Vec<Link> {
+    let meta = &ingress.meta;
+    let joined = meta.finalizers.iter().filter_map(|finalizer| finalizer.strip_prefix(GROUP_FINALIZER));
+    let groups = joined.chain(meta.annotations.get(alb::GROUP_NAME.name()).map(str::trim));
+    let services = ingress.backends().filter_map(|backend| backend.service.as_ref());
+    (groups.map(|name| Link::Stack(name.into())))
+        .chain(services.map(|service| Link::to_service(meta, &service.name)))
+        .chain(Link::to_actions(meta, alb::ACTIONS.name()))
+        .collect()
+}
+
+pub(super) fn of_service(service: &Service) -> Vec<Link> {
+    Vec::from_iter(Link::to_actions(&service.meta, nlb::ACTIONS.name()))
+}
+
+pub(super) fn of_slice(slice: &EndpointSlice) -> Vec<Link> {
+    Vec::from_iter(slice.service_name().map(|name| Link::to_service(&slice.meta, name)))
+}
+
+pub(super) fn of_binding<Status, Api>(binding: &Custom<TargetGroupBindingSpec, Status, Api>) -> Vec<Link> {
+    let stacks = binding.meta.labels.iter().filter(|(key, _)| key.ends_with("/stack") || key.ends_with("/stack-name"));
+    let service = Link::to_service(&binding.meta, &binding.spec.service_ref.name);
+    let group = Link::TargetGroup(binding.spec.group_name().into());
+    stacks.map(|(_, name)| Link::Stack(name.into())).chain([service, group]).collect()
+}
+
+impl Cluster {
+    /// The binding that a stack made for one of its target groups. A later look-alike does not displace it.
+    pub fn generated_binding(&self, target_group_arn: &str) -> Option<&TargetGroupBinding> {
+        let group_name = target_group_arn.split('/').nth(1)?;
+        let bindings = self.bindings.linked(Link::TargetGroup(group_name.into())).map(AsRef::as_ref);
+        let is_generated = |binding: &&TargetGroupBinding| {
+            binding.spec.target_group_arn == target_group_arn
+                && binding.meta.name.eq_ignore_ascii_case(group_name)
+                && StackId::from_labels(|key| binding.meta.labels.get(key)).is_some()
+        };
+        bindings.filter(is_generated).min_by_key(|binding| binding.meta.created)
+    }
+}

@@ -1,0 +1,220 @@
+//! Service and EndpointSlice.
+
+use std::net::IpAddr;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::{Deserialize, Serialize};
+
+use super::Meta;
+use super::meta::null_as_empty;
+use crate::text::{StringMap, Text};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    pub spec: ServiceSpec,
+    pub status: LoadBalancerStatus,
+}
+
+impl Service {
+    /// The port that a backend or a binding refers to, by its number or its name.
+    pub fn port(&self, reference: &IntOrString) -> Option<&ServicePort> {
+        self.spec.ports.iter().find(|port| match reference {
+            IntOrString::Int(number) => i32::from(port.port) == *number,
+            IntOrString::String(name) => port.name == *name,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceSpec {
+    #[serde(rename = "type")]
+    pub type_: ServiceType,
+    pub ports: Box<[ServicePort]>,
+    /// It chooses targets, and so is no part of a stack's revision.
+    #[serde(skip_serializing)]
+    pub selector: StringMap,
+    pub load_balancer_class: Option<Text>,
+    pub load_balancer_source_ranges: Box<[Text]>,
+    pub allocate_load_balancer_node_ports: Option<bool>,
+    pub external_traffic_policy: TrafficPolicy,
+    pub health_check_node_port: Option<u16>,
+    pub ip_families: Box<[AddressType]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum ServiceType {
+    #[default]
+    #[serde(rename = "ClusterIP")]
+    ClusterIp,
+    NodePort,
+    LoadBalancer,
+    ExternalName,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum TrafficPolicy {
+    #[default]
+    Cluster,
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServicePort {
+    /// Empty for the unnamed port of a Service that has only one.
+    #[serde(default)]
+    pub name: Text,
+    #[serde(default)]
+    pub protocol: PortProtocol,
+    pub port: u16,
+    target_port: Option<IntOrString>,
+    pub node_port: Option<u16>,
+    pub app_protocol: Option<Text>,
+}
+
+impl ServicePort {
+    /// The pods' port, with the API server's default for a manifest that states none.
+    pub fn target_port(&self) -> IntOrString {
+        self.target_port.clone().unwrap_or(IntOrString::Int(self.port.into()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum PortProtocol {
+    #[default]
+    Tcp,
+    Udp,
+    Sctp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum AddressType {
+    #[default]
+    #[serde(rename = "IPv4")]
+    Ipv4,
+    #[serde(rename = "IPv6")]
+    Ipv6,
+    #[serde(rename = "FQDN")]
+    Fqdn,
+}
+
+/// The status of an Ingress or a Service. It serializes as the merge patch that sets it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LoadBalancerStatus {
+    pub load_balancer: LoadBalancerAddresses,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct LoadBalancerAddresses {
+    pub ingress: Box<[LoadBalancerAddress]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct LoadBalancerAddress {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hostname: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ip: Option<Text>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub ports: Box<[PortStatus]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct PortStatus {
+    pub port: u16,
+    /// Empty on an Ingress.
+    pub protocol: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EndpointSlice {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    pub address_type: AddressType,
+    #[serde(deserialize_with = "null_as_empty")]
+    pub ports: Box<[EndpointPort]>,
+    #[serde(deserialize_with = "null_as_empty")]
+    pub endpoints: Box<[Endpoint]>,
+}
+
+impl EndpointSlice {
+    pub fn service_name(&self) -> Option<&str> {
+        self.meta.labels.get("kubernetes.io/service-name")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct EndpointPort {
+    pub name: Text,
+    pub port: Option<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "WireEndpoint")]
+pub struct Endpoint {
+    /// The first address, if it is an IP address.
+    pub address: Option<IpAddr>,
+    /// Kubernetes defines an unset `ready` as true.
+    pub ready: bool,
+    pub terminating: bool,
+    pub pod: Option<PodRef>,
+}
+
+impl Endpoint {
+    /// With `publishNotReadyAddresses`, a pod is listed as ready until it has stopped.
+    pub fn takes_traffic(&self) -> bool {
+        self.ready && !self.terminating
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodRef {
+    /// Unset means the slice's own namespace.
+    pub namespace: Option<Text>,
+    pub name: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireEndpoint {
+    addresses: Vec<String>,
+    conditions: WireConditions,
+    target_ref: Option<WireTarget>,
+}
+
+#[derive(Default, Deserialize)]
+struct WireConditions {
+    ready: Option<bool>,
+    terminating: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireTarget {
+    kind: String,
+    namespace: Option<Text>,
+    name: Text,
+}
+
+impl From<WireEndpoint> for Endpoint {
+    fn from(wire: WireEndpoint) -> Self {
+        let pod = wire.target_ref.filter(|target| target.kind == "Pod");
+        Self {
+            address: wire.addresses.first().and_then(|address| address.parse().ok()),
+            ready: wire.conditions.ready.unwrap_or(true),
+            terminating: wire.conditions.terminating.unwrap_or(false),
+            pod: pod.map(|pod| PodRef { namespace: pod.namespace.filter(|name| !name.is_empty()), name: pod.name }),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a stack depends on as a whole, and what only some of its members do.
+
+use super::{Doubt, is_named, names_stack};
+use crate::cluster::{Cluster, Gateway, Ingress, Route, Unreadable};
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::frontend::{gateway, ingress, service};
+use crate::model::{Membership, Stack, StackId, StackKind};
+
+/// Why the whole stack must stay as it is.
+pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<Doubt<'a>> {
+    let kinds = kinds_read_by(membership.id.kind);
+    let matters = |object: &ObjectRef, unreadable: &Unreadable| {
+        kinds.contains(&object.kind) && shapes_all(object, unreadable, membership, cluster)
+    };
+    Doubt::stale(kinds.iter().copied(), cluster).or_else(|| Doubt::unreadable(cluster, matters))
+}
+
+/// Holds the members that use an unreadable object or are one, so that the others go ahead.
+pub fn hold_members(stack: &mut Stack, cluster: &Cluster) {
+    for (object, unreadable) in &cluster.unreadable {
+        if is_route_of(object, unreadable, &stack.id, cluster) && !stack.members.contains(object) {
+            stack.members.push(object.clone());
+        }
+        let depends = |member: &&ObjectRef| *member == object || uses(member, object, unreadable, cluster);
+        for member in Vec::from_iter(stack.members.iter().filter(depends).cloned()) {
+            stack.diagnostics.push(Doubt::Unreadable(object, unreadable).on(&member));
+            stack.hold(&member);
+        }
+    }
+}
+
+fn kinds_read_by(stack: StackKind) -> Vec<Kind> {
+    let mut kinds = vec![Kind::Service, Kind::TargetGroupBinding];
+    match stack {
+        StackKind::Service => {}
+        StackKind::Ingress => kinds.extend([
+            Kind::Ingress,
+            Kind::IngressClass,
+            Kind::IngressClassParams,
+            Kind::AutoModeIngressClassParams,
+            Kind::Namespace,
+        ]),
+        StackKind::AlbGateway | StackKind::NlbGateway => {
+            kinds.extend([Kind::Gateway, Kind::GatewayClass, Kind::ListenerSet, Kind::Namespace]);
+            kinds.extend(gateway::needed_kinds(stack));
+        }
+    }
+    kinds
+}
+
+/// Whether the object may have a say in what the members share, or in who they are.
+fn shapes_all(object: &ObjectRef, unreadable: &Unreadable, membership: &Membership, cluster: &Cluster) -> bool {
+    let ingresses = || membership.objects().filter_map(|one| cluster.ingresses.get(&one.namespace, &one.name));
+    let is_group = membership.id.owner().is_none();
+    match object.kind {
+        kind if kind.is_route() => false,
+        _ if membership.objects().any(|one| one == object) => true,
+        Kind::Ingress => is_group && unreadable.mentions(&membership.id.finalizer()),
+        Kind::IngressClass => ingresses().any(|one| may_have_class(one, &object.name)),
+        Kind::IngressClassParams | Kind::AutoModeIngressClassParams => {
+            let classes = cluster.ingress_classes.iter();
+            let mut classes = classes.filter(|class| class.spec.parameters.iter().any(|one| one.name == *object.name));
+            (is_group && unreadable.mentions(&membership.id.name))
+                || classes.any(|class| ingresses().any(|one| may_have_class(one, &class.meta.name)))
+        }
+        Kind::Namespace => membership.objects().any(|one| one.namespace == object.name),
+        Kind::ReferenceGrant => membership.objects().any(|one| unreadable.mentions(&one.namespace)),
+        Kind::TargetGroupBinding => {
+            names_stack(unreadable, &membership.id) && membership.objects().any(|one| one.namespace == object.namespace)
+        }
+        Kind::ListenerSet => {
+            let takes_listeners = |gateway: &Gateway| gateway.spec.allowed_listeners.namespaces.from.is_some();
+            names_stack(unreadable, &membership.id) && gateway_of(&membership.id, cluster).is_some_and(takes_listeners)
+        }
+        _ => configures_gateway(object, &membership.id, cluster),
+    }
+}
+
+/// An Ingress that names no class has whichever is the default.
+fn may_have_class(ingress: &Ingress, class: &str) -> bool {
+    ingress.spec.ingress_class_name.as_deref().is_none_or(|name| name == class)
+}
+
+fn gateway_of<'a>(id: &StackId, cluster: &'a Cluster) -> Option<&'a Gateway> {
+    let (namespace, name) = id.owner()?;
+    cluster.gateways.get(namespace, name).map(AsRef::as_ref)
+}
+
+/// Whether the object is the Gateway's class, a LoadBalancerConfiguration of either, or the defaults that one names.
+fn configures_gateway(object: &ObjectRef, id: &StackId, cluster: &Cluster) -> bool {
+    let Some(gateway) = gateway_of(id, cluster) else { return false };
+    let class = cluster.gateway_classes.named(&gateway.spec.gateway_class_name);
+    let of_class = class.and_then(|class| class.spec.parameters_ref.as_ref());
+    let references = gateway.spec.infrastructure.parameters_ref.iter().chain(of_class);
+    let mut configurations = references.map(|reference| reference.locate(&gateway.meta.namespace));
+    match object.kind {
+        Kind::GatewayClass => object.name == gateway.spec.gateway_class_name,
+        Kind::LoadBalancerConfiguration => configurations.any(|(namespace, name)| is_named(object, namespace, name)),
+        Kind::TargetGroupConfiguration => configurations.any(|(namespace, name)| {
+            let configuration = cluster.balancer_configurations.get(namespace, name);
+            let defaults = configuration.and_then(|one| one.spec.default_target_group_configuration.as_ref());
+            defaults.is_some_and(|defaults| is_named(object, namespace, &defaults.name))
+        }),
+        _ => false,
+    }
+}
+
+/// Whether the object is a route that may name the stack's Gateway, or a ListenerSet of it.
+fn is_route_of(object: &ObjectRef, unreadable: &Unreadable, id: &StackId, cluster: &Cluster) -> bool {
+    let sets = cluster.listener_sets.iter();
+    let mut sets = sets.filter(|set| Some(set.spec.parent_ref.locate(&set.meta.namespace)) == id.owner());
+    object.kind.is_route()
+        && kinds_read_by(id.kind).contains(&object.kind)
+        && (names_stack(unreadable, id) || sets.any(|set| unreadable.mentions(&set.meta.name)))
+}
+
+fn uses(member: &ObjectRef, object: &ObjectRef, unreadable: &Unreadable, cluster: &Cluster) -> bool {
+    if let Some(route) = cluster.route(member) {
+        return route_uses(route, object, unreadable);
+    }
+    let ObjectRef { namespace, name, .. } = member;
+    match member.kind {
+        _ if object.kind != Kind::Service || object.namespace != *namespace => false,
+        Kind::Ingress => {
+            cluster.ingresses.get(namespace, name).is_some_and(|one| ingress::uses_service(one, &object.name))
+        }
+        Kind::Service => {
+            cluster.services.get(namespace, name).is_some_and(|one| service::uses_service(one, &object.name))
+        }
+        _ => false,
+    }
+}
+
+fn route_uses(route: Route, object: &ObjectRef, unreadable: &Unreadable) -> bool {
+    let rules = || route.spec.rules.iter().flatten();
+    let backends = rules().flat_map(|rule| &rule.backend_refs);
+    let mut backends = backends.map(|backend| backend.target.locate(&route.meta.namespace));
+    match object.kind {
+        Kind::Service | Kind::Gateway => backends.any(|(namespace, name)| is_named(object, namespace, name)),
+        Kind::TargetGroupConfiguration => {
+            backends.any(|(namespace, name)| object.namespace == namespace && unreadable.mentions(name))
+        }
+        Kind::ListenerRuleConfiguration => {
+            let mut extensions = rules().flat_map(|rule| &rule.filters).flat_map(|filter| &filter.extension_ref);
+            extensions.any(|extension| is_named(object, &route.meta.namespace, &extension.name))
+        }
+        _ => false,
+    }
+}

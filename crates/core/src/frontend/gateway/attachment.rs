@@ -1,0 +1,136 @@
+//! Which listeners a route attaches to, and with which host names.
+
+use std::collections::BTreeSet;
+
+use super::listeners::{Listeners, Section, admits};
+use super::ownership::{leads_to, parent_kind};
+use super::review::Review;
+use super::{Scene, path};
+use crate::api::gateway_api::ParentReference;
+use crate::assemble::Fault;
+use crate::cluster::Route;
+use crate::diagnostic::{Code, Kind};
+use crate::model::Objection;
+
+type Refusal = (&'static str, Fault);
+
+/// Enters the route at `place` into the listeners that take it, and notes each parent's answer.
+pub(super) fn attach<'a>(place: usize, review: &mut Review<'a>, listeners: &mut Listeners<'a>, scene: &Scene) {
+    let route = review.route;
+    let parents = route.spec.parent_refs.iter().enumerate();
+    let mut parents: Vec<_> =
+        parents.filter(|(_, parent)| leads_to(&parent.target, route.meta, scene.gateway, scene.cluster)).collect();
+    parents.sort_by_key(|(_, parent)| foreign_group(parent).is_some());
+    for (index, parent) in parents {
+        let field = path(format!("spec.parentRefs[{index}]"));
+        let answer = match foreign_group(parent) {
+            None => attach_to(parent, place, route, listeners, scene),
+            // Upstream does not look at the group, so the route may be serving by this reference.
+            Some(fault) if review.is_live && !review.is_attached() => {
+                review.hold(field.clone(), fault);
+                attach_to(parent, place, route, listeners, scene)
+            }
+            Some(fault) => Err(("NoMatchingParent", Fault { code: Code::NotAttached, ..fault })),
+        };
+        let refusal = answer.err().map(|(reason, fault)| Objection::new(reason, review.note(field, fault)));
+        review.parents.push((parent, refusal));
+    }
+}
+
+fn foreign_group(parent: &ParentReference) -> Option<Fault> {
+    let ours = Kind::Gateway.group();
+    let group = parent.target.group.as_deref().filter(|group| !group.is_empty() && *group != ours)?;
+    let message = format!("the parent is of the group {group:?}, so it is not the Gateway or ListenerSet of that name");
+    Some(Fault::new(Code::Unsupported, message, format!("write group: {ours}, or leave the group out")))
+}
+
+fn attach_to<'a>(
+    parent: &ParentReference,
+    place: usize,
+    route: Route<'a>,
+    listeners: &mut Listeners<'a>,
+    scene: &Scene,
+) -> Result<(), Refusal> {
+    let kind = parent_kind(&parent.target);
+    let (namespace, name) = parent.target.locate(&route.meta.namespace);
+    let is_meant = |section: &&mut Section| {
+        (Some(section.parent.kind), &*section.parent.namespace, &*section.parent.name) == (kind, namespace, name)
+            && parent.section_name.as_ref().is_none_or(|name| *name == section.spec.name)
+            && parent.port.is_none_or(|port| port == section.spec.port)
+    };
+    let answer = |section: &mut Section<'a>| {
+        let hosts = admission(section, route, scene)?;
+        section.routes.insert(place, hosts);
+        let invalid = || refusal("NotAllowedByListeners", section, "is not valid", "mend it; its status says how");
+        if section.valid { Ok(()) } else { Err(invalid()) }
+    };
+    let answers: Vec<_> = listeners.sections.iter_mut().filter(is_meant).map(answer).collect();
+    answers.into_iter().min_by_key(Result::is_err).unwrap_or_else(|| {
+        let message = format!("{name:?} has no accepted listener with this sectionName and port");
+        Err(("NoMatchingParent", Fault::new(Code::NotAttached, message, "name one of its listeners, or none")))
+    })
+}
+
+fn refusal(reason: &'static str, section: &Section, what: &str, fix: &str) -> Refusal {
+    let message = format!("the listener {:?} of {} {what}", section.spec.name, section.parent);
+    (reason, Fault::new(Code::NotAttached, message, fix))
+}
+
+/// The host names that route and listener have in common; none if the listener has no host name.
+fn admission<'a>(section: &Section<'a>, route: Route<'a>, scene: &Scene) -> Result<Vec<&'a str>, Refusal> {
+    let allowed = &section.spec.allowed_routes.namespaces;
+    let namespace = &route.meta.namespace;
+    if !admits(allowed, &section.parent.namespace, namespace, scene) {
+        let what = format!("takes no routes from the namespace {namespace}");
+        return Err(refusal("NotAllowedByListeners", section, &what, "admit it in the listener's allowedRoutes"));
+    }
+    if !section.kinds.contains(&route.kind) {
+        let fix = "attach it to a listener whose protocol and allowedRoutes.kinds fit";
+        return Err(refusal("NotAllowedByListeners", section, &format!("takes no {}", route.kind), fix));
+    }
+    let has_hosts = !matches!(route.kind, Kind::TcpRoute | Kind::UdpRoute);
+    let Some(own) = section.spec.hostname.as_deref().filter(|_| has_hosts) else { return Ok(Vec::new()) };
+    if route.spec.hostnames.is_empty() {
+        return Ok(vec![own]);
+    }
+    let common: Vec<&str> = route.spec.hostnames.iter().filter_map(|host| narrower(host, own)).collect();
+    if common.is_empty() {
+        let what = format!("is for {own:?}, which none of the route's host names matches");
+        return Err(refusal("NoMatchingListenerHostname", section, &what, "mend spec.hostnames"));
+    }
+    Ok(common)
+}
+
+/// Whether a host name or wildcard takes every request of another.
+pub(super) fn includes(wide: &str, host: &str) -> bool {
+    wide == host || wide.strip_prefix('*').is_some_and(|end| host.ends_with(end))
+}
+
+fn narrower<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
+    if includes(one, other) { Some(other) } else { includes(other, one).then_some(one) }
+}
+
+/// The host names for which a route gets rules on a port with these listeners; none means any.
+pub(super) fn hosts<'a, 's>(
+    place: usize,
+    review: &mut Review<'a>,
+    sections: impl Iterator<Item = &'s Section<'a>>,
+) -> BTreeSet<&'a str>
+where
+    'a: 's,
+{
+    let attached: Vec<&Vec<&str>> = sections.filter_map(|section| section.routes.get(&place)).collect();
+    let narrowed: BTreeSet<&str> = attached.iter().copied().flatten().copied().collect();
+    let own: BTreeSet<&str> = review.route.spec.hostnames.iter().map(String::as_str).collect();
+    if narrowed.is_empty() {
+        return own;
+    }
+    // Serving the rest would be right, and would open hosts at a takeover that upstream never served.
+    if attached.iter().any(|hosts| hosts.is_empty()) && (own.is_empty() || !own.is_subset(&narrowed)) {
+        let message =
+            format!("one port has listeners with and without a host name, so only {narrowed:?} is served there");
+        let fix = "serve the other hosts from a route whose sectionName is the listener without one";
+        review.note(path("spec.parentRefs"), Fault::new(Code::NoEffect, message, fix));
+    }
+    narrowed
+}

@@ -1,0 +1,89 @@
+//! An NLB's port, which cannot tell connections apart and so gives them all to one route.
+
+use lbc_aws_types::{Action, Forward, Protocol, Stickiness};
+
+use super::ports::Port;
+use super::review::Review;
+use super::rules::Draft;
+use super::target_groups::Pools;
+use super::{Scene, backends, fallback, path};
+use crate::assemble::Fault;
+use crate::cluster::Route;
+use crate::diagnostic::{Code, Kind};
+use crate::model::Listener;
+
+/// `places` are those of the port's routes, the oldest first.
+pub(super) fn forward<'a>(
+    listener: &mut Listener,
+    port: &Port,
+    places: &[usize],
+    reviews: &mut [Review],
+    drafts: &[Vec<Draft<'a>>],
+    pools: &mut Pools<'a, '_>,
+    scene: &Scene,
+) {
+    let Some(&oldest) = places.first() else { return };
+    let live = scene.live_routes(port.number).last();
+    let owner = live.and_then(|live| live.owner.as_ref());
+    let incumbent = places.iter().copied().find(|place| Some(&reviews[*place].object) == owner);
+    let is_broken = |place: usize| drafts[place].iter().any(|draft| draft.is_broken);
+    // A TLSRoute asks for its own hosts only, so it neither takes a port from another route nor loses one to it.
+    let may_change_hands = |place: usize| !reviews[place].held && reviews[place].route.kind != Kind::TlsRoute;
+    let stays = |place: &usize| !may_change_hands(*place) || !may_change_hands(oldest) || is_broken(oldest);
+    let winner = incumbent.filter(stays).unwrap_or(oldest);
+    for &place in places.iter().filter(|place| **place != winner) {
+        let route = reviews[winner].route;
+        lose(&mut reviews[place], route, port.number);
+    }
+
+    let review = &mut reviews[winner];
+    if is_broken(winner) {
+        if let Some(live) = live.filter(|_| incumbent == Some(winner) && !review.held) {
+            fallback::on_an_nlb(live, review, scene);
+        }
+        return;
+    }
+    drafts[winner].iter().for_each(|draft| backends::check_grants(&draft.backends.shares, &[], review, scene));
+    let shares = drafts[winner].iter().flat_map(|draft| &draft.backends.shares);
+    let mut groups = pools.weighted(shares, port.protocol, review);
+    if groups.iter().all(|entry| entry.weight == Some(0)) {
+        return;
+    }
+    if matches!(port.protocol, Protocol::Quic | Protocol::TcpQuic) {
+        groups.iter_mut().for_each(|entry| entry.weight = None);
+    }
+    let stickiness = port.config.and_then(|config| config.target_group_stickiness);
+    let stickiness = stickiness.map(|enabled| Stickiness { enabled, seconds: None });
+    review.serves = true;
+    listener.spec.default_actions = Action::Forward(Forward { groups, stickiness }).into();
+    listener.owners.push(review.object.clone());
+    listener.default_owner = Some(review.object.clone());
+}
+
+fn lose(review: &mut Review, winner: Route, port: u16) {
+    if backends_of(review.route).eq(backends_of(winner)) {
+        review.serves = true;
+        return;
+    }
+    let field = path("spec.parentRefs");
+    let fix = "give each route a port of its own";
+    let other = winner.object_ref();
+    if review.route.kind == winner.kind && winner.kind != Kind::TlsRoute {
+        let message = format!("no connection to port {port} reaches this route, because {other} has it");
+        review.note(field, Fault::new(Code::HiddenRule, message, fix));
+    } else {
+        let message =
+            format!("an NLB cannot tell this route's clients on port {port} from those of {other}, which has it");
+        review.refuse("UnsupportedValue", field, Fault::new(Code::Unsupported, message, fix));
+    }
+}
+
+/// Each with its port and weight.
+fn backends_of(route: Route<'_>) -> impl Iterator<Item = (String, Option<u16>, i32)> {
+    let references = route.spec.rules.iter().flatten().flat_map(|rule| &rule.backend_refs);
+    references.map(move |one| {
+        let kind = one.target.kind.as_deref().unwrap_or("Service");
+        let (namespace, name) = one.target.locate(&route.meta.namespace);
+        (format!("{kind} {namespace}/{name}"), one.port, one.weight.unwrap_or(1))
+    })
+}

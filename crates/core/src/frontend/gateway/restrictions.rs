@@ -1,0 +1,107 @@
+//! The fields of a LoadBalancerConfiguration that keep clients out. They outlive a configuration that the Gateway
+//! loses, until another one states a value. A configuration that is edited to do without one ends it, as upstream has it.
+
+use std::collections::BTreeMap;
+
+use super::config::Config;
+use super::ports::{entries, port_of};
+use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthenticationMode};
+use crate::assemble::Fault;
+use crate::diagnostic::Code;
+use crate::model::Configured;
+
+pub(super) struct Restrictions {
+    /// By the `namespace/name` of their configuration, whether it is in force or lost.
+    pub by_configuration: BTreeMap<String, Spec>,
+    /// What is left of the lost ones.
+    pub kept: Vec<Spec>,
+    pub warnings: Vec<Fault>,
+}
+
+pub(super) fn settle(config: &Config, before: Option<&Configured>) -> Restrictions {
+    let mut all = Restrictions { by_configuration: BTreeMap::new(), kept: Vec::new(), warnings: Vec::new() };
+    let mut in_force = Vec::new();
+    for (name, spec) in config.balancer.by_object() {
+        // Class and Gateway may name the same one.
+        all.by_configuration.entry(name).or_insert_with(|| unless_stated(spec, &in_force));
+        in_force.push(spec);
+    }
+    for (name, old) in before.iter().flat_map(|before| &before.restrictions) {
+        let left = unless_stated(old, &in_force);
+        if all.by_configuration.contains_key(name) {
+            let ended =
+                Spec { waf_v2: left.waf_v2, listener_configurations: left.listener_configurations, ..Spec::default() };
+            all.warnings.extend(field_names(&ended).map(|fields| {
+                let message =
+                    format!("the LoadBalancerConfiguration {name} no longer has {fields}, so that check ends");
+                Fault::new(Code::AccessWidened, message, "put it back, if that is not meant")
+            }));
+        } else if let Some(fields) = field_names(&left) {
+            let message =
+                format!("the LoadBalancerConfiguration {name} no longer applies, and its {fields} stay in force");
+            let fix = "name it again, or state other values in another one, such as sourceRanges: [0.0.0.0/0], \
+                securityGroups: [], webACL: \"\" or mode: \"off\"";
+            all.warnings.push(Fault::new(Code::RestrictionKept, message, fix));
+            all.by_configuration.insert(name.clone(), left.clone());
+            all.kept.push(left);
+        }
+    }
+    all.by_configuration.retain(|_, spec| *spec != Spec::default());
+    all
+}
+
+pub(super) fn checks_clients(entry: &ListenerConfiguration) -> bool {
+    entry.mutual_authentication.as_ref().is_some_and(|setting| setting.mode != MutualAuthenticationMode::Off)
+}
+
+/// The restricting fields of `spec` on which none of the `others` has its say.
+fn unless_stated(spec: &Spec, others: &[&Spec]) -> Spec {
+    let has_entries = |list: &Option<Vec<String>>| list.as_ref().is_some_and(|list| !list.is_empty());
+    // Ranges, prefix lists and groups are three ways of saying who gets in.
+    let says_who = others.iter().any(|other| {
+        other.source_ranges.is_some()
+            || has_entries(&other.security_group_prefixes)
+            || has_entries(&other.security_groups)
+    });
+    let lists = spec.security_group_prefixes.clone().filter(|lists| !lists.is_empty());
+    let groups = spec.security_groups.clone().filter(|groups| !groups.is_empty());
+    let groups = groups.filter(|_| !says_who && others.iter().all(|other| other.security_groups.is_none()));
+    let is_everyone = |ranges: &Vec<String>| ranges.iter().any(|range| range.trim() == "0.0.0.0/0");
+    let is_open = spec.source_ranges.as_ref().is_some_and(is_everyone);
+
+    let is_stated = |entry: &ListenerConfiguration| {
+        let mut rivals = others.iter().flat_map(|other| entries(other));
+        rivals.any(|rival| port_of(rival) == port_of(entry) && rival.mutual_authentication.is_some())
+    };
+    let bare = |entry: &ListenerConfiguration| ListenerConfiguration {
+        protocol_port: entry.protocol_port.clone(),
+        mutual_authentication: entry.mutual_authentication.clone(),
+        ..ListenerConfiguration::default()
+    };
+    let checking: Vec<_> = entries(spec).filter(|entry| checks_clients(entry) && !is_stated(entry)).map(bare).collect();
+    Spec {
+        source_ranges: spec.source_ranges.clone().filter(|_| !says_who && !is_open),
+        security_group_prefixes: lists.filter(|_| !says_who && !is_open),
+        manage_backend_security_group_rules: spec.manage_backend_security_group_rules.filter(|_| groups.is_some()),
+        security_groups: groups,
+        waf_v2: spec
+            .waf_v2
+            .clone()
+            .filter(|waf| !waf.web_acl.is_empty() && others.iter().all(|one| one.waf_v2.is_none())),
+        listener_configurations: Some(checking).filter(|checking| !checking.is_empty()),
+        ..Spec::default()
+    }
+}
+
+/// `None` if it has no restricting field.
+fn field_names(spec: &Spec) -> Option<String> {
+    let fields = [
+        ("sourceRanges", spec.source_ranges.is_some()),
+        ("securityGroupPrefixes", spec.security_group_prefixes.is_some()),
+        ("securityGroups", spec.security_groups.is_some()),
+        ("wafV2", spec.waf_v2.is_some()),
+        ("mutualAuthentication", spec.listener_configurations.is_some()),
+    ];
+    let names: Vec<&str> = fields.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}

@@ -1,0 +1,265 @@
+//! The target groups through which routes reach their backends. Each route has its own.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use lbc_aws_types::{IpFamily, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
+
+use super::backends::{self, Share, Target};
+use super::balancer::Frame;
+use super::config::Layers;
+use super::health_check::{self, Shape, port_number};
+use super::review::Review;
+use super::{Scene, sources, unenforceable};
+use crate::api::gateway::TargetGroupProps;
+use crate::api::port_text;
+use crate::assemble::networking::{self, Layout, OpenBalancer};
+use crate::assemble::{Backend, BindingOptions, Fault, names, tags};
+use crate::cluster::Meta;
+use crate::diagnostic::{Code, Field, Kind, ObjectRef};
+use crate::model::{Binding, TargetGroup, TargetGroupRef, Targets};
+
+type Props<'a> = Layers<'a, TargetGroupProps>;
+
+pub(super) struct Pools<'a, 's> {
+    scene: &'s Scene<'a>,
+    frame: &'s Frame,
+    pub groups: Vec<TargetGroup>,
+    /// The route and the backend of each group, by its resource tag.
+    origins: BTreeMap<String, (ObjectRef, ObjectRef)>,
+}
+
+impl<'a, 's> Pools<'a, 's> {
+    pub fn new(scene: &'s Scene<'a>, frame: &'s Frame) -> Self {
+        Self { scene, frame, groups: Vec::new(), origins: BTreeMap::new() }
+    }
+
+    /// Adds the groups of these backends, as a listener of this protocol needs them.
+    pub fn weighted<'d>(
+        &mut self,
+        shares: impl Iterator<Item = &'d Share<'a>>,
+        listener: Protocol,
+        review: &mut Review,
+    ) -> Vec<Weighted<TargetGroupRef>>
+    where
+        'a: 'd,
+    {
+        backends::weighted(shares.filter_map(|share| Some((self.add(share, listener, review)?, share.weight))))
+    }
+
+    fn add(&mut self, share: &Share<'a>, listener: Protocol, review: &mut Review) -> Option<TargetGroupRef> {
+        let scene = self.scene;
+        let route = review.object.clone();
+        let (kind, backend, port): (_, &Meta, _) = match &share.target {
+            Target::Group(arn) => {
+                review.accept(|| share.field.clone(), self.check_sources(false))?;
+                return Some(TargetGroupRef::Arn(arn.clone()));
+            }
+            Target::Service(backend) => (Kind::Service, &backend.service.meta, backend.port.target_port()),
+            Target::Gateway { meta, port, .. } => (Kind::Gateway, meta, IntOrString::Int((*port).into())),
+        };
+        let gateway = &scene.gateway.meta;
+        let owner = format!("{}-{}:{}", route.namespace, route.name, route.kind);
+        let target = format!("{}-{}:{}", backend.namespace, backend.name, port_text(&port));
+        let resource = format!("{}/{}:{owner}-{target}", gateway.namespace, gateway.name);
+        let origin = (route.clone(), backend.object_ref(kind));
+        match self.origins.get(&resource) {
+            // The lowest port that uses a group decides its protocol.
+            Some(known) if *known == origin => return Some(TargetGroupRef::Own(resource)),
+            Some((rival, _)) => {
+                let message = format!(
+                    "the names of route and backend join to {resource:?}, which also identifies a target group of {rival}"
+                );
+                review
+                    .hold(share.field.clone(), Fault::new(Code::Conflict, message, "rename the route or the backend"));
+                return None;
+            }
+            None => {}
+        }
+        let props = scene.config.target_group(&route, kind, backend, scene.cluster);
+        let mut spec = self.spec(share, listener, &props, review)?;
+        let stated_name = props.get(|props| props.target_group_name.clone());
+        if let Some(name) = &stated_name {
+            review.accept(|| props.field("targetGroupName"), names::check_target_group_name(name))?;
+        }
+        let port = if spec.target_type == TargetType::Instance { IntOrString::Int(spec.port.into()) } else { port };
+        let generated =
+            || names::gateway_target_group(&scene.settings.cluster_name, gateway, &route, backend, &port, &spec);
+        spec.name = stated_name.clone().unwrap_or_else(generated);
+        // Upstream lets the port change the name and nothing else. Setting it would replace the group at a takeover.
+        if spec.control_port.take().is_some() {
+            let fix = "create the target group yourself, and name it in a backend of the kind TargetGroupName";
+            review.ignore(props.field("targetControlPort"), "a Gateway's target groups have no control port", fix);
+        }
+        let own_tags = props.tags(|props| &props.tags);
+        review.accept(|| props.field("tags"), tags::check(&own_tags, scene.settings))?;
+        let attributes = props.pairs(|props| &props.target_group_attributes);
+        let sees_clients = kind == Kind::Service && networking::sees_clients(&spec, &attributes);
+        review.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
+        let targets = match &share.target {
+            Target::Service(backend) => Targets::Binding(Box::new(
+                review.accept(|| share.field.clone(), self.binding(*backend, &spec, &props))?,
+            )),
+            Target::Gateway { arn, port, .. } => Targets::Balancer { arn: arn.clone(), port: *port },
+            Target::Group(_) => return None,
+        };
+        self.origins.insert(resource.clone(), origin);
+        self.groups.push(TargetGroup {
+            resource: resource.clone(),
+            owner: route,
+            spec,
+            named_by_user: stated_name.is_some(),
+            attributes,
+            tags: tags::with_defaults(own_tags, scene.settings),
+            targets,
+        });
+        Some(TargetGroupRef::Own(resource))
+    }
+
+    /// Behind an NLB without security groups, only the rules of nodes that see the clients' addresses keep any out.
+    fn check_sources(&self, nodes_see_clients: bool) -> Result<(), Fault> {
+        let is_limited = self.frame.source_ranges.as_deref().is_some_and(sources::restrict);
+        if self.scene.is_alb() || !self.frame.groups.attached.is_empty() || !is_limited || nodes_see_clients {
+            return Ok(());
+        }
+        let why = "the Gateway has sourceRanges and no security groups, and no node rule sees this backend's clients";
+        let fix = "give a Service the target group attribute preserve_client_ip.enabled, or recreate the Gateway \
+            with security groups";
+        Err(unenforceable(why, fix))
+    }
+
+    fn spec(&self, share: &Share, listener: Protocol, props: &Props, review: &mut Review) -> Option<TargetGroupSpec> {
+        let here = || share.field.clone();
+        let (backend, target_type, port, ip_family) = match &share.target {
+            Target::Service(backend) => {
+                let target_type =
+                    props.get(|props| props.target_type).unwrap_or(self.scene.settings.default_target_type);
+                if let Some(warning) = backend.warning(target_type) {
+                    review.note(here(), warning);
+                }
+                let port = review.accept(here, backend.ungated_group_port(target_type));
+                let family = review.accept(here, backend.ip_family(self.frame.placement.ip_address_type));
+                (Some(*backend), target_type, port?, family?)
+            }
+            Target::Gateway { port, .. } => (None, TargetType::Alb, *port, IpFamily::Ipv4),
+            Target::Group(_) => return None,
+        };
+        let kind = review.route.kind;
+        let protocol = review.accept(|| props.field("protocol"), protocol(kind, listener, props))?;
+        let is_h2c = backend.is_some_and(|backend| backend.port.app_protocol.as_deref() == Some("kubernetes.io/h2c"));
+        let version = match props.get(|props| props.protocol_version) {
+            _ if listener != Protocol::Https => ProtocolVersion::Http1,
+            Some(stated) => stated,
+            None if kind == Kind::GrpcRoute => ProtocolVersion::Grpc,
+            None if is_h2c => ProtocolVersion::Http2,
+            None => ProtocolVersion::Http1,
+        };
+        let protocol_version = listener.is_http().then_some(version);
+        let control_port =
+            props.get(|props| props.target_control_port).map(|port| control_port(port, protocol, target_type));
+        let control_port = review.accept(|| props.field("targetControlPort"), control_port.transpose())?;
+        let shape = Shape { backend, target_type, protocol, protocol_version, port };
+        let stated = props.get(|props| props.health_check_config.clone()).unwrap_or_default();
+        let health_check =
+            review.accept(|| or(props.field("healthCheckConfig"), here), health_check::read(shape, stated))?;
+        let spec = TargetGroupSpec {
+            name: String::new(),
+            target_type,
+            protocol,
+            port,
+            protocol_version,
+            ip_family,
+            control_port,
+            health_check,
+        };
+        warn_of_idle_fields(&spec, props, here, review);
+        Some(spec)
+    }
+
+    fn binding(&self, backend: Backend, spec: &TargetGroupSpec, props: &Props) -> Result<Binding, Fault> {
+        let Scene { gateway, settings, facts, .. } = self.scene;
+        let frame = self.frame;
+        let networking = if self.scene.is_alb() || !frame.groups.attached.is_empty() {
+            networking::from_group(Layout::Gateway, frame.groups.backend.as_ref(), backend, spec, settings)
+        } else {
+            let open =
+                OpenBalancer { layout: Layout::Gateway, scheme: frame.placement.scheme, subnet_ids: &frame.subnet_ids };
+            let attributes = props.pairs(|props| &props.target_group_attributes);
+            Some(open.networking(
+                || frame.source_ranges.clone().unwrap_or_default(),
+                backend,
+                spec,
+                &attributes,
+                facts,
+            )?)
+        };
+        let options = BindingOptions {
+            networking,
+            node_selector: props.get(|props| props.node_selector.clone()),
+            multi_cluster: props.get(|props| props.enable_multi_cluster).unwrap_or(false),
+        };
+        let labels = gateway.spec.infrastructure.labels.clone();
+        let annotations = gateway.spec.infrastructure.annotations.clone();
+        Ok(Binding {
+            labels,
+            annotations,
+            ..backend.binding(IntOrString::Int(backend.port.port.into()), spec, options, facts)
+        })
+    }
+}
+
+fn warn_of_idle_fields(spec: &TargetGroupSpec, props: &Props, here: impl FnOnce() -> Field, review: &mut Review) {
+    if props.get(|props| props.ip_address_type).is_some_and(|stated| stated != spec.ip_family) {
+        let why = format!("the backend's own addresses decide, and they are {}", spec.ip_family);
+        review.ignore(props.field("ipAddressType"), &why, "set the Service's ipFamilies");
+    }
+    if spec.target_type != TargetType::Instance && props.get(|props| props.node_selector.as_ref()).is_some() {
+        review.ignore(
+            props.field("nodeSelector"),
+            "the targets are not nodes",
+            "remove it, or set targetType: instance",
+        );
+    }
+    let usual = (review.route.kind == Kind::GrpcRoute).then_some(ProtocolVersion::Grpc);
+    let wanted = props.get(|props| props.protocol_version).or(usual);
+    if let Some((wanted, _)) = wanted.zip(spec.protocol_version).filter(|(wanted, got)| wanted != got) {
+        let message = format!("AWS forwards {wanted} from HTTPS listeners only, so the targets get HTTP1");
+        let fault = Fault::new(Code::NoEffect, message, "attach the route to the HTTPS listener alone, by sectionName");
+        review.note(or(props.field("protocolVersion"), here), fault);
+    }
+    let check_port =
+        props.get(|props| props.health_check_config.as_ref()).and_then(|one| one.health_check_port.as_ref());
+    let is_other = |text: &String| spec.health_check.port.is_some_and(|port| port.to_string() != *text);
+    if spec.target_type == TargetType::Alb && check_port.is_some_and(is_other) {
+        let why = "an ALB is checked on the port that takes its traffic";
+        review.ignore(props.field("healthCheckConfig"), why, "remove healthCheckPort");
+    }
+}
+
+fn or(field: Field, other: impl FnOnce() -> Field) -> Field {
+    if field == Field::Object { other() } else { field }
+}
+
+fn protocol(route: Kind, listener: Protocol, props: &Props) -> Result<Protocol, Fault> {
+    match (props.get(|props| props.protocol), route) {
+        _ if matches!(listener, Protocol::TcpUdp | Protocol::Quic | Protocol::TcpQuic) => Ok(listener),
+        (Some(stated), _) if stated.is_http() == listener.is_http() => Ok(stated),
+        (Some(stated), _) => {
+            let fix = if listener.is_http() { "write HTTP or HTTPS" } else { "write TCP, TLS, UDP or TCP_UDP" };
+            Err(Fault::invalid(format!("a listener of {listener} cannot forward with {stated}"), fix))
+        }
+        (None, Kind::TcpRoute) => Ok(Protocol::Tcp),
+        (None, Kind::UdpRoute) => Ok(Protocol::Udp),
+        // A listener that passes TLS through is a TCP one, which AWS lets forward with TCP alone.
+        (None, Kind::TlsRoute) if listener == Protocol::Tcp => Ok(Protocol::Tcp),
+        (None, Kind::TlsRoute) => Ok(Protocol::Tls),
+        (None, _) => Ok(Protocol::Http),
+    }
+}
+
+fn control_port(port: i32, protocol: Protocol, target_type: TargetType) -> Result<u16, Fault> {
+    if !protocol.is_http() || target_type != TargetType::Ip {
+        return Err(Fault::invalid("only an ALB's ip targets have a control port", "remove it, or set targetType: ip"));
+    }
+    port_number(port.into())
+}

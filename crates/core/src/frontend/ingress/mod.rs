@@ -1,0 +1,40 @@
+//! The Ingress front end: a group of Ingresses in, one ALB's stack out. It does no I/O.
+//!
+//! `class`, `group` and `membership` decide who belongs to a stack, `parse` reads each member alone, and `build` joins them.
+
+mod build;
+mod class;
+mod group;
+mod member;
+mod membership;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use crate::assemble::offline::Offline;
+use crate::cluster::{Cluster, Ingress, Object};
+use crate::diagnostic::Diagnostic;
+use crate::facts::Live;
+use crate::settings::Settings;
+pub use build::build;
+pub use class::{
+    AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_parameters, class_params, is_ours, looks_meant_for_us,
+};
+pub use membership::{membership, memberships, objection, stacks_of, unclaimed};
+pub use parse::{refused_conditions, service_ports, uses_service};
+
+/// Everything that can be said of an Ingress without AWS. It need not be in the cluster yet.
+pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
+    let Some(id) = membership::home(ingress, cluster, settings) else {
+        return unclaimed(ingress, cluster, settings);
+    };
+    let object = ingress.object_ref();
+    let others = membership::candidates(&id, cluster).map(Arc::as_ref);
+    let others = others.filter(|other| other.meta.namespace != object.namespace || other.meta.name != object.name);
+    let membership = membership::gather(&id, others.chain([ingress]), cluster, settings);
+    let stack = Offline::lenient()
+        .build(Live::default(), |facts| build::build_with(&membership, Some(ingress), cluster, settings, facts));
+    stack.diagnostics.into_iter().filter(|diagnostic| diagnostic.object == object).collect()
+}

@@ -1,0 +1,126 @@
+//! Reads one Ingress alone, with the Services behind it. Nothing here knows of AWS or of the other members.
+
+mod action;
+mod advice;
+mod auth;
+mod balancer;
+mod condition;
+mod listener;
+mod pool;
+mod restrictions;
+mod route;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use super::class::{Claim, Class, claim, unclear};
+use super::group::group;
+use super::member::{Member, Standing};
+use crate::annotations::{Family, Key, Reader, Reading, alb, own};
+use crate::assemble::Fault;
+use crate::cluster::{Cluster, Ingress, Object};
+use crate::diagnostic::{Code, Field};
+use crate::settings::Settings;
+pub use action::{Target, service_ports, uses_service};
+pub use auth::Login;
+pub use balancer::{BalancerWish, SecurityGroups};
+pub use condition::refused_conditions;
+pub use listener::{CertificateSource, ListenerWish};
+pub use pool::Pool;
+pub use route::{Reply, Route, Routes};
+
+/// What every part of the parser reads from.
+struct Source<'a, 'b> {
+    ingress: &'a Ingress,
+    class: &'b Class<'a>,
+    reader: &'b Reader<'a>,
+    cluster: &'a Cluster,
+    settings: &'b Settings,
+    /// The cluster is only what some files hold, so a Service that it lacks may well exist.
+    partial: bool,
+}
+
+pub fn member<'a>(
+    ingress: &'a Ingress,
+    frozen: bool,
+    cluster: &'a Cluster,
+    settings: &Settings,
+    partial: bool,
+) -> Member<'a> {
+    let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
+    let (class, class_is_known) = match claim(ingress, cluster, settings) {
+        Claim::Ours(class) => (*class, true),
+        Claim::Foreign { reason, .. } => {
+            reader.add(unclear(reason));
+            (Class::default(), false)
+        }
+        Claim::Undecided(fault) | Claim::Refused(fault) => {
+            reader.add(fault);
+            (Class::default(), false)
+        }
+    };
+    if let Err(fault) = group(ingress, &class, cluster, settings) {
+        reader.add(fault);
+    }
+    reader.check_keys(Family::Alb);
+    reader.get(alb::GROUP_ORDER);
+    reader.get(own::PAUSED);
+    reader.get(own::RETAIN);
+
+    let source = Source { ingress, class: &class, reader: &reader, cluster, settings, partial };
+    let mut balancer = BalancerWish::read(&source);
+    let mut listeners = ListenerWish::read(&source);
+    let routes = Routes::read(&source, listeners.is_secure());
+    advice::on_unused_settings(&source, &listeners, &routes);
+    restrictions::check(&source, &balancer, &listeners, &routes);
+    if !class_is_known {
+        balancer.forget_what_a_class_can_set();
+        listeners.forget_what_a_class_can_set();
+    }
+    let standing = match (frozen, class_is_known) {
+        (true, _) => Standing::Frozen,
+        (false, false) => Standing::Held,
+        (false, true) => Standing::Active,
+    };
+    Member { ingress, class, reader, standing: Cell::new(standing), balancer, listeners, routes }
+}
+
+impl Source<'_, '_> {
+    /// The class's value replaces the annotation, which is then not read.
+    fn class_or<T: PartialEq>(&self, of_class: Option<T>, key: Key<T>) -> Reading<T> {
+        let Some(value) = of_class else { return self.reader.get(key) };
+        let annotated = key.peek(&self.ingress.meta.annotations);
+        if !annotated.is_absent() && annotated.as_ref() != Reading::Stated(&value) {
+            self.overridden(key);
+        }
+        Reading::Stated(value)
+    }
+
+    /// The names of the Services and actions that the paths lead to.
+    fn path_backends(&self) -> BTreeSet<&str> {
+        let paths = self.ingress.spec.rules.iter().flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
+        paths.flat_map(|path| &path.backend.service).map(|backend| backend.name.as_str()).collect()
+    }
+
+    fn overridden<T>(&self, key: Key<T>) {
+        let message = "the class's IngressClassParams set this too, and win";
+        self.reader.report(Code::NoEffect, key, message, "remove the annotation, or use another class");
+    }
+
+    /// Passes on the value; a fault is reported at `field`.
+    fn checked<T>(&self, field: Field, result: Result<T, Fault>) -> Reading<T> {
+        result.map(Reading::Stated).unwrap_or_else(|fault| {
+            self.reader.add(fault.on(self.reader.object(), field));
+            Reading::Unreadable
+        })
+    }
+
+    fn class_fault<T>(&self, message: String) -> Reading<T> {
+        let fault = Fault::invalid(message, "mend the IngressClassParams of this Ingress's class");
+        self.checked(Field::Path("spec.ingressClassName".into()), Err(fault))
+    }
+}
+
+fn unless_empty<T: Clone + Default + PartialEq>(value: &T) -> Option<T> {
+    (*value != T::default()).then(|| value.clone())
+}

@@ -1,0 +1,105 @@
+//! Restrictions that an Ingress states and that nothing would enforce. Each holds it.
+
+use std::collections::BTreeSet;
+
+use lbc_aws_types::{Condition, MutualTls, Protocol, Scheme};
+
+use super::{BalancerWish, ListenerWish, Routes, Source};
+use crate::annotations::{Family, Reader, Strays, alb, nearest};
+use crate::cluster::{Object, Service};
+use crate::diagnostic::{Code, Field};
+
+pub(super) fn check(source: &Source, balancer: &BalancerWish, listeners: &ListenerWish, routes: &Routes) {
+    let services: Vec<&Service> = routes.pools.values().map(|pool| pool.backend.service).collect();
+    check_mutual_tls_ports(source.reader, listeners);
+    check_providers(source, &services);
+    check_condition_suffixes(source);
+
+    let strays = Strays {
+        reader: source.reader,
+        is_restricted: is_restricted(source, balancer, listeners, routes),
+        is_public_by_default: balancer.scheme.is_absent()
+            && source.settings.default_load_balancer_scheme == Scheme::InternetFacing,
+    };
+    let annotations = &source.ingress.meta.annotations;
+    strays.check_foreign_keys(annotations);
+    strays.check_own_keys(annotations, Family::Alb, |key| Field::Annotation(key.into()));
+    for service in services {
+        let field = |key: &str| Field::AnnotationOf(Box::new(service.object_ref()), key.into());
+        strays.check_own_keys(&service.meta.annotations, Family::Backend, field);
+    }
+}
+
+/// What its class imposes is the same for all, and so is no restriction of the Ingress's own.
+fn is_restricted(source: &Source, balancer: &BalancerWish, listeners: &ListenerWish, routes: &Routes) -> bool {
+    let reader = source.reader;
+    let states_sources = reader.raw(alb::INBOUND_CIDRS).or(reader.raw(alb::SECURITY_GROUP_PREFIX_LISTS)).is_some();
+    let acls = [alb::WAFV2_ACL_ARN, alb::WAFV2_ACL_NAME, alb::WAF_ACL_ID, alb::WEB_ACL_ID];
+    let mut conditions = routes.rules.iter().flat_map(|route| &route.conditions);
+    (states_sources && listeners.sources().restricts())
+        || listeners.verified_ports().next().is_some()
+        || balancer.security_groups.as_ref().ok().is_some_and(|groups| !groups.written.is_empty())
+        || acls.into_iter().filter_map(|key| reader.raw(key)).any(|acl| !matches!(acl.trim(), "" | "none"))
+        || routes.replies().any(|reply| reply.login_field.is_some())
+        || conditions.any(|condition| matches!(condition, Condition::SourceIp(_)))
+}
+
+/// An entry for a port that the Ingress lacks does no harm if each of its HTTPS ports has an entry too.
+fn check_mutual_tls_ports(reader: &Reader, listeners: &ListenerWish) {
+    let (Some(ports), Some(by_port)) = (&listeners.ports, listeners.mutual_tls.as_ref().ok()) else { return };
+    let mut secure = ports.iter().filter(|(_, protocol)| protocol.is_secure());
+    let all_have_one = listeners.is_secure() && secure.all(|(port, _)| by_port.contains_key(port));
+    for (port, setting) in by_port.iter().filter(|(port, _)| ports.get(port) != Some(&Protocol::Https)) {
+        let (code, outcome) = match *setting == MutualTls::Off || all_have_one && !ports.contains_key(port) {
+            true => (Code::NoEffect, "its entry has no effect"),
+            false => (Code::Unenforceable, "no client certificate would be checked"),
+        };
+        let message = format!("{port} is not one of the Ingress's HTTPS ports, so {outcome}");
+        reader.report(code, alb::MUTUAL_AUTHENTICATION, message, "name an HTTPS port of listen-ports");
+    }
+}
+
+/// A provider on the Ingress may be there for the Services that state the type.
+fn check_providers(source: &Source, services: &[&Service]) {
+    let states_type = |service: &&Service| service.meta.annotations.contains_key(alb::AUTH_TYPE.name());
+    let reader = source.reader;
+    if reader.raw(alb::AUTH_TYPE).is_some() || reader.raw(alb::JWT_VALIDATION).is_some() {
+        return;
+    }
+    let message = "auth-type is not set, so everybody would get in";
+    let fix = "set auth-type to oidc or cognito, or to none if no login is meant";
+    for key in [alb::AUTH_IDP_COGNITO, alb::AUTH_IDP_OIDC] {
+        let is_stated = |text: Option<&str>| text.is_some_and(|text| !text.trim().is_empty());
+        if is_stated(reader.raw(key)) && !services.iter().any(states_type) {
+            // A Service that is not at hand may state it.
+            let code = if source.partial && services.is_empty() { Code::NoEffect } else { Code::Unenforceable };
+            reader.report(code, key, message, fix);
+        }
+        let lacks_type =
+            |service: &&&Service| is_stated(service.meta.annotations.get(key.name())) && !states_type(service);
+        for service in services.iter().filter(lacks_type) {
+            let field = Field::AnnotationOf(Box::new(service.object_ref()), key.name().into());
+            reader.report_at(Code::Unenforceable, field, message, fix);
+        }
+    }
+}
+
+/// Conditions for a backend that no path has are left over, unless they limit sources or miss a backend by a slip.
+fn check_condition_suffixes(source: &Source) {
+    let reader = source.reader;
+    let names = source.path_backends();
+    let conditioned: BTreeSet<&str> = reader.suffixes(alb::CONDITIONS).collect();
+    let bare = || names.difference(&conditioned).copied();
+    let has_open_routes = bare().next().is_some() || source.ingress.spec.default_backend.is_some();
+    for suffix in conditioned.difference(&names) {
+        let text = source.ingress.meta.annotations.get(&format!("{}{suffix}", alb::CONDITIONS.name()));
+        let limits_sources = text.is_some_and(|text| text.contains("source-ip")) && has_open_routes;
+        let (code, outcome) = match limits_sources || nearest(suffix, bare()).is_some() {
+            true => (Code::Unenforceable, "its paths would be served without these conditions"),
+            false => (Code::NoEffect, "the annotation has no effect"),
+        };
+        let message = format!("no path has a backend of that name, so {outcome}");
+        let fix = "end the key in the name of a path's backend, or remove the annotation";
+        reader.report_at(code, alb::CONDITIONS.field_for(suffix), message, fix);
+    }
+}

@@ -1,0 +1,214 @@
+//! The front ends behind one door: which stacks exist, who belongs to them, and what they should look like.
+
+pub mod gateway;
+#[cfg(any(test, feature = "test-support"))]
+pub mod golden;
+pub mod ingress;
+mod revision;
+pub mod service;
+
+use std::collections::BTreeSet;
+
+use crate::annotations::own;
+use crate::assemble::{grants, hosts};
+use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta};
+use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
+use crate::facts::Facts;
+use crate::model::{Destination, Member, Membership, Stack, StackId, StackKind};
+use crate::plan::StackContext;
+use crate::settings::Settings;
+
+/// Every stack that has a member, or an object that has yet to leave it.
+pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
+    let of_ingresses = cluster.ingresses.iter().flat_map(|one| ingress::stacks_of(one, cluster, settings));
+    let of_gateways = cluster.gateways.iter().flat_map(|one| gateway::stacks_of(one, cluster, settings));
+    of_ingresses
+        .chain(of_gateways)
+        .chain(cluster.services.iter().filter_map(|one| service::stack_of(one, settings)))
+        .collect()
+}
+
+/// The stack that an object belongs to, and those that it has yet to leave.
+pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    let namespace = &object.namespace;
+    let name = &object.name;
+    match object.kind {
+        Kind::Ingress => cluster.ingresses.get(namespace, name).map(|one| ingress::stacks_of(one, cluster, settings)),
+        Kind::Service => {
+            cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings)))
+        }
+        Kind::Gateway => cluster.gateways.get(namespace, name).map(|one| gateway::stacks_of(one, cluster, settings)),
+        _ => cluster.route(object).map(|route| gateway::stacks_of_route(route, cluster, settings)),
+    }
+    .unwrap_or_default()
+}
+
+/// Whether an object that is in two stacks is on its way from one to the other. A route may have several Gateways.
+pub fn can_move(object: &ObjectRef) -> bool {
+    matches!(object.kind, Kind::Ingress | Kind::Gateway)
+}
+
+pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
+    let membership = match id.kind {
+        StackKind::Ingress => ingress::membership(id, cluster, settings),
+        StackKind::Service => service::membership(id, cluster, settings),
+        StackKind::AlbGateway | StackKind::NlbGateway => gateway::membership(id, cluster, settings),
+    };
+    keep_the_paused(membership)
+}
+
+/// The rosters of all stacks, without a pass over all Ingresses for each group.
+pub fn memberships(cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
+    let others = stacks(cluster, settings).into_iter().filter(|id| id.kind != StackKind::Ingress);
+    let of_ingresses = ingress::memberships(cluster, settings).into_iter().map(keep_the_paused);
+    of_ingresses.chain(others.map(|id| membership(&id, cluster, settings))).collect()
+}
+
+/// A paused object does not leave until its pause ends.
+fn keep_the_paused(mut membership: Membership) -> Membership {
+    let paused = membership.departures.extract_if(.., |departure| departure.paused);
+    membership.members.extend(paused.map(|departure| Member { object: departure.object, frozen: true }));
+    membership
+}
+
+pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    let mut stack = match membership.id.kind {
+        _ if membership.members.is_empty() => Stack::empty(membership),
+        StackKind::Ingress => ingress::build(membership, cluster, settings, facts),
+        StackKind::Service => service::build(membership, cluster, settings, facts),
+        StackKind::AlbGateway | StackKind::NlbGateway => gateway::build(membership, cluster, settings, facts),
+    };
+    hosts::enforce(&mut stack, cluster, &facts.live);
+    grants::enforce(&mut stack, cluster, &facts.live);
+    stack
+}
+
+/// Whether the stack's resources stay although nothing asks for them. Only the departure of an object that holds the
+/// finalizer tears a stack down, and not if it says to retain it.
+pub fn is_left_alone(membership: &Membership) -> bool {
+    let retains =
+        membership.departures.iter().any(|one| one.retain && !matches!(one.destination, Destination::Stack(_)));
+    membership.members.is_empty() && (membership.departures.is_empty() || retains)
+}
+
+/// The host names in an object's status.
+pub fn published(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
+    let names = |status: &LoadBalancerStatus| {
+        status.load_balancer.ingress.iter().filter_map(|entry| Some(entry.hostname.as_ref()?.to_string())).collect()
+    };
+    match object.kind {
+        Kind::Ingress => cluster.ingresses.get(&object.namespace, &object.name).map(|one| names(&one.status)),
+        Kind::Service => cluster.services.get(&object.namespace, &object.name).map(|one| names(&one.status)),
+        Kind::Gateway => {
+            let status = cluster.gateways.get(&object.namespace, &object.name).and_then(|one| one.status.as_ref());
+            status.map(|status| status.addresses.iter().map(|address| address.value.clone()).collect())
+        }
+        _ => None,
+    }
+    .unwrap_or_default()
+}
+
+pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Settings) -> StackContext {
+    let members = || membership.members.iter().map(|member| &member.object);
+    let is_arriving = |object: &&ObjectRef| can_move(object) && stacks_of(object, cluster, settings).len() > 1;
+    let protections = || membership.departures.iter().filter_map(|departure| departure.deletion_protection);
+    StackContext {
+        published: members().flat_map(|object| published(object, cluster)).collect(),
+        arriving: members().filter(is_arriving).cloned().collect(),
+        departing: membership.departures.iter().map(|departure| departure.object.clone()).collect(),
+        unprotect: membership.members.is_empty() && protections().max() == Some(false),
+        frozen: membership.members.first().is_some_and(|owner| {
+            owner.object.kind == Kind::Gateway && (owner.frozen || gateway::is_dry_run(&membership.id, cluster))
+        }),
+        await_active: matches!(membership.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
+        revision: revision::revision(membership, cluster),
+        ..StackContext::default()
+    }
+}
+
+/// The stacks whose desired state a change may touch.
+pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
+    let of_ingress = |one: &std::sync::Arc<_>| ingress::stacks_of(one, cluster, settings);
+    let mut ids: BTreeSet<StackId> = match change {
+        Change::Ingress { old, new } => old.iter().chain(new).flat_map(of_ingress).collect(),
+        Change::IngressClass { .. } | Change::IngressClassParams { .. } | Change::AutoModeIngressClassParams { .. } => {
+            cluster.ingresses.iter().flat_map(of_ingress).collect()
+        }
+        Change::ReferenceGrant { old, new } => {
+            let sources = old.iter().chain(new).flat_map(|grant| &grant.spec.from);
+            let actions = sources.map(|source| Link::Actions(source.namespace.as_str().into()));
+            let of_actions = |link: Link| {
+                let services = cluster.services.linked(link.clone()).filter_map(|one| service::stack_of(one, settings));
+                cluster.ingresses.linked(link).flat_map(of_ingress).chain(services)
+            };
+            actions.flat_map(of_actions).collect()
+        }
+        Change::Namespace { .. } if changes_hosts(change) => cluster.ingresses.iter().flat_map(of_ingress).collect(),
+        Change::Namespace { new: Some(namespace), .. } => {
+            cluster.ingresses.in_namespace(&namespace.meta.name).flat_map(of_ingress).collect()
+        }
+        Change::Service { old, new } => {
+            let Some(meta) = new.as_ref().or(old.as_ref()).map(|one| &one.meta) else { return BTreeSet::new() };
+            let actions = || Link::Actions(meta.namespace.clone());
+            let ingresses =
+                cluster.ingresses.of_service(&meta.namespace, &meta.name).chain(cluster.ingresses.linked(actions()));
+            let ingresses = ingresses.filter(|one| ingress::uses_service(one, &meta.name));
+            let users = cluster.services.linked(actions()).filter(|one| service::uses_service(one, &meta.name));
+            let services = old.iter().chain(new).chain(users).filter_map(|one| service::stack_of(one, settings));
+            ingresses.flat_map(of_ingress).chain(services).collect()
+        }
+        Change::TargetGroupBinding { old, new } => {
+            // Every pod that comes or goes changes the checkpoint, which is nothing to the stack.
+            let only_checkpoint = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+                (&old.spec, &old.status, &old.meta.labels, old.meta.deleted)
+                    == (&new.spec, &new.status, &new.meta.labels, new.meta.deleted)
+            });
+            let bindings = old.iter().chain(new).filter(|_| !only_checkpoint);
+            bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
+        }
+        _ => BTreeSet::new(),
+    };
+    ids.extend(gateway::affected(change, cluster, settings));
+    ids
+}
+
+fn changes_hosts(change: &Change) -> bool {
+    let listed = |meta: Option<&Meta>| meta.and_then(|meta| own::HOSTS.peek(&meta.annotations).ok());
+    let (old, new) = change.metas();
+    listed(old) != listed(new)
+}
+
+/// What is wrong with objects that look meant for this controller and are in no stack: those of one change, or all.
+pub fn unclaimed(change: Option<&Change>, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
+    let of_ingress = |one: &std::sync::Arc<_>| ingress::unclaimed(one, cluster, settings);
+    let of_service = |one: &std::sync::Arc<_>| service::unclaimed(one, settings);
+    let of_gateway = |one: &std::sync::Arc<_>| gateway::unclaimed(one, settings);
+    let of_namespace = |one: &std::sync::Arc<_>| hosts::check_namespace(one);
+    let (before, mut now): (Vec<_>, Vec<_>) = match change {
+        None => {
+            let ingresses = cluster.ingresses.iter().flat_map(of_ingress);
+            let services = cluster.services.iter().flat_map(of_service);
+            let gateways = cluster.gateways.iter().flat_map(of_gateway);
+            (
+                Vec::new(),
+                ingresses
+                    .chain(services)
+                    .chain(gateways)
+                    .chain(cluster.namespaces.iter().flat_map(of_namespace))
+                    .collect(),
+            )
+        }
+        Some(Change::Ingress { old, new }) => {
+            (old.iter().flat_map(of_ingress).collect(), new.iter().flat_map(of_ingress).collect())
+        }
+        Some(Change::Service { old, new }) => {
+            (old.iter().flat_map(of_service).collect(), new.iter().flat_map(of_service).collect())
+        }
+        Some(Change::Namespace { old, new }) => {
+            (old.iter().flat_map(of_namespace).collect(), new.iter().flat_map(of_namespace).collect())
+        }
+        Some(_) => Default::default(),
+    };
+    now.retain(|diagnostic| !before.contains(diagnostic));
+    now
+}

@@ -1,0 +1,156 @@
+//! Restrictions that a Service states and that nothing would enforce. Each holds it.
+
+use lbc_aws_types::{Scheme, Source as Peer, Switch};
+
+use super::balancer::{self, BalancerConfig};
+use super::{Config, Source, targets};
+use crate::annotations::{Family, Strays, nlb};
+use crate::assemble::security_groups::{self, Groups, Sources};
+use crate::assemble::{Fault, grants, networking};
+use crate::cluster::ServiceType;
+use crate::diagnostic::{Code, Field};
+use crate::facts::Facts;
+use crate::model::{Listener, SecurityGroupRef, TargetGroupRef};
+use crate::settings::Gate;
+
+/// What the Service alone shows.
+pub(super) fn check_manifest(config: &Config, source: &Source) {
+    let states_groups = !source.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty();
+    let strays = Strays {
+        reader: &source.reader,
+        is_restricted: states_groups || stated_sources(source).restricts(),
+        is_public_by_default: config.balancer.scheme.is_none()
+            && source.settings.default_load_balancer_scheme == Scheme::InternetFacing,
+    };
+    strays.check_own_keys(&source.service.meta.annotations, Family::Nlb, |key| Field::Annotation(key.into()));
+    if config.balancer.security_groups.is_some() {
+        return;
+    }
+    if source.settings.gates.on(Gate::NLBSecurityGroup) {
+        check_without_groups(&config.balancer, &config.groups, "security groups are disabled for this NLB", source);
+        return;
+    }
+    // The operator has decided against security groups for all Services.
+    let message = "the feature gate NLBSecurityGroup is off, so this has no effect";
+    for key in [nlb::SECURITY_GROUPS, nlb::SECURITY_GROUP_PREFIX_LISTS] {
+        if !source.reader.get(key).or_default().is_empty() {
+            source.reader.report(Code::NoEffect, key, message, "switch the gate on, or remove it");
+        }
+    }
+    check_ranges_at_targets(&config.groups, "the feature gate NLBSecurityGroup is off", source);
+}
+
+/// What depends on the security groups that the NLB has or gets.
+pub(super) fn check_groups(
+    wanted: &BalancerConfig,
+    groups: &Groups,
+    drafts: &[targets::Group],
+    source: &Source,
+    facts: &Facts,
+) {
+    if groups.has_managed() {
+        check_lost_ranges(source, facts);
+    } else if !groups.attached.is_empty() {
+        check_own_groups(groups, source, facts);
+    } else if wanted.security_groups.is_some() {
+        check_without_groups(
+            wanted,
+            drafts,
+            "the NLB was created without security groups, and AWS cannot add any",
+            source,
+        );
+    }
+}
+
+pub(super) fn check_grants(listeners: &[Listener], source: &Source, facts: &Facts) {
+    for Listener { spec, .. } in listeners {
+        for group in spec.default_actions.target_groups() {
+            if let TargetGroupRef::Arn(arn) = group
+                && let Some(fault) =
+                    grants::check_target_group(source.reader.object(), arn, None, source.cluster, &facts.live)
+            {
+                source.report(nlb::ACTIONS.field_for(&super::listeners::suffix(spec.protocol, spec.port)), fault);
+            }
+        }
+    }
+}
+
+fn stated_sources(source: &Source) -> Sources {
+    // Upstream reads ranges only where it uses them, and elsewhere accepts any text.
+    let annotations = &source.service.meta.annotations;
+    let cidrs = match &*source.service.spec.load_balancer_source_ranges {
+        [] => nlb::SOURCE_RANGES.peek(annotations).or_default(),
+        ranges => Sources::parse_ranges(ranges).unwrap_or_default(),
+    };
+    Sources { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
+}
+
+fn sources_field(sources: &Sources, source: &Source) -> Field {
+    if sources.cidrs.is_empty() {
+        nlb::SECURITY_GROUP_PREFIX_LISTS.field()
+    } else {
+        balancer::source_ranges_field(source.service)
+    }
+}
+
+fn check_own_groups(groups: &Groups, source: &Source, facts: &Facts) {
+    let sources = stated_sources(source);
+    let ids =
+        groups.attached.iter().filter_map(|group| if let SecurityGroupRef::Id(id) = group { Some(id) } else { None });
+    let ports: Vec<u16> = source.service.spec.ports.iter().map(|port| port.port).collect();
+    let fault = security_groups::check_enforced(ids, &sources, &ports, facts).err().or_else(|| {
+        let message = "the NLB has your own security groups, so this has no effect";
+        let fix = "put the rule into those groups, and remove this setting";
+        sources.restricts().then(|| Fault::new(Code::NoEffect, message, fix))
+    });
+    if let Some(fault) = fault {
+        source.report(sources_field(&sources, source), fault);
+    }
+}
+
+fn check_without_groups(wanted: &BalancerConfig, drafts: &[targets::Group], cause: &str, source: &Source) {
+    let refuse = |field, outcome: &str| {
+        let fix = "recreate the Service with security groups, or remove this setting";
+        source.report(field, Fault::new(Code::Unenforceable, format!("{cause}, so {outcome}"), fix));
+    };
+    if !source.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty() {
+        refuse(nlb::SECURITY_GROUPS.field(), "these would keep nobody out");
+    }
+    if wanted.private_link_rules == Some(Switch::On) {
+        refuse(nlb::INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC.field(), "PrivateLink traffic would not be checked");
+    }
+    let sources = stated_sources(source);
+    if sources.cidrs.is_empty() && sources.restricts() {
+        refuse(nlb::SECURITY_GROUP_PREFIX_LISTS.field(), "these lists would keep nobody out");
+    }
+    check_ranges_at_targets(drafts, cause, source);
+}
+
+/// Without security groups only the targets can turn clients away, and only by the addresses that they see.
+fn check_ranges_at_targets(drafts: &[targets::Group], cause: &str, source: &Source) {
+    let sources = stated_sources(source);
+    let targets_enforce = nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(&source.service.meta.annotations).or(true)
+        && drafts.iter().all(|group| networking::sees_clients(&group.spec, &group.attributes));
+    if !sources.cidrs.is_empty() && sources.restricts() && !targets_enforce {
+        let fix = "set preserve_client_ip.enabled=true on the target groups and let the controller manage their rules, or recreate the Service with security groups";
+        let fault = Fault::new(Code::Unenforceable, format!("{cause}, so these ranges would keep nobody out"), fix);
+        source.report(balancer::source_ranges_field(source.service), fault);
+    }
+}
+
+/// Kubernetes takes `loadBalancerSourceRanges` from a Service of another type, while its annotations keep the NLB.
+fn check_lost_ranges(source: &Source, facts: &Facts) {
+    let sources = stated_sources(source);
+    let inbound = &facts.live.managed_security_group_inbound;
+    let is_open = inbound.is_empty()
+        || inbound.iter().any(|rule| matches!(rule.source, Peer::Cidr(cidr) if cidr.prefix_len() == 0));
+    if source.service.spec.type_ != ServiceType::LoadBalancer && sources == Sources::default() && !is_open {
+        let message = "the Service states no source ranges any more, and its annotations keep an NLB that has some";
+        let fix = format!(
+            "state them in {}, or remove {} to delete the NLB",
+            nlb::SOURCE_RANGES.name(),
+            nlb::TYPE.short_name()
+        );
+        source.report(Field::Path("spec.type".into()), Fault::new(Code::Unenforceable, message, fix));
+    }
+}

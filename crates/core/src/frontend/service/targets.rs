@@ -1,0 +1,177 @@
+//! Target groups. An extra backend's group takes its settings from the Service that owns the NLB.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use lbc_aws_types::{Attributes, HealthCheck, IpAddressType, Matcher, Protocol, TargetGroupSpec, TargetType};
+
+use super::Source;
+use super::ownership::{AUTO_MODE_CLASS, NLB_IP};
+use crate::annotations::{CheckPort, Key, Pairs, nlb, quote};
+use crate::assemble::networking::PRESERVE_CLIENT_IP;
+use crate::assemble::{Backend, BindingOptions, Fault, names};
+use crate::cluster::Meta;
+use crate::diagnostic::{Code, Field};
+use crate::model::TargetGroupRef;
+use crate::settings::{Gate, parse_bool};
+
+const PROXY_PROTOCOL_V2: &str = "proxy_protocol_v2.enabled";
+
+/// A target group, less the rules that depend on the NLB's security groups.
+pub(super) struct Group<'a> {
+    pub resource: String,
+    pub backend: Backend<'a>,
+    pub spec: TargetGroupSpec,
+    pub attributes: Attributes,
+    pub options: BindingOptions,
+}
+
+pub(super) struct Groups<'a, 's> {
+    source: &'s Source<'a>,
+    addresses: IpAddressType,
+    list: Vec<Group<'a>>,
+}
+
+impl<'a, 's> Groups<'a, 's> {
+    pub fn new(source: &'s Source<'a>, addresses: IpAddressType) -> Self {
+        Self { source, addresses, list: Vec::new() }
+    }
+
+    pub fn into_list(self) -> Vec<Group<'a>> {
+        self.list
+    }
+
+    /// A backend has one group, as its first mention asks for it. `field` is where it is mentioned.
+    pub fn add(
+        &mut self,
+        backend: Backend<'a>,
+        borrower: Option<&Meta>,
+        protocol: Protocol,
+        field: Field,
+    ) -> Option<TargetGroupRef> {
+        let source = self.source;
+        let meta = &backend.service.meta;
+        let port = backend.port.port;
+        let resource = format!("{}/{}:{port}", meta.namespace, meta.name);
+        if !self.list.iter().any(|group| group.resource == resource) {
+            let attributes = attributes(port, source);
+            let options = binding_options(source);
+            let mut spec = self.spec(backend, protocol, field)?;
+            spec.name = names::service_target_group(&source.settings.cluster_name, borrower, meta, port, &spec);
+            self.list.push(Group { resource: resource.clone(), backend, spec, attributes, options });
+        }
+        Some(TargetGroupRef::Own(resource))
+    }
+
+    fn spec(&self, backend: Backend, protocol: Protocol, field: Field) -> Option<TargetGroupSpec> {
+        let source = self.source;
+        let target_type = target_type(self.source);
+        // The older spelling asks for ip targets whatever the feature gate says.
+        let port = match stated_target_type(source) {
+            TargetType::Instance => backend.ungated_group_port(target_type),
+            _ => backend.group_port(target_type, source.settings),
+        };
+        let port = source.accept(field, port);
+        let ip_family = source.accept(source.place(nlb::IP_ADDRESS_TYPE), backend.ip_family(self.addresses));
+        let health_check = health_check(backend, target_type, source);
+        if let Some(warning) = backend.warning(target_type) {
+            source.report(Field::Object, warning);
+        }
+        Some(TargetGroupSpec {
+            name: String::new(),
+            target_type,
+            protocol,
+            port: port?,
+            protocol_version: None,
+            ip_family: ip_family?,
+            control_port: None,
+            health_check: health_check?,
+        })
+    }
+}
+
+pub(super) fn target_type(source: &Source) -> TargetType {
+    if source.reader.raw(nlb::TYPE) == Some(NLB_IP) { TargetType::Ip } else { stated_target_type(source) }
+}
+
+fn stated_target_type(source: &Source) -> TargetType {
+    match source.reader.raw(nlb::NLB_TARGET_TYPE) {
+        Some("ip") => TargetType::Ip,
+        Some(_) => TargetType::Instance,
+        None if source.service.spec.load_balancer_class.as_deref() == Some(AUTO_MODE_CLASS) => TargetType::Ip,
+        None => source.settings.default_target_type,
+    }
+}
+
+fn health_check(backend: Backend, target_type: TargetType, source: &Source) -> Option<HealthCheck> {
+    let reader = &source.reader;
+    // As upstream has it, an extra backend is checked on the owner's port where the owner has one.
+    let local =
+        backend.local_check_port(target_type).map(|port| source.service.spec.health_check_node_port.unwrap_or(port));
+    let (protocol, port, path, timeout, threshold) = match local {
+        Some(port) => (Protocol::Http, CheckPort::Number(port), "/healthz", 6, 2),
+        None => (Protocol::Tcp, CheckPort::Traffic, "/", 10, 3),
+    };
+    let protocol = reader.get(nlb::HEALTHCHECK_PROTOCOL).or(protocol);
+    let port = backend.check_port(target_type, &reader.get(nlb::HEALTHCHECK_PORT).or(port));
+    let is_advanced = source.settings.gates.on(Gate::NLBHealthCheckAdvancedConfig);
+    let codes = || Matcher::Http(reader.get(nlb::HEALTHCHECK_SUCCESS_CODES).or("200-399".into()));
+    Some(HealthCheck {
+        protocol,
+        path: protocol.is_http().then(|| reader.get(nlb::HEALTHCHECK_PATH).or(path.into())),
+        matcher: (protocol.is_http() && is_advanced).then(codes),
+        interval_seconds: reader.get(nlb::HEALTHCHECK_INTERVAL).or(10),
+        timeout_seconds: Some(if is_advanced { reader.get(nlb::HEALTHCHECK_TIMEOUT).or(timeout) } else { timeout }),
+        healthy_threshold: reader.get(nlb::HEALTHCHECK_HEALTHY_THRESHOLD).or(threshold),
+        unhealthy_threshold: reader.get(nlb::HEALTHCHECK_UNHEALTHY_THRESHOLD).or(threshold),
+        port: source.accept(nlb::HEALTHCHECK_PORT.field(), port)?,
+    })
+}
+
+fn attributes(port: u16, source: &Source) -> Attributes {
+    let mut attributes = Attributes::from([(PROXY_PROTOCOL_V2.into(), "false".into())]);
+    attributes.extend(stated_attributes(nlb::TARGET_GROUP_ATTRIBUTES, "", source));
+    let overlay = stated_attributes(nlb::PORT_TARGET_GROUP_ATTRIBUTES, &port.to_string(), source);
+    attributes.extend(overlay.into_iter().filter(|(_, value)| !value.is_empty()));
+    attributes.extend(proxy_protocol(port, source).map(|on| (PROXY_PROTOCOL_V2.into(), on.to_string())));
+    // An empty value is how a manifest has the default left unmanaged.
+    attributes.retain(|key, value| key != PROXY_PROTOCOL_V2 || !value.is_empty());
+    attributes
+}
+
+fn stated_attributes(key: Key<Pairs>, suffix: &str, source: &Source) -> Attributes {
+    let attributes = source.reader.get_for(key, suffix).or_default();
+    if let Some(value) = attributes.get(PRESERVE_CLIENT_IP).filter(|value| parse_bool(value).is_err()) {
+        let fault = Fault::invalid(format!("{PRESERVE_CLIENT_IP} cannot be {}", quote(value)), "write true or false");
+        source.report(key.field_for(suffix), fault);
+    }
+    attributes
+}
+
+fn proxy_protocol(port: u16, source: &Source) -> Option<bool> {
+    let reader = &source.reader;
+    let listed = reader.get(nlb::PROXY_PROTOCOL_PER_TARGET_GROUP).ok();
+    for entry in listed.iter().flatten().filter(|entry| entry.parse::<i64>().is_err()) {
+        let message = format!("{} is not a port number", quote(entry));
+        reader.report(
+            Code::InvalidValue,
+            nlb::PROXY_PROTOCOL_PER_TARGET_GROUP,
+            message,
+            "list the numbers of the Service's ports",
+        );
+    }
+    let everywhere = reader.get(nlb::PROXY_PROTOCOL).ok();
+    if let Some(value) = everywhere.as_ref().filter(|value| *value != "*") {
+        let fix = r#"write "*" to switch it on for every port, or remove the annotation"#;
+        reader.report(Code::InvalidValue, nlb::PROXY_PROTOCOL, format!(r#"{} is not "*""#, quote(value)), fix);
+    }
+    everywhere.map(|_| true).or(listed.map(|ports| ports.contains(&port.to_string())))
+}
+
+fn binding_options(source: &Source) -> BindingOptions {
+    let labels = || source.reader.get(nlb::TARGET_NODE_LABELS).filter(|labels| !labels.is_empty()).ok();
+    let labels = (target_type(source) == TargetType::Instance).then(labels).flatten();
+    BindingOptions {
+        networking: None,
+        node_selector: labels.map(|labels| LabelSelector { match_labels: Some(labels), match_expressions: None }),
+        multi_cluster: source.reader.get(nlb::MULTI_CLUSTER_TARGET_GROUP).or(false),
+    }
+}

@@ -1,0 +1,21 @@
+//! From Kubernetes objects to a plan for AWS. Everything here is synchronous, deterministic and free of I/O.
+//!
+//! `docs/architecture.md` is the map of these modules.
+
+pub mod accelerator;
+pub mod annotations;
+pub mod api;
+pub mod assemble;
+pub mod binding;
+pub mod cluster;
+pub mod diagnostic;
+pub mod doubt;
+pub mod facts;
+pub mod frontend;
+#[cfg(any(test, feature = "test-support"))]
+pub mod generated;
+pub mod managed_certificate;
+pub mod model;
+pub mod plan;
+pub mod settings;
+pub mod text;

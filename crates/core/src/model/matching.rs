@@ -1,0 +1,202 @@
+//! Which requests a rule's conditions take, as an ALB decides it.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use lbc_aws_types::{Condition, Patterns};
+
+/// AWS's limit, which no quota lifts.
+pub const MAX_VALUES_PER_RULE: usize = 5;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub method: String,
+    pub host: String,
+    pub path: String,
+    pub query: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
+    /// `None` passes no source condition.
+    pub source: Option<IpAddr>,
+}
+
+impl Request {
+    pub fn get(host: &str, path: &str) -> Self {
+        Self { method: "GET".into(), host: host.into(), path: path.into(), ..Self::default() }
+    }
+}
+
+pub fn matches(conditions: &[Condition], request: &Request) -> bool {
+    conditions.iter().all(|condition| match condition {
+        Condition::Host(patterns) => accepts(patterns, &request.host, Case::Ignored),
+        Condition::Path(patterns) => accepts(patterns, &request.path, Case::Kept),
+        Condition::Header { name, patterns } => {
+            let mut values = request.headers.iter().filter(|(header, _)| header.eq_ignore_ascii_case(name));
+            values.any(|(_, value)| accepts(patterns, value, Case::Ignored))
+        }
+        Condition::Method(methods) => methods.contains(&request.method),
+        Condition::Query(pairs) => pairs.iter().any(|pair| {
+            request.query.iter().any(|(key, value)| {
+                pair.key.as_ref().is_none_or(|wanted| covers(wanted, key, Case::Ignored))
+                    && covers(&pair.value, value, Case::Ignored)
+            })
+        }),
+        Condition::SourceIp(networks) => request.source.is_some_and(|source| {
+            networks.iter().filter_map(|network| network.parse::<IpNet>().ok()).any(|network| network.contains(&source))
+        }),
+        Condition::Unknown(_) => false,
+    })
+}
+
+/// Whether some request may pass both lists. Hosts, paths and methods are compared; the rest is assumed to overlap.
+pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
+    let intersect = |a: &Patterns, b: &Patterns, case| {
+        !a.regexes.is_empty()
+            || !b.regexes.is_empty()
+            || a.values.iter().any(|a| b.values.iter().any(|b| share_a_text(a, b, case)))
+    };
+    one.iter().all(|a| {
+        other.iter().all(|b| match (a, b) {
+            (Condition::Host(a), Condition::Host(b)) => intersect(a, b, Case::Ignored),
+            (Condition::Path(a), Condition::Path(b)) => intersect(a, b, Case::Kept),
+            (Condition::Method(a), Condition::Method(b)) => a.iter().any(|method| b.contains(method)),
+            _ => true,
+        })
+    })
+}
+
+pub fn value_count(conditions: &[Condition]) -> usize {
+    let count = |condition: &Condition| match condition {
+        Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } => {
+            patterns.values.len() + patterns.regexes.len()
+        }
+        Condition::Method(values) | Condition::SourceIp(values) => values.len(),
+        Condition::Query(pairs) => pairs.len(),
+        Condition::Unknown(_) => 0,
+    };
+    conditions.iter().map(count).sum()
+}
+
+/// What a rule without a condition of that kind has.
+pub const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
+
+pub fn hosts(conditions: &[Condition]) -> &Patterns {
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Host(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
+}
+
+pub fn paths(conditions: &[Condition]) -> &Patterns {
+    conditions
+        .iter()
+        .find_map(|one| if let Condition::Path(patterns) = one { Some(patterns) } else { None })
+        .unwrap_or(ANY)
+}
+
+pub fn takes_host(patterns: &Patterns, host: &str) -> bool {
+    accepts(patterns, host, Case::Ignored)
+}
+
+/// Whether the text fits a pattern with the wildcards `*` and `?`, letter case included.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    covers(pattern, text, Case::Kept)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Case {
+    Kept,
+    Ignored,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token {
+    Any,
+    One,
+    Exactly(char),
+}
+
+fn accepts(patterns: &Patterns, text: &str, case: Case) -> bool {
+    let found_by = |regex: &String| {
+        let regex = regex_lite::RegexBuilder::new(regex).case_insensitive(case == Case::Ignored).build();
+        regex.is_ok_and(|regex| regex.is_match(text))
+    };
+    patterns.values.iter().any(|pattern| covers(pattern, text, case)) || patterns.regexes.iter().any(found_by)
+}
+
+fn covers(pattern: &str, text: &str, case: Case) -> bool {
+    meet(&glob(pattern, case), &text.chars().map(|letter| literal(letter, case)).collect::<Vec<_>>())
+}
+
+fn share_a_text(one: &str, other: &str, case: Case) -> bool {
+    let is_literal = |pattern: &str| !pattern.contains(['*', '?']);
+    match case {
+        // Most hosts are literal, and a group compares each of its rules with each.
+        Case::Ignored if is_literal(one) && is_literal(other) => one.eq_ignore_ascii_case(other),
+        _ => meet(&glob(one, case), &glob(other, case)),
+    }
+}
+
+fn literal(letter: char, case: Case) -> Token {
+    Token::Exactly(if case == Case::Ignored { letter.to_ascii_lowercase() } else { letter })
+}
+
+fn glob(pattern: &str, case: Case) -> Vec<Token> {
+    let token = |letter| match letter {
+        '*' => Token::Any,
+        '?' => Token::One,
+        letter => literal(letter, case),
+    };
+    pattern.chars().map(token).collect()
+}
+
+/// Whether some text fits both patterns. `row[j]` says so for the rest of `a` and `b[j..]`.
+fn meet(a: &[Token], b: &[Token]) -> bool {
+    let mut row = vec![true; b.len() + 1];
+    for j in (0..b.len()).rev() {
+        row[j] = row[j + 1] && b[j] == Token::Any;
+    }
+    for &left in a.iter().rev() {
+        let mut diagonal = row[b.len()];
+        row[b.len()] &= left == Token::Any;
+        for j in (0..b.len()).rev() {
+            let below = row[j];
+            row[j] = match (left, b[j]) {
+                (Token::Any, _) | (_, Token::Any) => below || row[j + 1],
+                (Token::Exactly(x), Token::Exactly(y)) => x == y && diagonal,
+                _ => diagonal,
+            };
+            diagonal = below;
+        }
+    }
+    row[0]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(values: &[&str]) -> Vec<Condition> {
+        vec![Condition::Path(Patterns::plain(values.iter().copied()))]
+    }
+
+    #[test]
+    fn patterns_cover_the_whole_value() {
+        let takes = |pattern, request| matches(&path(&[pattern]), &Request::get("example.com", request));
+        assert!(takes("/a/*", "/a/") && takes("/a/*", "/a/b/c") && takes("/?", "/x"));
+        assert!(!takes("/a/*", "/a") && !takes("/a", "/A") && !takes("/?", "/") && !takes("/a", "/*"));
+    }
+
+    #[test]
+    fn hosts_ignore_case_and_wildcards_cross_dots() {
+        let conditions = [Condition::Host(Patterns::plain(["*.example.com"]))];
+        assert!(matches(&conditions, &Request::get("A.b.Example.com", "/")));
+        assert!(!matches(&conditions, &Request::get("example.com", "/")));
+    }
+
+    #[test]
+    fn overlap_needs_a_common_request() {
+        assert!(overlaps(&path(&["/*"]), &path(&["/api", "/api/*"])));
+        assert!(overlaps(&path(&["/a*"]), &path(&["*.png"])));
+        assert!(!overlaps(&path(&["/a", "/a/*"]), &path(&["/ab", "/ab/*"])));
+    }
+}

@@ -1,0 +1,48 @@
+//! Which objects belong to a stack, and which are leaving it.
+
+use super::StackId;
+use crate::diagnostic::ObjectRef;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Membership {
+    pub id: StackId,
+    /// In the order of their rules. An object that holds the stack's finalizer and whose ownership cannot be
+    /// decided (a missing class, an invalid group name) is a member, and the front end holds it.
+    pub members: Vec<Member>,
+    /// Objects that hold the stack's finalizer and no longer belong to it.
+    pub departures: Vec<Departure>,
+}
+
+impl Membership {
+    /// The members, and then those that are leaving.
+    pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.members.iter().map(|member| &member.object).chain(self.departures.iter().map(|one| &one.object))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub object: ObjectRef,
+    /// Held without fault, and without its settings being read: it is paused, or still handing its traffic over.
+    pub frozen: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Departure {
+    pub object: ObjectRef,
+    pub destination: Destination,
+    /// `aws-lbc/retain`.
+    pub retain: bool,
+    /// `aws-lbc/paused`.
+    pub paused: bool,
+    /// What its manifest says of `deletion_protection.enabled`.
+    pub deletion_protection: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Deleted,
+    /// It lives on, and is no longer this controller's.
+    Released,
+    Stack(StackId),
+}

@@ -1,0 +1,25 @@
+//! The desired state of one stack: what Ingress, Service and Gateway all build, and the planner reads.
+
+mod authors;
+mod balancer;
+mod configured;
+mod hosts;
+pub mod matching;
+mod membership;
+pub mod missing_backend;
+pub mod precedence;
+pub mod render;
+mod report;
+mod stack;
+mod stack_id;
+mod target_group;
+
+pub use authors::{Authors, Restrictions, SharedSetting};
+pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
+pub use configured::Configured;
+pub use hosts::{HostOwners, Ranked};
+pub use membership::{Departure, Destination, Member, Membership};
+pub use report::{Acceptance, ListenerReport, Objection, ParentReport, Report, RouteReport};
+pub use stack::{Grant, ManagedSecurityGroup, Stack};
+pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_SECURITY_GROUP_TAG, StackId, StackKind};
+pub use target_group::{Binding, TargetGroup, TargetGroupRef, Targets};

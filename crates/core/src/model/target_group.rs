@@ -1,0 +1,59 @@
+use std::collections::BTreeMap;
+
+use lbc_aws_types::{Attributes, Tags, TargetGroupSpec};
+
+use crate::api::TargetGroupBindingSpec;
+use crate::diagnostic::ObjectRef;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum TargetGroupRef {
+    /// A target group of this stack, by its `resource`.
+    Own(String),
+    /// Somebody else's.
+    Arn(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TargetGroup {
+    /// The value of the resource tag; unique in the stack.
+    pub resource: String,
+    pub owner: ObjectRef,
+    pub spec: TargetGroupSpec,
+    /// Whether the user chose `spec.name`, so that no other name will do.
+    pub named_by_user: bool,
+    /// Keys that are not here are left alone.
+    pub attributes: Attributes,
+    pub tags: Tags,
+    pub targets: Targets,
+}
+
+impl TargetGroup {
+    pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Targets {
+    /// Kept right by a generated TargetGroupBinding.
+    Binding(Box<Binding>),
+    /// The stack's own main load balancer, behind a frontend NLB.
+    OwnBalancer { port: u16 },
+    /// Another stack's ALB.
+    Balancer { arn: String, port: u16 },
+}
+
+/// A TargetGroupBinding, less what only AWS can tell. It takes its target group's name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub namespace: String,
+    /// Beyond the stack's own labels.
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    /// The planner fills in the target group's ARN, and replaces the two stand-ins below where they are a peer's
+    /// security group id.
+    pub spec: TargetGroupBindingSpec,
+}
+
+impl Binding {
+    pub const MANAGED_SECURITY_GROUP: &str = "(managed security group)";
+    pub const SHARED_SECURITY_GROUP: &str = "(shared backend security group)";
+}

@@ -1,0 +1,219 @@
+//! Attributes of load balancers, listeners and target groups. Only keys that a manifest names, or has named, are
+//! ever touched.
+
+use std::collections::BTreeSet;
+
+use lbc_aws_types::{Attributes, Protocol, TargetGroupSpec, TargetType};
+
+use super::describe::list;
+use super::planner::Planner;
+use super::step::{OnRefusal, Stage};
+use super::{AttributeHolder, Read, Step, Write};
+use crate::diagnostic::{Code, ObjectRef};
+use crate::model::{Balancer, SharedSetting};
+
+/// AWS's defaults that do not depend on the resource, by the end of the key.
+const DEFAULTS: [(&str, &str); 31] = [
+    (".s3.enabled", "false"),
+    (".s3.bucket", ""),
+    (".s3.prefix", ""),
+    ("zonal_shift.config.enabled", "false"),
+    ("idle_timeout.timeout_seconds", "60"),
+    ("client_keep_alive.seconds", "3600"),
+    ("routing.http2.enabled", "true"),
+    ("waf.fail_open.enabled", "false"),
+    (".desync_mitigation_mode", "defensive"),
+    (".xff_header_processing.mode", "append"),
+    (".drop_invalid_header_fields.enabled", "false"),
+    (".preserve_host_header.enabled", "false"),
+    (".xff_client_port.enabled", "false"),
+    (".x_amzn_tls_version_and_cipher_suite.enabled", "false"),
+    ("dns_record.client_routing_policy", "any_availability_zone"),
+    ("deregistration_delay.timeout_seconds", "300"),
+    ("stickiness.enabled", "false"),
+    ("_cookie.duration_seconds", "86400"),
+    (".cookie_name", ""),
+    (".minimum_healthy_targets.count", "1"),
+    (".minimum_healthy_targets.percentage", "off"),
+    (".algorithm.type", "round_robin"),
+    (".anomaly_mitigation", "off"),
+    ("slow_start.duration_seconds", "0"),
+    ("proxy_protocol_v2.enabled", "false"),
+    (".unhealthy.connection_termination.enabled", "true"),
+    (".draining_interval_seconds", "0"),
+    ("tcp.idle_timeout.seconds", "350"),
+    (".response.server.enabled", "true"),
+    (".header_value", ""),
+    (".header_name", ""),
+];
+
+/// Values that keep requests out, or the load balancer in place. They stay until a manifest states another.
+const RESTRICTIONS: [(&str, &str); 4] = [
+    (Balancer::DELETION_PROTECTION, "true"),
+    ("ipv6.deny_all_igw_traffic", "true"),
+    ("routing.http.drop_invalid_header_fields.enabled", "true"),
+    ("routing.http.desync_mitigation_mode", "strictest"),
+];
+
+pub(super) fn restricts(key: &str, value: &str) -> bool {
+    RESTRICTIONS.iter().any(|restriction| restriction.0 == key && same(restriction.1, value))
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Bearer<'a> {
+    Balancer(&'a lbc_aws_types::BalancerSpec),
+    Listener,
+    Group(&'a TargetGroupSpec),
+}
+
+impl Bearer<'_> {
+    fn default_of(self, key: &str) -> Option<&'static str> {
+        let word = |on: bool| if on { "true" } else { "false" };
+        let stream = |group: &TargetGroupSpec| matches!(group.protocol, Protocol::Tcp | Protocol::Tls);
+        Some(match (self, key) {
+            (Self::Balancer(_), Balancer::DELETION_PROTECTION) => "false",
+            (Self::Balancer(spec), "load_balancing.cross_zone.enabled") => {
+                word(spec.kind == lbc_aws_types::BalancerKind::Application)
+            }
+            (Self::Balancer(spec), "ipv6.deny_all_igw_traffic") => word(spec.scheme == lbc_aws_types::Scheme::Internal),
+            (Self::Group(_), "load_balancing.cross_zone.enabled") => "use_load_balancer_configuration",
+            (Self::Group(group), "stickiness.type") if group.protocol.is_http() => "lb_cookie",
+            (Self::Group(_), "stickiness.type") => "source_ip",
+            (Self::Group(group), "preserve_client_ip.enabled") => {
+                word(!stream(group) || group.target_type != TargetType::Ip)
+            }
+            (Self::Group(group), "deregistration_delay.connection_termination.enabled") => word(!stream(group)),
+            _ => DEFAULTS.iter().find(|(ending, _)| key.ends_with(ending))?.1,
+        })
+    }
+}
+
+pub(super) struct AttributesOf<'a> {
+    pub bearer: Bearer<'a>,
+    pub arn: &'a str,
+    pub subject: &'a dyn Fn() -> String,
+    /// The members that it belongs to; none if it is everybody's.
+    pub owners: &'a [ObjectRef],
+    pub on_refusal: OnRefusal,
+    pub has_traffic: bool,
+}
+
+impl AttributesOf<'_> {
+    fn kind(&self) -> AttributeHolder {
+        match self.bearer {
+            Bearer::Balancer(_) => AttributeHolder::Balancer,
+            Bearer::Listener => AttributeHolder::Listener,
+            Bearer::Group(_) => AttributeHolder::TargetGroup,
+        }
+    }
+}
+
+/// A setting that keeps its value in AWS when no manifest states it.
+pub(super) struct Lasting<'a> {
+    pub arn: &'a str,
+    pub subject: &'a str,
+    pub name: &'static str,
+    /// [`Code::RestrictionKept`] or [`Code::AttributeKept`].
+    pub code: Code,
+    /// How a manifest ends it.
+    pub fix: &'static str,
+}
+
+impl Planner<'_> {
+    pub(super) fn attributes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) {
+        let changes = self.attribute_changes(resource, wanted);
+        self.set_attributes(resource, changes.unwrap_or_default());
+    }
+
+    /// What differs from the manifests, and the defaults of what has left them. `None` until that is known.
+    pub(super) fn attribute_changes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) -> Option<Attributes> {
+        let arn = resource.arn;
+        let mut removed = self.memory.attribute_keys(arn);
+        removed.retain(|key| !wanted.contains_key(key));
+        // Version 0.1 left such attributes as they were, and an upgrade changes nothing in AWS.
+        removed.iter().filter(|_| self.occasion.upgraded).for_each(|key| self.memory.set_stated(arn, key, true));
+        if wanted.is_empty() && removed.is_empty() {
+            return Some(Attributes::new());
+        }
+        let live =
+            self.known(self.observed.details.attributes.get(arn), || Read::Attributes(resource.kind(), arn.into()))?;
+        let mut changes = wanted.clone();
+        changes.retain(|key, value| live.get(key).is_none_or(|live| !same(live, value)));
+
+        wanted.keys().for_each(|key| self.memory.set_stated(arn, key, false));
+        let undecided = resource.kind() != AttributeHolder::TargetGroup && self.is_undecided();
+        let mut remembered: BTreeSet<String> = wanted.keys().cloned().collect();
+        for (key, value) in live.iter().filter(|(key, _)| removed.contains(*key)) {
+            let default = resource.bearer.default_of(key);
+            if default.is_some_and(|default| same(default, value)) {
+                continue;
+            }
+            remembered.insert(key.clone());
+            let code = match default {
+                _ if undecided => continue,
+                _ if restricts(key, value) => Code::RestrictionKept,
+                _ if self.memory.was_stated(arn, key) => Code::AttributeKept,
+                None => Code::AttributeKept,
+                Some(default) => {
+                    changes.insert(key.clone(), default.into());
+                    continue;
+                }
+            };
+            let message =
+                format!("{key} is no longer in the manifest, and stays {value:?} on {}", (resource.subject)());
+            let fix = format!("state {key}={} to reset it", default.unwrap_or("<its default>"));
+            self.note(code, resource.owners, message, &fix);
+        }
+        self.memory.set_attribute_keys(arn, remembered);
+        Some(changes)
+    }
+
+    pub(super) fn set_attributes(&mut self, resource: &AttributesOf<'_>, changes: Attributes) {
+        let stage = if !resource.has_traffic {
+            Stage::Prepare
+        } else if changes.iter().any(|(key, value)| restricts(key, value)) {
+            Stage::Restrict
+        } else {
+            Stage::Adjust
+        };
+        self.set_pairs(changes, resource.owners, SharedSetting::Attribute, |attributes| {
+            let cause = format!("set {}", list(attributes.iter().map(|(key, value)| format!("{key}={value}"))));
+            let write = Write::SetAttributes { of: resource.kind(), arn: resource.arn.into(), attributes };
+            Step::new(write, (resource.subject)(), cause).or(resource.on_refusal.clone()).at(stage)
+        });
+    }
+
+    /// Tells of a setting that has left the manifests and is still in force. `stated` says whether the manifests turn it
+    /// on, if they state it; `is_on` is asked only if they have stopped doing so.
+    pub(super) fn watch(
+        &mut self,
+        setting: Lasting<'_>,
+        stated: Option<bool>,
+        is_on: impl FnOnce(&mut Self) -> Option<bool>,
+    ) {
+        let Lasting { arn, subject, name, code, fix } = setting;
+        if let Some(on) = stated {
+            return self.memory.set_stated(arn, name, on);
+        }
+        if !self.memory.was_stated(arn, name) || self.is_undecided() {
+            return;
+        }
+        match is_on(self) {
+            Some(true) => {
+                self.note(code, &[], format!("no manifest states {name} any more, and {subject} keeps it"), fix)
+            }
+            Some(false) => self.memory.set_stated(arn, name, false),
+            None => {}
+        }
+    }
+
+    /// A shared setting may be missing only because its member is held, or because members disagree on it.
+    fn is_undecided(&self) -> bool {
+        !self.held.is_empty() || self.stack.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Disagreement)
+    }
+}
+
+/// AWS reports booleans in lower case, however they were sent.
+fn same(live: &str, wanted: &str) -> bool {
+    live == wanted || (matches!(live, "true" | "false") && live.eq_ignore_ascii_case(wanted))
+}

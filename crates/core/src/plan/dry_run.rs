@@ -1,0 +1,108 @@
+//! Plays a deployment to its end without writing: writes succeed, new targets turn healthy, and waits pass.
+
+use std::time::SystemTime;
+
+use lbc_aws_types::{BalancerState, LoadBalancer, Target, TargetHealth, TargetState};
+
+use super::{Detail, Observed, Outcome, Read, Reply, StackContext, Write};
+
+/// What stands for an id that AWS has yet to choose.
+const UNKNOWN: &str = "(known after creation)";
+
+pub struct DryRun {
+    pub now: SystemTime,
+    created: usize,
+}
+
+impl DryRun {
+    pub fn new(now: SystemTime) -> Self {
+        Self { now, created: 0 }
+    }
+
+    /// Whether the ARN is that of something that exists only in a rehearsal.
+    pub fn made_up(arn: &str) -> bool {
+        arn.starts_with(UNKNOWN)
+    }
+
+    pub fn reply(&mut self, write: &Write) -> Reply {
+        self.created += 1;
+        let arn = |kind: &str, name: &str| format!("{UNKNOWN}{kind}/{name}/new-{}", self.created);
+        match write {
+            Write::CreateBalancer { spec, security_groups, .. } => Reply::Balancer(Box::new(LoadBalancer {
+                arn: arn("loadbalancer", &spec.name),
+                dns_name: format!("{} {UNKNOWN}", spec.name.to_lowercase()),
+                vpc_id: String::new(),
+                state: BalancerState::Active,
+                spec: spec.clone(),
+                zones: Vec::new(),
+                security_groups: security_groups.clone(),
+                private_link_rules: None,
+            })),
+            Write::CreateSecurityGroup { name, .. } => Reply::Created(format!("{name} {UNKNOWN}")),
+            Write::CreateTargetGroup { spec, .. } => Reply::Created(arn("targetgroup", &spec.name)),
+            Write::CreateListener { .. } | Write::CreateRule { .. } | Write::Protect { .. } => {
+                Reply::Created(arn("", ""))
+            }
+            _ => Reply::Done,
+        }
+    }
+
+    /// The answer to a read of something that exists only in the rehearsal; `None` if AWS has to be asked.
+    pub fn answer(read: &Read, observed: &Observed) -> Option<Detail> {
+        match read {
+            Read::Health(arn) if Self::made_up(arn) => {
+                let attached = observed.balancers.iter().any(|live| live.uses(arn));
+                let state = if attached { TargetState::Healthy } else { TargetState::Unused };
+                let target = Target { id: UNKNOWN.into(), port: 1, zone: None, quic_server_id: None };
+                Some(Detail::Health(arn.clone(), vec![TargetHealth { target, state, reason: None, description: None }]))
+            }
+            // A rehearsal starts from tags that have just been read.
+            Read::Owners(_) => Some(Self::nothing(read)),
+            Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
+            _ => None,
+        }
+    }
+
+    /// What AWS has said of real targets, as it will be once it has checked them.
+    pub fn in_time(mut detail: Detail, observed: &Observed) -> Detail {
+        if let Detail::Health(arn, targets) = &mut detail
+            && observed.balancers.iter().any(|live| live.uses(arn))
+        {
+            let unchecked =
+                targets.iter_mut().filter(|one| matches!(one.state, TargetState::Initial | TargetState::Unused));
+            unchecked.for_each(|one| one.state = TargetState::Healthy);
+        }
+        detail
+    }
+
+    /// The answer of an empty account.
+    pub fn nothing(read: &Read) -> Detail {
+        match read.clone() {
+            Read::Tags(_) => Detail::Tags(Default::default()),
+            Read::Owners(_) => Detail::Owners(Default::default()),
+            Read::Attributes(_, arn) => Detail::Attributes(arn, Default::default()),
+            Read::Certificates(arn) => Detail::Certificates(arn, Vec::new()),
+            Read::WebAcl(arn) => Detail::WebAcl(arn, None),
+            Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn, None),
+            Read::ShieldSubscription => Detail::ShieldSubscription(true),
+            Read::Protection(arn) => Detail::Protection(arn, None),
+            Read::Capacity(arn) => Detail::Capacity(arn, None),
+            Read::Targets(arn) => Detail::Targets(arn, Vec::new()),
+            Read::Health(arn) => Detail::Health(arn, Vec::new()),
+            Read::State(arn) => Detail::State(arn, None),
+            Read::Issued(arn) => Detail::Issued(arn, true),
+        }
+    }
+
+    /// Lets happen what the last run waits for. Returns whether there is more to do.
+    pub fn pass_time(&mut self, outcome: &Outcome, observed: &mut Observed, context: &mut StackContext) -> bool {
+        observed.bindings.retain(|binding| !binding.deleting);
+        observed.bindings.iter_mut().for_each(|binding| binding.settled = true);
+        context.arriving.retain(|member| !outcome.served.contains(member));
+        if !outcome.served.is_empty() {
+            context.published = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
+        }
+        self.now += outcome.wait.unwrap_or_default();
+        outcome.wait.is_some()
+    }
+}

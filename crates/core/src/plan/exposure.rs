@@ -1,0 +1,197 @@
+//! What a load balancer offers and holds, for comparing it with the one that takes over from it.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
+
+use ipnet::IpNet;
+use lbc_aws_types::{Actions, Condition, MutualTls, Scheme};
+use serde::{Deserialize, Serialize};
+
+use super::canonical::canonical_conditions;
+use super::memory::{elapsed, member_key};
+use super::observed::RouteRef;
+use super::{ObservedBalancer, PlanSettings, StackState};
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::{Balancer, SecurityGroupRef, Stack, StackId};
+
+/// What clients get at one address.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exposure {
+    is_public: bool,
+    routes: Vec<Exposed>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Exposed {
+    port: u16,
+    verifies_clients: bool,
+    conditions: Vec<Condition>,
+    actions: Actions,
+}
+
+/// Something that only one load balancer can have.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    BalancerName(String),
+    /// The allocation id of an Elastic IP, or a private address.
+    Address(String),
+    TargetGroupName(String),
+    /// By ARN.
+    TargetGroup(String),
+}
+
+/// An address that has left the status, and serves on until DNS has followed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Superseded {
+    since: SystemTime,
+    /// The successor's, as first seen.
+    access: Option<Access>,
+}
+
+impl Superseded {
+    pub(super) fn at(since: SystemTime) -> Self {
+        Self { since, access: None }
+    }
+
+    /// How long it serves in all. The old address is not edited, so it does not wait for DNS if its successor
+    /// `is_stricter`, or if an edit has since shut somebody out there.
+    pub fn delay(&mut self, is_stricter: bool, access: Option<Access>, plan_settings: &PlanSettings) -> Duration {
+        let is_outdated =
+            access.is_some_and(|access| access.is_narrower_than(self.access.get_or_insert_with(|| access.clone())));
+        if is_stricter || is_outdated {
+            plan_settings.handover_delay.min(plan_settings.dns_delay)
+        } else {
+            plan_settings.dns_delay
+        }
+    }
+
+    pub fn age(&self, now: SystemTime) -> Duration {
+        elapsed(self.since, now)
+    }
+}
+
+/// Who may reach a load balancer, as its manifests have it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    /// Networks, prefix lists, and the user's security groups.
+    admitted: BTreeSet<String>,
+    web_acls: BTreeSet<String>,
+}
+
+impl Access {
+    /// `None` while all members are held.
+    pub fn of(stack: &Stack) -> Option<Self> {
+        let main = stack.balancers.first()?;
+        let inbound = stack.security_group.iter().flat_map(|group| &group.inbound);
+        let mut admitted: BTreeSet<String> = inbound.map(|rule| rule.source.to_string()).collect();
+        for group in &main.security_groups {
+            if let SecurityGroupRef::Id(id) = group {
+                admitted.insert(id.clone());
+            }
+        }
+        let web_acls = [&main.addons.web_acl, &main.addons.classic_web_acl].into_iter().flatten().flatten();
+        Some(Self { admitted, web_acls: web_acls.cloned().collect() })
+    }
+
+    fn is_narrower_than(&self, old: &Self) -> bool {
+        let networks: Vec<IpNet> = self.admitted.iter().filter_map(|name| name.parse().ok()).collect();
+        let is_covered =
+            |name: &String| name.parse::<IpNet>().is_ok_and(|old| networks.iter().any(|new| new.contains(&old)));
+        !old.admitted.difference(&self.admitted).all(is_covered) || !self.web_acls.is_subset(&old.web_acls)
+    }
+}
+
+impl Exposure {
+    pub(super) fn of(live: &ObservedBalancer) -> Self {
+        Self::of_routes(live, |_, _| true)
+    }
+
+    fn of_routes(live: &ObservedBalancer, counts: impl Fn(&str, RouteRef<'_>) -> bool) -> Self {
+        let mut routes = Vec::new();
+        for listener in &live.listeners {
+            let spec = &listener.listener.spec;
+            routes.extend(listener.routes().filter(|(arn, route)| counts(arn, *route)).map(|(_, route)| Exposed {
+                port: spec.port,
+                verifies_clients: matches!(spec.mutual_tls, Some(MutualTls::Verify { .. })),
+                conditions: canonical_conditions(route.conditions),
+                actions: route.actions.clone(),
+            }));
+        }
+        Self { is_public: live.balancer.spec.scheme == Scheme::InternetFacing, routes }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty()
+    }
+
+    /// Whether it keeps out clients that the old one lets in.
+    pub fn is_stricter_than(&self, old: &Self) -> bool {
+        let guards = |new: &Exposed, old: &Exposed| {
+            (new.verifies_clients && !old.verifies_clients)
+                || (new.actions.auth.is_some() && old.actions.auth.is_none())
+        };
+        let is_guarded = |old: &Exposed| {
+            let same = || self.routes.iter().filter(|new| new.conditions == old.conditions);
+            let on_its_port = same().find(|new| new.port == old.port);
+            match on_its_port {
+                Some(new) => guards(new, old) || new.actions.weighted().is_empty(),
+                None => same().any(|new| guards(new, old)),
+            }
+        };
+        (old.is_public && !self.is_public)
+            || old.routes.iter().filter(|old| !old.actions.weighted().is_empty()).any(is_guarded)
+    }
+
+    /// The routes whose clients come to this port: those that it had, or else all.
+    pub(super) fn routes_for(&self, port: u16) -> Vec<RouteRef<'_>> {
+        let had_it = self.routes.iter().any(|route| route.port == port && !route.actions.weighted().is_empty());
+        let routes = self.routes.iter().filter(|route| !had_it || route.port == port);
+        routes.map(|route| RouteRef { conditions: &route.conditions, actions: &route.actions }).collect()
+    }
+}
+
+impl StackState {
+    /// What a member has on the main load balancer; of two, on the one with one of these DNS names.
+    pub fn exposure(&self, id: &StackId, member: &ObjectRef, dns_names: &[String]) -> Option<Exposure> {
+        let main = self.observed.balancers.iter().filter(|live| self.observed.role_of(id, live) == Balancer::MAIN);
+        let live = main.min_by_key(|live| !dns_names.contains(&live.balancer.dns_name.to_lowercase()))?;
+        let key = member_key(member);
+        // A Gateway moves with its routes, and a route that is not on record may be anybody's.
+        Some(Exposure::of_routes(live, |arn, route| {
+            member.kind == Kind::Gateway
+                || self.memory.route_owners(arn, route).is_none_or(|owners| owners.contains(&key))
+        }))
+    }
+
+    /// Whether the end of a member's routes would let go of it. `is_last` says that the load balancer goes with them.
+    pub fn frees(&self, need: &Need, member: &ObjectRef, is_last: bool) -> bool {
+        let key = member_key(member);
+        let is_its_alone =
+            |owners: Option<&BTreeSet<String>>| is_last || owners.is_some_and(|owners| owners.iter().eq([&key]));
+        let specs = || self.observed.balancers.iter().map(|live| &live.balancer.spec);
+        let users = |group: &String| {
+            let routes = self.observed.listeners().flat_map(|listener| listener.routes());
+            let using = routes.filter(|(_, route)| route.actions.target_groups().any(|arn| arn == group));
+            using.map(|(arn, route)| self.memory.route_owners(arn, route)).collect::<Vec<_>>()
+        };
+        match need {
+            Need::BalancerName(name) => is_last && specs().any(|spec| spec.name.eq_ignore_ascii_case(name)),
+            Need::Address(address) => is_last && specs().flat_map(fixed_addresses).any(|own| own == *address),
+            Need::TargetGroupName(name) => self.observed.target_groups.iter().any(|group| {
+                group.spec.name.eq_ignore_ascii_case(name)
+                    && is_its_alone(self.memory.owners(&group.arn))
+                    && users(&group.arn).into_iter().all(is_its_alone)
+            }),
+            Need::TargetGroup(arn) => {
+                let users = users(arn);
+                !users.is_empty() && users.into_iter().all(is_its_alone)
+            }
+        }
+    }
+}
+
+pub(super) fn fixed_addresses(spec: &lbc_aws_types::BalancerSpec) -> impl Iterator<Item = String> {
+    let mappings = spec.subnets.iter();
+    mappings.flat_map(|one| one.allocation_id.iter().cloned().chain(one.private_ipv4.iter().map(ToString::to_string)))
+}

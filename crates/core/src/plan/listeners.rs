@@ -1,0 +1,194 @@
+//! Listeners and their TLS settings.
+
+use std::collections::BTreeSet;
+
+use lbc_aws_types::{Action, Actions, AlpnPolicy, BalancerKind, ListenerSpec, MutualTls, Protocol};
+
+use super::attributes::{AttributesOf, Bearer};
+use super::describe::{Differences, describe_actions};
+use super::memory::member_key;
+use super::planner::Planner;
+use super::ports::redirect_port;
+use super::retire::UNWANTED;
+use super::routes::Routes;
+use super::step::{OnRefusal, Stage};
+use super::tags::Tagged;
+use super::{ObservedBalancer, ObservedListener, Read, Step, Write};
+use crate::model::{Balancer, Listener, Rule, SharedSetting};
+
+pub(super) fn subject(spec: &ListenerSpec<impl Sized>) -> String {
+    format!("listener {}:{}", spec.protocol, spec.port)
+}
+
+impl Planner<'_> {
+    /// Without `balancer`, all members are held. `may_open` is false while a restriction is not in place.
+    pub(super) fn listeners(&mut self, balancer: Option<&Balancer>, live: &ObservedBalancer, may_open: bool) {
+        self.read_tags(live);
+        let wanted = balancer.map_or(&[][..], |balancer| &balancer.listeners);
+        let is_unwanted =
+            |found: &&ObservedListener| !wanted.iter().any(|one| one.spec.port == found.listener.spec.port);
+        let unwanted: Vec<&ObservedListener> = live.listeners.iter().filter(is_unwanted).collect();
+        let is_missing = |port: u16| wanted.iter().any(|one| one.spec.port == port) && live.listener(port).is_none();
+        if balancer.is_some() && live.balancer.spec.kind == BalancerKind::Network {
+            self.memory.new_ports.extend(wanted.iter().map(|one| one.spec.port).filter(|port| is_missing(*port)));
+            self.memory.new_ports.retain(|_| !unwanted.is_empty());
+        }
+        let mut routes = Routes::new(self, balancer, live);
+        for listener in wanted {
+            let port = listener.spec.port;
+            let redirects_nowhere = redirect_port(&listener.spec.default_actions, port).is_some_and(is_missing);
+            match live.listener(port) {
+                Some(found) => self.update_listener(listener, found, &mut routes),
+                None if may_open && !self.admits_strangers(port) && !redirects_nowhere => {
+                    self.create_listener(listener, &routes);
+                }
+                None => {}
+            }
+        }
+        // An old port closes only when all new ones are open, unless it is in their way.
+        let may_close = self.failures.listeners_full || !wanted.iter().any(|one| is_missing(one.spec.port));
+        unwanted.into_iter().for_each(|found| self.close_listener(found, &mut routes, may_close));
+    }
+
+    fn close_listener(&mut self, live: &ObservedListener, routes: &mut Routes, may_close: bool) {
+        let arn = &live.listener.arn;
+        let spec = &live.listener.spec;
+        let close = |cause| Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), cause);
+        // An NLB has no way to answer with an error.
+        if !spec.protocol.is_http() && self.stack.revoked.contains(arn) {
+            self.step(close("its backend may no longer be used").at(Stage::Restrict));
+            return;
+        }
+        let owners = self.memory.owners(arn);
+        if self.is_for_the_held(owners, &[]) {
+            return self.routes(None, live, spec, routes);
+        }
+        if self.spares_addition(arn, || subject(spec)) {
+            return;
+        }
+        if !self.failures.listeners_full
+            && live.routes().any(|(arn, route)| self.awaits_another_port(arn, route, spec.port, routes))
+        {
+            return self.routes(None, live, spec, routes);
+        }
+        if may_close {
+            self.tell_of_removal(arn, &subject(spec));
+            self.step(close(UNWANTED));
+        }
+    }
+
+    /// Only an edit or somebody else can make these tags wrong, so a restart need not read them.
+    fn read_tags(&mut self, live: &ObservedBalancer) {
+        if !self.plan_settings.tag_listeners_and_rules || (self.occasion.repairing && !self.context.sweeping) {
+            return;
+        }
+        let arns =
+            live.listeners.iter().flat_map(|one| one.rules.iter().map(|rule| &rule.arn).chain([&one.listener.arn]));
+        for arn in arns {
+            self.known(self.observed.tags.get(arn), || Read::Tags(vec![arn.clone()]));
+        }
+    }
+
+    fn create_listener(&mut self, wanted: &Listener, routes: &Routes<'_>) {
+        // An NLB's listener cannot be without its target group.
+        if routes.has_rival && !wanted.spec.protocol.is_http() {
+            return;
+        }
+        let balancer = routes.balancer;
+        let Some(mut actions) = self.resolve(&wanted.spec.default_actions) else { return };
+        // Until the rules exist, the default backend would answer for their paths without their login or refusal.
+        let guards = |rule: &Rule| rule.spec.actions.auth.is_some() || rule.spec.actions.weighted().is_empty();
+        if !actions.weighted().is_empty() && (routes.has_rival || wanted.rules.iter().any(guards)) {
+            actions = Action::plain_text(404, None).into();
+        }
+        let cause = format!("by default, {}", describe_actions(&actions));
+        let spec = settings(wanted, wanted.certificates.first().map(|first| first.arn.clone()), actions);
+        let tags = self.tracked_if_enabled(&wanted.resource, &wanted.tags);
+        let write = Write::CreateListener { balancer: balancer.balancer.arn.clone(), spec, tags };
+        self.step(Step::new(write, subject(&wanted.spec), cause).of(&wanted.owners).or(OnRefusal::Hold));
+    }
+
+    fn update_listener(&mut self, wanted: &Listener, live: &ObservedListener, routes: &mut Routes) {
+        let arn = live.listener.arn.as_str();
+        let found = &live.listener.spec;
+        let subject = || subject(found);
+        let held: BTreeSet<String> = self.memory.owners(arn).map_or(self.held.clone(), |owners| owners & &self.held);
+        self.memory.set_owners(arn, wanted.owners.iter().map(member_key).chain(held.iter().cloned()));
+        if let Some(tags) = self.observed.tags.get(arn).filter(|_| self.plan_settings.tag_listeners_and_rules) {
+            let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };
+            self.tags(tagged, &self.tracked(&wanted.resource, &wanted.tags));
+        }
+
+        let default_certificate = self.default_certificate(wanted, live, &held);
+        let spec = settings(wanted, default_certificate, found.default_actions.clone());
+        if spec.protocol != found.protocol {
+            return self.routes(Some(wanted), live, &spec, routes);
+        }
+        if spec.protocol != Protocol::Tls {
+            let resource = AttributesOf {
+                bearer: Bearer::Listener,
+                arn,
+                subject: &subject,
+                owners: &wanted.owners,
+                on_refusal: OnRefusal::Report,
+                has_traffic: true,
+            };
+            self.attributes(&resource, &wanted.attributes);
+        }
+        if spec.protocol.is_secure() || self.failures.lost_tls.contains(arn) {
+            self.certificates(wanted, live, &held);
+        }
+        if self.tls_settings(wanted, live, spec) {
+            self.routes(Some(wanted), live, found, routes);
+        }
+    }
+
+    /// Returns whether the routes may change in this round.
+    fn tls_settings(&mut self, wanted: &Listener, live: &ObservedListener, spec: ListenerSpec) -> bool {
+        let arn = &live.listener.arn;
+        let found = &live.listener.spec;
+        let subject = subject(found);
+        let verifies = |spec: &ListenerSpec| matches!(spec.mutual_tls, Some(MutualTls::Verify { .. }));
+        let Some(cause) = settings_change(found, &spec) else { return true };
+        let unverified = verifies(&spec) && spec.mutual_tls != found.mutual_tls;
+        let stops_verifying = verifies(found) && spec.mutual_tls.is_some() && !verifies(&spec);
+        let policy_changes = spec.ssl_policy.is_some() && spec.ssl_policy != found.ssl_policy;
+        let stricter =
+            [(policy_changes, SharedSetting::TlsPolicy(spec.port)), (unverified, SharedSetting::MutualTls(spec.port))];
+        let stricter: Vec<SharedSetting> =
+            stricter.into_iter().filter_map(|(changes, one)| changes.then_some(one)).collect();
+        let step = Step::new(Write::ModifyListener { arn: arn.clone(), spec }, &subject, cause);
+        if stricter.is_empty() || stops_verifying {
+            self.step(step.of(&wanted.owners).at(Stage::Adjust));
+            return true;
+        }
+        let step = self.guarding(step, stricter).at(Stage::Restrict);
+        let authors = step.owners.clone();
+        let step = if authors.is_empty() { step.of(&wanted.owners) } else { step };
+        // Routes follow in the next round; or, if that was refused, now, unless they would go unprotected.
+        !(self.step(step) || (unverified && authors.iter().all(|author| !self.stack.is_held(author))))
+    }
+}
+
+fn settings(wanted: &Listener, default_certificate: Option<String>, default_actions: Actions) -> ListenerSpec {
+    let ListenerSpec { port, protocol, ssl_policy, alpn, mutual_tls, .. } = wanted.spec.clone();
+    let default_certificate = default_certificate.filter(|_| protocol.is_secure());
+    ListenerSpec { port, protocol, default_actions, default_certificate, ssl_policy, alpn, mutual_tls }
+}
+
+fn settings_change(live: &ListenerSpec, wanted: &ListenerSpec) -> Option<String> {
+    let mutual_tls = |mode: &MutualTls| match mode {
+        MutualTls::Off => "off".to_owned(),
+        MutualTls::Passthrough => "passthrough".into(),
+        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } => {
+            format!("verify by {trust_store_arn} (ignore expiry {ignore_expiry}, advertise names {advertise_ca_names})")
+        }
+    };
+    let mut differences = Differences::default();
+    differences.compare_stated("certificate", live.default_certificate.as_ref(), wanted.default_certificate.as_ref());
+    differences.compare_stated("TLS policy", live.ssl_policy.as_ref(), wanted.ssl_policy.as_ref());
+    differences.compare_stated("ALPN", live.alpn.or(Some(AlpnPolicy::None)), wanted.alpn);
+    let live_mode = mutual_tls(live.mutual_tls.as_ref().unwrap_or(&MutualTls::Off));
+    differences.compare_stated("mutual TLS", Some(live_mode), wanted.mutual_tls.as_ref().map(mutual_tls));
+    differences.cause()
+}

@@ -1,0 +1,76 @@
+//! Whose the live rules and target groups are, for the front ends.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lbc_aws_types::RuleSpec;
+
+use super::StackState;
+use super::memory::member_key;
+use crate::diagnostic::ObjectRef;
+use crate::facts::{Live, LiveRoute};
+use crate::model::{Membership, StackKind};
+
+impl StackState {
+    /// The view that a front end builds against. `published` has the DNS names in the members' status.
+    pub fn live(&self, membership: &Membership, published: &BTreeSet<String>) -> Live {
+        let members = membership.members.iter().map(|member| &member.object);
+        let objects = members.chain(membership.departures.iter().map(|departure| &departure.object));
+        let objects: BTreeMap<String, &ObjectRef> = objects.map(|object| (member_key(object), object)).collect();
+        let on_record = |keys: &BTreeSet<String>| keys.iter().find_map(|key| objects.get(key).copied());
+
+        let mut target_group_owners = BTreeMap::new();
+        let mut target_group_resources = BTreeMap::new();
+        for group in &self.observed.target_groups {
+            let resource = self.observed.resource_of(&membership.id, &group.arn);
+            target_group_resources.extend(resource.map(|resource| (group.arn.clone(), resource.to_owned())));
+            let by_tag = || named_in(resource?, membership.id.kind, objects.values().copied());
+            let owner = self.memory.owners(&group.arn).map_or_else(by_tag, on_record);
+            target_group_owners.extend(owner.map(|owner| (group.arn.clone(), owner.clone())));
+        }
+
+        let mut routes = Vec::new();
+        for live in self.observed.listeners() {
+            let listener = &live.listener;
+            let actions = listener.spec.default_actions.clone();
+            let default = RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions };
+            let rules = live.rules.iter().map(|rule| (&rule.arn, rule.spec.clone(), self.memory.owners(&rule.arn)));
+            for (arn, spec, record) in rules.chain([(&listener.arn, default, self.memory.default_owner(&listener.arn))])
+            {
+                let by_group = || spec.actions.target_groups().find_map(|group| target_group_owners.get(group));
+                let owner = record.map_or_else(by_group, on_record).cloned();
+                routes.push(LiveRoute {
+                    arn: arn.clone(),
+                    port: listener.spec.port,
+                    spec,
+                    owner,
+                    recorded: record.is_some(),
+                });
+            }
+        }
+        Live {
+            routes,
+            target_group_owners,
+            target_group_resources,
+            configured: self.memory.configured.clone(),
+            grants: self.memory.grants.clone(),
+            restrictions: self.memory.restrictions.clone(),
+            ..self.observed.live(&membership.id, published)
+        }
+    }
+}
+
+/// The object that a target group's resource tag names. Names may contain the separator, so the longest fit counts.
+fn named_in<'a>(
+    resource: &str,
+    kind: StackKind,
+    objects: impl Iterator<Item = &'a ObjectRef>,
+) -> Option<&'a ObjectRef> {
+    let fits = |ObjectRef { kind: object_kind, namespace, name, .. }: &&ObjectRef| match kind {
+        StackKind::Ingress => resource.starts_with(&format!("{namespace}/{name}-")),
+        StackKind::Service => true,
+        StackKind::AlbGateway | StackKind::NlbGateway => {
+            resource.contains(&format!(":{namespace}-{name}:{object_kind}-"))
+        }
+    };
+    objects.filter(fits).max_by_key(|object| object.name.len())
+}

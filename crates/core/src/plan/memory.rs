@@ -1,0 +1,273 @@
+//! What AWS cannot tell about a stack. It is stored in Kubernetes, and may be missing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use lbc_aws_types::{Actions, Secret};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Observed;
+use super::exposure::Superseded;
+use super::inheritance::Inheritance;
+use super::observed::RouteRef;
+use crate::diagnostic::ObjectRef;
+use crate::model::{Configured, Grant, Restrictions};
+
+type Names = BTreeSet<String>;
+
+/// Resources are named by the last segment of their ARN.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memory {
+    /// Of the last desired state that was reached in full. It tells a repair from a change, for events alone.
+    pub(super) applied: Option<String>,
+    /// The members that asked for each rule, listener and target group.
+    owners: BTreeMap<String, Names>,
+    /// The member that asked for each listener's default actions; none for the stock 404.
+    default_owners: BTreeMap<String, Names>,
+    /// Salted digests of the OIDC client secrets that were sent, which AWS never returns.
+    secrets: BTreeMap<String, String>,
+    /// The attribute keys that the manifests set.
+    attributes: BTreeMap<String, Names>,
+    /// The grants that live rules have relied on.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) grants: BTreeSet<Grant>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) restrictions: Restrictions,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) configured: Option<Configured>,
+    /// What a load balancer that is being replaced hands on, until its successor has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) inheritance: Option<Inheritance>,
+    /// Of the manifests, when a run last ended. What somebody else added stays until it changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) revision: Option<String>,
+    /// A run for an edit has begun and not ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) editing: bool,
+    /// The end of the last run that changed something in AWS. Reads soon after it may not show that yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<SystemTime>,
+    /// The settings that the manifests stated, of those that keep their value when no manifest does.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    settings: BTreeMap<String, Names>,
+    /// The members that asked for each certificate of each listener.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    certificates: BTreeMap<String, BTreeMap<String, Names>>,
+    /// The managed security group's rules that are not somebody else's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) sources: Names,
+    /// The tag keys that are not somebody else's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) tag_keys: Names,
+    /// The `namespace/name` of the binding that was generated for each target group.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    bindings: BTreeMap<String, String>,
+    /// Target groups that a held member may no longer use.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    revoked_groups: Names,
+    /// An NLB's ports that were opened in place of others which have yet to close.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) new_ports: BTreeSet<u16>,
+    /// When the address of each replaced load balancer left the members' status.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    replaced: BTreeMap<String, Superseded>,
+    /// When each member that moves to another stack got its new address.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    moved: BTreeMap<String, Superseded>,
+}
+
+fn id(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}
+
+pub(super) fn member_key(member: &ObjectRef) -> String {
+    format!("{}/{}/{}", member.kind, member.namespace, member.name)
+}
+
+fn secret_digest(arn: &str, secret: &Secret) -> String {
+    hex::encode(Sha256::new().chain_update(arn).chain_update(secret.expose()).finalize())
+}
+
+/// A clock that is set back makes a wait longer, never negative.
+pub(super) fn elapsed(since: SystemTime, now: SystemTime) -> Duration {
+    now.duration_since(since).unwrap_or_default()
+}
+
+fn set_or_remove(map: &mut BTreeMap<String, Names>, arn: &str, names: Names) {
+    if names.is_empty() {
+        map.remove(id(arn));
+    } else {
+        map.insert(id(arn).into(), names);
+    }
+}
+
+impl Memory {
+    /// What stands for a record that cannot be read. It is never left in place, as no run ends with it.
+    pub fn damaged() -> Self {
+        Self { editing: true, ..Self::default() }
+    }
+
+    /// Whether the run that stored it was cut short.
+    pub fn is_interrupted(&self) -> bool {
+        self.editing
+    }
+
+    /// Version 0.1 stored no revision, only that it had reached a desired state.
+    pub(super) fn predates_revisions(&self) -> bool {
+        self.revision.is_none() && self.applied.is_some()
+    }
+
+    pub(super) fn is_edited(&self, revision: &str) -> bool {
+        // Digests of two versions cannot be compared, and an upgrade is no edit.
+        let differs = |stored: &String| stored != revision && stored.split(':').next() == revision.split(':').next();
+        self.editing || self.revision.as_ref().map_or(self.applied.is_none(), differs)
+    }
+
+    /// Whether it must be stored before the next write to AWS. After a crash, what that write made would otherwise
+    /// count as somebody else's, and outlive an edit that is taken back.
+    pub fn is_ahead_of(&self, stored: &Self) -> bool {
+        let has_more_attributes = |(id, keys): (&String, &Names)| {
+            stored.attributes.get(id).is_none_or(|stored_keys| !keys.is_subset(stored_keys))
+        };
+        // After an interrupted edit, nothing that these two lack is spared.
+        let has_more_names = !(self.sources.is_subset(&stored.sources) && self.tag_keys.is_subset(&stored.tag_keys));
+        (!stored.editing && (self.editing || has_more_names))
+            || self.attributes.iter().any(has_more_attributes)
+            || self.inheritance != stored.inheritance
+            || !self.new_ports.is_subset(&stored.new_ports)
+            || !self.revoked_groups.is_subset(&stored.revoked_groups)
+    }
+
+    pub(super) fn owners(&self, arn: &str) -> Option<&BTreeSet<String>> {
+        self.owners.get(id(arn))
+    }
+
+    pub(super) fn set_owners(&mut self, arn: &str, owners: impl IntoIterator<Item = String>) {
+        self.owners.insert(id(arn).into(), owners.into_iter().collect());
+    }
+
+    pub(super) fn default_owner(&self, listener_arn: &str) -> Option<&BTreeSet<String>> {
+        self.default_owners.get(id(listener_arn))
+    }
+
+    pub(super) fn set_default_owner(&mut self, listener_arn: &str, owner: Option<&ObjectRef>) {
+        self.default_owners.insert(id(listener_arn).into(), owner.map(member_key).into_iter().collect());
+    }
+
+    /// `arn` is as [`ObservedListener::routes`](super::ObservedListener::routes) gives it.
+    pub(super) fn route_owners(&self, arn: &str, route: RouteRef<'_>) -> Option<&Names> {
+        if route.conditions.is_empty() { self.default_owner(arn) } else { self.owners(arn) }
+    }
+
+    /// Whether requests may still be answered on this object's behalf.
+    pub fn routes_for(&self, object: &ObjectRef, observed: &Observed) -> bool {
+        let key = member_key(object);
+        observed.listeners().any(|live| {
+            let of_rules = live.rules.iter().map(|rule| self.owners(&rule.arn));
+            of_rules.chain([self.default_owner(&live.listener.arn)]).flatten().any(|owners| owners.contains(&key))
+        })
+    }
+
+    /// Whether the secret differs from the one that was sent. Unless it `is_new`, one that was never seen is taken to be
+    /// the one in AWS, so that a takeover rewrites nothing.
+    pub(super) fn secret_changed(&mut self, arn: &str, actions: &Actions, is_new: bool) -> bool {
+        actions.client_secret().is_some_and(|secret| {
+            let digest = secret_digest(arn, secret);
+            let assumed = || if is_new { String::new() } else { digest.clone() };
+            *self.secrets.entry(id(arn).into()).or_insert_with(assumed) != digest
+        })
+    }
+
+    pub(super) fn sent(&mut self, arn: &str, actions: &Actions) {
+        if let Some(secret) = actions.client_secret() {
+            self.secrets.insert(id(arn).into(), secret_digest(arn, secret));
+        }
+    }
+
+    pub(super) fn attribute_keys(&self, arn: &str) -> BTreeSet<String> {
+        self.attributes.get(id(arn)).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn set_attribute_keys(&mut self, arn: &str, keys: Names) {
+        set_or_remove(&mut self.attributes, arn, keys);
+    }
+
+    pub(super) fn was_stated(&self, arn: &str, setting: &str) -> bool {
+        self.settings.get(id(arn)).is_some_and(|settings| settings.contains(setting))
+    }
+
+    pub(super) fn set_stated(&mut self, arn: &str, setting: &str, stated: bool) {
+        let mut settings = self.settings.remove(id(arn)).unwrap_or_default();
+        settings.retain(|other| other != setting);
+        settings.extend(stated.then(|| setting.to_owned()));
+        set_or_remove(&mut self.settings, arn, settings);
+    }
+
+    pub(super) fn certificate_owners(&self, listener_arn: &str, certificate_arn: &str) -> Option<&Names> {
+        self.certificates.get(id(listener_arn))?.get(id(certificate_arn))
+    }
+
+    pub(super) fn set_certificate_owners(&mut self, listener_arn: &str, by_certificate: BTreeMap<&String, Names>) {
+        let by_id = by_certificate.into_iter().map(|(arn, owners)| (id(arn).to_owned(), owners));
+        self.certificates.insert(id(listener_arn).into(), by_id.collect());
+    }
+
+    /// Whether this is the binding that was generated for the target group; `None` if none is on record.
+    pub fn is_binding_of(&self, group_arn: &str, namespace: &str, name: &str) -> Option<bool> {
+        self.bindings.get(id(group_arn)).map(|binding| binding.split_once('/') == Some((namespace, name)))
+    }
+
+    pub(super) fn set_binding(&mut self, group_arn: &str, namespace: &str, name: &str) {
+        self.bindings.insert(id(group_arn).into(), format!("{namespace}/{name}"));
+    }
+
+    pub(super) fn is_revoked(&self, group_arn: &str) -> bool {
+        self.revoked_groups.contains(id(group_arn))
+    }
+
+    pub(super) fn set_revoked(&mut self, group_arn: &str, revoked: bool) {
+        if revoked {
+            self.revoked_groups.insert(id(group_arn).into());
+        } else {
+            self.revoked_groups.remove(id(group_arn));
+        }
+    }
+
+    /// The record begins when this is first asked of a load balancer.
+    pub(super) fn replaced(&mut self, arn: &str, now: SystemTime) -> &mut Superseded {
+        self.replaced.entry(id(arn).into()).or_insert_with(|| Superseded::at(now))
+    }
+
+    pub(super) fn reinstate(&mut self, balancer_arn: &str) {
+        self.replaced.remove(id(balancer_arn));
+    }
+
+    /// The same for a member.
+    pub fn moved(&mut self, member: &ObjectRef, now: SystemTime) -> &mut Superseded {
+        self.moved.entry(member_key(member)).or_insert_with(|| Superseded::at(now))
+    }
+
+    pub fn forget_moves_except(&mut self, members: &[ObjectRef]) {
+        self.moved.retain(|key, _| members.iter().any(|member| member_key(member) == *key));
+    }
+
+    pub(super) fn forget_the_deleted(&mut self, observed: &Observed) {
+        let existing: BTreeSet<&str> = observed.arns().map(|arn| id(arn)).collect();
+        let exists = |id: &String| existing.contains(id.as_str());
+        for map in [&mut self.owners, &mut self.default_owners, &mut self.attributes, &mut self.settings] {
+            map.retain(|id, _| exists(id));
+        }
+        self.secrets.retain(|id, _| exists(id));
+        self.certificates.retain(|id, _| exists(id));
+        self.replaced.retain(|id, _| exists(id));
+        self.revoked_groups.retain(exists);
+        let is_bound = |group: &str| observed.bindings.iter().any(|one| id(&one.spec.target_group_arn) == group);
+        self.bindings.retain(|group, _| exists(group) || is_bound(group));
+        let inbound = observed.security_groups.iter().flat_map(|group| &group.inbound);
+        let admitted: Names = inbound.map(|rule| rule.permission.to_string()).collect();
+        self.sources.retain(|source| admitted.contains(source));
+        self.grants.retain(|grant| observed.balancers.iter().any(|live| live.uses(&grant.target_group_arn)));
+    }
+}

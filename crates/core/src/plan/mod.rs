@@ -1,0 +1,125 @@
+//! From a [`Stack`] and what AWS holds to the writes that close the gap. Pure: no I/O, and no clock.
+//!
+//! The planner works in rounds. Each round names only the writes whose prerequisites exist, so no step refers to
+//! something yet to be created, and of those only the earliest [stage](step::Stage). [`Run`] feeds the results back and
+//! plans again until a round is empty.
+
+mod addons;
+mod addresses;
+mod attributes;
+mod balancers;
+mod bindings;
+mod canonical;
+mod certificates;
+mod describe;
+mod dry_run;
+mod exposure;
+mod handover;
+mod inheritance;
+mod listeners;
+mod live_routes;
+mod logins;
+mod memory;
+mod observed;
+mod ordering;
+mod outcome;
+mod pairing;
+mod planner;
+mod ports;
+mod readiness;
+mod record;
+mod retire;
+mod routes;
+mod run;
+mod security_groups;
+mod sources;
+mod step;
+mod table;
+mod tags;
+mod target_groups;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use lbc_aws_types::{RuleSpec, Tags};
+
+use crate::diagnostic::ObjectRef;
+pub use describe::{describe_actions, describe_conditions};
+pub use dry_run::DryRun;
+pub use exposure::{Access, Exposure, Need};
+pub use memory::Memory;
+pub use observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
+pub use outcome::{Address, Failure, Outcome, Staleness};
+pub use run::{Run, Task};
+pub use step::{AttributeHolder, ChangeKind, Reply, Step, Write};
+
+/// The settings that bear on planning.
+#[derive(Clone, Debug, Default)]
+pub struct PlanSettings {
+    pub cluster: String,
+    pub shared_security_group_name: String,
+    pub default_tags: Tags,
+    /// Tag keys that another tool looks after.
+    pub external_tags: BTreeSet<String>,
+    pub tag_listeners_and_rules: bool,
+    /// Whether a network target group's health check can be edited, rather than the group replaced.
+    pub edit_network_health_checks: bool,
+    /// The longest pause between looks at a load balancer that is being provisioned.
+    pub provisioning_poll: Duration,
+    pub handover_delay: Duration,
+    pub handover_timeout: Option<Duration>,
+    pub dns_delay: Duration,
+}
+
+/// What the cluster says of a stack beyond its desired state.
+#[derive(Clone, Debug, Default)]
+pub struct StackContext {
+    /// The DNS names in the members' status.
+    pub published: BTreeSet<String>,
+    /// Members whose traffic another stack still serves.
+    pub arriving: BTreeSet<ObjectRef>,
+    /// What that other stack has for each of them, where it is known.
+    pub former: BTreeMap<ObjectRef, Exposure>,
+    /// Members that stay only until their clients have followed them to another stack.
+    pub leaving: BTreeSet<ObjectRef>,
+    /// Who hears of a teardown, when there are no members.
+    pub departing: Vec<ObjectRef>,
+    /// Whether a departing object's manifest switches deletion protection off.
+    pub unprotect: bool,
+    /// Whether the owner holds the whole stack as it is, the routes of members that have left included.
+    pub frozen: bool,
+    /// Whether to follow a new load balancer until it is active.
+    pub await_active: bool,
+    /// Whether what was read may be behind our own writes. No target group or load balancer is given up on its word.
+    pub may_lag: bool,
+    /// Whether a Secret has changed since the previous leader could have sent it.
+    pub has_new_secrets: bool,
+    /// Whether to check even what only somebody else can have changed.
+    pub sweeping: bool,
+    /// A digest of the manifests alone. While it stays the same, nobody has edited them.
+    pub revision: String,
+}
+
+/// What the process remembers of a stack between runs. Losing it only restarts waits and repeats refused calls.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// When each wait began.
+    since: BTreeMap<String, SystemTime>,
+    /// How often AWS refused to attach each new target group ahead of its traffic.
+    attach_refusals: BTreeMap<String, u8>,
+    /// The number of rules at which AWS last refused one more, and until when to believe it.
+    rule_limit: Option<(usize, SystemTime)>,
+    /// Rules that AWS called invalid, and until when not to offer them again.
+    refused_rules: Vec<(RuleSpec, Failure, SystemTime)>,
+}
+
+/// Everything that is known of one stack.
+#[derive(Clone, Debug, Default)]
+pub struct StackState {
+    pub observed: Observed,
+    pub memory: Memory,
+    pub progress: Progress,
+}

@@ -1,0 +1,237 @@
+//! What exists of one stack.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lbc_aws_types::{
+    Actions, Attributes, Condition, Listener, LoadBalancer, Protection, Rule, SecurityGroup, Tags, Target, TargetGroup,
+    TargetHealth,
+};
+
+use super::AttributeHolder;
+use crate::api::TargetGroupBindingSpec;
+use crate::facts::{Live, LiveBalancer};
+use crate::model::{Balancer, CLUSTER_TAG, StackId};
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub security_groups: Vec<SecurityGroup>,
+    pub shared_security_group: Option<SecurityGroup>,
+    pub balancers: Vec<ObservedBalancer>,
+    pub target_groups: Vec<TargetGroup>,
+    pub bindings: Vec<ObservedBinding>,
+    /// By ARN. Always known for load balancers and target groups; read on demand for listeners and rules.
+    pub tags: BTreeMap<String, Arc<Tags>>,
+    pub details: Details,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObservedBalancer {
+    pub balancer: LoadBalancer,
+    pub listeners: Vec<ObservedListener>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObservedListener {
+    pub listener: Listener,
+    /// By priority.
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ObservedBinding {
+    pub namespace: String,
+    pub name: String,
+    pub labels: BTreeMap<String, String>,
+    /// Without the checkpoint.
+    pub annotations: BTreeMap<String, String>,
+    pub spec: TargetGroupBindingSpec,
+    /// Whether this spec's targets and security group rules are in place.
+    pub settled: bool,
+    pub deleting: bool,
+}
+
+/// What costs a call of its own, and so is read only when a plan depends on it. By ARN.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    pub attributes: BTreeMap<String, Attributes>,
+    pub certificates: BTreeMap<String, Vec<String>>,
+    pub web_acls: BTreeMap<String, Option<String>>,
+    pub classic_web_acls: BTreeMap<String, Option<String>>,
+    pub protections: BTreeMap<String, Option<Protection>>,
+    pub shield_subscribed: Option<bool>,
+    pub capacities: BTreeMap<String, Option<i32>>,
+    /// Of the target groups whose target is an ALB.
+    pub targets: BTreeMap<String, Vec<Target>>,
+    /// This and the next two change by themselves, and last for one run.
+    pub health: BTreeMap<String, Vec<TargetHealth>>,
+    pub states_read: BTreeSet<String>,
+    /// Whether ACM has issued each certificate.
+    pub issued: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    Tags(Vec<String>),
+    /// The tags of resources that are about to be deleted, by ARN or security group id.
+    Owners(Vec<String>),
+    Attributes(AttributeHolder, String),
+    Certificates(String),
+    WebAcl(String),
+    ClassicWebAcl(String),
+    Protection(String),
+    ShieldSubscription,
+    Capacity(String),
+    Targets(String),
+    Health(String),
+    State(String),
+    Issued(String),
+}
+
+/// The answer to a [`Read`] of the same name, with the ARN that it is about.
+#[derive(Clone, Debug)]
+pub enum Detail {
+    Tags(BTreeMap<String, Tags>),
+    Owners(BTreeMap<String, Tags>),
+    Attributes(String, Attributes),
+    Certificates(String, Vec<String>),
+    WebAcl(String, Option<String>),
+    ClassicWebAcl(String, Option<String>),
+    Protection(String, Option<Protection>),
+    ShieldSubscription(bool),
+    Capacity(String, Option<i32>),
+    Targets(String, Vec<Target>),
+    Health(String, Vec<TargetHealth>),
+    State(String, Option<lbc_aws_types::BalancerState>),
+    Issued(String, bool),
+}
+
+/// A rule, or a listener's default actions, which have no conditions.
+#[derive(Clone, Copy)]
+pub(super) struct RouteRef<'a> {
+    pub conditions: &'a [Condition],
+    pub actions: &'a Actions,
+}
+
+impl ObservedListener {
+    /// Those that requests can match, each with the ARN of its rule or listener.
+    pub(super) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
+        let rules = self.rules.iter().filter(|rule| !super::handover::is_temporary(&rule.spec));
+        let default = RouteRef { conditions: &[], actions: &self.listener.spec.default_actions };
+        rules
+            .map(|rule| (&rule.arn, RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions }))
+            .chain([(&self.listener.arn, default)])
+    }
+
+    pub fn actions(&self) -> impl Iterator<Item = &Actions> {
+        self.rules.iter().map(|rule| &rule.spec.actions).chain([&self.listener.spec.default_actions])
+    }
+}
+
+impl ObservedBalancer {
+    pub fn actions(&self) -> impl Iterator<Item = &Actions> {
+        self.listeners.iter().flat_map(ObservedListener::actions)
+    }
+
+    pub fn uses(&self, group_arn: &str) -> bool {
+        self.actions().flat_map(Actions::target_groups).any(|arn| arn == group_arn)
+    }
+
+    /// Whether requests reach the target group, which AWS then checks.
+    pub(super) fn forwards_to(&self, group_arn: &str) -> bool {
+        let routes = self.listeners.iter().flat_map(ObservedListener::routes);
+        routes.flat_map(|(_, route)| route.actions.serving_target_groups()).any(|arn| arn == group_arn)
+    }
+
+    pub fn listener(&self, port: u16) -> Option<&ObservedListener> {
+        self.listeners.iter().find(|live| live.listener.spec.port == port)
+    }
+}
+
+impl Observed {
+    pub fn is_empty(&self) -> bool {
+        self.security_groups.is_empty()
+            && self.balancers.is_empty()
+            && self.target_groups.is_empty()
+            && self.bindings.is_empty()
+    }
+
+    pub fn resource_of(&self, id: &StackId, arn: &str) -> Option<&str> {
+        self.tags.get(arn)?.get(&id.resource_tag()).map(String::as_str)
+    }
+
+    /// A load balancer that lost its resource tag still counts as the main one, rather than as one too many.
+    pub fn role_of(&self, id: &StackId, balancer: &ObservedBalancer) -> &str {
+        self.resource_of(id, &balancer.balancer.arn).unwrap_or(Balancer::MAIN)
+    }
+
+    pub fn listeners(&self) -> impl Iterator<Item = &ObservedListener> {
+        self.balancers.iter().flat_map(|balancer| &balancer.listeners)
+    }
+
+    pub fn arns(&self) -> impl Iterator<Item = &String> {
+        let balancers = self.balancers.iter().map(|live| &live.balancer.arn);
+        let rules = self.listeners().flat_map(|live| &live.rules).map(|rule| &rule.arn);
+        let listeners = self.listeners().map(|live| &live.listener.arn);
+        balancers.chain(listeners).chain(rules).chain(self.target_groups.iter().map(|group| &group.arn))
+    }
+
+    /// Of several, the one that is in use.
+    pub fn managed_security_group(&self) -> Option<&SecurityGroup> {
+        let attached = |id| self.balancers.iter().any(|live| live.balancer.security_groups.contains(id));
+        self.security_groups.iter().find(|group| attached(&group.id)).or(self.security_groups.first())
+    }
+
+    /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the one that `published`
+    /// does not name: the successor.
+    pub(super) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
+        let mut balancers: Vec<_> = self.balancers.iter().collect();
+        balancers.sort_by_key(|live| !published.contains(&live.balancer.dns_name.to_lowercase()));
+        let tracking = id.tracking_tags("", "");
+        let view = |live: &ObservedBalancer| {
+            let mut balancer = live.balancer.clone();
+            balancer.spec.subnets.sort_by(|a, b| a.subnet_id.cmp(&b.subnet_id));
+            let mut tags = self.tags.get(&balancer.arn).map_or_else(Tags::new, |tags| Tags::clone(tags));
+            tags.retain(|key, _| key != CLUSTER_TAG && !tracking.contains_key(key));
+            let listeners = live.listeners.iter().map(|live| live.listener.clone()).collect();
+            (self.role_of(id, live).to_owned(), LiveBalancer { balancer, tags, listeners })
+        };
+        let managed = self.managed_security_group();
+        Live {
+            balancers: balancers.into_iter().map(view).collect(),
+            managed_security_group_id: managed.map(|group| group.id.clone()),
+            managed_security_group_inbound: managed
+                .iter()
+                .flat_map(|one| &one.inbound)
+                .map(|r| r.permission.clone())
+                .collect(),
+            shared_security_group_id: self.shared_security_group.as_ref().map(|group| group.id.clone()),
+            ..Live::default()
+        }
+    }
+
+    pub fn learn(&mut self, detail: Detail) {
+        let details = &mut self.details;
+        match detail {
+            Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
+            Detail::Owners(_) => {}
+            Detail::Issued(arn, value) => details.issued.extend([(arn, value)]),
+            Detail::Attributes(arn, value) => drop(details.attributes.insert(arn, value)),
+            Detail::Certificates(arn, value) => drop(details.certificates.insert(arn, value)),
+            Detail::WebAcl(arn, value) => drop(details.web_acls.insert(arn, value)),
+            Detail::ClassicWebAcl(arn, value) => drop(details.classic_web_acls.insert(arn, value)),
+            Detail::Protection(arn, value) => drop(details.protections.insert(arn, value)),
+            Detail::ShieldSubscription(active) => details.shield_subscribed = Some(active),
+            Detail::Capacity(arn, value) => drop(details.capacities.insert(arn, value)),
+            Detail::Targets(arn, value) => drop(details.targets.insert(arn, value)),
+            Detail::Health(arn, value) => drop(details.health.insert(arn, value)),
+            Detail::State(arn, state) => {
+                let live = self.balancers.iter_mut().find(|live| live.balancer.arn == arn);
+                if let Some((live, state)) = live.zip(state) {
+                    live.balancer.state = state;
+                }
+                details.states_read.insert(arn);
+            }
+        }
+    }
+}

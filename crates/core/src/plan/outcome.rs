@@ -1,0 +1,99 @@
+//! How a run, or one of its tasks, went.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use lbc_aws_types::{BalancerState, ErrorKind, Reason};
+
+use super::{Need, ObservedBalancer, Step};
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: ErrorKind,
+    pub reason: Reason,
+    pub code: Code,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Failure {
+    pub fn on(&self, object: &ObjectRef, subject: &str) -> Diagnostic {
+        Diagnostic::new(self.code, object, Field::Object, format!("{subject}: {}", self.message), &self.fix)
+    }
+}
+
+impl From<lbc_aws_types::Error> for Failure {
+    fn from(error: lbc_aws_types::Error) -> Self {
+        Self {
+            kind: error.kind,
+            reason: error.reason(),
+            code: Code::AwsRefused,
+            message: error.summary(),
+            fix: error.fix(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// The load balancer's resource tag.
+    pub resource: String,
+    pub arn: String,
+    /// In lower case.
+    pub dns_name: String,
+    pub state: BalancerState,
+    /// Ascending.
+    pub ports: Vec<u16>,
+}
+
+impl Address {
+    pub(super) fn of(resource: &str, live: &ObservedBalancer) -> Self {
+        let mut ports: Vec<u16> = live.listeners.iter().map(|one| one.listener.spec.port).collect();
+        ports.sort_unstable();
+        let balancer = &live.balancer;
+        let resource = resource.into();
+        Self {
+            resource,
+            arn: balancer.arn.clone(),
+            dns_name: balancer.dns_name.to_lowercase(),
+            state: balancer.state,
+            ports,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub done: Vec<Step>,
+    /// What the build and the deployment found.
+    pub diagnostics: BTreeSet<Diagnostic>,
+    /// The main load balancer's first.
+    pub addresses: Vec<Address>,
+    /// The members whose status may show `addresses`.
+    pub served: Vec<ObjectRef>,
+    /// What members were refused because another load balancer has it.
+    pub needs: BTreeMap<ObjectRef, BTreeSet<Need>>,
+    /// Something is under way; look again after this long.
+    pub wait: Option<Duration>,
+    /// Something was refused; try again with backoff.
+    pub failed: bool,
+    /// It stopped early, or failed to delete a route.
+    pub incomplete: bool,
+    /// What was believed of the stack may be wrong.
+    pub staleness: Staleness,
+    /// A write got no clear answer, so a read just after it may not show what it did.
+    pub uncertain: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Staleness {
+    #[default]
+    None,
+    /// Listeners, rules and details.
+    Contents,
+    /// Even which load balancers, target groups and security groups exist.
+    Existence,
+    /// Even whose they are.
+    Ownership,
+}

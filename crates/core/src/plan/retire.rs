@@ -1,0 +1,226 @@
+//! Deleting what is no longer wanted, once nothing depends on it: load balancers, bindings, target groups and security
+//! groups, in that order.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use lbc_aws_types::{Actions, BalancerKind, Scheme};
+
+use super::memory::member_key;
+use super::planner::Planner;
+use super::{Access, AttributeHolder, ChangeKind, Exposure, ObservedBalancer, ObservedBinding, Step, Write};
+use crate::diagnostic::Code;
+use crate::model::Balancer;
+
+/// How long a deletion may be blocked before that is worth a warning: AWS lets go of things slowly.
+pub(super) const BLOCKED_TOO_LONG: Duration = Duration::from_secs(90);
+
+pub(super) const UNWANTED: &str = "no manifest asks for it";
+
+impl<'a> Planner<'a> {
+    pub(super) fn retire(&mut self) {
+        let mut outgoing = self.pairs.outgoing.clone();
+        // An ALB cannot go while an NLB forwards to it.
+        outgoing.sort_by_key(|live| live.balancer.spec.kind != BalancerKind::Network);
+        outgoing.into_iter().for_each(|live| self.retire_balancer(live));
+        self.retire_groups();
+        self.retire_security_groups();
+    }
+
+    /// The outgoing load balancer that still uses a target group which this one needs.
+    pub(super) fn rival_for_groups(&self, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
+        let first = self.pairs.outgoing.first();
+        let listeners = wanted.listeners.iter().filter(|_| first.is_some());
+        let actions = listeners
+            .flat_map(|one| one.rules.iter().map(|rule| &rule.spec.actions).chain([&one.spec.default_actions]));
+        let actions: Vec<Actions> = actions.filter_map(|actions| self.resolve(actions)).collect();
+        self.pairs
+            .outgoing
+            .iter()
+            .copied()
+            .find(|old| actions.iter().flat_map(Actions::target_groups).any(|arn| old.uses(arn)))
+    }
+
+    /// The target groups behind a route that has lost its grant go, although their member is held.
+    pub(super) fn note_revoked_groups(&mut self) {
+        let routes = self.observed.listeners().flat_map(|live| live.routes());
+        for (_, route) in routes.filter(|(arn, _)| self.stack.revoked.contains(*arn)) {
+            route.actions.target_groups().for_each(|group| self.memory.set_revoked(group, true));
+        }
+    }
+
+    /// Whether clients have had their time to follow the new address.
+    fn is_forsaken(&mut self, live: &ObservedBalancer) -> bool {
+        let role = self.observed.role_of(&self.stack.id, live);
+        let successor = self.pairs.balancers.get(role).copied();
+        if successor.is_none() && self.stack.balancers.iter().any(|new| new.resource == role) {
+            return false;
+        }
+        if self.is_published(live) {
+            if self.plan.unready.is_empty() && self.held.is_empty() {
+                self.look_again_in(Duration::from_secs(1));
+            }
+            return false;
+        }
+        let scheme_of = |live: &ObservedBalancer| live.balancer.spec.scheme;
+        let is_stricter = match successor {
+            Some(new) => Exposure::of(new).is_stricter_than(&Exposure::of(live)),
+            // The clients of a frontend NLB that is given up come to the ALB.
+            None => {
+                scheme_of(live) == Scheme::InternetFacing
+                    && self.pairs.balancers.values().all(|new| scheme_of(new) == Scheme::Internal)
+            }
+        };
+        let superseded = self.memory.replaced(&live.balancer.arn, self.now);
+        let delay = superseded.delay(is_stricter, Access::of(self.stack), self.plan_settings);
+        let left = delay.saturating_sub(superseded.age(self.now));
+        if !left.is_zero() {
+            let message =
+                format!("the former address {} serves for {delay:?} after the change", live.balancer.dns_name);
+            self.note(Code::HandingOver, &[], message, "point DNS records at the new address in that time");
+            self.look_again_in(left);
+        }
+        left.is_zero() && self.plan.unready.is_empty()
+    }
+
+    fn retire_balancer(&mut self, live: &ObservedBalancer) {
+        let arn = &live.balancer.arn;
+        let subject = format!("load balancer {}", live.balancer.spec.name);
+        let obstacle = if self.held.is_empty() { self.obstacle(live) } else { None };
+        if obstacle.is_none() && !self.stack.members.is_empty() && !self.is_forsaken(live) {
+            return;
+        }
+        // A held member that has got the new address is served there. One that is leaving never gets it.
+        let mut routes = live.listeners.iter().flat_map(|listener| listener.routes());
+        let is_leaving =
+            |owners: &BTreeSet<String>| self.context.leaving.iter().any(|one| owners.contains(&member_key(one)));
+        if self.context.frozen
+            || routes.any(|(arn, route)| self.memory.route_owners(arn, route).is_some_and(is_leaving))
+        {
+            return;
+        }
+        let Some(protected) = self.is_protected(live) else { return };
+        if protected && !self.may_unprotect(live) {
+            let fix = "set the attribute deletion_protection.enabled=false in the manifest, or switch it off in AWS";
+            return self.note(
+                Code::DeletionProtected,
+                &[],
+                format!("{subject} has deletion protection, and stays"),
+                fix,
+            );
+        }
+        let mut chain = Vec::new();
+        if protected {
+            let attributes = [(Balancer::DELETION_PROTECTION.to_owned(), "false".to_owned())].into();
+            let write = Write::SetAttributes { of: AttributeHolder::Balancer, arn: arn.clone(), attributes };
+            chain.push(Step::new(write, &subject, "the manifest switches deletion protection off"));
+        }
+        let gone = format!("{} stops resolving", live.balancer.dns_name);
+        let mut step = Step::new(Write::DeleteBalancer { arn: arn.clone() }, &subject, format!("{UNWANTED}; {gone}"));
+        if let Some(obstacle) = obstacle {
+            (step.change, step.cause) = (ChangeKind::Replace, format!("its replacement needs {obstacle}; {gone}"));
+            let message = format!("{subject} is deleted before its replacement serves, which needs {obstacle}");
+            self.note(Code::ShortGap, &[], message, "point DNS records at the new address as soon as it appears");
+        }
+        chain.push(step);
+        self.chain(chain);
+    }
+
+    /// What an outgoing load balancer has that its replacement needs, once all else is ready for that.
+    fn obstacle(&mut self, old: &ObservedBalancer) -> Option<&'static str> {
+        let is_old = |live: Option<&ObservedBalancer>| live.is_some_and(|live| std::ptr::eq(live, old));
+        for wanted in &self.stack.balancers {
+            match self.pairs.balancers.get(&*wanted.resource).copied() {
+                None if is_old(self.namesake(wanted))
+                    && self.failures.writes.is_empty()
+                    && !self.plan.successor_is_in_doubt =>
+                {
+                    return Some("its name");
+                }
+                Some(new)
+                    if is_old(self.rival_for_groups(wanted))
+                        && self.is_active(new)
+                        && has_its_ports(wanted, new)
+                        && !self.plan.successor_is_in_doubt =>
+                {
+                    return Some("its target groups");
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn retire_groups(&mut self) {
+        let observed = self.observed;
+        for group in &observed.target_groups {
+            let arn = &group.arn;
+            if self.pairs.target_groups.values().any(|paired| paired.arn == *arn)
+                || self.is_in_use(arn)
+                || (self.is_for_the_held(self.memory.owners(arn), &[arn]) && !self.memory.is_revoked(arn))
+            {
+                continue;
+            }
+            // Requests that are under way, and load balancer nodes that lag, still need the targets.
+            let delay = if self.stack.members.is_empty() { Duration::ZERO } else { self.plan_settings.handover_delay };
+            let binding = self.binding_of(arn);
+            if !self.has_elapsed(format!("retire {arn}"), delay) {
+                continue;
+            }
+            match binding {
+                Some(binding) => self.retire_binding(binding, false),
+                None => drop(self.step(Step::new(
+                    Write::DeleteTargetGroup { arn: arn.clone() },
+                    format!("target group {}", group.spec.name),
+                    UNWANTED,
+                ))),
+            }
+        }
+        let orphaned = |binding: &&ObservedBinding| {
+            !observed.target_groups.iter().any(|group| group.arn == binding.spec.target_group_arn)
+        };
+        for binding in observed.bindings.iter().filter(orphaned) {
+            let in_the_way =
+                self.pairs.target_groups.values().any(|group| group.spec.name.eq_ignore_ascii_case(&binding.name));
+            if self.held.is_empty() || in_the_way {
+                self.retire_binding(binding, true);
+            }
+        }
+    }
+
+    fn retire_binding(&mut self, binding: &ObservedBinding, keep_targets: bool) {
+        let namespace = binding.namespace.clone();
+        let name = binding.name.clone();
+        let subject = format!("TargetGroupBinding {namespace}/{name}");
+        if !binding.deleting {
+            let cause =
+                if keep_targets { "its target group is gone, or somebody else's" } else { "its target group goes" };
+            self.step(Step::new(Write::DeleteBinding { namespace, name, keep_targets }, subject, cause));
+            return;
+        }
+        let waited = self.waited(subject.clone());
+        self.poll(waited);
+        if waited > BLOCKED_TOO_LONG {
+            let fix = format!("see why with: kubectl describe targetgroupbinding -n {namespace} {name}");
+            self.note(Code::DeletionBlocked, &[], format!("{subject} is still being deleted"), &fix);
+        }
+    }
+
+    fn retire_security_groups(&mut self) {
+        let observed = self.observed;
+        let wanted = observed.managed_security_group().filter(|_| self.stack.security_group.is_some());
+        for group in observed.security_groups.iter().filter(|group| wanted.is_none_or(|wanted| wanted.id != group.id)) {
+            let attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
+            let admitted = observed.bindings.iter().any(|binding| binding.admits_group(&group.id));
+            if self.held.is_empty() && !attached && !admitted {
+                let write = Write::DeleteSecurityGroup { id: group.id.clone() };
+                self.step(Step::new(write, format!("security group {}", group.name), UNWANTED));
+            }
+        }
+    }
+}
+
+/// Those that it can have without target groups.
+fn has_its_ports(wanted: &Balancer, live: &ObservedBalancer) -> bool {
+    wanted.listeners.iter().all(|one| !one.spec.protocol.is_http() || live.listener(one.spec.port).is_some())
+}

@@ -1,0 +1,371 @@
+//! One attempt to reach a stack's desired state, as a conversation: it names the next task, and is told how that went.
+//! The executor, the `plan` command and the tests all drive it, so every decision is made here, once.
+
+mod ownership;
+mod refusals;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::SystemTime;
+
+use lbc_aws_types::RuleSpec;
+
+use super::canonical::without_secret;
+use super::memory::member_key;
+use super::planner::{Occasion, Plan, Planner};
+use super::{Detail, Failure, Outcome, PlanSettings, Read, Reply, StackContext, StackState, Staleness, Step, Write};
+use crate::diagnostic::{Code, ObjectRef};
+use crate::model::{Stack, StackKind, Targets};
+
+/// Far more than any change needs: reaching it means that the planner contradicts itself.
+const MOST_ROUNDS: usize = 2_000;
+
+#[derive(Clone, Debug)]
+pub enum Task {
+    /// These do not depend on each other.
+    Read(Vec<Read>),
+    Write(Box<Step>),
+    /// These members were refused. What the others share is to be built again without them, for [`Run::rebuilt`].
+    Rebuild(BTreeSet<ObjectRef>),
+}
+
+/// What this run has learnt the hard way.
+#[derive(Debug, Default)]
+pub(super) struct RunFailures {
+    pub writes: Vec<Write>,
+    pub reads: BTreeSet<Read>,
+    /// Rules made in this run, and those of them that must go again because their member was refused halfway.
+    pub created: BTreeSet<String>,
+    pub rolled_back: BTreeSet<String>,
+    /// The same for routes changed in this run, by the ARN of their rule or listener, with what they were before.
+    pub modified: BTreeMap<String, (ObjectRef, RuleSpec)>,
+    pub restored: BTreeMap<String, RuleSpec>,
+    /// Listeners that stopped ending TLS in this run, which leaves their certificates listed.
+    pub lost_tls: BTreeSet<String>,
+    pub security_group_full: bool,
+    pub certificates_full: bool,
+    pub listeners_full: bool,
+}
+
+pub struct Run<'a> {
+    stack: Stack,
+    state: &'a mut StackState,
+    plan_settings: &'a PlanSettings,
+    context: &'a StackContext,
+    now: SystemTime,
+    fingerprint: String,
+    occasion: Occasion,
+    queue: VecDeque<Step>,
+    failures: RunFailures,
+    /// The members that this run has held, and how many of them the stack was last built without.
+    refused: BTreeSet<ObjectRef>,
+    built_without: usize,
+    /// Resources whose tags this run has found to be the stack's.
+    confirmed: BTreeSet<String>,
+    /// Waits on deletions that AWS is not ready for.
+    blocked: BTreeSet<String>,
+    rounds: usize,
+    last: Plan,
+    outcome: Outcome,
+}
+
+/// Changes whenever what the stack asks for does. It may change with the program too, which costs one warning of drift.
+fn fingerprint(stack: &Stack) -> String {
+    let mut hasher = DefaultHasher::new();
+    (&stack.members, &stack.held, &stack.balancers, &stack.security_group, &stack.revoked).hash(&mut hasher);
+    for group in &stack.target_groups {
+        (&group.resource, &group.spec, &group.attributes, &group.tags).hash(&mut hasher);
+        match &group.targets {
+            Targets::Binding(binding) => {
+                (&binding.labels, &binding.annotations, serde_json::to_string(&binding.spec).ok()).hash(&mut hasher);
+            }
+            Targets::Balancer { arn, port } => (arn, port).hash(&mut hasher),
+            Targets::OwnBalancer { port } => port.hash(&mut hasher),
+        }
+    }
+    format!("{:016x}", hasher.finish())
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        stack: Stack,
+        state: &'a mut StackState,
+        plan_settings: &'a PlanSettings,
+        context: &'a StackContext,
+        now: SystemTime,
+    ) -> Self {
+        let fingerprint = fingerprint(&stack);
+        let memory = &mut state.memory;
+        let edited = memory.is_edited(&context.revision);
+        let occasion = Occasion {
+            edited,
+            repairing: !edited && memory.applied.as_ref() == Some(&fingerprint),
+            remembers: !memory.editing && (memory.revision.is_some() || memory.applied.is_some()),
+            upgraded: memory.predates_revisions(),
+        };
+        memory.applied.take_if(|_| !occasion.repairing);
+        memory.editing = edited;
+        memory.revision = Some(context.revision.clone());
+        state.observed.details.health.clear();
+        state.observed.details.states_read.clear();
+        state.observed.details.issued.clear();
+        state.progress.rule_limit.take_if(|(_, until)| *until <= now);
+        state.progress.refused_rules.retain(|(.., until)| *until > now);
+        Self {
+            outcome: Outcome { diagnostics: stack.diagnostics.iter().cloned().collect(), ..Outcome::default() },
+            stack,
+            state,
+            plan_settings,
+            context,
+            now,
+            fingerprint,
+            occasion,
+            queue: VecDeque::new(),
+            failures: RunFailures::default(),
+            refused: BTreeSet::new(),
+            built_without: 0,
+            confirmed: BTreeSet::new(),
+            blocked: BTreeSet::new(),
+            rounds: 0,
+            last: Plan::default(),
+        }
+    }
+
+    /// A run can take minutes, and a wait begins when its cause does, so each call brings the time.
+    pub fn next_task(&mut self, now: SystemTime) -> Option<Task> {
+        self.now = now;
+        while self.queue.is_empty() && !self.is_aborted() {
+            let mut plan = self.plan();
+            if let Some(diagnostic) = plan.hold.take() {
+                self.hold(&diagnostic.object, true);
+                self.outcome.diagnostics.insert(diagnostic);
+                self.outcome.failed = true;
+                continue;
+            }
+            // Only the members of an Ingress group have a say in each other's settings.
+            let is_shared = self.stack.id.kind == StackKind::Ingress && !self.stack.balancers.is_empty();
+            if is_shared && std::mem::replace(&mut self.built_without, self.refused.len()) < self.refused.len() {
+                return Some(Task::Rebuild(self.refused.clone()));
+            }
+            if plan.reads.is_empty() {
+                plan.reads.extend(self.owners_to_confirm(&plan));
+            }
+            if !plan.reads.is_empty() {
+                return Some(Task::Read(merge_tag_reads(plan.reads)));
+            }
+            for timer in &plan.timers {
+                self.state.progress.since.entry(timer.clone()).or_insert(self.now);
+            }
+            self.outcome.diagnostics.extend(plan.notes.drain(..));
+            self.queue = plan.chains.drain(..).flatten().collect();
+            self.last = plan;
+            if self.queue.is_empty() {
+                break;
+            }
+        }
+        self.queue.pop_front().map(|step| Task::Write(Box::new(step)))
+    }
+
+    /// Goes on with the answer to a [`Task::Rebuild`]. Without one, the shared settings stay as they were built.
+    pub fn rebuilt(&mut self, mut stack: Stack) {
+        for member in &(&self.stack.held - &stack.held) {
+            stack.hold(member);
+        }
+        self.outcome.diagnostics.extend(stack.diagnostics.iter().cloned());
+        self.stack = stack;
+    }
+
+    pub fn state(&self) -> &StackState {
+        self.state
+    }
+
+    pub fn observed(&self) -> &super::Observed {
+        &self.state.observed
+    }
+
+    fn is_aborted(&self) -> bool {
+        self.rounds >= MOST_ROUNDS
+    }
+
+    /// Ends the run after the steps that are already planned.
+    fn abort(&mut self) {
+        self.rounds = MOST_ROUNDS;
+    }
+
+    /// Ends the run now, as when the process is asked to stop.
+    pub fn interrupt(&mut self) {
+        self.queue.clear();
+        self.abort();
+    }
+
+    fn plan(&mut self) -> Plan {
+        self.rounds += 1;
+        let StackState { observed, memory, progress } = &mut *self.state;
+        Planner {
+            stack: &self.stack,
+            observed,
+            plan_settings: self.plan_settings,
+            context: self.context,
+            progress,
+            failures: &self.failures,
+            memory,
+            now: self.now,
+            occasion: self.occasion,
+            held: BTreeSet::new(),
+            pairs: Default::default(),
+            plan: Plan::default(),
+        }
+        .plan()
+    }
+
+    pub fn read(&mut self, read: Read, result: Result<Detail, Failure>) {
+        match read {
+            Read::Owners(ids) => return self.confirm_owners(ids, result),
+            // The tags of something that has vanished stay unknown, however often they are asked for.
+            Read::Tags(arns) => self.failures.reads.extend(arns.into_iter().map(|arn| Read::Tags(vec![arn]))),
+            _ if result.is_err() => self.failures.reads.extend([read]),
+            _ => {}
+        }
+        match result {
+            Ok(detail) => self.state.observed.learn(detail),
+            Err(failure) => self.report(&failure, "reading its settings from AWS", &[]),
+        }
+    }
+
+    pub fn wrote(&mut self, step: Step, result: Result<Reply, Failure>) {
+        match result {
+            Ok(reply) => self.succeed(step, reply),
+            Err(failure) => {
+                tracing::debug!(stack = %self.stack.id, subject = step.subject, error = failure.message, "a write failed");
+                self.queue.clear();
+                self.fail(step, failure);
+            }
+        }
+    }
+
+    /// Notes how a write to a route is taken back, should AWS refuse the rest of its member's change.
+    fn prepare_rollback(&mut self, step: &Step, reply: &Reply) {
+        let (arn, actions) = match (&step.write, reply) {
+            (Write::CreateRule { .. }, Reply::Created(arn)) => return self.failures.created.extend([arn.clone()]),
+            (Write::ModifyRule { arn, spec, .. }, _) => (arn, &spec.actions),
+            (Write::ModifyListener { arn, spec }, _) => (arn, &spec.default_actions),
+            _ => return,
+        };
+        let StackState { observed, memory, .. } = &*self.state;
+        let rule = observed.listeners().flat_map(|live| &live.rules).find(|rule| rule.arn == *arn);
+        let listener = observed.listeners().map(|live| &live.listener).find(|listener| listener.arn == *arn);
+        let (before, owners) = match (rule, listener, &step.write) {
+            (Some(rule), ..) => (rule.spec.clone(), memory.owners(arn)),
+            (_, Some(listener), Write::ModifyListener { spec, .. }) if spec.protocol == listener.spec.protocol => {
+                let actions = listener.spec.default_actions.clone();
+                (RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions }, memory.default_owner(arn))
+            }
+            _ => return,
+        };
+        let [owner] = &step.owners[..] else { return };
+        // Authentication is never taken back, and AWS does not return the secret that restoring it would take.
+        if before.actions.auth == without_secret(actions.clone()).auth
+            && owners.is_some_and(|owners| owners.contains(&member_key(owner)))
+        {
+            self.failures.modified.entry(arn.clone()).or_insert_with(|| (owner.clone(), before));
+        }
+    }
+
+    fn succeed(&mut self, step: Step, reply: Reply) {
+        self.prepare_rollback(&step, &reply);
+        let memory = &mut self.state.memory;
+        let owners = || step.owners.iter().map(member_key);
+        match (&step.write, &reply) {
+            (Write::CreateRule { spec, .. }, Reply::Created(arn)) | (Write::ModifyRule { arn, spec, .. }, _) => {
+                // What is imposed on a held member's rule leaves it that member's.
+                if !step.owners.is_empty() {
+                    memory.set_owners(arn, owners());
+                }
+                memory.sent(arn, &spec.actions);
+            }
+            (Write::CreateListener { spec, .. }, Reply::Created(arn)) => {
+                memory.set_owners(arn, owners());
+                memory.set_default_owner(arn, None);
+                memory.sent(arn, &spec.default_actions);
+            }
+            (Write::ModifyListener { arn, spec }, _) => {
+                memory.sent(arn, &spec.default_actions);
+                let mut before = self.state.observed.listeners().map(|live| &live.listener);
+                if !spec.protocol.is_secure() && before.any(|old| old.arn == *arn && old.spec.protocol.is_secure()) {
+                    self.failures.lost_tls.insert(arn.clone());
+                }
+            }
+            (Write::CreateTargetGroup { .. }, Reply::Created(arn)) => memory.set_owners(arn, owners()),
+            _ => {}
+        }
+        if self.occasion.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_security_group(id))
+        {
+            let message = format!("{} differed from the manifests, and was restored ({})", step.subject, step.cause);
+            self.tell(
+                Code::DriftRepaired,
+                &step.owners,
+                message,
+                "make such changes in the manifests, or set aws-lbc/paused",
+            );
+        }
+        self.state.observed.record(step.write.clone(), reply);
+        self.outcome.done.push(step);
+    }
+
+    fn is_shared_security_group(&self, id: &str) -> bool {
+        self.state.observed.shared_security_group.as_ref().is_some_and(|group| group.id == id)
+    }
+
+    pub fn finish(self) -> Outcome {
+        let aborted = self.is_aborted();
+        let Self {
+            stack, state, mut last, mut outcome, blocked, occasion, fingerprint, plan_settings, context, ..
+        } = self;
+        outcome.incomplete |= aborted;
+        outcome.failed |= aborted;
+        // Protection may be switched off in AWS, where no event tells of it.
+        if outcome.diagnostics.iter().any(|found| found.code == Code::DeletionProtected) {
+            (outcome.failed, outcome.staleness) = (true, outcome.staleness.max(Staleness::Contents));
+        }
+        if !aborted {
+            outcome.wait = outcome.wait.into_iter().chain(last.wait).min();
+            outcome.addresses = std::mem::take(&mut last.addresses);
+            let served = stack.members.iter().filter(|member| !stack.is_held(member) && !last.unready.contains(member));
+            outcome.served = served.cloned().collect();
+            state.progress.since.retain(|timer, _| last.timers.contains(timer) || blocked.contains(timer));
+            state.progress.attach_refusals.retain(|_, _| outcome.wait.is_some());
+            state.memory.forget_the_deleted(&state.observed);
+        }
+        let unsettled = state.observed.bindings.iter().any(|binding| binding.deleting) || !last.unready.is_empty();
+        let reached = !(outcome.failed || outcome.wait.is_some() || unsettled);
+        let complete = reached && !stack.members.iter().any(|member| stack.is_held(member));
+        // Without tags, only the edit's end shows which of the rules that are not on record are somebody else's.
+        // And what a lagging read has missed is ours too, so the edit lasts until the next read.
+        state.memory.editing &= aborted || context.may_lag || !(plan_settings.tag_listeners_and_rules || complete);
+        if reached || occasion.repairing {
+            state.memory.applied = Some(fingerprint);
+        }
+        if !outcome.failed && !stack.members.iter().any(|member| stack.is_held(member)) && !outcome.addresses.is_empty()
+        {
+            state.memory.inheritance.take_if(|_| last.unready.is_empty());
+        }
+        if complete {
+            state.memory.tag_keys = stack.tag_keys().chain(plan_settings.default_tags.keys()).cloned().collect();
+        }
+        outcome
+    }
+}
+
+/// One call answers for many resources.
+fn merge_tag_reads(reads: BTreeSet<Read>) -> Vec<Read> {
+    let mut arns = Vec::new();
+    let mut merged = Vec::new();
+    for read in reads {
+        match read {
+            Read::Tags(more) => arns.extend(more),
+            other => merged.push(other),
+        }
+    }
+    merged.extend((!arns.is_empty()).then_some(Read::Tags(arns)));
+    merged
+}

@@ -1,0 +1,193 @@
+//! What a run makes of a refusal: who is told, who is held, and what the next round does otherwise.
+
+use std::time::Duration;
+
+use lbc_aws_types::{BalancerKind, ErrorKind, Reason};
+
+use super::Run;
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::model::SharedSetting;
+use crate::plan::exposure::fixed_addresses;
+use crate::plan::memory::{elapsed, member_key};
+use crate::plan::planner::{audience, poll_interval};
+use crate::plan::retire::BLOCKED_TOO_LONG;
+use crate::plan::step::OnRefusal;
+use crate::plan::{ChangeKind, Failure, Need, Staleness, Step, Write};
+
+/// How long AWS's word on an invalid rule or a quota is believed, which spares half-making a change at every retry.
+const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
+
+impl Run<'_> {
+    pub(super) fn fail(&mut self, step: Step, mut failure: Failure) {
+        let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
+        self.outcome.uncertain |= failure.kind == ErrorKind::Transient;
+        if failure.kind == ErrorKind::InUse && step.change != ChangeKind::Create && step.change != ChangeKind::Modify {
+            return self.wait_for_release(step, &failure);
+        }
+        match (&step.on_refusal, &step.write) {
+            (OnRefusal::AttachOtherwise(groups), _) if is_final => {
+                let refusals = &mut self.state.progress.attach_refusals;
+                return groups.iter().for_each(|arn| *refusals.entry(arn.clone()).or_default() += 1);
+            }
+            (OnRefusal::Reconsider, _) if failure.kind == ErrorKind::Quota => {
+                return self.failures.security_group_full = true;
+            }
+            (OnRefusal::Split, _) if is_final => return self.failures.writes.push(step.write),
+            (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
+            (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
+            (_, Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. })
+                if failure.kind == ErrorKind::Invalid =>
+            {
+                self.state.progress.refused_rules.push((spec.clone(), failure.clone(), self.now + REFUSAL_LIFETIME));
+            }
+            _ => {}
+        }
+        let culprits = self.culprits(&step, &failure);
+        if matches!(&step.write, Write::SetSubnets { spec, .. } if spec.kind == BalancerKind::Network) && is_final {
+            failure.fix +=
+                "; to swap an NLB's subnet within its zone, remove the old one first, and then add the new one";
+        }
+        let mut needs = needs(&step.write, &failure);
+        // A target group is of no use to a load balancer that is still being provisioned.
+        let is_active = self.state.observed.balancers.iter().all(|live| live.balancer.state.serves());
+        needs.retain(|need| is_active || !matches!(need, Need::TargetGroup(_)));
+        for member in audience(&self.stack, self.context, &culprits).filter(|_| !needs.is_empty()) {
+            self.outcome.needs.entry(member.clone()).or_default().extend(needs.iter().cloned());
+        }
+        self.report(&failure, &step.subject, &culprits);
+        if step.change == ChangeKind::Create && culprits != step.owners {
+            let others: Vec<ObjectRef> = step.owners.iter().filter(|one| !culprits.contains(one)).cloned().collect();
+            self.tell_of_wait(&others, &step.subject, &culprits, &failure);
+        }
+        self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
+        let held = match step.on_refusal {
+            OnRefusal::Hold | OnRefusal::AttachOtherwise(_) => culprits,
+            OnRefusal::HoldAll => self.stack.members.clone(),
+            _ => Vec::new(),
+        };
+        // A target group that does not exist is as final as a refusal.
+        let roll_back = is_final || (failure.kind == ErrorKind::NotFound && !is_behind(&failure));
+        held.iter().for_each(|member| self.hold(member, roll_back));
+        self.failures.writes.push(step.write);
+    }
+
+    /// Returns whether the next round can do better for knowing.
+    fn learn_quota(&mut self, write: &Write, failure: &Failure) -> bool {
+        match write {
+            Write::CreateRule { listener, .. } if self.state.progress.rule_limit.is_none() => {
+                let mut balancers = self.state.observed.balancers.iter();
+                let balancer = balancers.find(|one| one.listeners.iter().any(|live| live.listener.arn == *listener));
+                let count = balancer.iter().flat_map(|one| &one.listeners).map(|live| live.rules.len()).sum();
+                // Other quotas, such as that of target groups, say nothing of the next run's rules.
+                let lifetime = if failure.reason == Reason::RuleQuota { REFUSAL_LIFETIME } else { Duration::ZERO };
+                self.state.progress.rule_limit = Some((count, self.now + lifetime));
+                true
+            }
+            Write::AddCertificate { .. } => !std::mem::replace(&mut self.failures.certificates_full, true),
+            Write::CreateListener { .. } => {
+                self.failures.listeners_full = true;
+                false
+            }
+            _ => false,
+        }
+    }
+
+    /// The others do without a refused certificate, but not without a refused TLS setting.
+    fn tell_of_wait(&mut self, others: &[ObjectRef], subject: &str, culprits: &[ObjectRef], failure: &Failure) {
+        if let Some(culprit) = culprits.first().filter(|_| !others.is_empty() && failure.reason != Reason::Certificate)
+        {
+            let message = format!("{subject} waits, because AWS refuses a setting that {culprit} states for it");
+            self.tell(Code::Waiting, others, message, &format!("mend {culprit}; its events say how"));
+        }
+    }
+
+    /// A listener is shared, but a certificate or TLS setting that AWS refuses on it has owners of its own.
+    fn culprits(&self, step: &Step, failure: &Failure) -> Vec<ObjectRef> {
+        let (Write::CreateListener { spec, .. } | Write::ModifyListener { spec, .. }) = &step.write else {
+            return step.owners.clone();
+        };
+        let listeners = self.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        let certificates = listeners.flat_map(|listener| &listener.certificates);
+        let refused = certificates
+            .filter(|one| failure.reason == Reason::Certificate && spec.default_certificate.as_ref() == Some(&one.arn));
+        let named = match failure.reason {
+            Reason::TlsPolicy => Some(SharedSetting::TlsPolicy(spec.port)),
+            Reason::TrustStore => Some(SharedSetting::MutualTls(spec.port)),
+            _ => None,
+        };
+        let mut owners = self.stack.authors.of(named);
+        owners.extend(refused.map(|certificate| certificate.owner.clone()));
+        if owners.is_empty() { step.owners.clone() } else { owners }
+    }
+
+    fn wait_for_release(&mut self, step: Step, failure: &Failure) {
+        let timer = format!("delete {}", step.subject);
+        let waited = elapsed(*self.state.progress.since.entry(timer.clone()).or_insert(self.now), self.now);
+        if waited > BLOCKED_TOO_LONG {
+            let message = format!("{} cannot be deleted yet: {}", step.subject, failure.message);
+            self.tell(Code::DeletionBlocked, &[], message, &failure.fix);
+        }
+        let delay = poll_interval(waited * 2);
+        self.outcome.wait = Some(self.outcome.wait.map_or(delay, |sooner| sooner.min(delay)));
+        self.blocked.insert(timer);
+        self.failures.writes.push(step.write);
+    }
+
+    pub(super) fn report(&mut self, failure: &Failure, subject: &str, owners: &[ObjectRef]) {
+        let told = audience(&self.stack, self.context, owners);
+        self.outcome.diagnostics.extend(told.map(|object| failure.on(object, subject)));
+        self.outcome.failed = true;
+        let doubt = match failure.kind {
+            _ if failure.code == Code::KubernetesRefused => Staleness::None,
+            ErrorKind::Throttled => Staleness::None,
+            // It is the manifest that is wrong, and a read just after our own writes could only be further behind.
+            ErrorKind::NotFound if matches!(failure.reason, Reason::TlsPolicy | Reason::TrustStore) => Staleness::None,
+            ErrorKind::NotFound if failure.reason == Reason::Certificate => Staleness::Contents,
+            ErrorKind::Invalid if failure.reason == Reason::Validation => Staleness::Contents,
+            // IAM answers Denied for a tagged resource that is gone, and ELB calls a missing security group invalid.
+            _ => Staleness::Existence,
+        };
+        self.outcome.staleness = self.outcome.staleness.max(doubt);
+        if is_behind(failure) || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
+            self.abort();
+        }
+    }
+
+    pub(super) fn tell(&mut self, code: Code, owners: &[ObjectRef], message: String, fix: &str) {
+        let told = audience(&self.stack, self.context, owners);
+        self.outcome.diagnostics.extend(told.map(|object| Diagnostic::new(code, object, Field::Object, &message, fix)));
+    }
+
+    pub(super) fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
+        self.stack.hold(member);
+        self.refused.insert(member.clone());
+        let key = member_key(member);
+        let is_own =
+            |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
+        self.failures.rolled_back.extend(self.failures.created.iter().filter(is_own).cloned());
+        let modified = self.failures.modified.iter().filter(|(_, (owner, _))| roll_back && owner == member);
+        self.failures.restored.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
+    }
+}
+
+/// These say that the view is behind, and then no further step can be trusted.
+fn is_behind(failure: &Failure) -> bool {
+    failure.reason == Reason::StaleView
+}
+
+/// What a refused write asked for that another load balancer may have.
+fn needs(write: &Write, failure: &Failure) -> Vec<Need> {
+    let is_taken = failure.code == Code::NameTaken;
+    let actions = match write {
+        Write::CreateBalancer { spec, .. } if is_taken => return vec![Need::BalancerName(spec.name.clone())],
+        Write::CreateTargetGroup { spec, .. } if is_taken => return vec![Need::TargetGroupName(spec.name.clone())],
+        Write::CreateBalancer { spec, .. } if failure.kind == ErrorKind::InUse => {
+            return fixed_addresses(spec).map(Need::Address).collect();
+        }
+        _ if failure.reason != Reason::TargetGroupTaken => return Vec::new(),
+        Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. } => &spec.actions,
+        Write::CreateListener { spec, .. } | Write::ModifyListener { spec, .. } => &spec.default_actions,
+        _ => return Vec::new(),
+    };
+    actions.target_groups().cloned().map(Need::TargetGroup).collect()
+}
