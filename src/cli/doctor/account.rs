@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{FutureExt, TryFutureExt};
 use lbc_aws::{BalancerKind, IpAddressType, Scheme, Subnet};
 use lbc_core::assemble::subnets::{Placement, Verdict, role_tag, verdicts};
-use lbc_core::binding::{Host, Location, Preference, some_of};
+use lbc_core::binding::{InterfaceLookup, SecurityGroupPreference, TargetHost, some_of};
 use lbc_core::facts::{Facts, Live, Unavailable};
 use lbc_core::settings::Gate;
 
@@ -103,13 +103,13 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
 }
 
 pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
-    let preference = Preference::new(&inspector.session.settings);
+    let preference = SecurityGroupPreference::new(&inspector.session.settings);
     let (mut doubts, mut missing, mut count) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), 0);
     for node in inspector.cluster.nodes.iter() {
         let Some(instance) = node.instance_id() else { continue };
         count += 1;
-        match picture.interfaces.locate(&Host::Instance(instance.into())) {
-            Location::Found(interface) => {
+        match picture.interfaces.locate(&TargetHost::Instance(instance.into())) {
+            InterfaceLookup::Found(interface) => {
                 let choice = preference.choose(&interface.security_groups, &picture.groups);
                 if !choice.rivals.is_empty() {
                     doubts.entry(choice).or_default().push(&node.meta.name);

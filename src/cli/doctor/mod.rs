@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
-use lbc_core::binding::{Binding, Key};
+use lbc_core::binding::{Binding, BindingKey};
 
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector};
@@ -47,7 +47,7 @@ impl Doctor {
         report.add("Credentials and VPC", account::credentials(&inspector).await);
         report.add("IAM", account::permissions(&inspector).await);
         report.add("Subnets", account::subnets(&inspector).await);
-        let bindings: Vec<_> = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
+        let bindings: Vec<_> = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
         let picture = inspector.picture(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
         report.add("Nodes", account::nodes(&inspector, &picture));
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use lbc_core::binding::{Binding, Key, some_of};
+use lbc_core::binding::{Binding, BindingKey, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 
@@ -72,7 +72,7 @@ impl Explain {
             .flat_map(|live| live.actions())
             .flat_map(|actions| actions.target_groups())
             .collect();
-        let all = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key));
+        let all = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key));
         let mut bindings: Vec<_> = all.filter(|binding| in_use.contains(&binding.spec.target_group_arn)).collect();
         let elsewhere: Vec<_> =
             own_bindings.into_iter().filter(|own| !in_use.contains(&own.spec.target_group_arn)).collect();

@@ -1,7 +1,7 @@
 //! The object to explain, the request to follow, and who owns the object.
 
 use lbc_core::annotations::alb;
-use lbc_core::binding::{Binding, Key};
+use lbc_core::binding::{Binding, BindingKey};
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
@@ -93,9 +93,9 @@ impl std::str::FromStr for Url {
 /// The bindings that an object is, or that lead to it.
 pub fn bindings_of(object: &ObjectRef, cluster: &Cluster) -> Vec<Binding> {
     let keys = match object.kind {
-        Kind::Service => Key::of_service(cluster, &object.namespace, &object.name),
+        Kind::Service => BindingKey::of_service(cluster, &object.namespace, &object.name),
         Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {
-            vec![Key {
+            vec![BindingKey {
                 kind: object.kind,
                 namespace: object.namespace.as_str().into(),
                 name: object.name.as_str().into(),

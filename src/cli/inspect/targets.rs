@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup, TargetState};
 use lbc_core::binding::{
-    self, Binding, Endpoint, Endpoints, Groups, Health, Host, Interfaces, Location, Needs, Preference, Standing,
-    TargetId, Unresolved, some_of,
+    self, Binding, Endpoint, Endpoints, EndpointsError, Health, InterfaceLookup, Interfaces, NeededRules,
+    SecurityGroupPreference, SecurityGroupsById, TargetGroupAccess, TargetHost, TargetId, some_of,
 };
 
 use super::path::{Flow, Origin};
@@ -18,7 +18,7 @@ use crate::reconcile::binding::{account_of, find_group, find_provenance};
 /// What is read once for any number of bindings.
 pub struct Picture {
     pub interfaces: Interfaces,
-    pub groups: Groups,
+    pub groups: SecurityGroupsById,
     pub subnets: Vec<Subnet>,
     pub balancers: Vec<LoadBalancer>,
     pub target_groups: Vec<TargetGroup>,
@@ -35,25 +35,25 @@ pub struct GroupReport {
 }
 
 impl Inspector<'_> {
-    pub fn endpoints(&self, binding: &Binding) -> Result<Endpoints, Unresolved> {
+    pub fn endpoints(&self, binding: &Binding) -> Result<Endpoints, EndpointsError> {
         Endpoints::resolve(binding, self.cluster, &self.session.settings)
     }
 
     /// The target group's tags are read only where the binding could be in the wrong.
-    pub async fn standing(&self, binding: &Binding, arn: &str) -> Result<Standing, lbc_aws::Error> {
+    pub async fn standing(&self, binding: &Binding, arn: &str) -> Result<TargetGroupAccess, lbc_aws::Error> {
         let rivals = binding.rivals(self.cluster);
         if rivals.is_empty() && binding.is_observed() {
-            return Ok(Standing::Acts);
+            return Ok(TargetGroupAccess::Acts);
         }
         let provenance = find_provenance(&self.aws, arn, &self.session.settings.cluster_name).await?;
-        Ok(Standing::of(binding, &rivals, provenance.as_ref(), self.cluster))
+        Ok(TargetGroupAccess::of(binding, &rivals, provenance.as_ref(), self.cluster))
     }
 
     pub async fn picture(&self, bindings: &[Binding]) -> Result<Picture, lbc_aws::Error> {
         let aws = &self.aws;
         let vpc = &self.vpc_id;
         let instances = self.cluster.nodes.iter().filter_map(|node| node.instance_id());
-        let mut hosts: BTreeSet<_> = instances.map(|id| Host::Instance(id.into())).collect();
+        let mut hosts: BTreeSet<_> = instances.map(|id| TargetHost::Instance(id.into())).collect();
         for endpoints in bindings.iter().filter_map(|binding| self.endpoints(binding).ok()) {
             hosts.extend(survey::hosts(&endpoints));
         }
@@ -72,14 +72,17 @@ impl Inspector<'_> {
 
     pub async fn group_report(&self, binding: &Binding, picture: &Picture) -> GroupReport {
         let mut report = GroupReport::default();
-        let mut endpoints =
-            self.endpoints(binding).unwrap_or_else(|(Unresolved::NoBackend(fault) | Unresolved::Invalid(fault))| {
-                Endpoints { warnings: vec![fault], ..Endpoints::default() }
-            });
-        let preference = Preference::new(&self.session.settings);
+        let mut endpoints = self.endpoints(binding).unwrap_or_else(
+            |(EndpointsError::NoBackend(fault) | EndpointsError::Invalid(fault))| Endpoints {
+                warnings: vec![fault],
+                ..Endpoints::default()
+            },
+        );
+        let preference = SecurityGroupPreference::new(&self.session.settings);
         let mut diagnostics = std::mem::take(&mut endpoints.warnings);
-        diagnostics
-            .extend(Needs::of(binding, &endpoints, &picture.interfaces, &picture.groups, &preference).diagnostics);
+        diagnostics.extend(
+            NeededRules::of(binding, &endpoints, &picture.interfaces, &picture.groups, &preference).diagnostics,
+        );
         diagnostics.extend(binding::missed_gates(binding, &endpoints, self.cluster));
         let explained = diagnostics.iter().any(|diagnostic| diagnostic.is_error());
         report.findings.extend(self.complaints.about(&binding.object).filter(|_| !explained));
@@ -100,7 +103,7 @@ impl Inspector<'_> {
                 });
             }
             Ok(Some((group, health))) => {
-                let standing = self.standing(binding, &group.arn).await.unwrap_or(Standing::Acts);
+                let standing = self.standing(binding, &group.arn).await.unwrap_or(TargetGroupAccess::Acts);
                 if !standing.acts() {
                     let findings = standing.diagnostic().into_iter().map(Finding::from).collect();
                     return GroupReport { group: Some(group), findings, ..GroupReport::default() };
@@ -205,12 +208,13 @@ impl GroupReport {
         balancer: &LoadBalancer,
         endpoints: &Endpoints,
         picture: &Picture,
-        preference: &Preference,
+        preference: &SecurityGroupPreference,
     ) {
         let origin = origin(group, balancer, &picture.subnets);
         let mut flows = BTreeMap::<_, Vec<String>>::new();
         for (target, endpoint) in &endpoints.targets {
-            let Some(Location::Found(interface)) = endpoint.host(target).map(|host| picture.interfaces.locate(&host))
+            let Some(InterfaceLookup::Found(interface)) =
+                endpoint.host(target).map(|host| picture.interfaces.locate(&host))
             else {
                 continue;
             };

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use lbc_aws::TargetType;
 use lbc_core::annotations::{Reader, own};
 use lbc_core::assemble::hosts;
-use lbc_core::binding::{Binding, Endpoints, Key, Unresolved};
+use lbc_core::binding::{Binding, BindingKey, Endpoints, EndpointsError};
 use lbc_core::cluster::{Cluster, ServiceType};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use lbc_core::frontend::ingress;
@@ -180,7 +180,7 @@ impl<'a> Linter<'a> {
 
 /// What a binding's Service lacks, if that is in the input.
 fn backend_fault(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
-    let key = Key::new(object.kind, cluster.meta(object.kind, &object.namespace, &object.name)?);
+    let key = BindingKey::new(object.kind, cluster.meta(object.kind, &object.namespace, &object.name)?);
     let mut binding = Binding::find(cluster, &key)?;
     let service = cluster.services.get(&object.namespace, &binding.spec.service_ref.name)?;
     // The webhook fills the type in, and the API server the node ports.
@@ -189,7 +189,7 @@ fn backend_fault(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
     {
         binding.spec.target_type = Some(TargetType::Ip);
     }
-    let (Unresolved::NoBackend(fault) | Unresolved::Invalid(fault)) =
+    let (EndpointsError::NoBackend(fault) | EndpointsError::Invalid(fault)) =
         Endpoints::resolve(&binding, cluster, settings).err()?;
     Some(fault)
 }

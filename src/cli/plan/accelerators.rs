@@ -1,6 +1,8 @@
 //! The accelerators' share of a plan.
 
-use lbc_core::accelerator::{Endpoints, FINALIZER, Step, build, endpoint_to_discover, is_served, plan};
+use lbc_core::accelerator::{
+    AcceleratorStep, EndpointResolver, FINALIZER, build, endpoint_to_discover, is_served, plan,
+};
 use lbc_core::assemble::offline::REGION;
 use lbc_core::cluster::{Cluster, GlobalAccelerator, Object};
 use lbc_core::diagnostic::Code;
@@ -16,7 +18,7 @@ pub async fn add(report: &mut Report, Inspector { cluster, session, aws, .. }: &
     }
     let concerns_us = |object: &GlobalAccelerator| !object.meta.is_deleting() || object.meta.has_finalizer(FINALIZER);
     for object in cluster.accelerators.iter().filter(|object| concerns_us(object)) {
-        match survey(object, Endpoints::locate(object, cluster), &session.settings, aws).await {
+        match survey(object, EndpointResolver::locate(object, cluster), &session.settings, aws).await {
             Ok(survey) => {
                 add_steps(report, object, &survey.steps);
                 report.diagnostics.extend(survey.diagnostics);
@@ -33,15 +35,15 @@ pub fn add_offline(report: &mut Report, cluster: &Cluster, settings: &Settings) 
         if endpoint_to_discover(&object.spec).is_some() {
             object.spec.listeners.clear();
         }
-        let endpoints = Endpoints::locate(&object, cluster);
+        let endpoints = EndpointResolver::locate(&object, cluster);
         let (desired, diagnostics) = build(&object, &endpoints, settings, REGION);
         add_steps(report, &object, &desired.map(|desired| plan(&desired, None, &endpoints, &[])).unwrap_or_default());
         report.diagnostics.extend(diagnostics.into_iter().filter(|one| one.code != Code::EndpointUnavailable));
     }
 }
 
-fn add_steps(report: &mut Report, object: &GlobalAccelerator, steps: &[Step]) {
-    let line = |step: &Step| Line {
+fn add_steps(report: &mut Report, object: &GlobalAccelerator, steps: &[AcceleratorStep]) {
+    let line = |step: &AcceleratorStep| Line {
         change: step.change(),
         operation: Some(step.operation()),
         resource: step.subject.clone(),

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::StreamExt;
 use lbc_aws::{Operation, Permission};
 use lbc_core::binding::{
-    Binding, Endpoints, Health, Key, Leftover, Needs, Origin, Pool, Preference, Registered, Standing, Successors,
-    TargetDiff, TargetId, Unresolved, checkpoint, some_of,
+    Binding, BindingKey, Endpoints, EndpointsError, Health, Leftover, NeededRules, Registered, RulePool,
+    SecurityGroupPreference, Successors, TargetDiff, TargetGroupAccess, TargetId, TargetOrigin, checkpoint, some_of,
 };
 use lbc_core::cluster::Meta;
 use lbc_core::diagnostic::Kind;
@@ -43,19 +43,19 @@ pub async fn add(report: &mut Report, inspector: &Inspector<'_>, previews: &[Pre
         binding.spec.target_type = binding.spec.target_type.or(group.map(|group| group.spec.target_type));
         let standing = match group.filter(|_| !leaves) {
             Some(group) => inspector.standing(&binding, &group.arn).await,
-            None => Ok(Standing::Acts),
+            None => Ok(TargetGroupAccess::Acts),
         };
         let standing = standing.unwrap_or_else(|error| {
             report.unread.push(Finding::unreadable(&format!("the target group of {}", binding.object), &error));
-            Standing::Acts
+            TargetGroupAccess::Acts
         });
         report.diagnostics.extend(standing.diagnostic().cloned());
         let (endpoints, fault) = match inspector.endpoints(&binding) {
             _ if !standing.acts() => (None, None),
             _ if leaves => (Some(Endpoints::default()), None),
             Ok(endpoints) => (Some(endpoints), None),
-            Err(Unresolved::NoBackend(fault)) => (Some(Endpoints::default()), Some(fault)),
-            Err(Unresolved::Invalid(fault)) => (None, Some(fault)),
+            Err(EndpointsError::NoBackend(fault)) => (Some(Endpoints::default()), Some(fault)),
+            Err(EndpointsError::Invalid(fault)) => (None, Some(fault)),
         };
         // The faults of a generated binding are told to its owner.
         report.diagnostics.extend(fault.filter(|_| binding.stack().is_none()));
@@ -81,10 +81,10 @@ pub async fn add(report: &mut Report, inspector: &Inspector<'_>, previews: &[Pre
 }
 
 /// Also returns those that the steps delete.
-fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Binding>, BTreeSet<Key>) {
+fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Binding>, BTreeSet<BindingKey>) {
     let cluster = inspector.cluster;
     let mut bindings: BTreeMap<_, _> =
-        Key::all(cluster).filter_map(|key| Binding::find(cluster, &key)).map(|one| (one.key(), one)).collect();
+        BindingKey::all(cluster).filter_map(|key| Binding::find(cluster, &key)).map(|one| (one.key(), one)).collect();
     let kind = Kind::TargetGroupBinding;
     let mut leaving = BTreeSet::new();
     for step in previews.iter().flat_map(|preview| &preview.steps) {
@@ -100,7 +100,7 @@ fn bindings_after(inspector: &Inspector<'_>, previews: &[Preview]) -> (Vec<Bindi
                 bindings.insert(binding.key(), binding);
             }
             Write::DeleteBinding { namespace, name, .. } => {
-                leaving.insert(Key { kind, namespace: namespace.as_str().into(), name: name.as_str().into() });
+                leaving.insert(BindingKey { kind, namespace: namespace.as_str().into(), name: name.as_str().into() });
             }
             _ => {}
         }
@@ -136,7 +136,7 @@ async fn targets(
     if let Some(most) = inspector.session.settings.max_targets_per_target_group {
         diff.cap(most, &health);
     }
-    let origin = |target: &TargetId| Origin { pod: None, foreign: checkpoint::is_foreign(binding, target) };
+    let origin = |target: &TargetId| TargetOrigin { pod: None, foreign: checkpoint::is_foreign(binding, target) };
     let registered: Registered = diff.remove.iter().map(|target| (target.clone(), origin(target))).collect();
     if outlook.leaves {
         let stays = binding.retains_targets() || !binding.rivals(inspector.cluster).is_empty();
@@ -162,14 +162,19 @@ fn writes(name: &str, diff: TargetDiff) -> Vec<Line> {
 }
 
 /// The bindings in `keeping` keep old targets, and so their rules.
-fn rules(inspector: &Inspector<'_>, outlooks: &[Outlook], keeping: &BTreeSet<Key>, picture: &Picture) -> Vec<Line> {
+fn rules(
+    inspector: &Inspector<'_>,
+    outlooks: &[Outlook],
+    keeping: &BTreeSet<BindingKey>,
+    picture: &Picture,
+) -> Vec<Line> {
     let settings = &inspector.session.settings;
-    let preference = Preference::new(settings);
-    let mut pool = Pool::new(settings);
-    let stored = Key::all(inspector.cluster).filter_map(|key| Binding::find(inspector.cluster, &key));
+    let preference = SecurityGroupPreference::new(settings);
+    let mut pool = RulePool::new(settings);
+    let stored = BindingKey::all(inspector.cluster).filter_map(|key| Binding::find(inspector.cluster, &key));
     pool.recognize(stored.flat_map(|binding| binding.numbered_permissions()));
     for Outlook { binding, endpoints, .. } in outlooks.iter().filter(|outlook| !outlook.leaves) {
-        let needs = |endpoints| Needs::of(binding, endpoints, &picture.interfaces, &picture.groups, &preference);
+        let needs = |endpoints| NeededRules::of(binding, endpoints, &picture.interfaces, &picture.groups, &preference);
         let needs = endpoints.as_ref().map(needs);
         if keeping.contains(&binding.key())
             || !needs.as_ref().is_some_and(|needs| needs.is_complete() && needs.unplaced.is_empty())

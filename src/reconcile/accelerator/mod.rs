@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lbc_aws::{ErrorKind, Operation};
-use lbc_core::accelerator::{Endpoints, FINALIZER, is_served, refers_to};
+use lbc_core::accelerator::{EndpointResolver, FINALIZER, is_served, refers_to};
 use lbc_core::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
 use lbc_core::doubt;
@@ -77,7 +77,7 @@ async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Requeue {
             METRICS.set_failing(&object.object_ref(), true);
             return Requeue::Failed;
         }
-        let mut endpoints = Endpoints::locate(object, &cluster);
+        let mut endpoints = EndpointResolver::locate(object, &cluster);
         endpoints.doubt(|kind, namespace| unread.contains(&kind) || cluster.may_hide(kind, namespace));
         (object.clone(), endpoints)
     };
@@ -95,7 +95,7 @@ async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Requeue {
 async fn converge(
     context: &Context,
     object: &GlobalAccelerator,
-    endpoints: Endpoints,
+    endpoints: EndpointResolver,
 ) -> Result<Requeue, (&'static str, ApiError)> {
     let target = object.object_ref();
     let deleting = object.meta.is_deleting();
@@ -132,7 +132,7 @@ async fn converge(
 }
 
 /// The survey, with the accelerator as its steps have left it and any failure among the diagnostics.
-async fn deploy(context: &Context, object: &GlobalAccelerator, endpoints: Endpoints) -> Survey {
+async fn deploy(context: &Context, object: &GlobalAccelerator, endpoints: EndpointResolver) -> Survey {
     let (mut done, failure) = match survey(object, endpoints, &context.settings, &context.aws).await {
         Ok(mut planned) => {
             let applied = apply::apply(&planned.steps, &mut planned.live, &object.meta.uid, &context.aws).await;

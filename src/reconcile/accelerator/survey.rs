@@ -2,7 +2,8 @@
 
 use lbc_aws::{Accelerator, Aws, Error};
 use lbc_core::accelerator::{
-    Endpoints, Live, LiveListener, Step, build, endpoint_to_discover, is_owned_by, plan, plan_deletion,
+    AcceleratorStep, EndpointResolver, LiveAccelerator, LiveListener, build, endpoint_to_discover, is_owned_by, plan,
+    plan_deletion,
 };
 use lbc_core::annotations::own;
 use lbc_core::cluster::{GlobalAccelerator, Object};
@@ -14,15 +15,15 @@ use crate::runtime::is_wanted;
 #[derive(Default)]
 pub struct Survey {
     pub live: Option<Accelerator>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<AcceleratorStep>,
     /// With an error among them there are no steps.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// `endpoints` is what [`Endpoints::locate`] found for this object.
+/// `endpoints` is what [`EndpointResolver::locate`] found for this object.
 pub async fn survey(
     object: &GlobalAccelerator,
-    mut endpoints: Endpoints,
+    mut endpoints: EndpointResolver,
     settings: &Settings,
     aws: &Aws,
 ) -> Result<Survey, Error> {
@@ -75,7 +76,7 @@ fn other_addresses(object: &GlobalAccelerator, live: &Accelerator) -> Option<Dia
 }
 
 /// Tags decide: the status can be lost in a crash, or be a copy from another cluster.
-async fn observe(object: &GlobalAccelerator, settings: &Settings, aws: &Aws) -> Result<Option<Live>, Error> {
+async fn observe(object: &GlobalAccelerator, settings: &Settings, aws: &Aws) -> Result<Option<LiveAccelerator>, Error> {
     let recorded = object.status.as_ref().and_then(|status| status.accelerator_arn.as_ref());
     let mut all = aws.accelerators().await?;
     all.sort_by_key(|accelerator| Some(&accelerator.arn) != recorded);
@@ -86,7 +87,7 @@ async fn observe(object: &GlobalAccelerator, settings: &Settings, aws: &Aws) -> 
             for listener in aws.accelerator_listeners(&accelerator.arn).await? {
                 listeners.push(LiveListener { groups: aws.endpoint_groups(&listener.arn).await?, listener });
             }
-            return Ok(Some(Live { accelerator, tags, listeners }));
+            return Ok(Some(LiveAccelerator { accelerator, tags, listeners }));
         }
     }
     Ok(None)

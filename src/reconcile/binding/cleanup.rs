@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{ErrorKind, Source};
-use lbc_core::binding::{Endpoints, FINALIZER, Key, Registered, Standing, TargetId, checkpoint};
+use lbc_core::binding::{BindingKey, Endpoints, FINALIZER, Registered, TargetGroupAccess, TargetId, checkpoint};
 use lbc_core::diagnostic::Code;
 use lbc_core::doubt;
 use serde::de::IgnoredAny;
@@ -56,15 +56,15 @@ impl Pass<'_> {
     async fn give_up_targets(&mut self) -> Result<(), Failure> {
         let mut rivals = self.rivals();
         let standing = match self.standing(&rivals).await {
-            Err(failure) if failure.means_no_group() => Standing::Acts,
+            Err(failure) if failure.means_no_group() => TargetGroupAccess::Acts,
             standing => standing?,
         };
         rivals.retain(|rival| rival.meta.namespace == self.binding.meta.namespace);
         let has_ledger = self.binding.spec.multi_cluster_target_group;
         let removes = match standing {
             _ if self.binding.retains_targets() => false,
-            Standing::Outranked(_) => false,
-            Standing::Barred(_) => self.has_targets_to_withdraw(),
+            TargetGroupAccess::Outranked(_) => false,
+            TargetGroupAccess::Barred(_) => self.has_targets_to_withdraw(),
             _ => has_ledger || rivals.is_empty(),
         };
         if removes {
@@ -156,8 +156,8 @@ impl Pass<'_> {
 
 impl Shared {
     /// One run for a name that has no binding, or none that decodes.
-    pub(super) async fn without_binding(&self, key: &Key) -> Requeue {
-        if Key::unreadable(&self.context.caches.read()).any(|other| other == *key) {
+    pub(super) async fn without_binding(&self, key: &BindingKey) -> Requeue {
+        if BindingKey::unreadable(&self.context.caches.read()).any(|other| other == *key) {
             return match self.network.protect_unreadable(key).await {
                 // Its deletion is no change to the caches.
                 Ok(()) => Requeue::RequeueAfter(self.context.settings.sync_period),
@@ -175,7 +175,7 @@ impl Shared {
     }
 
     /// Drops what is kept of a binding that is gone. It still has rules if somebody removed its finalizer.
-    async fn forget(&self, key: &Key) {
+    async fn forget(&self, key: &BindingKey) {
         lock(&self.interests).watch(key, BTreeSet::new());
         lock(&self.suspects).remove(key);
         METRICS.forget_binding(&key.namespace, &key.name);
@@ -185,8 +185,8 @@ impl Shared {
         }
     }
 
-    async fn open_orphaned_gates(&self, key: &Key) -> Result<(), ApiError> {
-        let owner = Key::of_gate(&self.context.caches.read(), &key.namespace, &key.name);
+    async fn open_orphaned_gates(&self, key: &BindingKey) -> Result<(), ApiError> {
+        let owner = BindingKey::of_gate(&self.context.caches.read(), &key.namespace, &key.name);
         let pods = self.pods_held_back(key);
         // The replica that gave a pod its gate may have seen a new binding before this one has.
         if pods.is_empty()
@@ -198,7 +198,7 @@ impl Shared {
     }
 }
 
-fn failed(key: &Key, what: &str, error: &ApiError) -> Requeue {
+fn failed(key: &BindingKey, what: &str, error: &ApiError) -> Requeue {
     tracing::warn!(binding = %key, %error, "{what}");
     Requeue::Failed
 }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
-use lbc_core::binding::gates::{self, Verdict};
-use lbc_core::binding::{Endpoints, Key};
+use lbc_core::binding::gates::{self, GateCondition};
+use lbc_core::binding::{BindingKey, Endpoints};
 use lbc_core::cluster::{Object, Pod};
 use serde_json::json;
 
@@ -22,14 +22,14 @@ const WRITES_AT_ONCE: usize = 8;
 impl Pass<'_> {
     pub(super) async fn update_gates(&mut self, change: &TargetChange, endpoints: &Endpoints) {
         let gate = gates::condition_type(&self.binding.meta.name);
-        let mut verdicts = BTreeMap::<&str, (&Pod, Verdict)>::new();
+        let mut verdicts = BTreeMap::<&str, (&Pod, GateCondition)>::new();
         for (target, endpoint) in &endpoints.targets {
             let Some(pod) = endpoint.pod.as_deref().filter(|pod| pod.readiness_gate(&gate).is_some()) else { continue };
             let verdict = match change.health.as_ref().and_then(|health| health.targets.get(target)) {
-                _ if change.added.contains(target) => Verdict::REGISTERING,
-                Some(health) => Verdict::of(health),
+                _ if change.added.contains(target) => GateCondition::REGISTERING,
+                Some(health) => GateCondition::of(health),
                 None if change.diff.add.contains(target) || change.diff.left_out.contains(target) => {
-                    Verdict::NOT_REGISTERED
+                    GateCondition::NOT_REGISTERED
                 }
                 None => continue,
             };
@@ -62,23 +62,23 @@ impl Pass<'_> {
 }
 
 impl Shared {
-    pub(super) fn pods_held_back(&self, key: &Key) -> Vec<Arc<Pod>> {
+    pub(super) fn pods_held_back(&self, key: &BindingKey) -> Vec<Arc<Pod>> {
         let waits = |pod: &&Arc<Pod>| gates::awaited_by(pod).any(|name| key.name == name);
         self.context.caches.read().pods.in_namespace(&key.namespace).filter(waits).cloned().collect()
     }
 
-    pub(super) async fn open_gates(&self, key: &Key, pods: &[Arc<Pod>]) -> Result<(), ApiError> {
-        self.set_gates(key, pods.iter().map(|pod| (&**pod, Verdict::UNBOUND)).collect()).await
+    pub(super) async fn open_gates(&self, key: &BindingKey, pods: &[Arc<Pod>]) -> Result<(), ApiError> {
+        self.set_gates(key, pods.iter().map(|pod| (&**pod, GateCondition::UNBOUND)).collect()).await
     }
 
-    async fn set_gates(&self, key: &Key, verdicts: Vec<(&Pod, Verdict<'_>)>) -> Result<(), ApiError> {
+    async fn set_gates(&self, key: &BindingKey, verdicts: Vec<(&Pod, GateCondition<'_>)>) -> Result<(), ApiError> {
         let writes: Vec<_> =
             verdicts.into_iter().map(|(pod, verdict)| self.set_gate(key, pod, verdict).boxed()).collect();
         let results: Vec<_> = futures::stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect().await;
         results.into_iter().collect()
     }
 
-    async fn set_gate(&self, key: &Key, pod: &Pod, verdict: Verdict<'_>) -> Result<(), ApiError> {
+    async fn set_gate(&self, key: &BindingKey, pod: &Pod, verdict: GateCondition<'_>) -> Result<(), ApiError> {
         let now = Timestamp::now();
         let gate = gates::condition_type(&key.name);
         let present = pod.readiness_gate(&gate).and_then(|gate| gate.condition.as_ref());

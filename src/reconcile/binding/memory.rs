@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use lbc_aws::Source;
-use lbc_core::binding::{Binding, Endpoints, Origin, Provenance, Registered, TargetId, checkpoint};
+use lbc_core::binding::{Binding, Endpoints, Provenance, Registered, TargetId, TargetOrigin, checkpoint};
 
 use super::handover::Wait;
 use super::zones::ZoneNames;
@@ -102,7 +102,7 @@ pub fn as_registered(endpoints: &Endpoints) -> Registered {
     let mut registered = Registered::new();
     for (target, endpoint) in &endpoints.targets {
         let pod = endpoint.pod.as_ref().map(|pod| pod.meta.name.clone());
-        registered.insert(target.clone(), Origin { pod, foreign: false });
+        registered.insert(target.clone(), TargetOrigin { pod, foreign: false });
     }
     registered
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use lbc_aws::{Aws, Lane};
-use lbc_core::binding::{Binding, Endpoints, FINALIZER, Key, checkpoint};
+use lbc_core::binding::{Binding, BindingKey, Endpoints, FINALIZER, checkpoint};
 use lbc_core::doubt;
 
 use self::memory::Memory;
@@ -50,16 +50,16 @@ pub struct Bindings {
 struct Shared {
     context: Arc<Context>,
     aws: Aws,
-    queue: Queue<Key>,
+    queue: Queue<BindingKey>,
     network: Network,
     vpcs: Vpcs,
     interests: Mutex<Interests>,
     /// A pass takes its binding's entry and puts it back, so one that is cut short leaves nothing to be trusted.
-    memories: Mutex<HashMap<Key, Memory>>,
+    memories: Mutex<HashMap<BindingKey, Memory>>,
     /// Generated bindings as they last were, from when they go until they are back or no longer needed.
-    departed: Mutex<HashMap<Key, Binding>>,
+    departed: Mutex<HashMap<BindingKey, Binding>>,
     /// Bindings whose targets the sweep found to differ from their memory.
-    suspects: Mutex<HashSet<Key>>,
+    suspects: Mutex<HashSet<BindingKey>>,
     /// Target groups that are known to be empty, and since when.
     created: Mutex<HashMap<String, Instant>>,
     zones: Mutex<HashMap<String, Vec<String>>>,
@@ -125,7 +125,7 @@ impl Shared {
     /// Takes over the bindings that exist. Those that changed while nobody served them go first.
     fn adopt(&self) {
         let cluster = self.context.caches.read();
-        for binding in Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)) {
+        for binding in BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)) {
             let key = binding.key();
             let served = binding.meta.has_finalizer(FINALIZER);
             if served {
@@ -142,25 +142,25 @@ impl Shared {
                 None => self.queue.add(key),
             }
         }
-        let is_missing = |key: &Key| cluster.meta(key.kind, &key.namespace, &key.name).is_none();
-        for key in Key::unreadable(&cluster).filter(is_missing) {
+        let is_missing = |key: &BindingKey| cluster.meta(key.kind, &key.namespace, &key.name).is_none();
+        for key in BindingKey::unreadable(&cluster).filter(is_missing) {
             self.network.state().unread.insert(key.clone());
             self.queue.add(key);
         }
         for pod in cluster.pods.iter() {
-            let awaited =
-                lbc_core::binding::gates::awaited_by(pod).map(|name| Key::of_gate(&cluster, &pod.meta.namespace, name));
+            let awaited = lbc_core::binding::gates::awaited_by(pod)
+                .map(|name| BindingKey::of_gate(&cluster, &pod.meta.namespace, name));
             awaited.filter(is_missing).for_each(|key| self.queue.add(key));
         }
     }
 
     /// Stops serving a binding from memory.
-    fn dismiss(&self, key: &Key) {
+    fn dismiss(&self, key: &BindingKey) {
         let departed = lock(&self.departed).remove(key);
         departed.iter().for_each(|binding| self.wake_rivals(binding, &self.context.caches.read()));
     }
 
-    async fn reconcile(self: Arc<Self>, key: Key) -> Requeue {
+    async fn reconcile(self: Arc<Self>, key: BindingKey) -> Requeue {
         METRICS.reconciled("targetgroupbinding", &key.namespace, &key.name);
         let memory = lock(&self.memories).remove(&key);
         let found = Binding::find(&self.context.caches.read(), &key);

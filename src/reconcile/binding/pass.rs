@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbc_core::binding::{self, Binding, Endpoints, FINALIZER, Unresolved, checkpoint};
+use lbc_core::binding::{self, Binding, Endpoints, EndpointsError, FINALIZER, checkpoint};
 use lbc_core::diagnostic::Diagnostic;
 use serde_json::json;
 
@@ -78,14 +78,14 @@ impl<'a> Pass<'a> {
         }
         let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
         let resolved = self.resolve();
-        let lacks_backend = matches!(resolved, Err(Unresolved::NoBackend(_)));
+        let lacks_backend = matches!(resolved, Err(EndpointsError::NoBackend(_)));
         let endpoints = match resolved {
             Ok(endpoints) => endpoints,
-            Err(Unresolved::NoBackend(fault)) => {
+            Err(EndpointsError::NoBackend(fault)) => {
                 self.diagnostics.push(fault);
                 Endpoints::default()
             }
-            Err(Unresolved::Invalid(fault)) => {
+            Err(EndpointsError::Invalid(fault)) => {
                 self.diagnostics.push(fault);
                 return Ok(());
             }
@@ -156,7 +156,7 @@ impl<'a> Pass<'a> {
         self.shared.context.caches.read().services.get(&meta.namespace, &spec.service_ref.name).is_some()
     }
 
-    fn resolve(&mut self) -> Result<Endpoints, Unresolved> {
+    fn resolve(&mut self) -> Result<Endpoints, EndpointsError> {
         let binding = &self.binding;
         let shared = self.shared;
         let key = binding.key();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use lbc_aws::{Error, Source};
-use lbc_core::binding::{Endpoints, Needs};
+use lbc_core::binding::{Endpoints, NeededRules};
 
 use super::network::Setback;
 use super::pass::{Pass, Progress};
@@ -31,7 +31,7 @@ impl Pass<'_> {
     }
 
     /// Adds the rules for `endpoints` to those that the binding's old targets may still need.
-    pub(super) async fn grant_rules(&mut self, endpoints: &Endpoints) -> Option<Needs> {
+    pub(super) async fn grant_rules(&mut self, endpoints: &Endpoints) -> Option<NeededRules> {
         let network = &self.shared.network;
         let mut needs = network.needs(&self.binding, endpoints).await.map_err(|setback| self.put_off(setback)).ok()?;
         self.diagnostics.extend(needs.diagnostics.iter().cloned());
@@ -43,7 +43,7 @@ impl Pass<'_> {
     }
 
     /// Gives up the rules of the targets that have left, and says whether the others have theirs.
-    pub(super) async fn settle_rules(&mut self, needs: Option<Needs>, old_targets_remain: bool) -> Progress {
+    pub(super) async fn settle_rules(&mut self, needs: Option<NeededRules>, old_targets_remain: bool) -> Progress {
         let Some(needs) = needs else { return Progress::Blocked };
         let network = &self.shared.network;
         let settings = &self.shared.context.settings;

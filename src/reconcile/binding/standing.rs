@@ -1,6 +1,6 @@
 //! The part of a pass that decides whether the binding may change its target group.
 
-use lbc_core::binding::{Binding, GRANTED, Provenance, Standing};
+use lbc_core::binding::{Binding, GRANTED, Provenance, TargetGroupAccess};
 use lbc_core::diagnostic::Kind;
 use serde_json::json;
 
@@ -20,7 +20,7 @@ impl Pass<'_> {
         rivals
     }
 
-    pub(super) async fn standing(&mut self, rivals: &[Binding]) -> Result<Standing, Failure> {
+    pub(super) async fn standing(&mut self, rivals: &[Binding]) -> Result<TargetGroupAccess, Failure> {
         let is_of_new_group =
             self.binding.looks_generated() && lock(&self.shared.created).contains_key(&self.memory.arn);
         // Any other binding has passed this check before.
@@ -29,7 +29,7 @@ impl Pass<'_> {
             self.learn_provenance().await?;
         }
         let provenance = self.memory.provenance.as_ref().and_then(Option::as_deref);
-        Ok(Standing::of(&self.binding, rivals, provenance, &self.shared.context.caches.read()))
+        Ok(TargetGroupAccess::of(&self.binding, rivals, provenance, &self.shared.context.caches.read()))
     }
 
     pub(super) async fn learn_provenance(&mut self) -> Result<(), Failure> {
@@ -60,7 +60,7 @@ impl Pass<'_> {
         self.open_all_gates().await;
         let may_have_grant =
             |rival: &Binding| self.shared.context.caches.read().may_hide(Kind::ReferenceGrant, &rival.meta.namespace);
-        if matches!(standing, Standing::Barred(_))
+        if matches!(standing, TargetGroupAccess::Barred(_))
             && !rivals.iter().any(may_have_grant)
             && self.has_targets_to_withdraw()
             && Ledger::read(&self.shared.context.objects, &self.binding).await?.is_some_and(|ledger| ledger.exists())
@@ -71,9 +71,9 @@ impl Pass<'_> {
         Ok(false)
     }
 
-    async fn state_grant(&self, standing: &Standing) -> Result<(), Failure> {
+    async fn state_grant(&self, standing: &TargetGroupAccess) -> Result<(), Failure> {
         match (standing, self.binding.stated_grant()) {
-            (Standing::Granted, None | Some(false)) => {
+            (TargetGroupAccess::Granted, None | Some(false)) => {
                 self.state_condition(
                     GRANTED,
                     true,
@@ -82,7 +82,7 @@ impl Pass<'_> {
                 )
                 .await
             }
-            (Standing::Barred(_), Some(true)) => {
+            (TargetGroupAccess::Barred(_), Some(true)) => {
                 self.state_condition(GRANTED, false, "RefNotPermitted", "The grant has been withdrawn").await
             }
             _ => Ok(()),

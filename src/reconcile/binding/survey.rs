@@ -3,25 +3,25 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{Aws, Error, NetworkInterface, SecurityGroup};
-use lbc_core::binding::{Endpoints, Host, Interfaces, Location};
+use lbc_core::binding::{Endpoints, InterfaceLookup, Interfaces, TargetHost};
 
 /// The answers to one round of questions, for [`Interfaces`] to learn.
 #[derive(Default)]
 pub struct Findings {
     instances: Vec<String>,
     attached: Vec<NetworkInterface>,
-    searched: Vec<Host>,
+    searched: Vec<TargetHost>,
     found: Vec<NetworkInterface>,
 }
 
-pub fn hosts(endpoints: &Endpoints) -> impl Iterator<Item = Host> {
+pub fn hosts(endpoints: &Endpoints) -> impl Iterator<Item = TargetHost> {
     endpoints.admitted().filter_map(|(target, endpoint)| endpoint.host(target))
 }
 
 impl Findings {
     /// Looks for `hosts`. The instances in `along` are read too if any instance has to be.
-    pub async fn read(aws: &Aws, vpc: &str, hosts: Vec<Host>, along: Vec<String>) -> Result<Self, Error> {
-        let mut instances: BTreeSet<String> = hosts.iter().filter_map(Host::instance).map(Into::into).collect();
+    pub async fn read(aws: &Aws, vpc: &str, hosts: Vec<TargetHost>, along: Vec<String>) -> Result<Self, Error> {
+        let mut instances: BTreeSet<String> = hosts.iter().filter_map(TargetHost::instance).map(Into::into).collect();
         if !instances.is_empty() {
             instances.extend(along);
         }
@@ -29,15 +29,16 @@ impl Findings {
         let attached = aws.interfaces_of_instances(&instances).await?;
         let mut known = Interfaces::default();
         known.learn_instances(&instances, attached.clone());
-        let searched: Vec<_> = hosts.into_iter().filter(|host| known.locate(host) == Location::Unknown).collect();
+        let searched: Vec<_> =
+            hosts.into_iter().filter(|host| known.locate(host) == InterfaceLookup::Unknown).collect();
 
         let mut ids = Vec::new();
         let mut addresses = BTreeSet::new();
         for host in &searched {
             match host {
-                Host::Instance(_) => {}
-                Host::Interface(id) => ids.push(id.clone()),
-                Host::Pod { address, node_address, .. } => addresses.extend(node_address.iter().chain([address])),
+                TargetHost::Instance(_) => {}
+                TargetHost::Interface(id) => ids.push(id.clone()),
+                TargetHost::Pod { address, node_address, .. } => addresses.extend(node_address.iter().chain([address])),
             }
         }
         let mut found = aws.interfaces_by_id(&ids).await?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lbc_aws::{Aws, Lane};
-use lbc_core::binding::{Binding, Endpoints, Health, Key, Need, some_of};
+use lbc_core::binding::{Binding, BindingKey, Endpoints, Health, NeededRule, some_of};
 use lbc_core::diagnostic::Code;
 use tokio::time::{Instant, sleep_until};
 
@@ -28,8 +28,8 @@ impl Shared {
         tokio::join!(self.after_start(), rounds);
     }
 
-    fn keys(&self) -> Vec<Key> {
-        Key::all(&self.context.caches.read()).collect()
+    fn keys(&self) -> Vec<BindingKey> {
+        BindingKey::all(&self.context.caches.read()).collect()
     }
 
     /// Reads what the first new pod would otherwise wait for; later, revokes what was spared for draining targets.
@@ -62,7 +62,7 @@ impl Shared {
 
     /// The read may wait long for its turn, so it is made here and not by a worker. It may also overlap a pass,
     /// so a difference only makes the next pass look for itself.
-    async fn verify_targets(&self, aws: &Aws, key: &Key) {
+    async fn verify_targets(&self, aws: &Aws, key: &BindingKey) {
         let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return };
         // A group that should be empty can have lost nothing, and what somebody put there is all that serves.
         let has_targets = |memory: &&Memory| memory.registered.as_ref().is_some_and(|targets| !targets.is_empty());
@@ -84,7 +84,7 @@ impl Shared {
     async fn verify_rules(&self, aws: &Aws) -> Result<(), Setback> {
         let hosts: BTreeSet<_> = {
             let cluster = self.context.caches.read();
-            let bindings: Vec<_> = Key::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
+            let bindings: Vec<_> = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
             if bindings.is_empty() {
                 return Ok(());
             }
@@ -97,7 +97,7 @@ impl Shared {
         let lost: Vec<_> = self.needs(false).intersection(&met).cloned().collect();
         self.repair_rules().await?;
 
-        let mut repaired = BTreeMap::<Key, Vec<String>>::new();
+        let mut repaired = BTreeMap::<BindingKey, Vec<String>>::new();
         for (key, need) in lost {
             if self.network.state().admits(&need) {
                 repaired.entry(key).or_default().push(format!("{} in {}", need.permission, need.group));
@@ -115,7 +115,7 @@ impl Shared {
     }
 
     /// The bindings' needs that are met, or those that are not.
-    fn needs(&self, met: bool) -> BTreeSet<(Key, Need)> {
+    fn needs(&self, met: bool) -> BTreeSet<(BindingKey, NeededRule)> {
         let state = self.network.state();
         let needs = state.pool.needs().filter(|(_, need)| state.admits(need) == met);
         needs.map(|(key, need)| (key.clone(), need.clone())).collect()

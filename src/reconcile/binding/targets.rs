@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use lbc_aws::ErrorKind;
 use lbc_core::binding::{
-    Endpoints, Health, Leftover, Leftovers, Origin, Registered, TargetDiff, TargetId, checkpoint, gates, some_of,
+    Endpoints, Health, Leftover, Leftovers, Registered, TargetDiff, TargetId, TargetOrigin, checkpoint, gates, some_of,
 };
 use lbc_core::diagnostic::Code;
 
@@ -147,10 +147,10 @@ impl Pass<'_> {
         lost
     }
 
-    fn origin(&self, target: &TargetId, change: &TargetChange, is_known: bool) -> Origin {
+    fn origin(&self, target: &TargetId, change: &TargetChange, is_known: bool) -> TargetOrigin {
         change.before.get(target).cloned().unwrap_or_else(|| {
             let is_ours = change.ledger.is_some() || self.memory.deregistered.contains_key(target);
-            Origin { pod: None, foreign: !is_ours && (is_known || checkpoint::is_foreign(&self.binding, target)) }
+            TargetOrigin { pod: None, foreign: !is_ours && (is_known || checkpoint::is_foreign(&self.binding, target)) }
         })
     }
 
@@ -268,7 +268,7 @@ impl Pass<'_> {
         registered.retain(|target, _| !left_out.contains(target));
         registered.extend(change.held().map(|(target, leftover)| (target.clone(), leftover.origin())));
         let stuck = remove.iter().filter(|_| change.removal_failed);
-        registered.extend(stuck.map(|target| (target.clone(), Origin::default())));
+        registered.extend(stuck.map(|target| (target.clone(), TargetOrigin::default())));
         let mut certain = !change.removal_failed && change.added.len() == add.len();
         if let Some(until) = self.memory.unreliable_until {
             self.again_in(until.saturating_duration_since(Instant::now()));

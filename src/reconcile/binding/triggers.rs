@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use lbc_aws::TargetType;
-use lbc_core::binding::{Binding, FINALIZER, Key, gates};
+use lbc_core::binding::{Binding, BindingKey, FINALIZER, gates};
 use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, TrafficPolicy};
 use lbc_core::diagnostic::Kind;
 use lbc_core::text::Text;
@@ -17,14 +17,14 @@ type PodName = (Text, Text);
 /// The indexes that the cluster's own tables lack.
 #[derive(Default)]
 pub struct Interests {
-    pods_of: HashMap<Key, BTreeSet<PodName>>,
-    watchers: HashMap<PodName, Vec<Key>>,
-    by_group: HashMap<String, Key>,
+    pods_of: HashMap<BindingKey, BTreeSet<PodName>>,
+    watchers: HashMap<PodName, Vec<BindingKey>>,
+    by_group: HashMap<String, BindingKey>,
 }
 
 impl Interests {
     /// Replaces the pods whose changes wake a binding.
-    pub fn watch(&mut self, key: &Key, pods: BTreeSet<PodName>) {
+    pub fn watch(&mut self, key: &BindingKey, pods: BTreeSet<PodName>) {
         for pod in self.pods_of.remove(key).unwrap_or_default() {
             let mut others = self.watchers.remove(&pod).unwrap_or_default();
             others.retain(|other| other != key);
@@ -40,7 +40,7 @@ impl Interests {
         }
     }
 
-    pub fn watch_also<'a>(&mut self, key: &Key, pods: impl Iterator<Item = &'a Pod>) {
+    pub fn watch_also<'a>(&mut self, key: &BindingKey, pods: impl Iterator<Item = &'a Pod>) {
         for pod in pods.map(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone())) {
             if self.pods_of.entry(key.clone()).or_default().insert(pod.clone()) {
                 self.watchers.entry(pod).or_default().push(key.clone());
@@ -48,11 +48,11 @@ impl Interests {
         }
     }
 
-    pub fn bind(&mut self, arn: &str, key: &Key) {
+    pub fn bind(&mut self, arn: &str, key: &BindingKey) {
         self.by_group.insert(arn.into(), key.clone());
     }
 
-    pub fn binding_of_group(&self, arn: &str) -> Option<&Key> {
+    pub fn binding_of_group(&self, arn: &str) -> Option<&BindingKey> {
         self.by_group.get(arn)
     }
 }
@@ -88,7 +88,7 @@ impl Shared {
             Change::ReferenceGrant { old, new } => {
                 for grant in old.iter().chain(new) {
                     for owner in cluster.bindings.in_namespace(&grant.meta.namespace) {
-                        let of_group = Key::of_group(cluster, owner.spec.group_name());
+                        let of_group = BindingKey::of_group(cluster, owner.spec.group_name());
                         self.wake(of_group.into_iter().filter(|key| key.namespace != grant.meta.namespace));
                     }
                 }
@@ -99,17 +99,17 @@ impl Shared {
         }
     }
 
-    fn wake(&self, keys: impl IntoIterator<Item = Key>) {
+    fn wake(&self, keys: impl IntoIterator<Item = BindingKey>) {
         keys.into_iter().for_each(|key| self.queue.add(key));
     }
 
     /// What is being taken down waits for the routes that serve.
-    fn wake_unless_doomed(&self, key: Key, doomed: bool) {
+    fn wake_unless_doomed(&self, key: BindingKey, doomed: bool) {
         if doomed { self.queue.add_background(key) } else { self.queue.add(key) }
     }
 
     fn on_backend(&self, namespace: &str, service: &str, concerns_nodes: bool, cluster: &Cluster) {
-        let mut keys = Key::of_service(cluster, namespace, service);
+        let mut keys = BindingKey::of_service(cluster, namespace, service);
         keys.retain(|key| concerns_nodes || !has_instance_targets(cluster, key));
         let is_bound = |one: &&Binding| one.meta.namespace == namespace && one.spec.service_ref.name == service;
         keys.extend(lock(&self.departed).values().filter(is_bound).map(Binding::key));
@@ -159,14 +159,14 @@ impl Shared {
         let watchers = lock(&self.interests).watchers.get(&name).cloned();
         self.wake(watchers.unwrap_or_default());
         let awaited = gates::awaited_by(pod).filter(|_| pod.containers_ready);
-        self.wake(awaited.map(|binding| Key::of_gate(cluster, &pod.meta.namespace, binding)));
+        self.wake(awaited.map(|binding| BindingKey::of_gate(cluster, &pod.meta.namespace, binding)));
     }
 
     fn on_node(&self, old: Option<&Node>, new: Option<&Node>, cluster: &Cluster) {
         if let (Some(instance), None) = (old.and_then(Node::instance_id), new) {
             self.network.forget_instance(instance);
         }
-        self.wake(Key::all(cluster).filter(|key| has_instance_targets(cluster, key)));
+        self.wake(BindingKey::all(cluster).filter(|key| has_instance_targets(cluster, key)));
         self.wake(lock(&self.departed).keys().cloned());
         if old.map(|node| node.ready) != new.map(|node| node.ready) {
             let with_unready_pods: Vec<_> = lock(&self.interests).pods_of.keys().cloned().collect();
@@ -175,7 +175,7 @@ impl Shared {
     }
 }
 
-fn has_instance_targets(cluster: &Cluster, key: &Key) -> bool {
+fn has_instance_targets(cluster: &Cluster, key: &BindingKey) -> bool {
     let target_type = match key.kind {
         Kind::TargetGroupBinding => cluster.bindings.get(&key.namespace, &key.name).map(|b| b.spec.target_type),
         _ => cluster.auto_mode_bindings.get(&key.namespace, &key.name).map(|b| b.spec.target_type),

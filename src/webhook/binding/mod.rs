@@ -7,7 +7,7 @@ mod tests;
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use lbc_aws::TargetGroup;
 use lbc_core::api::TargetGroupBindingSpec as Spec;
-use lbc_core::binding::{Binding, Standing};
+use lbc_core::binding::{Binding, TargetGroupAccess};
 use lbc_core::cluster::{Cluster, TargetGroupBinding};
 use lbc_core::diagnostic::Kind;
 use lbc_core::model::StackId;
@@ -82,7 +82,9 @@ impl Bindings {
         let group = target_group(context, spec).await?;
         // The reconciler checks this too, so a failed read need not refuse the binding.
         let provenance = find_provenance(&context.aws, &group.arn, &context.cluster_name).await.ok().flatten();
-        if let Standing::Barred(fault) = Standing::of(&binding, &rivals, provenance.as_ref(), &context.caches.read()) {
+        if let TargetGroupAccess::Barred(fault) =
+            TargetGroupAccess::of(&binding, &rivals, provenance.as_ref(), &context.caches.read())
+        {
             return Err(refusal("checkExistingTargetGroups", fault.to_string()));
         }
         review.warnings.extend(rules::type_mismatch(spec, &group));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lbc_aws::TargetType;
-use lbc_core::binding::{Binding, Key, gates};
+use lbc_core::binding::{Binding, BindingKey, gates};
 use lbc_core::cluster::Cluster;
 use serde_json::json;
 
@@ -30,7 +30,7 @@ pub fn add_gates(cluster: &Cluster, review: &mut Review) {
     let selecting =
         services.filter(|service| !service.spec.selector.is_empty() && labels.includes(&service.spec.selector));
     let mut wanted: Vec<_> = selecting
-        .flat_map(|service| Key::of_service(cluster, &review.namespace, &service.meta.name))
+        .flat_map(|service| BindingKey::of_service(cluster, &review.namespace, &service.meta.name))
         .filter_map(|key| Binding::find(cluster, &key))
         // Nothing would ever open the gate of a binding that is on its way out.
         .filter(|binding| binding.spec.target_type == Some(TargetType::Ip) && !binding.meta.is_deleting())

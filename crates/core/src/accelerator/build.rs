@@ -4,8 +4,8 @@ use lbc_aws_types::{AcceleratorListenerSpec, AcceleratorSpec, EndpointGroupSpec,
 use sha2::{Digest, Sha256};
 
 use super::discovery::{discover, endpoint_to_discover};
-use super::endpoints::{Endpoints, Unresolved};
-use super::{Desired, DesiredGroup, DesiredListener, check};
+use super::endpoints::{EndpointResolver, UnavailableEndpoint};
+use super::{DesiredAccelerator, DesiredEndpointGroup, DesiredListener, check};
 use crate::api::accelerator::{AddressType, ClientAffinity, EndpointGroup, Listener, ListenerProtocol};
 use crate::assemble::{Fault, tags};
 use crate::cluster::{GlobalAccelerator, Meta, Object};
@@ -19,18 +19,18 @@ const DEFAULT_WEIGHT: i32 = 128;
 /// No model if one of the diagnostics is an error.
 pub fn build(
     object: &GlobalAccelerator,
-    endpoints: &Endpoints,
+    endpoints: &EndpointResolver,
     settings: &Settings,
     region: &str,
-) -> (Option<Desired>, Vec<Diagnostic>) {
-    let mut builder = Builder { object, endpoints, region, diagnostics: check::all(object, settings) };
+) -> (Option<DesiredAccelerator>, Vec<Diagnostic>) {
+    let mut builder = ListenerBuilder { object, endpoints, region, diagnostics: check::all(object, settings) };
     let listeners = if builder.diagnostics.is_empty() { builder.listeners() } else { Vec::new() };
     let spec = &object.spec;
     let dual_stack = object.spec.ip_address_type == Some(AddressType::DualStack);
     let name = spec.name.clone().unwrap_or_else(|| name(&object.meta, &settings.cluster_name, region, dual_stack));
     let mut tags = tags::with_defaults(spec.tags.clone(), settings);
     tags.extend(tracking_tags(&object.meta, &settings.cluster_name, region));
-    let desired = Desired {
+    let desired = DesiredAccelerator {
         spec: AcceleratorSpec { name, dual_stack, enabled: true },
         addresses: spec.ip_addresses.clone().unwrap_or_default(),
         tags,
@@ -65,14 +65,14 @@ pub fn is_owned_by(tags: &Tags, recorded: bool, meta: &Meta, cluster: &str, regi
     tracking_tags(meta, cluster, region).iter().all(agrees)
 }
 
-struct Builder<'a> {
+struct ListenerBuilder<'a> {
     object: &'a GlobalAccelerator,
-    endpoints: &'a Endpoints,
+    endpoints: &'a EndpointResolver,
     region: &'a str,
     diagnostics: Vec<Diagnostic>,
 }
 
-impl Builder<'_> {
+impl ListenerBuilder<'_> {
     fn report(&mut self, path: String, fault: Fault) {
         self.diagnostics.push(fault.on(&self.object.object_ref(), Field::Path(path)));
     }
@@ -84,7 +84,7 @@ impl Builder<'_> {
         };
         let discovered = match self.endpoints.resolve(endpoint, &self.object.meta) {
             Ok(_) => discover(template, &self.endpoints.listeners),
-            Err(Unresolved::Waiting(fault) | Unresolved::NotGranted(fault)) => {
+            Err(UnavailableEndpoint::Waiting(fault) | UnavailableEndpoint::NotGranted(fault)) => {
                 let cause = format!("protocol and ports cannot be discovered: {}", fault.message);
                 Err(Fault::new(Code::MissingResource, cause, fault.fix))
             }
@@ -109,7 +109,7 @@ impl Builder<'_> {
             ports,
             source_ip_affinity: listener.client_affinity == Some(ClientAffinity::SourceIp),
         };
-        let mut groups: Vec<DesiredGroup> = Vec::new();
+        let mut groups: Vec<DesiredEndpointGroup> = Vec::new();
         for (n, group) in listener.endpoint_groups.iter().enumerate() {
             let path = format!("spec.listeners[{index}].endpointGroups[{n}]");
             let group = self.group(&path, group);
@@ -122,7 +122,7 @@ impl Builder<'_> {
         DesiredListener { spec, groups }
     }
 
-    fn group(&mut self, path: &str, group: &EndpointGroup) -> DesiredGroup {
+    fn group(&mut self, path: &str, group: &EndpointGroup) -> DesiredEndpointGroup {
         let mut spec = EndpointGroupSpec {
             region: group.region.as_deref().filter(|region| !region.is_empty()).unwrap_or(self.region).into(),
             traffic_percentage: group.traffic_dial_percentage.unwrap_or(100),
@@ -144,11 +144,11 @@ impl Builder<'_> {
                     });
                     continue;
                 }
-                Err(Unresolved::Waiting(fault)) => {
+                Err(UnavailableEndpoint::Waiting(fault)) => {
                     waiting = true;
                     fault
                 }
-                Err(Unresolved::NotGranted(fault)) => {
+                Err(UnavailableEndpoint::NotGranted(fault)) => {
                     refused = true;
                     fault
                 }
@@ -156,6 +156,6 @@ impl Builder<'_> {
             self.report(format!("{path}.endpoints[{index}]"), fault);
         }
         // Which live endpoint a grant was withdrawn from is unknown, so then none of them may stay.
-        DesiredGroup { spec, incomplete: waiting && !refused }
+        DesiredEndpointGroup { spec, incomplete: waiting && !refused }
     }
 }

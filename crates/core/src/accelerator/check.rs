@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::discovery::endpoint_to_discover;
 use super::endpoints::referent;
-use super::{Range, common};
+use super::{PortSpan, common};
 use crate::api::accelerator::{EndpointGroup, Listener};
 use crate::assemble::{Fault, tags};
 use crate::cluster::{GlobalAccelerator, Object};
@@ -15,7 +15,7 @@ use crate::settings::Settings;
 const MOST_LISTENERS: usize = 100;
 
 /// A field's path, and what is wrong with it.
-type Finding = (String, Fault);
+type FieldFault = (String, Fault);
 
 pub fn all(object: &GlobalAccelerator, settings: &Settings) -> Vec<Diagnostic> {
     let mut findings: Vec<_> = unstated(object).chain(repeated_regions(&object.spec.listeners)).collect();
@@ -29,15 +29,15 @@ pub fn all(object: &GlobalAccelerator, settings: &Settings) -> Vec<Diagnostic> {
 
 /// The port overrides again, once the ports of the only listener have been discovered.
 pub(super) fn discovered(object: &GlobalAccelerator, listeners: &[Listener]) -> Vec<Diagnostic> {
-    let on_template = |(path, fault): Finding| (path.replace("listeners[1]", "listeners[0]"), fault);
+    let on_template = |(path, fault): FieldFault| (path.replace("listeners[1]", "listeners[0]"), fault);
     on(object, port_overrides(listeners).into_iter().map(on_template))
 }
 
-fn on(object: &GlobalAccelerator, findings: impl IntoIterator<Item = Finding>) -> Vec<Diagnostic> {
+fn on(object: &GlobalAccelerator, findings: impl IntoIterator<Item = FieldFault>) -> Vec<Diagnostic> {
     findings.into_iter().map(|(path, fault)| fault.on(&object.object_ref(), Field::Path(path))).collect()
 }
 
-pub(super) fn ranges(listener: &Listener) -> impl Iterator<Item = Range> {
+pub(super) fn ranges(listener: &Listener) -> impl Iterator<Item = PortSpan> {
     listener.port_ranges.iter().flatten().map(|range| (range.from_port, range.to_port))
 }
 
@@ -86,7 +86,7 @@ pub fn repeated_endpoints(object: &GlobalAccelerator) -> Vec<Diagnostic> {
     on(object, findings)
 }
 
-fn unstated(object: &GlobalAccelerator) -> impl Iterator<Item = Finding> {
+fn unstated(object: &GlobalAccelerator) -> impl Iterator<Item = FieldFault> {
     let discovers = endpoint_to_discover(&object.spec).is_some();
     let open = move |(_, listener): &(usize, &Listener)| {
         !discovers && (listener.protocol.is_none() || listener.port_ranges.is_none())
@@ -97,7 +97,7 @@ fn unstated(object: &GlobalAccelerator) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn repeated_regions(listeners: &[Listener]) -> impl Iterator<Item = Finding> {
+fn repeated_regions(listeners: &[Listener]) -> impl Iterator<Item = FieldFault> {
     let mut seen = BTreeSet::new();
     let repeated =
         move |(listener, _, group): &(usize, String, &EndpointGroup)| !seen.insert((*listener, group.region.clone()));
@@ -106,7 +106,7 @@ fn repeated_regions(listeners: &[Listener]) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn port_overrides(listeners: &[Listener]) -> Vec<Finding> {
+fn port_overrides(listeners: &[Listener]) -> Vec<FieldFault> {
     let listens = |listener: &Listener, port| ranges(listener).any(|(from, to)| (from..=to).contains(&port));
     let mut findings = Vec::new();
     let mut users = BTreeMap::new();

@@ -34,7 +34,7 @@ pub fn refers_to(object: &GlobalAccelerator, kind: Kind, other: &Meta) -> bool {
         .any(|referent| kind == Kind::ReferenceGrant || (referent.kind == kind && other.name == referent.name.as_str()))
 }
 
-enum Location {
+enum ReferentState {
     Hostnames(Vec<String>),
     Missing,
     NotGranted,
@@ -42,29 +42,29 @@ enum Location {
     Unread(Kind),
 }
 
-pub(super) enum Unresolved {
+pub(super) enum UnavailableEndpoint {
     /// It may have a load balancer soon.
     Waiting(Fault),
     NotGranted(Fault),
 }
 
 /// What is known of one accelerator's endpoints: first from the cluster, then from AWS.
-pub struct Endpoints {
-    locations: BTreeMap<ObjectRef, Location>,
+pub struct EndpointResolver {
+    locations: BTreeMap<ObjectRef, ReferentState>,
     /// Those of the cluster's region. Needed if [`Self::name_objects`].
     pub balancers: Vec<LoadBalancer>,
     /// Of the endpoint that ports and protocols are discovered from.
     pub listeners: Vec<lbc_aws_types::Listener>,
 }
 
-impl Endpoints {
+impl EndpointResolver {
     pub fn locate(object: &GlobalAccelerator, cluster: &Cluster) -> Self {
         let located = |referent: ObjectRef| {
             let ObjectRef { kind, namespace, name, .. } = &referent;
             let location = match cluster.meta(*kind, namespace, name) {
-                _ if !cluster.permits(&object.object_ref(), *kind, namespace, name) => Location::NotGranted,
-                Some(_) => Location::Hostnames(frontend::published(&referent, cluster)),
-                None => Location::Missing,
+                _ if !cluster.permits(&object.object_ref(), *kind, namespace, name) => ReferentState::NotGranted,
+                Some(_) => ReferentState::Hostnames(frontend::published(&referent, cluster)),
+                None => ReferentState::Missing,
             };
             (referent, location)
         };
@@ -75,12 +75,12 @@ impl Endpoints {
     pub fn doubt(&mut self, is_unread: impl Fn(Kind, &str) -> bool) {
         for (referent, location) in &mut self.locations {
             let kind = match location {
-                Location::Missing => referent.kind,
-                Location::NotGranted => Kind::ReferenceGrant,
-                Location::Hostnames(_) | Location::Unread(_) => continue,
+                ReferentState::Missing => referent.kind,
+                ReferentState::NotGranted => Kind::ReferenceGrant,
+                ReferentState::Hostnames(_) | ReferentState::Unread(_) => continue,
             };
             if is_unread(kind, &referent.namespace) {
-                *location = Location::Unread(kind);
+                *location = ReferentState::Unread(kind);
             }
         }
     }
@@ -93,38 +93,41 @@ impl Endpoints {
         self.resolve(endpoint, owner).ok()
     }
 
-    pub(super) fn resolve(&self, endpoint: &Endpoint, owner: &Meta) -> Result<String, Unresolved> {
+    pub(super) fn resolve(&self, endpoint: &Endpoint, owner: &Meta) -> Result<String, UnavailableEndpoint> {
         let Some(referent) = referent(endpoint, owner) else {
             return Ok(endpoint.endpoint_id.clone().unwrap_or_default());
         };
         let fault =
             |cause: &str, fix: String| Fault::new(Code::EndpointUnavailable, format!("{referent} {cause}"), fix);
         match self.locations.get(&referent) {
-            Some(Location::Hostnames(hostnames)) => match self.balancer_at(hostnames) {
+            Some(ReferentState::Hostnames(hostnames)) => match self.balancer_at(hostnames) {
                 Some(balancer) if balancer.state.serves() => Ok(balancer.arn.clone()),
                 Some(balancer) => {
                     let cause = format!("has a load balancer in the state {}, and AWS needs it active", balancer.state);
-                    Err(Unresolved::Waiting(fault(&cause, "wait a few minutes".into())))
+                    Err(UnavailableEndpoint::Waiting(fault(&cause, "wait a few minutes".into())))
                 }
                 None => {
                     let fix = "wait for its address, or look at that object's events".into();
-                    Err(Unresolved::Waiting(fault("has no load balancer in this account and region yet", fix)))
+                    Err(UnavailableEndpoint::Waiting(fault("has no load balancer in this account and region yet", fix)))
                 }
             },
-            Some(Location::Unread(kind)) => {
+            Some(ReferentState::Unread(kind)) => {
                 let cause = format!("cannot be looked up: the controller does not read the {kind}s of its namespace");
                 let fix = "switch on the gate ALBGatewayAPI or NLBGatewayAPI, and check RBAC and --watch-namespace";
-                Err(Unresolved::Waiting(fault(&cause, fix.into())))
+                Err(UnavailableEndpoint::Waiting(fault(&cause, fix.into())))
             }
-            Some(Location::NotGranted) => {
+            Some(ReferentState::NotGranted) => {
                 let from = &owner.namespace;
                 let to = &referent.namespace;
                 let fix =
                     format!("add a ReferenceGrant in {to} from the kind GlobalAccelerator (aga.k8s.aws) in {from}");
-                Err(Unresolved::NotGranted(fault("is in another namespace, which does not grant the reference", fix)))
+                Err(UnavailableEndpoint::NotGranted(fault(
+                    "is in another namespace, which does not grant the reference",
+                    fix,
+                )))
             }
-            Some(Location::Missing) | None => {
-                Err(Unresolved::Waiting(fault("does not exist", "create it, or correct the name".into())))
+            Some(ReferentState::Missing) | None => {
+                Err(UnavailableEndpoint::Waiting(fault("does not exist", "create it, or correct the name".into())))
             }
         }
     }

@@ -14,8 +14,8 @@ use lbc_aws_types::{
 
 pub use self::build::{build, is_owned_by};
 pub use self::discovery::endpoint_to_discover;
-pub use self::endpoints::{Endpoints, refers_to};
-pub use self::plan::{Step, Write, plan, plan_deletion};
+pub use self::endpoints::{EndpointResolver, refers_to};
+pub use self::plan::{AcceleratorStep, AcceleratorWrite, plan, plan_deletion};
 use crate::settings::{Gate, Settings};
 
 pub const FINALIZER: &str = "aga.k8s.aws/resources";
@@ -26,7 +26,7 @@ pub fn is_served(settings: &Settings, region: &str) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Desired {
+pub struct DesiredAccelerator {
     pub spec: AcceleratorSpec,
     /// Out of the user's own pools.
     pub addresses: Vec<String>,
@@ -37,18 +37,18 @@ pub struct Desired {
 #[derive(Clone, Debug, PartialEq)]
 pub struct DesiredListener {
     pub spec: AcceleratorListenerSpec,
-    pub groups: Vec<DesiredGroup>,
+    pub groups: Vec<DesiredEndpointGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct DesiredGroup {
+pub struct DesiredEndpointGroup {
     pub spec: EndpointGroupSpec,
     /// One of its endpoints has no load balancer yet, so those that it has in AWS stay.
     pub incomplete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Live {
+pub struct LiveAccelerator {
     pub accelerator: Accelerator,
     pub tags: Tags,
     pub listeners: Vec<LiveListener>,
@@ -61,8 +61,8 @@ pub struct LiveListener {
 }
 
 /// The first and the last port.
-type Range = (u16, u16);
+type PortSpan = (u16, u16);
 
-fn common(a: Range, b: Range) -> Option<Range> {
+fn common(a: PortSpan, b: PortSpan) -> Option<PortSpan> {
     Some((a.0.max(b.0), a.1.min(b.1))).filter(|(first, last)| first <= last)
 }

@@ -4,11 +4,14 @@ use std::cmp::Reverse;
 
 use lbc_aws_types::{AcceleratorListenerSpec, AcceleratorSpec, EndpointGroup, EndpointGroupSpec, Operation, Tags};
 
-use super::{Desired, DesiredGroup, DesiredListener, Endpoints, Live, LiveListener, Range, common};
+use super::{
+    DesiredAccelerator, DesiredEndpointGroup, DesiredListener, EndpointResolver, LiveAccelerator, LiveListener,
+    PortSpan, common,
+};
 use crate::plan::ChangeKind;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Write {
+pub enum AcceleratorWrite {
     CreateAccelerator(AcceleratorSpec, Vec<String>, Tags),
     UpdateAccelerator(AcceleratorSpec),
     DeleteAccelerator,
@@ -18,48 +21,55 @@ pub enum Write {
     UpdateListener(String, AcceleratorListenerSpec),
     DeleteListener(String),
     /// Without a listener's ARN, in the listener that was created last.
-    CreateTargetGroup(Option<String>, EndpointGroupSpec),
-    UpdateGroup(String, EndpointGroupSpec),
-    DeleteTargetGroup(String),
+    CreateEndpointGroup(Option<String>, EndpointGroupSpec),
+    UpdateEndpointGroup(String, EndpointGroupSpec),
+    DeleteEndpointGroup(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
-    pub write: Write,
+pub struct AcceleratorStep {
+    pub write: AcceleratorWrite,
     /// Such as `listener TCP 80,443`.
     pub subject: String,
     pub cause: String,
 }
 
-impl Step {
+impl AcceleratorStep {
     pub fn change(&self) -> ChangeKind {
         match self.write {
-            Write::CreateAccelerator(..) | Write::CreateListener(_) | Write::CreateTargetGroup(..) => {
-                ChangeKind::Create
-            }
-            Write::DeleteAccelerator | Write::DeleteListener(_) | Write::DeleteTargetGroup(_) => ChangeKind::Delete,
+            AcceleratorWrite::CreateAccelerator(..)
+            | AcceleratorWrite::CreateListener(_)
+            | AcceleratorWrite::CreateEndpointGroup(..) => ChangeKind::Create,
+            AcceleratorWrite::DeleteAccelerator
+            | AcceleratorWrite::DeleteListener(_)
+            | AcceleratorWrite::DeleteEndpointGroup(_) => ChangeKind::Delete,
             _ => ChangeKind::Modify,
         }
     }
 
     pub fn operation(&self) -> Operation {
         match self.write {
-            Write::CreateAccelerator(..) => Operation::CreateAccelerator,
-            Write::UpdateAccelerator(_) => Operation::UpdateAccelerator,
-            Write::DeleteAccelerator => Operation::DeleteAccelerator,
-            Write::Tag(_) => Operation::TagResource,
-            Write::Untag(_) => Operation::UntagResource,
-            Write::CreateListener(_) => Operation::CreateAcceleratorListener,
-            Write::UpdateListener(..) => Operation::UpdateAcceleratorListener,
-            Write::DeleteListener(_) => Operation::DeleteAcceleratorListener,
-            Write::CreateTargetGroup(..) => Operation::CreateEndpointGroup,
-            Write::UpdateGroup(..) => Operation::UpdateEndpointGroup,
-            Write::DeleteTargetGroup(_) => Operation::DeleteEndpointGroup,
+            AcceleratorWrite::CreateAccelerator(..) => Operation::CreateAccelerator,
+            AcceleratorWrite::UpdateAccelerator(_) => Operation::UpdateAccelerator,
+            AcceleratorWrite::DeleteAccelerator => Operation::DeleteAccelerator,
+            AcceleratorWrite::Tag(_) => Operation::TagResource,
+            AcceleratorWrite::Untag(_) => Operation::UntagResource,
+            AcceleratorWrite::CreateListener(_) => Operation::CreateAcceleratorListener,
+            AcceleratorWrite::UpdateListener(..) => Operation::UpdateAcceleratorListener,
+            AcceleratorWrite::DeleteListener(_) => Operation::DeleteAcceleratorListener,
+            AcceleratorWrite::CreateEndpointGroup(..) => Operation::CreateEndpointGroup,
+            AcceleratorWrite::UpdateEndpointGroup(..) => Operation::UpdateEndpointGroup,
+            AcceleratorWrite::DeleteEndpointGroup(_) => Operation::DeleteEndpointGroup,
         }
     }
 }
 
-pub fn plan(desired: &Desired, live: Option<&Live>, endpoints: &Endpoints, external_tags: &[String]) -> Vec<Step> {
+pub fn plan(
+    desired: &DesiredAccelerator,
+    live: Option<&LiveAccelerator>,
+    endpoints: &EndpointResolver,
+    external_tags: &[String],
+) -> Vec<AcceleratorStep> {
     let mut steps = Steps::default();
     steps.accelerator(desired, live, external_tags);
     let before = live.map_or(&[][..], |live| &live.listeners);
@@ -71,7 +81,7 @@ pub fn plan(desired: &Desired, live: Option<&Live>, endpoints: &Endpoints, exter
     steps.release_ports(&listeners, &mut pairs);
     for (wanted, live) in &pairs {
         if let Some(LiveListener { listener, .. }) = live.as_ref().filter(|live| live.listener.spec != wanted.spec) {
-            let write = Write::UpdateListener(listener.arn.clone(), wanted.spec.clone());
+            let write = AcceleratorWrite::UpdateListener(listener.arn.clone(), wanted.spec.clone());
             steps.add(write, name(&listener.spec), listener_changes(&listener.spec, &wanted.spec));
         }
     }
@@ -82,35 +92,39 @@ pub fn plan(desired: &Desired, live: Option<&Live>, endpoints: &Endpoints, exter
 }
 
 /// The last step must wait until AWS has deployed the others.
-pub fn plan_deletion(live: &Live) -> Vec<Step> {
+pub fn plan_deletion(live: &LiveAccelerator) -> Vec<AcceleratorStep> {
     const CAUSE: &str = "its object is being deleted";
     let mut steps = Steps::default();
     let spec = &live.accelerator.spec;
     let subject = format!("accelerator {}", spec.name);
     if spec.enabled {
         let disabled = AcceleratorSpec { enabled: false, ..spec.clone() };
-        steps.add(Write::UpdateAccelerator(disabled), subject.clone(), "disable it, so that it can be deleted");
+        steps.add(
+            AcceleratorWrite::UpdateAccelerator(disabled),
+            subject.clone(),
+            "disable it, so that it can be deleted",
+        );
     }
     live.listeners.iter().for_each(|listener| steps.delete_listener(listener, CAUSE));
-    steps.add(Write::DeleteAccelerator, subject, CAUSE);
+    steps.add(AcceleratorWrite::DeleteAccelerator, subject, CAUSE);
     steps.0
 }
 
-type Pair<'a> = (&'a DesiredListener, Option<LiveListener>);
+type ListenerPair<'a> = (&'a DesiredListener, Option<LiveListener>);
 
 #[derive(Default)]
-struct Steps(Vec<Step>);
+struct Steps(Vec<AcceleratorStep>);
 
 impl Steps {
-    fn add(&mut self, write: Write, subject: String, cause: impl Into<String>) {
-        self.0.push(Step { write, subject, cause: cause.into() });
+    fn add(&mut self, write: AcceleratorWrite, subject: String, cause: impl Into<String>) {
+        self.0.push(AcceleratorStep { write, subject, cause: cause.into() });
     }
 
-    fn accelerator(&mut self, desired: &Desired, live: Option<&Live>, external_tags: &[String]) {
-        let Desired { spec, addresses, tags, .. } = desired;
+    fn accelerator(&mut self, desired: &DesiredAccelerator, live: Option<&LiveAccelerator>, external_tags: &[String]) {
+        let DesiredAccelerator { spec, addresses, tags, .. } = desired;
         let subject = || format!("accelerator {}", spec.name);
         let Some(live) = live else {
-            let write = Write::CreateAccelerator(spec.clone(), addresses.clone(), tags.clone());
+            let write = AcceleratorWrite::CreateAccelerator(spec.clone(), addresses.clone(), tags.clone());
             return self.add(write, subject(), "it does not exist");
         };
         let now = &live.accelerator.spec;
@@ -120,29 +134,33 @@ impl Steps {
                 change("dual stack", &now.dual_stack, &spec.dual_stack),
                 change("enabled", &now.enabled, &spec.enabled),
             ]);
-            self.add(Write::UpdateAccelerator(spec.clone()), subject(), cause);
+            self.add(AcceleratorWrite::UpdateAccelerator(spec.clone()), subject(), cause);
         }
         let mut changed = tags.clone();
         changed.retain(|key, value| live.tags.get(key) != Some(value));
         if !changed.is_empty() {
-            self.add(Write::Tag(changed.clone()), subject(), format!("set tags {changed:?}"));
+            self.add(AcceleratorWrite::Tag(changed.clone()), subject(), format!("set tags {changed:?}"));
         }
         let stays = |key: &String| tags.contains_key(key) || external_tags.contains(key) || key.starts_with("aws:");
         let extra: Vec<_> = live.tags.keys().filter(|key| !stays(key)).cloned().collect();
         if !extra.is_empty() {
-            self.add(Write::Untag(extra.clone()), subject(), format!("remove tags {extra:?}"));
+            self.add(AcceleratorWrite::Untag(extra.clone()), subject(), format!("remove tags {extra:?}"));
         }
     }
 
     fn delete_listener(&mut self, live: &LiveListener, cause: &str) {
         for group in &live.groups {
-            self.add(Write::DeleteTargetGroup(group.arn.clone()), group_name(&live.listener.spec, &group.spec), cause);
+            self.add(
+                AcceleratorWrite::DeleteEndpointGroup(group.arn.clone()),
+                group_name(&live.listener.spec, &group.spec),
+                cause,
+            );
         }
-        self.add(Write::DeleteListener(live.listener.arn.clone()), name(&live.listener.spec), cause);
+        self.add(AcceleratorWrite::DeleteListener(live.listener.arn.clone()), name(&live.listener.spec), cause);
     }
 
     /// AWS refuses any step after which an override clashes with ports, so those in the way go before the rest.
-    fn release_overrides(&mut self, pairs: &mut [Pair]) {
+    fn release_overrides(&mut self, pairs: &mut [ListenerPair]) {
         let wanted: Vec<&DesiredListener> = pairs.iter().map(|(wanted, _)| *wanted).collect();
         for (index, (own, live)) in pairs.iter_mut().enumerate() {
             let leads_to = |other: &DesiredListener, port| {
@@ -159,7 +177,7 @@ impl Steps {
                 let before = group.spec.port_overrides.len();
                 group.spec.port_overrides.retain(|from, to| fits(*from, *to));
                 if group.spec.port_overrides.len() < before {
-                    let write = Write::UpdateGroup(group.arn.clone(), group.spec.clone());
+                    let write = AcceleratorWrite::UpdateEndpointGroup(group.arn.clone(), group.spec.clone());
                     self.add(
                         write,
                         group_name(&listener.spec, &group.spec),
@@ -171,21 +189,21 @@ impl Steps {
     }
 
     /// A port must have left its listener before another one can take it.
-    fn release_ports(&mut self, all: &[DesiredListener], pairs: &mut [Pair]) {
+    fn release_ports(&mut self, all: &[DesiredListener], pairs: &mut [ListenerPair]) {
         for (own, live) in pairs {
             let Some(LiveListener { listener, .. }) = live else { continue };
             if all.iter().any(|other| other.spec != own.spec && !shared(&other.spec, &listener.spec).is_empty()) {
                 let subject = name(&listener.spec);
                 listener.spec.ports = shared(&own.spec, &listener.spec);
-                let write = Write::UpdateListener(listener.arn.clone(), listener.spec.clone());
+                let write = AcceleratorWrite::UpdateListener(listener.arn.clone(), listener.spec.clone());
                 self.add(write, subject, "give up ports that move to another listener");
             }
         }
     }
 
-    fn groups(&mut self, wanted: &DesiredListener, live: Option<&LiveListener>, endpoints: &Endpoints) {
+    fn groups(&mut self, wanted: &DesiredListener, live: Option<&LiveListener>, endpoints: &EndpointResolver) {
         if live.is_none() {
-            self.add(Write::CreateListener(wanted.spec.clone()), name(&wanted.spec), "it does not exist");
+            self.add(AcceleratorWrite::CreateListener(wanted.spec.clone()), name(&wanted.spec), "it does not exist");
         }
         let live_groups = live.map_or(&[][..], |live| &live.groups);
         for group in &wanted.groups {
@@ -193,8 +211,10 @@ impl Steps {
             match live_groups.iter().find(|live| live.spec.region == group.spec.region) {
                 Some(live) => self.update_group(subject, group, live, endpoints),
                 None => {
-                    let write =
-                        Write::CreateTargetGroup(live.map(|live| live.listener.arn.clone()), group.spec.clone());
+                    let write = AcceleratorWrite::CreateEndpointGroup(
+                        live.map(|live| live.listener.arn.clone()),
+                        group.spec.clone(),
+                    );
                     self.add(write, subject, format!("it does not exist; endpoints {}", endpoint_list(&group.spec)));
                 }
             }
@@ -206,14 +226,20 @@ impl Steps {
             live_groups.iter().filter(|live| wanted.groups.iter().all(|group| group.spec.region != live.spec.region))
         {
             self.add(
-                Write::DeleteTargetGroup(group.arn.clone()),
+                AcceleratorWrite::DeleteEndpointGroup(group.arn.clone()),
                 group_name(&wanted.spec, &group.spec),
                 "no longer in the manifest",
             );
         }
     }
 
-    fn update_group(&mut self, subject: String, wanted: &DesiredGroup, live: &EndpointGroup, endpoints: &Endpoints) {
+    fn update_group(
+        &mut self,
+        subject: String,
+        wanted: &DesiredEndpointGroup,
+        live: &EndpointGroup,
+        endpoints: &EndpointResolver,
+    ) {
         let mut wanted = wanted.clone();
         let now = &live.spec;
         keep_endpoints(&mut wanted, now, endpoints);
@@ -224,13 +250,13 @@ impl Steps {
                 change("port overrides", &format!("{:?}", now.port_overrides), &format!("{:?}", spec.port_overrides)),
                 change("endpoints", &endpoint_list(now), &endpoint_list(&spec)),
             ]);
-            self.add(Write::UpdateGroup(live.arn.clone(), spec), subject, cause);
+            self.add(AcceleratorWrite::UpdateEndpointGroup(live.arn.clone(), spec), subject, cause);
         }
     }
 }
 
 /// While a group waits for an endpoint, those that serve its ports now go on, also if they are another listener's.
-fn with_stand_ins(wanted: &DesiredListener, live: &[LiveListener], endpoints: &Endpoints) -> DesiredListener {
+fn with_stand_ins(wanted: &DesiredListener, live: &[LiveListener], endpoints: &EndpointResolver) -> DesiredListener {
     let mut listener = wanted.clone();
     let serving = live.iter().filter(|live| !shared(&wanted.spec, &live.listener.spec).is_empty());
     for now in serving.flat_map(|live| &live.groups) {
@@ -241,7 +267,7 @@ fn with_stand_ins(wanted: &DesiredListener, live: &[LiveListener], endpoints: &E
     listener
 }
 
-fn keep_endpoints(group: &mut DesiredGroup, now: &EndpointGroupSpec, endpoints: &Endpoints) {
+fn keep_endpoints(group: &mut DesiredEndpointGroup, now: &EndpointGroupSpec, endpoints: &EndpointResolver) {
     for (id, settings) in now.endpoints.iter().filter(|(id, _)| group.incomplete && !endpoints.is_gone(id, &now.region))
     {
         group.spec.endpoints.entry(id.clone()).or_insert(*settings);
@@ -276,7 +302,7 @@ fn pair<'d, 'l>(
     (pairs, unpaired.into_iter().flatten().collect())
 }
 
-fn shared(a: &AcceleratorListenerSpec, b: &AcceleratorListenerSpec) -> Vec<Range> {
+fn shared(a: &AcceleratorListenerSpec, b: &AcceleratorListenerSpec) -> Vec<PortSpan> {
     let ranges = a.ports.iter().flat_map(|x| b.ports.iter().filter_map(move |y| common(*x, *y)));
     ranges.filter(|_| a.transport == b.transport).collect()
 }
@@ -286,7 +312,7 @@ fn listens(listener: &AcceleratorListenerSpec, port: u16) -> bool {
 }
 
 fn port_list(listener: &AcceleratorListenerSpec) -> String {
-    let range = |&(from, to): &Range| if from == to { from.to_string() } else { format!("{from}-{to}") };
+    let range = |&(from, to): &PortSpan| if from == to { from.to_string() } else { format!("{from}-{to}") };
     listener.ports.iter().map(range).collect::<Vec<_>>().join(",")
 }
 

@@ -23,8 +23,8 @@ fn overriding(from: u16, to: u16) -> Value {
     json!([{"portOverrides": [{"listenerPort": from, "endpointPort": to}]}])
 }
 
-fn no_endpoints() -> Endpoints {
-    Endpoints::locate(&object(json!([])), &Cluster::default())
+fn no_endpoints() -> EndpointResolver {
+    EndpointResolver::locate(&object(json!([])), &Cluster::default())
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn each_fault_names_its_field() {
         ),
     ] {
         let object = object(listeners);
-        let endpoints = Endpoints::locate(&object, &Cluster::default());
+        let endpoints = EndpointResolver::locate(&object, &Cluster::default());
         let (desired, diagnostics) = build(&object, &endpoints, &Settings::for_tests(&[]), REGION);
         let text: Vec<_> = diagnostics.iter().map(ToString::to_string).collect();
         assert!(desired.is_none() && text.len() == 1 && text[0].contains(expected), "{expected}: {text:?}");
@@ -67,7 +67,7 @@ fn each_fault_names_its_field() {
 fn live_endpoints_stay_while_a_new_one_has_no_load_balancer_but_not_without_a_grant() {
     let steps_for = |endpoint: Value, unread: bool| {
         let object = object(json!([tcp(80, 80, json!([{"endpoints": [endpoint]}]))]));
-        let mut endpoints = Endpoints::locate(&object, &Cluster::default());
+        let mut endpoints = EndpointResolver::locate(&object, &Cluster::default());
         endpoints.doubt(|_, _| unread);
         let desired = build(&object, &endpoints, &Settings::for_tests(&[]), REGION).0.unwrap();
         let mut live = converge(None, &desired);
@@ -92,7 +92,7 @@ fn a_gateway_of_another_namespace_needs_a_grant() {
         let status = json!({"addresses": [{"type": "Hostname", "value": "gw.elb.amazonaws.com"}]});
         let manifest = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": metadata, "spec": spec, "status": status});
         cluster.insert(manifest).unwrap();
-        let mut endpoints = Endpoints::locate(&object, &cluster);
+        let mut endpoints = EndpointResolver::locate(&object, &cluster);
         endpoints.balancers.push(network_balancer("arn:gw", "GW.elb.amazonaws.com"));
         let (desired, diagnostics) = build(&object, &endpoints, &Settings::for_tests(&[]), REGION);
         let ids: Vec<_> = desired.unwrap().listeners[0].groups[0].spec.endpoints.keys().cloned().collect();
@@ -185,30 +185,32 @@ fn is_acceptable<'a>(
     })
 }
 
-fn apply(live: &mut Live, write: Write) {
+fn apply(live: &mut LiveAccelerator, write: AcceleratorWrite) {
     let arn = fastrand::u64(..).to_string();
     let listeners = &mut live.listeners;
     match write {
-        Write::CreateListener(spec) => {
+        AcceleratorWrite::CreateListener(spec) => {
             listeners.push(LiveListener { listener: AcceleratorListener { arn, spec }, groups: Vec::new() });
         }
-        Write::UpdateListener(arn, spec) => {
+        AcceleratorWrite::UpdateListener(arn, spec) => {
             listeners.iter_mut().find(|l| l.listener.arn == arn).unwrap().listener.spec = spec
         }
-        Write::DeleteListener(arn) => listeners.retain(|l| l.listener.arn != arn || !l.groups.is_empty()),
-        Write::CreateTargetGroup(of, spec) => {
+        AcceleratorWrite::DeleteListener(arn) => listeners.retain(|l| l.listener.arn != arn || !l.groups.is_empty()),
+        AcceleratorWrite::CreateEndpointGroup(of, spec) => {
             let listener = listeners.iter_mut().rfind(|l| of.as_ref().is_none_or(|of| *of == l.listener.arn));
             listener.unwrap().groups.push(EndpointGroup { arn, spec });
         }
-        Write::UpdateGroup(arn, spec) => {
+        AcceleratorWrite::UpdateEndpointGroup(arn, spec) => {
             listeners.iter_mut().flat_map(|l| &mut l.groups).find(|group| group.arn == arn).unwrap().spec = spec;
         }
-        Write::DeleteTargetGroup(arn) => listeners.iter_mut().for_each(|l| l.groups.retain(|group| group.arn != arn)),
+        AcceleratorWrite::DeleteEndpointGroup(arn) => {
+            listeners.iter_mut().for_each(|l| l.groups.retain(|group| group.arn != arn))
+        }
         other => panic!("{other:?}"),
     }
 }
 
-fn converge(live: Option<Live>, desired: &Desired) -> Live {
+fn converge(live: Option<LiveAccelerator>, desired: &DesiredAccelerator) -> LiveAccelerator {
     let accelerator = Accelerator {
         arn: "arn".into(),
         spec: desired.spec.clone(),
@@ -217,7 +219,7 @@ fn converge(live: Option<Live>, desired: &Desired) -> Live {
         dual_stack_dns_name: None,
         addresses: BTreeMap::new(),
     };
-    let mut live = live.unwrap_or(Live { accelerator, tags: desired.tags.clone(), listeners: Vec::new() });
+    let mut live = live.unwrap_or(LiveAccelerator { accelerator, tags: desired.tags.clone(), listeners: Vec::new() });
     for step in plan(desired, Some(&live), &no_endpoints(), &[]) {
         apply(&mut live, step.write.clone());
         let listeners = live.listeners.iter().map(|l| (&l.listener.spec, l.groups.iter().map(|g| &g.spec).collect()));
@@ -227,7 +229,7 @@ fn converge(live: Option<Live>, desired: &Desired) -> Live {
 }
 
 /// Up to four listeners over a dozen ports, so that ports and overrides often trade places.
-fn desired() -> impl Strategy<Value = Desired> {
+fn desired() -> impl Strategy<Value = DesiredAccelerator> {
     type Group = (i32, BTreeMap<u16, u16>);
     let group = (0..2, proptest::collection::btree_map(1..12u16, 1..12u16, 0..12));
     (proptest::collection::vec(0..7usize, 12), proptest::collection::vec((any::<bool>(), group), 4)).prop_map(
@@ -247,10 +249,12 @@ fn desired() -> impl Strategy<Value = Desired> {
                     port_overrides,
                     endpoints: BTreeMap::new(),
                 };
-                (!ports.is_empty())
-                    .then(|| DesiredListener { spec, groups: vec![DesiredGroup { spec: group, incomplete: false }] })
+                (!ports.is_empty()).then(|| DesiredListener {
+                    spec,
+                    groups: vec![DesiredEndpointGroup { spec: group, incomplete: false }],
+                })
             };
-            Desired {
+            DesiredAccelerator {
                 spec: AcceleratorSpec { name: "a".into(), dual_stack: false, enabled: true },
                 addresses: Vec::new(),
                 tags: Tags::new(),

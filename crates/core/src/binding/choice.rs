@@ -11,17 +11,17 @@ use crate::settings::Settings;
 const CLUSTER_TAG_PREFIX: &str = "kubernetes.io/cluster/";
 
 /// Security groups by id.
-pub type Groups = BTreeMap<String, SecurityGroup>;
+pub type SecurityGroupsById = BTreeMap<String, SecurityGroup>;
 
 /// The tags that mark a security group as the nodes' own.
 #[derive(Clone, Debug)]
-pub struct Preference {
+pub struct SecurityGroupPreference {
     pub cluster_tag: String,
     extra_tags: Tags,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Choice {
+pub struct SecurityGroupChoice {
     /// `None` if no group is known to be the cluster's.
     pub group: Option<String>,
     /// The groups among which the tags did not decide; empty if they did.
@@ -38,7 +38,7 @@ enum Fit {
     AllTags,
 }
 
-impl Preference {
+impl SecurityGroupPreference {
     pub fn new(settings: &Settings) -> Self {
         Self {
             cluster_tag: format!("{CLUSTER_TAG_PREFIX}{}", settings.cluster_name),
@@ -49,7 +49,7 @@ impl Preference {
     /// The best tagged group; among equals one that already holds the controller's rules, which keeps the choice
     /// stable; then the lowest id. A group without the cluster's tag may be that of databases too, so it is taken
     /// only if it has such rules, or if it is the interface's only one and no other cluster's.
-    pub fn choose(&self, attached: &[String], groups: &Groups) -> Choice {
+    pub fn choose(&self, attached: &[String], groups: &SecurityGroupsById) -> SecurityGroupChoice {
         let fit = |id: &String| groups.get(id).map_or(Fit::Untagged, |group| self.fit(&group.tags));
         let in_use = |id: &String| groups.get(id).is_some_and(|group| group.inbound.iter().any(super::pool::is_ours));
         let is_known = |id: &&String| match fit(id) {
@@ -64,7 +64,7 @@ impl Preference {
         if group.is_some() && rivals.len() == 1 {
             rivals.clear();
         }
-        Choice { group, rivals, tagged }
+        SecurityGroupChoice { group, rivals, tagged }
     }
 
     /// Whether another cluster's controller may keep rules in the group.
@@ -81,7 +81,7 @@ impl Preference {
     }
 
     /// The cause and the fix of a choice that the tags did not make.
-    pub fn explain(&self, choice: &Choice, interfaces: &str) -> (String, String) {
+    pub fn explain(&self, choice: &SecurityGroupChoice, interfaces: &str) -> (String, String) {
         let extra: String = self.extra_tags.iter().map(|(key, value)| format!(" and {key}={value}")).collect();
         let tags = format!("{}{extra}", self.cluster_tag);
         let rivals = choice.rivals.join(", ");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpFamily, Protocol, TargetType};
 
-use super::{Binding, Host, TargetId, some_of};
+use super::{Binding, TargetHost, TargetId, some_of};
 use crate::cluster::{self, AddressType, Cluster, ConditionStatus, Node, Pod, Service, ServicePort, ServiceType};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::settings::{Gate, Settings};
@@ -38,7 +38,7 @@ pub struct Endpoints {
 }
 
 #[derive(Debug)]
-pub enum Unresolved {
+pub enum EndpointsError {
     /// The Service or its port does not exist, so the binding wants no targets.
     NoBackend(Diagnostic),
     /// Nothing can be said about the targets, which stay as they are.
@@ -51,9 +51,9 @@ impl Endpoint {
     }
 
     /// Where to look for the target's network interface; `None` on a hybrid node, which is not in the VPC.
-    pub fn host(&self, target: &TargetId) -> Option<Host> {
+    pub fn host(&self, target: &TargetId) -> Option<TargetHost> {
         let (Some(pod), Some(address)) = (&self.pod, target.address()) else {
-            return Some(Host::Instance(target.id.clone()));
+            return Some(TargetHost::Instance(target.id.clone()));
         };
         let node = self.node.as_deref();
         let label = |key| node.and_then(|node| node.meta.labels.get(key));
@@ -61,12 +61,12 @@ impl Endpoint {
             return None;
         }
         if let Some(interface) = pod.branch_interface(address) {
-            return Some(Host::Interface(interface.into()));
+            return Some(TargetHost::Interface(interface.into()));
         }
         // HyperPod's instances are in AWS's account; only their interfaces are in the VPC.
         let hyperpod = label("sagemaker.amazonaws.com/compute-type") == Some("hyperpod");
         let instance = node.and_then(Node::instance_id).filter(|_| !hyperpod && label(COMPUTE_TYPE) != Some("fargate"));
-        Some(Host::Pod {
+        Some(TargetHost::Pod {
             address,
             uid: pod.meta.uid.clone(),
             instance: instance.map(Into::into),
@@ -76,15 +76,15 @@ impl Endpoint {
 }
 
 impl Endpoints {
-    pub fn resolve(binding: &Binding, cluster: &Cluster, settings: &Settings) -> Result<Self, Unresolved> {
+    pub fn resolve(binding: &Binding, cluster: &Cluster, settings: &Settings) -> Result<Self, EndpointsError> {
         let Some(target_type) = binding.spec.target_type else {
             let fix = "set it to the target group's type, ip or instance";
-            return Err(Unresolved::Invalid(binding.fault(Code::BindingFailed, "spec.targetType", "not set", fix)));
+            return Err(EndpointsError::Invalid(binding.fault(Code::BindingFailed, "spec.targetType", "not set", fix)));
         };
-        let (service, port) = backend(binding, cluster).map_err(Unresolved::NoBackend)?;
+        let (service, port) = backend(binding, cluster).map_err(EndpointsError::NoBackend)?;
         match target_type {
             TargetType::Ip => Ok(Self::of_pods(binding, service, port, cluster, settings)),
-            _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(Unresolved::Invalid),
+            _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(EndpointsError::Invalid),
         }
     }
 

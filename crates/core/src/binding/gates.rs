@@ -40,13 +40,13 @@ pub fn poll_interval(waited: Duration, longest: Duration) -> Duration {
 
 /// What a gate's condition should say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Verdict<'a> {
+pub struct GateCondition<'a> {
     pub open: bool,
     pub reason: &'a str,
     pub message: &'a str,
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> GateCondition<'a> {
     pub const REGISTERING: Self =
         Self { open: false, reason: "Elb.RegistrationInProgress", message: "Target registration is in progress" };
     pub const NOT_REGISTERED: Self = Self {

@@ -8,7 +8,7 @@ use lbc_aws_types::NetworkInterface;
 
 /// How to find a target's interface.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Host {
+pub enum TargetHost {
     /// The instance's primary interface.
     Instance(String),
     /// A pod's own interface.
@@ -18,7 +18,7 @@ pub enum Host {
     Pod { address: IpAddr, uid: Box<str>, instance: Option<String>, node_address: Option<IpAddr> },
 }
 
-impl Host {
+impl TargetHost {
     pub fn instance(&self) -> Option<&str> {
         match self {
             Self::Instance(id) => Some(id),
@@ -40,7 +40,7 @@ impl Host {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Location {
+pub enum InterfaceLookup {
     Found(Arc<NetworkInterface>),
     /// Looked for, in vain.
     Absent,
@@ -52,31 +52,31 @@ pub struct Interfaces {
     /// Empty for an instance that EC2 does not know.
     instances: HashMap<String, Vec<Arc<NetworkInterface>>>,
     /// The answers for hosts that no instance's interfaces explain.
-    searched: HashMap<Host, Option<Arc<NetworkInterface>>>,
+    searched: HashMap<TargetHost, Option<Arc<NetworkInterface>>>,
     /// False with custom networking, where pods are only on interfaces with other security groups than the node's.
     primaries_carry_pods: bool,
 }
 
 impl Interfaces {
-    pub fn locate(&self, host: &Host) -> Location {
+    pub fn locate(&self, host: &TargetHost) -> InterfaceLookup {
         let attached = host.instance().and_then(|id| self.instances.get(id)).map_or(&[][..], Vec::as_slice);
         let exact = attached.iter().find(|interface| host.is_carried_by(interface));
         match (exact, self.searched.get(host)) {
-            (Some(interface), _) | (None, Some(Some(interface))) => Location::Found(interface.clone()),
-            (None, Some(None)) => Location::Absent,
-            (None, None) => self.presume(host, attached).map_or(Location::Unknown, Location::Found),
+            (Some(interface), _) | (None, Some(Some(interface))) => InterfaceLookup::Found(interface.clone()),
+            (None, Some(None)) => InterfaceLookup::Absent,
+            (None, None) => self.presume(host, attached).map_or(InterfaceLookup::Unknown, InterfaceLookup::Found),
         }
     }
 
     /// A new pod's address is newer than our reading of its node. Reading again cannot change the answer if every
     /// interface that the node may have put it on has the same security groups.
-    fn presume(&self, host: &Host, attached: &[Arc<NetworkInterface>]) -> Option<Arc<NetworkInterface>> {
+    fn presume(&self, host: &TargetHost, attached: &[Arc<NetworkInterface>]) -> Option<Arc<NetworkInterface>> {
         let any_carrier = attached.iter().any(|interface| carries_pods(interface));
         let possible = |interface: &&Arc<NetworkInterface>| {
             if any_carrier { carries_pods(interface) } else { self.primaries_carry_pods }
         };
         let mut candidates = attached.iter().filter(possible);
-        let first = candidates.next().filter(|_| matches!(host, Host::Pod { .. }))?;
+        let first = candidates.next().filter(|_| matches!(host, TargetHost::Pod { .. }))?;
         candidates.all(|other| other.security_groups == first.security_groups).then(|| first.clone())
     }
 
@@ -101,7 +101,7 @@ impl Interfaces {
     }
 
     /// Takes in the result of a search for `asked`.
-    pub fn learn_search(&mut self, asked: &[Host], found: Vec<NetworkInterface>) {
+    pub fn learn_search(&mut self, asked: &[TargetHost], found: Vec<NetworkInterface>) {
         let found: Vec<_> = found.into_iter().map(Arc::new).collect();
         for host in asked {
             self.searched.insert(host.clone(), found.iter().find(|interface| host.is_carried_by(interface)).cloned());

@@ -11,11 +11,11 @@ use crate::cluster::{self, Cluster, ConditionStatus, Meta, Node, Pod, TrafficPol
 use crate::text::Text;
 
 /// The targets in a group, as far as one binding answers for them.
-pub type Registered = BTreeMap<TargetId, Origin>;
+pub type Registered = BTreeMap<TargetId, TargetOrigin>;
 
 /// Where a registered target came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Origin {
+pub struct TargetOrigin {
     /// The name of the pod behind it, if that is known.
     pub pod: Option<Text>,
     /// Somebody else registered it, such as a scaling group.
@@ -41,8 +41,8 @@ impl Leftover {
         self.endpoint.as_ref()?.pod.as_deref()
     }
 
-    pub fn origin(&self) -> Origin {
-        Origin { pod: self.pod().map(|pod| pod.meta.name.clone()), foreign: self.foreign }
+    pub fn origin(&self) -> TargetOrigin {
+        TargetOrigin { pod: self.pod().map(|pod| pod.meta.name.clone()), foreign: self.foreign }
     }
 
     /// Those of `unwanted` that may go on answering.
@@ -66,7 +66,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn leftover(&self, target: &TargetId, origin: &Origin) -> Option<Leftover> {
+    fn leftover(&self, target: &TargetId, origin: &TargetOrigin) -> Option<Leftover> {
         let found = match target.address() {
             Some(address) => self.of_pod(address, origin),
             None => self.of_node(target),
@@ -82,7 +82,7 @@ impl Search<'_> {
         meta.created.zip(self.last_change).is_none_or(|(created, last_change)| created <= last_change)
     }
 
-    fn of_pod(&self, address: IpAddr, origin: &Origin) -> Option<Leftover> {
+    fn of_pod(&self, address: IpAddr, origin: &TargetOrigin) -> Option<Leftover> {
         let namespace = &self.binding.meta.namespace;
         let is_ready = |pod: &&Arc<Pod>| pod.ready && !pod.meta.is_deleting();
         // Only the first of a dual-stack pod's addresses is kept.

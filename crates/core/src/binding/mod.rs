@@ -22,26 +22,26 @@ mod targets;
 mod tests;
 
 pub use advice::{missed_gates, outside_zones};
-pub use choice::{Groups, Preference};
-pub use endpoints::{Endpoint, Endpoints, Unresolved};
-pub use interfaces::{Host, Interfaces, Location};
-pub use leftovers::{Leftover, Leftovers, Origin, Registered};
-pub use needs::{Need, Needs, possible_permissions};
-pub use pool::{Pool, RULE_DESCRIPTION, RuleChange, covers};
-pub use rivals::{GRANTED, Provenance, Standing};
+pub use choice::{SecurityGroupPreference, SecurityGroupsById};
+pub use endpoints::{Endpoint, Endpoints, EndpointsError};
+pub use interfaces::{InterfaceLookup, Interfaces, TargetHost};
+pub use leftovers::{Leftover, Leftovers, Registered, TargetOrigin};
+pub use needs::{NeededRule, NeededRules, possible_permissions};
+pub use pool::{RULE_DESCRIPTION, RuleChange, RulePool, covers};
+pub use rivals::{GRANTED, Provenance, TargetGroupAccess};
 pub use targets::{Health, Successors, TargetDiff, TargetId};
 
 pub const FINALIZER: &str = "elbv2.k8s.aws/resources";
 
 /// A binding's name. The two kinds of binding have separate name spaces.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
+pub struct BindingKey {
     pub kind: Kind,
     pub namespace: Text,
     pub name: Text,
 }
 
-impl Key {
+impl BindingKey {
     pub const KINDS: [Kind; 2] = [Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding];
 
     pub fn new(kind: Kind, meta: &Meta) -> Self {
@@ -81,7 +81,7 @@ impl Key {
     }
 }
 
-impl std::fmt::Display for Key {
+impl std::fmt::Display for BindingKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
     }
@@ -97,7 +97,7 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn find(cluster: &Cluster, key: &Key) -> Option<Self> {
+    pub fn find(cluster: &Cluster, key: &BindingKey) -> Option<Self> {
         if key.kind != Kind::AutoModeTargetGroupBinding {
             return cluster.bindings.get(&key.namespace, &key.name).map(|found| Self::new(key.kind, found));
         }
@@ -115,8 +115,8 @@ impl Binding {
         }
     }
 
-    pub fn key(&self) -> Key {
-        Key::new(self.object.kind, &self.meta)
+    pub fn key(&self) -> BindingKey {
+        BindingKey::new(self.object.kind, &self.meta)
     }
 
     /// Whether the present spec has been carried out.

@@ -7,20 +7,22 @@ use lbc_aws_types::{Permission, Source};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Binding, Endpoints, Groups, Interfaces, Location, Preference, TargetId, some_of};
+use super::{
+    Binding, Endpoints, InterfaceLookup, Interfaces, SecurityGroupPreference, SecurityGroupsById, TargetId, some_of,
+};
 use crate::api::{NetworkingIngressRule, NetworkingPeer, NetworkingPort, NetworkingProtocol};
 use crate::cluster::Pod;
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Need {
+pub struct NeededRule {
     pub group: String,
     pub permission: Permission,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
-    pub rules: BTreeSet<Need>,
+pub struct NeededRules {
+    pub rules: BTreeSet<NeededRule>,
     /// Targets whose interface was not found, and which therefore have no rule.
     pub unplaced: Vec<TargetId>,
     /// The security groups of interfaces that have none of the cluster's, and therefore no rule.
@@ -45,7 +47,7 @@ impl Binding {
 
     /// The rules that follow from `spec.networking` whatever the targets are: those for named ports are missing.
     pub fn numbered_permissions(&self) -> BTreeSet<Permission> {
-        let mut needs = Needs::default();
+        let mut needs = NeededRules::default();
         needs.add(self, "", &[]);
         needs.rules.into_iter().map(|need| need.permission).collect()
     }
@@ -74,20 +76,20 @@ pub fn possible_permissions(manifest: &Value) -> Vec<Permission> {
     permissions
 }
 
-impl Needs {
+impl NeededRules {
     pub fn of(
         binding: &Binding,
         endpoints: &Endpoints,
         interfaces: &Interfaces,
-        groups: &Groups,
-        preference: &Preference,
+        groups: &SecurityGroupsById,
+        preference: &SecurityGroupPreference,
     ) -> Self {
         let mut needs = Self::default();
         let mut pods_by_group = BTreeMap::<String, Vec<&Pod>>::new();
         let mut doubts = BTreeMap::<_, BTreeSet<String>>::new();
         for (target, endpoint) in endpoints.admitted().filter(|_| binding.wants_rules()) {
             let Some(host) = endpoint.host(target) else { continue };
-            let Location::Found(interface) = interfaces.locate(&host) else {
+            let InterfaceLookup::Found(interface) = interfaces.locate(&host) else {
                 needs.unplaced.push(target.clone());
                 continue;
             };
@@ -122,7 +124,7 @@ impl Needs {
 
     fn add(&mut self, binding: &Binding, group: &str, pods: &[&Pod]) {
         for (index, rule) in binding.network_rules().iter().enumerate() {
-            let mut refuse = |part: String, (message, fix): Fault| {
+            let mut refuse = |part: String, (message, fix): CauseAndFix| {
                 let path = format!("spec.networking.ingress[{index}].{part}");
                 self.diagnostics.push(binding.fault(Code::RulesFailed, &path, message, fix));
             };
@@ -134,7 +136,7 @@ impl Needs {
                 let protocol = if port.protocol == Some(NetworkingProtocol::Udp) { "udp" } else { "tcp" };
                 let ranges = ranges(port, pods).map_err(|fault| refuse(format!("ports[{i}].port"), fault));
                 for (from_port, to_port) in ranges.unwrap_or_default() {
-                    self.rules.extend(sources.iter().map(|source| Need {
+                    self.rules.extend(sources.iter().map(|source| NeededRule {
                         group: group.into(),
                         permission: Permission {
                             protocol: protocol.into(),
@@ -154,9 +156,9 @@ impl Needs {
 }
 
 /// A cause and its fix.
-type Fault = (String, &'static str);
+type CauseAndFix = (String, &'static str);
 
-fn source(peer: &NetworkingPeer) -> Result<Source, Fault> {
+fn source(peer: &NetworkingPeer) -> Result<Source, CauseAndFix> {
     match (&peer.security_group, &peer.ip_block) {
         (Some(group), _) => Ok(Source::Group(group.group_id.clone())),
         (None, Some(block)) => match block.cidr.parse() {
@@ -168,7 +170,7 @@ fn source(peer: &NetworkingPeer) -> Result<Source, Fault> {
 }
 
 /// A named port may have another number on each pod.
-fn ranges(port: &NetworkingPort, pods: &[&Pod]) -> Result<BTreeSet<(i32, i32)>, Fault> {
+fn ranges(port: &NetworkingPort, pods: &[&Pod]) -> Result<BTreeSet<(i32, i32)>, CauseAndFix> {
     match &port.port {
         None => Ok([(0, 65535)].into()),
         Some(IntOrString::Int(number @ 0..=65535)) => Ok([(*number, *number)].into()),

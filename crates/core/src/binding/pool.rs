@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use lbc_aws_types::{InboundRule, Permission, SecurityGroup, Source};
 
-use super::{Key, Need, Preference};
+use super::{BindingKey, NeededRule, SecurityGroupPreference};
 use crate::settings::Settings;
 
 pub const RULE_DESCRIPTION: &str = "elbv2.k8s.aws/targetGroupBinding=shared";
@@ -30,22 +30,22 @@ fn same_flow(rule: &Permission, other: &Permission) -> bool {
 
 /// One binding's share.
 #[derive(Debug, Default)]
-struct Claim {
+struct BindingRules {
     /// With the time until which a rule that is no longer needed stays for draining targets. Most bindings have one,
     /// for which a map would take a kilobyte.
-    needs: Vec<(Need, Option<Instant>)>,
+    needs: Vec<(NeededRule, Option<Instant>)>,
     /// Sources of which the binding may need rules that nobody has worked out since the process started.
     unsure: BTreeSet<Source>,
 }
 
 #[derive(Debug)]
-pub struct Pool {
+pub struct RulePool {
     /// Whether the ports that a source group may reach are merged into one range.
     collapse: bool,
     /// Whether other namespaces may have bindings that this process does not see.
     partial: bool,
-    preference: Preference,
-    claims: HashMap<Key, Claim>,
+    preference: SecurityGroupPreference,
+    bindings: HashMap<BindingKey, BindingRules>,
     /// How many bindings need each permission, by source and security group.
     needed: BTreeMap<Source, BTreeMap<String, BTreeMap<Permission, usize>>>,
     /// How many bindings are unsure of each source.
@@ -89,13 +89,13 @@ impl RuleChange {
     }
 }
 
-impl Pool {
+impl RulePool {
     pub fn new(settings: &Settings) -> Self {
         Self {
             collapse: !settings.disable_restricted_sg_rules,
             partial: settings.watch_namespace.is_some(),
-            preference: Preference::new(settings),
-            claims: HashMap::new(),
+            preference: SecurityGroupPreference::new(settings),
+            bindings: HashMap::new(),
             needed: BTreeMap::new(),
             protected: BTreeMap::new(),
             once_needed: BTreeSet::new(),
@@ -114,52 +114,59 @@ impl Pool {
     }
 
     /// Notes a binding that an earlier process served: rules from its sources stay until its needs are known.
-    pub fn inherit(&mut self, key: &Key, sources: BTreeSet<Source>) {
-        self.edit(key, |claim| claim.unsure = sources);
+    pub fn inherit(&mut self, key: &BindingKey, sources: BTreeSet<Source>) {
+        self.edit(key, |binding| binding.unsure = sources);
     }
 
-    pub fn is_unsure(&self, key: &Key) -> bool {
-        self.claims.get(key).is_some_and(|claim| !claim.unsure.is_empty())
+    pub fn is_unsure(&self, key: &BindingKey) -> bool {
+        self.bindings.get(key).is_some_and(|binding| !binding.unsure.is_empty())
     }
 
-    pub fn widen(&mut self, key: &Key, needs: &BTreeSet<Need>) -> BTreeSet<Source> {
+    pub fn widen(&mut self, key: &BindingKey, needs: &BTreeSet<NeededRule>) -> BTreeSet<Source> {
         self.recognize(needs.iter().map(|need| need.permission.clone()));
-        self.edit(key, |claim| {
-            claim.needs.retain(|(need, _)| !needs.contains(need));
-            claim.needs.extend(needs.iter().map(|need| (need.clone(), None)));
-            claim.needs.shrink_to_fit();
+        self.edit(key, |binding| {
+            binding.needs.retain(|(need, _)| !needs.contains(need));
+            binding.needs.extend(needs.iter().map(|need| (need.clone(), None)));
+            binding.needs.shrink_to_fit();
         })
     }
 
     /// Ends the needs from sources that a binding no longer lists, without a wait for draining targets.
-    pub fn restrict(&mut self, key: &Key, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
-        self.edit(key, |claim| {
-            claim.needs.retain(|(need, _)| listed.contains(&need.permission.source));
-            claim.unsure.retain(|source| listed.contains(source));
+    pub fn restrict(&mut self, key: &BindingKey, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
+        self.edit(key, |binding| {
+            binding.needs.retain(|(need, _)| listed.contains(&need.permission.source));
+            binding.unsure.retain(|source| listed.contains(source));
         })
     }
 
     /// States that `needs` is all that the binding needs. The rest stays until `drained`.
-    pub fn narrow(&mut self, key: &Key, needs: &BTreeSet<Need>, now: Instant, drained: Instant) -> BTreeSet<Source> {
-        self.edit(key, |claim| {
-            claim.unsure.clear();
-            claim.needs.retain_mut(|(need, until)| needs.contains(need) || *until.get_or_insert(drained) > now);
+    pub fn narrow(
+        &mut self,
+        key: &BindingKey,
+        needs: &BTreeSet<NeededRule>,
+        now: Instant,
+        drained: Instant,
+    ) -> BTreeSet<Source> {
+        self.edit(key, |binding| {
+            binding.unsure.clear();
+            binding.needs.retain_mut(|(need, until)| needs.contains(need) || *until.get_or_insert(drained) > now);
         })
     }
 
     /// When the next of the binding's draining rules is due to go.
-    pub fn next_expiry(&self, key: &Key) -> Option<Instant> {
-        self.claims.get(key)?.needs.iter().filter_map(|(_, until)| *until).min()
+    pub fn next_expiry(&self, key: &BindingKey) -> Option<Instant> {
+        self.bindings.get(key)?.needs.iter().filter_map(|(_, until)| *until).min()
     }
 
     /// Changes a claim, and returns the sources whose rules may be affected.
-    fn edit(&mut self, key: &Key, change: impl FnOnce(&mut Claim)) -> BTreeSet<Source> {
-        let mut claim = self.claims.remove(key).unwrap_or_default();
-        let needs = |claim: &Claim| claim.needs.iter().map(|(need, _)| need.clone()).collect::<BTreeSet<_>>();
-        let before = needs(&claim);
-        let was_unsure = claim.unsure.clone();
-        change(&mut claim);
-        let after = needs(&claim);
+    fn edit(&mut self, key: &BindingKey, change: impl FnOnce(&mut BindingRules)) -> BTreeSet<Source> {
+        let mut binding = self.bindings.remove(key).unwrap_or_default();
+        let needs =
+            |binding: &BindingRules| binding.needs.iter().map(|(need, _)| need.clone()).collect::<BTreeSet<_>>();
+        let before = needs(&binding);
+        let was_unsure = binding.unsure.clone();
+        change(&mut binding);
+        let after = needs(&binding);
         let mut affected = BTreeSet::new();
         for need in before.symmetric_difference(&after) {
             let source = &need.permission.source;
@@ -172,21 +179,21 @@ impl Pool {
             }
             affected.insert(source.clone());
         }
-        for source in was_unsure.symmetric_difference(&claim.unsure) {
-            count(&mut self.protected, source, claim.unsure.contains(source));
+        for source in was_unsure.symmetric_difference(&binding.unsure) {
+            count(&mut self.protected, source, binding.unsure.contains(source));
             affected.insert(source.clone());
         }
-        if !claim.needs.is_empty() || !claim.unsure.is_empty() {
-            self.claims.insert(key.clone(), claim);
+        if !binding.needs.is_empty() || !binding.unsure.is_empty() {
+            self.bindings.insert(key.clone(), binding);
         }
         affected
     }
 
     /// Every binding's present needs.
-    pub fn needs(&self) -> impl Iterator<Item = (&Key, &Need)> {
-        let claims = self.claims.iter();
-        claims.flat_map(|(key, claim)| {
-            claim.needs.iter().filter(|(_, until)| until.is_none()).map(move |(n, _)| (key, n))
+    pub fn needs(&self) -> impl Iterator<Item = (&BindingKey, &NeededRule)> {
+        let bindings = self.bindings.iter();
+        bindings.flat_map(|(key, binding)| {
+            binding.needs.iter().filter(|(_, until)| until.is_none()).map(move |(n, _)| (key, n))
         })
     }
 

@@ -3,7 +3,7 @@
 
 use lbc_aws_types::Tags;
 
-use super::{Binding, Key};
+use super::{Binding, BindingKey};
 use crate::cluster::{Cluster, Link};
 use crate::diagnostic::{Code, Diagnostic, Kind};
 use crate::model::{StackId, StackKind};
@@ -45,7 +45,7 @@ impl Provenance {
 
 /// What a binding may do with its target group.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum TargetGroupAccess {
     Acts,
     /// It acts on a group of another namespace, by a ReferenceGrant.
     Granted,
@@ -57,7 +57,7 @@ pub enum Standing {
     Barred(Diagnostic),
 }
 
-impl Standing {
+impl TargetGroupAccess {
     /// `rivals` are the group's other bindings; `provenance` is `None` for a group that the cluster did not generate.
     pub fn of(binding: &Binding, rivals: &[Binding], provenance: Option<&Provenance>, cluster: &Cluster) -> Self {
         let is_generated = |one: &Binding| provenance.is_some_and(|provenance| provenance.generated(one));
@@ -119,7 +119,7 @@ impl Standing {
     }
 }
 
-impl Key {
+impl BindingKey {
     /// The bindings of both kinds whose target group has this name, in whichever account.
     pub fn of_group(cluster: &Cluster, name: &str) -> Vec<Self> {
         let link = || Link::TargetGroup(name.into());
@@ -131,7 +131,7 @@ impl Key {
 impl Binding {
     /// The other bindings of its target group.
     pub fn rivals(&self, cluster: &Cluster) -> Vec<Self> {
-        let others = Key::of_group(cluster, self.spec.group_name()).into_iter().filter(|key| *key != self.key());
+        let others = BindingKey::of_group(cluster, self.spec.group_name()).into_iter().filter(|key| *key != self.key());
         let others = others.filter_map(|key| Self::find(cluster, &key)).filter(|other| other.has_group_of(self));
         // A generated one comes back.
         others.filter(|other| !other.meta.is_deleting() || other.looks_generated()).collect()

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::assemble::offline::Offline;
-use crate::binding::{Binding, Key};
+use crate::binding::{Binding, BindingKey};
 use crate::cluster::DecodeError;
 use crate::facts::Live;
 use crate::frontend;
@@ -83,7 +83,7 @@ fn held(cluster: &Cluster) -> String {
             names.push(diagnostic.object.name.clone());
         }
     }
-    let bindings = Key::all(cluster).filter_map(|key| Binding::find(cluster, &key));
+    let bindings = BindingKey::all(cluster).filter_map(|key| Binding::find(cluster, &key));
     names.extend(bindings.filter(|one| of_binding(one, cluster).is_some()).map(|one| one.object.name));
     names.sort();
     names.join(" ")

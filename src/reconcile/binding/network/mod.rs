@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use lbc_aws::{Aws, Error, SecurityGroup, Source};
 use lbc_core::binding::{
-    Binding, Endpoints, Groups, Host, Interfaces, Key, Location, Need, Needs, Pool, Preference, RuleChange, covers,
+    Binding, BindingKey, Endpoints, InterfaceLookup, Interfaces, NeededRule, NeededRules, RuleChange, RulePool,
+    SecurityGroupPreference, SecurityGroupsById, TargetHost, covers,
 };
 
 use super::survey::{self, Findings};
@@ -33,7 +34,7 @@ pub enum Setback {
 pub struct Network {
     aws: Aws,
     context: Arc<Context>,
-    preference: Preference,
+    preference: SecurityGroupPreference,
     /// Targets that an earlier process deregistered may be draining until then.
     pub cautious_until: Instant,
     state: Mutex<State>,
@@ -42,14 +43,14 @@ pub struct Network {
 }
 
 pub struct State {
-    pub pool: Pool,
+    pub pool: RulePool,
     /// Bindings that do not decode, and whose sources are not known yet. No rule is revoked meanwhile.
-    pub unread: BTreeSet<Key>,
+    pub unread: BTreeSet<BindingKey>,
     /// Bindings with an edit that no earlier process has carried out. Any source that nobody lists may be an old one of theirs.
-    edited: BTreeSet<Key>,
+    edited: BTreeSet<BindingKey>,
     interfaces: Interfaces,
     searched_at: Instant,
-    groups: Groups,
+    groups: SecurityGroupsById,
     groups_read_at: Instant,
     /// Whether the groups with the cluster's tag have been read.
     surveyed: bool,
@@ -63,7 +64,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn admits(&self, need: &Need) -> bool {
+    pub fn admits(&self, need: &NeededRule) -> bool {
         let rules = self.groups.get(&need.group).map_or(&[][..], |group| &group.inbound);
         rules.iter().any(|rule| covers(&rule.permission, &need.permission))
     }
@@ -76,7 +77,7 @@ impl State {
     }
 
     /// Ends a binding's rules from the sources that it no longer lists. Returns the sources that may be affected.
-    pub fn restrict(&mut self, key: &Key, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
+    pub fn restrict(&mut self, key: &BindingKey, listed: &BTreeSet<Source>) -> BTreeSet<Source> {
         let mut affected = self.pool.restrict(key, listed);
         if self.edited.remove(key) {
             affected.extend(self.all_sources().into_iter().filter(|source| !self.pool.is_needed(source)));
@@ -84,7 +85,7 @@ impl State {
         affected
     }
 
-    pub fn release(&mut self, key: &Key) -> BTreeSet<Source> {
+    pub fn release(&mut self, key: &BindingKey) -> BTreeSet<Source> {
         self.unread.remove(key);
         self.restrict(key, &BTreeSet::new())
     }
@@ -101,11 +102,11 @@ impl State {
         changes.filter(|(_, change)| !change.is_empty()).collect()
     }
 
-    fn unknown<'a>(&self, hosts: &'a [Host]) -> impl Iterator<Item = &'a Host> {
-        hosts.iter().filter(|host| self.interfaces.locate(host) == Location::Unknown)
+    fn unknown<'a>(&self, hosts: &'a [TargetHost]) -> impl Iterator<Item = &'a TargetHost> {
+        hosts.iter().filter(|host| self.interfaces.locate(host) == InterfaceLookup::Unknown)
     }
 
-    fn knows(&self, hosts: &[Host]) -> bool {
+    fn knows(&self, hosts: &[TargetHost]) -> bool {
         self.surveyed
             && self.stale.iter().all(|id| self.groups.contains_key(id))
             && self.unknown(hosts).next().is_none()
@@ -134,12 +135,12 @@ impl State {
 impl Network {
     pub fn new(context: Arc<Context>, aws: Aws) -> Self {
         let state = State {
-            pool: Pool::new(&context.settings),
+            pool: RulePool::new(&context.settings),
             unread: BTreeSet::new(),
             edited: BTreeSet::new(),
             interfaces: Interfaces::default(),
             searched_at: Instant::now(),
-            groups: Groups::new(),
+            groups: SecurityGroupsById::new(),
             groups_read_at: Instant::now(),
             surveyed: false,
             tended: BTreeSet::new(),
@@ -149,7 +150,7 @@ impl Network {
         };
         Self {
             aws,
-            preference: Preference::new(&context.settings),
+            preference: SecurityGroupPreference::new(&context.settings),
             cautious_until: Instant::now() + context.settings.handover_delay,
             state: Mutex::new(state),
             turn: tokio::sync::Mutex::new(()),
@@ -174,14 +175,14 @@ impl Network {
         self.state().interfaces.forget_instance(id);
     }
 
-    pub async fn needs(&self, binding: &Binding, endpoints: &Endpoints) -> Result<Needs, Setback> {
+    pub async fn needs(&self, binding: &Binding, endpoints: &Endpoints) -> Result<NeededRules, Setback> {
         let hosts: Vec<_> = survey::hosts(endpoints).filter(|_| binding.wants_rules()).collect();
         if hosts.is_empty() {
-            return Ok(Needs::default());
+            return Ok(NeededRules::default());
         }
         self.learn(&hosts).await?;
         let work_out =
-            |state: &State| Needs::of(binding, endpoints, &state.interfaces, &state.groups, &self.preference);
+            |state: &State| NeededRules::of(binding, endpoints, &state.interfaces, &state.groups, &self.preference);
         let mut needs = work_out(&self.state());
         // Somebody may have added the tag that the warning asks for.
         if !needs.untagged.is_empty() && self.state().groups_read_at.elapsed() > ABSENCE_LASTS {
@@ -196,7 +197,7 @@ impl Network {
 
     /// Tends the groups of all nodes: a binding whose targets are gone can no longer tell which it used.
     pub async fn tend_nodes(&self) -> Result<(), Setback> {
-        let hosts: Vec<_> = self.instances().into_iter().map(Host::Instance).collect();
+        let hosts: Vec<_> = self.instances().into_iter().map(TargetHost::Instance).collect();
         self.learn(&hosts).await?;
         let state = &mut *self.state();
         let choices =
@@ -216,10 +217,10 @@ impl Network {
         Ok(turn)
     }
 
-    async fn learn(&self, hosts: &[Host]) -> Result<(), Setback> {
+    async fn learn(&self, hosts: &[TargetHost]) -> Result<(), Setback> {
         {
             let mut state = self.state();
-            let absent = |host| state.interfaces.locate(host) == Location::Absent;
+            let absent = |host| state.interfaces.locate(host) == InterfaceLookup::Absent;
             if state.searched_at.elapsed() > ABSENCE_LASTS && hosts.iter().any(absent) {
                 state.interfaces.forget_absent();
             }
@@ -257,7 +258,7 @@ impl Network {
     }
 
     /// Replaces the picture with a new one of `hosts`, without making any pass wait.
-    pub async fn refresh(&self, aws: &Aws, hosts: Vec<Host>) -> Result<(), Error> {
+    pub async fn refresh(&self, aws: &Aws, hosts: Vec<TargetHost>) -> Result<(), Error> {
         let findings = Findings::read(aws, &self.context.vpc_id, hosts, self.instances()).await?;
         let (rounds, asked) = {
             let state = self.state();

@@ -1,7 +1,7 @@
 //! The needs of bindings that the caches lack: those of other installations, and those that do not decode.
 
 use lbc_aws::Permission;
-use lbc_core::binding::{Key, possible_permissions};
+use lbc_core::binding::{BindingKey, possible_permissions};
 use serde_json::Value;
 
 use super::Network;
@@ -14,7 +14,7 @@ impl Network {
         let settings = &self.context.settings;
         let Some(watched) = &settings.watch_namespace else { return Ok(Vec::new()) };
         let mut needs = Vec::new();
-        for kind in Key::KINDS.into_iter().filter(|kind| is_wanted(*kind, settings)) {
+        for kind in BindingKey::KINDS.into_iter().filter(|kind| is_wanted(*kind, settings)) {
             let list = match api::get_path(&self.context.kube, &api::collection(kind, "")).await {
                 Err(error) if error.is_forbidden() || error.is_not_found() => continue,
                 list => list?,
@@ -29,7 +29,7 @@ impl Network {
     }
 
     /// Keeps the rules from the sources of a binding that does not decode.
-    pub async fn protect_unreadable(&self, key: &Key) -> Result<(), ApiError> {
+    pub async fn protect_unreadable(&self, key: &BindingKey) -> Result<(), ApiError> {
         let manifest = self.context.objects.get::<Value>(key.kind, &key.namespace, &key.name).await?;
         let needs = possible_permissions(&manifest.unwrap_or_default());
         let mut state = self.state();

@@ -56,13 +56,13 @@ fn nodes_that_leave_or_are_excluded_are_no_targets() {
 
 #[test]
 fn a_missing_backend_means_no_targets_and_a_wrong_one_no_answer() {
-    let missing = |extra| matches!(World::new(extra).resolve(), Err(Unresolved::NoBackend(_)));
+    let missing = |extra| matches!(World::new(extra).resolve(), Err(EndpointsError::NoBackend(_)));
     assert!(missing(json!({"serviceRef": {"name": "other"}})));
     assert!(missing(json!({"serviceRef": {"port": "https"}})));
-    assert!(matches!(World::new(json!({"targetType": null})).resolve(), Err(Unresolved::Invalid(_))));
+    assert!(matches!(World::new(json!({"targetType": null})).resolve(), Err(EndpointsError::Invalid(_))));
     let mut world = World::new(json!({"targetType": "instance"}));
     world.service(json!({"type": "ClusterIP"}));
-    assert!(matches!(world.resolve(), Err(Unresolved::Invalid(_))));
+    assert!(matches!(world.resolve(), Err(EndpointsError::Invalid(_))));
 }
 
 #[test]

@@ -3,18 +3,18 @@ use lbc_aws_types::{TargetHealth, TargetState};
 use super::*;
 
 impl World {
-    fn leftover(&self, target: TargetId, origin: Origin) -> Option<Leftover> {
+    fn leftover(&self, target: TargetId, origin: TargetOrigin) -> Option<Leftover> {
         let registered = Registered::from([(target.clone(), origin)]);
         Leftover::among(&[target].into(), &registered, &self.binding(), &self.cluster).into_values().next()
     }
 
     fn node_leftover(&self, port: u16) -> Option<Leftover> {
-        self.leftover(TargetId { id: "i-a".into(), port, quic_server_id: None }, Origin::default())
+        self.leftover(TargetId { id: "i-a".into(), port, quic_server_id: None }, TargetOrigin::default())
     }
 }
 
-fn of_pod(n: u8) -> Origin {
-    Origin { pod: Some(format!("p{n}").as_str().into()), foreign: false }
+fn of_pod(n: u8) -> TargetOrigin {
+    TargetOrigin { pod: Some(format!("p{n}").as_str().into()), foreign: false }
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn only_a_ready_pod_that_is_not_leaving_may_go_on_answering() {
         world.pod(3, json!({"status": {"conditions": []}}));
         world.pod(4, json!({}));
         world.slice(&[(4, json!({"ready": true, "terminating": true}))]);
-        for origin in [of_pod, |_| Origin::default()] {
+        for origin in [of_pod, |_| TargetOrigin::default()] {
             let alive = (1..=5).filter(|n| world.leftover(target(*n), origin(*n)).is_some());
             assert_eq!(alive.collect::<Vec<_>>(), [1]);
         }
@@ -39,14 +39,14 @@ fn an_address_that_another_pod_has_taken_is_not_kept() {
     let heir = json!({"metadata": {"creationTimestamp": "2024-01-01T00:00:00Z"}, "status": {"podIP": "10.0.1.1"}});
     world.pod(2, heir);
     assert!(world.leftover(target(1), of_pod(1)).is_none());
-    assert!(world.leftover(target(1), Origin::default()).is_none());
+    assert!(world.leftover(target(1), TargetOrigin::default()).is_none());
 }
 
 #[test]
 fn a_foreign_target_may_answer_unless_its_pod_is_known_to_be_gone() {
     let world = World::new(json!({}));
-    assert!(world.leftover(target(1), Origin { pod: None, foreign: true }).unwrap().foreign);
-    assert!(world.leftover(target(1), Origin { foreign: true, ..of_pod(1) }).is_none());
+    assert!(world.leftover(target(1), TargetOrigin { pod: None, foreign: true }).unwrap().foreign);
+    assert!(world.leftover(target(1), TargetOrigin { foreign: true, ..of_pod(1) }).is_none());
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn nodes_replace_no_foreign_target_while_their_service_has_no_endpoint() {
     let mut world = World::new(json!({"targetType": "instance"}));
     let foreign = TargetId { id: "i-other".into(), port: 80, quic_server_id: None };
     let held = |world: &World| {
-        let registered = Registered::from([(foreign.clone(), Origin { pod: None, foreign: true })]);
+        let registered = Registered::from([(foreign.clone(), TargetOrigin { pod: None, foreign: true })]);
         let wanted = world.resolve().unwrap().targets;
         let mut diff = TargetDiff::new(&wanted, &registered);
         let leftovers = Leftover::among(&diff.remove, &registered, &world.binding(), &world.cluster);

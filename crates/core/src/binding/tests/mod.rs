@@ -78,10 +78,10 @@ impl World {
     }
 
     fn binding(&self) -> Binding {
-        Binding::find(&self.cluster, &Key::all(&self.cluster).next().unwrap()).unwrap()
+        Binding::find(&self.cluster, &BindingKey::all(&self.cluster).next().unwrap()).unwrap()
     }
 
-    fn resolve(&self) -> Result<Endpoints, Unresolved> {
+    fn resolve(&self) -> Result<Endpoints, EndpointsError> {
         Endpoints::resolve(&self.binding(), &self.cluster, &self.settings)
     }
 

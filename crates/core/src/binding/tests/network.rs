@@ -22,14 +22,14 @@ fn known(attached: Vec<NetworkInterface>) -> Interfaces {
 }
 
 fn carrier(interfaces: &Interfaces, address: &str) -> Option<String> {
-    let host = Host::Pod {
+    let host = TargetHost::Pod {
         address: address.parse().unwrap(),
         uid: "".into(),
         instance: Some("i-a".into()),
         node_address: None,
     };
     match interfaces.locate(&host) {
-        Location::Found(interface) => Some(interface.id.clone()),
+        InterfaceLookup::Found(interface) => Some(interface.id.clone()),
         _ => None,
     }
 }
@@ -60,11 +60,14 @@ fn each_kind_of_compute_has_its_way_to_the_interface() {
     let compute = |kind: &str| json!({"eks.amazonaws.com/compute-type": kind});
     assert_eq!(host(json!({}), json!({})).unwrap().instance(), Some("i-a"));
     assert_eq!(host(compute("hybrid"), json!({})), None);
-    assert!(matches!(host(compute("fargate"), json!({})), Some(Host::Pod { instance: None, node_address: None, .. })));
+    assert!(matches!(
+        host(compute("fargate"), json!({})),
+        Some(TargetHost::Pod { instance: None, node_address: None, .. })
+    ));
     let hyperpod = host(json!({"sagemaker.amazonaws.com/compute-type": "hyperpod"}), json!({}));
-    assert!(matches!(hyperpod, Some(Host::Pod { instance: None, node_address: Some(_), .. })));
+    assert!(matches!(hyperpod, Some(TargetHost::Pod { instance: None, node_address: Some(_), .. })));
     let own = json!({"vpc.amazonaws.com/pod-eni": r#"[{"eniId": "eni-own", "privateIp": "10.0.1.1"}]"#});
-    assert_eq!(host(json!({}), own), Some(Host::Interface("eni-own".into())));
+    assert_eq!(host(json!({}), own), Some(TargetHost::Interface("eni-own".into())));
 }
 
 #[test]
@@ -76,10 +79,10 @@ fn the_group_is_chosen_by_tags_then_by_use_then_by_id() {
     let ours = "kubernetes.io/cluster/test";
     let foreign = group("sg-0", &["kubernetes.io/cluster/other"]);
     let mut groups =
-        Groups::from([foreign, group("sg-1", &[]), group("sg-2", &[ours]), group("sg-3", &[ours, "role"])]);
-    let choose = |flags: &[&str], attached: &[&str], groups: &Groups| {
+        SecurityGroupsById::from([foreign, group("sg-1", &[]), group("sg-2", &[ours]), group("sg-3", &[ours, "role"])]);
+    let choose = |flags: &[&str], attached: &[&str], groups: &SecurityGroupsById| {
         let attached: Vec<_> = attached.iter().map(ToString::to_string).collect();
-        let choice = Preference::new(&Settings::for_tests(flags)).choose(&attached, groups);
+        let choice = SecurityGroupPreference::new(&Settings::for_tests(flags)).choose(&attached, groups);
         format!("{} of [{}]", choice.group.as_deref().unwrap_or("none"), choice.rivals.join(" "))
     };
     assert_eq!(choose(&[], &["sg-1"], &groups), "sg-1 of []");
@@ -109,8 +112,14 @@ fn a_bad_peer_or_port_spoils_only_its_own_rules() {
     world.pod(2, json!({"spec": {"containers": [{"ports": [{"name": "http", "containerPort": 9000}]}]}}));
     world.slice(&[(1, json!({})), (2, json!({}))]);
     let interfaces = known(vec![interface("primary", 0, &["10.0.1.1", "10.0.1.2"], &["sg-node"])]);
-    let preference = Preference::new(&world.settings);
-    let needs = Needs::of(&world.binding(), &world.resolve().unwrap(), &interfaces, &Groups::new(), &preference);
+    let preference = SecurityGroupPreference::new(&world.settings);
+    let needs = NeededRules::of(
+        &world.binding(),
+        &world.resolve().unwrap(),
+        &interfaces,
+        &SecurityGroupsById::new(),
+        &preference,
+    );
     let rules: Vec<_> = needs.rules.iter().map(|need| need.permission.to_string()).collect();
     assert_eq!(rules, ["tcp 8080 from 10.0.4.0/24", "tcp 9000 from 10.0.4.0/24", "udp 0-65535 from 10.0.4.0/24"]);
     let faults: Vec<_> = needs.diagnostics.iter().map(|fault| fault.field.clone()).collect();

@@ -6,30 +6,30 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn key(n: usize) -> Key {
-    Key { kind: Kind::TargetGroupBinding, namespace: "shop".into(), name: n.to_string().as_str().into() }
+fn key(n: usize) -> BindingKey {
+    BindingKey { kind: Kind::TargetGroupBinding, namespace: "shop".into(), name: n.to_string().as_str().into() }
 }
 
 fn source(text: &str) -> Source {
     text.parse().map_or_else(|_| Source::Group(text.into()), Source::Cidr)
 }
 
-fn needs(ports: &[(&str, i32)]) -> BTreeSet<Need> {
+fn needs(ports: &[(&str, i32)]) -> BTreeSet<NeededRule> {
     let permission =
         |&(from, port)| Permission { protocol: "tcp".into(), from_port: port, to_port: port, source: source(from) };
-    ports.iter().map(|entry| Need { group: "sg-node".into(), permission: permission(entry) }).collect()
+    ports.iter().map(|entry| NeededRule { group: "sg-node".into(), permission: permission(entry) }).collect()
 }
 
-fn sources(needs: &BTreeSet<Need>) -> BTreeSet<Source> {
+fn sources(needs: &BTreeSet<NeededRule>) -> BTreeSet<Source> {
     needs.iter().map(|need| need.permission.source.clone()).collect()
 }
 
-fn pool(collapse: bool) -> Pool {
-    Pool::new(&Settings::for_tests(&[&format!("--disable-restricted-sg-rules={}", !collapse)]))
+fn pool(collapse: bool) -> RulePool {
+    RulePool::new(&Settings::for_tests(&[&format!("--disable-restricted-sg-rules={}", !collapse)]))
 }
 
 struct Account {
-    pool: Pool,
+    pool: RulePool,
     group: SecurityGroup,
     writes: usize,
 }
@@ -49,7 +49,7 @@ impl Account {
         self.group.inbound.extend(change.grant.into_iter().map(rule));
     }
 
-    fn pass_at(&mut self, binding: usize, needs: &BTreeSet<Need>, now: Instant, drain: Duration) {
+    fn pass_at(&mut self, binding: usize, needs: &BTreeSet<NeededRule>, now: Instant, drain: Duration) {
         let affected = self.pool.widen(&key(binding), needs);
         self.settle(&affected);
         let affected = self.pool.restrict(&key(binding), &sources(needs));
@@ -58,7 +58,7 @@ impl Account {
         self.settle(&affected);
     }
 
-    fn pass(&mut self, binding: usize, needs: &BTreeSet<Need>) {
+    fn pass(&mut self, binding: usize, needs: &BTreeSet<NeededRule>) {
         self.pass_at(binding, needs, Instant::now(), Duration::ZERO);
     }
 
@@ -128,7 +128,7 @@ fn beside_another_installation_only_the_rules_that_were_needed_here_are_revoked(
         let mut account = Account::new(true);
         account.group.tags.insert(tag.into(), "shared".into());
         account.pass(0, &needs(&[("sg-lb", 85), ("10.0.0.0/8", 80)]));
-        account.pool = Pool::new(&Settings::for_tests(flags));
+        account.pool = RulePool::new(&Settings::for_tests(flags));
         account.pass(1, &needs(&[("sg-lb", 80), ("sg-lb", 90)]));
         account.release(1);
         account.settle(&[source("10.0.0.0/8")].into());

@@ -15,12 +15,12 @@ fn bind(cluster: &mut Cluster, kind: Kind, name: &str, year: u32, extra: Value) 
 }
 
 fn standings(cluster: &Cluster, provenance: Option<&Provenance>) -> Vec<String> {
-    let describe = |key: Key| {
+    let describe = |key: BindingKey| {
         let binding = Binding::find(cluster, &key).unwrap();
-        let standing = format!("{:?}", Standing::of(&binding, &binding.rivals(cluster), provenance, cluster));
+        let standing = format!("{:?}", TargetGroupAccess::of(&binding, &binding.rivals(cluster), provenance, cluster));
         format!("{key} {}", standing.split('(').next().unwrap())
     };
-    Key::all(cluster).map(describe).collect()
+    BindingKey::all(cluster).map(describe).collect()
 }
 
 fn shared(extra: Value) -> Value {
