@@ -76,18 +76,12 @@ impl Deployer {
             }
         }
         let outcome = run.finish();
-        cache.doubt = Some(outcome.staleness);
-        if wrote || outcome.staleness > Staleness::None {
-            cache.written = Some(Instant::now());
-        }
+        cache.reads.record_run(&outcome, wrote, Instant::now());
         if outcome.staleness == Staleness::Ownership {
             self.doubt_owners();
         }
         if outcome.done.iter().any(|step| step.write.is_for_aws()) {
             cache.state.memory.changed = Some(SystemTime::now());
-        }
-        if outcome.uncertain {
-            cache.reread_after_the_lag();
         }
         self.store(id, cache).await;
         let released = self.settle_shared_group(stack, cache, &outcome).await;

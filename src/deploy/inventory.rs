@@ -15,14 +15,12 @@ use lbc_core::plan::{
 };
 
 use super::Deployer;
+use super::read_schedule::{READ_LAG, ReadSchedule};
 use crate::runtime::lock;
-
-/// How far AWS's reads are expected to lag behind its writes. A sweep leaves a stack alone for so long after one.
-const READ_LAG: Duration = Duration::from_secs(10);
 
 const STORE_RETRY: Duration = Duration::from_secs(60);
 
-/// `None` while a run has the slot, and after one that panicked.
+/// `None` while a run has the cache, and after one that panicked.
 pub(super) type StackCaches = Mutex<BTreeMap<StackId, Option<StackCache>>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,46 +35,38 @@ pub struct StackCache {
     pub state: StackState,
     /// What the ConfigMap holds; `None` until it has been read.
     pub(super) stored: Option<Memory>,
-    /// `None` until the stack has been read at all.
-    pub(super) doubt: Option<Staleness>,
-    /// The end of the last run that wrote, or may have.
-    pub(super) written: Option<Instant>,
-    /// When to read everything again: a sweep was put off, or the last read may have missed a write.
-    pub(super) reread: Option<(Instant, Reread)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reread {
-    /// A read that was made for this doubt may have been behind.
-    AfterLag(Staleness),
-    Sweep,
+    pub(super) reads: ReadSchedule,
 }
 
 impl StackCache {
-    /// What a write without an answer has made may show only in a later read.
-    pub(super) fn reread_after_the_lag(&mut self) {
-        self.reread = Some((Instant::now() + READ_LAG, Reread::AfterLag(Staleness::Existence)));
+    fn after_unknown_writes() -> Self {
+        Self { reads: ReadSchedule::after_unknown_writes(Instant::now()), ..Self::default() }
+    }
+
+    /// How much longer reads may miss the last change in AWS.
+    fn lag_left(&self) -> Option<Duration> {
+        READ_LAG.checked_sub(self.state.memory.changed?.elapsed().ok()?)
     }
 
     /// How soon it needs a pass, even if nothing changes.
     pub fn due_in(&self) -> Option<Duration> {
-        let reread = self.reread.map(|(at, _)| at.saturating_duration_since(Instant::now()));
+        let read = self.reads.due_in(Instant::now(), self.lag_left());
         let unstored = self.stored.as_ref().is_some_and(|stored| *stored != self.state.memory);
-        reread.into_iter().chain(unstored.then_some(STORE_RETRY)).min()
+        read.into_iter().chain(unstored.then_some(STORE_RETRY)).min()
     }
 
     /// Whether AWS may hold more of the stack than is known.
     pub fn may_lack_something(&self) -> bool {
-        matches!(self.reread, Some((_, Reread::AfterLag(_))))
+        self.reads.may_lack_something()
     }
 }
 
 impl Deployer {
-    /// Takes the stack's slot for one run; the queue sees to it that there is only one.
+    /// Takes the stack's cache for one run; the queue sees to it that there is only one.
     pub fn check_out(&self, id: &StackId) -> StackCache {
         match lock(&self.stack_caches).insert(id.clone(), None) {
             Some(Some(cache)) => cache,
-            Some(None) => StackCache { written: Some(Instant::now()), ..StackCache::default() },
+            Some(None) => StackCache::after_unknown_writes(),
             None => StackCache::default(),
         }
     }
@@ -89,11 +79,10 @@ impl Deployer {
 
     /// For a stack whose resources stay without an object. Whoever takes them up reads them afresh.
     pub fn abandon(&self, id: &StackId) {
-        lock(&self.stack_caches)
-            .insert(id.clone(), Some(StackCache { written: Some(Instant::now()), ..StackCache::default() }));
+        lock(&self.stack_caches).insert(id.clone(), Some(StackCache::after_unknown_writes()));
     }
 
-    /// Reads whatever the slot lacks or doubts. Returns whether that was a sweep.
+    /// Reads whatever the cache lacks or doubts. Returns whether that was a sweep.
     pub async fn load(
         &self,
         id: &StackId,
@@ -101,56 +90,42 @@ impl Deployer {
         freshness: Freshness,
         lane: Lane,
     ) -> Result<bool, Failure> {
-        let settles = cache.written.map(|written| written + READ_LAG).filter(|settles| *settles > Instant::now());
-        let due = cache.reread.filter(|(at, _)| *at <= Instant::now());
-        let asked = freshness == Freshness::Swept || matches!(due, Some((_, Reread::Sweep)));
-        let sweep = asked && settles.is_none();
-        let lagged = if let Some((_, Reread::AfterLag(doubt))) = due { doubt } else { Staleness::None };
-        let stored = async { if cache.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
-        let doubt = cache.doubt.filter(|_| !sweep).unwrap_or(Staleness::Existence).max(lagged);
+        let started = Instant::now();
+        if freshness == Freshness::Swept {
+            cache.reads.ask_for_sweep(started);
+        }
+        let read = cache.reads.due(started, cache.lag_left());
         // One index serves a quarter of the sweep's stacks.
-        let since = cache.written.max(Instant::now().checked_sub(self.settings.sync_period / 4).filter(|_| sweep));
-        let since = since.max(due.filter(|_| lagged > Staleness::None).map(|(at, _)| at));
-        let (stored, observed) =
-            tokio::join!(stored, self.observe(id, &cache.state.observed, doubt, since, sweep, lane));
+        let since = read.since.max(started.checked_sub(self.settings.sync_period / 4).filter(|_| read.is_sweep));
+        let stored = async { if cache.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
+        let observed = self.observe(id, &cache.state.observed, read.staleness, since, read.is_sweep, lane);
+        let (stored, observed) = tokio::join!(stored, observed);
         if let Some(stored) = stored? {
             if stored.as_ref().is_some_and(Memory::is_interrupted) {
-                cache.reread_after_the_lag();
+                cache.reads.expect_unseen_writes(Instant::now());
             }
             cache.state.memory = stored.clone().unwrap_or_default();
             cache.stored = Some(stored.unwrap_or_else(Memory::damaged));
         }
-        let has_read = doubt > Staleness::None;
         if let Some(observed) = observed? {
             cache.state.observed = observed;
         }
-        cache.reread.take_if(|_| due.is_some());
-        let since_the_change = cache.state.memory.changed.and_then(|changed| changed.elapsed().ok());
-        if let Some(left) = since_the_change.and_then(|age| READ_LAG.checked_sub(age)).filter(|_| has_read) {
-            cache.reread = Some(match cache.reread {
-                Some((at, Reread::AfterLag(earlier))) => {
-                    (at.max(Instant::now() + left), Reread::AfterLag(earlier.max(doubt)))
-                }
-                _ => (Instant::now() + left, Reread::AfterLag(doubt)),
-            });
-        }
-        cache.reread = cache.reread.or(settles.filter(|_| asked).map(|settles| (settles, Reread::Sweep)));
+        cache.reads.record_read(read, started, Instant::now(), cache.lag_left());
         cache.state.observed.shared_security_group = self.shared_security_group.lock().await.group.clone();
-        cache.doubt = Some(Staleness::None);
-        Ok(sweep)
+        Ok(read.is_sweep)
     }
 
     async fn observe(
         &self,
         id: &StackId,
         known: &Observed,
-        doubt: Staleness,
+        staleness: Staleness,
         since: Option<Instant>,
         sweep: bool,
         lane: Lane,
     ) -> Result<Option<Observed>, lbc_aws::Error> {
         let aws = self.aws.lane(lane);
-        let first = match doubt {
+        let first = match staleness {
             Staleness::None => return Ok(None),
             Staleness::Contents => with_contents(&aws, known.clone(), sweep).await,
             Staleness::Existence | Staleness::Ownership => {
@@ -201,20 +176,16 @@ impl Deployer {
     pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
         let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
         let mut stack_caches = lock(&self.stack_caches);
-        let is_gone = |cache: &StackCache| {
-            cache.state.observed.is_empty() && cache.doubt == Some(Staleness::None) && cache.reread.is_none()
-        };
+        let is_gone = |cache: &StackCache| cache.state.observed.is_empty() && cache.reads.is_settled();
         let gone: BTreeSet<StackId> = stack_caches
             .iter()
             .filter(|(_, cache)| cache.as_ref().is_some_and(is_gone))
             .map(|(id, _)| id.clone())
             .collect();
-        // An empty slot is kept for as long as the index could tell otherwise.
+        // An empty cache is kept for as long as the index could tell otherwise.
         stack_caches.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
         // So is that of an abandoned stack.
-        stack_caches.retain(|_, cache| {
-            cache.as_ref().is_none_or(|cache| cache.doubt.is_some() || cache.written >= Some(index.started))
-        });
+        stack_caches.retain(|_, cache| cache.as_ref().is_none_or(|cache| cache.reads.knows_more_than(index.started)));
         let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
         let stacks = index.stacks.iter().filter(|(id, _)| !gone.contains(*id));
         Ok(stacks.map(|(id, owned_resources)| (id.clone(), names(&owned_resources.balancers))).collect())

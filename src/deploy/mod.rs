@@ -8,6 +8,7 @@ mod index;
 mod inventory;
 mod memory_store;
 mod preview;
+mod read_schedule;
 mod shared_security_group;
 
 use std::collections::BTreeSet;

@@ -82,6 +82,8 @@ pub struct Outcome {
     pub incomplete: bool,
     /// What was believed of the stack may be wrong.
     pub staleness: Staleness,
+    /// It is wrong for certain.
+    pub view_is_wrong: bool,
     /// A write got no clear answer, so a read just after it may not show what it did.
     pub uncertain: bool,
 }

@@ -34,7 +34,10 @@ impl Run<'_> {
     pub(super) fn confirm_owners(&mut self, ids: Vec<String>, result: Result<Detail, Failure>) {
         let is_disowned = |tags| self.stack.id.is_disowned_by(tags, &self.plan_settings.cluster);
         match &result {
-            Ok(Detail::Owners(tags)) if tags.values().any(is_disowned) => self.outcome.staleness = Staleness::Ownership,
+            Ok(Detail::Owners(tags)) if tags.values().any(is_disowned) => {
+                self.outcome.staleness = Staleness::Ownership;
+                self.outcome.view_is_wrong = true;
+            }
             Ok(_) => return self.confirmed.extend(ids),
             Err(failure) => self.report(failure, "reading whose its resources are, before deleting them", &[]),
         }

@@ -140,14 +140,17 @@ impl Run<'_> {
         let doubt = match failure.kind {
             _ if failure.code == Code::KubernetesRefused => Staleness::None,
             ErrorKind::Throttled => Staleness::None,
-            // It is the manifest that is wrong, and a read just after our own writes could only be further behind.
-            ErrorKind::NotFound if matches!(failure.reason, Reason::TlsPolicy | Reason::TrustStore) => Staleness::None,
-            ErrorKind::NotFound if failure.reason == Reason::Certificate => Staleness::Contents,
+            ErrorKind::NotFound
+                if matches!(failure.reason, Reason::Certificate | Reason::TlsPolicy | Reason::TrustStore) =>
+            {
+                Staleness::Contents
+            }
             ErrorKind::Invalid if failure.reason == Reason::Validation => Staleness::Contents,
             // IAM answers Denied for a tagged resource that is gone, and ELB calls a missing security group invalid.
             _ => Staleness::Existence,
         };
         self.outcome.staleness = self.outcome.staleness.max(doubt);
+        self.outcome.view_is_wrong |= is_behind(failure);
         if is_behind(failure) || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
             self.abort();
         }
