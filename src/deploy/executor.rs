@@ -67,7 +67,9 @@ impl Deployer {
                 Task::Write(step) => {
                     can_store = can_store && self.store_ahead(id, &run.state().memory, &mut cache.stored).await;
                     let reply = Box::pin(self.write(id, &step.write, &hooks)).await;
-                    if reply.is_ok() {
+                    if let Err(failure) = &reply {
+                        tracing::debug!(stack = %id, subject = step.subject, error = failure.message, "a write failed");
+                    } else {
                         tracing::info!(stack = %id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
                     }
                     wrote = true;

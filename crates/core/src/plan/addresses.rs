@@ -5,7 +5,7 @@ use super::planner::Planner;
 use super::ports::Successor;
 use super::readiness::Wait;
 use super::step::Stage;
-use super::{Address, Exposure, ObservedBalancer};
+use super::{Address, Exposure, ObservedBalancer, Write};
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::model::Balancer;
 
@@ -17,6 +17,12 @@ impl<'a> Planner<'a> {
         let mut all_serve = main_serves;
         for wanted in &stack.balancers {
             let Some(live) = self.pairs.balancers.get(&*wanted.resource).copied() else { continue };
+            if live.is_trial() {
+                self.judge_trial(wanted, live, building);
+                main_serves = false;
+                all_serve = false;
+                continue;
+            }
             if self.context.await_active {
                 self.is_active(live);
             }
@@ -54,9 +60,24 @@ impl<'a> Planner<'a> {
         self.frontend_targets(main_serves);
     }
 
+    fn judge_trial(&mut self, wanted: &Balancer, trial: &ObservedBalancer, building: bool) {
+        let old = self.predecessor(wanted);
+        let mut serves = !building && old.is_none_or(|old| !self.strands_a_held_route(old, trial));
+        for former in old.map(Exposure::of).iter().chain(self.context.former.values()) {
+            serves = serves && self.serves_like(wanted, trial, Some(former), None);
+        }
+        let is_accepted = self.plan.chains.is_empty()
+            && self.failures.writes.iter().all(|write| matches!(write, Write::CreateBalancer { .. }));
+        self.plan.trial_has_passed = serves && is_accepted && !self.plan.successor_is_in_doubt;
+        // Another stack makes way when it hears that AWS has refused this.
+        if self.plan.trial_has_passed && self.namesake(wanted).is_none() {
+            self.create_balancer(wanted);
+        }
+    }
+
     /// Of several, the one that clients know.
     pub(super) fn predecessor(&self, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
-        let outgoing = self.pairs.outgoing.iter().copied();
+        let outgoing = self.pairs.outgoing.iter().copied().filter(|old| !old.is_trial());
         let in_its_role = outgoing.filter(|old| self.observed.role_of(&self.stack.id, old) == wanted.resource);
         in_its_role.min_by_key(|old| !self.is_published(old))
     }

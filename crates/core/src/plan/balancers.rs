@@ -11,6 +11,7 @@ use super::planner::Planner;
 use super::step::{OnRefusal, Stage};
 use super::tags::Tagged;
 use super::target_groups::next_name;
+use super::trial::is_trial;
 use super::{ObservedBalancer, Read, Step, Write};
 use crate::diagnostic::Code;
 use crate::model::{Balancer, SharedSetting};
@@ -19,7 +20,14 @@ impl Planner<'_> {
     pub(super) fn balancers(&mut self) {
         for wanted in &self.stack.balancers {
             match self.pairs.balancers.get(wanted.resource.as_str()).copied() {
+                Some(live) if live.is_trial() => {
+                    self.update_balancer(&self.trial_of(&self.with_inheritance(wanted, live)), live);
+                }
                 Some(live) => self.update_balancer(&self.with_inheritance(wanted, live), live),
+                None if self.needs_trial(wanted) => {
+                    self.check_certificates(wanted);
+                    self.create_balancer(&self.trial_of(wanted));
+                }
                 None => self.create_balancer(wanted),
             }
         }
@@ -49,21 +57,19 @@ impl Planner<'_> {
         self.security_group_ids(wanted).is_none_or(|ids| ids != attached) || changes_addresses(&wanted.spec, live)
     }
 
-    fn create_balancer(&mut self, wanted: &Balancer) {
+    pub(super) fn create_balancer(&mut self, wanted: &Balancer) {
         let stack = self.stack;
         let observed = self.observed;
         let spec = &wanted.spec;
         let groups_exist =
             stack.target_groups.iter().all(|group| self.pairs.target_groups.contains_key(&*group.resource));
         let Some(security_groups) = self.security_group_ids(wanted).filter(|_| groups_exist) else { return };
-        if wanted.named_by_user && !(self.pairs.outgoing.is_empty() && self.context.arriving.is_empty()) {
-            self.check_certificates(wanted);
-        }
-        if self.namesake(wanted).is_some() || self.plan.successor_is_in_doubt {
+        if self.plan.successor_is_in_doubt {
             return;
         }
-        let predecessor = self.pairs.outgoing.iter().find(|old| observed.role_of(&stack.id, old) == wanted.resource);
+        let predecessor = self.predecessor(wanted);
         let cause = match predecessor.map(|old| &old.balancer) {
+            _ if is_trial(spec) => "tries the settings under another name, before the old one makes way".into(),
             Some(old) => {
                 let from = old.spec.scheme;
                 let to = spec.scheme;
@@ -80,7 +86,10 @@ impl Planner<'_> {
             security_groups: security_groups.into_iter().collect(),
             tags: self.tracked(&wanted.resource, &wanted.tags),
         };
-        self.step(Step::new(write, format!("load balancer {}", spec.name), cause).replacing(predecessor.is_some()));
+        self.step(
+            Step::new(write, format!("load balancer {}", spec.name), cause)
+                .replacing(predecessor.is_some() && !is_trial(&spec)),
+        );
     }
 
     fn update_balancer(&mut self, wanted: &Balancer, live: &ObservedBalancer) {
@@ -142,8 +151,11 @@ impl Planner<'_> {
                 differences.compare_stated("IPv6 address", old.ipv6.as_ref(), new.ipv6.as_ref());
             }
         }
-        let subnets =
-            differences.cause().map(|cause| step(Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() }, cause));
+        let advice = "to swap an NLB's subnet within its zone, remove the old one first, and then add the new one";
+        let subnets = differences.cause().map(|cause| Step {
+            advice: (wanted.kind == BalancerKind::Network).then_some(advice),
+            ..step(Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() }, cause)
+        });
         let covered = subnets.is_some() && wanted.kind == BalancerKind::Network;
         let address_type = (found.ip_address_type != wanted.ip_address_type && !covered).then(|| {
             let write = Write::SetAddressType { arn: arn.clone(), address_type: wanted.ip_address_type };

@@ -19,6 +19,8 @@ use crate::model::{Balancer, SecurityGroupRef, Stack, StackId};
 pub struct Exposure {
     is_public: bool,
     routes: Vec<Exposed>,
+    /// What no other load balancer can have meanwhile.
+    holdings: BTreeSet<Need>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,11 +120,19 @@ impl Exposure {
                 actions: route.actions.clone(),
             }));
         }
-        Self { is_public: live.balancer.spec.scheme == Scheme::InternetFacing, routes }
+        Self {
+            is_public: live.balancer.spec.scheme == Scheme::InternetFacing,
+            routes,
+            holdings: exclusive_needs(&live.balancer.spec),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.routes.is_empty()
+    }
+
+    pub(super) fn holds_any(&self, needs: &BTreeSet<Need>) -> bool {
+        !self.holdings.is_disjoint(needs)
     }
 
     /// Whether it keeps out clients that the old one lets in.
@@ -189,6 +199,10 @@ impl StackState {
             }
         }
     }
+}
+
+pub(super) fn exclusive_needs(spec: &lbc_aws_types::BalancerSpec) -> BTreeSet<Need> {
+    fixed_addresses(spec).map(Need::Address).chain([Need::BalancerName(spec.name.to_lowercase())]).collect()
 }
 
 pub(super) fn fixed_addresses(spec: &lbc_aws_types::BalancerSpec) -> impl Iterator<Item = String> {

@@ -47,7 +47,7 @@ struct Postponed<'t> {
 }
 
 /// No request comes from an address that is reserved for documentation and carries this header.
-fn never_matching() -> Vec<Condition> {
+pub(super) fn never_matching() -> Vec<Condition> {
     let header = Condition::Header { name: MARKER_HEADER.into(), patterns: Patterns::plain(["never"]) };
     vec![header, Condition::SourceIp(vec!["192.0.2.0/32".into()])]
 }

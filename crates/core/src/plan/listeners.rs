@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::{Action, Actions, AlpnPolicy, BalancerKind, ListenerSpec, MutualTls, Protocol};
+use lbc_aws_types::{Action, Actions, AlpnPolicy, BalancerKind, ListenerSpec, MutualTls, Protocol, RuleSpec};
 
 use super::attributes::{AttributesOf, Bearer};
 use super::describe::{Differences, describe_actions};
@@ -96,6 +96,11 @@ impl Planner<'_> {
         }
         let balancer = routes.balancer;
         let Some(mut actions) = self.resolve(&wanted.spec.default_actions) else { return };
+        let default = RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions: actions.clone() };
+        let interim = |owner| self.interim_route(&default, owner, balancer, &balancer.listeners);
+        if let Some(interim) = wanted.default_owner.as_ref().and_then(interim) {
+            actions = interim.actions;
+        }
         // Until the rules exist, the default backend would answer for their paths without their login or refusal.
         let guards = |rule: &Rule| rule.spec.actions.auth.is_some() || rule.spec.actions.weighted().is_empty();
         if !actions.weighted().is_empty() && (routes.has_rival || wanted.rules.iter().any(guards)) {

@@ -1,8 +1,7 @@
 //! A login is put in place at once, while new targets are waited for. A route that brings both does them in that order.
 
-use lbc_aws_types::{Action, Condition, Transform};
+use lbc_aws_types::{Action, Condition, RuleSpec, Transform};
 
-use super::ObservedListener;
 use super::memory::member_key;
 use super::observed::RouteRef;
 use super::ordering::RuleMatch;
@@ -10,41 +9,64 @@ use super::planner::Planner;
 use super::routes::Routes;
 use super::table::{Route, Table};
 use super::verdict::hides;
+use super::{ObservedBalancer, ObservedListener};
+use crate::diagnostic::ObjectRef;
 use crate::model::matching::{overlaps, paths};
 use crate::model::missing_backend;
 
 impl Planner<'_> {
-    /// Gives each new rule with a login the backend that its requests reach now without one. Once that rule is live, the
+    /// Gives each new route with a login the backend that its requests reach now without one. Once that route is live, the
     /// usual handover takes it to its own backend.
     pub(super) fn put_logins_before_backends(&self, table: &mut Table<'_>, routes: &Routes<'_>) {
-        for place in 0..table.wanted.len() {
-            let route = &table.wanted[place];
-            let needs_targets = match &route.spec.actions.answer {
-                Action::Forward(_) => {
-                    !route.spec.actions.serving_target_groups().all(|arn| routes.balancer.forwards_to(arn))
-                }
-                Action::Fixed(_) => missing_backend::is_the_answer_of(&route.spec.actions),
-                Action::Redirect(_) | Action::Unknown(_) => false,
-            };
-            if route.live_match != RuleMatch::New || route.spec.actions.auth.is_none() || !needs_targets {
-                continue;
+        let interim = |route: &Route<'_>| {
+            let has_a_backend = || table.former(route).is_some_and(|(_, former)| !former.actions.weighted().is_empty());
+            if route.live_match != RuleMatch::New || route.spec.actions.auth.is_none() || has_a_backend() {
+                return None;
             }
-            if table.former(route).is_some_and(|(_, former)| !former.actions.weighted().is_empty()) {
-                continue;
-            }
-            let mut listeners = [table.live].into_iter().chain(&routes.balancer.listeners);
-            if let Some((answer, transforms)) = listeners.find_map(|live| self.open_answer(route, live)) {
-                let spec = &mut table.wanted[place].spec;
-                spec.actions.answer = answer;
-                spec.transforms = transforms;
+            let listeners = [table.live].into_iter().chain(&routes.balancer.listeners);
+            self.interim_route(&route.spec, route.owner?, routes.balancer, listeners)
+        };
+        let interims: Vec<Option<RuleSpec>> = table.wanted.iter().chain(&table.default).map(interim).collect();
+        for (route, interim) in table.wanted.iter_mut().chain(&mut table.default).zip(interims) {
+            if let Some(interim) = interim {
+                route.spec = interim;
             }
         }
     }
 
+    /// A route with its login, and the backend that its requests have on the first of these listeners that has one.
+    pub(super) fn interim_route<'l>(
+        &self,
+        route: &RuleSpec,
+        owner: &ObjectRef,
+        balancer: &ObservedBalancer,
+        listeners: impl IntoIterator<Item = &'l ObservedListener>,
+    ) -> Option<RuleSpec> {
+        let needs_targets = match &route.actions.answer {
+            Action::Forward(_) => !route.actions.serving_target_groups().all(|arn| balancer.forwards_to(arn)),
+            Action::Fixed(_) => missing_backend::is_the_answer_of(&route.actions),
+            Action::Redirect(_) | Action::Unknown(_) => false,
+        };
+        if route.actions.auth.is_none() || !needs_targets {
+            return None;
+        }
+        let (answer, transforms) = listeners.into_iter().find_map(|live| self.open_answer(route, owner, live))?;
+        let mut interim = route.clone();
+        interim.actions.answer = answer;
+        // Default actions cannot rewrite a request.
+        interim.transforms = if route.conditions.is_empty() { Vec::new() } else { transforms };
+        Some(interim)
+    }
+
     /// What the route's own member does with its requests on this listener, if that is to forward them without a login.
-    fn open_answer(&self, route: &Route<'_>, live: &ObservedListener) -> Option<(Action, Vec<Transform>)> {
-        let owner = member_key(route.owner?);
-        let conditions: &[Condition] = &route.spec.conditions;
+    fn open_answer(
+        &self,
+        route: &RuleSpec,
+        owner: &ObjectRef,
+        live: &ObservedListener,
+    ) -> Option<(Action, Vec<Transform>)> {
+        let owner = member_key(owner);
+        let conditions: &[Condition] = &route.conditions;
         let is_its_own = |(arn, old): &(&String, RouteRef<'_>)| {
             overlaps(old.conditions, conditions)
                 && self.memory.route_owners(arn, *old).is_some_and(|owners| owners.contains(&owner))

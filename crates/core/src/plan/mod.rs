@@ -29,6 +29,7 @@ mod ports;
 mod readiness;
 mod record;
 mod retire;
+mod retry;
 mod routes;
 mod run;
 mod security_groups;
@@ -39,12 +40,13 @@ mod tags;
 mod target_groups;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use lbc_aws_types::{RuleSpec, Tags};
+use lbc_aws_types::Tags;
 
 use crate::diagnostic::ObjectRef;
 pub use describe::{describe_actions, describe_conditions};
@@ -112,8 +114,7 @@ pub struct Progress {
     attach_refusals: BTreeMap<String, u8>,
     /// The number of rules at which AWS last refused one more, and until when to believe it.
     rule_limit: Option<(usize, SystemTime)>,
-    /// Rules that AWS called invalid, and until when not to offer them again.
-    refused_rules: Vec<(RuleSpec, Failure, SystemTime)>,
+    refused_routes: BTreeMap<ObjectRef, retry::RefusedRoute>,
 }
 
 /// Everything that is known of one stack.

@@ -185,7 +185,7 @@ impl Observed {
     /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the one that `published`
     /// does not name: the successor.
     pub(super) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
-        let mut balancers: Vec<_> = self.balancers.iter().collect();
+        let mut balancers: Vec<_> = self.balancers.iter().filter(|live| !live.is_trial()).collect();
         balancers.sort_by_key(|live| !published.contains(&live.balancer.dns_name.to_lowercase()));
         let tracking = id.tracking_tags("", "");
         let view = |live: &ObservedBalancer| {

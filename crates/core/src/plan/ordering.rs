@@ -5,7 +5,7 @@
 //! default changes, and old rules are deleted from the bottom up, for the same reason. If surviving rules must swap
 //! places, new ones are created below everything, and a single call then puts all in order.
 
-const HIGHEST: u32 = 50_000;
+pub(super) const HIGHEST: u32 = 50_000;
 /// The room that is left between new rules.
 const SPACING: u32 = 200;
 

@@ -31,8 +31,11 @@ impl<'a> Planner<'a> {
                 (live.balancer.spec.kind, live.balancer.spec.scheme) == (wanted.spec.kind, wanted.spec.scheme)
             };
             // Of two that fit, keep the one that clients know.
-            let fitting = candidates.clone().filter(fits).min_by_key(|live| !self.is_published(live));
-            let paired = fitting.or_else(|| candidates.clone().find(|live| self.is_irreplaceable(live, wanted)));
+            let real = candidates.clone().filter(|live| !live.is_trial());
+            let fitting = real.clone().filter(fits).min_by_key(|live| !self.is_published(live));
+            let paired = fitting.or_else(|| real.clone().find(|live| self.is_irreplaceable(live, wanted)));
+            let trial = || candidates.filter(fits).find(|live| live.is_trial() && self.needs_trial(wanted));
+            let paired = paired.or_else(trial);
             self.pairs.balancers.extend(paired.map(|live| (wanted.resource.as_str(), live)));
         }
         for live in observed
@@ -118,12 +121,10 @@ impl<'a> Planner<'a> {
         let stack = self.stack;
         let observed = self.observed;
         // A target group serves one load balancer, so a successor that runs beside its predecessor needs new ones.
-        let overlapping = |old: &ObservedBalancer| {
-            let successor = stack.balancers.iter().find(|new| new.resource == observed.role_of(&stack.id, old));
-            successor.is_some_and(|new| self.namesake(new).is_none())
-        };
+        let is_succeeded =
+            |old: &ObservedBalancer| stack.balancers.iter().any(|new| new.resource == observed.role_of(&stack.id, old));
         let taken =
-            |arn| !wanted.named_by_user && self.pairs.outgoing.iter().any(|old| old.uses(arn) && overlapping(old));
+            |arn| !wanted.named_by_user && self.pairs.outgoing.iter().any(|old| old.uses(arn) && is_succeeded(old));
         let candidates = observed.target_groups.iter().filter(|live| {
             observed.resource_of(&stack.id, &live.arn) == Some(&wanted.resource)
                 && self.can_become(&live.spec, &wanted.spec)

@@ -37,6 +37,8 @@ pub(super) struct Plan {
     pub redirected_groups: BTreeSet<String>,
     /// Something that a new load balancer needs could not be read, so the old one does not make way yet.
     pub successor_is_in_doubt: bool,
+    /// AWS has accepted the successor under another name, so the old load balancer may make way for it.
+    pub trial_has_passed: bool,
     /// What the managed security group admits and should not.
     pub stale_sources: Vec<Permission>,
 }

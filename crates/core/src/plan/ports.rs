@@ -1,5 +1,7 @@
 //! Traffic that moves between listeners, by a redirect or with its clients. The old route stays until the new port serves.
 
+use std::collections::BTreeSet;
+
 use lbc_aws_types::{Action, Actions, Condition, Redirect};
 
 use super::canonical::canonical_conditions;
@@ -132,7 +134,14 @@ impl Planner<'_> {
             // A route that lacks its login does not stay open for the sake of health.
             let closes_a_way_around = wanted_routes(successor.listener).any(is_login);
             let former: Vec<_> = from.routes().map(|(_, route)| route).filter(|_| !closes_a_way_around).collect();
-            return !self.takes_over(successor, Some(&former), |new| overlaps(redirect.conditions, new.conditions));
+            // A member whose wait has no end in sight keeps its own rules, and need not keep the default actions too.
+            let mut excused = if redirect.conditions.is_empty() { self.plan.blocked.clone() } else { BTreeSet::new() };
+            let default_owner = self.memory.default_owner(&from.listener.arn);
+            excused.retain(|member| default_owner.is_some_and(|owners| !owners.contains(member)));
+            let concerned = |new: WantedRoute<'_>| {
+                overlaps(redirect.conditions, new.conditions) && !excused.contains(&member_key(new.owner))
+            };
+            return !self.takes_over(successor, Some(&former), concerned);
         }
         routes.balancer.listener(port).is_none()
             && self.standard(replaced.iter().copied()) > Standard::Nothing

@@ -86,6 +86,10 @@ impl<'a> Planner<'a> {
     fn retire_balancer(&mut self, live: &ObservedBalancer) {
         let arn = &live.balancer.arn;
         let subject = format!("load balancer {}", live.balancer.spec.name);
+        if live.is_trial() {
+            self.step(Step::new(Write::DeleteBalancer { arn: arn.clone() }, subject, "the trial is over"));
+            return;
+        }
         let obstacle = if self.held.is_empty() { self.obstacle(live) } else { None };
         if obstacle.is_none() && !self.stack.members.is_empty() && !self.is_forsaken(live) {
             return;
@@ -131,12 +135,7 @@ impl<'a> Planner<'a> {
         let is_old = |live: Option<&ObservedBalancer>| live.is_some_and(|live| std::ptr::eq(live, old));
         for wanted in &self.stack.balancers {
             match self.pairs.balancers.get(&*wanted.resource).copied() {
-                None if is_old(self.namesake(wanted))
-                    && self.failures.writes.is_empty()
-                    && !self.plan.successor_is_in_doubt =>
-                {
-                    return Some("its name");
-                }
+                Some(_) if is_old(self.namesake(wanted)) && self.plan.trial_has_passed => return Some("its name"),
                 Some(new)
                     if is_old(self.rival_for_groups(wanted))
                         && self.is_active(new)

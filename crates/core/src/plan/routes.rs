@@ -72,6 +72,7 @@ impl Planner<'_> {
         let changes = table.changes();
         let wanted_default = table.default.clone();
         let temporary = self.stage_handovers(&mut table, routes);
+        table.redirect_above_kept_rules(wanted);
         let arn = &live.listener.arn;
         if wanted_default.is_some()
             && self.have_departed(self.memory.default_owner(arn))
@@ -100,6 +101,7 @@ impl Planner<'_> {
         if creates > routes.room {
             return;
         }
+        let has_room = routes.room > 0;
         routes.room -= creates;
         if creates == 0 && live_matches.contains(&RuleMatch::New) && matches!(moves.first(), Some(Move::Delete(_))) {
             let message = "the load balancer is at its quota of rules, so old rules go before new ones come".into();
@@ -113,6 +115,7 @@ impl Planner<'_> {
             moves.retain(|one| !matches!(one, Move::Delete(_)));
         }
         let chain: Vec<Step> = moves.into_iter().map(|one| self.step_for(one, &table, settings, wanted)).collect();
+        self.retry_refused_routes(&chain, live, has_room);
         let is_refused = !self.chain(chain);
         self.end_departed_rules(&table, is_refused);
     }
@@ -273,18 +276,14 @@ impl Planner<'_> {
         }
     }
 
-    fn route_step(&mut self, write: Write, route: &Route<'_>, subject: String, cause: String) -> Step {
-        let refusal = self.progress.refused_rules.iter().find(|(spec, ..)| *spec == route.spec);
-        if let Some(((_, failure, _), owner)) = refusal.zip(route.owner) {
-            self.plan.hold = Some(failure.on(owner, &subject));
-        }
+    fn route_step(&self, write: Write, route: &Route<'_>, subject: String, cause: String) -> Step {
         let step = |cause| Step::new(write, subject, cause).of(route.owner);
         match route.owner {
             _ if !route.attaches.is_empty() => {
                 step(format!("{cause}, to check the new targets before they get traffic"))
                     .or(OnRefusal::AttachOtherwise(route.attaches.clone()))
             }
-            Some(_) => step(cause).or(OnRefusal::Hold),
+            Some(_) => step(cause).or(OnRefusal::TakeBack(Box::new(route.spec.clone()))),
             None => step(cause),
         }
     }

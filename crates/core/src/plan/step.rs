@@ -189,6 +189,8 @@ pub struct Step {
     /// The members that asked for it; none if it is everybody's.
     pub owners: Vec<ObjectRef>,
     pub(super) on_refusal: OnRefusal,
+    /// Added to AWS's refusal.
+    pub(super) advice: Option<&'static str>,
     /// That of its first step counts for a chain.
     pub(super) stage: Stage,
 }
@@ -201,6 +203,8 @@ pub(super) enum Stage {
     Prepare,
     /// Puts restrictions in place, and admits clients to new ports.
     Restrict,
+    /// Tries a route that AWS has refused before.
+    Retry,
     /// Adds and changes routes.
     Route,
     /// Deletes routes and listeners.
@@ -235,6 +239,8 @@ pub(super) enum OnRefusal {
     Report,
     /// Nothing more of the owners' can go ahead.
     Hold,
+    /// The same for a step towards this route, which is remembered.
+    TakeBack(Box<RuleSpec>),
     /// Nothing more of any member's can.
     HoldAll,
     /// It only attaches these target groups early, and there are other ways to.
@@ -260,7 +266,7 @@ impl Step {
         let subject = subject.into();
         let cause = cause.into();
         let stage = write.stage();
-        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage }
+        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, advice: None, stage }
     }
 
     pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {

@@ -8,11 +8,14 @@ use lbc_aws_types::{Action, Actions, Condition, RuleSpec, Tags};
 use super::ObservedListener;
 use super::canonical::Canonical;
 use super::describe::describe_conditions;
+use super::handover::is_temporary;
 use super::listeners::subject;
 use super::memory::member_key;
 use super::ordering::RuleMatch;
 use super::planner::Planner;
+use super::ports::redirect_port;
 use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::matching::overlaps;
 use crate::model::{Listener, Ranked, StackKind, precedence};
 
 /// A rule as it should be after this round. The default actions are one without conditions.
@@ -83,6 +86,39 @@ impl Table<'_> {
 
     pub(super) fn doomed_like(&self, key: &Canonical) -> impl Iterator<Item = usize> {
         (0..self.kept.len()).filter(|live| key.same_conditions(&self.canonical[*live]) && self.is_doomed(*live))
+    }
+
+    /// On a port that is to redirect everything, a rule that goes must not leave its requests to one that stays for
+    /// another member. It becomes that redirect.
+    pub(super) fn redirect_above_kept_rules(&mut self, wanted: Option<&Listener>) {
+        let live = self.live;
+        let port = live.listener.spec.port;
+        let only_redirects =
+            |one: &Listener| one.rules.is_empty() && redirect_port(&one.spec.default_actions, port).is_some();
+        let redirect =
+            self.default.as_ref().map_or(&live.listener.spec.default_actions, |new| &new.spec.actions).clone();
+        if !wanted.is_some_and(only_redirects) || redirect_port(&redirect, port).is_none() {
+            return;
+        }
+        let kept = self.kept.clone();
+        for (index, rule) in live.rules.iter().enumerate() {
+            let mut below = live.rules.iter().zip(&kept).skip(index + 1);
+            let is_above_one =
+                below.any(|(other, kept)| *kept && overlaps(&rule.spec.conditions, &other.spec.conditions));
+            if !is_above_one || !self.is_doomed(index) || is_temporary(&rule.spec) {
+                continue;
+            }
+            self.kept[index] = true;
+            let spec = RuleSpec {
+                conditions: rule.spec.conditions.clone(),
+                transforms: Vec::new(),
+                actions: redirect.clone(),
+            };
+            if !Canonical::of(&spec).is_met_by(&self.canonical[index]) {
+                let live_match = RuleMatch::Changes(index);
+                self.stand_ins.insert(index, Route { spec, owner: None, tags: None, live_match, attaches: Vec::new() });
+            }
+        }
     }
 
     /// Gives new routes the unwanted rules of the same conditions to edit.
@@ -157,7 +193,7 @@ impl Planner<'_> {
 
     fn keeps(&mut self, rule: &lbc_aws_types::Rule, listener: &ObservedListener) -> bool {
         let owners = self.memory.owners(&rule.arn);
-        if self.failures.rolled_back.contains(&rule.arn) || super::handover::is_temporary(&rule.spec) {
+        if self.failures.rolled_back.contains(&rule.arn) || is_temporary(&rule.spec) {
             return false;
         }
         if self.is_for_the_held(owners, &rule.spec.actions.target_groups().collect::<Vec<_>>())

@@ -134,7 +134,7 @@ impl Planner<'_> {
     pub(super) fn frontend_targets(&mut self, in_service: bool) {
         let main = self.pairs.balancers.get(Balancer::MAIN).copied();
         let must_make_way =
-            main.is_none() && self.stack.balancers.first().is_some_and(|new| self.namesake(new).is_some());
+            self.plan.trial_has_passed && self.stack.balancers.first().is_some_and(|new| self.namesake(new).is_some());
         for wanted in &self.stack.target_groups {
             let (Targets::OwnBalancer { port }, Some(live)) =
                 (&wanted.targets, self.pairs.target_groups.get(&*wanted.resource))

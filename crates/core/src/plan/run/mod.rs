@@ -40,6 +40,8 @@ pub(super) struct RunFailures {
     /// The same for routes changed in this run, by the ARN of their rule or listener, with what they were before.
     pub modified: BTreeMap<String, (ObjectRef, RuleSpec)>,
     pub restored: BTreeMap<String, RuleSpec>,
+    /// Members whose refused route had actions that AWS now accepts.
+    pub passed_probes: BTreeSet<ObjectRef>,
     /// Listeners that stopped ending TLS in this run, which leaves their certificates listed.
     pub lost_tls: BTreeSet<String>,
     pub security_group_full: bool,
@@ -110,7 +112,6 @@ impl<'a> Run<'a> {
         state.observed.details.states_read.clear();
         state.observed.details.issued.clear();
         state.progress.rule_limit.take_if(|(_, until)| *until <= now);
-        state.progress.refused_rules.retain(|(.., until)| *until > now);
         Self {
             outcome: Outcome { diagnostics: stack.diagnostics.iter().cloned().collect(), ..Outcome::default() },
             stack,
@@ -236,7 +237,6 @@ impl<'a> Run<'a> {
         match result {
             Ok(reply) => self.succeed(step, reply),
             Err(failure) => {
-                tracing::debug!(stack = %self.stack.id, subject = step.subject, error = failure.message, "a write failed");
                 self.queue.clear();
                 self.fail(step, failure);
             }
@@ -273,6 +273,7 @@ impl<'a> Run<'a> {
 
     fn succeed(&mut self, step: Step, reply: Reply) {
         self.prepare_rollback(&step, &reply);
+        self.note_acceptance(&step);
         let memory = &mut self.state.memory;
         let owners = || step.owners.iter().map(member_key);
         match (&step.write, &reply) {
@@ -350,6 +351,7 @@ impl<'a> Run<'a> {
             state.memory.inheritance.take_if(|_| last.unready.is_empty());
         }
         if complete {
+            state.progress.refused_routes.clear();
             state.memory.tag_keys = stack.tag_keys().chain(plan_settings.default_tags.keys()).cloned().collect();
         }
         outcome

@@ -2,24 +2,29 @@
 
 use std::time::Duration;
 
-use lbc_aws_types::{BalancerKind, ErrorKind, Reason};
+use lbc_aws_types::{ErrorKind, Reason, RuleSpec};
 
 use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::SharedSetting;
 use crate::plan::exposure::fixed_addresses;
+use crate::plan::handover::is_temporary;
 use crate::plan::memory::{elapsed, member_key};
 use crate::plan::planner::{audience, poll_interval};
 use crate::plan::retire::BLOCKED_TOO_LONG;
+use crate::plan::retry::RefusedRoute;
 use crate::plan::step::OnRefusal;
 use crate::plan::{ChangeKind, Failure, Need, Staleness, Step, Write};
 
-/// How long AWS's word on an invalid rule or a quota is believed, which spares half-making a change at every retry.
+/// How long AWS's word on an invalid rule or a quota is believed.
 const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
 
 impl Run<'_> {
     pub(super) fn fail(&mut self, step: Step, mut failure: Failure) {
         let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
+        // A target group that does not exist, or that another load balancer has, is as good as a refusal.
+        let is_lasting =
+            is_final || (matches!(failure.kind, ErrorKind::NotFound | ErrorKind::InUse) && !is_behind(&failure));
         self.outcome.uncertain |= failure.kind == ErrorKind::Transient;
         if failure.kind == ErrorKind::InUse && step.change != ChangeKind::Create && step.change != ChangeKind::Modify {
             return self.wait_for_release(step, &failure);
@@ -35,19 +40,21 @@ impl Run<'_> {
             (OnRefusal::Split, _) if is_final => return self.failures.writes.push(step.write),
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
             (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
-            (_, Write::CreateRule { spec, .. } | Write::ModifyRule { spec, .. })
-                if failure.kind == ErrorKind::Invalid =>
-            {
-                self.state.progress.refused_rules.push((spec.clone(), failure.clone(), self.now + REFUSAL_LIFETIME));
-            }
+            (OnRefusal::TakeBack(spec), _) if is_lasting => self.remember_refusal(&step, spec, &failure),
             _ => {}
         }
         let culprits = self.culprits(&step, &failure);
-        if matches!(&step.write, Write::SetSubnets { spec, .. } if spec.kind == BalancerKind::Network) && is_final {
-            failure.fix +=
-                "; to swap an NLB's subnet within its zone, remove the old one first, and then add the new one";
+        if let Some(advice) = step.advice.filter(|_| is_final) {
+            failure.fix = format!("{}; {advice}", failure.fix);
         }
         let mut needs = needs(&step.write, &failure);
+        // The load balancer that has the name or address makes way only for one that has passed its trial.
+        if matches!(step.write, Write::CreateBalancer { .. })
+            && !self.context.arriving.is_empty()
+            && !self.last.trial_has_passed
+        {
+            needs.clear();
+        }
         // A target group is of no use to a load balancer that is still being provisioned.
         let is_active = self.state.observed.balancers.iter().all(|live| live.balancer.state.serves());
         needs.retain(|need| is_active || !matches!(need, Need::TargetGroup(_)));
@@ -61,14 +68,40 @@ impl Run<'_> {
         }
         self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
         let held = match step.on_refusal {
-            OnRefusal::Hold | OnRefusal::AttachOtherwise(_) => culprits,
+            OnRefusal::Hold | OnRefusal::TakeBack(_) | OnRefusal::AttachOtherwise(_) => culprits,
             OnRefusal::HoldAll => self.stack.members.clone(),
             _ => Vec::new(),
         };
-        // A target group that does not exist is as final as a refusal.
-        let roll_back = is_final || (failure.kind == ErrorKind::NotFound && !is_behind(&failure));
-        held.iter().for_each(|member| self.hold(member, roll_back));
+        held.iter().for_each(|member| self.hold(member, is_lasting));
         self.failures.writes.push(step.write);
+    }
+
+    fn remember_refusal(&mut self, step: &Step, spec: &RuleSpec, failure: &Failure) {
+        for owner in &step.owners {
+            let retry_at = match failure.kind {
+                // Its actions have just been accepted, which leaves its conditions, and those depend on nothing else.
+                ErrorKind::Invalid if self.failures.passed_probes.contains(owner) && self.was_refused(owner, spec) => {
+                    None
+                }
+                ErrorKind::Invalid => Some(self.now + REFUSAL_LIFETIME),
+                _ => Some(self.now),
+            };
+            let refused = RefusedRoute { spec: spec.clone(), failure: failure.clone(), retry_at };
+            self.state.progress.refused_routes.insert(owner.clone(), refused);
+        }
+    }
+
+    fn was_refused(&self, member: &ObjectRef, spec: &RuleSpec) -> bool {
+        self.state.progress.refused_routes.get(member).is_some_and(|refused| refused.spec == *spec)
+    }
+
+    pub(super) fn note_acceptance(&mut self, step: &Step) {
+        let (OnRefusal::TakeBack(spec), [owner]) = (&step.on_refusal, &step.owners[..]) else { return };
+        if matches!(&step.write, Write::CreateRule { spec, .. } if is_temporary(spec)) {
+            self.failures.passed_probes.insert(owner.clone());
+        } else if self.was_refused(owner, spec) {
+            self.state.progress.refused_routes.remove(owner);
+        }
     }
 
     /// Returns whether the next round can do better for knowing.

@@ -25,7 +25,7 @@ fn inherited_priorities_stay_until_a_rule_needs_room() {
     account.deploy(&group_stack(&[a, c]));
     assert_eq!(account.writes(), [""; 0]);
     account.deploy(&group_stack(&[a, ("b", &[("/b", "x")]), c]));
-    assert_eq!(account.writes(), ["CreateGroup", "CreateBinding", "SetPriorities", "CreateRule"]);
+    assert_eq!(account.writes(), ["CreateTargetGroup", "CreateBinding", "SetPriorities", "CreateRule"]);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_new_backend_is_attached_at_weight_zero_before_it_gets_traffic() {
     account.deploy(&group_stack(&[("web", &[("/*", "green")])]));
     assert_eq!(
         account.writes(),
-        ["CreateGroup", "CreateBinding", "ModifyRule", "ModifyRule", "DeleteBinding", "DeleteGroup"]
+        ["CreateTargetGroup", "CreateBinding", "ModifyRule", "ModifyRule", "DeleteBinding", "DeleteTargetGroup"]
     );
     assert_eq!(backend(&account.history[2].1, "/").unwrap(), "shop/web-blue:80");
     assert_eq!(account.backend("/").unwrap(), "shop/web-green:80");
@@ -61,23 +61,12 @@ fn where_weights_are_refused_a_temporary_rule_attaches_the_new_backend() {
 fn a_replacement_serves_before_the_old_load_balancer_goes() {
     let mut account = Account::with(&group_stack(&[WEB]));
     account.deploy(&public(group_stack(&[WEB])));
-    let creation = ["CreateGroup", "CreateBinding", "CreateBalancer", "CreateListener", "CreateRule"];
+    let creation = ["CreateTargetGroup", "CreateBinding", "CreateBalancer", "CreateListener", "CreateRule"];
     let mut first = account.writes()[..5].to_vec();
     first.sort_by_key(|write| creation.iter().position(|one| one == write));
     assert_eq!(first, creation);
-    assert_eq!(account.writes()[5..], ["DeleteBalancer", "DeleteBinding", "DeleteGroup"]);
+    assert_eq!(account.writes()[5..], ["DeleteBalancer", "DeleteBinding", "DeleteTargetGroup"]);
     assert_eq!(account.backend("/").unwrap(), "shop/web-blue:80");
-}
-
-#[test]
-fn a_replacement_that_needs_the_old_name_says_so_and_goes_ahead() {
-    let mut account = Account::with(&group_stack(&[WEB]));
-    let mut stack = group_stack(&[WEB]);
-    stack.balancers[0].spec.scheme = Scheme::InternetFacing;
-    stack.balancers[0].named_by_user = true;
-    account.deploy(&stack);
-    assert_eq!(account.writes(), ["DeleteBalancer", "CreateBalancer", "CreateListener", "CreateRule"]);
-    assert_eq!(account.told(Code::ShortGap), ["web"]);
 }
 
 #[test]

@@ -164,6 +164,14 @@ fn public(mut stack: Stack) -> Stack {
     stack
 }
 
+fn with_default_backend(mut stack: Stack) -> Stack {
+    let listener = &mut stack.balancers[0].listeners[0];
+    let rule = listener.rules.remove(0);
+    listener.spec.default_actions = rule.spec.actions;
+    listener.default_owner = Some(rule.owner);
+    stack
+}
+
 fn with_attribute(mut stack: Stack, key: &str, value: &str) -> Stack {
     stack.balancers[0].attributes.insert(key.into(), value.into());
     stack

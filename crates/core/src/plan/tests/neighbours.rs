@@ -10,14 +10,6 @@ fn account_with(stack: &Stack) -> Account {
     account
 }
 
-fn with_default_backend(mut stack: Stack) -> Stack {
-    let listener = &mut stack.balancers[0].listeners[0];
-    let rule = listener.rules.remove(0);
-    listener.spec.default_actions = rule.spec.actions;
-    listener.default_owner = Some(rule.owner);
-    stack
-}
-
 fn default_owner(account: &Account) -> Vec<String> {
     let listener = &account.state.observed.balancers[0].listeners[0].listener;
     account.state.memory.default_owner(&listener.arn).into_iter().flatten().cloned().collect()

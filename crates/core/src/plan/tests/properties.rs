@@ -90,7 +90,7 @@ proptest! {
         prop_assert_eq!(answers(&crashed.state.observed), answers(&clean.state.observed));
         prop_assert_eq!(crashed.state.observed.arns().count(), clean.state.observed.arns().count());
         let count = |account: &Account, kind: &str| account.writes().iter().filter(|write| *write == kind).count();
-        for kind in ["CreateGroup", "DeleteGroup", "CreateBalancer", "DeleteBalancer", "CreateListener", "DeleteListener"] {
+        for kind in ["CreateTargetGroup", "DeleteTargetGroup", "CreateBalancer", "DeleteBalancer", "CreateListener", "DeleteListener"] {
             prop_assert_eq!(count(&crashed, kind), count(&clean, kind), "{}", kind);
         }
     }

@@ -172,7 +172,7 @@ fn a_rule_that_has_lost_its_grant_answers_500_although_its_member_is_paused() {
     account.restart();
     stack.revoked.clear();
     account.deploy(&stack);
-    assert_eq!(account.writes(), ["DeleteBinding", "DeleteGroup"]);
+    assert_eq!(account.writes(), ["DeleteBinding", "DeleteTargetGroup"]);
     assert_eq!((account.rules().len(), account.backend("/").unwrap()), (2, "shop/web-blue:80".into()));
 }
 
@@ -187,7 +187,7 @@ fn an_nlb_listener_that_has_lost_its_grant_is_closed() {
     stack.hold(&member("web"));
     stack.revoked.insert(account.state.observed.balancers[0].listeners[0].listener.arn.clone());
     account.deploy(&stack);
-    assert_eq!(account.writes(), ["DeleteListener", "DeleteBinding", "DeleteGroup"]);
+    assert_eq!(account.writes(), ["DeleteListener", "DeleteBinding", "DeleteTargetGroup"]);
 }
 
 #[test]

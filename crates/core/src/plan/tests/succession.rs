@@ -292,6 +292,85 @@ fn half_a_change_is_taken_back_when_aws_refuses_the_rest() {
 }
 
 #[test]
+fn a_retry_begins_with_what_was_refused_and_applies_nothing_else() {
+    for kind in [ErrorKind::Invalid, ErrorKind::Denied, ErrorKind::NotFound, ErrorKind::InUse] {
+        let mut account = Account::with(&group_stack(&[("web", &[("/a", "x"), ("/b", "y")])]));
+        let mut stack = group_stack(&[("web", &[("/a", "y"), ("/b", "y"), ("/new", "x"), ("/theirs", "x")])]);
+        stack.balancers[0].listeners[0].rules[3].spec.actions =
+            Action::forward_to(TargetGroupRef::Arn("bad".into())).into();
+        let refuses = |write: &Write| matches!(write, Write::CreateRule { spec, .. } if spec.actions.target_groups().any(|arn| arn == "bad"));
+        account.refuse = Box::new(move |write, _| refuses(write).then(|| refusal(kind, "Refused")));
+        account.deploy(&stack);
+        for seconds in [60, AN_HOUR] {
+            account.dry_run.now += Duration::from_secs(seconds);
+            account.deploy(&stack);
+            assert_eq!((account.writes(), account.told(Code::AwsRefused)), (vec![], vec!["web"]), "{kind:?}");
+        }
+        account.refuse = Box::new(|_, _| None);
+        account.dry_run.now += Duration::from_secs(AN_HOUR);
+        account.deploy(&stack);
+        assert_eq!((account.backend("/a").unwrap(), account.rules().len()), ("shop/web-y:80".into(), 4));
+    }
+}
+
+#[test]
+fn invalid_conditions_are_not_offered_again_once_the_actions_are_cleared() {
+    let mut account = Account::with(&group_stack(&[("web", &[("/a", "x")])]));
+    account.refuse = refusing_the_word_bad("ValidationError");
+    let stack = group_stack(&[("web", &[("/a", "x"), ("/new", "x"), ("/bad", "x")])]);
+    for _ in 0..3 {
+        account.dry_run.now += Duration::from_secs(AN_HOUR);
+        account.deploy(&stack);
+        assert_eq!(account.rules().len(), 1);
+    }
+    assert_eq!((account.writes(), account.told(Code::AwsRefused)), (vec![], vec!["web"]));
+}
+
+#[test]
+fn a_redirect_reaches_the_neighbours_of_a_member_that_waits_or_is_held() {
+    let admin: MemberSpec = ("admin", &[("/admin", "x")]);
+    let waiting = with_redirect(group_stack(&[admin, GREEN_WEB]), "arn:good");
+    let mut held = waiting.clone();
+    held.balancers[0].listeners[1].certificates[0].owner = member("admin");
+    held.hold(&member("web"));
+    for stack in [waiting, held] {
+        let mut account = Account::with(&group_stack(&[admin, WEB]));
+        account.health.insert("green", vec![Unhealthy]);
+        account.deploy_for(&stack, 60);
+        let plain = account.state.observed.balancers[0].listener(80).unwrap();
+        let redirects = plain.actions().map(|actions| matches!(actions.answer, Action::Redirect(_)));
+        assert_eq!(redirects.collect::<Vec<_>>(), [true, false, true]);
+        assert_eq!(account.backend("/").unwrap(), BLUE);
+        account.health.clear();
+        account.deploy(&with_redirect(group_stack(&[admin, GREEN_WEB]), "arn:good"));
+        assert!(account.rules().is_empty());
+    }
+}
+
+#[test]
+fn a_default_backend_on_a_new_port_gets_its_login_at_once_and_its_targets_when_they_serve() {
+    let mut account = Account::with(&with_default_backend(group_stack(&[WEB])));
+    account.health.insert("green", vec![]);
+    let mut stack = with_redirect(with_default_backend(group_stack(&[GREEN_WEB])), "arn:good");
+    stack.balancers[0].listeners[0].default_owner = None;
+    stack.balancers[0].listeners[1].spec.default_actions.auth = Some(oidc("secret"));
+    let secure_backend = |account: &Account| {
+        let observed = &account.state.observed;
+        let actions = &observed.balancers[0].listener(443).unwrap().listener.spec.default_actions;
+        assert!(actions.auth.is_some());
+        let arn = actions.serving_target_groups().next().unwrap();
+        observed.resource_of(&stack.id, arn).unwrap().to_owned()
+    };
+    account.deploy_for(&stack, 600);
+    assert_eq!(secure_backend(&account), BLUE);
+    let plain = &account.state.observed.balancers[0].listener(80).unwrap().listener.spec;
+    assert!(matches!(plain.default_actions.answer, Action::Redirect(_)));
+    account.health.clear();
+    account.deploy(&stack);
+    assert_eq!(secure_backend(&account), GREEN);
+}
+
+#[test]
 fn the_nodes_admit_a_security_group_for_as_long_as_it_is_the_one_attached() {
     let mut account = Account::with(&behind("sg-old"));
     account.deploy(&behind("sg-new"));
