@@ -23,7 +23,7 @@ struct Stored {
 }
 
 fn name(cluster: &str, id: &StackId) -> String {
-    let digest = Sha256::digest(format!("{cluster}\n{}\n{}", id.resource_tag(), id.name));
+    let digest = Sha256::digest(format!("{cluster}\n{}\n{}", id.resource_tag(), id.scope));
     format!("aws-lbc-state-{:.20}", hex::encode(digest))
 }
 

@@ -129,7 +129,7 @@ impl Migration {
     fn add_gateway(&mut self, origin: Origin, options: &Options, backends: &mut backends::Backends) {
         let Origin { stack, alb, first, cluster, .. } = origin;
         let Some(configuration) = balancer::configuration(origin, &mut self.notes) else { return };
-        let name = stack.id.owner().map_or(stack.id.name.as_str(), |(_, name)| name);
+        let name = stack.id.name();
         let configuration = self.add(Kind::LoadBalancerConfiguration, &first.namespace, name, configuration);
         let listeners = alb.listeners.iter().map(|listener| {
             let namespaces: BTreeSet<_> = listener.owners.iter().map(|owner| &owner.namespace).collect();

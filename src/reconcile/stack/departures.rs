@@ -16,7 +16,7 @@ impl Stacks {
     /// Asks the API server itself, since a cache that is behind must not cost a load balancer.
     pub(super) async fn is_abandoned(&self, membership: &Membership) -> Result<bool, ApiError> {
         let context = &self.context;
-        if membership.id.owner().is_none() {
+        if membership.id.is_group() {
             let kinds = [Kind::Ingress];
             let ingresses =
                 runtime::snapshot(&context.kube, &kinds, context.settings.watch_namespace.as_deref()).await?.ingresses;

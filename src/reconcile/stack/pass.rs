@@ -20,7 +20,7 @@ use crate::runtime::{METRICS, Requeue, lock};
 impl Stacks {
     pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Requeue {
         let context = &self.context;
-        let (namespace, name) = id.owner().unwrap_or(("", &id.name));
+        let (namespace, name) = id.owner().unwrap_or(("", id.name()));
         // In this one metric, upstream has other names for the Gateway controllers.
         let talker = match id.kind {
             StackKind::AlbGateway => "albgateway",

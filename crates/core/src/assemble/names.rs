@@ -15,11 +15,11 @@ use crate::model::StackId;
 const MAX_NAME: usize = 32;
 
 pub fn ingress_balancer(cluster: &str, id: &StackId, scheme: Scheme) -> String {
-    name(&stack_stem(id), &[&cluster, &id.name, &scheme])
+    name(&stack_stem(id), &[&cluster, &id.scope, &scheme])
 }
 
 pub fn ingress_security_group(cluster: &str, id: &StackId) -> String {
-    name(&stack_stem(id), &[&cluster, &id.name])
+    name(&stack_stem(id), &[&cluster, &id.scope])
 }
 
 /// `port` is the backend's port as the Ingress writes it.
@@ -31,7 +31,7 @@ pub fn ingress_target_group(
     port: &IntOrString,
     spec: &TargetGroupSpec,
 ) -> String {
-    let origin = format!("{}{}{}{}", id.name, ingress.namespace, ingress.name, service.uid);
+    let origin = format!("{}{}{}{}", id.scope, ingress.namespace, ingress.name, service.uid);
     name(&stem(&service.namespace, &service.name), &[&cluster, &origin, &port_text(port), &spec.port, &shape(spec)])
 }
 
@@ -42,7 +42,7 @@ pub fn frontend_balancer(alb_name: &str) -> String {
 pub fn frontend_target_group(cluster: &str, id: &StackId, spec: &TargetGroupSpec) -> String {
     let check = &spec.health_check;
     let check_port = check.port.map_or("traffic-port".into(), |port| port.to_string());
-    name(&stack_stem(id), &[&cluster, &id.name, &spec.port, &shape(spec), &check_port, &check.protocol])
+    name(&stack_stem(id), &[&cluster, &id.scope, &spec.port, &shape(spec), &check_port, &check.protocol])
 }
 
 /// Of a Service or a Gateway.
@@ -126,7 +126,7 @@ fn stem(namespace: &str, name: &str) -> String {
 }
 
 fn stack_stem(id: &StackId) -> String {
-    id.owner().map_or_else(|| letters_and_digits(&id.name, 17), |(namespace, name)| stem(namespace, name))
+    id.owner().map_or_else(|| letters_and_digits(id.name(), 17), |(namespace, name)| stem(namespace, name))
 }
 
 fn letters_and_digits(text: &str, limit: usize) -> String {

@@ -25,7 +25,7 @@ pub enum Link {
 
 impl Link {
     pub fn to_stack(id: &StackId) -> Self {
-        Self::Stack(id.owner().map_or(id.name.as_str(), |(_, name)| name).into())
+        Self::Stack(id.name().into())
     }
 
     fn to_service(from: &Meta, name: &str) -> Self {

@@ -51,7 +51,7 @@ fn kinds_read_by(stack: StackKind) -> Vec<Kind> {
 /// Whether the object may have a say in what the members share, or in who they are.
 fn shapes_all(object: &ObjectRef, unreadable: &Unreadable, membership: &Membership, cluster: &Cluster) -> bool {
     let ingresses = || membership.objects().filter_map(|one| cluster.ingresses.get(&one.namespace, &one.name));
-    let is_group = membership.id.owner().is_none();
+    let is_group = membership.id.is_group();
     match object.kind {
         kind if kind.is_route() => false,
         _ if membership.objects().any(|one| one == object) => true,
@@ -60,7 +60,7 @@ fn shapes_all(object: &ObjectRef, unreadable: &Unreadable, membership: &Membersh
         Kind::IngressClassParams | Kind::AutoModeIngressClassParams => {
             let classes = cluster.ingress_classes.iter();
             let mut classes = classes.filter(|class| class.spec.parameters.iter().any(|one| one.name == *object.name));
-            (is_group && unreadable.mentions(&membership.id.name))
+            (is_group && unreadable.mentions(membership.id.name()))
                 || classes.any(|class| ingresses().any(|one| may_have_class(one, &class.meta.name)))
         }
         Kind::Namespace => membership.objects().any(|one| one.namespace == object.name),

@@ -21,5 +21,5 @@ pub use hosts::{HostOwners, Ranked};
 pub use membership::{Departure, Destination, Member, Membership};
 pub use report::{Acceptance, ListenerReport, Objection, ParentReport, Report, RouteReport};
 pub use stack::{Grant, ManagedSecurityGroup, Stack};
-pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_SECURITY_GROUP_TAG, StackId, StackKind};
+pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_SECURITY_GROUP_TAG, StackId, StackKind, StackScope};
 pub use target_group::{Binding, TargetGroup, TargetGroupRef, Targets};

@@ -1,5 +1,6 @@
 //! A stack's identity, and the tags and labels by which its resources are found again.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -35,31 +36,90 @@ impl StackKind {
     }
 }
 
+/// Whose load balancer a stack is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum StackScope {
+    /// That of one Ingress, Service or Gateway.
+    Object { namespace: String, name: String },
+    /// That of all the objects which name this group.
+    Group(String),
+}
+
+impl StackScope {
+    fn from_tag(text: &str) -> Self {
+        match text.split_once('/') {
+            Some((namespace, name)) => Self::Object { namespace: namespace.into(), name: name.into() },
+            None => Self::Group(text.into()),
+        }
+    }
+
+    /// The parts of the stack tag's value.
+    fn parts(&self) -> [&str; 3] {
+        match self {
+            Self::Object { namespace, name } => [namespace, "/", name],
+            Self::Group(name) => [name, "", ""],
+        }
+    }
+}
+
+/// As the stack tag has it: `namespace/name`, or the group's name.
+impl fmt::Display for StackScope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.parts().into_iter().try_for_each(|part| f.write_str(part))
+    }
+}
+
+/// By that text, so that listings of stacks are in alphabetical order.
+impl Ord for StackScope {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.parts().into_iter().flat_map(str::bytes).cmp(other.parts().into_iter().flat_map(str::bytes))
+    }
+}
+
+impl PartialOrd for StackScope {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 /// One load balancer with all that hangs on it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId {
     pub kind: StackKind,
-    /// `namespace/name` of the owner, or the name of an explicit Ingress group.
-    pub name: String,
+    pub scope: StackScope,
 }
 
 impl StackId {
     pub fn of_object(kind: StackKind, namespace: &str, name: &str) -> Self {
-        Self { kind, name: format!("{namespace}/{name}") }
+        Self { kind, scope: StackScope::Object { namespace: namespace.into(), name: name.into() } }
     }
 
-    pub fn of_group(group: &str) -> Self {
-        Self { kind: StackKind::Ingress, name: group.into() }
+    /// Of an Ingress group.
+    pub fn of_group(name: &str) -> Self {
+        Self { kind: StackKind::Ingress, scope: StackScope::Group(name.into()) }
     }
 
-    /// The owner's namespace and name; `None` for an explicit group.
+    /// The owner's namespace and name; `None` for a group.
     pub fn owner(&self) -> Option<(&str, &str)> {
-        self.name.split_once('/')
+        match &self.scope {
+            StackScope::Object { namespace, name } => Some((namespace, name)),
+            StackScope::Group(_) => None,
+        }
+    }
+
+    pub fn is_group(&self) -> bool {
+        matches!(self.scope, StackScope::Group(_))
+    }
+
+    /// That of the group, or of the owner without its namespace.
+    pub fn name(&self) -> &str {
+        let (StackScope::Object { name, .. } | StackScope::Group(name)) = &self.scope;
+        name
     }
 
     pub fn finalizer(&self) -> String {
         match self.kind {
-            StackKind::Ingress if self.owner().is_none() => format!("{GROUP_FINALIZER}{}", self.name),
+            StackKind::Ingress if self.is_group() => format!("{GROUP_FINALIZER}{}", self.scope),
             StackKind::Ingress | StackKind::Service => self.kind.key("resources"),
             StackKind::AlbGateway => "gateway.k8s.aws/alb".into(),
             StackKind::NlbGateway => "gateway.k8s.aws/nlb".into(),
@@ -72,14 +132,16 @@ impl StackId {
     }
 
     pub fn tracking_tags(&self, cluster: &str, resource: &str) -> Tags {
-        let stack = (self.kind.key("stack"), self.name.clone());
+        let stack = (self.kind.key("stack"), self.scope.to_string());
         Tags::from([(CLUSTER_TAG.into(), cluster.into()), stack, (self.resource_tag(), resource.into())])
     }
 
     /// The stack of this cluster that a resource with these tags belongs to.
     pub fn from_tags(tags: &Tags, cluster: &str) -> Option<Self> {
         Self::cluster_of(tags).filter(|name| *name == cluster)?;
-        StackKind::ALL.into_iter().find_map(|kind| Some(Self { kind, name: tags.get(&kind.key("stack"))?.clone() }))
+        StackKind::ALL
+            .into_iter()
+            .find_map(|kind| Some(Self { kind, scope: StackScope::from_tag(tags.get(&kind.key("stack"))?) }))
     }
 
     pub fn cluster_of(tags: &Tags) -> Option<&String> {
@@ -89,14 +151,14 @@ impl StackId {
     /// Whether the tags give a resource to another cluster or stack. A tag that is merely missing does not.
     pub fn is_disowned_by(&self, tags: &Tags, cluster: &str) -> bool {
         Self::cluster_of(tags).is_some_and(|name| name != cluster)
-            || tags.get(&self.kind.key("stack")).is_some_and(|name| *name != self.name)
+            || tags.get(&self.kind.key("stack")).is_some_and(|text| StackScope::from_tag(text) != self.scope)
     }
 
     /// The labels of the stack's TargetGroupBindings.
     pub fn labels(&self) -> BTreeMap<String, String> {
         let parts = match self.owner() {
             Some((namespace, name)) => vec![("stack-namespace", namespace), ("stack-name", name)],
-            None => vec![("stack", self.name.as_str())],
+            None => vec![("stack", self.name())],
         };
         parts.into_iter().map(|(key, value)| (self.kind.key(key), value.into())).collect()
     }
@@ -104,20 +166,51 @@ impl StackId {
     /// The stack that generated a TargetGroupBinding, given a lookup of its labels.
     pub fn from_labels<'a>(label: impl Fn(&str) -> Option<&'a str>) -> Option<Self> {
         StackKind::ALL.into_iter().find_map(|kind| match label(&kind.key("stack")) {
-            Some(group) => Some(Self { kind, name: group.into() }),
+            Some(group) => Some(Self { kind, scope: StackScope::Group(group.into()) }),
             None => Some(Self::of_object(kind, label(&kind.key("stack-namespace"))?, label(&kind.key("stack-name"))?)),
         })
+    }
+}
+
+/// With the scope as the stack tag has it, which is what one searches AWS for.
+impl fmt::Debug for StackId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StackId").field("kind", &self.kind).field("name", &self.scope.to_string()).finish()
     }
 }
 
 impl fmt::Display for StackId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
-            StackKind::Ingress if self.owner().is_none() => "Ingress group",
+            StackKind::Ingress if self.is_group() => "Ingress group",
             StackKind::Ingress => "Ingress",
             StackKind::Service => "Service",
             StackKind::AlbGateway | StackKind::NlbGateway => "Gateway",
         };
-        write!(f, "{kind} {}", self.name)
+        write!(f, "{kind} {}", self.scope)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_and_scope_is_found_again_by_its_tags_and_labels() {
+        for kind in StackKind::ALL {
+            let of_group = StackId { kind, scope: StackScope::Group("shop".into()) };
+            for id in [of_group, StackId::of_object(kind, "shop", "web")] {
+                assert_eq!(StackId::from_tags(&id.tracking_tags("prod", "LoadBalancer"), "prod").as_ref(), Some(&id));
+                let labels = id.labels();
+                assert_eq!(StackId::from_labels(|key| labels.get(key).map(String::as_str)), Some(id));
+            }
+        }
+    }
+
+    #[test]
+    fn scopes_sort_as_their_tags_do() {
+        let texts = ["a", "a-b/c", "a.b", "a/b", "ab"];
+        assert!(texts.is_sorted());
+        assert!(texts.map(StackScope::from_tag).is_sorted());
     }
 }

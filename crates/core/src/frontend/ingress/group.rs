@@ -43,7 +43,7 @@ fn admit_by_annotation(
     if let Some(params) = excluded_by(ingress, id, cluster) {
         let message = format!(
             "the group {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
-            id.name
+            id.name()
         );
         return refuse(message, "label the namespace to match, or name another group");
     }
@@ -58,8 +58,8 @@ fn admit_by_annotation(
 
 /// The name of IngressClassParams that keep the Ingress's namespace out of a group, if none let it in.
 pub fn excluded_by<'a>(ingress: &Ingress, id: &'a StackId, cluster: &'a Cluster) -> Option<&'a str> {
-    let is_admitted = guards(&id.name, cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
-    guards(&id.name, cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
+    let is_admitted = guards(id.name(), cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
+    guards(id.name(), cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
 }
 
 /// IngressClassParams that name a group.

@@ -68,7 +68,7 @@ pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) ->
 pub(super) fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Box<dyn Iterator<Item = &'a Arc<Ingress>> + 'a> {
     match id.owner() {
         Some((namespace, name)) => Box::new(cluster.ingresses.get(namespace, name).into_iter()),
-        None if is_group_of_a_class(&id.name, cluster) => Box::new(cluster.ingresses.iter()),
+        None if is_group_of_a_class(id.name(), cluster) => Box::new(cluster.ingresses.iter()),
         None => Box::new(cluster.ingresses.linked(Link::to_stack(id))),
     }
 }

@@ -199,7 +199,7 @@ impl<'a> Group<'a> {
     }
 
     fn record<T>(&self, setting: &Setting<T>, authors: BTreeSet<String>) {
-        if setting.lasts.is_some() && self.membership.id.owner().is_none() {
+        if setting.lasts.is_some() && self.membership.id.is_group() {
             self.restrictions.borrow_mut().insert(setting.record_key(), authors);
         }
     }

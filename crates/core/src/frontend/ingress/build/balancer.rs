@@ -100,7 +100,7 @@ fn optional<K, T: Clone + PartialEq>(
 
 fn scheme(group: &Group) -> Result<Scheme, Waits> {
     let default = group.settings.default_load_balancer_scheme;
-    let is_explicit_group = group.membership.id.owner().is_none();
+    let is_explicit_group = group.membership.id.is_group();
     // A group's ALB that somebody has deleted comes back as it was, which its DNS name still tells.
     let finalizer = group.membership.id.finalizer();
     let joined =

@@ -212,7 +212,7 @@ impl<'a> Group<'a> {
     /// Reports a lack that another member could make up for. A stand-in cluster may be without that member, so
     /// there it is only a warning. Returns whether it is an error.
     fn report_lack(&self, member: &Member, key: &str, message: &str, fix: &str) -> bool {
-        if self.facts.offline && self.membership.id.owner().is_none() {
+        if self.facts.offline && self.membership.id.is_group() {
             self.remark(
                 member,
                 Code::NeedsMember,
