@@ -53,7 +53,10 @@ impl Stacks {
         let mut readdressed = Vec::new();
         for (object, to) in &moving {
             let published = frontend::published(object, &self.context.caches.read());
-            let Some(old) = state.exposure(id, object, &published).filter(|old| !old.is_empty()) else { continue };
+            let Some(old) = state.exposure(&membership.ownership(), object, &published).filter(|old| !old.is_empty())
+            else {
+                continue;
+            };
             let note = |code, message: String, fix: &str| Diagnostic::new(code, object, Field::Object, message, fix);
             if self.makes_way(object, state, membership.members.is_empty().then_some(&moving)) {
                 let message =
@@ -137,7 +140,7 @@ impl Stacks {
             self.tell_other_stacks(id, member, |shared| {
                 // A held one may be in several stacks at once, which would wake each other for ever.
                 if !stack.is_held(member) {
-                    shared.new = state.exposure(id, member, &addresses);
+                    shared.new = state.exposure(&stack.ownership, member, &addresses);
                     shared.access = Access::of(stack);
                 }
                 shared.needs = outcome.needs.get(member).cloned().unwrap_or_default();

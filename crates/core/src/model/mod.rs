@@ -7,6 +7,7 @@ mod hosts;
 pub mod matching;
 mod membership;
 pub mod missing_backend;
+mod ownership;
 pub mod precedence;
 pub mod render;
 mod report;
@@ -19,7 +20,8 @@ pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupR
 pub use configured::Configured;
 pub use hosts::{HostOwners, Ranked};
 pub use membership::{Departure, Destination, Member, Membership};
+pub use ownership::{Ownership, ResourcePattern};
 pub use report::{Acceptance, ListenerReport, Objection, ParentReport, Report, RouteReport};
-pub use stack::{Grant, ManagedSecurityGroup, Stack};
 pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_SECURITY_GROUP_TAG, StackId, StackKind, StackScope};
+pub use stack::{Grant, ManagedSecurityGroup, RuleOrder, Stack};
 pub use target_group::{Binding, TargetGroup, TargetGroupRef, Targets};

@@ -4,8 +4,8 @@ use lbc_aws_types::{Action, Permission, Tags};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Authors, Balancer, Configured, HostOwners, Membership, Report, Restrictions, SecurityGroupRef, SharedSetting,
-    StackId, TargetGroup, TargetGroupRef,
+    Authors, Balancer, Configured, HostOwners, Membership, Ownership, Report, Restrictions, SecurityGroupRef,
+    SharedSetting, StackId, TargetGroup, TargetGroupRef,
 };
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
@@ -16,6 +16,8 @@ use crate::diagnostic::{Diagnostic, ObjectRef};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stack {
     pub id: StackId,
+    pub ownership: Ownership,
+    pub rule_order: RuleOrder,
     /// In the order of their rules, the held ones included.
     pub members: Vec<ObjectRef>,
     pub held: BTreeSet<ObjectRef>,
@@ -38,6 +40,14 @@ pub struct Stack {
     pub diagnostics: Vec<Diagnostic>,
     /// Of a Gateway whose status is to be written.
     pub report: Option<Report>,
+}
+
+/// How the rules of a listener are ordered, which tells where a held member's belong among the others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RuleOrder {
+    ByMember,
+    /// The most specific conditions first, and then by member.
+    ByPrecedence,
 }
 
 /// A namespace's permission to name a target group that was generated for another one.
@@ -65,6 +75,8 @@ impl Stack {
         let members = membership.members.iter();
         Self {
             id: membership.id.clone(),
+            ownership: membership.ownership(),
+            rule_order: membership.rule_order(),
             members: members.clone().map(|member| member.object.clone()).collect(),
             held: members.filter(|member| member.frozen).map(|member| member.object.clone()).collect(),
             authors: Authors::default(),

@@ -1,12 +1,13 @@
 //! Attributes of load balancers, listeners and target groups. Only keys that a manifest names, or has named, are
 //! ever touched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::{Attributes, Protocol, TargetGroupSpec, TargetType};
 
 use super::describe::list;
-use super::planner::Planner;
+use super::draft::Draft;
+use super::round::Round;
 use super::step::{OnRefusal, Stage};
 use super::{AttributeHolder, Read, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
@@ -60,13 +61,13 @@ pub(super) fn restricts(key: &str, value: &str) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Bearer<'a> {
+pub(super) enum AttributeDefaults<'a> {
     Balancer(&'a lbc_aws_types::BalancerSpec),
     Listener,
-    Group(&'a TargetGroupSpec),
+    TargetGroup(&'a TargetGroupSpec),
 }
 
-impl Bearer<'_> {
+impl AttributeDefaults<'_> {
     fn default_of(self, key: &str) -> Option<&'static str> {
         let word = |on: bool| if on { "true" } else { "false" };
         let stream = |group: &TargetGroupSpec| matches!(group.protocol, Protocol::Tcp | Protocol::Tls);
@@ -76,20 +77,20 @@ impl Bearer<'_> {
                 word(spec.kind == lbc_aws_types::BalancerKind::Application)
             }
             (Self::Balancer(spec), "ipv6.deny_all_igw_traffic") => word(spec.scheme == lbc_aws_types::Scheme::Internal),
-            (Self::Group(_), "load_balancing.cross_zone.enabled") => "use_load_balancer_configuration",
-            (Self::Group(group), "stickiness.type") if group.protocol.is_http() => "lb_cookie",
-            (Self::Group(_), "stickiness.type") => "source_ip",
-            (Self::Group(group), "preserve_client_ip.enabled") => {
+            (Self::TargetGroup(_), "load_balancing.cross_zone.enabled") => "use_load_balancer_configuration",
+            (Self::TargetGroup(group), "stickiness.type") if group.protocol.is_http() => "lb_cookie",
+            (Self::TargetGroup(_), "stickiness.type") => "source_ip",
+            (Self::TargetGroup(group), "preserve_client_ip.enabled") => {
                 word(!stream(group) || group.target_type != TargetType::Ip)
             }
-            (Self::Group(group), "deregistration_delay.connection_termination.enabled") => word(!stream(group)),
+            (Self::TargetGroup(group), "deregistration_delay.connection_termination.enabled") => word(!stream(group)),
             _ => DEFAULTS.iter().find(|(ending, _)| key.ends_with(ending))?.1,
         })
     }
 }
 
 pub(super) struct AttributesOf<'a> {
-    pub bearer: Bearer<'a>,
+    pub defaults: AttributeDefaults<'a>,
     pub arn: &'a str,
     pub subject: &'a dyn Fn() -> String,
     /// The members that it belongs to; none if it is everybody's.
@@ -100,16 +101,16 @@ pub(super) struct AttributesOf<'a> {
 
 impl AttributesOf<'_> {
     fn kind(&self) -> AttributeHolder {
-        match self.bearer {
-            Bearer::Balancer(_) => AttributeHolder::Balancer,
-            Bearer::Listener => AttributeHolder::Listener,
-            Bearer::Group(_) => AttributeHolder::TargetGroup,
+        match self.defaults {
+            AttributeDefaults::Balancer(_) => AttributeHolder::Balancer,
+            AttributeDefaults::Listener => AttributeHolder::Listener,
+            AttributeDefaults::TargetGroup(_) => AttributeHolder::TargetGroup,
         }
     }
 }
 
 /// A setting that keeps its value in AWS when no manifest states it.
-pub(super) struct Lasting<'a> {
+pub(super) struct StickySetting<'a> {
     pub arn: &'a str,
     pub subject: &'a str,
     pub name: &'static str,
@@ -119,98 +120,124 @@ pub(super) struct Lasting<'a> {
     pub fix: &'static str,
 }
 
-impl Planner<'_> {
-    pub(super) fn attributes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) {
-        let changes = self.attribute_changes(resource, wanted);
-        self.set_attributes(resource, changes.unwrap_or_default());
+pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, resource: &AttributesOf<'_>, wanted: &Attributes) {
+    let changes = changes(round, draft, resource, wanted);
+    set(round, draft, resource, changes.unwrap_or_default());
+}
+
+/// What differs from the manifests, and the defaults of what has left them. `None` until that is known.
+pub(super) fn changes(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    resource: &AttributesOf<'_>,
+    wanted: &Attributes,
+) -> Option<Attributes> {
+    let arn = resource.arn;
+    let mut removed = draft.memory.attribute_keys(arn);
+    removed.retain(|key| !wanted.contains_key(key));
+    // Version 0.1 left such attributes as they were, and an upgrade changes nothing in AWS.
+    removed.iter().filter(|_| round.run_kind.upgraded).for_each(|key| draft.memory.set_stated(arn, key, true));
+    if wanted.is_empty() && removed.is_empty() {
+        return Some(Attributes::new());
     }
+    let live =
+        draft.known(round.observed.details.attributes.get(arn), || Read::Attributes(resource.kind(), arn.into()))?;
+    let mut changes = wanted.clone();
+    changes.retain(|key, value| live.get(key).is_none_or(|live| !same(live, value)));
 
-    /// What differs from the manifests, and the defaults of what has left them. `None` until that is known.
-    pub(super) fn attribute_changes(&mut self, resource: &AttributesOf<'_>, wanted: &Attributes) -> Option<Attributes> {
-        let arn = resource.arn;
-        let mut removed = self.memory.attribute_keys(arn);
-        removed.retain(|key| !wanted.contains_key(key));
-        // Version 0.1 left such attributes as they were, and an upgrade changes nothing in AWS.
-        removed.iter().filter(|_| self.occasion.upgraded).for_each(|key| self.memory.set_stated(arn, key, true));
-        if wanted.is_empty() && removed.is_empty() {
-            return Some(Attributes::new());
+    wanted.keys().for_each(|key| draft.memory.set_stated(arn, key, false));
+    let undecided = resource.kind() != AttributeHolder::TargetGroup && is_undecided(round);
+    let mut remembered: BTreeSet<String> = wanted.keys().cloned().collect();
+    for (key, value) in live.iter().filter(|(key, _)| removed.contains(*key)) {
+        let default = resource.defaults.default_of(key);
+        if default.is_some_and(|default| same(default, value)) {
+            continue;
         }
-        let live =
-            self.known(self.observed.details.attributes.get(arn), || Read::Attributes(resource.kind(), arn.into()))?;
-        let mut changes = wanted.clone();
-        changes.retain(|key, value| live.get(key).is_none_or(|live| !same(live, value)));
-
-        wanted.keys().for_each(|key| self.memory.set_stated(arn, key, false));
-        let undecided = resource.kind() != AttributeHolder::TargetGroup && self.is_undecided();
-        let mut remembered: BTreeSet<String> = wanted.keys().cloned().collect();
-        for (key, value) in live.iter().filter(|(key, _)| removed.contains(*key)) {
-            let default = resource.bearer.default_of(key);
-            if default.is_some_and(|default| same(default, value)) {
+        remembered.insert(key.clone());
+        let code = match default {
+            _ if undecided => continue,
+            _ if restricts(key, value) => Code::RestrictionKept,
+            _ if draft.memory.was_stated(arn, key) => Code::AttributeKept,
+            None => Code::AttributeKept,
+            Some(default) => {
+                changes.insert(key.clone(), default.into());
                 continue;
             }
-            remembered.insert(key.clone());
-            let code = match default {
-                _ if undecided => continue,
-                _ if restricts(key, value) => Code::RestrictionKept,
-                _ if self.memory.was_stated(arn, key) => Code::AttributeKept,
-                None => Code::AttributeKept,
-                Some(default) => {
-                    changes.insert(key.clone(), default.into());
-                    continue;
-                }
-            };
-            let message =
-                format!("{key} is no longer in the manifest, and stays {value:?} on {}", (resource.subject)());
-            let fix = format!("state {key}={} to reset it", default.unwrap_or("<its default>"));
-            self.note(code, resource.owners, message, &fix);
-        }
-        self.memory.set_attribute_keys(arn, remembered);
-        Some(changes)
-    }
-
-    pub(super) fn set_attributes(&mut self, resource: &AttributesOf<'_>, changes: Attributes) {
-        let stage = if !resource.has_traffic {
-            Stage::Prepare
-        } else if changes.iter().any(|(key, value)| restricts(key, value)) {
-            Stage::Restrict
-        } else {
-            Stage::Adjust
         };
-        self.set_pairs(changes, resource.owners, SharedSetting::Attribute, |attributes| {
-            let cause = format!("set {}", list(attributes.iter().map(|(key, value)| format!("{key}={value}"))));
-            let write = Write::SetAttributes { of: resource.kind(), arn: resource.arn.into(), attributes };
-            Step::new(write, (resource.subject)(), cause).or(resource.on_refusal.clone()).at(stage)
-        });
+        let message = format!("{key} is no longer in the manifest, and stays {value:?} on {}", (resource.subject)());
+        let fix = format!("state {key}={} to reset it", default.unwrap_or("<its default>"));
+        draft.note(code, resource.owners, message, &fix);
     }
+    draft.memory.set_attribute_keys(arn, remembered);
+    Some(changes)
+}
 
-    /// Tells of a setting that has left the manifests and is still in force. `stated` says whether the manifests turn it
-    /// on, if they state it; `is_on` is asked only if they have stopped doing so.
-    pub(super) fn watch(
-        &mut self,
-        setting: Lasting<'_>,
-        stated: Option<bool>,
-        is_on: impl FnOnce(&mut Self) -> Option<bool>,
-    ) {
-        let Lasting { arn, subject, name, code, fix } = setting;
-        if let Some(on) = stated {
-            return self.memory.set_stated(arn, name, on);
-        }
-        if !self.memory.was_stated(arn, name) || self.is_undecided() {
-            return;
-        }
-        match is_on(self) {
-            Some(true) => {
-                self.note(code, &[], format!("no manifest states {name} any more, and {subject} keeps it"), fix)
-            }
-            Some(false) => self.memory.set_stated(arn, name, false),
-            None => {}
-        }
-    }
+pub(super) fn set(round: &Round<'_>, draft: &mut Draft<'_>, resource: &AttributesOf<'_>, changes: Attributes) {
+    let stage = if !resource.has_traffic {
+        Stage::Prepare
+    } else if changes.iter().any(|(key, value)| restricts(key, value)) {
+        Stage::Restrict
+    } else {
+        Stage::Adjust
+    };
+    set_each(round, draft, changes, resource.owners, SharedSetting::Attribute, |attributes| {
+        let cause = format!("set {}", list(attributes.iter().map(|(key, value)| format!("{key}={value}"))));
+        let write = Write::SetAttributes { of: resource.kind(), arn: resource.arn.into(), attributes };
+        Step::new(write, (resource.subject)(), cause).or(resource.on_refusal.clone()).at(stage)
+    });
+}
 
-    /// A shared setting may be missing only because its member is held, or because members disagree on it.
-    fn is_undecided(&self) -> bool {
-        !self.held.is_empty() || self.stack.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Disagreement)
+/// Sets tags or attributes of a resource that is `owners`', or everybody's if there are none. They go in one call,
+/// and after a refusal in one for each member and each family of attributes, such as `access_logs`.
+pub(super) fn set_each(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    pairs: BTreeMap<String, String>,
+    owners: &[ObjectRef],
+    setting: fn(String) -> SharedSetting,
+    step: impl Fn(BTreeMap<String, String>) -> Step,
+) {
+    let mut by_authors = BTreeMap::<(Vec<ObjectRef>, String), BTreeMap<String, String>>::new();
+    for (key, value) in pairs.clone() {
+        let authors = if owners.len() == 1 { Vec::new() } else { round.stack.authors.of([setting(key.clone())]) };
+        let authors = if authors.is_empty() { owners.to_vec() } else { authors };
+        let is_attribute = matches!(setting(key.clone()), SharedSetting::Attribute(_));
+        let family = key.split('.').next().filter(|_| is_attribute).unwrap_or_default().to_owned();
+        by_authors.entry((authors, family)).or_default().insert(key, value);
     }
+    if by_authors.len() < 2 || !draft.step(step(pairs).of(owners).or(OnRefusal::Split)) {
+        for ((authors, _), pairs) in by_authors {
+            draft.step(step(pairs).of(&authors));
+        }
+    }
+}
+
+/// Tells of a setting that has left the manifests and is still in force. `stated` says whether the manifests turn it
+/// on, if they state it; `is_on` is asked only if they have stopped doing so.
+pub(super) fn watch(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    setting: StickySetting<'_>,
+    stated: Option<bool>,
+    is_on: impl FnOnce(&mut Draft<'_>) -> Option<bool>,
+) {
+    let StickySetting { arn, subject, name, code, fix } = setting;
+    if let Some(on) = stated {
+        return draft.memory.set_stated(arn, name, on);
+    }
+    if !draft.memory.was_stated(arn, name) || is_undecided(round) {
+        return;
+    }
+    match is_on(draft) {
+        Some(true) => draft.note(code, &[], format!("no manifest states {name} any more, and {subject} keeps it"), fix),
+        Some(false) => draft.memory.set_stated(arn, name, false),
+        None => {}
+    }
+}
+
+/// A shared setting may be missing only because its member is held, or because members disagree on it.
+fn is_undecided(round: &Round<'_>) -> bool {
+    !round.held.is_empty() || round.stack.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Disagreement)
 }
 
 /// AWS reports booleans in lower case, however they were sent.

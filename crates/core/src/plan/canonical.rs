@@ -85,7 +85,9 @@ fn condition(mut condition: Condition) -> Condition {
         }
         Condition::Method(values) | Condition::SourceIp(values) => as_set(values),
         Condition::Query(pairs) => {
-            pairs.iter_mut().for_each(|pair| drop(pair.key.take_if(|key| key.is_empty())));
+            pairs.iter_mut().for_each(|pair| {
+                pair.key.take_if(|key| key.is_empty());
+            });
             as_set(pairs);
         }
         Condition::Unknown(_) => {}

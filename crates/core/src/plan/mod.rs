@@ -4,44 +4,25 @@
 //! something yet to be created, and of those only the earliest [stage](step::Stage). [`Run`] feeds the results back and
 //! plans again until a round is empty.
 
-mod addons;
-mod addresses;
 mod attributes;
-mod balancers;
-mod bindings;
+mod balancer;
 mod canonical;
-mod certificates;
 mod describe;
+mod draft;
 mod dry_run;
-mod exposure;
-mod handover;
-mod inheritance;
-mod listeners;
-mod live_routes;
-mod logins;
-mod memory;
-mod observed;
-mod ordering;
+mod listener;
 mod outcome;
 mod pairing;
 mod planner;
-mod ports;
-mod readiness;
-mod record;
 mod retire;
-mod retry;
-mod routes;
+mod round;
 mod run;
-mod security_groups;
-mod sources;
+mod state;
 mod step;
-mod table;
 mod tags;
-mod target_groups;
+mod target_group;
 #[cfg(test)]
 mod tests;
-mod trial;
-mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
@@ -51,11 +32,11 @@ use lbc_aws_types::Tags;
 use crate::diagnostic::ObjectRef;
 pub use describe::{describe_actions, describe_conditions};
 pub use dry_run::DryRun;
-pub use exposure::{Access, Exposure, Need};
-pub use memory::Memory;
-pub use observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
 pub use outcome::{Address, Failure, Outcome, Staleness};
 pub use run::{Run, Task};
+pub use state::exposure::{Access, Exposure, Need};
+pub use state::memory::Memory;
+pub use state::observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
 pub use step::{AttributeHolder, ChangeKind, Reply, Step, Write};
 
 /// The settings that bear on planning.
@@ -114,7 +95,7 @@ pub struct Progress {
     attach_refusals: BTreeMap<String, u8>,
     /// The number of rules at which AWS last refused one more, and until when to believe it.
     rule_limit: Option<(usize, SystemTime)>,
-    refused_routes: BTreeMap<ObjectRef, retry::RefusedRoute>,
+    refused_routes: BTreeMap<ObjectRef, listener::retry::RefusedRoute>,
 }
 
 /// Everything that is known of one stack.

@@ -3,19 +3,20 @@
 
 mod ownership;
 mod refusals;
+mod rollback;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
-use lbc_aws_types::RuleSpec;
-
-use super::canonical::without_secret;
-use super::memory::member_key;
-use super::planner::{Occasion, Plan, Planner};
+use self::rollback::Rollback;
+use super::pairing::Pairing;
+use super::planner::{self, Plan};
+use super::round::{Round, RunKind};
+use super::state::memory::member_key;
 use super::{Detail, Failure, Outcome, PlanSettings, Read, Reply, StackContext, StackState, Staleness, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
-use crate::model::{Stack, StackKind, Targets};
+use crate::model::{Stack, Targets};
 
 /// Far more than any change needs: reaching it means that the planner contradicts itself.
 const MOST_ROUNDS: usize = 2_000;
@@ -34,12 +35,7 @@ pub enum Task {
 pub(super) struct RunFailures {
     pub writes: Vec<Write>,
     pub reads: BTreeSet<Read>,
-    /// Rules made in this run, and those of them that must go again because their member was refused halfway.
-    pub created: BTreeSet<String>,
-    pub rolled_back: BTreeSet<String>,
-    /// The same for routes changed in this run, by the ARN of their rule or listener, with what they were before.
-    pub modified: BTreeMap<String, (ObjectRef, RuleSpec)>,
-    pub restored: BTreeMap<String, RuleSpec>,
+    pub rollback: Rollback,
     /// Members whose refused route had actions that AWS now accepts.
     pub passed_probes: BTreeSet<ObjectRef>,
     /// Listeners that stopped ending TLS in this run, which leaves their certificates listed.
@@ -56,7 +52,7 @@ pub struct Run<'a> {
     context: &'a StackContext,
     now: SystemTime,
     fingerprint: String,
-    occasion: Occasion,
+    run_kind: RunKind,
     queue: VecDeque<Step>,
     failures: RunFailures,
     /// The members that this run has held, and how many of them the stack was last built without.
@@ -67,6 +63,7 @@ pub struct Run<'a> {
     /// Waits on deletions that AWS is not ready for.
     blocked: BTreeSet<String>,
     rounds: usize,
+    is_aborted: bool,
     last: Plan,
     outcome: Outcome,
 }
@@ -99,15 +96,16 @@ impl<'a> Run<'a> {
         let fingerprint = fingerprint(&stack);
         let memory = &mut state.memory;
         let edited = memory.is_edited(&context.revision);
-        let occasion = Occasion {
+        let run_kind = RunKind {
             edited,
             repairing: !edited && memory.applied.as_ref() == Some(&fingerprint),
             remembers: !memory.editing && (memory.revision.is_some() || memory.applied.is_some()),
             upgraded: memory.predates_revisions(),
         };
-        memory.applied.take_if(|_| !occasion.repairing);
+        memory.applied.take_if(|_| !run_kind.repairing);
         memory.editing = edited;
         memory.revision = Some(context.revision.clone());
+        state.observed.retain_owned(&stack.ownership, &plan_settings.cluster);
         state.observed.details.health.clear();
         state.observed.details.states_read.clear();
         state.observed.details.issued.clear();
@@ -120,7 +118,7 @@ impl<'a> Run<'a> {
             context,
             now,
             fingerprint,
-            occasion,
+            run_kind,
             queue: VecDeque::new(),
             failures: RunFailures::default(),
             refused: BTreeSet::new(),
@@ -128,6 +126,7 @@ impl<'a> Run<'a> {
             confirmed: BTreeSet::new(),
             blocked: BTreeSet::new(),
             rounds: 0,
+            is_aborted: false,
             last: Plan::default(),
         }
     }
@@ -143,9 +142,9 @@ impl<'a> Run<'a> {
                 self.outcome.failed = true;
                 continue;
             }
-            // Only the members of an Ingress group have a say in each other's settings.
-            let is_shared = self.stack.id.kind == StackKind::Ingress && !self.stack.balancers.is_empty();
-            if is_shared && std::mem::replace(&mut self.built_without, self.refused.len()) < self.refused.len() {
+            let is_shared = self.stack.ownership.owner.is_none() && !self.stack.balancers.is_empty();
+            if is_shared && self.built_without < self.refused.len() {
+                self.built_without = self.refused.len();
                 return Some(Task::Rebuild(self.refused.clone()));
             }
             if plan.reads.is_empty() {
@@ -185,12 +184,12 @@ impl<'a> Run<'a> {
     }
 
     fn is_aborted(&self) -> bool {
-        self.rounds >= MOST_ROUNDS
+        self.is_aborted || self.rounds >= MOST_ROUNDS
     }
 
     /// Ends the run after the steps that are already planned.
     fn abort(&mut self) {
-        self.rounds = MOST_ROUNDS;
+        self.is_aborted = true;
     }
 
     /// Ends the run now, as when the process is asked to stop.
@@ -201,22 +200,22 @@ impl<'a> Run<'a> {
 
     fn plan(&mut self) -> Plan {
         self.rounds += 1;
-        let StackState { observed, memory, progress } = &mut *self.state;
-        Planner {
+        let held = self.stack.members.iter().filter(|member| self.stack.is_held(member));
+        let round = Round {
             stack: &self.stack,
-            observed,
+            observed: &self.state.observed,
             plan_settings: self.plan_settings,
             context: self.context,
-            progress,
+            progress: &self.state.progress,
             failures: &self.failures,
-            memory,
             now: self.now,
-            occasion: self.occasion,
-            held: BTreeSet::new(),
-            pairs: Default::default(),
-            plan: Plan::default(),
-        }
-        .plan()
+            run_kind: self.run_kind,
+            held: held.map(member_key).collect(),
+            pairs: Pairing::default(),
+        };
+        let mut plan = planner::plan(round, &self.state.memory);
+        self.state.memory = std::mem::take(&mut plan.memory);
+        plan
     }
 
     pub fn read(&mut self, read: Read, result: Result<Detail, Failure>) {
@@ -224,7 +223,9 @@ impl<'a> Run<'a> {
             Read::Owners(ids) => return self.confirm_owners(ids, result),
             // The tags of something that has vanished stay unknown, however often they are asked for.
             Read::Tags(arns) => self.failures.reads.extend(arns.into_iter().map(|arn| Read::Tags(vec![arn]))),
-            _ if result.is_err() => self.failures.reads.extend([read]),
+            _ if result.is_err() => {
+                self.failures.reads.insert(read);
+            }
             _ => {}
         }
         match result {
@@ -243,36 +244,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Notes how a write to a route is taken back, should AWS refuse the rest of its member's change.
-    fn prepare_rollback(&mut self, step: &Step, reply: &Reply) {
-        let (arn, actions) = match (&step.write, reply) {
-            (Write::CreateRule { .. }, Reply::Created(arn)) => return self.failures.created.extend([arn.clone()]),
-            (Write::ModifyRule { arn, spec, .. }, _) => (arn, &spec.actions),
-            (Write::ModifyListener { arn, spec }, _) => (arn, &spec.default_actions),
-            _ => return,
-        };
-        let StackState { observed, memory, .. } = &*self.state;
-        let rule = observed.listeners().flat_map(|live| &live.rules).find(|rule| rule.arn == *arn);
-        let listener = observed.listeners().map(|live| &live.listener).find(|listener| listener.arn == *arn);
-        let (before, owners) = match (rule, listener, &step.write) {
-            (Some(rule), ..) => (rule.spec.clone(), memory.owners(arn)),
-            (_, Some(listener), Write::ModifyListener { spec, .. }) if spec.protocol == listener.spec.protocol => {
-                let actions = listener.spec.default_actions.clone();
-                (RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions }, memory.default_owner(arn))
-            }
-            _ => return,
-        };
-        let [owner] = &step.owners[..] else { return };
-        // Authentication is never taken back, and AWS does not return the secret that restoring it would take.
-        if before.actions.auth == without_secret(actions.clone()).auth
-            && owners.is_some_and(|owners| owners.contains(&member_key(owner)))
-        {
-            self.failures.modified.entry(arn.clone()).or_insert_with(|| (owner.clone(), before));
-        }
-    }
-
     fn succeed(&mut self, step: Step, reply: Reply) {
-        self.prepare_rollback(&step, &reply);
+        self.failures.rollback.record(&step, &reply, self.state);
         self.note_acceptance(&step);
         let memory = &mut self.state.memory;
         let owners = || step.owners.iter().map(member_key);
@@ -299,7 +272,7 @@ impl<'a> Run<'a> {
             (Write::CreateTargetGroup { .. }, Reply::Created(arn)) => memory.set_owners(arn, owners()),
             _ => {}
         }
-        if self.occasion.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_security_group(id))
+        if self.run_kind.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_security_group(id))
         {
             let message = format!("{} differed from the manifests, and was restored ({})", step.subject, step.cause);
             self.tell(
@@ -320,35 +293,40 @@ impl<'a> Run<'a> {
     pub fn finish(self) -> Outcome {
         let aborted = self.is_aborted();
         let Self {
-            stack, state, mut last, mut outcome, blocked, occasion, fingerprint, plan_settings, context, ..
+            stack, state, mut last, mut outcome, blocked, run_kind, fingerprint, plan_settings, context, ..
         } = self;
         outcome.incomplete |= aborted;
         outcome.failed |= aborted;
         // Protection may be switched off in AWS, where no event tells of it.
         if outcome.diagnostics.iter().any(|found| found.code == Code::DeletionProtected) {
-            (outcome.failed, outcome.staleness) = (true, outcome.staleness.max(Staleness::Contents));
+            outcome.failed = true;
+            outcome.staleness = outcome.staleness.max(Staleness::Contents);
         }
         if !aborted {
             outcome.wait = outcome.wait.into_iter().chain(last.wait).min();
-            outcome.addresses = std::mem::take(&mut last.addresses);
-            let served = stack.members.iter().filter(|member| !stack.is_held(member) && !last.unready.contains(member));
+            outcome.addresses = std::mem::take(&mut last.publication.addresses);
+            let served = stack
+                .members
+                .iter()
+                .filter(|member| !stack.is_held(member) && !last.publication.unready.contains(member));
             outcome.served = served.cloned().collect();
             state.progress.since.retain(|timer, _| last.timers.contains(timer) || blocked.contains(timer));
             state.progress.attach_refusals.retain(|_, _| outcome.wait.is_some());
             state.memory.forget_the_deleted(&state.observed);
         }
-        let unsettled = state.observed.bindings.iter().any(|binding| binding.deleting) || !last.unready.is_empty();
+        let unsettled =
+            state.observed.bindings.iter().any(|binding| binding.deleting) || !last.publication.unready.is_empty();
         let reached = !(outcome.failed || outcome.wait.is_some() || unsettled);
         let complete = reached && !stack.members.iter().any(|member| stack.is_held(member));
         // Without tags, only the edit's end shows which of the rules that are not on record are somebody else's.
         // And what a lagging read has missed is ours too, so the edit lasts until the next read.
         state.memory.editing &= aborted || context.may_lag || !(plan_settings.tag_listeners_and_rules || complete);
-        if reached || occasion.repairing {
+        if reached || run_kind.repairing {
             state.memory.applied = Some(fingerprint);
         }
         if !outcome.failed && !stack.members.iter().any(|member| stack.is_held(member)) && !outcome.addresses.is_empty()
         {
-            state.memory.inheritance.take_if(|_| last.unready.is_empty());
+            state.memory.inheritance.take_if(|_| last.publication.unready.is_empty());
         }
         if complete {
             state.progress.refused_routes.clear();

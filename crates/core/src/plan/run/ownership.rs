@@ -13,8 +13,12 @@ impl Run<'_> {
         let mut ids = BTreeSet::new();
         for step in plan.chains.iter().flatten() {
             match &step.write {
-                Write::DeleteSecurityGroup { id } => ids.extend([id]),
-                Write::DeleteTargetGroup { arn } => ids.extend([arn]),
+                Write::DeleteSecurityGroup { id } => {
+                    ids.insert(id);
+                }
+                Write::DeleteTargetGroup { arn } => {
+                    ids.insert(arn);
+                }
                 Write::DeleteBinding { keep_targets: true, .. } => continue,
                 Write::DeleteBinding { namespace, name, .. } => {
                     let bindings =
@@ -32,7 +36,7 @@ impl Run<'_> {
     }
 
     pub(super) fn confirm_owners(&mut self, ids: Vec<String>, result: Result<Detail, Failure>) {
-        let is_disowned = |tags| self.stack.id.is_disowned_by(tags, &self.plan_settings.cluster);
+        let is_disowned = |tags| !self.stack.ownership.covers(tags, &self.plan_settings.cluster);
         match &result {
             Ok(Detail::Owners(tags)) if tags.values().any(is_disowned) => {
                 self.outcome.staleness = Staleness::Ownership;

@@ -7,12 +7,12 @@ use lbc_aws_types::{ErrorKind, Reason, RuleSpec};
 use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::SharedSetting;
-use crate::plan::exposure::fixed_addresses;
-use crate::plan::handover::is_temporary;
-use crate::plan::memory::{elapsed, member_key};
-use crate::plan::planner::{audience, poll_interval};
+use crate::plan::draft::{audience, poll_interval};
+use crate::plan::listener::handover::is_temporary;
+use crate::plan::listener::retry::RefusedRoute;
 use crate::plan::retire::BLOCKED_TOO_LONG;
-use crate::plan::retry::RefusedRoute;
+use crate::plan::state::exposure::fixed_addresses;
+use crate::plan::state::memory::elapsed;
 use crate::plan::step::OnRefusal;
 use crate::plan::{ChangeKind, Failure, Need, Staleness, Step, Write};
 
@@ -35,7 +35,8 @@ impl Run<'_> {
                 return groups.iter().for_each(|arn| *refusals.entry(arn.clone()).or_default() += 1);
             }
             (OnRefusal::Reconsider, _) if failure.kind == ErrorKind::Quota => {
-                return self.failures.security_group_full = true;
+                self.failures.security_group_full = true;
+                return;
             }
             (OnRefusal::Split, _) if is_final => return self.failures.writes.push(step.write),
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
@@ -51,7 +52,7 @@ impl Run<'_> {
         // The load balancer that has the name or address makes way only for one that has passed its trial.
         if matches!(step.write, Write::CreateBalancer { .. })
             && !self.context.arriving.is_empty()
-            && !self.last.trial_has_passed
+            && !self.last.publication.trial_has_passed
         {
             needs.clear();
         }
@@ -116,7 +117,10 @@ impl Run<'_> {
                 self.state.progress.rule_limit = Some((count, self.now + lifetime));
                 true
             }
-            Write::AddCertificate { .. } => !std::mem::replace(&mut self.failures.certificates_full, true),
+            Write::AddCertificate { .. } if !self.failures.certificates_full => {
+                self.failures.certificates_full = true;
+                true
+            }
             Write::CreateListener { .. } => {
                 self.failures.listeners_full = true;
                 false
@@ -197,12 +201,9 @@ impl Run<'_> {
     pub(super) fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
         self.stack.hold(member);
         self.refused.insert(member.clone());
-        let key = member_key(member);
-        let is_own =
-            |arn: &&String| roll_back && self.state.memory.owners(arn).is_some_and(|owners| owners.contains(&key));
-        self.failures.rolled_back.extend(self.failures.created.iter().filter(is_own).cloned());
-        let modified = self.failures.modified.iter().filter(|(_, (owner, _))| roll_back && owner == member);
-        self.failures.restored.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
+        if roll_back {
+            self.failures.rollback.take_back(member, &self.state.memory);
+        }
     }
 }
 

@@ -202,7 +202,7 @@ fn a_listener_that_gives_up_tls_lets_go_of_its_certificates() {
 fn a_route_cannot_take_the_target_group_of_a_held_one() {
     let mut account = Account::with(&group_stack(&[WEB]));
     let newcomer = ObjectRef { kind: Kind::HttpRoute, ..member("other") };
-    let mut stack = group_stack(&[WEB]);
+    let mut stack = owned_by_the_first(group_stack(&[WEB]));
     stack.members.push(newcomer.clone());
     let listener = &mut stack.balancers[0].listeners[0];
     listener.owners.push(newcomer.clone());

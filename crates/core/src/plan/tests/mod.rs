@@ -18,7 +18,8 @@ use super::{PlanSettings, *};
 use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use crate::model::matching::{Request, matches};
 use crate::model::{
-    self, Balancer, Binding, ManagedSecurityGroup, SecurityGroupRef, Stack, StackId, TargetGroupRef, Targets,
+    self, Balancer, Binding, ManagedSecurityGroup, Ownership, ResourcePattern, SecurityGroupRef, Stack, StackId,
+    TargetGroupRef, Targets,
 };
 
 /// A member's name, and its routes as path pattern and backend.
@@ -133,8 +134,18 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         listeners: vec![listener],
     };
     let built = !members.is_empty();
+    let id = StackId::of_group("shop");
+    let pattern = |member: &ObjectRef| ResourcePattern::StartsWith(format!("shop/{}-", member.name));
+    let ownership = Ownership {
+        stack: id.clone(),
+        owner: None,
+        target_groups: members.iter().map(|member| (member.clone(), pattern(member))).collect(),
+        common_target_groups: None,
+    };
     Stack {
-        id: StackId::of_group("shop"),
+        id,
+        ownership,
+        rule_order: model::RuleOrder::ByMember,
         members,
         held: BTreeSet::new(),
         authors: Default::default(),
@@ -169,6 +180,12 @@ fn with_default_backend(mut stack: Stack) -> Stack {
     let rule = listener.rules.remove(0);
     listener.spec.default_actions = rule.spec.actions;
     listener.default_owner = Some(rule.owner);
+    stack
+}
+
+/// The first member owns the load balancer, as a Gateway does.
+fn owned_by_the_first(mut stack: Stack) -> Stack {
+    stack.ownership.owner = stack.members.first().cloned();
     stack
 }
 

@@ -84,7 +84,7 @@ fn what_the_first_release_stored_means_the_same() {
         "arn:aws:elasticloadbalancing:us-west-2:123456789012:listener-rule/{balancer}/a000000000000004/a000000000000005"
     );
     assert!(!memory.is_edited("m1:any"));
-    assert!(memory.owners(&rule).unwrap().contains(&crate::plan::memory::member_key(&member("web"))));
+    assert!(memory.owners(&rule).unwrap().contains(&crate::plan::state::memory::member_key(&member("web"))));
     assert!(memory.attribute_keys(balancer).contains("idle_timeout.timeout_seconds"));
     let login = |secret| Actions { auth: Some(oidc(secret)), answer: Action::plain_text(200, None) };
     assert!(!memory.secret_changed(&rule, &login("made-up"), true));
@@ -141,4 +141,16 @@ fn a_move_is_given_way_only_for_what_that_frees() {
             && !frees(Need::TargetGroupName(theirs.spec.name.clone()), false)
     );
     assert!(!frees(Need::TargetGroup("arn:a-strangers".into()), true));
+}
+
+#[test]
+fn the_planner_is_not_shown_what_the_stack_does_not_own() {
+    let mut account = Account::with(&group_stack(&[WEB]));
+    let observed = &mut account.state.observed;
+    let theirs = StackId::of_group("shop").tracking_tags("another", "theirs");
+    observed.tags.values_mut().for_each(|tags| *tags = theirs.clone().into());
+    observed.security_groups[0].tags = theirs;
+    observed.bindings.clear();
+    account.deploy(&group_stack(&[]));
+    assert_eq!(account.writes(), [""; 0]);
 }

@@ -149,12 +149,10 @@ fn it_passes_to_a_load_balancer_or_port_that_replaces_its_own() {
 
 #[test]
 fn a_refused_restriction_of_a_gateway_holds_its_routes() {
-    let as_gateway =
-        |stack: Stack| Stack { id: StackId::of_object(model::StackKind::AlbGateway, "shop", "main"), ..stack };
-    let mut account = Account::with(&as_gateway(group_stack(&[("main", &[]), WEB])));
+    let mut account = Account::with(&owned_by_the_first(group_stack(&[("main", &[]), WEB])));
     account.refuse = refusing_the_word_bad("WAFInvalidParameterException");
     let edited = group_stack(&[("main", &[]), ("web", &[("/admin", "blue"), ("/*", "blue")])]);
-    account.deploy(&as_gateway(with_web_acl(edited, Some("arn:bad"))));
+    account.deploy(&owned_by_the_first(with_web_acl(edited, Some("arn:bad"))));
     assert_eq!((account.writes().len(), account.told(Code::AwsRefused)), (0, vec!["main"]));
 }
 

@@ -463,7 +463,7 @@ fn nor_while_a_narrower_path_would_take_requests_to_no_targets() {
 
 #[test]
 fn nor_while_aws_refuses_the_successor_a_route_that_has_no_address_of_its_own() {
-    let mut stack = group_stack(&[("main", &[]), WEB]);
+    let mut stack = owned_by_the_first(group_stack(&[("main", &[]), WEB]));
     let route = ObjectRef { kind: Kind::HttpRoute, ..member("web") };
     let listener = &mut stack.balancers[0].listeners[0];
     for owner in [

@@ -7,12 +7,12 @@ use ipnet::IpNet;
 use lbc_aws_types::{Actions, Condition, MutualTls, Scheme};
 use serde::{Deserialize, Serialize};
 
-use super::canonical::canonical_conditions;
 use super::memory::{elapsed, member_key};
 use super::observed::RouteRef;
-use super::{ObservedBalancer, PlanSettings, StackState};
-use crate::diagnostic::{Kind, ObjectRef};
-use crate::model::{Balancer, SecurityGroupRef, Stack, StackId};
+use crate::diagnostic::ObjectRef;
+use crate::model::{Balancer, Ownership, SecurityGroupRef, Stack};
+use crate::plan::canonical::canonical_conditions;
+use crate::plan::{ObservedBalancer, PlanSettings, StackState};
 
 /// What clients get at one address.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,7 +51,7 @@ pub struct Superseded {
 }
 
 impl Superseded {
-    pub(super) fn at(since: SystemTime) -> Self {
+    pub(crate) fn at(since: SystemTime) -> Self {
         Self { since, access: None }
     }
 
@@ -105,7 +105,7 @@ impl Access {
 }
 
 impl Exposure {
-    pub(super) fn of(live: &ObservedBalancer) -> Self {
+    pub(crate) fn of(live: &ObservedBalancer) -> Self {
         Self::of_routes(live, |_, _| true)
     }
 
@@ -131,7 +131,7 @@ impl Exposure {
         self.routes.is_empty()
     }
 
-    pub(super) fn holds_any(&self, needs: &BTreeSet<Need>) -> bool {
+    pub(crate) fn holds_any(&self, needs: &BTreeSet<Need>) -> bool {
         !self.holdings.is_disjoint(needs)
     }
 
@@ -154,7 +154,7 @@ impl Exposure {
     }
 
     /// The routes whose clients come to this port: those that it had, or else all.
-    pub(super) fn routes_for(&self, port: u16) -> Vec<RouteRef<'_>> {
+    pub(crate) fn routes_for(&self, port: u16) -> Vec<RouteRef<'_>> {
         let had_it = self.routes.iter().any(|route| route.port == port && !route.actions.weighted().is_empty());
         let routes = self.routes.iter().filter(|route| !had_it || route.port == port);
         routes.map(|route| RouteRef { conditions: &route.conditions, actions: &route.actions }).collect()
@@ -163,13 +163,14 @@ impl Exposure {
 
 impl StackState {
     /// What a member has on the main load balancer; of two, on the one with one of these DNS names.
-    pub fn exposure(&self, id: &StackId, member: &ObjectRef, dns_names: &[String]) -> Option<Exposure> {
+    pub fn exposure(&self, ownership: &Ownership, member: &ObjectRef, dns_names: &[String]) -> Option<Exposure> {
+        let id = &ownership.stack;
         let main = self.observed.balancers.iter().filter(|live| self.observed.role_of(id, live) == Balancer::MAIN);
         let live = main.min_by_key(|live| !dns_names.contains(&live.balancer.dns_name.to_lowercase()))?;
         let key = member_key(member);
-        // A Gateway moves with its routes, and a route that is not on record may be anybody's.
+        // The owner moves with all routes, and one that is not on record may be anybody's.
         Some(Exposure::of_routes(live, |arn, route| {
-            member.kind == Kind::Gateway
+            ownership.is_owner(member)
                 || self.memory.route_owners(arn, route).is_none_or(|owners| owners.contains(&key))
         }))
     }
@@ -201,11 +202,11 @@ impl StackState {
     }
 }
 
-pub(super) fn exclusive_needs(spec: &lbc_aws_types::BalancerSpec) -> BTreeSet<Need> {
+pub(crate) fn exclusive_needs(spec: &lbc_aws_types::BalancerSpec) -> BTreeSet<Need> {
     fixed_addresses(spec).map(Need::Address).chain([Need::BalancerName(spec.name.to_lowercase())]).collect()
 }
 
-pub(super) fn fixed_addresses(spec: &lbc_aws_types::BalancerSpec) -> impl Iterator<Item = String> {
+pub(crate) fn fixed_addresses(spec: &lbc_aws_types::BalancerSpec) -> impl Iterator<Item = String> {
     let mappings = spec.subnets.iter();
     mappings.flat_map(|one| one.allocation_id.iter().cloned().chain(one.private_ipv4.iter().map(ToString::to_string)))
 }

@@ -8,10 +8,10 @@ use lbc_aws_types::{
     TargetHealth,
 };
 
-use super::AttributeHolder;
 use crate::api::TargetGroupBindingSpec;
 use crate::facts::{Live, LiveBalancer};
-use crate::model::{Balancer, CLUSTER_TAG, StackId};
+use crate::model::{Balancer, CLUSTER_TAG, Ownership, StackId};
+use crate::plan::AttributeHolder;
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -108,15 +108,15 @@ pub enum Detail {
 
 /// A rule, or a listener's default actions, which have no conditions.
 #[derive(Clone, Copy)]
-pub(super) struct RouteRef<'a> {
+pub(crate) struct RouteRef<'a> {
     pub conditions: &'a [Condition],
     pub actions: &'a Actions,
 }
 
 impl ObservedListener {
     /// Those that requests can match, each with the ARN of its rule or listener.
-    pub(super) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
-        let rules = self.rules.iter().filter(|rule| !super::handover::is_temporary(&rule.spec));
+    pub(crate) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
+        let rules = self.rules.iter().filter(|rule| !crate::plan::listener::handover::is_temporary(&rule.spec));
         let default = RouteRef { conditions: &[], actions: &self.listener.spec.default_actions };
         rules
             .map(|rule| (&rule.arn, RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions }))
@@ -138,7 +138,7 @@ impl ObservedBalancer {
     }
 
     /// Whether requests reach the target group, which AWS then checks.
-    pub(super) fn forwards_to(&self, group_arn: &str) -> bool {
+    pub(crate) fn forwards_to(&self, group_arn: &str) -> bool {
         let routes = self.listeners.iter().flat_map(ObservedListener::routes);
         routes.flat_map(|(_, route)| route.actions.serving_target_groups()).any(|arn| arn == group_arn)
     }
@@ -154,6 +154,14 @@ impl Observed {
             && self.balancers.is_empty()
             && self.target_groups.is_empty()
             && self.bindings.is_empty()
+    }
+
+    /// Whoever has read it, the planner is shown nothing that the stack does not own.
+    pub(crate) fn retain_owned(&mut self, ownership: &Ownership, cluster: &str) {
+        let is_owned = |arn: &String| self.tags.get(arn).is_none_or(|tags| ownership.covers(tags, cluster));
+        self.balancers.retain(|live| is_owned(&live.balancer.arn));
+        self.target_groups.retain(|group| is_owned(&group.arn));
+        self.security_groups.retain(|group| ownership.covers(&group.tags, cluster));
     }
 
     pub fn resource_of(&self, id: &StackId, arn: &str) -> Option<&str> {
@@ -184,7 +192,7 @@ impl Observed {
 
     /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the one that `published`
     /// does not name: the successor.
-    pub(super) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
+    pub(crate) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
         let mut balancers: Vec<_> = self.balancers.iter().filter(|live| !live.is_trial()).collect();
         balancers.sort_by_key(|live| !published.contains(&live.balancer.dns_name.to_lowercase()));
         let tracking = id.tracking_tags("", "");
@@ -215,16 +223,34 @@ impl Observed {
         match detail {
             Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
             Detail::Owners(_) => {}
-            Detail::Issued(arn, value) => details.issued.extend([(arn, value)]),
-            Detail::Attributes(arn, value) => drop(details.attributes.insert(arn, value)),
-            Detail::Certificates(arn, value) => drop(details.certificates.insert(arn, value)),
-            Detail::WebAcl(arn, value) => drop(details.web_acls.insert(arn, value)),
-            Detail::ClassicWebAcl(arn, value) => drop(details.classic_web_acls.insert(arn, value)),
-            Detail::Protection(arn, value) => drop(details.protections.insert(arn, value)),
+            Detail::Issued(arn, value) => {
+                details.issued.insert(arn, value);
+            }
+            Detail::Attributes(arn, value) => {
+                details.attributes.insert(arn, value);
+            }
+            Detail::Certificates(arn, value) => {
+                details.certificates.insert(arn, value);
+            }
+            Detail::WebAcl(arn, value) => {
+                details.web_acls.insert(arn, value);
+            }
+            Detail::ClassicWebAcl(arn, value) => {
+                details.classic_web_acls.insert(arn, value);
+            }
+            Detail::Protection(arn, value) => {
+                details.protections.insert(arn, value);
+            }
             Detail::ShieldSubscription(active) => details.shield_subscribed = Some(active),
-            Detail::Capacity(arn, value) => drop(details.capacities.insert(arn, value)),
-            Detail::Targets(arn, value) => drop(details.targets.insert(arn, value)),
-            Detail::Health(arn, value) => drop(details.health.insert(arn, value)),
+            Detail::Capacity(arn, value) => {
+                details.capacities.insert(arn, value);
+            }
+            Detail::Targets(arn, value) => {
+                details.targets.insert(arn, value);
+            }
+            Detail::Health(arn, value) => {
+                details.health.insert(arn, value);
+            }
             Detail::State(arn, state) => {
                 let live = self.balancers.iter_mut().find(|live| live.balancer.arn == arn);
                 if let Some((live, state)) = live.zip(state) {

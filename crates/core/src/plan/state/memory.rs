@@ -7,12 +7,12 @@ use lbc_aws_types::{Actions, Secret};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Observed;
 use super::exposure::Superseded;
-use super::inheritance::Inheritance;
 use super::observed::RouteRef;
 use crate::diagnostic::ObjectRef;
 use crate::model::{Configured, Grant, Restrictions};
+use crate::plan::Observed;
+use crate::plan::balancer::inheritance::Inheritance;
 
 type Names = BTreeSet<String>;
 
@@ -21,7 +21,7 @@ type Names = BTreeSet<String>;
 #[serde(default, rename_all = "camelCase")]
 pub struct Memory {
     /// Of the last desired state that was reached in full. It tells a repair from a change, for events alone.
-    pub(super) applied: Option<String>,
+    pub(crate) applied: Option<String>,
     /// The members that asked for each rule, listener and target group.
     owners: BTreeMap<String, Names>,
     /// The member that asked for each listener's default actions; none for the stock 404.
@@ -32,20 +32,20 @@ pub struct Memory {
     attributes: BTreeMap<String, Names>,
     /// The grants that live rules have relied on.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) grants: BTreeSet<Grant>,
+    pub(crate) grants: BTreeSet<Grant>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) restrictions: Restrictions,
+    pub(crate) restrictions: Restrictions,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) configured: Option<Configured>,
+    pub(crate) configured: Option<Configured>,
     /// What a load balancer that is being replaced hands on, until its successor has it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) inheritance: Option<Inheritance>,
+    pub(crate) inheritance: Option<Inheritance>,
     /// Of the manifests, when a run last ended. What somebody else added stays until it changes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) revision: Option<String>,
+    pub(crate) revision: Option<String>,
     /// A run for an edit has begun and not ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(super) editing: bool,
+    pub(crate) editing: bool,
     /// The end of the last run that changed something in AWS. Reads soon after it may not show that yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<SystemTime>,
@@ -57,10 +57,10 @@ pub struct Memory {
     certificates: BTreeMap<String, BTreeMap<String, Names>>,
     /// The managed security group's rules that are not somebody else's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) sources: Names,
+    pub(crate) sources: Names,
     /// The tag keys that are not somebody else's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) tag_keys: Names,
+    pub(crate) tag_keys: Names,
     /// The `namespace/name` of the binding that was generated for each target group.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     bindings: BTreeMap<String, String>,
@@ -69,7 +69,7 @@ pub struct Memory {
     revoked_groups: Names,
     /// An NLB's ports that were opened in place of others which have yet to close.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) new_ports: BTreeSet<u16>,
+    pub(crate) new_ports: BTreeSet<u16>,
     /// When the address of each replaced load balancer left the members' status.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     replaced: BTreeMap<String, Superseded>,
@@ -82,7 +82,7 @@ fn id(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
-pub(super) fn member_key(member: &ObjectRef) -> String {
+pub(crate) fn member_key(member: &ObjectRef) -> String {
     format!("{}/{}/{}", member.kind, member.namespace, member.name)
 }
 
@@ -91,7 +91,7 @@ fn secret_digest(arn: &str, secret: &Secret) -> String {
 }
 
 /// A clock that is set back makes a wait longer, never negative.
-pub(super) fn elapsed(since: SystemTime, now: SystemTime) -> Duration {
+pub(crate) fn elapsed(since: SystemTime, now: SystemTime) -> Duration {
     now.duration_since(since).unwrap_or_default()
 }
 
@@ -115,11 +115,11 @@ impl Memory {
     }
 
     /// Version 0.1 stored no revision, only that it had reached a desired state.
-    pub(super) fn predates_revisions(&self) -> bool {
+    pub(crate) fn predates_revisions(&self) -> bool {
         self.revision.is_none() && self.applied.is_some()
     }
 
-    pub(super) fn is_edited(&self, revision: &str) -> bool {
+    pub(crate) fn is_edited(&self, revision: &str) -> bool {
         // Digests of two versions cannot be compared, and an upgrade is no edit.
         let differs = |stored: &String| stored != revision && stored.split(':').next() == revision.split(':').next();
         self.editing || self.revision.as_ref().map_or(self.applied.is_none(), differs)
@@ -140,24 +140,24 @@ impl Memory {
             || !self.revoked_groups.is_subset(&stored.revoked_groups)
     }
 
-    pub(super) fn owners(&self, arn: &str) -> Option<&BTreeSet<String>> {
+    pub(crate) fn owners(&self, arn: &str) -> Option<&BTreeSet<String>> {
         self.owners.get(id(arn))
     }
 
-    pub(super) fn set_owners(&mut self, arn: &str, owners: impl IntoIterator<Item = String>) {
+    pub(crate) fn set_owners(&mut self, arn: &str, owners: impl IntoIterator<Item = String>) {
         self.owners.insert(id(arn).into(), owners.into_iter().collect());
     }
 
-    pub(super) fn default_owner(&self, listener_arn: &str) -> Option<&BTreeSet<String>> {
+    pub(crate) fn default_owner(&self, listener_arn: &str) -> Option<&BTreeSet<String>> {
         self.default_owners.get(id(listener_arn))
     }
 
-    pub(super) fn set_default_owner(&mut self, listener_arn: &str, owner: Option<&ObjectRef>) {
+    pub(crate) fn set_default_owner(&mut self, listener_arn: &str, owner: Option<&ObjectRef>) {
         self.default_owners.insert(id(listener_arn).into(), owner.map(member_key).into_iter().collect());
     }
 
-    /// `arn` is as [`ObservedListener::routes`](super::ObservedListener::routes) gives it.
-    pub(super) fn route_owners(&self, arn: &str, route: RouteRef<'_>) -> Option<&Names> {
+    /// `arn` is as [`ObservedListener::routes`](crate::plan::ObservedListener::routes) gives it.
+    pub(crate) fn route_owners(&self, arn: &str, route: RouteRef<'_>) -> Option<&Names> {
         if route.conditions.is_empty() { self.default_owner(arn) } else { self.owners(arn) }
     }
 
@@ -172,7 +172,7 @@ impl Memory {
 
     /// Whether the secret differs from the one that was sent. Unless it `is_new`, one that was never seen is taken to be
     /// the one in AWS, so that a takeover rewrites nothing.
-    pub(super) fn secret_changed(&mut self, arn: &str, actions: &Actions, is_new: bool) -> bool {
+    pub(crate) fn secret_changed(&mut self, arn: &str, actions: &Actions, is_new: bool) -> bool {
         actions.client_secret().is_some_and(|secret| {
             let digest = secret_digest(arn, secret);
             let assumed = || if is_new { String::new() } else { digest.clone() };
@@ -180,36 +180,36 @@ impl Memory {
         })
     }
 
-    pub(super) fn sent(&mut self, arn: &str, actions: &Actions) {
+    pub(crate) fn sent(&mut self, arn: &str, actions: &Actions) {
         if let Some(secret) = actions.client_secret() {
             self.secrets.insert(id(arn).into(), secret_digest(arn, secret));
         }
     }
 
-    pub(super) fn attribute_keys(&self, arn: &str) -> BTreeSet<String> {
+    pub(crate) fn attribute_keys(&self, arn: &str) -> BTreeSet<String> {
         self.attributes.get(id(arn)).cloned().unwrap_or_default()
     }
 
-    pub(super) fn set_attribute_keys(&mut self, arn: &str, keys: Names) {
+    pub(crate) fn set_attribute_keys(&mut self, arn: &str, keys: Names) {
         set_or_remove(&mut self.attributes, arn, keys);
     }
 
-    pub(super) fn was_stated(&self, arn: &str, setting: &str) -> bool {
+    pub(crate) fn was_stated(&self, arn: &str, setting: &str) -> bool {
         self.settings.get(id(arn)).is_some_and(|settings| settings.contains(setting))
     }
 
-    pub(super) fn set_stated(&mut self, arn: &str, setting: &str, stated: bool) {
+    pub(crate) fn set_stated(&mut self, arn: &str, setting: &str, stated: bool) {
         let mut settings = self.settings.remove(id(arn)).unwrap_or_default();
         settings.retain(|other| other != setting);
         settings.extend(stated.then(|| setting.to_owned()));
         set_or_remove(&mut self.settings, arn, settings);
     }
 
-    pub(super) fn certificate_owners(&self, listener_arn: &str, certificate_arn: &str) -> Option<&Names> {
+    pub(crate) fn certificate_owners(&self, listener_arn: &str, certificate_arn: &str) -> Option<&Names> {
         self.certificates.get(id(listener_arn))?.get(id(certificate_arn))
     }
 
-    pub(super) fn set_certificate_owners(&mut self, listener_arn: &str, by_certificate: BTreeMap<&String, Names>) {
+    pub(crate) fn set_certificate_owners(&mut self, listener_arn: &str, by_certificate: BTreeMap<&String, Names>) {
         let by_id = by_certificate.into_iter().map(|(arn, owners)| (id(arn).to_owned(), owners));
         self.certificates.insert(id(listener_arn).into(), by_id.collect());
     }
@@ -219,15 +219,15 @@ impl Memory {
         self.bindings.get(id(group_arn)).map(|binding| binding.split_once('/') == Some((namespace, name)))
     }
 
-    pub(super) fn set_binding(&mut self, group_arn: &str, namespace: &str, name: &str) {
+    pub(crate) fn set_binding(&mut self, group_arn: &str, namespace: &str, name: &str) {
         self.bindings.insert(id(group_arn).into(), format!("{namespace}/{name}"));
     }
 
-    pub(super) fn is_revoked(&self, group_arn: &str) -> bool {
+    pub(crate) fn is_revoked(&self, group_arn: &str) -> bool {
         self.revoked_groups.contains(id(group_arn))
     }
 
-    pub(super) fn set_revoked(&mut self, group_arn: &str, revoked: bool) {
+    pub(crate) fn set_revoked(&mut self, group_arn: &str, revoked: bool) {
         if revoked {
             self.revoked_groups.insert(id(group_arn).into());
         } else {
@@ -236,11 +236,11 @@ impl Memory {
     }
 
     /// The record begins when this is first asked of a load balancer.
-    pub(super) fn replaced(&mut self, arn: &str, now: SystemTime) -> &mut Superseded {
+    pub(crate) fn replaced(&mut self, arn: &str, now: SystemTime) -> &mut Superseded {
         self.replaced.entry(id(arn).into()).or_insert_with(|| Superseded::at(now))
     }
 
-    pub(super) fn reinstate(&mut self, balancer_arn: &str) {
+    pub(crate) fn reinstate(&mut self, balancer_arn: &str) {
         self.replaced.remove(id(balancer_arn));
     }
 
@@ -253,7 +253,7 @@ impl Memory {
         self.moved.retain(|key, _| members.iter().any(|member| member_key(member) == *key));
     }
 
-    pub(super) fn forget_the_deleted(&mut self, observed: &Observed) {
+    pub(crate) fn forget_the_deleted(&mut self, observed: &Observed) {
         let existing: BTreeSet<&str> = observed.arns().map(|arn| id(arn)).collect();
         let exists = |id: &String| existing.contains(id.as_str());
         for map in [&mut self.owners, &mut self.default_owners, &mut self.attributes, &mut self.settings] {

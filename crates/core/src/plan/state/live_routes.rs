@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::RuleSpec;
 
-use super::StackState;
 use super::memory::member_key;
 use crate::diagnostic::ObjectRef;
 use crate::facts::{Live, LiveRoute};
-use crate::model::{Membership, StackKind};
+use crate::model::Membership;
+use crate::plan::StackState;
 
 impl StackState {
     /// The view that a front end builds against. `published` has the DNS names in the members' status.
@@ -18,12 +18,13 @@ impl StackState {
         let objects: BTreeMap<String, &ObjectRef> = objects.map(|object| (member_key(object), object)).collect();
         let on_record = |keys: &BTreeSet<String>| keys.iter().find_map(|key| objects.get(key).copied());
 
+        let ownership = membership.ownership();
         let mut target_group_owners = BTreeMap::new();
         let mut target_group_resources = BTreeMap::new();
         for group in &self.observed.target_groups {
             let resource = self.observed.resource_of(&membership.id, &group.arn);
             target_group_resources.extend(resource.map(|resource| (group.arn.clone(), resource.to_owned())));
-            let by_tag = || named_in(resource?, membership.id.kind, objects.values().copied());
+            let by_tag = || ownership.target_group_owner(resource?);
             let owner = self.memory.owners(&group.arn).map_or_else(by_tag, on_record);
             target_group_owners.extend(owner.map(|owner| (group.arn.clone(), owner.clone())));
         }
@@ -57,20 +58,4 @@ impl StackState {
             ..self.observed.live(&membership.id, published)
         }
     }
-}
-
-/// The object that a target group's resource tag names. Names may contain the separator, so the longest fit counts.
-fn named_in<'a>(
-    resource: &str,
-    kind: StackKind,
-    objects: impl Iterator<Item = &'a ObjectRef>,
-) -> Option<&'a ObjectRef> {
-    let fits = |ObjectRef { kind: object_kind, namespace, name, .. }: &&ObjectRef| match kind {
-        StackKind::Ingress => resource.starts_with(&format!("{namespace}/{name}-")),
-        StackKind::Service => true,
-        StackKind::AlbGateway | StackKind::NlbGateway => {
-            resource.contains(&format!(":{namespace}-{name}:{object_kind}-"))
-        }
-    };
-    objects.filter(fits).max_by_key(|object| object.name.len())
 }

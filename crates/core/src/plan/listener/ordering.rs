@@ -5,13 +5,13 @@
 //! default changes, and old rules are deleted from the bottom up, for the same reason. If surviving rules must swap
 //! places, new ones are created below everything, and a single call then puts all in order.
 
-pub(super) const HIGHEST: u32 = 50_000;
+pub(crate) const HIGHEST: u32 = 50_000;
 /// The room that is left between new rules.
 const SPACING: u32 = 200;
 
 /// How one wanted rule relates to the live ones, which are numbered from the top.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum RuleMatch {
+pub(crate) enum RuleMatch {
     Stays(usize),
     /// The live rule has the same conditions.
     Changes(usize),
@@ -19,7 +19,7 @@ pub(super) enum RuleMatch {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Move {
+pub(crate) enum RuleMove {
     Create {
         wanted: usize,
         priority: u32,
@@ -36,7 +36,7 @@ pub(super) enum Move {
 }
 
 impl RuleMatch {
-    pub(super) fn live(self) -> Option<usize> {
+    pub(crate) fn live(self) -> Option<usize> {
         match self {
             Self::Stays(live) | Self::Changes(live) => Some(live),
             Self::New => None,
@@ -46,7 +46,12 @@ impl RuleMatch {
 
 /// The next moves. They may be only the first part, where the rest needs the ARNs of new rules.
 /// `room` is how many more rules the load balancer is known to take.
-pub(super) fn moves(priorities: &[u32], live_matches: &[RuleMatch], default_changes: bool, room: usize) -> Vec<Move> {
+pub(crate) fn moves(
+    priorities: &[u32],
+    live_matches: &[RuleMatch],
+    default_changes: bool,
+    room: usize,
+) -> Vec<RuleMove> {
     let in_order =
         |live_matches: &[RuleMatch]| live_matches.iter().filter_map(|live_match| live_match.live()).is_sorted();
     let mut live_matches = live_matches.to_vec();
@@ -57,20 +62,23 @@ pub(super) fn moves(priorities: &[u32], live_matches: &[RuleMatch], default_chan
             .filter(|live_match| matches!(live_match, RuleMatch::Changes(_)))
             .for_each(|live_match| *live_match = RuleMatch::New);
     }
-    let doomed: Vec<usize> = (0..priorities.len())
+    let unwanted: Vec<usize> = (0..priorities.len())
         .filter(|live| !live_matches.iter().any(|live_match| live_match.live() == Some(*live)))
         .collect();
     let new: Vec<usize> = (0..live_matches.len()).filter(|wanted| live_matches[*wanted] == RuleMatch::New).collect();
 
-    if let ([wanted], [live], false) = (&new[..], &doomed[..], default_changes) {
+    if let [wanted] = &new[..]
+        && let [live] = &unwanted[..]
+        && !default_changes
+    {
         let mut edited = live_matches.clone();
         edited[*wanted] = RuleMatch::Stays(*live);
         if in_order(&edited) && !live_matches.iter().any(|live_match| matches!(live_match, RuleMatch::Changes(_))) {
-            return vec![Move::Modify { wanted: *wanted, live: *live }];
+            return vec![RuleMove::Modify { wanted: *wanted, live: *live }];
         }
     }
-    if new.len() > room && !doomed.is_empty() {
-        return doomed.iter().rev().take(new.len() - room).map(|live| Move::Delete(*live)).collect();
+    if new.len() > room && !unwanted.is_empty() {
+        return unwanted.iter().rev().take(new.len() - room).map(|live| RuleMove::Delete(*live)).collect();
     }
     let mut moves = if in_order(&live_matches) {
         let Some(moves) = in_place(priorities, &live_matches) else {
@@ -78,30 +86,31 @@ pub(super) fn moves(priorities: &[u32], live_matches: &[RuleMatch], default_chan
         };
         moves
     } else if new.is_empty() {
-        let order = live_matches.iter().filter_map(|live_match| live_match.live()).chain(doomed.iter().copied());
-        vec![Move::Renumber(order.zip(spread(priorities.len())).collect())]
+        let order = live_matches.iter().filter_map(|live_match| live_match.live()).chain(unwanted.iter().copied());
+        vec![RuleMove::Renumber(order.zip(spread(priorities.len())).collect())]
     } else {
         let Some(free) = between(priorities.last().copied().unwrap_or(0), HIGHEST + 1, new.len(), &[]) else {
-            return vec![Move::Renumber(
+            return vec![RuleMove::Renumber(
                 (0..).zip(spread(priorities.len() + new.len())).take(priorities.len()).collect(),
             )];
         };
-        return new.into_iter().zip(free).map(|(wanted, priority)| Move::Create { wanted, priority }).collect();
+        return new.into_iter().zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }).collect();
     };
-    moves.extend(default_changes.then_some(Move::Default));
-    moves.extend(doomed.into_iter().rev().map(Move::Delete));
+    moves.extend(default_changes.then_some(RuleMove::Default));
+    moves.extend(unwanted.into_iter().rev().map(RuleMove::Delete));
     moves
 }
 
 /// `None` if some gap between surviving rules is too narrow.
-fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<Move>> {
+fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMove>> {
     let mut moves = Vec::new();
     let mut floor = 0;
     let mut wanted = 0;
     while let Some(live_match) = live_matches.get(wanted) {
         if let Some(live) = live_match.live() {
-            moves.extend(matches!(live_match, RuleMatch::Changes(_)).then_some(Move::Modify { wanted, live }));
-            (floor, wanted) = (priorities[live], wanted + 1);
+            moves.extend(matches!(live_match, RuleMatch::Changes(_)).then_some(RuleMove::Modify { wanted, live }));
+            floor = priorities[live];
+            wanted += 1;
             continue;
         }
         let count = live_matches[wanted..].iter().take_while(|live_match| **live_match == RuleMatch::New).count();
@@ -110,14 +119,14 @@ fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<Move>>
             .and_then(|live_match| live_match.live())
             .map_or(HIGHEST + 1, |live| priorities[live]);
         let free = between(floor, ceiling, count, priorities)?;
-        moves.extend((wanted..).zip(free).map(|(wanted, priority)| Move::Create { wanted, priority }));
+        moves.extend((wanted..).zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }));
         wanted += count;
     }
     Some(moves)
 }
 
 /// Spreads the live rules in their present order, leaving a place for each new one.
-fn make_room(priorities: &[u32], live_matches: &[RuleMatch]) -> Move {
+fn make_room(priorities: &[u32], live_matches: &[RuleMatch]) -> RuleMove {
     let new_before = |live: usize| {
         let next = live_matches.iter().position(|live_match| live_match.live().is_some_and(|other| other >= live));
         live_matches[..next.unwrap_or(live_matches.len())]
@@ -126,7 +135,7 @@ fn make_room(priorities: &[u32], live_matches: &[RuleMatch]) -> Move {
             .count()
     };
     let places: Vec<u32> = spread(priorities.len() + new_before(priorities.len())).collect();
-    Move::Renumber((0..priorities.len()).map(|live| (live, places[live + new_before(live)])).collect())
+    RuleMove::Renumber((0..priorities.len()).map(|live| (live, places[live + new_before(live)])).collect())
 }
 
 fn spread(count: usize) -> impl Iterator<Item = u32> {

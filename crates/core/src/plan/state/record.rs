@@ -7,14 +7,16 @@ use lbc_aws_types::{
     SecurityGroup, Tags, TargetGroup,
 };
 
-use super::canonical::without_secret;
-use super::{Observed, ObservedBalancer, ObservedListener, Reply, Write};
+use crate::plan::canonical::without_secret;
+use crate::plan::{Observed, ObservedBalancer, ObservedListener, Reply, Write};
 
 impl Observed {
     pub fn record(&mut self, write: Write, reply: Reply) {
         match (write, reply) {
             (Write::CreateBalancer { tags, .. }, Reply::Balancer(balancer)) => self.add_balancer(*balancer, tags),
-            (write, Reply::Created(id)) => drop(self.add(write, id)),
+            (write, Reply::Created(id)) => {
+                self.add(write, id);
+            }
             (write, _) => {
                 if self.change(write).is_some() {
                     self.drop_details_of_the_deleted();
@@ -66,7 +68,9 @@ impl Observed {
                 let place = rules.partition_point(|rule| rule.priority < priority);
                 rules.insert(place, Rule { arn: id, priority, spec: stored_rule(spec) });
             }
-            Write::Protect { arn, name } => drop(self.details.protections.insert(arn, Some(Protection { id, name }))),
+            Write::Protect { arn, name } => {
+                self.details.protections.insert(arn, Some(Protection { id, name }));
+            }
             _ => {}
         }
         None
@@ -108,10 +112,18 @@ impl Observed {
                 live.private_link_rules = private_link_rules.or(live.private_link_rules);
             }
             Write::SetIpamPool { arn, pool } => self.balancer_mut(&arn)?.spec.ipam_pool = pool,
-            Write::SetWebAcl { arn, acl } => drop(details.web_acls.insert(arn, acl)),
-            Write::SetClassicWebAcl { arn, acl } => drop(details.classic_web_acls.insert(arn, acl)),
-            Write::Unprotect { arn, .. } => drop(details.protections.insert(arn, None)),
-            Write::Reserve { arn, units } => drop(details.capacities.insert(arn, units)),
+            Write::SetWebAcl { arn, acl } => {
+                details.web_acls.insert(arn, acl);
+            }
+            Write::SetClassicWebAcl { arn, acl } => {
+                details.classic_web_acls.insert(arn, acl);
+            }
+            Write::Unprotect { arn, .. } => {
+                details.protections.insert(arn, None);
+            }
+            Write::Reserve { arn, units } => {
+                details.capacities.insert(arn, units);
+            }
             Write::ModifyListener { arn, spec } => {
                 let live = &mut self.listeners_mut().find(|live| live.listener.arn == arn)?.listener.spec;
                 let protocol_changes = live.protocol != spec.protocol;

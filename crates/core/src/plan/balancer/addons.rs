@@ -1,0 +1,91 @@
+//! WAF, Shield and reserved capacity. A setting that no manifest has stated costs no call.
+
+use crate::diagnostic::Code;
+use crate::model::{Addons, SharedSetting};
+use crate::plan::attributes::StickySetting;
+use crate::plan::describe::list;
+use crate::plan::draft::Draft;
+use crate::plan::round::Round;
+use crate::plan::{ObservedBalancer, Read, Step, Write, attributes, balancer};
+
+/// Only protections of these names are ever deleted; the first is the one that we give.
+const PROTECTION_NAMES: [&str; 2] =
+    ["managed by aws-load-balancer-controller", "managed by aws-alb-ingress-controller"];
+
+/// How messages and the memory name them.
+pub(crate) const WEB_ACL: &str = "the web ACL";
+pub(crate) const CLASSIC_WEB_ACL: &str = "the WAF Classic web ACL";
+pub(crate) const SHIELD: &str = "Shield Advanced";
+
+/// Returns whether every web ACL that was asked for is in place. No new port opens before that.
+pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Addons, live: &ObservedBalancer) -> bool {
+    let arn = &live.balancer.arn;
+    let details = &round.observed.details;
+    let authors = &round.stack.authors;
+    let subject = format!("load balancer {}", live.balancer.spec.name);
+    let step = |write, setting, cause: String| Step::new(write, &subject, cause).of(&authors.of([setting]));
+    type ReadAcl = fn(String) -> Read;
+    type SetAcl = fn(String, Option<String>) -> Write;
+    let sticky = |name, code, fix| StickySetting { arn, subject: &subject, name, code, fix };
+    let acls: [(_, _, _, ReadAcl, SetAcl); 2] = [
+        (WEB_ACL, &wanted.web_acl, &details.web_acls, Read::WebAcl, |arn, acl| Write::SetWebAcl { arn, acl }),
+        (CLASSIC_WEB_ACL, &wanted.classic_web_acl, &details.classic_web_acls, Read::ClassicWebAcl, |arn, acl| {
+            Write::SetClassicWebAcl { arn, acl }
+        }),
+    ];
+    let mut guarded = true;
+    for (name, acl, associations, read, write) in acls {
+        let setting = sticky(name, Code::RestrictionKept, "state it again, or state none in its place to remove it");
+        attributes::watch(round, draft, setting, acl.as_ref().map(Option::is_some), |draft| {
+            draft.known(associations.get(arn), || read(arn.clone())).map(Option::is_some)
+        });
+        let Some(acl) = acl else { continue };
+        let found = draft.known(associations.get(arn), || read(arn.clone()));
+        guarded &= acl.is_none() || found == Some(acl);
+        if let Some(found) = found.filter(|found| *found != acl) {
+            let cause = format!("web ACL: {} -> {}", list(found), list(acl));
+            let step = step(write(arn.clone(), acl.clone()), SharedSetting::WebAcl, cause);
+            draft.step(if acl.is_some() { round.guarding(step, [SharedSetting::WebAcl]) } else { step });
+        }
+    }
+
+    let setting = sticky(SHIELD, Code::RestrictionKept, "state it again, or state false to turn it off");
+    attributes::watch(round, draft, setting, wanted.shield, |draft| {
+        draft.known(details.protections.get(arn), || Read::Protection(arn.clone())).map(Option::is_some)
+    });
+    let protection =
+        wanted.shield.and_then(|_| draft.known(details.protections.get(arn), || Read::Protection(arn.clone())));
+    match wanted.shield.zip(protection) {
+        Some((true, None)) => match draft.known(details.shield_subscribed, || Read::ShieldSubscription) {
+            Some(true) => {
+                let write = Write::Protect { arn: arn.clone(), name: PROTECTION_NAMES[0].into() };
+                draft.step(step(write, SharedSetting::Shield, "turn Shield Advanced on".into()));
+            }
+            Some(false) => {
+                let message = "the account has no Shield Advanced subscription, so the load balancer is not protected";
+                draft.note(Code::NotApplied, &[], message.into(), "subscribe, or stop asking for the protection");
+            }
+            None => {}
+        },
+        Some((false, Some(found))) if PROTECTION_NAMES.contains(&found.name.as_str()) => {
+            let write = Write::Unprotect { arn: arn.clone(), protection_id: found.id.clone() };
+            draft.step(step(write, SharedSetting::Shield, "turn Shield Advanced off".into()));
+        }
+        _ => {}
+    }
+
+    let setting = sticky("the reserved capacity", Code::AttributeKept, "state 0 units to end the reservation");
+    attributes::watch(round, draft, setting, wanted.capacity.map(|units| units > 0), |draft| {
+        let reserved = draft.known(details.capacities.get(arn), || Read::Capacity(arn.clone()));
+        reserved.map(|units| units.is_some_and(|units| units > 0))
+    });
+    if let Some(units) = wanted.capacity.map(|units| Some(units).filter(|units| *units > 0))
+        && let Some(found) = draft.known(details.capacities.get(arn), || Read::Capacity(arn.clone()))
+        && found.filter(|units| *units > 0) != units
+        && balancer::is_active(round, draft, live)
+    {
+        let cause = format!("reserved capacity: {} -> {}", list(found), list(units));
+        draft.step(step(Write::Reserve { arn: arn.clone(), units }, SharedSetting::Capacity, cause));
+    }
+    guarded
+}

@@ -1,0 +1,159 @@
+//! The addresses for the members' status. Whoever has one keeps it until the new one serves as well.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::ObjectRef;
+use crate::model::Balancer;
+use crate::plan::draft::Draft;
+use crate::plan::listener::ports;
+use crate::plan::listener::ports::Successor;
+use crate::plan::round::Round;
+use crate::plan::state::memory::member_key;
+use crate::plan::step::Stage;
+use crate::plan::target_group::readiness;
+use crate::plan::target_group::readiness::WaitingChange;
+use crate::plan::{Address, Exposure, Memory, ObservedBalancer, Write, balancer, pairing, target_group};
+
+#[derive(Debug, Default)]
+pub(crate) struct Publication {
+    /// The main load balancer's first.
+    pub addresses: Vec<Address>,
+    /// Members whose status must keep its old address for now.
+    pub unready: BTreeSet<ObjectRef>,
+    /// AWS has accepted the successor under another name, so the old load balancer may make way for it.
+    pub trial_has_passed: bool,
+}
+
+pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
+    let mut publication = Publication::default();
+    let stack = round.stack;
+    let building = draft.has_steps_before(Stage::Adjust);
+    let mut main_serves = round.pairs.balancers.contains_key(Balancer::MAIN) || stack.balancers.is_empty();
+    let mut all_serve = main_serves;
+    for wanted in &stack.balancers {
+        let Some(live) = round.pairs.balancers.get(&*wanted.resource).copied() else { continue };
+        if live.is_trial() {
+            publication.trial_has_passed = passes_trial(round, draft, wanted, live);
+            // Another stack makes way when it hears that AWS has refused this.
+            if publication.trial_has_passed && pairing::namesake(round, wanted).is_none() {
+                balancer::create(round, draft, wanted);
+            }
+            main_serves = false;
+            all_serve = false;
+            continue;
+        }
+        if round.context.await_active {
+            balancer::is_active(round, draft, live);
+        }
+        publication.addresses.push(Address::of(&wanted.resource, live));
+        let is_main = wanted.resource == Balancer::MAIN;
+        if let Some(old) = predecessor_of(round, wanted).filter(|_| !round.is_published(live)) {
+            let serves = !building
+                && !strands_a_held_route(round, &draft.memory, old, live)
+                && serves_like(round, draft, wanted, live, Some(&Exposure::of(old)), None);
+            main_serves &= serves || !is_main;
+            all_serve &= serves;
+        }
+        // A member that was held when the others got the new address has yet to get it.
+        if let Some(old) =
+            predecessor_of(round, wanted).filter(|old| round.is_published(old) && round.is_published(live))
+        {
+            let former = Exposure::of(old);
+            for member in stack.members.iter().filter(|member| !stack.is_held(member)) {
+                if building || !serves_like(round, draft, wanted, live, Some(&former), Some(member)) {
+                    publication.unready.insert(member.clone());
+                }
+            }
+        }
+        let unknown = Exposure::default();
+        for member in stack.members.iter().filter(|member| round.context.arriving.contains(member)) {
+            // A frontend NLB has no routes to compare.
+            let former = if is_main { round.context.former.get(member) } else { Some(&unknown) };
+            if building || !serves_like(round, draft, wanted, live, former, Some(member)) {
+                publication.unready.insert(member.clone());
+            }
+        }
+    }
+    if !all_serve {
+        publication.unready.extend(stack.members.iter().cloned());
+    }
+    target_group::frontend_targets(round, draft, main_serves, publication.trial_has_passed);
+    publication
+}
+
+fn passes_trial(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, trial: &ObservedBalancer) -> bool {
+    // The real one is refused for as long as another stack has its name.
+    let is_expected = |write: &Write| matches!(write, Write::CreateBalancer { .. });
+    let is_accepted = !draft.has_steps() && round.failures.writes.iter().all(is_expected);
+    let old = predecessor_of(round, wanted);
+    if !is_accepted
+        || round.successor_is_in_doubt()
+        || old.is_some_and(|old| strands_a_held_route(round, &draft.memory, old, trial))
+    {
+        return false;
+    }
+    let own = old.map(Exposure::of);
+    let elsewhere = round.context.arriving.iter().map(|member| round.context.former.get(member));
+    let mut formers = own.iter().map(Some).chain(elsewhere);
+    formers.all(|former| serves_like(round, draft, wanted, trial, former, None))
+}
+
+/// Of several, the one that clients know.
+pub(crate) fn predecessor_of<'a>(round: &Round<'a>, wanted: &Balancer) -> Option<&'a ObservedBalancer> {
+    let outgoing = round.pairs.outgoing.iter().copied().filter(|old| !old.is_trial());
+    let in_its_role = outgoing.filter(|old| round.observed.role_of(&round.stack.id, old) == wanted.resource);
+    in_its_role.min_by_key(|old| !round.is_published(old))
+}
+
+/// An attached route has no address of its own. Were its owner's to change, a held one would be left on the old load balancer.
+fn strands_a_held_route(round: &Round<'_>, memory: &Memory, old: &ObservedBalancer, new: &ObservedBalancer) -> bool {
+    let serves = |live: &ObservedBalancer, key: &String| {
+        let mut routes = live.listeners.iter().flat_map(|listener| listener.routes());
+        routes.any(|(arn, route)| memory.route_owners(arn, route).is_some_and(|owners| owners.contains(key)))
+    };
+    let held = round
+        .stack
+        .members
+        .iter()
+        .filter(|member| round.stack.ownership.is_attached(member) && round.stack.is_held(member));
+    held.map(member_key).any(|key| serves(old, &key) && !serves(new, &key))
+}
+
+/// Whether it serves the routes of one member, or of all, as well as the `former` load balancer does.
+fn serves_like(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    balancer: &Balancer,
+    live: &ObservedBalancer,
+    former: Option<&Exposure>,
+    member: Option<&ObjectRef>,
+) -> bool {
+    if !balancer::is_active(round, draft, live) {
+        return false;
+    }
+    if balancer.listeners.is_empty() && former.is_none_or(|former| !former.is_empty()) {
+        return !readiness::must_wait(
+            round,
+            draft,
+            WaitingChange {
+                key: format!("open {}", live.balancer.arn),
+                owner: member.or(round.stack.members.first()),
+                change: "the change of address".into(),
+                obstacle: "the new load balancer has no listener".into(),
+                fix: "mend its listeners and routes, or undo the change".into(),
+                is_up_to_aws: false,
+            },
+        );
+    }
+    // The owner moves with the routes that are attached to it.
+    let member = member.filter(|member| !round.stack.ownership.is_owner(member));
+    let mut serves = true;
+    for listener in balancer.listeners.iter().filter(|one| member.is_none_or(|member| one.owners.contains(member))) {
+        let routes = former.map(|former| former.routes_for(listener.spec.port));
+        let successor = Successor { balancer, listener, live };
+        serves &= ports::takes_over(round, draft, successor, routes.as_deref(), |new| {
+            member.is_none_or(|member| new.owner == member)
+        });
+    }
+    serves
+}

@@ -1,0 +1,104 @@
+//! A restriction that has left the manifests stays in force, and so must pass to what replaces its load balancer or port.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use lbc_aws_types::{Attributes, MutualTls};
+use serde::{Deserialize, Serialize};
+
+use super::addons::{CLASSIC_WEB_ACL, SHIELD, WEB_ACL};
+use super::addresses;
+use crate::model::{Balancer, Listener};
+use crate::plan::attributes::restricts;
+use crate::plan::draft::Draft;
+use crate::plan::round::Round;
+use crate::plan::{AttributeHolder, Memory, ObservedBalancer, ObservedListener, Read};
+
+/// It is stored, since a load balancer whose name is needed goes before its successor comes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Inheritance {
+    web_acl: Option<String>,
+    classic_web_acl: Option<String>,
+    shield: bool,
+    attributes: Attributes,
+    mutual_tls: BTreeMap<u16, Verification>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Verification {
+    trust_store_arn: String,
+    ignore_expiry: bool,
+    advertise_ca_names: bool,
+}
+
+impl Verification {
+    fn of(live: &ObservedListener) -> Option<(u16, Self)> {
+        let spec = &live.listener.spec;
+        let MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } = spec.mutual_tls.clone()? else {
+            return None;
+        };
+        Some((spec.port, Self { trust_store_arn, ignore_expiry, advertise_ca_names }))
+    }
+}
+
+impl From<Verification> for MutualTls {
+    fn from(Verification { trust_store_arn, ignore_expiry, advertise_ca_names }: Verification) -> Self {
+        Self::Verify { trust_store_arn, ignore_expiry, advertise_ca_names }
+    }
+}
+
+pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
+    let wanted = round.stack.balancers.first().filter(|_| !round.pairs.balancers.contains_key(Balancer::MAIN));
+    let Some(old) = wanted.and_then(|wanted| addresses::predecessor_of(round, wanted)) else { return };
+    let arn = &old.balancer.arn;
+    let details = &round.observed.details;
+    let mut inheritance = Inheritance {
+        shield: draft.memory.was_stated(arn, SHIELD),
+        mutual_tls: old.listeners.iter().filter_map(Verification::of).collect(),
+        ..Inheritance::default()
+    };
+    if draft.memory.was_stated(arn, WEB_ACL) {
+        inheritance.web_acl = draft.known(details.web_acls.get(arn), || Read::WebAcl(arn.clone())).cloned().flatten();
+    }
+    if draft.memory.was_stated(arn, CLASSIC_WEB_ACL) {
+        let found = draft.known(details.classic_web_acls.get(arn), || Read::ClassicWebAcl(arn.clone()));
+        inheritance.classic_web_acl = found.cloned().flatten();
+    }
+    let stated = draft.memory.attribute_keys(arn);
+    let attributes =
+        draft.known(details.attributes.get(arn), || Read::Attributes(AttributeHolder::Balancer, arn.clone()));
+    inheritance.attributes = attributes.cloned().unwrap_or_default();
+    inheritance.attributes.retain(|key, value| stated.contains(key) && restricts(key, value));
+    draft.memory.inheritance = Some(inheritance).filter(|inheritance| *inheritance != Inheritance::default());
+}
+
+/// What the manifests ask for, and where they are silent, what a predecessor had.
+pub(crate) fn apply<'w>(memory: &Memory, wanted: &'w Balancer, live: &ObservedBalancer) -> Cow<'w, Balancer> {
+    let inherited = memory.inheritance.as_ref().filter(|_| wanted.resource == Balancer::MAIN);
+    let mut verifications = inherited.map(|inherited| inherited.mutual_tls.clone()).unwrap_or_default();
+    verifications.extend(live.listeners.iter().filter_map(Verification::of));
+    let is_given_up = |port: &u16| !wanted.listeners.iter().any(|listener| listener.spec.port == *port);
+    let verification = |new: &Listener| {
+        let is_open =
+            new.spec.protocol.is_secure() && new.spec.mutual_tls.is_none() && live.listener(new.spec.port).is_none();
+        let of_a_closing_port = || verifications.iter().find(|(port, _)| is_given_up(port)).map(|(_, old)| old);
+        verifications.get(&new.spec.port).or_else(of_a_closing_port).filter(|_| is_open).cloned()
+    };
+
+    let mut balancer = Cow::Borrowed(wanted);
+    for (index, listener) in wanted.listeners.iter().enumerate() {
+        if let Some(verification) = verification(listener) {
+            balancer.to_mut().listeners[index].spec.mutual_tls = Some(verification.into());
+        }
+    }
+    if let Some(inherited) = inherited.cloned() {
+        let Balancer { addons, attributes, .. } = balancer.to_mut();
+        addons.web_acl = addons.web_acl.take().or(inherited.web_acl.map(Some));
+        addons.classic_web_acl = addons.classic_web_acl.take().or(inherited.classic_web_acl.map(Some));
+        addons.shield = addons.shield.or(inherited.shield.then_some(true));
+        *attributes = inherited.attributes.into_iter().chain(std::mem::take(attributes)).collect();
+    }
+    balancer
+}

@@ -1,0 +1,61 @@
+//! AWS has no transactions, so a change that it refuses halfway is taken back. From then on the refused route is tried
+//! before the rest of its member's change, which is thus not half made again.
+
+use std::time::SystemTime;
+
+use lbc_aws_types::{RuleSpec, Tags};
+
+use super::handover::never_matching;
+use super::ordering::HIGHEST;
+use crate::plan::draft::Draft;
+use crate::plan::round::Round;
+use crate::plan::step::{OnRefusal, Stage};
+use crate::plan::{Failure, ObservedListener, Step, Write, tags};
+
+/// The last route of a member that AWS refused.
+#[derive(Clone, Debug)]
+pub(crate) struct RefusedRoute {
+    pub spec: RuleSpec,
+    pub failure: Failure,
+    /// When to offer it again. `None` if that could only give the same answer.
+    pub retry_at: Option<SystemTime>,
+}
+
+/// `has_room` says whether the load balancer takes another rule.
+pub(crate) fn try_refused_first(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    chain: &[Step],
+    live: &ObservedListener,
+    has_room: bool,
+) {
+    for (place, step) in chain.iter().enumerate() {
+        let (OnRefusal::TakeBack(spec), [owner]) = (&step.on_refusal, &step.owners[..]) else { continue };
+        let Some(refused) = round.progress.refused_routes.get(owner).filter(|refused| refused.spec == **spec) else {
+            continue;
+        };
+        if refused.retry_at.is_none_or(|at| at > round.now) {
+            draft.hold(refused.failure.on(owner, &step.subject));
+        } else if place == 0 {
+            draft.step(step.clone().at(Stage::Retry));
+        } else if has_room && !round.failures.passed_probes.contains(owner) {
+            add_probe(round, draft, step, spec, live);
+        }
+    }
+}
+
+/// A step cannot jump its chain, so a rule that no request matches tries its actions.
+fn add_probe(round: &Round<'_>, draft: &mut Draft<'_>, step: &Step, spec: &RuleSpec, live: &ObservedListener) {
+    let priority = live.rules.last().map_or(1, |last| last.priority + 1);
+    if priority > HIGHEST {
+        return;
+    }
+    let write = Write::CreateRule {
+        listener: live.listener.arn.clone(),
+        priority,
+        spec: RuleSpec { conditions: never_matching(), ..spec.clone() },
+        tags: tags::tracked_if_enabled(round, &format!("{}:{priority}", live.listener.spec.port), &Tags::new()),
+    };
+    let probe = Step::new(write, &step.subject, "try its actions, which AWS has refused before, without traffic");
+    draft.step(probe.of(&step.owners).or(step.on_refusal.clone()).at(Stage::Retry));
+}

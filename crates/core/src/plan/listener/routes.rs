@@ -1,0 +1,318 @@
+//! The chain of writes that gives one listener its rules and default actions.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, RuleSpec, Tags};
+
+use super::handover::is_temporary;
+use super::ordering::{RuleMatch, RuleMove, moves};
+use super::quota;
+use super::table::{PlannedRoute, RuleTable};
+use super::{additions, handover, retry, subject, table};
+use crate::diagnostic::Code;
+use crate::model::{Balancer, Listener};
+use crate::plan::describe::{describe_actions, describe_conditions};
+use crate::plan::draft::Draft;
+use crate::plan::retire::{self, UNWANTED};
+use crate::plan::round::Round;
+use crate::plan::state::memory::member_key;
+use crate::plan::step::{OnRefusal, Stage};
+use crate::plan::tags::Tagged;
+use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, tags};
+
+/// How long the rules of a member that has left go on serving, where another member's are to take their requests.
+const PATIENCE_WITH_THE_DEPARTED: Duration = Duration::from_secs(300);
+
+/// What the listeners of one load balancer share.
+pub(crate) struct BalancerRoutes<'a> {
+    /// `None` while all members are held.
+    pub wanted: Option<&'a Balancer>,
+    pub balancer: &'a ObservedBalancer,
+    /// A predecessor has target groups that it needs, so it gets its listeners but no routes.
+    pub has_rival: bool,
+    /// How many more rules it is known to take.
+    room: usize,
+}
+
+impl<'a> BalancerRoutes<'a> {
+    pub(crate) fn new(
+        round: &Round<'_>,
+        draft: &mut Draft<'_>,
+        wanted: Option<&'a Balancer>,
+        balancer: &'a ObservedBalancer,
+    ) -> Self {
+        let count: usize = balancer.listeners.iter().map(|live| live.rules.len()).sum();
+        let limit = round.progress.rule_limit.map(|(limit, _)| limit.max(count));
+        if let Some((limit, wanted)) = limit.zip(wanted) {
+            quota::hold_whoever_does_not_fit(round, draft, &wanted.listeners, balancer, limit);
+        }
+        let has_rival = wanted.is_some_and(|wanted| retire::rival_for_target_groups(round, wanted).is_some());
+        Self { wanted, balancer, has_rival, room: limit.map_or(usize::MAX, |limit| limit - count) }
+    }
+}
+
+/// `settings` is what the listener should be, default actions aside. Without `wanted`, it only stays for the
+/// held, or until other ports serve.
+pub(crate) fn plan(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: Option<&Listener>,
+    live: &ObservedListener,
+    settings: &ListenerSpec,
+    routes: &mut BalancerRoutes,
+) {
+    if routes.has_rival {
+        return;
+    }
+    let Some(mut table) = table::build(round, draft, wanted, live) else { return };
+    let protocol_changes = settings.protocol != live.listener.spec.protocol;
+    let is_alb = settings.protocol.is_http();
+    // Authentication and gRPC need HTTPS, so that comes before the routes, and goes after them.
+    let gains_https = is_alb && settings.protocol.is_secure();
+    if protocol_changes && (gains_https || keeps_its_groups_across(round, &table, settings.protocol)) {
+        table.default = None;
+        let step = step_for(round, draft, RuleMove::Default, &table, settings, wanted);
+        draft.step(step.at(Stage::Restrict));
+        return;
+    }
+    let changes = table.changes();
+    let wanted_default = table.default.clone();
+    let temporary = handover::stage(round, draft, &mut table, routes);
+    table.redirect_above_kept_rules(wanted);
+    let arn = &live.listener.arn;
+    if wanted_default.is_some()
+        && have_departed(round, draft.memory.default_owner(arn))
+        && draft.has_elapsed(format!("leave {arn}"), PATIENCE_WITH_THE_DEPARTED)
+    {
+        table.default = wanted_default;
+    }
+    let any_waits = table.changes() < changes;
+    if protocol_changes && any_waits && !is_alb {
+        return;
+    }
+    // The protocol goes with the default actions, in the last call.
+    let switches_protocol = protocol_changes && !any_waits;
+    let settings = if switches_protocol { settings } else { &live.listener.spec };
+    table.pair_by_conditions();
+    table::merge_kept(round, &draft.memory, &mut table);
+    table::rank_by_host(round, &draft.memory, &mut table);
+    table.wanted.extend(temporary);
+    table.pair_by_conditions();
+    settle_rules_that_stay(round, draft, &table);
+
+    let priorities: Vec<u32> = live.rules.iter().map(|rule| rule.priority).collect();
+    let live_matches: Vec<RuleMatch> = table.wanted.iter().map(|route| route.live_match).collect();
+    let mut moves = moves(&priorities, &live_matches, table.default.is_some() && !switches_protocol, routes.room);
+    let creates = moves.iter().filter(|one| matches!(one, RuleMove::Create { .. })).count();
+    if creates > routes.room {
+        return;
+    }
+    let has_room = routes.room > 0;
+    routes.room -= creates;
+    if creates == 0 && live_matches.contains(&RuleMatch::New) && matches!(moves.first(), Some(RuleMove::Delete(_))) {
+        let message = "the load balancer is at its quota of rules, so old rules go before new ones come".into();
+        draft.note(Code::ShortGap, &[], message, "ask AWS for a higher quota of rules per load balancer");
+    }
+    if switches_protocol && moves.is_empty() {
+        moves.push(RuleMove::Default);
+    }
+    // Deletions wait until AWS has accepted the new rules of every listener.
+    if !matches!(moves.first(), Some(RuleMove::Delete(_))) {
+        moves.retain(|one| !matches!(one, RuleMove::Delete(_)));
+    }
+    let chain: Vec<Step> = moves.into_iter().map(|one| step_for(round, draft, one, &table, settings, wanted)).collect();
+    retry::try_refused_first(round, draft, &chain, live, has_room);
+    let is_refused = !draft.chain(chain);
+    end_departed_rules(round, draft, &table, is_refused);
+}
+
+/// Whether an NLB's listener can start or stop ending TLS in front of the target groups that it has, which spares
+/// their replacements from getting traffic unchecked.
+fn keeps_its_groups_across(round: &Round<'_>, table: &RuleTable<'_>, protocol: Protocol) -> bool {
+    let old = &table.live.listener.spec;
+    let Some(new) = table.default.as_ref() else { return false };
+    let backends = |actions: &Actions| -> Option<BTreeSet<&str>> {
+        let backend = |arn: &String| {
+            round
+                .observed
+                .target_groups
+                .iter()
+                .find(|group| group.arn == *arn && group.spec.protocol == Protocol::Tcp)?;
+            round.observed.resource_of(&round.stack.id, arn)
+        };
+        actions.serving_target_groups().map(backend).collect()
+    };
+    [old.protocol, protocol].iter().all(|protocol| matches!(protocol, Protocol::Tcp | Protocol::Tls))
+        && backends(&old.default_actions).is_some_and(|old| Some(old) == backends(&new.spec.actions))
+}
+
+/// A member that leaves does not wait for a change that AWS refuses to the others, nor for ever for their targets.
+fn end_departed_rules(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTable<'_>, is_refused: bool) {
+    for (index, rule) in table.live.rules.iter().enumerate().rev() {
+        let overdue = table.kept[index]
+            && !round.context.frozen
+            && have_departed(round, draft.memory.owners(&rule.arn))
+            && draft.has_elapsed(format!("leave {}", rule.arn), PATIENCE_WITH_THE_DEPARTED);
+        if overdue || (is_refused && have_departed(round, draft.memory.owners(&rule.arn)) && table.is_unwanted(index)) {
+            draft.step(delete_rule(rule, &table.live.listener.spec));
+        }
+    }
+}
+
+/// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant.
+pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'_>, balancer: &ObservedBalancer) {
+    let members: Vec<String> = round.stack.members.iter().map(member_key).collect();
+    for live in &balancer.listeners {
+        let spec = &live.listener.spec;
+        for (arn, route) in live.routes().collect::<Vec<_>>().into_iter().rev() {
+            let owners = draft.memory.route_owners(arn, route);
+            let has_left =
+                owners.is_some_and(|owners| !owners.is_empty() && !owners.iter().any(|one| members.contains(one)));
+            if !(has_left || round.stack.revoked.contains(arn)) {
+                continue;
+            }
+            let step = match live.rules.iter().find(|rule| rule.arn == *arn) {
+                Some(rule) => delete_rule(rule, spec),
+                None if !spec.protocol.is_http() => {
+                    Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), UNWANTED)
+                }
+                None if *route.actions == Action::plain_text(404, None).into() => {
+                    draft.memory.set_default_owner(arn, None);
+                    continue;
+                }
+                None => {
+                    let emptied =
+                        ListenerSpec { default_actions: Action::plain_text(404, None).into(), ..spec.clone() };
+                    Step::new(
+                        Write::ModifyListener { arn: arn.clone(), spec: emptied },
+                        subject(spec),
+                        "by default, answer 404",
+                    )
+                }
+            };
+            draft.step(step);
+        }
+    }
+}
+
+fn have_departed(round: &Round<'_>, owners: Option<&BTreeSet<String>>) -> bool {
+    owners.is_some_and(|owners| round.context.departing.iter().any(|one| owners.contains(&member_key(one))))
+}
+
+fn settle_rules_that_stay(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTable<'_>) {
+    for route in &table.wanted {
+        let (RuleMatch::Stays(index), Some(owner), Some(tags)) = (route.live_match, route.owner, route.tags) else {
+            continue;
+        };
+        let rule = &table.live.rules[index];
+        draft.memory.set_owners(&rule.arn, [member_key(owner)]);
+        if let Some(live) = round.observed.tags.get(&rule.arn).filter(|_| round.plan_settings.tag_listeners_and_rules) {
+            // The resource tag holds the priority that a rule was created with, and nothing reads it.
+            let resource = live.get(&round.stack.id.resource_tag()).cloned();
+            let resource = resource.unwrap_or_else(|| format!("{}:{}", table.live.listener.spec.port, rule.priority));
+            let subject = || rule_subject(&rule.spec, &table.live.listener.spec);
+            tags::plan(
+                round,
+                draft,
+                Tagged { id: &rule.arn, subject: &subject, live, owner: Some(owner) },
+                &tags::tracked(round, &resource, tags),
+            );
+        }
+    }
+}
+
+fn step_for(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    one: RuleMove,
+    table: &RuleTable<'_>,
+    settings: &ListenerSpec,
+    wanted: Option<&Listener>,
+) -> Step {
+    let listener = &table.live.listener;
+    let rules = &table.live.rules;
+    match one {
+        RuleMove::Create { wanted, priority } => {
+            let route = &table.wanted[wanted];
+            let tags = tags::tracked_if_enabled(
+                round,
+                &format!("{}:{priority}", settings.port),
+                route.tags.unwrap_or(&Tags::new()),
+            );
+            let write = Write::CreateRule { listener: listener.arn.clone(), priority, spec: route.spec.clone(), tags };
+            route_step(write, route, rule_subject(&route.spec, settings), describe_actions(&route.spec.actions))
+        }
+        RuleMove::Modify { wanted, live } => {
+            let route = &table.wanted[wanted];
+            let old = &rules[live].spec;
+            let spec = route.spec.clone();
+            let reset_transforms = !old.transforms.is_empty();
+            let write = Write::ModifyRule { arn: rules[live].arn.clone(), spec, reset_transforms };
+            route_step(write, route, rule_subject(old, settings), rule_change(old, &route.spec))
+        }
+        RuleMove::Default => {
+            let old = &listener.spec;
+            let default_actions =
+                table.default.as_ref().map_or(&old.default_actions, |route| &route.spec.actions).clone();
+            let cause = format!(
+                "by default, {} -> {}",
+                describe_actions(&old.default_actions),
+                describe_actions(&default_actions)
+            );
+            let write = Write::ModifyListener {
+                arn: listener.arn.clone(),
+                spec: ListenerSpec { default_actions, ..settings.clone() },
+            };
+            match &table.default {
+                Some(route) if settings.protocol == old.protocol => route_step(write, route, subject(old), cause),
+                _ => Step::new(write, subject(old), format!("protocol: {} -> {}", old.protocol, settings.protocol))
+                    .of(wanted.iter().flat_map(|listener| &listener.owners))
+                    .or(OnRefusal::Hold),
+            }
+        }
+        RuleMove::Renumber(places) => {
+            let moved = places.into_iter().filter(|(live, priority)| rules[*live].priority != *priority);
+            let priorities = moved.map(|(live, priority)| (rules[live].arn.clone(), priority)).collect();
+            Step::new(Write::SetPriorities { priorities }, subject(settings), "renumber its rules")
+        }
+        RuleMove::Delete(live) => {
+            let step = delete_rule(&rules[live], settings);
+            if !is_temporary(&rules[live].spec) {
+                additions::tell_of_removal(round, draft, &rules[live].arn, &step.subject);
+            }
+            step
+        }
+    }
+}
+
+fn route_step(write: Write, route: &PlannedRoute<'_>, subject: String, cause: String) -> Step {
+    let step = |cause| Step::new(write, subject, cause).of(route.owner);
+    match route.owner {
+        _ if !route.attaches.is_empty() => step(format!("{cause}, to check the new targets before they get traffic"))
+            .or(OnRefusal::AttachOtherwise(route.attaches.clone())),
+        Some(_) => step(cause).or(OnRefusal::TakeBack(Box::new(route.spec.clone()))),
+        None => step(cause),
+    }
+}
+
+fn delete_rule(rule: &lbc_aws_types::Rule, listener: &ListenerSpec) -> Step {
+    Step::new(Write::DeleteRule { arn: rule.arn.clone() }, rule_subject(&rule.spec, listener), UNWANTED)
+}
+
+fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {
+    format!("rule on port {} for {}", listener.port, describe_conditions(&rule.conditions))
+}
+
+fn rule_change(old: &RuleSpec, new: &RuleSpec) -> String {
+    let mut differences = crate::plan::describe::Differences::default();
+    differences.compare(
+        "conditions",
+        Some(describe_conditions(&old.conditions)),
+        Some(describe_conditions(&new.conditions)),
+    );
+    differences.compare("actions", Some(describe_actions(&old.actions)), Some(describe_actions(&new.actions)));
+    differences
+        .cause()
+        .unwrap_or_else(|| "details of its conditions, transforms, actions or credentials changed".into())
+}

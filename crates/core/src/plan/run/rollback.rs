@@ -1,0 +1,82 @@
+//! Takes a run's writes to a member's routes back, when AWS refuses the rest of that member's change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lbc_aws_types::{Actions, RuleSpec};
+
+use crate::diagnostic::ObjectRef;
+use crate::plan::canonical::without_secret;
+use crate::plan::state::memory::member_key;
+use crate::plan::{Memory, Reply, StackState, Step, Write};
+
+/// Routes go by the ARN of their rule or listener.
+#[derive(Debug, Default)]
+pub(crate) struct Rollback {
+    created: BTreeSet<String>,
+    /// With their member, and what they were before.
+    modified: BTreeMap<String, (ObjectRef, RuleSpec)>,
+    to_delete: BTreeSet<String>,
+    to_restore: BTreeMap<String, RuleSpec>,
+}
+
+impl Rollback {
+    /// `state` is from before the write.
+    pub(super) fn record(&mut self, step: &Step, reply: &Reply, state: &StackState) {
+        match (&step.write, reply) {
+            (Write::CreateRule { .. }, Reply::Created(arn)) => {
+                self.created.insert(arn.clone());
+            }
+            (Write::ModifyRule { arn, spec, .. }, _) => {
+                let mut rules = state.observed.listeners().flat_map(|live| &live.rules);
+                if let Some(rule) = rules.find(|rule| rule.arn == *arn) {
+                    self.record_change(step, arn, rule.spec.clone(), &spec.actions, state.memory.owners(arn));
+                }
+            }
+            (Write::ModifyListener { arn, spec }, _) => {
+                let mut listeners = state.observed.listeners().map(|live| &live.listener);
+                if let Some(old) = listeners.find(|old| old.arn == *arn && old.spec.protocol == spec.protocol) {
+                    let actions = old.spec.default_actions.clone();
+                    let before = RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions };
+                    self.record_change(step, arn, before, &spec.default_actions, state.memory.default_owner(arn));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn record_change(
+        &mut self,
+        step: &Step,
+        arn: &str,
+        before: RuleSpec,
+        new: &Actions,
+        owners: Option<&BTreeSet<String>>,
+    ) {
+        let [owner] = &step.owners[..] else { return };
+        // Authentication is never taken back, and AWS does not return the secret that restoring it would take.
+        let has_the_same_auth = before.actions.auth == without_secret(new.clone()).auth;
+        if has_the_same_auth && owners.is_some_and(|owners| owners.contains(&member_key(owner))) {
+            self.modified.entry(arn.into()).or_insert_with(|| (owner.clone(), before));
+        }
+    }
+
+    pub(super) fn take_back(&mut self, member: &ObjectRef, memory: &Memory) {
+        let key = member_key(member);
+        let is_its_own = |arn: &&String| memory.owners(arn).is_some_and(|owners| owners.contains(&key));
+        self.to_delete.extend(self.created.iter().filter(is_its_own).cloned());
+        let modified = self.modified.iter().filter(|(_, (owner, _))| owner == member);
+        self.to_restore.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
+    }
+
+    pub(crate) fn is_new(&self, arn: &str) -> bool {
+        self.created.contains(arn)
+    }
+
+    pub(crate) fn deletes(&self, arn: &str) -> bool {
+        self.to_delete.contains(arn)
+    }
+
+    pub(crate) fn restores(&self, arn: &str) -> Option<&RuleSpec> {
+        self.to_restore.get(arn)
+    }
+}
