@@ -38,6 +38,24 @@ fn it_gives_way_when_it_has_that_name_itself() {
 }
 
 #[test]
+fn but_not_for_a_successor_that_aws_refuses() {
+    for edit in [("group.name", "new"), ("scheme", "internet-facing")] {
+        let named = ("load-balancer-name", "mine");
+        let (env, old) = serving(&[named]);
+        let traffic = env.traffic(&format!("http://{old}/"), &["web"]);
+        env.apply(&ingress("shop", "/", "web", &[named, edit, ("load-balancer-attributes", "no.such.attribute=1")]));
+        env.wait_event("ingress/shop", "FailedDeployModel", "no.such.attribute");
+        assert!(!writes(&env.settle()).contains(&"DeleteLoadBalancer"));
+        traffic.assert_unbroken();
+
+        env.apply(&ingress("shop", "/", "web", &[named, edit]));
+        let new = wait_for_another_address(&env, &old);
+        env.wait_served(&format!("http://{new}/"), "web");
+        env.wait_eq("the load balancers", vec!["mine".to_owned()], || env.names("LoadBalancers"));
+    }
+}
+
+#[test]
 fn a_public_address_does_not_wait_for_dns_when_the_new_group_is_internal() {
     let (env, old) = serving(&[("group.name", "old"), ("scheme", "internet-facing")]);
     env.apply(&ingress("shop", "/", "web", &[("group.name", "new"), ("scheme", "internal")]));
