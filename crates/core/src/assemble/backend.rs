@@ -1,18 +1,13 @@
 //! One port of a Service, as the far end of a target group.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws_types::{IpAddressType, IpFamily, TargetGroupSpec, TargetType};
+use lbc_aws_types::{IpAddressType, IpFamily, TargetType};
 
 use super::Fault;
 use crate::annotations::CheckPort;
-use crate::api::{ServiceReference, TargetGroupBindingNetworking, TargetGroupBindingSpec, port_text};
+use crate::api::port_text;
 use crate::cluster::{AddressType, Service, ServicePort, ServiceType, TrafficPolicy};
 use crate::diagnostic::Code;
-use crate::facts::Facts;
-use crate::model::Binding;
 use crate::settings::{Gate, Settings};
 
 /// Stands for a node port that the API server has yet to allocate, in a Service that was read from a file.
@@ -22,14 +17,6 @@ const UNALLOCATED: u16 = 30000;
 pub struct Backend<'a> {
     pub service: &'a Service,
     pub port: &'a ServicePort,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct BindingOptions {
-    pub networking: Option<TargetGroupBindingNetworking>,
-    /// Counts for instance targets only.
-    pub node_selector: Option<LabelSelector>,
-    pub multi_cluster: bool,
 }
 
 impl<'a> Backend<'a> {
@@ -127,32 +114,6 @@ impl<'a> Backend<'a> {
             _ => return None,
         };
         Some(Fault::new(Code::NoEndpoints, format!("{} {why}", label(self.service)), fix))
-    }
-
-    /// `port` is how the binding refers to the Service's port.
-    pub fn binding(
-        self,
-        port: IntOrString,
-        group: &TargetGroupSpec,
-        options: BindingOptions,
-        facts: &Facts,
-    ) -> Binding {
-        Binding {
-            namespace: self.service.meta.namespace.to_string(),
-            labels: BTreeMap::new(),
-            annotations: BTreeMap::new(),
-            spec: TargetGroupBindingSpec {
-                multi_cluster_target_group: options.multi_cluster,
-                target_type: Some(group.target_type),
-                target_group_protocol: Some(group.protocol),
-                service_ref: ServiceReference { name: self.service.meta.name.to_string(), port },
-                networking: options.networking,
-                node_selector: options.node_selector.filter(|_| group.target_type == TargetType::Instance),
-                ip_address_type: Some(group.ip_family),
-                vpc_id: facts.vpc_id.clone(),
-                ..TargetGroupBindingSpec::default()
-            },
-        }
     }
 
     fn node_port(self) -> Result<u16, Fault> {

@@ -36,7 +36,7 @@ pub fn discover<'a>(
 /// The certificates that a neighbour on the same listener names for its hosts.
 pub struct Stated<'a> {
     pub owner: &'a ObjectRef,
-    pub arns: &'a [String],
+    pub arns: Vec<String>,
     pub hosts: BTreeSet<&'a str>,
 }
 

@@ -1,26 +1,34 @@
-//! What the Ingress, Service and Gateway front ends share. Like them, it does no I/O.
+//! The one assembler, and the helpers with which the front ends read their objects. It does no I/O.
+//!
+//! A front end turns each object into a `Contribution`. `stack` agrees on the settings that the members share, holds
+//! those that cannot be served, and builds the [`Stack`](crate::model::Stack). Nothing here knows of a front end, or
+//! looks at the stack's kind: what differs by kind comes as data, in the contributions and the `Conventions`.
 
 mod backend;
-pub mod certificates;
-pub mod conditions;
+pub(crate) mod certificates;
+pub(crate) mod conditions;
+pub(crate) mod contribution;
 mod fault;
-pub mod grants;
+pub(crate) mod grants;
+mod health_check;
 pub mod hosts;
-mod listener;
 pub mod managed_certificates;
 mod membership;
 pub mod names;
-pub mod networking;
+pub(crate) mod networking;
 pub mod offline;
 mod oidc;
 mod paths;
-pub mod security_groups;
+pub(crate) mod security_groups;
+mod stack;
 pub mod subnets;
-pub mod tags;
+pub(crate) mod tags;
 
-pub use backend::{Backend, BindingOptions};
-pub use fault::{Fault, existing};
-pub use listener::bare_listener;
-pub use membership::{departure, is_another_controllers, member};
-pub use oidc::oidc_client;
-pub use paths::{exact_pattern, prefix_patterns};
+pub use backend::Backend;
+pub use fault::Fault;
+pub(crate) use fault::existing;
+pub(crate) use health_check::{HealthCheckDefaults, StatedHealthCheck};
+pub(crate) use membership::{departure, is_another_controllers, member};
+pub(crate) use oidc::oidc_client;
+pub(crate) use paths::{exact_pattern, prefix_patterns};
+pub(crate) use stack::Assembler;

@@ -79,10 +79,10 @@ pub struct OpenBalancer<'a> {
 }
 
 impl OpenBalancer<'_> {
-    /// `source_ranges` is asked only if the targets see the clients' addresses; none means the default.
+    /// `source_ranges` count only if the targets see the clients' addresses; none means the default.
     pub fn networking(
         self,
-        source_ranges: impl FnOnce() -> Vec<IpNet>,
+        source_ranges: &[IpNet],
         backend: Backend,
         group: &TargetGroupSpec,
         attributes: &Attributes,
@@ -92,8 +92,8 @@ impl OpenBalancer<'_> {
         let udp = group.protocol.uses_udp();
         let check = check_port(&traffic, group);
         let own_addresses = || subnets::blocks(self.subnet_ids, group.ip_family, facts);
-        let ranges = sees_clients(group, attributes).then(source_ranges);
-        let clients = match ranges.as_deref() {
+        let ranges = sees_clients(group, attributes).then_some(source_ranges);
+        let clients = match ranges {
             None => own_addresses()?,
             Some([]) => self.default_clients(group.ip_family, facts)?,
             Some(ranges) => ranges.to_vec(),

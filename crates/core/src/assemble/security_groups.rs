@@ -15,13 +15,13 @@ const MOST_GROUPS: usize = 16;
 
 /// The default is an NLB without security groups.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Groups {
+pub struct SecurityGroups {
     pub attached: Vec<SecurityGroupRef>,
     /// The source of the rules on the targets' side; `None` where the user keeps those rules.
     pub backend: Option<SecurityGroupRef>,
 }
 
-impl Groups {
+impl SecurityGroups {
     pub fn has_managed(&self) -> bool {
         self.attached.contains(&SecurityGroupRef::Managed)
     }
@@ -34,14 +34,14 @@ pub fn choose(
     live: Option<&LoadBalancer>,
     settings: &Settings,
     facts: &Facts,
-) -> Result<Groups, Fault> {
+) -> Result<SecurityGroups, Fault> {
     let shared = settings.enable_backend_security_group.then(|| match &settings.backend_security_group {
         Some(id) => SecurityGroupRef::Id(id.clone()),
         None => SecurityGroupRef::Shared,
     });
     if user.is_empty() {
         let attached = [SecurityGroupRef::Managed].into_iter().chain(shared.clone()).collect();
-        return Ok(Groups { attached, backend: shared.or(Some(SecurityGroupRef::Managed)) });
+        return Ok(SecurityGroups { attached, backend: shared.or(Some(SecurityGroupRef::Managed)) });
     }
     if manage_backend_rules && shared.is_none() {
         return Err(Fault::invalid(
@@ -52,7 +52,7 @@ pub fn choose(
     let backend = shared.filter(|_| manage_backend_rules);
     let mut attached: Vec<_> = resolve(user, live, facts)?.into_iter().map(SecurityGroupRef::Id).collect();
     attached.extend(backend.clone().filter(|group| !attached.contains(group)));
-    Ok(Groups { attached, backend })
+    Ok(SecurityGroups { attached, backend })
 }
 
 /// The ids of the groups with these ids or `Name` tags.

@@ -112,6 +112,14 @@ impl Stack {
         of_routes.chain(of_groups).chain(of_balancers).chain(of_security_group).flat_map(Tags::keys)
     }
 
+    /// Takes back everything, on account of the member that the whole stack depends on.
+    pub(crate) fn hold_all(&mut self, owner: &ObjectRef) {
+        self.held.insert(owner.clone());
+        self.balancers.clear();
+        self.security_group = None;
+        self.target_groups.clear();
+    }
+
     /// Takes back what a member contributed. The restrictions that it stated stay in force, while its shared tags
     /// are left as they are, since one of them may be what AWS refused.
     pub fn hold(&mut self, member: &ObjectRef) {

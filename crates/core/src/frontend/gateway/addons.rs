@@ -1,14 +1,15 @@
 //! WAF, Shield and reserved capacity.
 
 use super::Scene;
-use crate::model::{Addons, Report};
+use crate::assemble::contribution::BalancerSettings;
+use crate::model::Report;
 use crate::settings::{Gate, parse_bool};
 
 const WAF: &str = "wafV2";
 const CAPACITY: &str = "minimumLoadBalancerCapacity";
 
 /// An annotation records each add-on that was asked for, so that it is undone once nothing asks for it.
-pub(super) fn settle(scene: &Scene, report: &mut Report) -> Addons {
+pub(super) fn add(stated: &mut BalancerSettings, scene: &Scene, report: &mut Report) {
     let config = &scene.config.balancer;
     let settings = scene.settings;
     let is_alb = scene.is_alb();
@@ -42,10 +43,8 @@ pub(super) fn settle(scene: &Scene, report: &mut Report) -> Addons {
     // Upstream drops it when merging, and a reservation that began at a takeover would cost money.
     let why = "it is left out where both the class and the Gateway have a configuration";
     let units = scene.only_if(config.count() < 2, why, CAPACITY, units).unwrap_or(0);
-    Addons {
-        web_acl: is_managed("gateway.k8s.aws.addon.wafv2", has_waf, acl.is_some()).then_some(acl),
-        classic_web_acl: None,
-        shield: is_managed("gateway.k8s.aws.addon.shield", has_shield, shield).then_some(shield),
-        capacity: is_managed("gateway.k8s.aws.addon.provisionedcapacity", has_capacity, units > 0).then_some(units),
-    }
+    stated.web_acl = is_managed("gateway.k8s.aws.addon.wafv2", has_waf, acl.is_some()).then_some(acl).into();
+    stated.shield = is_managed("gateway.k8s.aws.addon.shield", has_shield, shield).then_some(shield).into();
+    stated.capacity =
+        is_managed("gateway.k8s.aws.addon.provisionedcapacity", has_capacity, units > 0).then_some(units).into();
 }

@@ -1,116 +1,90 @@
-//! The load balancer itself.
+//! What a Gateway states of the load balancer itself.
 
 use ipnet::IpNet;
-use lbc_aws_types::{BalancerSpec, IpAddressType, Scheme, SubnetMapping, Switch, Tags, Word};
+use lbc_aws_types::{IpAddressType, Scheme, Switch, Word};
 
 use super::{Scene, access, addons, path, sources};
 use crate::api::gateway::SubnetConfiguration;
-use crate::assemble::security_groups::Groups;
-use crate::assemble::subnets::{self, FixedAddresses, Placement, SubnetChoice};
-use crate::assemble::{Fault, names, tags};
+use crate::assemble::contribution::{BalancerSettings, Statement};
+use crate::assemble::subnets::{FixedAddresses, SubnetChoice};
+use crate::assemble::{Fault, tags};
 use crate::diagnostic::{Code, Field};
-use crate::model::{Balancer, Objection, Report};
+use crate::model::{Objection, Report};
 
 const SUBNETS: &str = "loadBalancerSubnets";
 const SELECTOR: &str = "loadBalancerSubnetsSelector";
 
-/// What listeners and target groups need to know of the load balancer. A part with a fault is reported, and empty.
-pub(super) struct Frame {
-    pub placement: Placement,
-    pub subnet_ids: Vec<String>,
-    pub groups: Groups,
+/// What the routes' target groups depend on, and the sources.
+pub(super) struct Network {
+    pub ip_address_type: IpAddressType,
+    pub has_security_groups: bool,
+    pub has_managed_security_group: bool,
     pub source_ranges: Option<Vec<IpNet>>,
-    pub tags: Tags,
-    addresses: FixedAddresses,
 }
 
-impl Frame {
-    pub fn settle(scene: &Scene) -> Self {
-        let config = &scene.config.balancer;
-        let settings = scene.settings;
-        let placement = Placement {
-            kind: scene.kind,
-            scheme: scheme(scene),
-            ip_address_type: config.get(|spec| spec.ip_address_type).unwrap_or(IpAddressType::Ipv4),
-        };
-        let listed = config.get(|spec| spec.load_balancer_subnets.as_deref()).unwrap_or_default();
-        let (ids, addresses) = scene.accept(SUBNETS, read_subnets(listed, scene.is_alb())).unwrap_or_default();
-        let selector = config.get(|spec| spec.load_balancer_subnets_selector.clone()).filter(|tags| !tags.is_empty());
-        let selector = scene.only_if(ids.is_none(), "loadBalancerSubnets names the subnets", SELECTOR, selector);
-        let (choice, setting) = match (ids, selector) {
-            (Some(ids), _) => (SubnetChoice::Listed(ids), SUBNETS),
-            (None, Some(tags)) => (SubnetChoice::Tagged(tags), SELECTOR),
-            (None, None) => (SubnetChoice::Discover, SUBNETS),
-        };
-        let subnet_ids = subnets::choose(&choice, placement, scene.lasting(placement.scheme), settings, scene.facts)
-            .map(|ids| subnets::assume_count(ids, &choice, addresses.count(), scene.facts));
-        let own_tags = config.tags(|spec| &spec.tags);
-        scene.accept("tags", tags::check(&own_tags, settings));
-        Self {
-            placement,
-            subnet_ids: scene.accept(setting, subnet_ids).unwrap_or_default(),
-            groups: scene.accept("securityGroups", access::groups(placement.scheme, scene)).unwrap_or_default(),
-            source_ranges: sources::ranges(scene),
-            tags: tags::with_defaults(own_tags, settings),
-            addresses,
-        }
-    }
+/// A setting with a fault is reported, and left out.
+pub(super) fn read(scene: &Scene, report: &mut Report) -> (BalancerSettings, Network) {
+    let config = &scene.config.balancer;
+    let scheme = scheme(scene);
+    let ip_address_type = config.get(|spec| spec.ip_address_type).unwrap_or(IpAddressType::Ipv4);
+    let mut settings = BalancerSettings {
+        name: Statement::in_field(config.get(|spec| spec.load_balancer_name.clone()), config.field("loadBalancerName")),
+        scheme: Some(scheme).into(),
+        ip_address_type: Some(ip_address_type).into(),
+        attributes: Some(config.pairs(|spec| &spec.load_balancer_attributes)).into(),
+        ..BalancerSettings::default()
+    };
+    add_subnets(&mut settings, scene);
+    let own_tags = config.tags(|spec| &spec.tags);
+    scene.accept("tags", tags::check(&own_tags, scene.settings));
+    settings.tags = Some(own_tags).into();
+    let has_security_groups = access::add_security_groups(&mut settings, scheme, scene);
+    let network = Network {
+        ip_address_type,
+        has_security_groups,
+        has_managed_security_group: has_security_groups && settings.security_groups.is_absent(),
+        source_ranges: sources::ranges(scene),
+    };
+    add_settings_of_one_kind(&mut settings, scene);
+    addons::add(&mut settings, scene, report);
+    (settings, network)
+}
 
-    /// Without listeners.
-    pub fn balancer(&self, scene: &Scene, report: &mut Report) -> Balancer {
-        let config = &scene.config.balancer;
-        let Placement { kind, scheme, ip_address_type } = self.placement;
-        let stated_name = config.get(|spec| spec.load_balancer_name.clone());
-        // A name counts only at creation, so a bad one does not hold a load balancer that exists.
-        if let Some(name) = stated_name.as_ref().filter(|_| scene.lasting(scheme).is_none()) {
-            scene.accept("loadBalancerName", names::check_balancer_name(name));
-        }
-        let generated =
-            || scene.free_name(names::object_balancer(&scene.settings.cluster_name, &scene.gateway.meta, scheme));
-        let source_nat = if self.addresses.source_nat_prefixes.is_some() { Switch::On } else { Switch::Off };
-        let is_alb = scene.is_alb();
-        let private_link = "enforceSecurityGroupInboundRulesOnPrivateLinkTraffic";
-        let link_rules =
-            config.get(|spec| spec.enforce_security_group_inbound_rules_on_private_link_traffic.as_deref());
-        let link_rules =
-            scene.only_if(!is_alb, "an ALB has no such setting", private_link, link_rules).and_then(|word| {
-                let fault = || Fault::invalid(format!("{word:?} is neither on nor off"), "write \"on\" or \"off\"");
-                scene.accept(private_link, Switch::from_word(&word.trim().to_lowercase()).ok_or_else(fault))
-            });
-        let for_alb = |name, value| scene.only_if(is_alb, "an NLB has no such setting", name, value);
-        Balancer {
-            resource: Balancer::MAIN.into(),
-            named_by_user: stated_name.is_some(),
-            spec: BalancerSpec {
-                name: stated_name.unwrap_or_else(generated),
-                kind,
-                scheme,
-                ip_address_type,
-                subnets: self.mappings(scene),
-                source_nat_prefix: (!is_alb).then_some(source_nat),
-                customer_owned_pool: for_alb(
-                    "customerOwnedIpv4Pool",
-                    config.get(|spec| spec.customer_owned_ipv4_pool.clone()),
-                ),
-                ipam_pool: for_alb("ipv4IPAMPoolId", config.get(|spec| spec.ipv4_ipam_pool_id.clone()))
-                    .filter(|id| !id.is_empty()),
-            },
-            security_groups: self.groups.attached.clone(),
-            private_link_rules: link_rules,
-            attributes: config.pairs(|spec| &spec.load_balancer_attributes),
-            tags: self.tags.clone(),
-            addons: addons::settle(scene, report),
-            listeners: Vec::new(),
-        }
-    }
+fn add_subnets(settings: &mut BalancerSettings, scene: &Scene) {
+    let config = &scene.config.balancer;
+    let listed = config.get(|spec| spec.load_balancer_subnets.as_deref()).unwrap_or_default();
+    let (ids, addresses) = scene.accept(SUBNETS, read_subnets(listed, scene.is_alb())).unwrap_or_default();
+    let selector = config.get(|spec| spec.load_balancer_subnets_selector.clone()).filter(|tags| !tags.is_empty());
+    let selector = scene.only_if(ids.is_none(), "loadBalancerSubnets names the subnets", SELECTOR, selector);
+    let field = config.field(SUBNETS);
+    settings.subnets = match selector {
+        Some(tags) => Statement::in_field(Some(SubnetChoice::Tagged(tags)), config.field(SELECTOR)),
+        None => Statement::in_field(ids.map(SubnetChoice::Listed), field.clone()),
+    };
+    let source_nat = if addresses.source_nat_prefixes.is_some() { Switch::On } else { Switch::Off };
+    settings.source_nat = (!scene.is_alb()).then_some(source_nat).into();
+    settings.elastic_ips = Statement::in_field(addresses.elastic_ips, field.clone());
+    settings.private_ipv4_addresses = Statement::in_field(addresses.private_ipv4, field.clone());
+    settings.ipv6_addresses = Statement::in_field(addresses.ipv6, field.clone());
+    settings.source_nat_prefixes = Statement::in_field(addresses.source_nat_prefixes, field);
+}
 
-    fn mappings(&self, scene: &Scene) -> Vec<SubnetMapping> {
-        if self.subnet_ids.is_empty() {
-            return Vec::new();
-        }
-        let report = |_, fault| scene.report(scene.config.balancer.field(SUBNETS), fault);
-        self.addresses.mappings(&self.subnet_ids, self.placement, scene.facts, report)
-    }
+/// Those that only an ALB or only an NLB has.
+fn add_settings_of_one_kind(settings: &mut BalancerSettings, scene: &Scene) {
+    let config = &scene.config.balancer;
+    let is_alb = scene.is_alb();
+    let private_link = "enforceSecurityGroupInboundRulesOnPrivateLinkTraffic";
+    let link_rules = config.get(|spec| spec.enforce_security_group_inbound_rules_on_private_link_traffic.as_deref());
+    let link_rules = scene.only_if(!is_alb, "an ALB has no such setting", private_link, link_rules).and_then(|word| {
+        let fault = || Fault::invalid(format!("{word:?} is neither on nor off"), "write \"on\" or \"off\"");
+        scene.accept(private_link, Switch::from_word(&word.trim().to_lowercase()).ok_or_else(fault))
+    });
+    settings.private_link_rules = link_rules.into();
+    let for_alb = |name, value| scene.only_if(is_alb, "an NLB has no such setting", name, value);
+    settings.customer_owned_pool =
+        for_alb("customerOwnedIpv4Pool", config.get(|spec| spec.customer_owned_ipv4_pool.clone())).into();
+    let ipam_pool = for_alb("ipv4IPAMPoolId", config.get(|spec| spec.ipv4_ipam_pool_id.clone()));
+    settings.ipam_pool = ipam_pool.filter(|id| !id.is_empty()).into();
 }
 
 /// Another scheme means another load balancer, so the live one counts for more than the default.

@@ -53,8 +53,10 @@ pub(super) fn settle<'a>(
         port.certificates.extend(arns.iter().flat_map(|arn| of_listener(arn, section, reviews, scene)));
         importing.push((section.parent.clone(), arns, hosts_of(section, reviews)));
     }
-    let neighbours: Vec<Stated> =
-        importing.iter().map(|(owner, arns, hosts)| Stated { owner, arns, hosts: hosts.clone() }).collect();
+    let neighbours: Vec<Stated> = importing
+        .iter()
+        .map(|(owner, arns, hosts)| Stated { owner, arns: arns.clone(), hosts: hosts.clone() })
+        .collect();
     let live = port.live;
     let find = |mut hosts: BTreeSet<&str>| {
         let arns = discover(hosts.iter().copied(), scene.settings, scene.facts)?;

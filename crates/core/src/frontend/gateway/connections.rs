@@ -10,19 +10,19 @@ use super::{Scene, backends, fallback, path};
 use crate::assemble::Fault;
 use crate::cluster::Route;
 use crate::diagnostic::{Code, Kind};
-use crate::model::Listener;
+use crate::model::TargetGroupRef;
 
-/// `places` are those of the port's routes, the oldest first.
+/// `places` are those of the port's routes, the oldest first. Returns the place of the one that gets the port,
+/// with what it does there.
 pub(super) fn forward<'a>(
-    listener: &mut Listener,
     port: &Port,
     places: &[usize],
     reviews: &mut [Review],
     drafts: &[Vec<Draft<'a>>],
     pools: &mut Pools<'a, '_>,
     scene: &Scene,
-) {
-    let Some(&oldest) = places.first() else { return };
+) -> Option<(usize, Action<TargetGroupRef>)> {
+    let oldest = *places.first()?;
     let live = scene.live_routes(port.number).last();
     let owner = live.and_then(|live| live.owner.as_ref());
     let incumbent = places.iter().copied().find(|place| Some(&reviews[*place].object) == owner);
@@ -41,13 +41,13 @@ pub(super) fn forward<'a>(
         if let Some(live) = live.filter(|_| incumbent == Some(winner) && !review.held) {
             fallback::on_an_nlb(live, review, scene);
         }
-        return;
+        return None;
     }
     drafts[winner].iter().for_each(|draft| backends::check_grants(&draft.backends.shares, &[], review, scene));
     let shares = drafts[winner].iter().flat_map(|draft| &draft.backends.shares);
     let mut groups = pools.weighted(shares, port.protocol, review);
     if groups.iter().all(|entry| entry.weight == Some(0)) {
-        return;
+        return None;
     }
     if matches!(port.protocol, Protocol::Quic | Protocol::TcpQuic) {
         groups.iter_mut().for_each(|entry| entry.weight = None);
@@ -55,9 +55,7 @@ pub(super) fn forward<'a>(
     let stickiness = port.config.and_then(|config| config.target_group_stickiness);
     let stickiness = stickiness.map(|enabled| Stickiness { enabled, seconds: None });
     review.serves = true;
-    listener.spec.default_actions = Action::Forward(Forward { groups, stickiness }).into();
-    listener.owners.push(review.object.clone());
-    listener.default_owner = Some(review.object.clone());
+    Some((winner, Action::Forward(Forward { groups, stickiness })))
 }
 
 fn lose(review: &mut Review, winner: Route, port: u16) {

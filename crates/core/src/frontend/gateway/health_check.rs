@@ -1,10 +1,10 @@
 //! A target group's health check.
 
-use lbc_aws_types::{HealthCheck, Matcher, Protocol, ProtocolVersion, TargetType};
+use lbc_aws_types::{HealthCheck, Protocol, ProtocolVersion, TargetType};
 
 use crate::annotations::CheckPort;
 use crate::api::gateway::HealthCheckConfiguration;
-use crate::assemble::{Backend, Fault};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck};
 
 pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
     let port = u16::try_from(number).ok().filter(|port| *port > 0);
@@ -24,12 +24,12 @@ pub(super) fn read(shape: Shape, stated: HealthCheckConfiguration) -> Result<Hea
     let Shape { backend, target_type, .. } = shape;
     let local = backend.and_then(|backend| backend.local_check_port(target_type)).filter(|_| !shape.protocol.is_http());
     let is_grpc = shape.protocol_version == Some(ProtocolVersion::Grpc);
-    let (protocol, path, interval, timeout, threshold) = match local {
-        Some(_) => (Protocol::Http, "/healthz", 10, 6, 2),
-        None if is_grpc => (shape.protocol, "/AWS.ALB/healthcheck", 15, 5, 3),
-        None if shape.protocol.is_http() => (shape.protocol, "/", 15, 5, 3),
-        None if target_type == TargetType::Alb => (Protocol::Http, "/", 15, 5, 3),
-        None => (Protocol::Tcp, "/", 15, 5, 3),
+    let usual = HealthCheckDefaults { success_codes: Some("200-399"), threshold: 3, ..HealthCheckDefaults::HTTP };
+    let defaults = match local {
+        Some(_) => HealthCheckDefaults::LOCAL_TRAFFIC,
+        None if shape.protocol.is_http() => HealthCheckDefaults { protocol: shape.protocol, ..usual },
+        None if target_type == TargetType::Alb => usual,
+        None => HealthCheckDefaults { protocol: Protocol::Tcp, ..usual },
     };
     let port = match (stated.health_check_port.as_deref(), backend) {
         (None, _) => local,
@@ -41,20 +41,16 @@ pub(super) fn read(shape: Shape, stated: HealthCheckConfiguration) -> Result<Hea
             Err(_) => backend.check_port(target_type, &CheckPort::Name(text.into()))?,
         },
     };
-    let protocol = stated.health_check_protocol.unwrap_or(protocol);
     let codes = stated.matcher.unwrap_or_default();
-    let matcher = match is_grpc {
-        true => Matcher::Grpc(codes.grpc_code.unwrap_or_else(|| "12".into())),
-        false => Matcher::Http(codes.http_code.unwrap_or_else(|| "200-399".into())),
-    };
-    Ok(HealthCheck {
-        protocol,
+    let check = StatedHealthCheck {
+        protocol: stated.health_check_protocol,
         port,
-        path: protocol.is_http().then(|| stated.health_check_path.unwrap_or_else(|| path.into())),
-        matcher: protocol.is_http().then_some(matcher),
-        interval_seconds: stated.health_check_interval.unwrap_or(interval),
-        timeout_seconds: stated.health_check_timeout.or(Some(timeout)),
-        healthy_threshold: stated.healthy_threshold_count.unwrap_or(threshold),
-        unhealthy_threshold: stated.unhealthy_threshold_count.unwrap_or(threshold),
-    })
+        path: stated.health_check_path,
+        success_codes: if is_grpc { codes.grpc_code } else { codes.http_code },
+        interval_seconds: stated.health_check_interval,
+        timeout_seconds: stated.health_check_timeout,
+        healthy_threshold: stated.healthy_threshold_count,
+        unhealthy_threshold: stated.unhealthy_threshold_count,
+    };
+    Ok(check.complete(defaults, shape.protocol_version))
 }

@@ -3,18 +3,18 @@
 mod access;
 mod actions;
 mod addons;
-mod assemble;
 mod attachment;
 mod auth;
-mod authors;
 mod backends;
 mod balancer;
+mod build;
 mod certificates;
 mod chores;
 mod client_certificates;
 mod conditions;
 mod config;
 mod connections;
+mod contribution;
 mod fallback;
 mod health_check;
 mod isolation;
@@ -25,6 +25,7 @@ mod ports;
 mod restrictions;
 mod review;
 mod revocation;
+mod routing;
 mod rules;
 mod sources;
 mod status;
@@ -43,7 +44,7 @@ use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::{Facts, LiveRoute};
 use crate::model::HostOwners;
 use crate::settings::Settings;
-pub use assemble::build;
+pub use build::build;
 pub use chores::{Chore, chores, secrets_in_use};
 pub use ownership::{
     affected, assumed_class, is_dry_run, membership, needed_kinds, stacks_of, stacks_of_route, unclaimed,

@@ -1,17 +1,16 @@
-//! One port of the load balancer: the Gateway's listeners that share it, and the AWS listener that they become.
+//! One port of the load balancer: the Gateway's listeners that share it, and its settings.
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::{AlpnPolicy, MutualTls, Protocol, Tags};
+use lbc_aws_types::{AlpnPolicy, MutualTls, Protocol};
 
 use super::listeners::Section;
 use super::review::Review;
 use super::{Scene, client_certificates, path};
-use crate::api::KeyValue;
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec};
-use crate::assemble::{Fault, bare_listener};
+use crate::assemble::Fault;
 use crate::diagnostic::{Code, Field};
-use crate::model::{Certificate, Listener};
+use crate::model::Certificate;
 
 pub(super) const SETTING: &str = "listenerConfigurations";
 
@@ -25,7 +24,7 @@ pub(super) struct Port<'a> {
     pub is_routed: bool,
     /// What AWS has on this port, if it has the same protocol.
     pub live: Option<&'a lbc_aws_types::Listener>,
-    mutual_tls: Option<MutualTls>,
+    pub mutual_tls: Option<MutualTls>,
     pub certificates: Vec<Certificate>,
     /// Some of its certificates cannot be told now.
     pub lacks_certificates: bool,
@@ -138,22 +137,5 @@ fn warn_of_idle_fields(config: &ListenerConfiguration, protocol: Protocol, scene
         let why =
             format!("the entry {:?} has {name}, and {protocol} listeners have no such setting", config.protocol_port);
         scene.ignore(scene.config.balancer.field(SETTING), &why, "remove it");
-    }
-}
-
-impl Port<'_> {
-    /// Without routes and certificates: it answers 404, and has no owner yet.
-    pub fn listener(&self, tags: &Tags, scene: &Scene) -> Listener {
-        let config = self.config;
-        let protocol = self.protocol;
-        let policy = config.and_then(|config| config.ssl_policy.clone());
-        let mut listener = bare_listener(self.number, protocol, Vec::new(), tags.clone());
-        listener.attributes = config.map(|config| KeyValue::to_map(&config.listener_attributes)).unwrap_or_default();
-        listener.spec.ssl_policy =
-            protocol.is_secure().then(|| policy.unwrap_or_else(|| scene.settings.default_ssl_policy.clone()));
-        listener.spec.alpn = (protocol == Protocol::Tls)
-            .then(|| config.and_then(|config| config.alpn_policy).unwrap_or(AlpnPolicy::None));
-        listener.spec.mutual_tls = self.mutual_tls.clone();
-        listener
     }
 }

@@ -70,6 +70,15 @@ impl<'a> Review<'a> {
         self.refuse(if waits { "Pending" } else { "UnsupportedValue" }, field, fault);
     }
 
+    /// An error holds the route.
+    pub fn add(&mut self, found: Diagnostic) {
+        if found.is_error() {
+            self.hold(found.field, Fault::new(found.code, found.message, found.fix));
+        } else {
+            self.diagnostics.push(found);
+        }
+    }
+
     /// The value, or else the route is held.
     pub fn accept<T>(&mut self, field: impl FnOnce() -> Field, result: Result<T, Fault>) -> Option<T> {
         result.map_err(|fault| self.hold(field(), fault)).ok()

@@ -1,16 +1,17 @@
 //! The addresses and prefix lists that may reach the load balancer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use ipnet::IpNet;
 use lbc_aws_types::Source;
 
-use super::Scene;
-use super::balancer::Frame;
+use super::balancer::Network;
+use super::{Scene, no_effect};
 use crate::assemble::Fault;
-use crate::assemble::security_groups::{Sources, check_enforced};
+use crate::assemble::contribution::{Circumstance, Contribution, Statement};
+use crate::assemble::security_groups::Sources;
 use crate::diagnostic::Code;
-use crate::model::{Configured, SecurityGroupRef};
+use crate::model::Configured;
 
 const RANGES: &str = "sourceRanges";
 pub(super) const PREFIXES: &str = "securityGroupPrefixes";
@@ -36,54 +37,38 @@ fn prefix_lists(scene: &Scene) -> Vec<String> {
     scene.restriction(|spec| spec.security_group_prefixes.clone()).unwrap_or_default()
 }
 
-/// Beside the user's own groups the sources do nothing, which holds the Gateway if those groups let in more.
-pub(super) fn check_own_groups(ports: &BTreeSet<u16>, frame: &Frame, scene: &Scene) {
-    if frame.groups.attached.is_empty() || frame.source_ranges.is_none() && prefix_lists(scene).is_empty() {
+/// Whom the Gateway lets in on its ports.
+pub(super) fn add(gateway: &mut Contribution, network: &Network, configured: &mut Configured, scene: &Scene) {
+    let config = &scene.config.balancer;
+    let icmp = config.get(|spec| spec.enable_icmp).filter(|on| *on);
+    let why = "the load balancer has no managed security group";
+    gateway.listeners.path_mtu = scene.only_if(network.has_managed_security_group, why, "enableICMP", icmp).is_some();
+
+    let prefix_lists = prefix_lists(scene);
+    let ranges = network.source_ranges.clone().map(BTreeSet::from_iter);
+    gateway.listeners.cidrs = Statement::in_field(ranges, config.field(RANGES)).into();
+    gateway.listeners.prefix_lists =
+        Statement::in_field(Some(prefix_lists.iter().cloned().collect()), config.field(PREFIXES));
+    if network.source_ranges.is_some() || !prefix_lists.is_empty() {
+        let fault = no_effect("the groups in securityGroups decide who gets in", "remove it");
+        let warning = fault.on(&scene.object, gateway.listeners.sources_at().field.clone());
+        gateway.conditional_diagnostics.push((Circumstance::SourcesEnforcedByOwnGroups, warning));
+    }
+    if !network.has_managed_security_group || network.source_ranges.is_some() || prefix_lists.is_empty() {
         return;
     }
-    let own = frame.groups.attached.iter().filter(|group| frame.groups.backend.as_ref() != Some(group));
-    let ids = own.filter_map(|group| if let SecurityGroupRef::Id(id) = group { Some(id) } else { None });
-    let cidrs = frame.source_ranges.clone().unwrap_or_default();
-    let sources = Sources { cidrs, prefix_lists: prefix_lists(scene), path_mtu: false };
-    let setting = if frame.source_ranges.is_some() { RANGES } else { PREFIXES };
-    let ports = Vec::from_iter(ports.iter().copied());
-    if scene.accept(setting, check_enforced(ids, &sources, &ports, scene.facts)).is_some() {
-        scene.ignore(
-            scene.config.balancer.field(setting),
-            "the groups in securityGroups decide who gets in",
-            "remove it",
-        );
-    }
-}
 
-/// Whom the managed security group lets in on each of these ports.
-pub(super) fn by_port(
-    ports: &BTreeSet<u16>,
-    frame: &Frame,
-    path_mtu: bool,
-    configured: &mut Configured,
-    scene: &Scene,
-) -> BTreeMap<u16, Sources> {
-    let prefix_lists = prefix_lists(scene);
-    let of_port = |&port: &u16| {
-        let cidrs = match &frame.source_ranges {
-            Some(ranges) => ranges.clone(),
-            None if prefix_lists.is_empty() => Sources::everyone(),
-            None if is_inherited_open(port, &prefix_lists, scene) => {
-                configured.open_beside_prefix_lists = true;
-                Sources::everyone()
-            }
-            None => Vec::new(),
-        };
-        (port, Sources { cidrs, prefix_lists: prefix_lists.clone(), path_mtu })
-    };
-    let by_port = ports.iter().map(of_port).collect();
+    for port in Vec::from_iter(gateway.port_numbers()) {
+        if is_inherited_open(port, &prefix_lists, scene) {
+            configured.open_beside_prefix_lists = true;
+            gateway.listeners.cidrs.set(port, Some(BTreeSet::from_iter(Sources::everyone())));
+        }
+    }
     if configured.open_beside_prefix_lists {
         let message = "the load balancer lets everybody in beside these lists, as it did before this controller had it";
         let fix = "write sourceRanges: [] to admit the lists alone, or sourceRanges: [0.0.0.0/0] to stay open";
-        scene.report(scene.config.balancer.field(PREFIXES), Fault::new(Code::Inherited, message, fix));
+        scene.report(config.field(PREFIXES), Fault::new(Code::Inherited, message, fix));
     }
-    by_port
 }
 
 /// Upstream lets everybody in beside the lists, and ending that at a takeover would lock clients out.

@@ -6,32 +6,38 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpFamily, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
 
 use super::backends::{self, Share, Target};
-use super::balancer::Frame;
+use super::balancer::Network;
 use super::config::Layers;
 use super::health_check::{self, Shape, port_number};
 use super::review::Review;
 use super::{Scene, sources, unenforceable};
 use crate::api::gateway::TargetGroupProps;
 use crate::api::port_text;
-use crate::assemble::networking::{self, Layout, OpenBalancer};
-use crate::assemble::{Backend, BindingOptions, Fault, names, tags};
+use crate::assemble::contribution::{ServiceTargets, TargetGroupRequest, TargetsRequest};
+use crate::assemble::{Backend, Fault, names, networking, tags};
 use crate::cluster::Meta;
 use crate::diagnostic::{Code, Field, Kind, ObjectRef};
-use crate::model::{Binding, TargetGroup, TargetGroupRef, Targets};
+use crate::model::{TargetGroupRef, Targets};
 
 type Props<'a> = Layers<'a, TargetGroupProps>;
 
+pub(super) struct RouteTargetGroup<'a> {
+    pub route: ObjectRef,
+    pub resource: String,
+    pub request: TargetGroupRequest<'a>,
+}
+
 pub(super) struct Pools<'a, 's> {
     scene: &'s Scene<'a>,
-    frame: &'s Frame,
-    pub groups: Vec<TargetGroup>,
+    network: &'s Network,
+    pub requests: Vec<RouteTargetGroup<'a>>,
     /// The route and the backend of each group, by its resource tag.
     origins: BTreeMap<String, (ObjectRef, ObjectRef)>,
 }
 
 impl<'a, 's> Pools<'a, 's> {
-    pub fn new(scene: &'s Scene<'a>, frame: &'s Frame) -> Self {
-        Self { scene, frame, groups: Vec::new(), origins: BTreeMap::new() }
+    pub fn new(scene: &'s Scene<'a>, network: &'s Network) -> Self {
+        Self { scene, network, requests: Vec::new(), origins: BTreeMap::new() }
     }
 
     /// Adds the groups of these backends, as a listener of this protocol needs them.
@@ -97,29 +103,29 @@ impl<'a, 's> Pools<'a, 's> {
         let sees_clients = kind == Kind::Service && networking::sees_clients(&spec, &attributes);
         review.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
         let targets = match &share.target {
-            Target::Service(backend) => Targets::Binding(Box::new(
-                review.accept(|| share.field.clone(), self.binding(*backend, &spec, &props))?,
-            )),
-            Target::Gateway { arn, port, .. } => Targets::Balancer { arn: arn.clone(), port: *port },
+            Target::Service(backend) => self.service_targets(*backend, &props).into(),
+            Target::Gateway { arn, port, .. } => {
+                TargetsRequest::Fixed(Targets::Balancer { arn: arn.clone(), port: *port })
+            }
             Target::Group(_) => return None,
         };
-        self.origins.insert(resource.clone(), origin);
-        self.groups.push(TargetGroup {
-            resource: resource.clone(),
-            owner: route,
-            spec,
+        let request = TargetGroupRequest {
+            rank: self.requests.len(),
+            field: share.field.clone(),
             named_by_user: stated_name.is_some(),
             attributes,
-            tags: tags::with_defaults(own_tags, scene.settings),
-            targets,
-        });
+            is_unconditional: true,
+            ..TargetGroupRequest::new(spec, targets, tags::with_defaults(own_tags, scene.settings))
+        };
+        self.origins.insert(resource.clone(), origin);
+        self.requests.push(RouteTargetGroup { route, resource: resource.clone(), request });
         Some(TargetGroupRef::Own(resource))
     }
 
     /// Behind an NLB without security groups, only the rules of nodes that see the clients' addresses keep any out.
     fn check_sources(&self, nodes_see_clients: bool) -> Result<(), Fault> {
-        let is_limited = self.frame.source_ranges.as_deref().is_some_and(sources::restrict);
-        if self.scene.is_alb() || !self.frame.groups.attached.is_empty() || !is_limited || nodes_see_clients {
+        let is_limited = self.network.source_ranges.as_deref().is_some_and(sources::restrict);
+        if self.network.has_security_groups || !is_limited || nodes_see_clients {
             return Ok(());
         }
         let why = "the Gateway has sourceRanges and no security groups, and no node rule sees this backend's clients";
@@ -138,7 +144,7 @@ impl<'a, 's> Pools<'a, 's> {
                     review.note(here(), warning);
                 }
                 let port = review.accept(here, backend.ungated_group_port(target_type));
-                let family = review.accept(here, backend.ip_family(self.frame.placement.ip_address_type));
+                let family = review.accept(here, backend.ip_family(self.network.ip_address_type));
                 (Some(*backend), target_type, port?, family?)
             }
             Target::Gateway { port, .. } => (None, TargetType::Alb, *port, IpFamily::Ipv4),
@@ -176,35 +182,16 @@ impl<'a, 's> Pools<'a, 's> {
         Some(spec)
     }
 
-    fn binding(&self, backend: Backend, spec: &TargetGroupSpec, props: &Props) -> Result<Binding, Fault> {
-        let Scene { gateway, settings, facts, .. } = self.scene;
-        let frame = self.frame;
-        let networking = if self.scene.is_alb() || !frame.groups.attached.is_empty() {
-            networking::from_group(Layout::Gateway, frame.groups.backend.as_ref(), backend, spec, settings)
-        } else {
-            let open =
-                OpenBalancer { layout: Layout::Gateway, scheme: frame.placement.scheme, subnet_ids: &frame.subnet_ids };
-            let attributes = props.pairs(|props| &props.target_group_attributes);
-            Some(open.networking(
-                || frame.source_ranges.clone().unwrap_or_default(),
-                backend,
-                spec,
-                &attributes,
-                facts,
-            )?)
-        };
-        let options = BindingOptions {
-            networking,
+    fn service_targets(&self, backend: Backend<'a>, props: &Props) -> ServiceTargets<'a> {
+        let infrastructure = &self.scene.gateway.spec.infrastructure;
+        ServiceTargets {
             node_selector: props.get(|props| props.node_selector.clone()),
             multi_cluster: props.get(|props| props.enable_multi_cluster).unwrap_or(false),
-        };
-        let labels = gateway.spec.infrastructure.labels.clone();
-        let annotations = gateway.spec.infrastructure.annotations.clone();
-        Ok(Binding {
-            labels,
-            annotations,
-            ..backend.binding(IntOrString::Int(backend.port.port.into()), spec, options, facts)
-        })
+            labels: infrastructure.labels.clone(),
+            annotations: infrastructure.annotations.clone(),
+            client_ranges: Some(self.network.source_ranges.clone().unwrap_or_default()),
+            ..ServiceTargets::new(backend)
+        }
     }
 }
 

@@ -1,11 +1,14 @@
 //! The Ingress front end: a group of Ingresses in, one ALB's stack out. It does no I/O.
 //!
-//! `class`, `group` and `membership` decide who belongs to a stack, `parse` reads each member alone, and `build` joins them.
+//! `class`, `group` and `membership` decide who belongs to a stack, `parse` reads each member alone, `lookup`
+//! resolves the names in it, `contribution` puts it into the assembler's terms, and `build` hands them all over.
 
 mod build;
+mod certificates;
 mod class;
+mod contribution;
 mod group;
-mod member;
+mod lookup;
 mod membership;
 mod parse;
 #[cfg(test)]

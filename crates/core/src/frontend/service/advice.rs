@@ -2,6 +2,7 @@
 
 use lbc_aws_types::{AlpnPolicy, Protocol, TargetType};
 
+use super::listeners::ServiceListener;
 use super::ownership::NLB_IP;
 use super::{Config, Source, listeners, targets};
 use crate::annotations::{Key, nlb, quote};
@@ -9,7 +10,6 @@ use crate::assemble::Fault;
 use crate::cluster::ServiceType;
 use crate::diagnostic::{Code, Field};
 use crate::facts::LiveBalancer;
-use crate::model::Listener;
 use crate::settings::{Gate, parse_bool};
 
 pub(super) fn warn_of_idle_settings(config: &Config, source: &Source) {
@@ -43,7 +43,7 @@ pub(super) fn warn_of_idle_icmp(source: &Source) {
 }
 
 /// For a Service that has an NLB of ours.
-pub(super) fn warn_of_what_stays(listeners: &[Listener], live: &LiveBalancer, source: &Source) {
+pub(super) fn warn_of_what_stays(listeners: &[ServiceListener], live: &LiveBalancer, source: &Source) {
     if source.service.spec.type_ != ServiceType::LoadBalancer {
         let message = format!(
             "the Service is not of type LoadBalancer, and its {} NLB goes on serving",
@@ -52,12 +52,10 @@ pub(super) fn warn_of_what_stays(listeners: &[Listener], live: &LiveBalancer, so
         let fix = format!("to delete the NLB, remove the annotation {}", nlb::TYPE.short_name());
         source.report(Field::Path("spec.type".into()), Fault::new(Code::StillExposed, message, fix));
     }
-    for Listener { spec, .. } in listeners.iter().filter(|one| one.spec.protocol.is_secure() && one.spec.alpn.is_none())
-    {
-        let policy = live.listeners.iter().find(|live| live.spec.port == spec.port).and_then(|live| live.spec.alpn);
+    for ServiceListener { port, .. } in listeners.iter().filter(|one| one.protocol.is_secure() && one.alpn.is_none()) {
+        let policy = live.listeners.iter().find(|live| live.spec.port == *port).and_then(|live| live.spec.alpn);
         if let Some(policy) = policy.filter(|policy| *policy != AlpnPolicy::None) {
-            let message =
-                format!("port {} keeps the ALPN policy {policy}, although the Service states none", spec.port);
+            let message = format!("port {port} keeps the ALPN policy {policy}, although the Service states none");
             let fix = format!("set {} to None, or to the policy that you want", nlb::ALPN_POLICY.short_name());
             source.report(Field::Object, Fault::new(Code::AttributeKept, message, fix));
         }
@@ -125,7 +123,7 @@ fn unread_values(source: &Source) {
 }
 
 fn tls(config: &Config, source: &Source) {
-    if config.listeners.iter().any(|listener| listener.spec.protocol == Protocol::Tls) {
+    if config.listeners.iter().any(|listener| listener.protocol == Protocol::Tls) {
         return;
     }
     let why = "no listener ends TLS";
@@ -153,8 +151,7 @@ fn health_checks(config: &Config, source: &Source) {
 /// Keys and entries that name a listener or a port that is not there.
 fn ports(config: &Config, source: &Source) {
     let reader = &source.reader;
-    let known: Vec<_> =
-        config.listeners.iter().map(|one| listeners::suffix(one.spec.protocol, one.spec.port)).collect();
+    let known: Vec<_> = config.listeners.iter().map(|one| listeners::suffix(one.protocol, one.port)).collect();
     let numbers: Vec<_> = config.groups.iter().map(|group| group.backend.port.port.to_string()).collect();
     let stray = |field, what: &str, entry: &str, known: &[String]| {
         if !known.iter().any(|one| one == entry) {

@@ -1,18 +1,28 @@
 //! From the Service's ports to listeners.
 
-use lbc_aws_types::{Protocol, Tags};
+use lbc_aws_types::{Actions, AlpnPolicy, Attributes, Protocol};
 
 use super::targets::Groups;
 use super::{Source, actions};
 use crate::annotations::{nlb, quote};
-use crate::assemble::{Backend, Fault, bare_listener};
+use crate::assemble::{Backend, Fault};
 use crate::cluster::{PortProtocol, ServicePort};
 use crate::diagnostic::{Code, Field};
-use crate::model::{Certificate, Listener};
+use crate::model::TargetGroupRef;
 use crate::settings::{Gate, parse_bool};
 
 /// The legacy cloud provider's way to name every port.
 const EVERY_PORT: &str = "*";
+
+pub(super) struct ServiceListener {
+    pub port: u16,
+    pub protocol: Protocol,
+    pub actions: Actions<TargetGroupRef>,
+    pub attributes: Attributes,
+    pub certificates: Vec<String>,
+    pub ssl_policy: Option<String>,
+    pub alpn: Option<AlpnPolicy>,
+}
 
 /// The annotations that change a port's protocol.
 struct Upgrades {
@@ -22,7 +32,7 @@ struct Upgrades {
     joins_tcp_and_udp: bool,
 }
 
-pub(super) fn parse<'a>(source: &Source<'a>, tags: &Tags, groups: &mut Groups<'a, '_>) -> Vec<Listener> {
+pub(super) fn parse<'a>(source: &Source<'a>, groups: &mut Groups<'a, '_>) -> Vec<ServiceListener> {
     let upgrades = Upgrades::parse(source);
     let ports = &source.service.spec.ports;
     let mut listeners = Vec::new();
@@ -40,7 +50,6 @@ pub(super) fn parse<'a>(source: &Source<'a>, tags: &Tags, groups: &mut Groups<'a
             listeners.extend(listener(backend, protocol, field, &upgrades.certificates, source, groups));
         }
     }
-    listeners.iter_mut().for_each(|listener| listener.tags.clone_from(tags));
     listeners
 }
 
@@ -61,7 +70,7 @@ fn listener<'a>(
     certificates: &[String],
     source: &Source<'a>,
     groups: &mut Groups<'a, '_>,
-) -> Option<Listener> {
+) -> Option<ServiceListener> {
     let reader = &source.reader;
     let port = backend.port.port;
     let is_tls = protocol == Protocol::Tls;
@@ -69,23 +78,18 @@ fn listener<'a>(
     let own_group = groups.add(backend, None, if decrypts { Protocol::Tcp } else { protocol }, field);
     let answer = actions::answer(own_group, protocol, port, source, groups);
     let attributes = reader.get_for(nlb::LISTENER_ATTRIBUTES, &suffix(protocol, port)).or_default();
-    let policy = || {
-        reader
-            .get(nlb::SSL_NEGOTIATION_POLICY)
-            .filter(|name| !name.is_empty())
-            .or(source.settings.default_ssl_policy.clone())
-    };
-    let owner = reader.object();
-    let mut listener = bare_listener(port, protocol, vec![owner.clone()], Tags::new());
-    if is_tls {
-        (listener.spec.ssl_policy, listener.spec.alpn) = (Some(policy()), reader.get(nlb::ALPN_POLICY).ok());
-        let owned = |arn: &String| Certificate { arn: arn.clone(), owner: owner.clone() };
-        listener.certificates = certificates.iter().map(owned).collect();
-    } else {
-        listener.attributes = attributes;
-    }
-    (listener.spec.default_actions, listener.default_owner) = (answer?.into(), Some(owner.clone()));
-    Some(listener)
+    let ssl_policy =
+        if is_tls { reader.get(nlb::SSL_NEGOTIATION_POLICY).filter(|name| !name.is_empty()).ok() } else { None };
+    let alpn = if is_tls { reader.get(nlb::ALPN_POLICY).ok() } else { None };
+    Some(ServiceListener {
+        port,
+        protocol,
+        actions: answer?.into(),
+        attributes: if is_tls { Attributes::new() } else { attributes },
+        certificates: if is_tls { certificates.to_vec() } else { Vec::new() },
+        ssl_policy,
+        alpn,
+    })
 }
 
 impl Upgrades {

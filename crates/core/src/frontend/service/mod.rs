@@ -2,8 +2,8 @@
 
 mod actions;
 mod advice;
-mod assemble;
 mod balancer;
+mod contribution;
 mod listeners;
 mod ownership;
 mod restrictions;
@@ -11,32 +11,29 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
+use lbc_aws_types::BalancerKind;
+
 use crate::annotations::{Family, Key, Reader, own};
-use crate::assemble::Fault;
+use crate::assemble::contribution::{Attribution, Contribution, Conventions, WithoutCertificate};
+use crate::assemble::networking::Layout;
+use crate::assemble::offline::Offline;
+use crate::assemble::{self, Assembler, Fault, names};
 use crate::cluster::{Cluster, Object, Service};
 use crate::diagnostic::{Diagnostic, Field};
-use crate::facts::Facts;
-use crate::model::{Listener, Membership, Stack};
+use crate::facts::{Facts, Live};
+use crate::model::{Membership, Stack};
 use crate::settings::Settings;
+
 pub use actions::uses_service;
 pub use ownership::{AUTO_MODE_CLASS, membership, stack_of, unclaimed};
 
 /// Never fails: a Service with an error is held, and its stack has no load balancer.
 pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
-    let mut stack = Stack::empty(membership);
-    let Some(member) = membership.members.first().filter(|member| !member.frozen) else { return stack };
-    let Some(service) = cluster.services.get(&member.object.namespace, &member.object.name) else { return stack };
+    let member = membership.members.first().filter(|member| !member.frozen);
+    let service = member.and_then(|member| cluster.services.get(&member.object.namespace, &member.object.name));
+    let Some(service) = service else { return Stack::empty(membership) };
     let source = Source::new(service, cluster, settings);
-    let config = Config::parse(&source);
-    if !source.reader.has_errors() {
-        assemble::fill(&mut stack, config, &source, facts);
-    }
-    if source.reader.has_errors() {
-        stack = Stack::empty(membership);
-        stack.hold(&member.object);
-    }
-    stack.diagnostics = source.reader.finish();
-    stack
+    assemble(contribution::of(&source, &membership.id, facts), membership, &source, facts)
 }
 
 /// All that can be known of a Service without AWS.
@@ -45,8 +42,36 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
         return unclaimed(service, settings);
     }
     let source = Source::new(service, cluster, settings);
-    assemble::rehearse(&Config::parse(&source).balancer, &source);
+    let wanted = Config::parse(&source).balancer;
+    if wanted.security_groups.as_ref().is_some_and(Vec::is_empty) {
+        balancer::clients(wanted.ip_address_type, &source);
+    }
+    let id = ownership::id_of(service);
+    let membership = Membership { id, members: vec![assemble::member(service)], departures: Vec::new() };
+    let stack = Offline::lenient().build(Live::default(), |facts| {
+        assemble(contribution::in_any_account(&wanted, &source, &membership.id), &membership, &source, facts)
+    });
+    stack.diagnostics.into_iter().for_each(|diagnostic| source.reader.add(diagnostic));
     source.reader.finish()
+}
+
+fn assemble(contribution: Contribution, membership: &Membership, source: &Source, facts: &Facts) -> Stack {
+    let Source { service, cluster, settings, .. } = *source;
+    let live_scheme = facts.live.main().map(|live| live.balancer.spec.scheme);
+    let conventions = &Conventions {
+        kind: BalancerKind::Network,
+        default_scheme: live_scheme.unwrap_or(settings.default_load_balancer_scheme),
+        balancer_name: &|scheme| names::object_balancer(&settings.cluster_name, &service.meta, scheme),
+        checks_name_of_replacement: true,
+        security_group_name: names::object_security_group(&settings.cluster_name, &service.meta),
+        binding_layout: Layout::Service,
+        prunes_hidden_rules: false,
+        without_certificate: WithoutCertificate::Refuse,
+        attribution: Attribution::Everybody,
+    };
+    let mut stack = Assembler { membership, conventions, cluster, settings, facts }.assemble(vec![contribution]);
+    stack.diagnostics.sort();
+    stack
 }
 
 /// What a Service asks for, before anything is known of AWS. A value that cannot be read is reported and defaulted.
@@ -54,7 +79,7 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
 /// An annotation is read only where it matters, because upstream accepts any value in one that it does not need.
 struct Config<'a> {
     balancer: balancer::BalancerConfig,
-    listeners: Vec<Listener>,
+    listeners: Vec<listeners::ServiceListener>,
     groups: Vec<targets::Group<'a>>,
 }
 
@@ -66,7 +91,7 @@ impl<'a> Config<'a> {
         ownership::report_doubt(source);
         let balancer = balancer::BalancerConfig::parse(source);
         let mut groups = targets::Groups::new(source, balancer.ip_address_type);
-        let listeners = listeners::parse(source, &balancer.tags, &mut groups);
+        let listeners = listeners::parse(source, &mut groups);
         let config = Self { balancer, listeners, groups: groups.into_list() };
         restrictions::check_manifest(&config, source);
         if !source.reader.has_errors() {

@@ -112,7 +112,7 @@ fn lost_claim(service: &Service, settings: &Settings) -> (Field, Fault) {
     }
 }
 
-fn id_of(service: &Service) -> StackId {
+pub(super) fn id_of(service: &Service) -> StackId {
     StackId::of_object(StackKind::Service, &service.meta.namespace, &service.meta.name)
 }
 

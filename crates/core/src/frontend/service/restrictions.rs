@@ -3,14 +3,15 @@
 use lbc_aws_types::{Scheme, Source as Peer, Switch};
 
 use super::balancer::{self, BalancerConfig};
+use super::listeners::ServiceListener;
 use super::{Config, Source, targets};
 use crate::annotations::{Family, Strays, nlb};
-use crate::assemble::security_groups::{self, Groups, Sources};
+use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, grants, networking};
 use crate::cluster::ServiceType;
 use crate::diagnostic::{Code, Field};
 use crate::facts::Facts;
-use crate::model::{Listener, SecurityGroupRef, TargetGroupRef};
+use crate::model::TargetGroupRef;
 use crate::settings::Gate;
 
 /// What the Service alone shows.
@@ -40,42 +41,29 @@ pub(super) fn check_manifest(config: &Config, source: &Source) {
     check_ranges_at_targets(&config.groups, "the feature gate NLBSecurityGroup is off", source);
 }
 
-/// What depends on the security groups that the NLB has or gets.
-pub(super) fn check_groups(
-    wanted: &BalancerConfig,
-    groups: &Groups,
-    drafts: &[targets::Group],
-    source: &Source,
-    facts: &Facts,
-) {
-    if groups.has_managed() {
-        check_lost_ranges(source, facts);
-    } else if !groups.attached.is_empty() {
-        check_own_groups(groups, source, facts);
-    } else if wanted.security_groups.is_some() {
-        check_without_groups(
-            wanted,
-            drafts,
-            "the NLB was created without security groups, and AWS cannot add any",
-            source,
-        );
+/// For an NLB that has no security groups, whatever the Service asks for now.
+pub(super) fn check_created_without_groups(config: &Config, source: &Source) {
+    if config.balancer.security_groups.is_some() {
+        let cause = "the NLB was created without security groups, and AWS cannot add any";
+        check_without_groups(&config.balancer, &config.groups, cause, source);
     }
 }
 
-pub(super) fn check_grants(listeners: &[Listener], source: &Source, facts: &Facts) {
-    for Listener { spec, .. } in listeners {
-        for group in spec.default_actions.target_groups() {
+pub(super) fn check_grants(listeners: &[ServiceListener], source: &Source, facts: &Facts) {
+    for listener in listeners {
+        for group in listener.actions.target_groups() {
             if let TargetGroupRef::Arn(arn) = group
                 && let Some(fault) =
                     grants::check_target_group(source.reader.object(), arn, None, source.cluster, &facts.live)
             {
-                source.report(nlb::ACTIONS.field_for(&super::listeners::suffix(spec.protocol, spec.port)), fault);
+                source
+                    .report(nlb::ACTIONS.field_for(&super::listeners::suffix(listener.protocol, listener.port)), fault);
             }
         }
     }
 }
 
-fn stated_sources(source: &Source) -> Sources {
+pub(super) fn stated_sources(source: &Source) -> Sources {
     // Upstream reads ranges only where it uses them, and elsewhere accepts any text.
     let annotations = &source.service.meta.annotations;
     let cidrs = match &*source.service.spec.load_balancer_source_ranges {
@@ -85,26 +73,19 @@ fn stated_sources(source: &Source) -> Sources {
     Sources { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
 }
 
-fn sources_field(sources: &Sources, source: &Source) -> Field {
-    if sources.cidrs.is_empty() {
-        nlb::SECURITY_GROUP_PREFIX_LISTS.field()
-    } else {
-        balancer::source_ranges_field(source.service)
-    }
-}
-
-fn check_own_groups(groups: &Groups, source: &Source, facts: &Facts) {
+/// For an NLB whose own security groups do what the Service's sources say.
+pub(super) fn warn_of_idle_sources(source: &Source) {
     let sources = stated_sources(source);
-    let ids =
-        groups.attached.iter().filter_map(|group| if let SecurityGroupRef::Id(id) = group { Some(id) } else { None });
-    let ports: Vec<u16> = source.service.spec.ports.iter().map(|port| port.port).collect();
-    let fault = security_groups::check_enforced(ids, &sources, &ports, facts).err().or_else(|| {
+    if sources.restricts() {
+        let field = match sources.cidrs.is_empty() {
+            true => nlb::SECURITY_GROUP_PREFIX_LISTS.field(),
+            false => balancer::source_ranges_field(source.service),
+        };
         let message = "the NLB has your own security groups, so this has no effect";
-        let fix = "put the rule into those groups, and remove this setting";
-        sources.restricts().then(|| Fault::new(Code::NoEffect, message, fix))
-    });
-    if let Some(fault) = fault {
-        source.report(sources_field(&sources, source), fault);
+        source.report(
+            field,
+            Fault::new(Code::NoEffect, message, "put the rule into those groups, and remove this setting"),
+        );
     }
 }
 
@@ -139,7 +120,7 @@ fn check_ranges_at_targets(drafts: &[targets::Group], cause: &str, source: &Sour
 }
 
 /// Kubernetes takes `loadBalancerSourceRanges` from a Service of another type, while its annotations keep the NLB.
-fn check_lost_ranges(source: &Source, facts: &Facts) {
+pub(super) fn check_lost_ranges(source: &Source, facts: &Facts) {
     let sources = stated_sources(source);
     let inbound = &facts.live.managed_security_group_inbound;
     let is_open = inbound.is_empty()

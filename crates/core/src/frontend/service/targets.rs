@@ -1,19 +1,27 @@
 //! Target groups. An extra backend's group takes its settings from the Service that owns the NLB.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use lbc_aws_types::{Attributes, HealthCheck, IpAddressType, Matcher, Protocol, TargetGroupSpec, TargetType};
+use lbc_aws_types::{Attributes, HealthCheck, IpAddressType, Protocol, TargetGroupSpec, TargetType};
 
 use super::Source;
 use super::ownership::{AUTO_MODE_CLASS, NLB_IP};
 use crate::annotations::{CheckPort, Key, Pairs, nlb, quote};
 use crate::assemble::networking::PRESERVE_CLIENT_IP;
-use crate::assemble::{Backend, BindingOptions, Fault, names};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, names};
 use crate::cluster::Meta;
 use crate::diagnostic::{Code, Field};
 use crate::model::TargetGroupRef;
 use crate::settings::{Gate, parse_bool};
 
 const PROXY_PROTOCOL_V2: &str = "proxy_protocol_v2.enabled";
+const USUAL_HEALTH_CHECK: HealthCheckDefaults = HealthCheckDefaults {
+    protocol: Protocol::Tcp,
+    path: "/",
+    success_codes: Some("200-399"),
+    interval_seconds: 10,
+    timeout_seconds: 10,
+    threshold: 3,
+};
 
 /// A target group, less the rules that depend on the NLB's security groups.
 pub(super) struct Group<'a> {
@@ -21,7 +29,8 @@ pub(super) struct Group<'a> {
     pub backend: Backend<'a>,
     pub spec: TargetGroupSpec,
     pub attributes: Attributes,
-    pub options: BindingOptions,
+    pub node_selector: Option<LabelSelector>,
+    pub multi_cluster: bool,
 }
 
 pub(super) struct Groups<'a, 's> {
@@ -53,10 +62,18 @@ impl<'a, 's> Groups<'a, 's> {
         let resource = format!("{}/{}:{port}", meta.namespace, meta.name);
         if !self.list.iter().any(|group| group.resource == resource) {
             let attributes = attributes(port, source);
-            let options = binding_options(source);
+            let node_selector = node_selector(source);
+            let multi_cluster = source.reader.get(nlb::MULTI_CLUSTER_TARGET_GROUP).or(false);
             let mut spec = self.spec(backend, protocol, field)?;
             spec.name = names::service_target_group(&source.settings.cluster_name, borrower, meta, port, &spec);
-            self.list.push(Group { resource: resource.clone(), backend, spec, attributes, options });
+            self.list.push(Group {
+                resource: resource.clone(),
+                backend,
+                spec,
+                attributes,
+                node_selector,
+                multi_cluster,
+            });
         }
         Some(TargetGroupRef::Own(resource))
     }
@@ -106,24 +123,24 @@ fn health_check(backend: Backend, target_type: TargetType, source: &Source) -> O
     // As upstream has it, an extra backend is checked on the owner's port where the owner has one.
     let local =
         backend.local_check_port(target_type).map(|port| source.service.spec.health_check_node_port.unwrap_or(port));
-    let (protocol, port, path, timeout, threshold) = match local {
-        Some(port) => (Protocol::Http, CheckPort::Number(port), "/healthz", 6, 2),
-        None => (Protocol::Tcp, CheckPort::Traffic, "/", 10, 3),
-    };
-    let protocol = reader.get(nlb::HEALTHCHECK_PROTOCOL).or(protocol);
-    let port = backend.check_port(target_type, &reader.get(nlb::HEALTHCHECK_PORT).or(port));
     let is_advanced = source.settings.gates.on(Gate::NLBHealthCheckAdvancedConfig);
-    let codes = || Matcher::Http(reader.get(nlb::HEALTHCHECK_SUCCESS_CODES).or("200-399".into()));
-    Some(HealthCheck {
-        protocol,
-        path: protocol.is_http().then(|| reader.get(nlb::HEALTHCHECK_PATH).or(path.into())),
-        matcher: (protocol.is_http() && is_advanced).then(codes),
-        interval_seconds: reader.get(nlb::HEALTHCHECK_INTERVAL).or(10),
-        timeout_seconds: Some(if is_advanced { reader.get(nlb::HEALTHCHECK_TIMEOUT).or(timeout) } else { timeout }),
-        healthy_threshold: reader.get(nlb::HEALTHCHECK_HEALTHY_THRESHOLD).or(threshold),
-        unhealthy_threshold: reader.get(nlb::HEALTHCHECK_UNHEALTHY_THRESHOLD).or(threshold),
-        port: source.accept(nlb::HEALTHCHECK_PORT.field(), port)?,
-    })
+    let mut defaults = if local.is_some() { HealthCheckDefaults::LOCAL_TRAFFIC } else { USUAL_HEALTH_CHECK };
+    defaults.success_codes = defaults.success_codes.filter(|_| is_advanced);
+    let protocol = reader.get(nlb::HEALTHCHECK_PROTOCOL).or(defaults.protocol);
+    let port = reader.get(nlb::HEALTHCHECK_PORT).or(local.map_or(CheckPort::Traffic, CheckPort::Number));
+    let stated = StatedHealthCheck {
+        protocol: Some(protocol),
+        path: protocol.is_http().then(|| reader.get(nlb::HEALTHCHECK_PATH).ok()).flatten(),
+        success_codes: (protocol.is_http() && is_advanced)
+            .then(|| reader.get(nlb::HEALTHCHECK_SUCCESS_CODES).ok())
+            .flatten(),
+        interval_seconds: reader.get(nlb::HEALTHCHECK_INTERVAL).ok(),
+        timeout_seconds: is_advanced.then(|| reader.get(nlb::HEALTHCHECK_TIMEOUT).ok()).flatten(),
+        healthy_threshold: reader.get(nlb::HEALTHCHECK_HEALTHY_THRESHOLD).ok(),
+        unhealthy_threshold: reader.get(nlb::HEALTHCHECK_UNHEALTHY_THRESHOLD).ok(),
+        port: source.accept(nlb::HEALTHCHECK_PORT.field(), backend.check_port(target_type, &port))?,
+    };
+    Some(stated.complete(defaults, None))
 }
 
 fn attributes(port: u16, source: &Source) -> Attributes {
@@ -166,12 +183,10 @@ fn proxy_protocol(port: u16, source: &Source) -> Option<bool> {
     everywhere.map(|_| true).or(listed.map(|ports| ports.contains(&port.to_string())))
 }
 
-fn binding_options(source: &Source) -> BindingOptions {
-    let labels = || source.reader.get(nlb::TARGET_NODE_LABELS).filter(|labels| !labels.is_empty()).ok();
-    let labels = (target_type(source) == TargetType::Instance).then(labels).flatten();
-    BindingOptions {
-        networking: None,
-        node_selector: labels.map(|labels| LabelSelector { match_labels: Some(labels), match_expressions: None }),
-        multi_cluster: source.reader.get(nlb::MULTI_CLUSTER_TARGET_GROUP).or(false),
+fn node_selector(source: &Source) -> Option<LabelSelector> {
+    if target_type(source) != TargetType::Instance {
+        return None;
     }
+    let labels = source.reader.get(nlb::TARGET_NODE_LABELS).filter(|labels| !labels.is_empty()).ok()?;
+    Some(LabelSelector { match_labels: Some(labels), match_expressions: None })
 }

@@ -1,7 +1,5 @@
 //! What one Ingress says about the load balancer as a whole.
 
-use std::collections::BTreeSet;
-
 use lbc_aws_types::{Attributes, IpAddressType, Scheme, Tags};
 
 use super::{Source, unless_empty};
@@ -18,7 +16,7 @@ pub struct BalancerWish {
     pub scheme: Reading<Scheme>,
     pub ip_address_type: Reading<IpAddressType>,
     pub subnets: Reading<SubnetChoice>,
-    pub security_groups: Reading<SecurityGroups>,
+    pub security_groups: Reading<Vec<String>>,
     pub customer_owned_pool: Reading<String>,
     pub ipam_pool: Reading<String>,
     pub capacity: Reading<i32>,
@@ -31,20 +29,6 @@ pub struct BalancerWish {
     pub classic_web_acl: Reading<Option<String>>,
     pub shield: Reading<bool>,
     pub frontend_nlb: Reading<bool>,
-}
-
-/// The user's own groups. Two lists are equal if they name the same groups, by id or by name.
-#[derive(Clone, Debug, Default)]
-pub struct SecurityGroups {
-    pub written: Vec<String>,
-    /// Empty until the names have been looked up.
-    pub ids: BTreeSet<String>,
-}
-
-impl PartialEq for SecurityGroups {
-    fn eq(&self, other: &Self) -> bool {
-        self.ids == other.ids
-    }
 }
 
 impl BalancerWish {
@@ -66,9 +50,7 @@ impl BalancerWish {
             scheme: source.class_or(params.scheme, alb::SCHEME),
             ip_address_type: source.class_or(params.ip_address_type, alb::IP_ADDRESS_TYPE),
             subnets: subnets(source),
-            security_groups: reader
-                .get(alb::SECURITY_GROUPS)
-                .map(|written| SecurityGroups { written, ids: BTreeSet::new() }),
+            security_groups: reader.get(alb::SECURITY_GROUPS),
             customer_owned_pool: customer_owned_pool(source),
             ipam_pool: ipam_pool.filter(|id| !id.is_empty()),
             capacity: capacity(source),

@@ -95,19 +95,9 @@ impl ListenerWish {
         }
     }
 
-    pub fn protocol(&self, port: u16) -> Option<Protocol> {
-        self.ports.as_ref()?.get(&port).copied()
-    }
-
     /// Whether it has an HTTPS port, or may have.
     pub fn is_secure(&self) -> bool {
         self.ports.as_ref().is_none_or(|ports| ports.values().any(|protocol| protocol.is_secure()))
-    }
-
-    /// The HTTPS port that its HTTP ports send clients to for a login.
-    pub fn login_port(&self) -> Option<u16> {
-        let secure = self.ports.iter().flatten().filter(|(_, protocol)| protocol.is_secure()).map(|(port, _)| *port);
-        secure.min_by_key(|port| (*port != 443, *port))
     }
 
     pub fn sources(&self) -> Sources {

@@ -10,24 +10,45 @@ mod pool;
 mod restrictions;
 mod route;
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::class::{Claim, Class, claim, unclear};
 use super::group::group;
-use super::member::{Member, Standing};
 use crate::annotations::{Family, Key, Reader, Reading, alb, own};
 use crate::assemble::Fault;
+use crate::assemble::contribution::Standing;
 use crate::cluster::{Cluster, Ingress, Object};
-use crate::diagnostic::{Code, Field};
+use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::settings::Settings;
 pub use action::{Target, service_ports, uses_service};
 pub use auth::Login;
-pub use balancer::{BalancerWish, SecurityGroups};
+pub use balancer::BalancerWish;
 pub use condition::refused_conditions;
 pub use listener::{CertificateSource, ListenerWish};
 pub use pool::Pool;
 pub use route::{Reply, Route, Routes};
+
+pub(super) struct ParsedIngress<'a> {
+    pub ingress: &'a Ingress,
+    pub class: Class<'a>,
+    /// Holds its diagnostics.
+    pub reader: Reader<'a>,
+    pub standing: Standing,
+    pub balancer: BalancerWish,
+    pub listeners: ListenerWish,
+    pub routes: Routes<'a>,
+}
+
+impl ParsedIngress<'_> {
+    pub fn object(&self) -> &ObjectRef {
+        self.reader.object()
+    }
+
+    /// As far as the Ingress alone shows.
+    pub fn will_be_served(&self) -> bool {
+        self.standing == Standing::Active && !self.reader.has_errors()
+    }
+}
 
 /// What every part of the parser reads from.
 struct Source<'a, 'b> {
@@ -40,13 +61,13 @@ struct Source<'a, 'b> {
     partial: bool,
 }
 
-pub fn member<'a>(
+pub(super) fn ingress<'a>(
     ingress: &'a Ingress,
     frozen: bool,
     cluster: &'a Cluster,
     settings: &Settings,
     partial: bool,
-) -> Member<'a> {
+) -> ParsedIngress<'a> {
     let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
     let (class, class_is_known) = match claim(ingress, cluster, settings) {
         Claim::Ours(class) => (*class, true),
@@ -78,11 +99,11 @@ pub fn member<'a>(
         listeners.forget_what_a_class_can_set();
     }
     let standing = match (frozen, class_is_known) {
-        (true, _) => Standing::Frozen,
+        (true, _) => Standing::Paused,
         (false, false) => Standing::Held,
         (false, true) => Standing::Active,
     };
-    Member { ingress, class, reader, standing: Cell::new(standing), balancer, listeners, routes }
+    ParsedIngress { ingress, class, reader, standing, balancer, listeners, routes }
 }
 
 impl Source<'_, '_> {

@@ -1,14 +1,12 @@
 //! The target group for one port of a backend Service.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use lbc_aws_types::{
-    Attributes, HealthCheck, IpFamily, Matcher, Protocol, ProtocolVersion, Tags, TargetGroupSpec, TargetType,
-};
+use lbc_aws_types::{Attributes, HealthCheck, IpFamily, Protocol, ProtocolVersion, Tags, TargetGroupSpec, TargetType};
 
 use super::Source;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
 use crate::api::{KeyValue, port_text};
-use crate::assemble::{Backend, Fault, tags};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, tags};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
@@ -78,21 +76,17 @@ fn settings(source: &Source, reader: &Reader) -> (TargetGroupSpec, CheckPort) {
     };
     let protocol = reader.get(alb::BACKEND_PROTOCOL).or(Protocol::Http);
     let version = reader.get(alb::BACKEND_PROTOCOL_VERSION).or(ProtocolVersion::Http1);
-    let codes = reader.get(alb::SUCCESS_CODES);
-    let (path, matcher) = match version {
-        ProtocolVersion::Grpc => ("/AWS.ALB/healthcheck", Matcher::Grpc(codes.or("12".into()))),
-        _ => ("/", Matcher::Http(codes.or("200".into()))),
-    };
-    let health_check = HealthCheck {
-        protocol: reader.get(alb::HEALTHCHECK_PROTOCOL).or(protocol),
+    let stated = StatedHealthCheck {
+        protocol: reader.get(alb::HEALTHCHECK_PROTOCOL).ok(),
         port: None,
-        path: Some(reader.get(alb::HEALTHCHECK_PATH).or(path.into())),
-        matcher: Some(matcher),
-        interval_seconds: reader.get(alb::HEALTHCHECK_INTERVAL_SECONDS).or(15),
-        timeout_seconds: Some(reader.get(alb::HEALTHCHECK_TIMEOUT_SECONDS).or(5)),
-        healthy_threshold: reader.get(alb::HEALTHY_THRESHOLD_COUNT).or(2),
-        unhealthy_threshold: reader.get(alb::UNHEALTHY_THRESHOLD_COUNT).or(2),
+        path: reader.get(alb::HEALTHCHECK_PATH).ok(),
+        success_codes: reader.get(alb::SUCCESS_CODES).ok(),
+        interval_seconds: reader.get(alb::HEALTHCHECK_INTERVAL_SECONDS).ok(),
+        timeout_seconds: reader.get(alb::HEALTHCHECK_TIMEOUT_SECONDS).ok(),
+        healthy_threshold: reader.get(alb::HEALTHY_THRESHOLD_COUNT).ok(),
+        unhealthy_threshold: reader.get(alb::UNHEALTHY_THRESHOLD_COUNT).ok(),
     };
+    let health_check = stated.complete(HealthCheckDefaults { protocol, ..HealthCheckDefaults::HTTP }, Some(version));
     check_timing(reader, &health_check, alb::HEALTHCHECK_INTERVAL_SECONDS, alb::HEALTHCHECK_TIMEOUT_SECONDS);
     let spec = TargetGroupSpec {
         name: String::new(),

@@ -38,7 +38,7 @@ fn is_restricted(source: &Source, balancer: &BalancerWish, listeners: &ListenerW
     let mut conditions = routes.rules.iter().flat_map(|route| &route.conditions);
     (states_sources && listeners.sources().restricts())
         || listeners.verified_ports().next().is_some()
-        || balancer.security_groups.as_ref().ok().is_some_and(|groups| !groups.written.is_empty())
+        || balancer.security_groups.as_ref().ok().is_some_and(|groups| !groups.is_empty())
         || acls.into_iter().filter_map(|key| reader.raw(key)).any(|acl| !matches!(acl.trim(), "" | "none"))
         || routes.replies().any(|reply| reply.login_field.is_some())
         || conditions.any(|condition| matches!(condition, Condition::SourceIp(_)))

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::Group;
-use super::listener::Port;
+use super::parse::{CertificateSource, ParsedIngress};
 use crate::annotations::alb;
-use crate::assemble::certificates::{Stated, covers, discover, imported, requested, spare_stated};
+use crate::assemble::certificates::{covers, discover, imported, requested};
 use crate::assemble::{Fault, tags};
 use crate::cluster::Ingress;
 use crate::diagnostic::Field;
 use crate::facts::Facts;
-use crate::frontend::ingress::member::Member;
-use crate::frontend::ingress::parse::{CertificateSource, ListenerWish};
 use crate::settings::Settings;
 
-pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
+pub fn resolve(member: &mut ParsedIngress, settings: &Settings, facts: &Facts) {
     if !member.listeners.is_secure() || !member.listeners.certificates.is_empty() {
         return;
     }
@@ -38,7 +35,7 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
             }
         }
     }
-    let field = member.field(alb::LISTEN_PORTS.name());
+    let field = member.reader.raw(alb::LISTEN_PORTS).map_or(Field::Object, |_| alb::LISTEN_PORTS.field());
     match discover(hosts, settings, facts) {
         Ok(arns) => {
             found.extend(arns.iter().map(|arn| (field.clone(), Ok(arn.clone()))));
@@ -55,31 +52,7 @@ pub fn resolve(member: &mut Member, settings: &Settings, facts: &Facts) {
     }
 }
 
-/// A member's certificates, less the discovered ones that would compete with a neighbour's on this port.
-pub fn on_port(group: &Group, port: &Port, member: &Member) -> Vec<String> {
-    let ListenerWish { certificates, discovered, .. } = &member.listeners;
-    if discovered.is_empty() {
-        return certificates.clone();
-    }
-    let states_some =
-        |other: &&&Member| other.listeners.discovered.is_empty() && !other.listeners.certificates.is_empty();
-    let neighbours = port.members.iter().filter(states_some).filter(|other| other.is_active() || other.was_deployed());
-    let neighbours: Vec<Stated> = neighbours
-        .map(|other| Stated { owner: other.object(), arns: &other.listeners.certificates, hosts: hosts(other.ingress) })
-        .collect();
-    let live = group.live().and_then(|live| live.listeners.iter().find(|listener| listener.spec.port == port.number));
-    match spare_stated(discovered, &hosts(member.ingress), &neighbours, live, group.facts) {
-        Ok(kept) => {
-            certificates.iter().filter(|arn| kept.contains(arn) || !discovered.contains(arn)).cloned().collect()
-        }
-        Err(fault) => {
-            member.blame(alb::LISTEN_PORTS, fault);
-            Vec::new()
-        }
-    }
-}
-
-fn hosts(ingress: &Ingress) -> BTreeSet<&str> {
+pub(super) fn hosts(ingress: &Ingress) -> BTreeSet<&str> {
     let spec = &ingress.spec;
     let hosts = spec.rules.iter().map(|rule| &rule.host).chain(spec.tls.iter().flat_map(|tls| &tls.hosts));
     hosts.map(|host| host.as_str()).filter(|host| !host.is_empty()).collect()

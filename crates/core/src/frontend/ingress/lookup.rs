@@ -2,17 +2,16 @@
 
 use lbc_aws_types::{Action, Auth, MutualTls};
 
+use super::parse::{Login, ParsedIngress, Reply, Target};
 use crate::annotations::{Reader, Reading, alb};
-use crate::assemble::{Fault, existing, grants, oidc_client, security_groups};
+use crate::assemble::{Fault, existing, grants, oidc_client};
 use crate::cluster::Cluster;
 use crate::diagnostic::Field;
 use crate::facts::Facts;
-use crate::frontend::ingress::member::Member;
-use crate::frontend::ingress::parse::{Login, Reply, SecurityGroups, Target};
 use crate::settings::Settings;
 
-pub fn resolve(member: &mut Member, cluster: &Cluster, settings: &Settings, facts: &Facts) {
-    let will_be_served = member.is_active() && !member.reader.has_errors();
+pub fn resolve(member: &mut ParsedIngress, cluster: &Cluster, settings: &Settings, facts: &Facts) {
+    let will_be_served = member.will_be_served();
     // What a held member says of the shared settings still counts.
     shared_names(member, facts);
     if will_be_served {
@@ -28,7 +27,7 @@ pub fn resolve(member: &mut Member, cluster: &Cluster, settings: &Settings, fact
     }
 }
 
-fn check_grants(member: &Member, cluster: &Cluster, facts: &Facts) {
+fn check_grants(member: &ParsedIngress, cluster: &Cluster, facts: &Facts) {
     let rules = member.routes.rules.iter().map(|route| (&route.reply, &route.conditions[..]));
     for (reply, conditions) in rules.chain(member.routes.default.iter().map(|reply| (reply, &[][..]))) {
         let Action::Forward(forward) = &reply.answer else { continue };
@@ -43,12 +42,7 @@ fn check_grants(member: &Member, cluster: &Cluster, facts: &Facts) {
     }
 }
 
-fn shared_names(Member { reader, balancer, listeners, .. }: &mut Member, facts: &Facts) {
-    let live = facts.live.main().map(|live| &live.balancer);
-    replace(reader, alb::SECURITY_GROUPS.field(), &mut balancer.security_groups, |SecurityGroups { written, ids }| {
-        ids.extend(security_groups::resolve(written, live, facts)?);
-        Ok(())
-    });
+fn shared_names(ParsedIngress { reader, balancer, listeners, .. }: &mut ParsedIngress, facts: &Facts) {
     replace(reader, alb::WAFV2_ACL_NAME.field(), &mut balancer.web_acl_by_name, |acl| {
         if let Some(name) = acl {
             *name = existing("regional WAFv2 web ACL", name, facts.web_acl_arn(name))?;

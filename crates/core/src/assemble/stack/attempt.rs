@@ -1,0 +1,181 @@
+//! One attempt at building the stack, with the members that are held so far.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ops::Deref;
+
+use super::target_groups::TargetGroups;
+use super::{Assembler, Participant, access, balancer, frontend_nlb, listener, sources};
+use crate::assemble::Fault;
+use crate::assemble::contribution::{Circumstance, Role};
+use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::facts::LiveBalancer;
+use crate::model::{ManagedSecurityGroup, Restrictions, Stack};
+
+pub(super) struct Attempt<'a> {
+    assembler: Assembler<'a>,
+    pub members: &'a [Participant<'a>],
+    /// Those that have a say in the shared settings, be they held or not.
+    pub voters: Vec<&'a Participant<'a>>,
+    /// They count only if this attempt is the last one. Errors go to the members.
+    remarks: RefCell<Vec<Diagnostic>>,
+    restrictions: RefCell<Restrictions>,
+}
+
+/// Something cannot be created yet. Those who are to blame have been told.
+#[derive(Clone, Copy)]
+pub(super) struct Blocked;
+
+impl<'a> Deref for Attempt<'a> {
+    type Target = Assembler<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.assembler
+    }
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(assembler: Assembler<'a>, members: &'a [Participant<'a>]) -> Self {
+        let voters = members.iter().filter(|member| matches!(member.role, Role::Owner | Role::Peer)).collect();
+        Self { assembler, members, voters, remarks: RefCell::default(), restrictions: RefCell::default() }
+    }
+
+    /// The stack's diagnostics are the remarks.
+    pub fn run(self) -> Stack {
+        let empty = || Stack::empty(self.membership);
+        if self.voters.is_empty() {
+            return empty();
+        }
+        let stack = match self.build() {
+            Ok(stack) if self.active_voters().next().is_some() => stack,
+            Ok(_) => empty(),
+            Err(Blocked) => {
+                // If somebody has just been blamed, the next attempt may do without that member.
+                if !self.voters.iter().any(|member| member.is_newly_faulty()) {
+                    self.hold_up(&self.voters, "the load balancer");
+                }
+                empty()
+            }
+        };
+        Stack { diagnostics: self.remarks.take(), ..stack }
+    }
+
+    fn build(&self) -> Result<Stack, Blocked> {
+        let (mut main, groups) = balancer::build(self)?;
+        let ports = listener::ports(self);
+        let mut target_groups = TargetGroups::new(self, &main.spec, &groups);
+        let mut inbound = BTreeSet::new();
+        for port in &ports {
+            let permissions = match groups.has_managed() {
+                true => sources::permissions(self, port, main.spec.ip_address_type),
+                false => Ok(Vec::new()),
+            };
+            let listener = listener::build(self, port, &ports, &mut target_groups);
+            match (listener, permissions) {
+                (Ok(listener), Ok(permissions)) => {
+                    main.listeners.extend(listener);
+                    inbound.extend(permissions);
+                }
+                _ if port.members().any(Participant::is_newly_faulty) => {}
+                _ => self.hold_up(&port.voters, &format!("the listener on port {}", port.number)),
+            }
+        }
+        access::tell_of_narrowed_sources(self, &ports, groups.has_managed());
+
+        let mut stack = Stack::empty(self.membership);
+        stack.security_group = groups.has_managed().then(|| ManagedSecurityGroup {
+            name: self.conventions.security_group_name.clone(),
+            inbound,
+            tags: main.tags.clone(),
+        });
+        let frontend = frontend_nlb::build(self, &main, &mut target_groups)?;
+        stack.target_groups = target_groups.finish();
+        stack.balancers = [main].into_iter().chain(frontend).collect();
+        stack.restrictions = self.restrictions.take();
+        Ok(stack)
+    }
+
+    pub fn owner(&self) -> Option<&'a Participant<'a>> {
+        self.voters.first().copied().filter(|member| member.role == Role::Owner)
+    }
+
+    pub fn active_voters(&self) -> impl Iterator<Item = &'a Participant<'a>> {
+        self.voters.iter().copied().filter(|member| member.is_active())
+    }
+
+    /// Whether a held member may have live rules, and so may once have stated what nobody states now.
+    pub fn has_held_with_live_rules(&self) -> bool {
+        self.members.iter().any(|member| !member.is_active() && member.history.was_deployed)
+    }
+
+    pub fn live(&self) -> Option<&'a LiveBalancer> {
+        self.assembler.facts.live.main()
+    }
+
+    /// Notes who states a restriction, under its key among the stored ones.
+    pub fn record_authors(&self, key: String, authors: BTreeSet<String>) {
+        self.restrictions.borrow_mut().insert(key, authors);
+    }
+
+    pub fn remark(
+        &self,
+        member: &Participant,
+        code: Code,
+        field: &Field,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        self.remarks.borrow_mut().push(Diagnostic::new(code, &member.object, field.clone(), message, fix));
+    }
+
+    /// Gives the active voters what their front ends have found for this circumstance.
+    pub fn announce(&self, circumstance: Circumstance) {
+        self.active_voters().for_each(|member| self.announce_to(member, circumstance));
+    }
+
+    pub fn announce_to(&self, member: &Participant, circumstance: Circumstance) {
+        for (_, diagnostic) in member.conditional_diagnostics.iter().filter(|(when, _)| *when == circumstance) {
+            if diagnostic.is_error() {
+                member.add(diagnostic.clone());
+            } else {
+                self.remarks.borrow_mut().push(diagnostic.clone());
+            }
+        }
+    }
+
+    /// Reports a fault of a shared setting to the voters that asked for it, or to all if none did.
+    pub fn blame(
+        &self,
+        fault: Fault,
+        field: impl Fn(&'a Participant<'a>) -> &'a Field,
+        asked: impl Fn(&Participant) -> bool,
+    ) -> Blocked {
+        let nobody_asked = !self.voters.iter().any(|member| asked(member));
+        for member in self.voters.iter().filter(|member| nobody_asked || asked(member)) {
+            member.blame(field(member), fault.clone());
+        }
+        Blocked
+    }
+
+    /// Reports a lack that another member could make up for. A stand-in cluster may be without that member, so
+    /// there it is only a warning. Returns whether it is an error.
+    pub fn report_lack(&self, member: &Participant, field: &Field, message: &str, fix: &str) -> bool {
+        if self.facts.offline && self.membership.id.is_group() {
+            self.remark(member, Code::NeedsMember, field, message, format!("{fix}, here or on another member"));
+            return false;
+        }
+        member.report(Code::InvalidValue, field, message, fix);
+        true
+    }
+
+    /// Holds those of `members` that are without fault, and tells them whom they wait for.
+    pub fn hold_up(&self, members: &[&Participant], what: &str) {
+        let culprit = members.iter().chain(&self.voters).find(|member| !member.is_active());
+        let culprit = culprit.map_or("another member of the group".into(), |member| member.object.to_string());
+        let message = format!("{what} waits, because it shares settings with {culprit}, which is held");
+        for member in members.iter().filter(|member| member.is_active()) {
+            member.report(Code::Waiting, &Field::Object, &message, format!("mend {culprit}; its events say how"));
+            member.hold();
+        }
+    }
+}
