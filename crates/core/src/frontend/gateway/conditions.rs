@@ -68,9 +68,10 @@ impl Conditions<'_> {
         self.list.retain(|one| one.kind != kind);
     }
 
-    /// Whether a controller has set it, as opposed to the default of the CRD.
-    pub fn is_decided(&self, kind: &str) -> bool {
-        self.list.iter().any(|one| one.kind == kind && one.status != "Unknown")
+    /// Whether the conditions stay as they are. A failed lookup says nothing about the object, so it does not overturn
+    /// an `Accepted` that a controller has set, as opposed to the default of the CRD.
+    pub fn outlast(&self, lookup_failed: bool) -> bool {
+        lookup_failed && self.list.iter().any(|one| one.kind == "Accepted" && one.status != "Unknown")
     }
 
     pub fn is_true(&self, kind: &str) -> bool {

@@ -80,8 +80,8 @@ impl<'a> Writer<'a> {
         let mut conditions = Conditions { list: &mut status.conditions, generation: report.generation, now: self.now };
         let any_valid = sets.iter().chain([report]).any(has_valid_listener);
         // Whether any listener is valid may hang on a ListenerSet's.
-        let is_open = is_undecided(report) || !any_valid && sets.iter().any(is_undecided);
-        if !is_open || !conditions.is_decided("Accepted") {
+        let awaits_lookup = is_undecided(report) || !any_valid && sets.iter().any(is_undecided);
+        if !conditions.outlast(awaits_lookup) {
             accept(&mut conditions, report, any_valid);
         }
         match (address, self.deployment_errors(object).next()) {
@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
         let mut status = set.status.clone().unwrap_or_default();
         let mut conditions = Conditions { list: &mut status.conditions, generation: report.generation, now: self.now };
         let awaits_lookup = is_undecided(report) || gateway.refusal.as_ref().is_some_and(|refusal| refusal.undecided);
-        if awaits_lookup && report.refusal.is_none() && conditions.is_decided("Accepted") {
+        if report.refusal.is_none() && conditions.outlast(awaits_lookup) {
             return None;
         }
         let orphaned =
@@ -147,7 +147,7 @@ impl<'a> Writer<'a> {
             let old = status.listeners.iter().find(|old| old.name == report.name);
             let mut list = old.map(|old| old.conditions.clone()).unwrap_or_default();
             let conditions = Conditions { list: &mut list, generation: parent.generation, now: self.now };
-            if !report.fault.as_ref().is_some_and(|fault| fault.undecided) || !conditions.is_decided("Accepted") {
+            if !conditions.outlast(report.fault.as_ref().is_some_and(|fault| fault.undecided)) {
                 judge_listener(conditions, report, programmed && !self.awaits(report.port));
             }
             let kind = |kind: &Kind| GroupKind { group: Some(kind.group().into()), kind: kind.to_string() };
@@ -209,7 +209,7 @@ impl<'a> Writer<'a> {
 /// A route that serves stays accepted, since external-dns deletes the records of one that is not.
 fn judge_route(mut conditions: Conditions, acceptance: &Acceptance, report: &RouteReport) {
     const PARTLY: &str = "PartiallyInvalid";
-    if matches!(acceptance, Acceptance::Held(cause) if cause.undecided) && conditions.is_decided("Accepted") {
+    if conditions.outlast(matches!(acceptance, Acceptance::Held(cause) if cause.undecided)) {
         return;
     }
     conditions.judge("ResolvedRefs", report.unresolved.as_ref());
