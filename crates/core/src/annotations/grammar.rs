@@ -46,7 +46,6 @@ pub(super) trait Grammar {
 pub(super) trait Form {
     fn summary(&self) -> String;
 
-    #[cfg(test)]
     fn fault(&self, text: &str) -> Option<Fault>;
 }
 
@@ -55,7 +54,6 @@ impl<G: Grammar> Form for G {
         self.describe()
     }
 
-    #[cfg(test)]
     fn fault(&self, text: &str) -> Option<Fault> {
         self.read(text).err()
     }

@@ -22,7 +22,7 @@ pub enum Scope {
     Service,
     /// Of the legacy cloud provider, and without effect. The row's meaning says what to write instead.
     Legacy,
-    /// On whatever owns a load balancer.
+    /// On any member of a stack: an Ingress, a Service, a Gateway or a route.
     Owner,
     /// On a pod or its namespace.
     Pod,

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::json::Json;
 use super::spelling::{self, Family};
-use super::{Fault, Key};
+use super::{Fault, Key, Scope, own};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::text::StringMap;
 
@@ -186,6 +186,16 @@ impl<'a> Reader<'a> {
         for (name, _) in annotations.iter() {
             if let Some((code, fault)) = spelling::judge(name, family) {
                 self.report_at(code, self.place(name), fault.message, fault.fix);
+            }
+        }
+    }
+
+    /// Checks the keys of an object that is a member of a stack, and the values of those that all members share.
+    pub fn check_member_keys(&self, family: Family) {
+        self.check_keys(family);
+        for entry in own::TABLE.iter().filter(|entry| entry.scope == Scope::Owner) {
+            if let Some(fault) = self.text(entry.pattern).and_then(|text| entry.form.fault(text)) {
+                self.settle::<()>(entry.pattern, Err(fault));
             }
         }
     }

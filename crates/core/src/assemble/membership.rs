@@ -1,15 +1,16 @@
-//! An object's entry in a roster, with what `aws-lbc/paused` and `aws-lbc/retain` say.
+//! An object's entry in a stack's membership, with what `aws-lbc/paused` and `aws-lbc/retain` say.
 
 use lbc_aws_types::Attributes;
 
 use crate::annotations::{Key, Reading, own};
-use crate::cluster::Object;
+use crate::cluster::{Meta, Object};
+use crate::diagnostic::Kind;
 use crate::model::{Balancer, Departure, Destination, Member};
 use crate::settings::parse_bool;
 
 /// A `paused` that cannot be read is the front end's to report, which holds the member just as well.
-pub fn member(object: &impl Object) -> Member {
-    Member { object: object.object_ref(), frozen: own::PAUSED.peek(&object.meta().annotations).or(false) }
+pub fn member(kind: Kind, meta: &Meta) -> Member {
+    Member { object: meta.object_ref(kind), frozen: own::PAUSED.peek(&meta.annotations).or(false) }
 }
 
 /// `attributes` are those that the object states for its load balancer.

@@ -158,11 +158,10 @@ fn refusal(
 /// An object that `is_configured` may have its restrictions there, beside annotations that are left from an Ingress.
 fn own_annotations(object: &ObjectRef, meta: &Meta, is_configured: bool) -> Vec<Diagnostic> {
     let reader = Reader::new(object.clone(), &meta.annotations);
-    reader.check_keys(Family::Gateway);
+    reader.check_member_keys(Family::Gateway);
     let strays = Strays { reader: &reader, is_restricted: is_configured, is_public_by_default: false };
     strays.check_own_keys(&meta.annotations, Family::Gateway, |key| Field::Annotation(key.into()));
-    reader.get(own::PAUSED);
-    if reader.get(own::RETAIN).or(false) && object.kind.is_route() {
+    if own::RETAIN.peek(&meta.annotations).or(false) && object.kind.is_route() {
         reader.add(no_effect("a route's rules go with it", "move it to the Gateway").on(object, own::RETAIN.field()));
     }
     reader.finish()

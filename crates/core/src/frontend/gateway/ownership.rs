@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::config::Config;
 use super::path;
-use crate::annotations::{nearest, own};
+use crate::annotations::nearest;
 use crate::api::gateway_api::Reference;
 use crate::assemble::{self, Fault};
 use crate::cluster::{Change, Cluster, Gateway, GatewayClass, Meta, Object, Route};
 use crate::diagnostic::{Code, Diagnostic, Kind};
-use crate::model::{Destination, Member, Membership, StackId, StackKind};
+use crate::model::{Destination, Membership, StackId, StackKind};
 use crate::settings::{Gate, Settings};
 
 pub(super) const DRY_RUN: &str = "gateway.k8s.aws/dry-run";
@@ -189,11 +189,8 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
         |route: &Route| route.spec.parent_refs.iter().any(|one| leads_to(&one.target, route.meta, gateway, cluster));
     let mut routes: Vec<Route> = cluster.routes().filter(names_it).collect();
     routes.sort_by_cached_key(|route| seniority(route.meta));
-    let member = |route: Route| Member {
-        object: route.object_ref(),
-        frozen: own::PAUSED.peek(&route.meta.annotations).or(false),
-    };
-    membership.members = [assemble::member(&**gateway)].into_iter().chain(routes.into_iter().map(member)).collect();
+    membership.members.push(assemble::member(Kind::Gateway, &gateway.meta));
+    membership.members.extend(routes.into_iter().map(|route| assemble::member(route.kind, route.meta)));
     membership
 }
 

@@ -8,7 +8,7 @@ use super::group::{excluded_by, group, is_group_of_a_class, own_stack};
 use crate::annotations::alb;
 use crate::assemble;
 use crate::cluster::{Cluster, Ingress, Link};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Kind};
 use crate::model::{Departure, Destination, GROUP_FINALIZER, Membership, StackId};
 use crate::settings::Settings;
 
@@ -110,7 +110,8 @@ pub(super) fn gather<'a>(
     members.sort_by_cached_key(|Ingress { meta, .. }| {
         (alb::GROUP_ORDER.peek(&meta.annotations).or(0), format!("{}/{}", meta.namespace, meta.name))
     });
-    Membership { id: id.clone(), members: members.into_iter().map(assemble::member).collect(), departures }
+    let members = members.into_iter().map(|ingress| assemble::member(Kind::Ingress, &ingress.meta)).collect();
+    Membership { id: id.clone(), members, departures }
 }
 
 /// Whether what its manifest says is meant for this stack, and may count there.

@@ -13,13 +13,13 @@ mod tests;
 
 use lbc_aws_types::BalancerKind;
 
-use crate::annotations::{Family, Key, Reader, own};
+use crate::annotations::{Family, Key, Reader};
 use crate::assemble::contribution::{Attribution, Contribution, Conventions, WithoutCertificate};
 use crate::assemble::networking::Layout;
 use crate::assemble::offline::Offline;
 use crate::assemble::{self, Assembler, Fault, names};
 use crate::cluster::{Cluster, Object, Service};
-use crate::diagnostic::{Diagnostic, Field};
+use crate::diagnostic::{Diagnostic, Field, Kind};
 use crate::facts::{Facts, Live};
 use crate::model::{Membership, Stack};
 use crate::settings::Settings;
@@ -47,7 +47,8 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
         balancer::clients(wanted.ip_address_type, &source);
     }
     let id = ownership::id_of(service);
-    let membership = Membership { id, members: vec![assemble::member(service)], departures: Vec::new() };
+    let membership =
+        Membership { id, members: vec![assemble::member(Kind::Service, &service.meta)], departures: Vec::new() };
     let stack = Offline::lenient().build(Live::default(), |facts| {
         assemble(contribution::in_any_account(&wanted, &source, &membership.id), &membership, &source, facts)
     });
@@ -85,9 +86,7 @@ struct Config<'a> {
 
 impl<'a> Config<'a> {
     fn parse(source: &Source<'a>) -> Self {
-        source.reader.check_keys(Family::Nlb);
-        source.reader.get(own::PAUSED);
-        source.reader.get(own::RETAIN);
+        source.reader.check_member_keys(Family::Nlb);
         ownership::report_doubt(source);
         let balancer = balancer::BalancerConfig::parse(source);
         let mut groups = targets::Groups::new(source, balancer.ip_address_type);

@@ -4,7 +4,7 @@ use super::Source;
 use crate::annotations::{nearest, nlb, quote};
 use crate::assemble::{self, Fault};
 use crate::cluster::{Cluster, Object, Service, ServiceType};
-use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind};
 use crate::model::{Destination, Membership, StackId, StackKind};
 use crate::settings::{Gate, Settings};
 
@@ -33,7 +33,7 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
         return membership;
     };
     if is_member(service, settings) {
-        membership.members.push(assemble::member(&**service));
+        membership.members.push(assemble::member(Kind::Service, &service.meta));
     } else if service.meta.has_finalizer(&id.finalizer()) {
         let attributes = nlb::ATTRIBUTES.peek(&service.meta.annotations).or_default();
         let destination = if service.meta.is_deleting() { Destination::Deleted } else { Destination::Released };

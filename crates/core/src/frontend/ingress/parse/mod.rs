@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use super::class::{Claim, Class, claim, unclear};
 use super::group::group;
-use crate::annotations::{Family, Key, Reader, Reading, alb, own};
+use crate::annotations::{Family, Key, Reader, Reading, alb};
 use crate::assemble::Fault;
 use crate::assemble::contribution::Standing;
 use crate::cluster::{Cluster, Ingress, Object};
@@ -83,10 +83,8 @@ pub(super) fn ingress<'a>(
     if let Err(fault) = group(ingress, &class, cluster, settings) {
         reader.add(fault);
     }
-    reader.check_keys(Family::Alb);
+    reader.check_member_keys(Family::Alb);
     reader.get(alb::GROUP_ORDER);
-    reader.get(own::PAUSED);
-    reader.get(own::RETAIN);
 
     let source = Source { ingress, class: &class, reader: &reader, cluster, settings, partial };
     let mut balancer = BalancerWish::read(&source);
