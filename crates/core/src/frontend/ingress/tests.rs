@@ -97,6 +97,23 @@ fn a_live_balancer_with_plain_settings_needs_no_read() {
 }
 
 /// Arbitrary text, and text that gets some way into the parsers.
+#[test]
+fn the_name_of_a_frontend_nlb_is_not_the_users_even_if_that_of_the_alb_is() {
+    let settings = Settings::for_tests(&["--ingress-class=", "--default-target-type=ip"]);
+    let mut cluster =
+        Cluster::from_yaml("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}");
+    let annotations = json!({alb::LOAD_BALANCER_NAME.name(): "shop", alb::ENABLE_FRONTEND_NLB.name(): "true"});
+    let metadata = json!({"name": "web", "annotations": annotations});
+    let spec = json!({"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}});
+    cluster
+        .insert(json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": metadata, "spec": spec}))
+        .unwrap();
+    let membership = memberships(&cluster, &settings).remove(0);
+    let stack = Offline::default().build(Live::default(), |facts| build(&membership, &cluster, &settings, facts));
+    let names: Vec<_> = stack.balancers.iter().map(|one| (one.spec.name.as_str(), one.named_by_user)).collect();
+    assert_eq!(names, [("shop", true), ("shop-nlb", false)]);
+}
+
 fn value() -> impl Strategy<Value = String> {
     let words = r#"(true|oidc|443|ip|80=80|a=b|[\[\]{}:,=\\\n ]|"(type|forward|field|values|port|mode|HTTPS|forwardConfig)"|null|-?[0-9]{1,12})*"#;
     prop_oneof![any::<String>(), proptest::string::string_regex(words).unwrap()]

@@ -67,7 +67,7 @@ fn balancer(attempt: &Attempt, alb: &Balancer, live: Option<&LiveBalancer>) -> R
     let security_groups = security_groups(attempt, alb, existing);
     let placement =
         Placement { kind: BalancerKind::Network, scheme: scheme?, ip_address_type: alb.spec.ip_address_type };
-    let mut nlb = Balancer::from(Essentials {
+    Ok(Balancer::from(Essentials {
         resource: RESOURCE,
         name: names::frontend_balancer(&alb.spec.name),
         placement,
@@ -75,9 +75,7 @@ fn balancer(attempt: &Attempt, alb: &Balancer, live: Option<&LiveBalancer>) -> R
         security_groups: security_groups?,
         attributes: attributes?,
         tags: tags?,
-    });
-    nlb.named_by_user = alb.named_by_user;
-    Ok(nlb)
+    }))
 }
 
 fn may_be_public(attempt: &Attempt, default: Scheme) -> bool {
