@@ -12,14 +12,14 @@ use super::spelling::nearest;
 
 /// Why a value cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct ValueError {
     pub message: String,
     pub fix: String,
     /// Upstream passes over such a value, so it counts as absent and earns only a warning.
     pub ignored: bool,
 }
 
-impl Fault {
+impl ValueError {
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { message: message.into(), fix: fix.into(), ignored: false }
     }
@@ -36,25 +36,25 @@ pub fn quote(text: &str) -> String {
 pub(super) trait Grammar {
     type Value;
 
-    fn read(&self, text: &str) -> Result<Self::Value, Fault>;
+    fn read(&self, text: &str) -> Result<Self::Value, ValueError>;
 
     /// The form in a few words.
     fn describe(&self) -> String;
 }
 
 /// A grammar whose type of value is of no interest.
-pub(super) trait Form {
+pub(super) trait ValueForm {
     fn summary(&self) -> String;
 
-    fn fault(&self, text: &str) -> Option<Fault>;
+    fn fault(&self, text: &str) -> Option<ValueError>;
 }
 
-impl<G: Grammar> Form for G {
+impl<G: Grammar> ValueForm for G {
     fn summary(&self) -> String {
         self.describe()
     }
 
-    fn fault(&self, text: &str) -> Option<Fault> {
+    fn fault(&self, text: &str) -> Option<ValueError> {
         self.read(text).err()
     }
 }
@@ -65,7 +65,7 @@ pub(super) struct Verbatim;
 impl Grammar for Verbatim {
     type Value = String;
 
-    fn read(&self, text: &str) -> Result<String, Fault> {
+    fn read(&self, text: &str) -> Result<String, ValueError> {
         Ok(text.to_owned())
     }
 
@@ -80,7 +80,7 @@ pub(super) struct Trimmed;
 impl Grammar for Trimmed {
     type Value = String;
 
-    fn read(&self, text: &str) -> Result<String, Fault> {
+    fn read(&self, text: &str) -> Result<String, ValueError> {
         Ok(text.trim().to_owned())
     }
 
@@ -100,7 +100,7 @@ pub(super) enum Boolean {
 impl Grammar for Boolean {
     type Value = bool;
 
-    fn read(&self, text: &str) -> Result<bool, Fault> {
+    fn read(&self, text: &str) -> Result<bool, ValueError> {
         let lower = text.trim().to_ascii_lowercase();
         let ignored = matches!(self, Self::OrIgnored);
         match if ignored { text } else { &lower } {
@@ -113,7 +113,7 @@ impl Grammar for Boolean {
                     "false" | "no" | "n" | "off" | "disabled" | "disable" => r#"write "false""#,
                     _ => r#"write "true" or "false""#,
                 };
-                Err(Fault { ignored, ..Fault::new(format!("{} is not a boolean", quote(text)), fix) })
+                Err(ValueError { ignored, ..ValueError::new(format!("{} is not a boolean", quote(text)), fix) })
             }
         }
     }
@@ -131,15 +131,15 @@ pub(super) const PORT: Number<u16> = Number(1, u16::MAX);
 impl<T: Copy + Into<i64> + TryFrom<i64>> Grammar for Number<T> {
     type Value = T;
 
-    fn read(&self, text: &str) -> Result<T, Fault> {
+    fn read(&self, text: &str) -> Result<T, ValueError> {
         let any = || format!("write a {}", self.describe());
         let Ok(number) = text.trim().parse::<i64>() else {
             let seconds = text.trim().parse::<jiff::SignedDuration>().ok().map(|time| time.as_secs());
             let fix = seconds.map_or_else(any, |seconds| format!(r#"write "{seconds}", without a unit"#));
-            return Err(Fault::new(format!("{} is not a whole number", quote(text)), fix));
+            return Err(ValueError::new(format!("{} is not a whole number", quote(text)), fix));
         };
         let fitting = T::try_from(number).ok().filter(|_| (self.0.into()..=self.1.into()).contains(&number));
-        fitting.ok_or_else(|| Fault::new(format!("{number} is out of range"), any()))
+        fitting.ok_or_else(|| ValueError::new(format!("{number} is out of range"), any()))
     }
 
     fn describe(&self) -> String {
@@ -152,7 +152,7 @@ pub(super) struct OneOf<T: 'static>(pub &'static [T]);
 impl<T: Word> Grammar for OneOf<T> {
     type Value = T;
 
-    fn read(&self, text: &str) -> Result<T, Fault> {
+    fn read(&self, text: &str) -> Result<T, ValueError> {
         read_word(text, self.0)
     }
 
@@ -179,7 +179,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 ];
 
 /// One of `words`, in any letter case.
-pub fn read_word<T: Word>(text: &str, words: &[T]) -> Result<T, Fault> {
+pub fn read_word<T: Word>(text: &str, words: &[T]) -> Result<T, ValueError> {
     let clean = text.trim();
     if let Some(word) = words.iter().find(|word| word.as_str().eq_ignore_ascii_case(clean)) {
         return Ok(*word);
@@ -191,7 +191,7 @@ pub fn read_word<T: Word>(text: &str, words: &[T]) -> Result<T, Fault> {
         Some(meant) => format!("write {meant:?}"),
         None => format!("write one of {all}"),
     };
-    Err(Fault::new(format!("{} is not one of {all}", quote(text)), fix))
+    Err(ValueError::new(format!("{} is not one of {all}", quote(text)), fix))
 }
 
 /// Items between commas.
@@ -204,7 +204,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 impl Grammar for List {
     type Value = Vec<String>;
 
-    fn read(&self, text: &str) -> Result<Vec<String>, Fault> {
+    fn read(&self, text: &str) -> Result<Vec<String>, ValueError> {
         Ok(items(text).map(str::to_owned).collect())
     }
 
@@ -218,14 +218,14 @@ pub(super) struct Cidrs;
 impl Grammar for Cidrs {
     type Value = Vec<IpNet>;
 
-    fn read(&self, text: &str) -> Result<Vec<IpNet>, Fault> {
+    fn read(&self, text: &str) -> Result<Vec<IpNet>, ValueError> {
         let block = |item: &str| {
             item.parse().map_err(|_| {
                 let fix = match item.parse::<std::net::IpAddr>() {
                     Ok(address) => format!(r#"write "{}""#, IpNet::from(address)),
                     Err(_) => "write blocks such as 10.0.0.0/16, with commas between them".into(),
                 };
-                Fault::new(format!("{} is not a CIDR block", quote(item)), fix)
+                ValueError::new(format!("{} is not a CIDR block", quote(item)), fix)
             })
         };
         items(text).map(block).collect()
@@ -250,7 +250,7 @@ pub(super) struct CheckPorts;
 impl Grammar for CheckPorts {
     type Value = CheckPort;
 
-    fn read(&self, text: &str) -> Result<CheckPort, Fault> {
+    fn read(&self, text: &str) -> Result<CheckPort, ValueError> {
         match text.trim() {
             word if word.eq_ignore_ascii_case("traffic-port") => Ok(CheckPort::Traffic),
             number if number.parse::<i64>().is_ok() => PORT.read(number).map(CheckPort::Number),
@@ -269,11 +269,14 @@ pub(super) struct Delay;
 impl Grammar for Delay {
     type Value = Duration;
 
-    fn read(&self, text: &str) -> Result<Duration, Fault> {
+    fn read(&self, text: &str) -> Result<Duration, ValueError> {
         let time = text.trim().parse::<jiff::SignedDuration>().ok().and_then(|time| Duration::try_from(time).ok());
         time.filter(|time| time.as_secs() <= 3600).ok_or_else(|| {
             let example = text.trim().parse::<u8>().unwrap_or(20);
-            Fault::new(format!("{} is not a duration of at most 1h", quote(text)), format!(r#"write "{example}s""#))
+            ValueError::new(
+                format!("{} is not a duration of at most 1h", quote(text)),
+                format!(r#"write "{example}s""#),
+            )
         })
     }
 

@@ -1,6 +1,6 @@
 //! Lists of host names and wildcards.
 
-use super::grammar::{Fault, Grammar};
+use super::grammar::{Grammar, ValueError};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostList {
@@ -15,7 +15,7 @@ pub(super) struct Hosts;
 impl Grammar for Hosts {
     type Value = HostList;
 
-    fn read(&self, text: &str) -> Result<HostList, Fault> {
+    fn read(&self, text: &str) -> Result<HostList, ValueError> {
         let mut list = HostList::default();
         // Also as a JSON or YAML list.
         let entries = text.split(|character: char| ",;[]\"'".contains(character) || character.is_whitespace());

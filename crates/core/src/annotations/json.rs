@@ -7,7 +7,7 @@ use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::grammar::{Fault, Grammar, quote};
+use super::grammar::{Grammar, ValueError, quote};
 use super::spelling::nearest;
 
 /// A document with its fields in the order in which they were written.
@@ -24,9 +24,9 @@ pub(super) struct Like(pub &'static str);
 impl Grammar for Like {
     type Value = Json;
 
-    fn read(&self, text: &str) -> Result<Json, Fault> {
+    fn read(&self, text: &str) -> Result<Json, ValueError> {
         serde_json::from_str(text).map_err(|error| {
-            Fault::new(format!("this is not valid JSON: {error}"), format!("write {}", self.describe()))
+            ValueError::new(format!("this is not valid JSON: {error}"), format!("write {}", self.describe()))
         })
     }
 
@@ -37,7 +37,7 @@ impl Grammar for Like {
 
 impl Json {
     /// Also returns a warning for each field that `T` does not have.
-    pub(super) fn decode<T: DeserializeOwned>(&self) -> (Result<T, Error>, Vec<Fault>) {
+    pub(super) fn decode<T: DeserializeOwned>(&self) -> (Result<T, Error>, Vec<ValueError>) {
         let unknown = RefCell::default();
         (T::deserialize(Decoder { json: self, unknown: &unknown }), unknown.take())
     }
@@ -91,7 +91,7 @@ const MOST_UNKNOWN_FIELDS: usize = 10;
 #[derive(Clone, Copy)]
 struct Decoder<'de> {
     json: &'de Json,
-    unknown: &'de RefCell<Vec<Fault>>,
+    unknown: &'de RefCell<Vec<ValueError>>,
 }
 
 impl<'de> Decoder<'de> {
@@ -104,7 +104,7 @@ impl<'de> Decoder<'de> {
         if unknown.len() < MOST_UNKNOWN_FIELDS {
             let fix =
                 nearest(field, known.iter().copied()).map_or("remove it".into(), |meant| format!("write {meant:?}"));
-            unknown.push(Fault::new(format!("the field {} is not known, so it has no effect", quote(field)), fix));
+            unknown.push(ValueError::new(format!("the field {} is not known, so it has no effect", quote(field)), fix));
         }
     }
 }
@@ -161,7 +161,7 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
             let (_, value) = written.iter().rfind(|(field, _)| field.eq_ignore_ascii_case(name))?;
             (!value.is_null()).then(|| (name, self.of(value)))
         };
-        visitor.visit_map(Fields(names.iter().copied().filter_map(last).collect()))
+        visitor.visit_map(JsonFields(names.iter().copied().filter_map(last).collect()))
     }
 
     serde::forward_to_deserialize_any! {
@@ -171,9 +171,9 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
 }
 
 /// A struct's fields; an error names the field that it comes from.
-struct Fields<'de>(Vec<(&'static str, Decoder<'de>)>);
+struct JsonFields<'de>(Vec<(&'static str, Decoder<'de>)>);
 
-impl<'de> de::MapAccess<'de> for Fields<'de> {
+impl<'de> de::MapAccess<'de> for JsonFields<'de> {
     type Error = Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {

@@ -1,6 +1,6 @@
 //! A row of the table, and the typed handle by which code reads it.
 
-use super::grammar::{Form, Grammar};
+use super::grammar::{Grammar, ValueForm};
 use super::reader::Reading;
 use crate::diagnostic::Field;
 use crate::text::StringMap;
@@ -34,7 +34,7 @@ pub struct Entry {
     /// The whole key. A part in angle brackets stands for a suffix that the user chooses.
     pub pattern: &'static str,
     pub scope: Scope,
-    pub(super) form: &'static dyn Form,
+    pub(super) form: &'static dyn ValueForm,
     /// The default and the meaning, for the reference page.
     #[cfg(test)]
     pub default: &'static str,

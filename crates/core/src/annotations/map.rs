@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::grammar::{Fault, Grammar, Number, quote};
+use super::grammar::{Grammar, Number, ValueError, quote};
 
 pub type Pairs = BTreeMap<String, String>;
 
@@ -11,12 +11,12 @@ pub(super) struct Map;
 impl Grammar for Map {
     type Value = Pairs;
 
-    fn read(&self, text: &str) -> Result<Pairs, Fault> {
+    fn read(&self, text: &str) -> Result<Pairs, ValueError> {
         let mut pairs = Pairs::new();
         for item in split(text) {
             let Some((key, value)) = item.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
                 let fix = r"write key=value pairs with commas between them, and a comma inside a value as \,";
-                return Err(Fault::new(format!("{} is not a key=value pair", quote(item.trim())), fix));
+                return Err(ValueError::new(format!("{} is not a key=value pair", quote(item.trim())), fix));
             };
             pairs.insert(key.trim().to_owned(), value.trim().to_owned());
         }
@@ -74,11 +74,14 @@ pub(super) struct Capacity;
 impl Grammar for Capacity {
     type Value = Option<i32>;
 
-    fn read(&self, text: &str) -> Result<Option<i32>, Fault> {
+    fn read(&self, text: &str) -> Result<Option<i32>, ValueError> {
         let mut units = None;
         for (key, value) in Map.read(text)? {
             if !key.eq_ignore_ascii_case("CapacityUnits") {
-                return Err(Fault::new(format!("{} is not a known key", quote(&key)), "write CapacityUnits=<number>"));
+                return Err(ValueError::new(
+                    format!("{} is not a known key", quote(&key)),
+                    "write CapacityUnits=<number>",
+                ));
             }
             units = Some(Number(0, i32::MAX).read(&value)?);
         }

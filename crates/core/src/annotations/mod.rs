@@ -18,7 +18,7 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
-pub use grammar::{CheckPort, Fault, quote, read_word};
+pub use grammar::{CheckPort, ValueError, quote, read_word};
 pub use json::Json;
 pub use key::{Entry, Key, Scope};
 pub use map::Pairs;

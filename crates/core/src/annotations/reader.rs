@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::json::Json;
 use super::spelling::{self, Family};
-use super::{Fault, Key, Scope, own};
+use super::{Key, Scope, ValueError, own};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::text::StringMap;
 
@@ -135,14 +135,14 @@ impl<'a> Reader<'a> {
     fn decode<T: DeserializeOwned>(&self, key: Key<Json>, suffix: &str, on_unknown_field: Code) -> Reading<T> {
         let decoded = self.get_for(key, suffix).map(|document| {
             let (decoded, unknown) = document.decode();
-            for Fault { message, fix, .. } in unknown {
+            for ValueError { message, fix, .. } in unknown {
                 self.report_at(on_unknown_field, self.field(key, suffix), message, fix);
             }
             decoded
         });
         let fault = |error: serde::de::value::Error| {
             let cause: String = error.to_string().chars().take(300).collect();
-            Fault::new(cause, format!("write {}", key.entry.form.summary()))
+            ValueError::new(cause, format!("write {}", key.entry.form.summary()))
         };
         self.refine(key, suffix, decoded, |decoded| decoded.map_err(fault))
     }
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
         key: Key<K>,
         suffix: &str,
         reading: Reading<T>,
-        check: impl FnOnce(T) -> Result<U, Fault>,
+        check: impl FnOnce(T) -> Result<U, ValueError>,
     ) -> Reading<U> {
         reading.and_then(|value| self.settle(&format!("{}{suffix}", key.name()), check(value)))
     }
@@ -226,14 +226,14 @@ impl<'a> Reader<'a> {
         self.text(name).map_or(Reading::Absent, |text| self.settle(name, key.grammar.read(text)))
     }
 
-    fn settle<T>(&self, name: &str, result: Result<T, Fault>) -> Reading<T> {
+    fn settle<T>(&self, name: &str, result: Result<T, ValueError>) -> Reading<T> {
         match result {
             Ok(value) => Reading::Stated(value),
-            Err(Fault { message, fix, ignored: true }) => {
+            Err(ValueError { message, fix, ignored: true }) => {
                 self.report_at(Code::NoEffect, self.place(name), format!("{message}, so it has no effect"), fix);
                 Reading::Absent
             }
-            Err(Fault { message, fix, .. }) => {
+            Err(ValueError { message, fix, .. }) => {
                 self.report_at(Code::InvalidValue, self.place(name), message, fix);
                 Reading::Unreadable
             }

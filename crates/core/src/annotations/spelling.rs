@@ -1,6 +1,6 @@
 //! Keys that look like ours and are not, or stand on the wrong kind of object.
 
-use super::{Entry, Fault, Scope, table};
+use super::{Entry, Scope, ValueError, table};
 use crate::diagnostic::Code;
 
 /// The role in which an object's annotations are read.
@@ -32,7 +32,7 @@ pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.filter(|(distance, one)| *distance <= tolerance(one)).min().map(|(_, one)| one)
 }
 
-pub(super) fn judge(key: &str, family: Family) -> Option<(Code, Fault)> {
+pub(super) fn judge(key: &str, family: Family) -> Option<(Code, ValueError)> {
     let (prefix, _) = key.split_once('/')?;
     if !["alb", "ingress", "service", "aws"].iter().any(|word| prefix.contains(word)) {
         return None;
@@ -54,7 +54,7 @@ pub(super) fn restriction_behind(key: &str, family: Family) -> Option<(String, &
     entry_for(&meant).filter(|entry| entry.restricts).map(|entry| (meant, entry))
 }
 
-fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
+fn misplaced(entry: &Entry, family: Family) -> Option<ValueError> {
     let (message, fix) = match (entry.scope, family) {
         (Scope::Legacy, Family::Nlb) => ("only the legacy cloud provider reads this annotation", entry.meaning),
         (Scope::Service | Scope::Legacy, Family::Alb) => {
@@ -73,7 +73,7 @@ fn misplaced(entry: &Entry, family: Family) -> Option<Fault> {
         ),
         _ => return None,
     };
-    Some(Fault::new(format!("{message}, so it has no effect"), fix))
+    Some(ValueError::new(format!("{message}, so it has no effect"), fix))
 }
 
 fn home(family: Family) -> &'static str {
@@ -84,7 +84,7 @@ fn home_domain(family: Family) -> &'static str {
     home(family).split('/').next().unwrap_or_default()
 }
 
-fn misspelt(key: &str, family: Family) -> Option<Fault> {
+fn misspelt(key: &str, family: Family) -> Option<ValueError> {
     let (prefix, _) = key.split_once('/')?;
     let claimed = key.starts_with(home(family)) || key.starts_with(OWN_PREFIX);
     // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
@@ -98,7 +98,7 @@ fn misspelt(key: &str, family: Family) -> Option<Fault> {
         None if claimed => "remove it, or find the right key in docs/annotations.md".into(),
         None => return None,
     };
-    Some(Fault::new("this is not a known annotation, so it has no effect", fix))
+    Some(ValueError::new("this is not a known annotation, so it has no effect", fix))
 }
 
 fn meant_by(key: &str, family: Family) -> Option<String> {

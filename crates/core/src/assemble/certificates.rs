@@ -34,7 +34,7 @@ pub fn discover<'a>(
 }
 
 /// The certificates that a neighbour on the same listener names for its hosts.
-pub struct Stated<'a> {
+pub struct StatedCertificates<'a> {
     pub owner: &'a ObjectRef,
     pub arns: Vec<String>,
     pub hosts: BTreeSet<&'a str>,
@@ -45,7 +45,7 @@ pub struct Stated<'a> {
 pub fn spare_stated(
     discovered: &[String],
     hosts: &BTreeSet<&str>,
-    neighbours: &[Stated],
+    neighbours: &[StatedCertificates],
     live: Option<&Listener>,
     facts: &Facts,
 ) -> Result<Vec<String>, Fault> {

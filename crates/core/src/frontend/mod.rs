@@ -57,7 +57,7 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
     keep_the_paused(membership)
 }
 
-/// The rosters of all stacks, without a pass over all Ingresses for each group.
+/// The memberships of all stacks, without a pass over all Ingresses for each group.
 pub fn memberships(cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
     let others = stacks(cluster, settings).into_iter().filter(|id| id.kind != StackKind::Ingress);
     let of_ingresses = ingress::memberships(cluster, settings).into_iter().map(keep_the_paused);

@@ -27,17 +27,17 @@ impl Request {
 
 pub fn matches(conditions: &[Condition], request: &Request) -> bool {
     conditions.iter().all(|condition| match condition {
-        Condition::Host(patterns) => accepts(patterns, &request.host, Case::Ignored),
-        Condition::Path(patterns) => accepts(patterns, &request.path, Case::Kept),
+        Condition::Host(patterns) => accepts(patterns, &request.host, LetterCase::Ignored),
+        Condition::Path(patterns) => accepts(patterns, &request.path, LetterCase::Kept),
         Condition::Header { name, patterns } => {
             let mut values = request.headers.iter().filter(|(header, _)| header.eq_ignore_ascii_case(name));
-            values.any(|(_, value)| accepts(patterns, value, Case::Ignored))
+            values.any(|(_, value)| accepts(patterns, value, LetterCase::Ignored))
         }
         Condition::Method(methods) => methods.contains(&request.method),
         Condition::Query(pairs) => pairs.iter().any(|pair| {
             request.query.iter().any(|(key, value)| {
-                pair.key.as_ref().is_none_or(|wanted| covers(wanted, key, Case::Ignored))
-                    && covers(&pair.value, value, Case::Ignored)
+                pair.key.as_ref().is_none_or(|wanted| covers(wanted, key, LetterCase::Ignored))
+                    && covers(&pair.value, value, LetterCase::Ignored)
             })
         }),
         Condition::SourceIp(networks) => request.source.is_some_and(|source| {
@@ -56,8 +56,8 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
     };
     one.iter().all(|a| {
         other.iter().all(|b| match (a, b) {
-            (Condition::Host(a), Condition::Host(b)) => intersect(a, b, Case::Ignored),
-            (Condition::Path(a), Condition::Path(b)) => intersect(a, b, Case::Kept),
+            (Condition::Host(a), Condition::Host(b)) => intersect(a, b, LetterCase::Ignored),
+            (Condition::Path(a), Condition::Path(b)) => intersect(a, b, LetterCase::Kept),
             (Condition::Method(a), Condition::Method(b)) => a.iter().any(|method| b.contains(method)),
             _ => true,
         })
@@ -94,16 +94,16 @@ pub fn paths(conditions: &[Condition]) -> &Patterns {
 }
 
 pub fn takes_host(patterns: &Patterns, host: &str) -> bool {
-    accepts(patterns, host, Case::Ignored)
+    accepts(patterns, host, LetterCase::Ignored)
 }
 
 /// Whether the text fits a pattern with the wildcards `*` and `?`, letter case included.
 pub fn fits(pattern: &str, text: &str) -> bool {
-    covers(pattern, text, Case::Kept)
+    covers(pattern, text, LetterCase::Kept)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Case {
+enum LetterCase {
     Kept,
     Ignored,
 }
@@ -115,32 +115,32 @@ enum Token {
     Exactly(char),
 }
 
-fn accepts(patterns: &Patterns, text: &str, case: Case) -> bool {
+fn accepts(patterns: &Patterns, text: &str, case: LetterCase) -> bool {
     let found_by = |regex: &String| {
-        let regex = regex_lite::RegexBuilder::new(regex).case_insensitive(case == Case::Ignored).build();
+        let regex = regex_lite::RegexBuilder::new(regex).case_insensitive(case == LetterCase::Ignored).build();
         regex.is_ok_and(|regex| regex.is_match(text))
     };
     patterns.values.iter().any(|pattern| covers(pattern, text, case)) || patterns.regexes.iter().any(found_by)
 }
 
-fn covers(pattern: &str, text: &str, case: Case) -> bool {
+fn covers(pattern: &str, text: &str, case: LetterCase) -> bool {
     meet(&glob(pattern, case), &text.chars().map(|letter| literal(letter, case)).collect::<Vec<_>>())
 }
 
-fn share_a_text(one: &str, other: &str, case: Case) -> bool {
+fn share_a_text(one: &str, other: &str, case: LetterCase) -> bool {
     let is_literal = |pattern: &str| !pattern.contains(['*', '?']);
     match case {
         // Most hosts are literal, and a group compares each of its rules with each.
-        Case::Ignored if is_literal(one) && is_literal(other) => one.eq_ignore_ascii_case(other),
+        LetterCase::Ignored if is_literal(one) && is_literal(other) => one.eq_ignore_ascii_case(other),
         _ => meet(&glob(one, case), &glob(other, case)),
     }
 }
 
-fn literal(letter: char, case: Case) -> Token {
-    Token::Exactly(if case == Case::Ignored { letter.to_ascii_lowercase() } else { letter })
+fn literal(letter: char, case: LetterCase) -> Token {
+    Token::Exactly(if case == LetterCase::Ignored { letter.to_ascii_lowercase() } else { letter })
 }
 
-fn glob(pattern: &str, case: Case) -> Vec<Token> {
+fn glob(pattern: &str, case: LetterCase) -> Vec<Token> {
     let token = |letter| match letter {
         '*' => Token::Any,
         '?' => Token::One,

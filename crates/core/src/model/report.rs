@@ -22,7 +22,7 @@ impl Objection {
 
 /// Each part has the generation that was built, which the cache may have left behind by now.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Report {
+pub struct GatewayReport {
     /// The Gateway first, then the ListenerSets that name it.
     pub parents: Vec<ParentReport>,
     pub routes: Vec<RouteReport>,

@@ -4,7 +4,7 @@ use lbc_aws_types::{Action, Permission, Tags};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Authors, Balancer, Configured, HostOwners, Membership, Ownership, Report, Restrictions, SecurityGroupRef,
+    Authors, Balancer, Configured, GatewayReport, HostOwners, Membership, Ownership, Restrictions, SecurityGroupRef,
     SharedSetting, StackId, TargetGroup, TargetGroupRef,
 };
 use crate::diagnostic::{Diagnostic, ObjectRef};
@@ -39,7 +39,7 @@ pub struct Stack {
     pub revoked: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
     /// Of a Gateway whose status is to be written.
-    pub report: Option<Report>,
+    pub report: Option<GatewayReport>,
 }
 
 /// How the rules of a listener are ordered, which tells where a held member's belong among the others.
@@ -70,7 +70,7 @@ impl ManagedSecurityGroup {
 }
 
 impl Stack {
-    /// The roster's members, with nothing built yet.
+    /// The membership's members, with nothing built yet.
     pub fn empty(membership: &Membership) -> Self {
         let members = membership.members.iter();
         Self {

@@ -21,8 +21,8 @@ pub(crate) use statement::{PerPort, StatedAt, Statement};
 
 pub(crate) struct Contribution<'a> {
     pub object: ObjectRef,
-    pub role: Role,
-    pub standing: Standing,
+    pub role: MemberRole,
+    pub standing: MemberStanding,
     pub history: History,
     pub balancer: BalancerSettings,
     pub listeners: ListenerSettings,
@@ -43,11 +43,11 @@ pub(crate) struct Contribution<'a> {
 
 impl Contribution<'_> {
     /// That of an active member which states nothing and asks for nothing.
-    pub fn new(kind: Kind, meta: &Meta, role: Role, stack: &StackId) -> Self {
+    pub fn new(kind: Kind, meta: &Meta, role: MemberRole, stack: &StackId) -> Self {
         Self {
             object: meta.object_ref(kind),
             role,
-            standing: Standing::Active,
+            standing: MemberStanding::Active,
             history: History { has_finalizer: meta.has_finalizer(&stack.finalizer()), ..History::default() },
             balancer: BalancerSettings::default(),
             listeners: ListenerSettings::default(),
@@ -73,7 +73,7 @@ impl Contribution<'_> {
 
 /// How much say a member has in the shared settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum MemberRole {
     /// It alone states them, and nothing is built while it is held: a Service, a Gateway.
     Owner,
     /// It has to agree with the other peers: an Ingress.
@@ -88,7 +88,7 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum MemberStanding {
     /// It is built. If it has an error by then, it is held.
     Active,
     /// It keeps what it has in AWS, and gets nothing that it asks for.

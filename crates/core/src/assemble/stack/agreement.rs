@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Attempt, Blocked, Participant};
 use crate::annotations::{Pairs, Reading, quote};
-use crate::assemble::contribution::{Role, Statement};
+use crate::assemble::contribution::{MemberRole, Statement};
 use crate::diagnostic::{Code, Field, ObjectRef};
 
 /// What AWS has now.
@@ -109,7 +109,7 @@ impl<T: Clone + PartialEq> Setting<T> {
         if let Current::Is(live) = &self.current
             && (self.protects)(live)
         {
-            let bystanders = attempt.members.iter().filter(|member| member.role == Role::Bystander);
+            let bystanders = attempt.members.iter().filter(|member| member.role == MemberRole::Bystander);
             let upholding = bystanders.filter(|member| read(member).stated() == Some(live));
             votes.extend(upholding.map(|member| Vote { member, value: live.clone(), field: Field::Object }));
         }

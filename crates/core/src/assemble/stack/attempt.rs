@@ -7,7 +7,7 @@ use std::ops::Deref;
 use super::target_groups::TargetGroups;
 use super::{Assembler, Participant, access, balancer, frontend_nlb, listener, sources};
 use crate::assemble::Fault;
-use crate::assemble::contribution::{Circumstance, Role};
+use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::facts::LiveBalancer;
 use crate::model::{ManagedSecurityGroup, Restrictions, Stack};
@@ -36,7 +36,8 @@ impl<'a> Deref for Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub fn new(assembler: Assembler<'a>, members: &'a [Participant<'a>]) -> Self {
-        let voters = members.iter().filter(|member| matches!(member.role, Role::Owner | Role::Peer)).collect();
+        let voters =
+            members.iter().filter(|member| matches!(member.role, MemberRole::Owner | MemberRole::Peer)).collect();
         Self { assembler, members, voters, remarks: RefCell::default(), restrictions: RefCell::default() }
     }
 
@@ -96,7 +97,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn owner(&self) -> Option<&'a Participant<'a>> {
-        self.voters.first().copied().filter(|member| member.role == Role::Owner)
+        self.voters.first().copied().filter(|member| member.role == MemberRole::Owner)
     }
 
     pub fn active_voters(&self) -> impl Iterator<Item = &'a Participant<'a>> {

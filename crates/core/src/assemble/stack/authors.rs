@@ -1,7 +1,7 @@
 //! Who hears of AWS's refusal of a shared setting, and who is held by it.
 
 use super::Participant;
-use crate::assemble::contribution::{Attribution, Role};
+use crate::assemble::contribution::{Attribution, MemberRole};
 use crate::diagnostic::ObjectRef;
 use crate::model::{Authors, Balancer, SharedSetting, Stack};
 
@@ -14,7 +14,7 @@ pub(super) fn of(members: &[Participant], stack: &Stack, attribution: Attributio
             }
         }
         Attribution::Guarded => {
-            let owner = members.iter().find(|member| member.role == Role::Owner);
+            let owner = members.iter().find(|member| member.role == MemberRole::Owner);
             if let Some((owner, balancer)) = owner.zip(stack.balancers.first()) {
                 add_owner_and_guarded(&mut authors, &owner.object, balancer);
             }

@@ -2,7 +2,7 @@
 
 use super::listener::SharedPort;
 use super::{Attempt, Blocked, Participant};
-use crate::assemble::certificates::{Stated, spare_stated};
+use crate::assemble::certificates::{StatedCertificates, spare_stated};
 use crate::assemble::contribution::{CertificateRequest, WithoutCertificate};
 use crate::model::{Certificate, Listener};
 
@@ -57,12 +57,12 @@ fn spare_neighbours<'a>(attempt: &Attempt, port: &SharedPort, member: &'a Partic
     }
     discovered.sort();
     let states_all = |other: &&Participant| other.is_served() && requests(other, port.number).all(|one| !one.yields);
-    let neighbours = port.members().filter(states_all).map(|other| Stated {
+    let neighbours = port.members().filter(states_all).map(|other| StatedCertificates {
         owner: &other.object,
         arns: requests(other, port.number).map(|one| one.arn.clone()).collect(),
         hosts: other.certificate_hosts.clone(),
     });
-    let neighbours: Vec<Stated> = neighbours.filter(|neighbour| !neighbour.arns.is_empty()).collect();
+    let neighbours: Vec<StatedCertificates> = neighbours.filter(|neighbour| !neighbour.arns.is_empty()).collect();
     match spare_stated(&discovered, &member.certificate_hosts, &neighbours, port.live, attempt.facts) {
         Ok(kept) => own.retain(|one| !one.yields || kept.contains(&one.arn)),
         Err(fault) => {

@@ -7,7 +7,7 @@ use lbc_aws_types::{Action, Actions, Attributes, ListenerSpec, MutualTls, Protoc
 use super::agreement::{Current, Setting, agree_on_attributes, left_alone};
 use super::target_groups::TargetGroups;
 use super::{Attempt, Blocked, Participant, balancer, certificates, rules};
-use crate::assemble::contribution::{PortUse, Role, Statement};
+use crate::assemble::contribution::{MemberRole, PortUse, Statement};
 use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::model::Listener;
 use crate::settings::Gate;
@@ -42,15 +42,15 @@ pub(super) fn ports<'a>(attempt: &Attempt<'a>) -> Vec<SharedPort<'a>> {
         by_number.insert(number, SharedPort { number, voters: Vec::new(), guests: Vec::new(), live });
     }
     for member in attempt.members {
-        if member.role == Role::Peer && member.ports.is_none() {
+        if member.role == MemberRole::Peer && member.ports.is_none() {
             by_number.values_mut().for_each(|port| port.voters.push(member));
         }
         for number in member.port_numbers() {
             let Some(port) = by_number.get_mut(&number) else { continue };
             match member.role {
-                Role::Owner | Role::Peer => port.voters.push(member),
-                Role::Guest => port.guests.push(member),
-                Role::Bystander | Role::Superseded => {}
+                MemberRole::Owner | MemberRole::Peer => port.voters.push(member),
+                MemberRole::Guest => port.guests.push(member),
+                MemberRole::Bystander | MemberRole::Superseded => {}
             }
         }
     }

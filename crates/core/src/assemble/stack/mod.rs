@@ -18,7 +18,7 @@ mod web_acl;
 
 use std::collections::BTreeSet;
 
-use super::contribution::{Contribution, Conventions, Role};
+use super::contribution::{Contribution, Conventions, MemberRole};
 use crate::cluster::Cluster;
 use crate::facts::Facts;
 use crate::model::{Membership, Stack};
@@ -64,7 +64,7 @@ impl Assembler<'_> {
     /// Holding a member changes what the others agree on, so this builds again until nobody more is held.
     fn build(self, members: &[Participant]) -> Stack {
         // No setting of a faulty peer may reach the others. An owner is built even so, to find all its faults at once.
-        for member in members.iter().filter(|member| !matches!(member.role, Role::Owner | Role::Guest)) {
+        for member in members.iter().filter(|member| !matches!(member.role, MemberRole::Owner | MemberRole::Guest)) {
             if member.has_errors() || self.facts.live.refused.contains(&member.object) {
                 member.hold();
             }
@@ -85,5 +85,5 @@ impl Assembler<'_> {
 }
 
 fn is_owner_held(members: &[Participant]) -> bool {
-    members.iter().any(|member| member.role == Role::Owner && !member.is_active())
+    members.iter().any(|member| member.role == MemberRole::Owner && !member.is_active())
 }

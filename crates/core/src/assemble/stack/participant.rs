@@ -7,7 +7,7 @@ use std::ops::Deref;
 use lbc_aws_types::Protocol;
 
 use crate::annotations::Reading;
-use crate::assemble::contribution::{Contribution, DefaultRequest, RuleRequest, Standing, Statement};
+use crate::assemble::contribution::{Contribution, DefaultRequest, MemberStanding, RuleRequest, Statement};
 use crate::assemble::{Fault, security_groups};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::facts::Facts;
@@ -15,7 +15,7 @@ use crate::facts::Facts;
 /// A contribution, with the standing and the diagnostics that the member has by now.
 pub(super) struct Participant<'a> {
     contribution: Contribution<'a>,
-    standing: Cell<Standing>,
+    standing: Cell<MemberStanding>,
     diagnostics: RefCell<Vec<Diagnostic>>,
     own_groups: Statement<OwnSecurityGroups>,
 }
@@ -70,11 +70,11 @@ impl<'a> Participant<'a> {
     }
 
     pub fn is_active(&self) -> bool {
-        self.standing.get() == Standing::Active
+        self.standing.get() == MemberStanding::Active
     }
 
     pub fn is_paused(&self) -> bool {
-        self.standing.get() == Standing::Paused
+        self.standing.get() == MemberStanding::Paused
     }
 
     /// Whether it is going to have rules, or may have live ones.
@@ -84,7 +84,7 @@ impl<'a> Participant<'a> {
 
     pub fn hold(&self) {
         if self.is_active() {
-            self.standing.set(Standing::Held);
+            self.standing.set(MemberStanding::Held);
         }
     }
 

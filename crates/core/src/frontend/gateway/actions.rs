@@ -3,8 +3,8 @@
 use lbc_aws_types::{Action, FixedResponse, Redirect, RedirectStatus, Rewrite, Stickiness, Transform, TransformKind};
 
 use super::auth::secret_name;
-use super::review::Review;
-use super::{Scene, path, unenforceable};
+use super::route_state::RouteState;
+use super::{GatewayContext, path, unenforceable};
 use crate::api::gateway::RuleAction;
 use crate::api::gateway_api::{Filter, PathModifier, RedirectFilter, RouteRule};
 use crate::assemble::Fault;
@@ -31,19 +31,19 @@ pub(super) fn field_of(config: &ListenerRuleConfiguration, name: &str) -> Field 
 pub(super) fn configuration<'a>(
     rule: &RouteRule,
     place: &str,
-    review: &mut Review,
-    scene: &Scene<'a>,
+    state: &mut RouteState,
+    context: &GatewayContext<'a>,
 ) -> Result<Option<&'a ListenerRuleConfiguration>, Unusable> {
-    find_configuration(rule, place, &review.route.meta.namespace, scene).map_err(
-        |Unresolved { reason, field, fault }| {
-            review.miss(reason, path(&field), fault.clone());
-            review.refuse("IncompatibleFilters", path(field), fault);
+    find_configuration(rule, place, &state.route.meta.namespace, context).map_err(
+        |UnresolvedFilter { reason, field, fault }| {
+            state.miss(reason, path(&field), fault.clone());
+            state.refuse("IncompatibleFilters", path(field), fault);
             Unusable
         },
     )
 }
 
-struct Unresolved {
+struct UnresolvedFilter {
     reason: &'static str,
     field: String,
     fault: Fault,
@@ -53,12 +53,12 @@ fn find_configuration<'a>(
     rule: &RouteRule,
     place: &str,
     namespace: &str,
-    scene: &Scene<'a>,
-) -> Result<Option<&'a ListenerRuleConfiguration>, Unresolved> {
+    context: &GatewayContext<'a>,
+) -> Result<Option<&'a ListenerRuleConfiguration>, UnresolvedFilter> {
     // Nothing tells what another implementation's extension is for, and it may well be a login.
     let may_restrict = |filter: &Filter| matches!(&*filter.kind, "ExtensionRef" | "ExternalAuth");
     let invalid =
-        |field, why: &str, fix: &str| Unresolved { reason: "InvalidKind", field, fault: unenforceable(why, fix) };
+        |field, why: &str, fix: &str| UnresolvedFilter { reason: "InvalidKind", field, fault: unenforceable(why, fix) };
     if let Some(index) = rule.filters.iter().position(|one| may_restrict(one) && configuration_name(one).is_none()) {
         let fix = "write an ExtensionRef with group: gateway.k8s.aws and kind: ListenerRuleConfiguration, or remove it";
         return Err(invalid(format!("{place}.filters[{index}]"), "the filter is not one of this controller's", fix));
@@ -75,11 +75,11 @@ fn find_configuration<'a>(
     };
     let missing = |what: String| {
         let fault = Fault::new(Code::MissingObject, format!("there is no {what}"), "create it, or mend the name");
-        Unresolved { reason: "BackendNotFound", field: field.clone(), fault }
+        UnresolvedFilter { reason: "BackendNotFound", field: field.clone(), fault }
     };
-    let config = scene.cluster.rule_configurations.get(namespace, name);
+    let config = context.cluster.rule_configurations.get(namespace, name);
     let config = config.ok_or_else(|| missing(format!("ListenerRuleConfiguration {name:?}")))?;
-    match secret_name(config).filter(|secret| matches!(scene.facts.secret(namespace, secret), Ok(None))) {
+    match secret_name(config).filter(|secret| matches!(context.facts.secret(namespace, secret), Ok(None))) {
         Some(secret) => Err(missing(format!("Secret {secret:?} for the ListenerRuleConfiguration {name:?}"))),
         None => Ok(Some(config)),
     }
@@ -90,7 +90,7 @@ pub(super) fn answer(
     RouteRule { filters, matches, .. }: &RouteRule,
     actions: &[RuleAction],
     rule: &str,
-    review: &mut Review,
+    state: &mut RouteState,
 ) -> Option<Action<TargetGroupRef>> {
     let fixed = actions.iter().find_map(|action| action.fixed_response_config.as_ref());
     let mut answer = fixed.map(|fixed| {
@@ -106,8 +106,8 @@ pub(super) fn answer(
         let field = || path(format!("{rule}.filters[{index}]"));
         match (filter.kind.as_str(), &filter.request_redirect) {
             ("ExtensionRef" | "ExternalAuth", _) => {}
-            ("URLRewrite", _) if review.route.kind == Kind::HttpRoute => {}
-            _ if answer.is_some() => review.ignore(field(), "the rule has its answer before this filter", "remove it"),
+            ("URLRewrite", _) if state.route.kind == Kind::HttpRoute => {}
+            _ if answer.is_some() => state.ignore(field(), "the rule has its answer before this filter", "remove it"),
             ("RequestRedirect", Some(written)) => {
                 let prefixes = || matches.iter().map(|one| one.path.value.as_deref().unwrap_or("/"));
                 let changes = |new: &String| {
@@ -117,15 +117,15 @@ pub(super) fn answer(
                 if written.path.replace_prefix_match.as_ref().is_some_and(changes) {
                     let message = "an ALB cannot replace a prefix in a redirect";
                     let field = path(format!("{rule}.filters[{index}].requestRedirect.path"));
-                    review.hold(field, Fault::new(Code::Unsupported, message, "use ReplaceFullPath"));
+                    state.hold(field, Fault::new(Code::Unsupported, message, "use ReplaceFullPath"));
                 }
                 let query = options.and_then(|options| options.query.clone());
-                answer = review.accept(field, redirect(written, query)).map(|found| Action::Redirect(Box::new(found)));
+                answer = state.accept(field, redirect(written, query)).map(|found| Action::Redirect(Box::new(found)));
             }
             (kind, _) => {
                 let fix =
                     "remove it; headers that an ALB can set are listenerAttributes of the LoadBalancerConfiguration";
-                review.hold(
+                state.hold(
                     field(),
                     Fault::new(Code::Unsupported, format!("an ALB cannot apply the filter {kind:?}"), fix),
                 );
@@ -136,9 +136,10 @@ pub(super) fn answer(
         let field = path(format!("{rule}.filters"));
         let fix = "add a RequestRedirect filter that says where to";
         match filters.len() {
-            1 => review
-                .hold(field, Fault::invalid("the ListenerRuleConfiguration redirects, and the rule does not", fix)),
-            _ => review.ignore(field, "the ListenerRuleConfiguration's redirect only adds to the rule's own", fix),
+            1 => {
+                state.hold(field, Fault::invalid("the ListenerRuleConfiguration redirects, and the rule does not", fix))
+            }
+            _ => state.ignore(field, "the ListenerRuleConfiguration's redirect only adds to the rule's own", fix),
         }
     }
     answer

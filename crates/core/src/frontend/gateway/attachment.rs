@@ -2,38 +2,43 @@
 
 use std::collections::BTreeSet;
 
-use super::listeners::{Listeners, Section, admits};
+use super::listeners::{GatewayListener, Listeners, admits};
 use super::ownership::{leads_to, parent_kind};
-use super::review::Review;
-use super::{Scene, path};
+use super::route_state::RouteState;
+use super::{GatewayContext, path};
 use crate::api::gateway_api::ParentReference;
 use crate::assemble::Fault;
 use crate::cluster::Route;
 use crate::diagnostic::{Code, Kind};
 use crate::model::Objection;
 
-type Refusal = (&'static str, Fault);
+type AttachmentRefusal = (&'static str, Fault);
 
 /// Enters the route at `place` into the listeners that take it, and notes each parent's answer.
-pub(super) fn attach<'a>(place: usize, review: &mut Review<'a>, listeners: &mut Listeners<'a>, scene: &Scene) {
-    let route = review.route;
+pub(super) fn attach<'a>(
+    place: usize,
+    state: &mut RouteState<'a>,
+    listeners: &mut Listeners<'a>,
+    context: &GatewayContext,
+) {
+    let route = state.route;
     let parents = route.spec.parent_refs.iter().enumerate();
     let mut parents: Vec<_> =
-        parents.filter(|(_, parent)| leads_to(&parent.target, route.meta, scene.gateway, scene.cluster)).collect();
+        parents.filter(|(_, parent)| leads_to(&parent.target, route.meta, context.gateway, context.cluster)).collect();
     parents.sort_by_key(|(_, parent)| foreign_group(parent).is_some());
     for (index, parent) in parents {
         let field = path(format!("spec.parentRefs[{index}]"));
         let answer = match foreign_group(parent) {
-            None => attach_to(parent, place, route, listeners, scene),
+            None => attach_to(parent, place, route, listeners, context),
             // Upstream does not look at the group, so the route may be serving by this reference.
-            Some(fault) if review.is_live && !review.is_attached() => {
-                review.hold(field.clone(), fault);
-                attach_to(parent, place, route, listeners, scene)
+            Some(fault) if state.is_live && !state.is_attached() => {
+                state.hold(field.clone(), fault);
+                attach_to(parent, place, route, listeners, context)
             }
             Some(fault) => Err(("NoMatchingParent", Fault { code: Code::NotAttached, ..fault })),
         };
-        let refusal = answer.err().map(|(reason, fault)| Objection::new(reason, review.note(field, fault)));
-        review.parents.push((parent, refusal));
+        let refusal = answer.err().map(|(reason, fault)| Objection::new(reason, state.note(field, fault)));
+        state.parents.push((parent, refusal));
     }
 }
 
@@ -49,17 +54,17 @@ fn attach_to<'a>(
     place: usize,
     route: Route<'a>,
     listeners: &mut Listeners<'a>,
-    scene: &Scene,
-) -> Result<(), Refusal> {
+    context: &GatewayContext,
+) -> Result<(), AttachmentRefusal> {
     let kind = parent_kind(&parent.target);
     let (namespace, name) = parent.target.locate(&route.meta.namespace);
-    let is_meant = |section: &&mut Section| {
+    let is_meant = |section: &&mut GatewayListener| {
         (Some(section.parent.kind), &*section.parent.namespace, &*section.parent.name) == (kind, namespace, name)
             && parent.section_name.as_ref().is_none_or(|name| *name == section.spec.name)
             && parent.port.is_none_or(|port| port == section.spec.port)
     };
-    let answer = |section: &mut Section<'a>| {
-        let hosts = admission(section, route, scene)?;
+    let answer = |section: &mut GatewayListener<'a>| {
+        let hosts = admission(section, route, context)?;
         section.routes.insert(place, hosts);
         let invalid = || refusal("NotAllowedByListeners", section, "is not valid", "mend it; its status says how");
         if section.valid { Ok(()) } else { Err(invalid()) }
@@ -71,16 +76,20 @@ fn attach_to<'a>(
     })
 }
 
-fn refusal(reason: &'static str, section: &Section, what: &str, fix: &str) -> Refusal {
+fn refusal(reason: &'static str, section: &GatewayListener, what: &str, fix: &str) -> AttachmentRefusal {
     let message = format!("the listener {:?} of {} {what}", section.spec.name, section.parent);
     (reason, Fault::new(Code::NotAttached, message, fix))
 }
 
 /// The host names that route and listener have in common; none if the listener has no host name.
-fn admission<'a>(section: &Section<'a>, route: Route<'a>, scene: &Scene) -> Result<Vec<&'a str>, Refusal> {
+fn admission<'a>(
+    section: &GatewayListener<'a>,
+    route: Route<'a>,
+    context: &GatewayContext,
+) -> Result<Vec<&'a str>, AttachmentRefusal> {
     let allowed = &section.spec.allowed_routes.namespaces;
     let namespace = &route.meta.namespace;
-    if !admits(allowed, &section.parent.namespace, namespace, scene) {
+    if !admits(allowed, &section.parent.namespace, namespace, context) {
         let what = format!("takes no routes from the namespace {namespace}");
         return Err(refusal("NotAllowedByListeners", section, &what, "admit it in the listener's allowedRoutes"));
     }
@@ -113,15 +122,15 @@ fn narrower<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
 /// The host names for which a route gets rules on a port with these listeners; none means any.
 pub(super) fn hosts<'a, 's>(
     place: usize,
-    review: &mut Review<'a>,
-    sections: impl Iterator<Item = &'s Section<'a>>,
+    state: &mut RouteState<'a>,
+    sections: impl Iterator<Item = &'s GatewayListener<'a>>,
 ) -> BTreeSet<&'a str>
 where
     'a: 's,
 {
     let attached: Vec<&Vec<&str>> = sections.filter_map(|section| section.routes.get(&place)).collect();
     let narrowed: BTreeSet<&str> = attached.iter().copied().flatten().copied().collect();
-    let own: BTreeSet<&str> = review.route.spec.hostnames.iter().map(String::as_str).collect();
+    let own: BTreeSet<&str> = state.route.spec.hostnames.iter().map(String::as_str).collect();
     if narrowed.is_empty() {
         return own;
     }
@@ -130,7 +139,7 @@ where
         let message =
             format!("one port has listeners with and without a host name, so only {narrowed:?} is served there");
         let fix = "serve the other hosts from a route whose sectionName is the listener without one";
-        review.note(path("spec.parentRefs"), Fault::new(Code::NoEffect, message, fix));
+        state.note(path("spec.parentRefs"), Fault::new(Code::NoEffect, message, fix));
     }
     narrowed
 }

@@ -2,7 +2,7 @@
 
 use lbc_aws_types::{Auth, Claim, Oidc, Session};
 
-use super::{Scene, unenforceable};
+use super::{GatewayContext, unenforceable};
 use crate::api::gateway::{RuleActionType, SessionConfig};
 use crate::assemble::{Fault, oidc_client};
 use crate::cluster::ListenerRuleConfiguration;
@@ -11,7 +11,7 @@ pub(super) fn secret_name(config: &ListenerRuleConfiguration) -> Option<&str> {
     config.spec.actions.iter().find_map(|action| Some(action.authenticate_oidc_config.as_ref()?.secret.name.as_str()))
 }
 
-pub(super) fn read(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<Option<Auth>, Fault> {
+pub(super) fn read(config: &ListenerRuleConfiguration, context: &GatewayContext) -> Result<Option<Auth>, Fault> {
     // The CRD refuses these too, but a file has not been through the API server.
     let answers = [RuleActionType::Forward, RuleActionType::FixedResponse, RuleActionType::Redirect];
     let checks = config.spec.actions.iter().filter(|action| !answers.contains(&action.kind)).count();
@@ -28,7 +28,7 @@ pub(super) fn read(config: &ListenerRuleConfiguration, scene: &Scene) -> Result<
             }));
         }
         if let Some(oidc) = &action.authenticate_oidc_config {
-            let (client_id, secret) = oidc_client(&config.meta.namespace, &oidc.secret.name, scene.facts)?;
+            let (client_id, secret) = oidc_client(&config.meta.namespace, &oidc.secret.name, context.facts)?;
             return Ok(Some(Auth::Oidc(Oidc {
                 issuer: oidc.issuer.clone(),
                 authorization_endpoint: oidc.authorization_endpoint.clone(),

@@ -4,20 +4,24 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::BalancerKind;
 
-use super::config::Config;
+use super::config::GatewayConfig;
 use super::listeners::Listeners;
 use super::ownership::{self, DRY_RUN, SERVED_CLASS};
-use super::review::Review;
-use super::rules::{self, Draft};
-use super::{Scene, attachment, balancer, contribution, no_effect, path, restrictions, revocation, routing, sources};
+use super::route_state::RouteState;
+use super::rules::{self, ParsedRouteRule};
+use super::{
+    GatewayContext, attachment, balancer, contribution, no_effect, path, restrictions, revocation, routing, sources,
+};
 use crate::annotations::{Family, Reader, Strays, own};
-use crate::assemble::contribution::{Attribution, Contribution, Conventions, Role, Standing, WithoutCertificate};
+use crate::assemble::contribution::{
+    Attribution, Contribution, Conventions, MemberRole, MemberStanding, WithoutCertificate,
+};
 use crate::assemble::networking::Layout;
 use crate::assemble::{Assembler, Fault, hosts, names};
 use crate::cluster::{Cluster, Meta};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::facts::{Facts, LiveRoute};
-use crate::model::{Configured, Member, Membership, Objection, Report, Stack, StackKind};
+use crate::model::{Configured, GatewayReport, Member, Membership, Objection, Stack, StackKind};
 use crate::settings::Settings;
 
 const DRY_RUN_PLAN: &str = "gateway.k8s.aws/dry-run-plan";
@@ -37,12 +41,12 @@ fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings
     let Some(class) = class.filter(|class| ownership::kind_of_class(class, settings).is_some()) else {
         return Stack { diagnostics: vec![ownership::why_held(gateway, cluster)], ..Stack::empty(membership) };
     };
-    let (config, unusable) = match Config::find(gateway, class, cluster) {
+    let (config, unusable) = match GatewayConfig::find(gateway, class, cluster) {
         Ok(config) => (config, None),
-        Err((field, fault)) => (Config::none(), Some(fault.on(&owner.object, field))),
+        Err((field, fault)) => (GatewayConfig::none(), Some(fault.on(&owner.object, field))),
     };
     let restrictions = restrictions::settle(&config, facts.live.configured.as_ref());
-    let scene = Scene {
+    let context = GatewayContext {
         gateway,
         object: owner.object.clone(),
         kind: if membership.id.kind == StackKind::AlbGateway {
@@ -65,79 +69,77 @@ fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings
         )
         .into(),
     };
-    build_in(&scene, membership, &restrictions, unusable)
+    build_in(&context, membership, &restrictions, unusable)
 }
 
 /// `unusable` says why the Gateway's configuration cannot be had.
 fn build_in(
-    scene: &Scene,
+    context: &GatewayContext,
     membership: &Membership,
-    restrictions: &restrictions::Restrictions,
+    restrictions: &restrictions::ConfiguredRestrictions,
     unusable: Option<Diagnostic>,
 ) -> Stack {
     let id = &membership.id;
-    let address_objection = balancer::check_addresses(scene);
-    if scene.gateway.spec.tls.backend.is_some() {
-        scene.ignore(path("spec.tls.backend"), "a load balancer presents no certificate to its targets", "remove it");
+    let address_objection = balancer::check_addresses(context);
+    if context.gateway.spec.tls.backend.is_some() {
+        context.ignore(path("spec.tls.backend"), "a load balancer presents no certificate to its targets", "remove it");
     }
     let mut found = Vec::new();
-    let mut listeners = Listeners::gather(id.kind, scene, &mut found);
-    let review =
-        |member: &Member| Some(Review::new(scene.cluster.route(&member.object)?, member.frozen, &scene.facts.live));
-    let mut reviews: Vec<Review> = membership.members.iter().filter_map(review).collect();
-    let drafts: Vec<Vec<Draft>> = reviews
-        .iter_mut()
-        .enumerate()
-        .map(|(place, review)| read_route(place, review, &mut listeners, scene))
-        .collect();
+    let mut listeners = Listeners::gather(id.kind, context, &mut found);
+    let state = |member: &Member| {
+        Some(RouteState::new(context.cluster.route(&member.object)?, member.frozen, &context.facts.live))
+    };
+    let mut states: Vec<RouteState> = membership.members.iter().filter_map(state).collect();
+    let drafts: Vec<Vec<ParsedRouteRule>> =
+        states.iter_mut().enumerate().map(|(place, state)| read_route(place, state, &mut listeners, context)).collect();
 
-    let mut report = Report::default();
+    let mut report = GatewayReport::default();
     let mut configured = Configured { restrictions: restrictions.by_configuration.clone(), ..Configured::default() };
-    let mut gateway = Contribution::new(Kind::Gateway, &scene.gateway.meta, Role::Owner, id);
+    let mut gateway = Contribution::new(Kind::Gateway, &context.gateway.meta, MemberRole::Owner, id);
     let mut routing = routing::Routing::default();
     if unusable.is_some() {
-        gateway.standing = Standing::Held;
+        gateway.standing = MemberStanding::Held;
     } else {
-        restrictions.warnings.iter().for_each(|fault| scene.report(Field::Object, fault.clone()));
-        let (settings, network) = balancer::read(scene, &mut report);
+        restrictions.warnings.iter().for_each(|fault| context.report(Field::Object, fault.clone()));
+        let (settings, network) = balancer::read(context, &mut report);
         gateway.balancer = settings;
-        routing = routing::work_out(&mut listeners.sections, &mut reviews, &drafts, &network, scene, &mut found);
+        routing = routing::work_out(&mut listeners.sections, &mut states, &drafts, &network, context, &mut found);
         contribution::add_ports(&mut gateway, &listeners.sections, &routing);
-        sources::add(&mut gateway, &network, &mut configured, scene);
+        sources::add(&mut gateway, &network, &mut configured, context);
     }
-    let routes = contribution::share_out(routing, &mut gateway, &reviews, id);
-    let mut stack = assemble(gateway, routes, &mut reviews, membership, scene);
+    let routes = contribution::share_out(routing, &mut gateway, &states, id);
+    let mut stack = assemble(gateway, routes, &mut states, membership, context);
     stack.configured = Some(configured);
 
     if unusable.is_none() {
-        note_served_class(&mut report, scene);
+        note_served_class(&mut report, context);
         // While both load balancers exist, a route hears only from the one that can serve it.
-        let is_of_this_kind = |review: &&Review| ownership::route_kinds(id.kind).contains(&review.object.kind);
-        let addressed = reviews.iter().filter(|review| !scene.changes_kind || is_of_this_kind(review));
-        report.routes = addressed.flat_map(Review::reports).collect();
+        let is_of_this_kind = |state: &&RouteState| ownership::route_kinds(id.kind).contains(&state.object.kind);
+        let addressed = states.iter().filter(|state| !context.changes_kind || is_of_this_kind(state));
+        report.routes = addressed.flat_map(RouteState::reports).collect();
     }
-    let own = scene.diagnostics.take();
-    listeners.parents[0].refusal = refusal(unusable.as_ref(), address_objection.as_ref(), &own, scene);
+    let own = context.diagnostics.take();
+    listeners.parents[0].refusal = refusal(unusable.as_ref(), address_objection.as_ref(), &own, context);
     listeners.parents[0].reservation = address_objection;
     report.parents = listeners.reports();
 
-    let shut_out = revocation::by_listeners(&listeners.sections, scene);
+    let shut_out = revocation::by_listeners(&listeners.sections, context);
     let of_listeners = listeners.sections.into_iter().filter_map(|section| Some(section.fault?.1));
-    let of_routes = reviews.into_iter().flat_map(|review| review.diagnostics);
+    let of_routes = states.into_iter().flat_map(|state| state.diagnostics);
     let mut seen = BTreeSet::new();
     found.extend(
         unusable.into_iter().chain(own).chain(of_listeners).chain(of_routes).filter(|one| seen.insert(one.clone())),
     );
     stack.diagnostics = found;
-    let mut stack = conclude(stack, report, scene);
+    let mut stack = conclude(stack, report, context);
     let is_held = |rule: &&LiveRoute| rule.owner.as_ref().is_some_and(|owner| stack.is_held(owner));
     stack.revoked = shut_out.into_iter().filter(is_held).map(|rule| rule.arn.clone()).collect();
     stack
 }
 
-fn note_served_class(report: &mut Report, scene: &Scene) {
-    let class = &scene.gateway.spec.gateway_class_name;
-    if scene.gateway.meta.annotations.get(SERVED_CLASS) != Some(class) {
+fn note_served_class(report: &mut GatewayReport, context: &GatewayContext) {
+    let class = &context.gateway.spec.gateway_class_name;
+    if context.gateway.meta.annotations.get(SERVED_CLASS) != Some(class) {
         report.annotate_before.insert(SERVED_CLASS, Some(class.clone()));
     }
 }
@@ -147,10 +149,10 @@ fn refusal(
     unusable: Option<&Diagnostic>,
     address_objection: Option<&Objection>,
     own: &[Diagnostic],
-    scene: &Scene,
+    context: &GatewayContext,
 ) -> Option<Objection> {
     let of_configuration = unusable.map(|one| Objection::new("InvalidParameters", one));
-    let of_addresses = address_objection.filter(|_| scene.facts.live.main().is_none()).cloned();
+    let of_addresses = address_objection.filter(|_| context.facts.live.main().is_none()).cloned();
     let errors = own.iter().filter(|one| one.is_error()).map(|one| Objection::new("Invalid", one));
     of_configuration.or(of_addresses).or(errors.min_by_key(|one| one.undecided))
 }
@@ -169,77 +171,77 @@ fn own_annotations(object: &ObjectRef, meta: &Meta, is_configured: bool) -> Vec<
 
 fn read_route<'a>(
     place: usize,
-    review: &mut Review<'a>,
+    state: &mut RouteState<'a>,
     listeners: &mut Listeners<'a>,
-    scene: &Scene<'a>,
-) -> Vec<Draft<'a>> {
-    attachment::attach(place, review, listeners, scene);
-    let mut filters = review.route.spec.rules.iter().flatten().flat_map(|rule| &rule.filters);
+    context: &GatewayContext<'a>,
+) -> Vec<ParsedRouteRule<'a>> {
+    attachment::attach(place, state, listeners, context);
+    let mut filters = state.route.spec.rules.iter().flatten().flat_map(|rule| &rule.filters);
     let is_configured = filters.any(|filter| filter.extension_ref.is_some());
-    for found in own_annotations(&review.object, review.route.meta, is_configured) {
-        review.add(found);
+    for found in own_annotations(&state.object, state.route.meta, is_configured) {
+        state.add(found);
     }
-    if !review.is_attached() {
+    if !state.is_attached() {
         // What the Gateway does not admit loses its rules, even if it is paused.
-        review.held = false;
+        state.held = false;
         return Vec::new();
     }
-    if review.paused { Vec::new() } else { rules::read(review, scene) }
+    if state.paused { Vec::new() } else { rules::read(state, context) }
 }
 
 /// The routes' contributions have no diagnostics, so all that they get are the assembler's.
 fn assemble<'a>(
     mut gateway: Contribution<'a>,
     routes: Vec<Contribution<'a>>,
-    reviews: &mut [Review],
+    states: &mut [RouteState],
     membership: &Membership,
-    scene: &Scene,
+    context: &GatewayContext,
 ) -> Stack {
-    let Scene { cluster, settings, facts, .. } = *scene;
-    let meta = &scene.gateway.meta;
+    let GatewayContext { cluster, settings, facts, .. } = *context;
+    let meta = &context.gateway.meta;
     let conventions = &Conventions {
-        kind: scene.kind,
+        kind: context.kind,
         default_scheme: settings.default_load_balancer_scheme,
-        balancer_name: &|scheme| scene.free_name(names::object_balancer(&settings.cluster_name, meta, scheme)),
+        balancer_name: &|scheme| context.free_name(names::object_balancer(&settings.cluster_name, meta, scheme)),
         checks_name_of_replacement: true,
-        security_group_name: scene.free_name(names::object_security_group(&settings.cluster_name, meta)),
+        security_group_name: context.free_name(names::object_security_group(&settings.cluster_name, meta)),
         binding_layout: Layout::Gateway,
         prunes_hidden_rules: false,
         without_certificate: WithoutCertificate::Wait,
         attribution: Attribution::Guarded,
     };
-    gateway.diagnostics = scene.diagnostics.take();
+    gateway.diagnostics = context.diagnostics.take();
     let contributions = [gateway].into_iter().chain(routes).collect();
     let mut stack = Assembler { membership, conventions, cluster, settings, facts }.assemble(contributions);
     // They go back to where the status of their objects is worked out.
     for found in std::mem::take(&mut stack.diagnostics) {
-        match reviews.iter_mut().find(|review| review.object == found.object) {
-            Some(review) => review.add(found),
-            None => scene.diagnostics.borrow_mut().push(found),
+        match states.iter_mut().find(|state| state.object == found.object) {
+            Some(state) => state.add(found),
+            None => context.diagnostics.borrow_mut().push(found),
         }
     }
     stack
 }
 
 /// Takes everything back from a Gateway that is refused, or only asks what it would get.
-fn conclude(mut stack: Stack, mut report: Report, scene: &Scene) -> Stack {
+fn conclude(mut stack: Stack, mut report: GatewayReport, context: &GatewayContext) -> Stack {
     let is_refused = report.parents[0].refusal.is_some();
-    let plan = (scene.dry_run && !is_refused).then(|| stack.as_annotation());
-    if is_refused || scene.dry_run {
-        stack.hold_all(&scene.object);
+    let plan = (context.dry_run && !is_refused).then(|| stack.as_annotation());
+    if is_refused || context.dry_run {
+        stack.hold_all(&context.object);
         stack.configured = None;
         report.annotate_before.clear();
         report.annotate_after.clear();
     }
-    let annotations = &scene.gateway.meta.annotations;
+    let annotations = &context.gateway.meta.annotations;
     let field = Field::Annotation(DRY_RUN.into());
-    if scene.dry_run {
+    if context.dry_run {
         let message = format!("nothing is deployed, and the annotation {DRY_RUN_PLAN} shows what would be");
-        stack.diagnostics.push(Fault::new(Code::DryRun, message, "remove it to deploy").on(&scene.object, field));
+        stack.diagnostics.push(Fault::new(Code::DryRun, message, "remove it to deploy").on(&context.object, field));
     } else if annotations.get(DRY_RUN) == Some("true") {
         let message = "this has no effect: the Gateway is deployed already, and its edits are applied";
         let fault = Fault::new(Code::NoEffect, message, "use the command plan, or aws-lbc/paused");
-        stack.diagnostics.push(fault.on(&scene.object, field));
+        stack.diagnostics.push(fault.on(&context.object, field));
     }
     if annotations.get(DRY_RUN_PLAN) != plan.as_deref() {
         report.annotate_before.insert(DRY_RUN_PLAN, plan);

@@ -2,10 +2,10 @@
 
 use lbc_aws_types::{MutualTls, Protocol, Switch};
 
-use super::listeners::Section;
-use super::ports::{self, Obstacle, Port, SETTING};
+use super::listeners::GatewayListener;
+use super::ports::{self, GatewayPort, Obstacle, SETTING};
 use super::restrictions::checks_clients;
-use super::{Scene, path, unenforceable};
+use super::{GatewayContext, path, unenforceable};
 use crate::api::gateway::{ListenerConfiguration, MutualAuthentication, MutualAuthenticationMode};
 use crate::assemble::{Fault, existing};
 
@@ -13,15 +13,19 @@ const HOW_TO_VERIFY: &str = "give the port mutualAuthentication with mode verify
     listenerConfigurations of a LoadBalancerConfiguration";
 
 /// What the port's listener is to be given; `None` leaves the setting out.
-pub(super) fn settle(port: &Port, sections: &[Section], scene: &Scene) -> Result<Option<MutualTls>, Obstacle> {
-    let in_config = |fault| (scene.config.balancer.field(SETTING), fault);
-    let kept = scene.kept.iter().flat_map(ports::entries).filter(|entry| ports::port_of(entry) == Some(port.number));
+pub(super) fn settle(
+    port: &GatewayPort,
+    sections: &[GatewayListener],
+    context: &GatewayContext,
+) -> Result<Option<MutualTls>, Obstacle> {
+    let in_config = |fault| (context.config.balancer.field(SETTING), fault);
+    let kept = context.kept.iter().flat_map(ports::entries).filter(|entry| ports::port_of(entry) == Some(port.number));
     let setting = port.config.into_iter().chain(kept).find_map(|entry| entry.mutual_authentication.as_ref());
-    check_entries(port, setting, sections, scene).map_err(in_config)?;
-    check_validation(port, setting, sections, scene)?;
+    check_entries(port, setting, sections, context).map_err(in_config)?;
+    check_validation(port, setting, sections, context)?;
     match setting {
         _ if port.protocol != Protocol::Https || !port.is_routed => Ok(None),
-        Some(setting) => resolve(setting, scene).map(Some).map_err(in_config),
+        Some(setting) => resolve(setting, context).map(Some).map_err(in_config),
         // Some places have no mutual TLS at all, and refuse even to switch it off.
         None => {
             let live = port.live.and_then(|live| live.spec.mutual_tls.as_ref());
@@ -36,14 +40,14 @@ fn is_on(setting: &MutualAuthentication) -> bool {
 
 /// Finds an entry that asks for client certificates, may be meant for this port, and does not take effect on it.
 fn check_entries(
-    port: &Port,
+    port: &GatewayPort,
     setting: Option<&MutualAuthentication>,
-    sections: &[Section],
-    scene: &Scene,
+    sections: &[GatewayListener],
+    context: &GatewayContext,
 ) -> Result<(), Fault> {
-    let Port { number, protocol, .. } = *port;
+    let GatewayPort { number, protocol, .. } = *port;
     let asks = |entry: &&ListenerConfiguration| checks_clients(entry);
-    let own = || scene.config.own.into_iter().flat_map(|config| ports::entries(&config.spec)).filter(asks);
+    let own = || context.config.own.into_iter().flat_map(|config| ports::entries(&config.spec)).filter(asks);
     let key = format!("{protocol}:{number}");
     let fix =
         format!("mend that entry, or give the entry {key} a mutualAuthentication of its own, such as mode: \"off\"");
@@ -59,12 +63,12 @@ fn check_entries(
         }
         Some(_) => Ok(()),
         None => {
-            let mut all = scene.config.balancer.by_object().flat_map(|(_, spec)| ports::entries(spec)).filter(asks);
+            let mut all = context.config.balancer.by_object().flat_map(|(_, spec)| ports::entries(spec)).filter(asks);
             let for_this_port = all.find(|entry| ports::port_of(entry) == Some(number));
             // A class's configuration serves Gateways with other ports, and a ListenerSet may yet bring the port.
             let is_stray = |entry: &&ListenerConfiguration| {
                 protocol == Protocol::Https
-                    && scene.gateway.spec.allowed_listeners.namespaces.from.as_ref().is_none_or(|from| from == "None")
+                    && context.gateway.spec.allowed_listeners.namespaces.from.as_ref().is_none_or(|from| from == "None")
                     && !sections.iter().any(|section| Some(section.spec.port) == ports::port_of(entry))
             };
             let Some(entry) = for_this_port.or_else(|| own().find(is_stray)) else { return Ok(()) };
@@ -79,12 +83,12 @@ fn check_entries(
 
 /// The Gateway API names certificate authorities in ConfigMaps, and AWS takes them from a trust store alone.
 fn check_validation(
-    port: &Port,
+    port: &GatewayPort,
     setting: Option<&MutualAuthentication>,
-    sections: &[Section],
-    scene: &Scene,
+    sections: &[GatewayListener],
+    context: &GatewayContext,
 ) -> Result<(), Obstacle> {
-    let frontend = &scene.gateway.spec.tls.frontend;
+    let frontend = &context.gateway.spec.tls.frontend;
     let tls = frontend.per_port.iter().find(|one| one.port == port.number).map_or(&frontend.default, |one| &one.tls);
     let mut here = sections.iter().filter(|section| section.valid && section.spec.port == port.number);
     let (field, is_required) = match &tls.validation {
@@ -94,18 +98,18 @@ fn check_validation(
         None => return Ok(()),
     };
     if setting.is_some_and(|setting| setting.mode == MutualAuthenticationMode::Verify) {
-        scene.ignore(field, "client certificates are checked against the port's trustStore instead", "remove it");
+        context.ignore(field, "client certificates are checked against the port's trustStore instead", "remove it");
     } else if is_required {
         let why =
             format!("AWS checks client certificates against a trust store only, and port {} has none", port.number);
         return Err((field, unenforceable(&why, HOW_TO_VERIFY)));
     } else {
-        scene.ignore(field, "clients are not asked for a certificate", HOW_TO_VERIFY);
+        context.ignore(field, "clients are not asked for a certificate", HOW_TO_VERIFY);
     }
     Ok(())
 }
 
-fn resolve(stated: &MutualAuthentication, scene: &Scene) -> Result<MutualTls, Fault> {
+fn resolve(stated: &MutualAuthentication, context: &GatewayContext) -> Result<MutualTls, Fault> {
     let store = match stated.mode {
         MutualAuthenticationMode::Off => return Ok(MutualTls::Off),
         MutualAuthenticationMode::Passthrough => return Ok(MutualTls::Passthrough),
@@ -115,7 +119,7 @@ fn resolve(stated: &MutualAuthentication, scene: &Scene) -> Result<MutualTls, Fa
     Ok(MutualTls::Verify {
         trust_store_arn: match store.starts_with("arn:") {
             true => store.clone(),
-            false => existing("trust store", store, scene.facts.trust_store_arn(store))?,
+            false => existing("trust store", store, context.facts.trust_store_arn(store))?,
         },
         ignore_expiry: stated.ignore_client_certificate_expiry.unwrap_or(false),
         advertise_ca_names: stated.advertise_trust_store_ca_names == Some(Switch::On),

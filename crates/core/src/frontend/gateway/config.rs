@@ -52,7 +52,7 @@ impl<'a, T: Serialize> Layers<'a, T> {
     }
 }
 
-pub(super) struct Config<'a> {
+pub(super) struct GatewayConfig<'a> {
     pub balancer: Layers<'a, LoadBalancerConfigurationSpec>,
     /// The one that the Gateway names itself.
     pub own: Option<&'a LoadBalancerConfiguration>,
@@ -61,9 +61,9 @@ pub(super) struct Config<'a> {
 }
 
 /// One LoadBalancerConfiguration, with the TargetGroupConfiguration that it names.
-type Source<'a> = (&'a LoadBalancerConfiguration, Option<&'a TargetGroupConfiguration>);
+type ConfigurationPair<'a> = (&'a LoadBalancerConfiguration, Option<&'a TargetGroupConfiguration>);
 
-impl<'a> Config<'a> {
+impl<'a> GatewayConfig<'a> {
     pub fn none() -> Self {
         Self { balancer: Layers(Vec::new()), own: None, defaults: Vec::new() }
     }
@@ -76,11 +76,11 @@ impl<'a> Config<'a> {
         let own = gateway.spec.infrastructure.parameters_ref.as_ref();
         let own = own.map(|reference| source(reference, &gateway.meta.namespace, cluster)).transpose();
         let own = own.map_err(|fault| (path("spec.infrastructure.parametersRef"), fault))?;
-        let mut sources: Vec<Source> = of_class.into_iter().chain(own).collect();
+        let mut sources: Vec<ConfigurationPair> = of_class.into_iter().chain(own).collect();
         if of_class.is_some_and(|(config, _)| config.spec.merging_mode == Some(MergingMode::PreferGateway)) {
             sources.reverse();
         }
-        let layer = |&(config, _): &Source<'a>| Layer {
+        let layer = |&(config, _): &ConfigurationPair<'a>| Layer {
             object: config.object_ref(),
             path: "spec".into(),
             values: &config.spec,
@@ -140,14 +140,14 @@ fn entry_for(config: &TargetGroupConfiguration, route: &ObjectRef) -> Option<usi
     })
 }
 
-pub(super) fn of_class<'a>(class: &GatewayClass, cluster: &'a Cluster) -> Result<Option<Source<'a>>, Fault> {
+pub(super) fn of_class<'a>(class: &GatewayClass, cluster: &'a Cluster) -> Result<Option<ConfigurationPair<'a>>, Fault> {
     let Some(reference) = &class.spec.parameters_ref else { return Ok(None) };
     let lacking = || Fault::invalid("parametersRef has no namespace", "add that of the LoadBalancerConfiguration");
     source(reference, reference.namespace.as_deref().ok_or_else(lacking)?, cluster).map(Some)
 }
 
 /// As upstream has it, only the name in the reference counts, and not its group or kind.
-fn source<'a>(reference: &Reference, namespace: &str, cluster: &'a Cluster) -> Result<Source<'a>, Fault> {
+fn source<'a>(reference: &Reference, namespace: &str, cluster: &'a Cluster) -> Result<ConfigurationPair<'a>, Fault> {
     let missing = |kind: Kind, name: &str| {
         let message = format!("there is no {kind} {name:?} in the namespace {namespace:?}");
         Fault::new(Code::MissingObject, message, "create it, or mend the name")

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use lbc_aws_types::{Actions, AlpnPolicy, Protocol};
 
-use super::listeners::Section;
+use super::listeners::GatewayListener;
 use super::path;
-use super::review::Review;
+use super::route_state::RouteState;
 use super::routing::{RoutedPort, Routing};
 use crate::api::KeyValue;
 use crate::assemble::contribution::{
-    CertificateRequest, Contribution, DefaultRequest, PortRequest, PortUse, Role, RuleRequest, Standing,
+    CertificateRequest, Contribution, DefaultRequest, MemberRole, MemberStanding, PortRequest, PortUse, RuleRequest,
 };
 use crate::diagnostic::ObjectRef;
 use crate::model::{Rule, StackId};
 
 /// As upstream has it, the port of every valid listener is let in, whether or not it has a route.
-pub(super) fn add_ports(gateway: &mut Contribution, sections: &[Section], routing: &Routing) {
+pub(super) fn add_ports(gateway: &mut Contribution, sections: &[GatewayListener], routing: &Routing) {
     let mut ports = BTreeMap::new();
     for section in sections.iter().filter(|section| section.valid) {
         let Some(protocol) = section.protocol() else { continue };
@@ -46,15 +46,15 @@ pub(super) fn add_ports(gateway: &mut Contribution, sections: &[Section], routin
 pub(super) fn share_out<'a>(
     routing: Routing<'a>,
     gateway: &mut Contribution<'a>,
-    reviews: &[Review],
+    states: &[RouteState],
     id: &StackId,
 ) -> Vec<Contribution<'a>> {
-    let of_route = |review: &Review| Contribution {
-        standing: if review.held { Standing::Held } else { Standing::Active },
-        ..Contribution::new(review.route.kind, review.route.meta, Role::Guest, id)
+    let of_route = |state: &RouteState| Contribution {
+        standing: if state.held { MemberStanding::Held } else { MemberStanding::Active },
+        ..Contribution::new(state.route.kind, state.route.meta, MemberRole::Guest, id)
     };
-    let places = reviews.iter().enumerate().map(|(place, review)| (&review.object, place)).collect();
-    let mut members = Members { gateway, routes: reviews.iter().map(of_route).collect(), places };
+    let places = states.iter().enumerate().map(|(place, state)| (&state.object, place)).collect();
+    let mut members = GatewayMembers { gateway, routes: states.iter().map(of_route).collect(), places };
     for routed in routing.ports {
         members.add_port(routed);
     }
@@ -64,13 +64,13 @@ pub(super) fn share_out<'a>(
     members.routes
 }
 
-struct Members<'a, 'm> {
+struct GatewayMembers<'a, 'm> {
     gateway: &'m mut Contribution<'a>,
     routes: Vec<Contribution<'a>>,
     places: BTreeMap<&'m ObjectRef, usize>,
 }
 
-impl<'a> Members<'a, '_> {
+impl<'a> GatewayMembers<'a, '_> {
     fn of(&mut self, owner: &ObjectRef) -> &mut Contribution<'a> {
         match self.places.get(owner) {
             Some(place) => &mut self.routes[*place],

@@ -5,53 +5,53 @@ use std::collections::BTreeSet;
 use lbc_aws_types::Action;
 
 use super::certificates::NOT_PERMITTED;
-use super::listeners::{Section, admits};
-use super::review::Review;
+use super::listeners::{GatewayListener, admits};
 use super::revocation::{backend_gateway, may_reach};
-use super::rules::Candidate;
-use super::{Scene, path};
+use super::route_state::RouteState;
+use super::rules::ListenerRule;
+use super::{GatewayContext, path};
 use crate::assemble::{Fault, grants};
 use crate::diagnostic::{Code, Kind, ObjectRef};
 use crate::facts::LiveRoute;
 
 /// Holds a route if a rule of it starts to answer 500, and a live one that still works would go for that.
 /// `wanted` are the route's rules, with their ports.
-pub(super) fn on_an_alb(wanted: &[(u16, &Candidate)], review: &mut Review, scene: &Scene) {
-    let live = &scene.facts.live.routes;
-    let stands_for = |rule: &LiveRoute, (port, candidate): &(u16, &Candidate)| {
+pub(super) fn on_an_alb(wanted: &[(u16, &ListenerRule)], state: &mut RouteState, context: &GatewayContext) {
+    let live = &context.facts.live.routes;
+    let stands_for = |rule: &LiveRoute, (port, candidate): &(u16, &ListenerRule)| {
         rule.port == *port && rule.has_conditions(&candidate.rule.spec.conditions)
     };
     let is_failing =
         |rule: &LiveRoute| matches!(&rule.spec.actions.answer, Action::Fixed(fixed) if fixed.status == "500");
-    let is_news = |one: &&(u16, &Candidate)| !live.iter().any(|rule| is_failing(rule) && stands_for(rule, one));
+    let is_news = |one: &&(u16, &ListenerRule)| !live.iter().any(|rule| is_failing(rule) && stands_for(rule, one));
     let Some((_, broken)) = wanted.iter().filter(|(_, candidate)| candidate.is_broken).find(is_news) else { return };
     let is_own = |rule: &&LiveRoute| match &rule.owner {
-        Some(owner) => *owner == review.object,
+        Some(owner) => *owner == state.object,
         None => !rule.recorded && wanted.iter().any(|one| stands_for(rule, one)),
     };
     let has_successor = |rule: &LiveRoute| wanted.iter().any(|one| !one.1.is_broken && stands_for(rule, one));
     let mut lost = live.iter().filter(is_own).filter(|rule| !is_failing(rule) && !has_successor(rule));
-    if lost.any(|rule| still_works(rule, &review.object, scene)) {
-        hold(&broken.field, "this would answer 500, so the route keeps the rules that it has", review);
+    if lost.any(|rule| still_works(rule, &state.object, context)) {
+        hold(&broken.field, "this would answer 500, so the route keeps the rules that it has", state);
     }
 }
 
 /// The same for a route that would lose the port whose default actions are `live`.
-pub(super) fn on_an_nlb(live: &LiveRoute, review: &mut Review, scene: &Scene) {
-    if still_works(live, &review.object, scene) {
-        hold("spec.rules", &format!("port {} would close, so it keeps the backends that it has", live.port), review);
+pub(super) fn on_an_nlb(live: &LiveRoute, state: &mut RouteState, context: &GatewayContext) {
+    if still_works(live, &state.object, context) {
+        hold("spec.rules", &format!("port {} would close, so it keeps the backends that it has", live.port), state);
     }
 }
 
-fn hold(field: &str, message: &str, review: &mut Review) {
+fn hold(field: &str, message: &str, state: &mut RouteState) {
     let fix = "mend the reference that the condition ResolvedRefs names";
-    review.hold(path(field), Fault::new(Code::MissingObject, message, fix));
+    state.hold(path(field), Fault::new(Code::MissingObject, message, fix));
 }
 
 /// Whether it answers by itself, or has a backend that exists and that the route may use.
-fn still_works(rule: &LiveRoute, route: &ObjectRef, scene: &Scene) -> bool {
-    let cluster = scene.cluster;
-    let live = &scene.facts.live;
+fn still_works(rule: &LiveRoute, route: &ObjectRef, context: &GatewayContext) -> bool {
+    let cluster = context.cluster;
+    let live = &context.facts.live;
     let works = |arn: &String| {
         if live.target_group_owners.get(arn) != Some(route) {
             let fault = grants::check_target_group(route, arn, None, cluster, live);
@@ -70,13 +70,13 @@ fn still_works(rule: &LiveRoute, route: &ObjectRef, scene: &Scene) -> bool {
 }
 
 /// Holds the routes that would lose a port while the listener that is meant to take them cannot open.
-pub(super) fn on_closed_listeners(sections: &[Section], reviews: &mut [Review], scene: &Scene) {
-    for (place, review) in reviews.iter_mut().enumerate() {
-        let is_own = |rule: &&LiveRoute| rule.owner.as_ref() == Some(&review.object);
+pub(super) fn on_closed_listeners(sections: &[GatewayListener], states: &mut [RouteState], context: &GatewayContext) {
+    for (place, state) in states.iter_mut().enumerate() {
+        let is_own = |rule: &&LiveRoute| rule.owner.as_ref() == Some(&state.object);
         let has_port = |port: &u16| {
             sections.iter().any(|one| one.serves && one.spec.port == *port && one.routes.contains_key(&place))
         };
-        let lost: BTreeSet<u16> = scene
+        let lost: BTreeSet<u16> = context
             .facts
             .live
             .routes
@@ -85,14 +85,14 @@ pub(super) fn on_closed_listeners(sections: &[Section], reviews: &mut [Review], 
             .map(|rule| rule.port)
             .filter(|port| !has_port(port))
             .collect();
-        let is_meant = |section: &&Section| {
+        let is_meant = |section: &&GatewayListener| {
             let allowed = &section.spec.allowed_routes.namespaces;
             let was_its_own = !section.valid
                 && lost.contains(&section.spec.port)
-                && admits(allowed, &section.parent.namespace, &review.object.namespace, scene);
+                && admits(allowed, &section.parent.namespace, &state.object.namespace, context);
             section.routes.contains_key(&place) || was_its_own
         };
-        let is_broken = |section: &&Section| {
+        let is_broken = |section: &&GatewayListener| {
             !section.serves && section.fault.as_ref().is_some_and(|(reason, _)| *reason != NOT_PERMITTED)
         };
         let Some(broken) = sections.iter().filter(is_broken).find(is_meant).filter(|_| !lost.is_empty()) else {
@@ -102,12 +102,12 @@ pub(super) fn on_closed_listeners(sections: &[Section], reviews: &mut [Review], 
             "the listener {:?} of {} cannot open, so the route keeps the rules that it has",
             broken.spec.name, broken.parent
         );
-        review.hold(
+        state.hold(
             path("spec.parentRefs"),
             Fault::new(Code::MissingResource, message, "correct the listener; its status says how"),
         );
         // It goes on serving, so it must stay accepted.
-        for (_, refusal) in &mut review.parents {
+        for (_, refusal) in &mut state.parents {
             refusal.take_if(|refusal| refusal.reason == "NotAllowedByListeners");
         }
     }

@@ -12,7 +12,7 @@ pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
 }
 
 /// What a health check's defaults depend on.
-pub(super) struct Shape<'a> {
+pub(super) struct CheckedTargets<'a> {
     pub backend: Option<Backend<'a>>,
     pub target_type: TargetType,
     pub protocol: Protocol,
@@ -20,8 +20,8 @@ pub(super) struct Shape<'a> {
     pub port: u16,
 }
 
-pub(super) fn read(shape: Shape, stated: HealthCheckConfiguration) -> Result<HealthCheck, Fault> {
-    let Shape { backend, target_type, .. } = shape;
+pub(super) fn read(shape: CheckedTargets, stated: HealthCheckConfiguration) -> Result<HealthCheck, Fault> {
+    let CheckedTargets { backend, target_type, .. } = shape;
     let local = backend.and_then(|backend| backend.local_check_port(target_type)).filter(|_| !shape.protocol.is_http());
     let is_grpc = shape.protocol_version == Some(ProtocolVersion::Grpc);
     let usual = HealthCheckDefaults { success_codes: Some("200-399"), threshold: 3, ..HealthCheckDefaults::HTTP };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lbc_aws_types::{Protocol, Word};
 
 use super::ownership::{leads_to, parent_kind, route_kinds, seniority};
-use super::{Scene, path};
+use super::{GatewayContext, path};
 use crate::api::gateway_api::{AllowedNamespaces, Listener};
 use crate::assemble::{Fault, hosts};
 use crate::cluster::{Meta, Object};
@@ -20,7 +20,7 @@ pub(super) struct Parent {
     pub reservation: Option<Objection>,
 }
 
-pub(super) struct Section<'a> {
+pub(super) struct GatewayListener<'a> {
     pub parent: ObjectRef,
     pub spec: &'a Listener,
     index: usize,
@@ -36,7 +36,7 @@ pub(super) struct Section<'a> {
     pub routes: BTreeMap<usize, Vec<&'a str>>,
 }
 
-impl Section<'_> {
+impl GatewayListener<'_> {
     /// That of the AWS listener which it needs.
     pub fn protocol(&self) -> Option<Protocol> {
         match Protocol::from_word(&self.spec.protocol) {
@@ -60,13 +60,13 @@ pub(super) struct Listeners<'a> {
     /// The Gateway first.
     pub parents: Vec<Parent>,
     /// In order of precedence.
-    pub sections: Vec<Section<'a>>,
+    pub sections: Vec<GatewayListener<'a>>,
 }
 
 impl<'a> Listeners<'a> {
-    pub fn gather(kind: StackKind, scene: &Scene<'a>, found: &mut Vec<Diagnostic>) -> Self {
-        let gateway = scene.gateway;
-        let cluster = scene.cluster;
+    pub fn gather(kind: StackKind, context: &GatewayContext<'a>, found: &mut Vec<Diagnostic>) -> Self {
+        let gateway = context.gateway;
+        let cluster = context.cluster;
         let mut all = Self { parents: Vec::new(), sections: Vec::new() };
         all.add(gateway.object_ref(), &gateway.meta, &gateway.spec.listeners, None);
         let mut sets: Vec<_> = cluster.listener_sets.iter().collect();
@@ -78,7 +78,7 @@ impl<'a> Listeners<'a> {
         for set in sets {
             let allowed = &gateway.spec.allowed_listeners.namespaces;
             let namespace = &set.meta.namespace;
-            if allowed.from.is_some() && admits(allowed, &gateway.meta.namespace, namespace, scene) {
+            if allowed.from.is_some() && admits(allowed, &gateway.meta.namespace, namespace, context) {
                 all.add(set.object_ref(), &set.meta, &set.spec.listeners, None);
                 continue;
             }
@@ -88,12 +88,12 @@ impl<'a> Listeners<'a> {
             all.add(set.object_ref(), &set.meta, &[], Some(Objection::new("NotAllowed", &diagnostic)));
             found.push(diagnostic);
         }
-        all.validate(kind, scene);
+        all.validate(kind, context);
         all
     }
 
     fn add(&mut self, object: ObjectRef, meta: &Meta, listeners: &'a [Listener], refusal: Option<Objection>) {
-        self.sections.extend(listeners.iter().enumerate().map(|(index, spec)| Section {
+        self.sections.extend(listeners.iter().enumerate().map(|(index, spec)| GatewayListener {
             parent: object.clone(),
             spec,
             index,
@@ -108,15 +108,15 @@ impl<'a> Listeners<'a> {
     }
 
     /// Of two listeners that exclude each other, the later one is not valid.
-    fn validate(&mut self, kind: StackKind, scene: &Scene) {
+    fn validate(&mut self, kind: StackKind, context: &GatewayContext) {
         let mut protocols = BTreeMap::new();
         let mut taken_hosts = BTreeSet::new();
         for section in &mut self.sections {
             check_alone(section, kind);
             let Listener { port, protocol, hostname, .. } = section.spec;
-            let of_a_set = hostname.as_ref().filter(|_| section.parent != scene.object);
+            let of_a_set = hostname.as_ref().filter(|_| section.parent != context.object);
             let foreign =
-                of_a_set.and_then(|host| hosts::check(host, &section.parent.namespace, &scene.host_owners).err());
+                of_a_set.and_then(|host| hosts::check(host, &section.parent.namespace, &context.host_owners).err());
             if section.fault.is_none() {
                 let (first, first_in_aws) = *protocols.entry(*port).or_insert((protocol.as_str(), section.protocol()));
                 let conflict = |message| Fault::new(Code::Conflict, message, "change one of the two listeners");
@@ -145,7 +145,7 @@ impl<'a> Listeners<'a> {
     }
 
     pub fn reports(&self) -> Vec<ParentReport> {
-        let listener = |section: &Section| ListenerReport {
+        let listener = |section: &GatewayListener| ListenerReport {
             name: section.spec.name.clone(),
             port: section.spec.port,
             kinds: section.kinds.clone(),
@@ -163,7 +163,7 @@ impl<'a> Listeners<'a> {
     }
 }
 
-fn check_alone(section: &mut Section, kind: StackKind) {
+fn check_alone(section: &mut GatewayListener, kind: StackKind) {
     let spec = section.spec;
     let usual: &[Kind] = match (kind, spec.protocol.as_str()) {
         (StackKind::AlbGateway, "HTTP") => &[Kind::HttpRoute],
@@ -196,15 +196,15 @@ fn check_alone(section: &mut Section, kind: StackKind) {
 }
 
 /// Whether an object in `home` takes children from `namespace`.
-pub(super) fn admits(allowed: &AllowedNamespaces, home: &str, namespace: &str, scene: &Scene) -> bool {
+pub(super) fn admits(allowed: &AllowedNamespaces, home: &str, namespace: &str, context: &GatewayContext) -> bool {
     match allowed.from.as_deref().unwrap_or("Same") {
         "All" => true,
         "Same" => home == namespace,
         "Selector" => {
-            allowed.selector.as_ref().is_some_and(|selector| match scene.cluster.namespaces.named(namespace) {
+            allowed.selector.as_ref().is_some_and(|selector| match context.cluster.namespaces.named(namespace) {
                 Some(known) => known.meta.labels.matches(selector),
                 // Files seldom hold their Namespaces.
-                None => scene.facts.offline,
+                None => context.facts.offline,
             })
         }
         _ => false,

@@ -3,7 +3,7 @@
 use lbc_aws_types::{Condition, Patterns, QueryPair};
 
 use super::path;
-use super::review::Review;
+use super::route_state::RouteState;
 use crate::api::gateway_api::{GrpcMethod, MethodMatch, NamedMatch, RouteMatch};
 use crate::assemble::{Fault, prefix_patterns};
 use crate::diagnostic::{Code, Kind};
@@ -30,7 +30,7 @@ pub(super) struct Specificity {
     query_parameters: usize,
 }
 
-pub(super) struct Match {
+pub(super) struct ParsedMatch {
     pub conditions: Vec<Condition>,
     pub specificity: Specificity,
     /// The path as it is written.
@@ -38,15 +38,15 @@ pub(super) struct Match {
 }
 
 /// `place` is the match's path in the route.
-pub(super) fn read(written: &RouteMatch, place: &str, review: &mut Review) -> Option<Match> {
-    let is_grpc = review.route.kind == Kind::GrpcRoute;
+pub(super) fn read(written: &RouteMatch, place: &str, state: &mut RouteState) -> Option<ParsedMatch> {
+    let is_grpc = state.route.kind == Kind::GrpcRoute;
     let mut found = match (&written.method, is_grpc) {
-        (Some(MethodMatch::Http(_)) | None, false) => http(written, place, review)?,
-        (Some(MethodMatch::Grpc(method)), true) => grpc(method, place, review)?,
+        (Some(MethodMatch::Http(_)) | None, false) => http(written, place, state)?,
+        (Some(MethodMatch::Grpc(method)), true) => grpc(method, place, state)?,
         (None, true) => by_path(Patterns::plain(["/*"]), PathKind::Any, (0, 0)),
         (Some(_), _) => {
             let fix = "write a word such as GET in an HTTPRoute, and a service and method in a GRPCRoute";
-            review.hold(path(format!("{place}.method")), Fault::invalid("the method has the wrong form", fix));
+            state.hold(path(format!("{place}.method")), Fault::invalid("the method has the wrong form", fix));
             return None;
         }
     };
@@ -54,13 +54,13 @@ pub(super) fn read(written: &RouteMatch, place: &str, review: &mut Review) -> Op
         let patterns = if is_regex(header) && !is_grpc {
             Patterns { regexes: vec![header.value.clone()], ..Patterns::default() }
         } else {
-            refuse_regex(header.kind.as_deref(), format!("{place}.headers[{index}]"), review);
+            refuse_regex(header.kind.as_deref(), format!("{place}.headers[{index}]"), state);
             Patterns::plain(alternatives(&header.value))
         };
         found.conditions.push(Condition::Header { name: header.name.clone(), patterns });
     }
     for (index, parameter) in written.query_params.iter().enumerate() {
-        refuse_regex(parameter.kind.as_deref(), format!("{place}.queryParams[{index}]"), review);
+        refuse_regex(parameter.kind.as_deref(), format!("{place}.queryParams[{index}]"), state);
         let pair = QueryPair { key: Some(parameter.name.clone()), value: parameter.value.clone() };
         found.conditions.push(Condition::Query(vec![pair]));
     }
@@ -73,12 +73,12 @@ pub(super) fn read(written: &RouteMatch, place: &str, review: &mut Review) -> Op
     Some(found)
 }
 
-fn by_path(patterns: Patterns, path_kind: PathKind, lengths: (usize, usize)) -> Match {
+fn by_path(patterns: Patterns, path_kind: PathKind, lengths: (usize, usize)) -> ParsedMatch {
     let specificity = Specificity { path_kind, lengths, ..Specificity::default() };
-    Match { conditions: vec![Condition::Path(patterns)], specificity, path: String::new() }
+    ParsedMatch { conditions: vec![Condition::Path(patterns)], specificity, path: String::new() }
 }
 
-fn http(written: &RouteMatch, place: &str, review: &mut Review) -> Option<Match> {
+fn http(written: &RouteMatch, place: &str, state: &mut RouteState) -> Option<ParsedMatch> {
     let value = written.path.value.as_deref().unwrap_or("/");
     let read = match written.path.kind.as_deref().unwrap_or("PathPrefix") {
         "Exact" => Ok((Patterns::plain([value]), PathKind::Exact)),
@@ -88,19 +88,19 @@ fn http(written: &RouteMatch, place: &str, review: &mut Review) -> Option<Match>
             Err(Fault::invalid(format!("{other:?} is no type of path"), "write Exact, PathPrefix or RegularExpression"))
         }
     };
-    let (patterns, kind) = review.accept(|| path(format!("{place}.path")), read)?;
-    Some(Match { path: value.into(), ..by_path(patterns, kind, (value.len(), 0)) })
+    let (patterns, kind) = state.accept(|| path(format!("{place}.path")), read)?;
+    Some(ParsedMatch { path: value.into(), ..by_path(patterns, kind, (value.len(), 0)) })
 }
 
-fn grpc(written: &GrpcMethod, place: &str, review: &mut Review) -> Option<Match> {
+fn grpc(written: &GrpcMethod, place: &str, state: &mut RouteState) -> Option<ParsedMatch> {
     let place = format!("{place}.method");
     let service = written.service.as_deref();
     let method = written.method.as_deref();
     if service.or(method).is_none() {
-        review.hold(path(place), Fault::invalid("neither a service nor a method is named", "name one, or both"));
+        state.hold(path(place), Fault::invalid("neither a service nor a method is named", "name one, or both"));
         return None;
     }
-    refuse_regex(written.kind.as_deref(), place, review);
+    refuse_regex(written.kind.as_deref(), place, state);
     let pattern = format!("/{}/{}", service.unwrap_or("*"), method.unwrap_or("*"));
     Some(by_path(
         Patterns::plain([pattern]),
@@ -113,11 +113,11 @@ fn is_regex(written: &NamedMatch) -> bool {
     written.kind.as_deref() == Some(REGEX)
 }
 
-fn refuse_regex(kind: Option<&str>, place: String, review: &mut Review) {
+fn refuse_regex(kind: Option<&str>, place: String, state: &mut RouteState) {
     if kind == Some(REGEX) {
         let message = "a regular expression would be matched as plain text here";
         let fault = Fault::new(Code::Unsupported, message, "write Exact, which takes the wildcards * and ?");
-        review.hold(path(format!("{place}.type")), fault);
+        state.hold(path(format!("{place}.type")), fault);
     }
 }
 

@@ -23,8 +23,8 @@ mod matches;
 mod ownership;
 mod ports;
 mod restrictions;
-mod review;
 mod revocation;
+mod route_state;
 mod routing;
 mod rules;
 mod sources;
@@ -52,11 +52,11 @@ pub use ownership::{
 pub use status::statuses;
 
 /// The Gateway being built, and where the faults of its own settings go.
-struct Scene<'a> {
+struct GatewayContext<'a> {
     gateway: &'a Gateway,
     object: ObjectRef,
     kind: BalancerKind,
-    config: config::Config<'a>,
+    config: config::GatewayConfig<'a>,
     dry_run: bool,
     /// It still has a load balancer of the other kind.
     changes_kind: bool,
@@ -70,7 +70,7 @@ struct Scene<'a> {
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> GatewayContext<'a> {
     fn is_alb(&self) -> bool {
         self.kind == BalancerKind::Application
     }

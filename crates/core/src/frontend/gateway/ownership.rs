@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::config::Config;
+use super::config::GatewayConfig;
 use super::path;
 use crate::annotations::nearest;
 use crate::api::gateway_api::Reference;
@@ -179,7 +179,7 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
         _ => None,
     };
     if let Some(destination) = destination {
-        let config = class_of(gateway, cluster).and_then(|class| Config::find(gateway, class, cluster).ok());
+        let config = class_of(gateway, cluster).and_then(|class| GatewayConfig::find(gateway, class, cluster).ok());
         let attributes =
             config.map(|config| config.balancer.pairs(|spec| &spec.load_balancer_attributes)).unwrap_or_default();
         membership.departures.push(assemble::departure(&**gateway, destination, &attributes));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::{AlpnPolicy, MutualTls, Protocol};
 
-use super::listeners::Section;
-use super::review::Review;
-use super::{Scene, client_certificates, path};
+use super::listeners::GatewayListener;
+use super::route_state::RouteState;
+use super::{GatewayContext, client_certificates, path};
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec};
 use crate::assemble::Fault;
 use crate::diagnostic::{Code, Field};
@@ -17,7 +17,7 @@ pub(super) const SETTING: &str = "listenerConfigurations";
 /// A fault in the Gateway's settings that concerns one port alone.
 pub(super) type Obstacle = (Field, Fault);
 
-pub(super) struct Port<'a> {
+pub(super) struct GatewayPort<'a> {
     pub number: u16,
     pub protocol: Protocol,
     pub config: Option<&'a ListenerConfiguration>,
@@ -39,43 +39,51 @@ pub(super) fn port_of(entry: &ListenerConfiguration) -> Option<u16> {
 }
 
 /// The ports of the valid listeners, ascending, less those that have an obstacle.
-pub(super) fn gather<'a>(sections: &mut [Section], reviews: &mut [Review], scene: &Scene<'a>) -> Vec<Port<'a>> {
+pub(super) fn gather<'a>(
+    sections: &mut [GatewayListener],
+    states: &mut [RouteState],
+    context: &GatewayContext<'a>,
+) -> Vec<GatewayPort<'a>> {
     let numbers: BTreeSet<u16> = sections.iter().filter(|one| one.valid).map(|one| one.spec.port).collect();
-    warn_of_idle_entries(sections, scene);
+    warn_of_idle_entries(sections, context);
     let mut ports = Vec::new();
     for number in numbers {
-        match read(number, sections, scene) {
+        match read(number, sections, context) {
             Ok(port) => ports.push(port),
-            Err(obstacle) => block(number, obstacle, sections, reviews, scene),
+            Err(obstacle) => block(number, obstacle, sections, states, context),
         }
     }
     ports
 }
 
-fn read<'a>(number: u16, sections: &[Section], scene: &Scene<'a>) -> Result<Port<'a>, Obstacle> {
+fn read<'a>(
+    number: u16,
+    sections: &[GatewayListener],
+    context: &GatewayContext<'a>,
+) -> Result<GatewayPort<'a>, Obstacle> {
     let sharing = || sections.iter().filter(|one| one.valid && one.spec.port == number);
     // Of valid listeners, only TCP and UDP share a port.
-    let protocols = sharing().filter_map(Section::protocol);
+    let protocols = sharing().filter_map(GatewayListener::protocol);
     let protocol = protocols.reduce(|a, b| if a == b { a } else { Protocol::TcpUdp }).unwrap_or(Protocol::Tcp);
     let is_routed = sharing().any(|section| !section.routes.is_empty());
     let key = format!("{protocol}:{number}");
     let config =
-        scene.config.balancer.get(|spec| entries(spec).rfind(|one| one.protocol_port.eq_ignore_ascii_case(&key)));
+        context.config.balancer.get(|spec| entries(spec).rfind(|one| one.protocol_port.eq_ignore_ascii_case(&key)));
     match config {
-        Some(config) => warn_of_idle_fields(config, protocol, scene),
-        None => warn_of_other_protocol(number, &key, scene),
+        Some(config) => warn_of_idle_fields(config, protocol, context),
+        None => warn_of_other_protocol(number, &key, context),
     }
     let protocol = match (config.and_then(|config| config.quic_enabled), protocol) {
         (Some(true), Protocol::Udp) => Protocol::Quic,
         (Some(true), Protocol::TcpUdp) => Protocol::TcpQuic,
         (Some(true), _) if is_routed => {
             let fault = Fault::invalid(format!("{key} cannot use QUIC"), "set quicEnabled for UDP only");
-            return Err((scene.config.balancer.field(SETTING), fault));
+            return Err((context.config.balancer.field(SETTING), fault));
         }
         _ => protocol,
     };
-    let mut listeners = scene.facts.live.main().into_iter().flat_map(|live| &live.listeners);
-    let mut port = Port {
+    let mut listeners = context.facts.live.main().into_iter().flat_map(|live| &live.listeners);
+    let mut port = GatewayPort {
         number,
         protocol,
         config,
@@ -85,47 +93,53 @@ fn read<'a>(number: u16, sections: &[Section], scene: &Scene<'a>) -> Result<Port
         certificates: Vec::new(),
         lacks_certificates: false,
     };
-    port.mutual_tls = client_certificates::settle(&port, sections, scene)?;
+    port.mutual_tls = client_certificates::settle(&port, sections, context)?;
     Ok(port)
 }
 
 /// A port that is closed stays so. One that is open keeps what it has, since its routes are held.
-fn block(number: u16, (field, fault): Obstacle, sections: &mut [Section], reviews: &mut [Review], scene: &Scene) {
-    let is_open = scene.live_routes(number).next().is_some();
-    let message = format!("port {number} of {} gets nothing new; {}", scene.object, fault.message);
+fn block(
+    number: u16,
+    (field, fault): Obstacle,
+    sections: &mut [GatewayListener],
+    states: &mut [RouteState],
+    context: &GatewayContext,
+) {
+    let is_open = context.live_routes(number).next().is_some();
+    let message = format!("port {number} of {} gets nothing new; {}", context.object, fault.message);
     let of_route = Fault { message, ..fault.clone() };
     for section in sections.iter_mut().filter(|one| one.valid && one.spec.port == number) {
         section.serves = false;
-        section.fault = Some(("UnsupportedValue", fault.clone().on(&scene.object, field.clone())));
+        section.fault = Some(("UnsupportedValue", fault.clone().on(&context.object, field.clone())));
         for &place in section.routes.keys() {
-            let review = &mut reviews[place];
+            let state = &mut states[place];
             let field = path("spec.parentRefs");
-            if is_open && !review.paused {
-                review.hold(field, of_route.clone());
+            if is_open && !state.paused {
+                state.hold(field, of_route.clone());
             } else {
-                review.note(field, Fault { code: Code::NotAttached, ..of_route.clone() });
+                state.note(field, Fault { code: Code::NotAttached, ..of_route.clone() });
             }
         }
     }
 }
 
-fn warn_of_idle_entries(sections: &[Section], scene: &Scene) {
-    let own = scene.config.own.into_iter().flat_map(|config| entries(&config.spec));
+fn warn_of_idle_entries(sections: &[GatewayListener], context: &GatewayContext) {
+    let own = context.config.own.into_iter().flat_map(|config| entries(&config.spec));
     for entry in own.filter(|entry| !sections.iter().any(|section| Some(section.spec.port) == port_of(entry))) {
         let why = format!("no listener has the port of the entry {:?}", entry.protocol_port);
-        scene.ignore(scene.config.balancer.field(SETTING), &why, "mend its protocolPort, or remove it");
+        context.ignore(context.config.balancer.field(SETTING), &why, "mend its protocolPort, or remove it");
     }
 }
 
-fn warn_of_other_protocol(number: u16, key: &str, scene: &Scene) {
-    let config = &scene.config.balancer;
+fn warn_of_other_protocol(number: u16, key: &str, context: &GatewayContext) {
+    let config = &context.config.balancer;
     if let Some(stray) = config.get(|spec| entries(spec).find(|one| port_of(one) == Some(number))) {
         let why = format!("the entry {:?} does not have the protocol of that port", stray.protocol_port);
-        scene.ignore(config.field(SETTING), &why, &format!("write {key}"));
+        context.ignore(config.field(SETTING), &why, &format!("write {key}"));
     }
 }
 
-fn warn_of_idle_fields(config: &ListenerConfiguration, protocol: Protocol, scene: &Scene) {
+fn warn_of_idle_fields(config: &ListenerConfiguration, protocol: Protocol, context: &GatewayContext) {
     let fields = [
         ("defaultCertificate", config.default_certificate.is_some(), protocol.is_secure()),
         ("certificates", !config.certificates.is_empty(), protocol.is_secure()),
@@ -136,6 +150,6 @@ fn warn_of_idle_fields(config: &ListenerConfiguration, protocol: Protocol, scene
     for (name, ..) in fields.into_iter().filter(|(_, stated, applies)| *stated && !applies) {
         let why =
             format!("the entry {:?} has {name}, and {protocol} listeners have no such setting", config.protocol_port);
-        scene.ignore(scene.config.balancer.field(SETTING), &why, "remove it");
+        context.ignore(context.config.balancer.field(SETTING), &why, "remove it");
     }
 }

@@ -3,14 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use super::config::Config;
+use super::config::GatewayConfig;
 use super::ports::{entries, port_of};
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthenticationMode};
 use crate::assemble::Fault;
 use crate::diagnostic::Code;
 use crate::model::Configured;
 
-pub(super) struct Restrictions {
+pub(super) struct ConfiguredRestrictions {
     /// By the `namespace/name` of their configuration, whether it is in force or lost.
     pub by_configuration: BTreeMap<String, Spec>,
     /// What is left of the lost ones.
@@ -18,8 +18,8 @@ pub(super) struct Restrictions {
     pub warnings: Vec<Fault>,
 }
 
-pub(super) fn settle(config: &Config, before: Option<&Configured>) -> Restrictions {
-    let mut all = Restrictions { by_configuration: BTreeMap::new(), kept: Vec::new(), warnings: Vec::new() };
+pub(super) fn settle(config: &GatewayConfig, before: Option<&Configured>) -> ConfiguredRestrictions {
+    let mut all = ConfiguredRestrictions { by_configuration: BTreeMap::new(), kept: Vec::new(), warnings: Vec::new() };
     let mut in_force = Vec::new();
     for (name, spec) in config.balancer.by_object() {
         // Class and Gateway may name the same one.

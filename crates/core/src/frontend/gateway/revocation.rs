@@ -1,32 +1,32 @@
 //! Permissions of the Gateway API whose withdrawal ends a live rule even if its route is held.
 
-use super::Scene;
+use super::GatewayContext;
 use super::attachment::includes;
 use super::certificates::NOT_PERMITTED;
-use super::listeners::{Section, admits};
+use super::listeners::{GatewayListener, admits};
 use crate::cluster::{Cluster, Gateway};
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::facts::{Live, LiveRoute};
 use crate::model::{Stack, matching};
 
 /// The live rules whose listeners no longer admit their route's namespace, or may no longer use their Secret.
-pub(super) fn by_listeners<'a>(sections: &[Section], scene: &Scene<'a>) -> Vec<&'a LiveRoute> {
+pub(super) fn by_listeners<'a>(sections: &[GatewayListener], context: &GatewayContext<'a>) -> Vec<&'a LiveRoute> {
     let is_shut_out = |rule: &&LiveRoute| {
         let Some(route) = rule.owner.as_ref().filter(|owner| owner.kind.is_route()) else { return false };
         let host = matching::hosts(&rule.spec.conditions).values.first();
-        let may_carry = |section: &&Section| {
+        let may_carry = |section: &&GatewayListener| {
             let hosts = section.spec.hostname.as_ref().zip(host);
             section.spec.port == rule.port && hosts.is_none_or(|(own, host)| includes(own, host))
         };
-        let refuses = |section: &Section| {
+        let refuses = |section: &GatewayListener| {
             let allowed = &section.spec.allowed_routes.namespaces;
             section.fault.as_ref().is_some_and(|(reason, _)| *reason == NOT_PERMITTED)
-                || !admits(allowed, &section.parent.namespace, &route.namespace, scene)
+                || !admits(allowed, &section.parent.namespace, &route.namespace, context)
         };
         let mut carriers = sections.iter().filter(may_carry).peekable();
         carriers.peek().is_some() && carriers.all(refuses)
     };
-    scene.facts.live.routes.iter().filter(is_shut_out).collect()
+    context.facts.live.routes.iter().filter(is_shut_out).collect()
 }
 
 /// Ends the held routes' access to ALB Gateways whose grant is withdrawn. Those target groups have no binding to go by.

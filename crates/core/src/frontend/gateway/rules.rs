@@ -9,11 +9,11 @@ use lbc_aws_types::{
 };
 
 use super::attachment::includes;
-use super::backends::{self, Backends};
-use super::matches::{self, Match, Specificity};
-use super::review::Review;
-use super::target_groups::Pools;
-use super::{Scene, actions, auth, path, unenforceable};
+use super::backends::{self, ResolvedBackends};
+use super::matches::{self, ParsedMatch, Specificity};
+use super::route_state::RouteState;
+use super::target_groups::TargetGroupRequests;
+use super::{GatewayContext, actions, auth, path, unenforceable};
 use crate::api::gateway_api::{RouteMatch, RouteRule};
 use crate::assemble::conditions::{COMPARED, check_value_count, covers};
 use crate::assemble::security_groups::Sources;
@@ -25,13 +25,13 @@ use crate::model::{Rule, TargetGroupRef};
 
 /// One rule of a route, whatever the listener.
 #[derive(Default)]
-pub(super) struct Draft<'a> {
-    pub backends: Backends<'a>,
+pub(super) struct ParsedRouteRule<'a> {
+    pub backends: ResolvedBackends<'a>,
     /// A backend or a filter does not resolve, so it must not forward.
     pub is_broken: bool,
     place: String,
     /// Each with its place in the route.
-    matches: Vec<(String, Match, Vec<Transform>)>,
+    matches: Vec<(String, ParsedMatch, Vec<Transform>)>,
     /// In place of forwarding.
     answer: Option<Action<TargetGroupRef>>,
     stickiness: Option<Stickiness>,
@@ -41,7 +41,7 @@ pub(super) struct Draft<'a> {
 
 /// A listener's rule, before those of all routes are put in order.
 #[derive(Clone)]
-pub(super) struct Candidate {
+pub(super) struct ListenerRule {
     pub precedence: Precedence,
     /// The route's place among the Gateway's; `None` for a rule of the Gateway itself.
     pub route: Option<usize>,
@@ -72,66 +72,72 @@ impl Precedence {
 }
 
 /// The host names for which a route gets rules on a port; none means any.
-pub(super) type Hosts<'a> = BTreeSet<&'a str>;
+pub(super) type RouteHosts<'a> = BTreeSet<&'a str>;
 
 /// A route on one port.
-pub(super) struct Placing<'p> {
+pub(super) struct RouteOnPort<'p> {
     /// The route's place among the Gateway's.
     pub route: usize,
     pub protocol: Protocol,
-    pub hosts: &'p Hosts<'p>,
+    pub hosts: &'p RouteHosts<'p>,
     /// The route's HTTPS ports.
-    pub secure: &'p BTreeMap<u16, &'p Hosts<'p>>,
+    pub secure: &'p BTreeMap<u16, &'p RouteHosts<'p>>,
 }
 
-impl Placing<'_> {
+impl RouteOnPort<'_> {
     /// Where the route serves this host with its login.
     fn secure_port(&self, host: Option<&str>) -> Option<u16> {
-        let serves =
-            |hosts: &Hosts| hosts.is_empty() || host.is_some_and(|host| hosts.iter().any(|one| includes(one, host)));
+        let serves = |hosts: &RouteHosts| {
+            hosts.is_empty() || host.is_some_and(|host| hosts.iter().any(|one| includes(one, host)))
+        };
         let ports = self.secure.iter().filter(|(_, hosts)| serves(hosts)).map(|(port, _)| *port);
         ports.min_by_key(|port| *port != 443)
     }
 }
 
-pub(super) fn read<'a>(review: &mut Review, scene: &Scene<'a>) -> Vec<Draft<'a>> {
-    let route = review.route;
+pub(super) fn read<'a>(state: &mut RouteState, context: &GatewayContext<'a>) -> Vec<ParsedRouteRule<'a>> {
+    let route = state.route;
     let everything = [RouteRule::default()];
     let unstated: &[RouteRule] = if route.kind == Kind::HttpRoute { &everything } else { &[] };
     let rules = route.spec.rules.as_deref().unwrap_or(unstated).iter().enumerate();
-    rules.map(|(index, rule)| draft(rule, format!("spec.rules[{index}]"), review, scene)).collect()
+    rules.map(|(index, rule)| draft(rule, format!("spec.rules[{index}]"), state, context)).collect()
 }
 
-fn draft<'a>(rule: &RouteRule, place: String, review: &mut Review, scene: &Scene<'a>) -> Draft<'a> {
-    if !scene.is_alb() {
-        let backends = backends::resolve(&rule.backend_refs, &place, review, scene);
-        return Draft { is_broken: backends.lack_one, backends, ..Draft::default() };
+fn draft<'a>(
+    rule: &RouteRule,
+    place: String,
+    state: &mut RouteState,
+    context: &GatewayContext<'a>,
+) -> ParsedRouteRule<'a> {
+    if !context.is_alb() {
+        let backends = backends::resolve(&rule.backend_refs, &place, state, context);
+        return ParsedRouteRule { is_broken: backends.lack_one, backends, ..ParsedRouteRule::default() };
     }
-    warn_of_idle_fields(rule, &place, review);
-    let Ok(config) = actions::configuration(rule, &place, review, scene) else {
-        let matches = read_matches(rule, None, &place, review);
-        let tags = tags::with_defaults(Tags::new(), scene.settings);
-        return Draft { is_broken: true, matches, tags, place, ..Draft::default() };
+    warn_of_idle_fields(rule, &place, state);
+    let Ok(config) = actions::configuration(rule, &place, state, context) else {
+        let matches = read_matches(rule, None, &place, state);
+        let tags = tags::with_defaults(Tags::new(), context.settings);
+        return ParsedRouteRule { is_broken: true, matches, tags, place, ..ParsedRouteRule::default() };
     };
-    let backends = backends::resolve(&rule.backend_refs, &place, review, scene);
+    let backends = backends::resolve(&rule.backend_refs, &place, state, context);
     let stated = config.map_or(&[][..], |config| &config.spec.actions);
     let mut auth = None;
     let mut own_tags = Tags::new();
     if let Some(config) = config {
-        auth = review.accept(|| actions::field_of(config, "actions"), auth::read(config, scene)).flatten();
+        auth = state.accept(|| actions::field_of(config, "actions"), auth::read(config, context)).flatten();
         own_tags = config.spec.tags.clone().unwrap_or_default();
-        review.accept(|| actions::field_of(config, "tags"), tags::check(&own_tags, scene.settings));
+        state.accept(|| actions::field_of(config, "tags"), tags::check(&own_tags, context.settings));
     }
-    let matches = read_matches(rule, config, &place, review);
-    let answer = actions::answer(rule, stated, &place, review);
-    Draft {
+    let matches = read_matches(rule, config, &place, state);
+    let answer = actions::answer(rule, stated, &place, state);
+    ParsedRouteRule {
         is_broken: backends.lack_one && answer.is_none(),
         backends,
         matches,
         answer,
         stickiness: actions::stickiness(stated),
         auth: auth.map(Box::new),
-        tags: tags::with_defaults(own_tags, scene.settings),
+        tags: tags::with_defaults(own_tags, context.settings),
         place,
     }
 }
@@ -140,17 +146,17 @@ fn read_matches(
     rule: &RouteRule,
     config: Option<&ListenerRuleConfiguration>,
     place: &str,
-    review: &mut Review,
-) -> Vec<(String, Match, Vec<Transform>)> {
+    state: &mut RouteState,
+) -> Vec<(String, ParsedMatch, Vec<Transform>)> {
     let everything = [RouteMatch::default()];
     let written = if rule.matches.is_empty() { &everything[..] } else { &rule.matches };
     // The API server gives an HTTPRoute's rule a match if it has none, and a GRPCRoute's none that an index could name.
-    let count = if review.route.kind == Kind::GrpcRoute { rule.matches.len() } else { written.len() };
-    let sources = config.map(|config| source_conditions(config, count, place, review)).unwrap_or_default();
+    let count = if state.route.kind == Kind::GrpcRoute { rule.matches.len() } else { written.len() };
+    let sources = config.map(|config| source_conditions(config, count, place, state)).unwrap_or_default();
     let mut matches = Vec::new();
     for (index, one) in written.iter().enumerate() {
         let here = format!("{place}.matches[{index}]");
-        let Some(mut found) = matches::read(one, &here, review) else { continue };
+        let Some(mut found) = matches::read(one, &here, state) else { continue };
         let applying = sources.iter().filter(|(_, indexes)| indexes.as_ref().is_none_or(|all| all.contains(&index)));
         found.conditions.extend(applying.map(|(condition, _)| condition.clone()));
         let transforms = actions::transforms(&rule.filters, &found.path);
@@ -159,14 +165,14 @@ fn read_matches(
     matches
 }
 
-fn warn_of_idle_fields(rule: &RouteRule, place: &str, review: &mut Review) {
+fn warn_of_idle_fields(rule: &RouteRule, place: &str, state: &mut RouteState) {
     let idle = [
         ("timeouts", &rule.timeouts, "set the load balancer's attribute idle_timeout.timeout_seconds"),
         ("retry", &rule.retry, "retry in the client"),
         ("sessionPersistence", &rule.session_persistence, "set the target group's stickiness attributes"),
     ];
     for (name, _, fix) in idle.into_iter().filter(|(_, stated, _)| stated.is_some()) {
-        review.ignore(path(format!("{place}.{name}")), "an ALB has no such setting for a rule", fix);
+        state.ignore(path(format!("{place}.{name}")), "an ALB has no such setting for a rule", fix);
     }
 }
 
@@ -175,13 +181,13 @@ fn source_conditions(
     config: &ListenerRuleConfiguration,
     count: usize,
     place: &str,
-    review: &mut Review,
+    state: &mut RouteState,
 ) -> Vec<(Condition, Option<Vec<usize>>)> {
     let mut conditions = Vec::new();
     for (number, stated) in config.spec.conditions.iter().enumerate() {
         let field = || actions::field_of(config, &format!("conditions[{number}]"));
         let Some(source) = &stated.source_ip_config else {
-            review.hold(field(), unenforceable("the condition has no sourceIPConfig", "add it"));
+            state.hold(field(), unenforceable("the condition has no sourceIPConfig", "add it"));
             continue;
         };
         let in_range = |index: &i64| usize::try_from(*index).ok().filter(|index| *index < count);
@@ -191,10 +197,10 @@ fn source_conditions(
             && (found.is_empty() || found.len() < written.len() && (0..count).any(|index| !found.contains(&index)))
         {
             let why = format!("its matchIndexes {written:?} do not fit {place}, whose number of matches is {count}");
-            review.hold(field(), unenforceable(&why, "count the rule's matches from 0, or remove matchIndexes"));
+            state.hold(field(), unenforceable(&why, "count the rule's matches from 0, or remove matchIndexes"));
             continue;
         }
-        review.accept(field, Sources::parse_ranges(&source.values));
+        state.accept(field, Sources::parse_ranges(&source.values));
         conditions.push((Condition::SourceIp(source.values.clone()), indexes));
     }
     conditions
@@ -202,33 +208,33 @@ fn source_conditions(
 
 /// One rule for each of the route's rules, matches and hosts.
 pub(super) fn for_listener<'a>(
-    placing: &Placing,
-    drafts: &[Draft<'a>],
-    review: &mut Review,
-    pools: &mut Pools<'a, '_>,
-    scene: &Scene,
-) -> Vec<Candidate> {
+    placing: &RouteOnPort,
+    drafts: &[ParsedRouteRule<'a>],
+    state: &mut RouteState,
+    target_groups: &mut TargetGroupRequests<'a, '_>,
+    context: &GatewayContext,
+) -> Vec<ListenerRule> {
     let hosts: Vec<Option<&str>> =
         if placing.hosts.is_empty() { vec![None] } else { placing.hosts.iter().copied().map(Some).collect() };
     let mut rules = Vec::new();
     for draft in drafts {
         let shares = if draft.is_broken { &[] } else { &draft.backends.shares[..] };
         // As upstream has it, the target groups exist even behind a redirect.
-        let groups = pools.weighted(shares.iter(), placing.protocol, review);
+        let groups = target_groups.weighted(shares.iter(), placing.protocol, state);
         let forwards = groups.iter().any(|entry| entry.weight != Some(0));
         let forward = forwards.then_some(Action::Forward(Forward { groups, stickiness: draft.stickiness }));
         let answer = draft.answer.clone().or(forward);
-        review.serves |= !draft.is_broken;
+        state.serves |= !draft.is_broken;
         for (field, found, transforms) in &draft.matches {
             for host in &hosts {
                 let by_host = host.map(|host| Condition::Host(Patterns::plain([host])));
                 let conditions: Vec<_> = by_host.into_iter().chain(found.conditions.iter().cloned()).collect();
                 let fits = check_value_count(&conditions, "split the match, or take a condition out of it");
-                if review.accept(|| path(field), fits).is_none() {
+                if state.accept(|| path(field), fits).is_none() {
                     break;
                 }
                 let detour = login_detour(draft, answer.as_ref(), *host, placing);
-                let Some(detour) = review.accept(|| path(format!("{}.filters", draft.place)), detour) else { break };
+                let Some(detour) = state.accept(|| path(format!("{}.filters", draft.place)), detour) else { break };
                 let is_broken = draft.is_broken && detour.is_none();
                 let spec = match detour {
                     Some(redirect) => RuleSpec { conditions, transforms: Vec::new(), actions: redirect.into() },
@@ -239,14 +245,14 @@ pub(super) fn for_listener<'a>(
                     }
                 };
                 if matches!(spec.actions.answer, Action::Forward(_)) {
-                    backends::check_grants(shares, &spec.conditions, review, scene);
+                    backends::check_grants(shares, &spec.conditions, state, context);
                 }
-                rules.push(Candidate {
+                rules.push(ListenerRule {
                     precedence: Precedence::of(*host, Tier::Match(found.specificity)),
                     route: Some(placing.route),
                     field: field.clone(),
                     is_broken,
-                    rule: Rule { owner: review.object.clone(), spec, tags: draft.tags.clone() },
+                    rule: Rule { owner: state.object.clone(), spec, tags: draft.tags.clone() },
                 });
             }
         }
@@ -256,10 +262,10 @@ pub(super) fn for_listener<'a>(
 
 /// AWS authenticates on HTTPS listeners only, so on another the client is sent there. `answer` is `None` for a 500.
 fn login_detour(
-    draft: &Draft,
+    draft: &ParsedRouteRule,
     answer: Option<&Action<TargetGroupRef>>,
     host: Option<&str>,
-    placing: &Placing,
+    placing: &RouteOnPort,
 ) -> Result<Option<Action<TargetGroupRef>>, Fault> {
     if draft.auth.is_none() || placing.protocol.is_secure() || matches!(answer, Some(Action::Redirect(_))) {
         return Ok(None);
@@ -280,16 +286,17 @@ fn login_detour(
 }
 
 /// Tells a route of a match that no request reaches. `all` are in the order in which they are tried.
-pub(super) fn warn_of_hidden(all: &[Candidate], reviews: &mut [Review]) {
+pub(super) fn warn_of_hidden(all: &[ListenerRule], states: &mut [RouteState]) {
     for (index, later) in all.iter().enumerate().take(COMPARED) {
         let spec = &later.rule.spec;
         let hiding = all[..index].iter().find(|one| covers(&one.rule.spec.conditions, &spec.conditions));
         // A rule that repeats an answer loses nothing.
-        let differs =
-            |one: &&Candidate| (&one.rule.spec.actions, &one.rule.spec.transforms) != (&spec.actions, &spec.transforms);
-        let Some((Candidate { field, rule, .. }, route)) = hiding.filter(differs).zip(later.route) else { continue };
+        let differs = |one: &&ListenerRule| {
+            (&one.rule.spec.actions, &one.rule.spec.transforms) != (&spec.actions, &spec.transforms)
+        };
+        let Some((ListenerRule { field, rule, .. }, route)) = hiding.filter(differs).zip(later.route) else { continue };
         let message = format!("this match is never tried where {field} of {} applies, which comes first", rule.owner);
         let fix = "remove one of them, or tell them apart by host, path or sectionName";
-        reviews[route].note(path(&later.field), Fault::new(Code::HiddenRule, message, fix));
+        states[route].note(path(&later.field), Fault::new(Code::HiddenRule, message, fix));
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use ipnet::IpNet;
 use lbc_aws_types::Source;
 
-use super::balancer::Network;
-use super::{Scene, no_effect};
+use super::balancer::NetworkSettings;
+use super::{GatewayContext, no_effect};
 use crate::assemble::Fault;
 use crate::assemble::contribution::{Circumstance, Contribution, Statement};
 use crate::assemble::security_groups::Sources;
@@ -20,38 +20,43 @@ pub(super) fn restrict(ranges: &[IpNet]) -> bool {
     Sources { cidrs: ranges.into(), ..Sources::default() }.restricts()
 }
 
-pub(super) fn ranges(scene: &Scene) -> Option<Vec<IpNet>> {
-    let texts = scene.restriction(|spec| spec.source_ranges.as_deref())?;
-    let ranges = scene.accept(RANGES, Sources::parse_ranges(texts))?;
-    let overruled = scene.config.overruled(|spec| spec.source_ranges.as_deref());
+pub(super) fn ranges(context: &GatewayContext) -> Option<Vec<IpNet>> {
+    let texts = context.restriction(|spec| spec.source_ranges.as_deref())?;
+    let ranges = context.accept(RANGES, Sources::parse_ranges(texts))?;
+    let overruled = context.config.overruled(|spec| spec.source_ranges.as_deref());
     let overruled =
         overruled.is_some_and(|own| Sources::parse_ranges(own).is_ok_and(|own| own.is_empty() || restrict(&own)));
     if overruled && !ranges.is_empty() && !restrict(&ranges) {
         let why = "the Gateway's configuration has sourceRanges, and the class's, which wins, lets everybody in";
-        scene.cannot_enforce(RANGES, why, "remove one of the two, or give the class mergingMode: prefer-gateway");
+        context.cannot_enforce(RANGES, why, "remove one of the two, or give the class mergingMode: prefer-gateway");
     }
     Some(ranges)
 }
 
-fn prefix_lists(scene: &Scene) -> Vec<String> {
-    scene.restriction(|spec| spec.security_group_prefixes.clone()).unwrap_or_default()
+fn prefix_lists(context: &GatewayContext) -> Vec<String> {
+    context.restriction(|spec| spec.security_group_prefixes.clone()).unwrap_or_default()
 }
 
 /// Whom the Gateway lets in on its ports.
-pub(super) fn add(gateway: &mut Contribution, network: &Network, configured: &mut Configured, scene: &Scene) {
-    let config = &scene.config.balancer;
+pub(super) fn add(
+    gateway: &mut Contribution,
+    network: &NetworkSettings,
+    configured: &mut Configured,
+    context: &GatewayContext,
+) {
+    let config = &context.config.balancer;
     let icmp = config.get(|spec| spec.enable_icmp).filter(|on| *on);
     let why = "the load balancer has no managed security group";
-    gateway.listeners.path_mtu = scene.only_if(network.has_managed_security_group, why, "enableICMP", icmp).is_some();
+    gateway.listeners.path_mtu = context.only_if(network.has_managed_security_group, why, "enableICMP", icmp).is_some();
 
-    let prefix_lists = prefix_lists(scene);
+    let prefix_lists = prefix_lists(context);
     let ranges = network.source_ranges.clone().map(BTreeSet::from_iter);
     gateway.listeners.cidrs = Statement::in_field(ranges, config.field(RANGES)).into();
     gateway.listeners.prefix_lists =
         Statement::in_field(Some(prefix_lists.iter().cloned().collect()), config.field(PREFIXES));
     if network.source_ranges.is_some() || !prefix_lists.is_empty() {
         let fault = no_effect("the groups in securityGroups decide who gets in", "remove it");
-        let warning = fault.on(&scene.object, gateway.listeners.sources_at().field.clone());
+        let warning = fault.on(&context.object, gateway.listeners.sources_at().field.clone());
         gateway.conditional_diagnostics.push((Circumstance::SourcesEnforcedByOwnGroups, warning));
     }
     if !network.has_managed_security_group || network.source_ranges.is_some() || prefix_lists.is_empty() {
@@ -59,7 +64,7 @@ pub(super) fn add(gateway: &mut Contribution, network: &Network, configured: &mu
     }
 
     for port in Vec::from_iter(gateway.port_numbers()) {
-        if is_inherited_open(port, &prefix_lists, scene) {
+        if is_inherited_open(port, &prefix_lists, context) {
             configured.open_beside_prefix_lists = true;
             gateway.listeners.cidrs.set(port, Some(BTreeSet::from_iter(Sources::everyone())));
         }
@@ -67,13 +72,13 @@ pub(super) fn add(gateway: &mut Contribution, network: &Network, configured: &mu
     if configured.open_beside_prefix_lists {
         let message = "the load balancer lets everybody in beside these lists, as it did before this controller had it";
         let fix = "write sourceRanges: [] to admit the lists alone, or sourceRanges: [0.0.0.0/0] to stay open";
-        scene.report(config.field(PREFIXES), Fault::new(Code::Inherited, message, fix));
+        context.report(config.field(PREFIXES), Fault::new(Code::Inherited, message, fix));
     }
 }
 
 /// Upstream lets everybody in beside the lists, and ending that at a takeover would lock clients out.
-fn is_inherited_open(port: u16, prefix_lists: &[String], scene: &Scene) -> bool {
-    let live = &scene.facts.live;
+fn is_inherited_open(port: u16, prefix_lists: &[String], context: &GatewayContext) -> bool {
+    let live = &context.facts.live;
     let on_port = live.managed_security_group_inbound.iter().filter(|rule| rule.from_port == i32::from(port));
     let admitted: Vec<&Source> = on_port.map(|rule| &rule.source).collect();
     live.configured.as_ref().is_none_or(|configured| configured.open_beside_prefix_lists)

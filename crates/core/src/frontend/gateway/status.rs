@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::model::{Acceptance, ListenerReport, Objection, ParentReport, RouteReport, Stack, StackKind};
 use crate::plan::{Address, Outcome};
 
-struct Writer<'a> {
+struct StatusWriter<'a> {
     stack: &'a Stack,
     outcome: &'a Outcome,
     cluster: &'a Cluster,
@@ -24,7 +24,7 @@ struct Writer<'a> {
 pub fn statuses(stack: &Stack, outcome: &Outcome, cluster: &Cluster, now: Timestamp) -> Vec<StatusWrite> {
     let Some(report) = &stack.report else { return Vec::new() };
     let Some((gateway, sets)) = report.parents.split_first() else { return Vec::new() };
-    let writer = Writer { stack, outcome, cluster, now };
+    let writer = StatusWriter { stack, outcome, cluster, now };
     let (write, programmed) = writer.gateway(gateway, sets).unwrap_or_default();
     let mut writes = Vec::from_iter(write);
     writes.extend(sets.iter().filter_map(|set| writer.listener_set(set, gateway, programmed)));
@@ -57,7 +57,7 @@ fn has_valid_listener(parent: &ParentReport) -> bool {
     parent.listeners.iter().any(|listener| listener.fault.is_none())
 }
 
-impl<'a> Writer<'a> {
+impl<'a> StatusWriter<'a> {
     fn deployment_errors(&self, object: &'a ObjectRef) -> impl Iterator<Item = &'a Diagnostic> + use<'a> {
         let built = &self.stack.diagnostics;
         self.outcome

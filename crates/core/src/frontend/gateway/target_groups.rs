@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpFamily, Protocol, ProtocolVersion, TargetGroupSpec, TargetType, Weighted};
 
-use super::backends::{self, Share, Target};
-use super::balancer::Network;
+use super::backends::{self, BackendTarget, WeightedBackend};
+use super::balancer::NetworkSettings;
 use super::config::Layers;
-use super::health_check::{self, Shape, port_number};
-use super::review::Review;
-use super::{Scene, sources, unenforceable};
+use super::health_check::{self, CheckedTargets, port_number};
+use super::route_state::RouteState;
+use super::{GatewayContext, sources, unenforceable};
 use crate::api::gateway::TargetGroupProps;
 use crate::api::port_text;
 use crate::assemble::contribution::{ServiceTargets, TargetGroupRequest, TargetsRequest};
@@ -27,44 +27,49 @@ pub(super) struct RouteTargetGroup<'a> {
     pub request: TargetGroupRequest<'a>,
 }
 
-pub(super) struct Pools<'a, 's> {
-    scene: &'s Scene<'a>,
-    network: &'s Network,
+pub(super) struct TargetGroupRequests<'a, 's> {
+    context: &'s GatewayContext<'a>,
+    network: &'s NetworkSettings,
     pub requests: Vec<RouteTargetGroup<'a>>,
     /// The route and the backend of each group, by its resource tag.
     origins: BTreeMap<String, (ObjectRef, ObjectRef)>,
 }
 
-impl<'a, 's> Pools<'a, 's> {
-    pub fn new(scene: &'s Scene<'a>, network: &'s Network) -> Self {
-        Self { scene, network, requests: Vec::new(), origins: BTreeMap::new() }
+impl<'a, 's> TargetGroupRequests<'a, 's> {
+    pub fn new(context: &'s GatewayContext<'a>, network: &'s NetworkSettings) -> Self {
+        Self { context, network, requests: Vec::new(), origins: BTreeMap::new() }
     }
 
     /// Adds the groups of these backends, as a listener of this protocol needs them.
     pub fn weighted<'d>(
         &mut self,
-        shares: impl Iterator<Item = &'d Share<'a>>,
+        shares: impl Iterator<Item = &'d WeightedBackend<'a>>,
         listener: Protocol,
-        review: &mut Review,
+        state: &mut RouteState,
     ) -> Vec<Weighted<TargetGroupRef>>
     where
         'a: 'd,
     {
-        backends::weighted(shares.filter_map(|share| Some((self.add(share, listener, review)?, share.weight))))
+        backends::weighted(shares.filter_map(|share| Some((self.add(share, listener, state)?, share.weight))))
     }
 
-    fn add(&mut self, share: &Share<'a>, listener: Protocol, review: &mut Review) -> Option<TargetGroupRef> {
-        let scene = self.scene;
-        let route = review.object.clone();
+    fn add(
+        &mut self,
+        share: &WeightedBackend<'a>,
+        listener: Protocol,
+        state: &mut RouteState,
+    ) -> Option<TargetGroupRef> {
+        let context = self.context;
+        let route = state.object.clone();
         let (kind, backend, port): (_, &Meta, _) = match &share.target {
-            Target::Group(arn) => {
-                review.accept(|| share.field.clone(), self.check_sources(false))?;
+            BackendTarget::TargetGroup(arn) => {
+                state.accept(|| share.field.clone(), self.check_sources(false))?;
                 return Some(TargetGroupRef::Arn(arn.clone()));
             }
-            Target::Service(backend) => (Kind::Service, &backend.service.meta, backend.port.target_port()),
-            Target::Gateway { meta, port, .. } => (Kind::Gateway, meta, IntOrString::Int((*port).into())),
+            BackendTarget::Service(backend) => (Kind::Service, &backend.service.meta, backend.port.target_port()),
+            BackendTarget::Gateway { meta, port, .. } => (Kind::Gateway, meta, IntOrString::Int((*port).into())),
         };
-        let gateway = &scene.gateway.meta;
+        let gateway = &context.gateway.meta;
         let owner = format!("{}-{}:{}", route.namespace, route.name, route.kind);
         let target = format!("{}-{}:{}", backend.namespace, backend.name, port_text(&port));
         let resource = format!("{}/{}:{owner}-{target}", gateway.namespace, gateway.name);
@@ -76,38 +81,37 @@ impl<'a, 's> Pools<'a, 's> {
                 let message = format!(
                     "the names of route and backend join to {resource:?}, which also identifies a target group of {rival}"
                 );
-                review
-                    .hold(share.field.clone(), Fault::new(Code::Conflict, message, "rename the route or the backend"));
+                state.hold(share.field.clone(), Fault::new(Code::Conflict, message, "rename the route or the backend"));
                 return None;
             }
             None => {}
         }
-        let props = scene.config.target_group(&route, kind, backend, scene.cluster);
-        let mut spec = self.spec(share, listener, &props, review)?;
+        let props = context.config.target_group(&route, kind, backend, context.cluster);
+        let mut spec = self.spec(share, listener, &props, state)?;
         let stated_name = props.get(|props| props.target_group_name.clone());
         if let Some(name) = &stated_name {
-            review.accept(|| props.field("targetGroupName"), names::check_target_group_name(name))?;
+            state.accept(|| props.field("targetGroupName"), names::check_target_group_name(name))?;
         }
         let port = if spec.target_type == TargetType::Instance { IntOrString::Int(spec.port.into()) } else { port };
         let generated =
-            || names::gateway_target_group(&scene.settings.cluster_name, gateway, &route, backend, &port, &spec);
+            || names::gateway_target_group(&context.settings.cluster_name, gateway, &route, backend, &port, &spec);
         spec.name = stated_name.clone().unwrap_or_else(generated);
         // Upstream lets the port change the name and nothing else. Setting it would replace the group at a takeover.
         if spec.control_port.take().is_some() {
             let fix = "create the target group yourself, and name it in a backend of the kind TargetGroupName";
-            review.ignore(props.field("targetControlPort"), "a Gateway's target groups have no control port", fix);
+            state.ignore(props.field("targetControlPort"), "a Gateway's target groups have no control port", fix);
         }
         let own_tags = props.tags(|props| &props.tags);
-        review.accept(|| props.field("tags"), tags::check(&own_tags, scene.settings))?;
+        state.accept(|| props.field("tags"), tags::check(&own_tags, context.settings))?;
         let attributes = props.pairs(|props| &props.target_group_attributes);
         let sees_clients = kind == Kind::Service && networking::sees_clients(&spec, &attributes);
-        review.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
+        state.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
         let targets = match &share.target {
-            Target::Service(backend) => self.service_targets(*backend, &props).into(),
-            Target::Gateway { arn, port, .. } => {
+            BackendTarget::Service(backend) => self.service_targets(*backend, &props).into(),
+            BackendTarget::Gateway { arn, port, .. } => {
                 TargetsRequest::Fixed(Targets::Balancer { arn: arn.clone(), port: *port })
             }
-            Target::Group(_) => return None,
+            BackendTarget::TargetGroup(_) => return None,
         };
         let request = TargetGroupRequest {
             rank: self.requests.len(),
@@ -115,7 +119,7 @@ impl<'a, 's> Pools<'a, 's> {
             named_by_user: stated_name.is_some(),
             attributes,
             is_unconditional: true,
-            ..TargetGroupRequest::new(spec, targets, tags::with_defaults(own_tags, scene.settings))
+            ..TargetGroupRequest::new(spec, targets, tags::with_defaults(own_tags, context.settings))
         };
         self.origins.insert(resource.clone(), origin);
         self.requests.push(RouteTargetGroup { route, resource: resource.clone(), request });
@@ -134,24 +138,30 @@ impl<'a, 's> Pools<'a, 's> {
         Err(unenforceable(why, fix))
     }
 
-    fn spec(&self, share: &Share, listener: Protocol, props: &Props, review: &mut Review) -> Option<TargetGroupSpec> {
+    fn spec(
+        &self,
+        share: &WeightedBackend,
+        listener: Protocol,
+        props: &Props,
+        state: &mut RouteState,
+    ) -> Option<TargetGroupSpec> {
         let here = || share.field.clone();
         let (backend, target_type, port, ip_family) = match &share.target {
-            Target::Service(backend) => {
+            BackendTarget::Service(backend) => {
                 let target_type =
-                    props.get(|props| props.target_type).unwrap_or(self.scene.settings.default_target_type);
+                    props.get(|props| props.target_type).unwrap_or(self.context.settings.default_target_type);
                 if let Some(warning) = backend.warning(target_type) {
-                    review.note(here(), warning);
+                    state.note(here(), warning);
                 }
-                let port = review.accept(here, backend.ungated_group_port(target_type));
-                let family = review.accept(here, backend.ip_family(self.network.ip_address_type));
+                let port = state.accept(here, backend.ungated_group_port(target_type));
+                let family = state.accept(here, backend.ip_family(self.network.ip_address_type));
                 (Some(*backend), target_type, port?, family?)
             }
-            Target::Gateway { port, .. } => (None, TargetType::Alb, *port, IpFamily::Ipv4),
-            Target::Group(_) => return None,
+            BackendTarget::Gateway { port, .. } => (None, TargetType::Alb, *port, IpFamily::Ipv4),
+            BackendTarget::TargetGroup(_) => return None,
         };
-        let kind = review.route.kind;
-        let protocol = review.accept(|| props.field("protocol"), protocol(kind, listener, props))?;
+        let kind = state.route.kind;
+        let protocol = state.accept(|| props.field("protocol"), protocol(kind, listener, props))?;
         let is_h2c = backend.is_some_and(|backend| backend.port.app_protocol.as_deref() == Some("kubernetes.io/h2c"));
         let version = match props.get(|props| props.protocol_version) {
             _ if listener != Protocol::Https => ProtocolVersion::Http1,
@@ -163,11 +173,11 @@ impl<'a, 's> Pools<'a, 's> {
         let protocol_version = listener.is_http().then_some(version);
         let control_port =
             props.get(|props| props.target_control_port).map(|port| control_port(port, protocol, target_type));
-        let control_port = review.accept(|| props.field("targetControlPort"), control_port.transpose())?;
-        let shape = Shape { backend, target_type, protocol, protocol_version, port };
+        let control_port = state.accept(|| props.field("targetControlPort"), control_port.transpose())?;
+        let shape = CheckedTargets { backend, target_type, protocol, protocol_version, port };
         let stated = props.get(|props| props.health_check_config.clone()).unwrap_or_default();
         let health_check =
-            review.accept(|| or(props.field("healthCheckConfig"), here), health_check::read(shape, stated))?;
+            state.accept(|| or(props.field("healthCheckConfig"), here), health_check::read(shape, stated))?;
         let spec = TargetGroupSpec {
             name: String::new(),
             target_type,
@@ -178,12 +188,12 @@ impl<'a, 's> Pools<'a, 's> {
             control_port,
             health_check,
         };
-        warn_of_idle_fields(&spec, props, here, review);
+        warn_of_idle_fields(&spec, props, here, state);
         Some(spec)
     }
 
     fn service_targets(&self, backend: Backend<'a>, props: &Props) -> ServiceTargets<'a> {
-        let infrastructure = &self.scene.gateway.spec.infrastructure;
+        let infrastructure = &self.context.gateway.spec.infrastructure;
         ServiceTargets {
             node_selector: props.get(|props| props.node_selector.clone()),
             multi_cluster: props.get(|props| props.enable_multi_cluster).unwrap_or(false),
@@ -195,31 +205,31 @@ impl<'a, 's> Pools<'a, 's> {
     }
 }
 
-fn warn_of_idle_fields(spec: &TargetGroupSpec, props: &Props, here: impl FnOnce() -> Field, review: &mut Review) {
+fn warn_of_idle_fields(spec: &TargetGroupSpec, props: &Props, here: impl FnOnce() -> Field, state: &mut RouteState) {
     if props.get(|props| props.ip_address_type).is_some_and(|stated| stated != spec.ip_family) {
         let why = format!("the backend's own addresses decide, and they are {}", spec.ip_family);
-        review.ignore(props.field("ipAddressType"), &why, "set the Service's ipFamilies");
+        state.ignore(props.field("ipAddressType"), &why, "set the Service's ipFamilies");
     }
     if spec.target_type != TargetType::Instance && props.get(|props| props.node_selector.as_ref()).is_some() {
-        review.ignore(
+        state.ignore(
             props.field("nodeSelector"),
             "the targets are not nodes",
             "remove it, or set targetType: instance",
         );
     }
-    let usual = (review.route.kind == Kind::GrpcRoute).then_some(ProtocolVersion::Grpc);
+    let usual = (state.route.kind == Kind::GrpcRoute).then_some(ProtocolVersion::Grpc);
     let wanted = props.get(|props| props.protocol_version).or(usual);
     if let Some((wanted, _)) = wanted.zip(spec.protocol_version).filter(|(wanted, got)| wanted != got) {
         let message = format!("AWS forwards {wanted} from HTTPS listeners only, so the targets get HTTP1");
         let fault = Fault::new(Code::NoEffect, message, "attach the route to the HTTPS listener alone, by sectionName");
-        review.note(or(props.field("protocolVersion"), here), fault);
+        state.note(or(props.field("protocolVersion"), here), fault);
     }
     let check_port =
         props.get(|props| props.health_check_config.as_ref()).and_then(|one| one.health_check_port.as_ref());
     let is_other = |text: &String| spec.health_check.port.is_some_and(|port| port.to_string() != *text);
     if spec.target_type == TargetType::Alb && check_port.is_some_and(is_other) {
         let why = "an ALB is checked on the port that takes its traffic";
-        review.ignore(props.field("healthCheckConfig"), why, "remove healthCheckPort");
+        state.ignore(props.field("healthCheckConfig"), why, "remove healthCheckPort");
     }
 }
 

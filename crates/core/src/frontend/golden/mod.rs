@@ -1,6 +1,6 @@
 //! Runs the cases under `tests/golden/`: `x.yaml` goes in, and `x.txt` must come out.
 //!
-//! A case is manifests, and comment lines that set the scene:
+//! A case is manifests, and comment lines that say what else there is:
 //!
 //! - `# flags: --a=b --c` gives the controller's flags;
 //! - `# certificate: ID NAME…` puts a certificate into the stand-in account;

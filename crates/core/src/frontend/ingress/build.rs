@@ -5,7 +5,7 @@ use lbc_aws_types::BalancerKind;
 use super::membership::{has_a_say, trade_places};
 use super::parse::{self, ParsedIngress};
 use super::{contribution, lookup};
-use crate::assemble::contribution::{Attribution, Conventions, Role, Standing, WithoutCertificate};
+use crate::assemble::contribution::{Attribution, Conventions, MemberRole, MemberStanding, WithoutCertificate};
 use crate::assemble::networking::Layout;
 use crate::assemble::{Assembler, hosts, names};
 use crate::cluster::{Cluster, Ingress};
@@ -37,7 +37,7 @@ pub(super) fn build_with(
         let Some(ingress) = find(&member.object) else { continue };
         members.push(parse::ingress(ingress, member.frozen, cluster, settings, facts.offline));
     }
-    if members.iter().any(|member| member.standing != Standing::Paused) {
+    if members.iter().any(|member| member.standing != MemberStanding::Paused) {
         let host_owners = hosts::owners(cluster);
         for member in &mut members {
             // This comes first, so that no certificate is requested for another namespace's host.
@@ -68,14 +68,14 @@ pub(super) fn build_with(
     stack
 }
 
-fn role(member: &ParsedIngress, all: &[&Ingress], id: &StackId, cluster: &Cluster, settings: &Settings) -> Role {
+fn role(member: &ParsedIngress, all: &[&Ingress], id: &StackId, cluster: &Cluster, settings: &Settings) -> MemberRole {
     if member.will_be_served() || has_a_say(member.ingress, id, cluster, settings) {
-        Role::Peer
+        MemberRole::Peer
     } else if all.iter().any(|other| trade_places(member.ingress, other, cluster, settings)) {
         // Two members that swap groups would each wait for the other to let go of its restrictions.
-        Role::Superseded
+        MemberRole::Superseded
     } else {
-        Role::Bystander
+        MemberRole::Bystander
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Class<'a> {
     pub auto_mode: bool,
 }
 
-pub enum Claim<'a> {
+pub enum IngressClaim<'a> {
     Ours(Box<Class<'a>>),
     /// With the reason, which is worth telling only if the Ingress looks meant for us. Unless its own manifest is `clear`
     /// about another controller, it keeps a load balancer that it has.
@@ -34,11 +34,11 @@ pub enum Claim<'a> {
     Refused(Diagnostic),
 }
 
-pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -> Claim<'a> {
+pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -> IngressClaim<'a> {
     if let Some(stated) = ingress.meta.annotations.get(alb::INGRESS_CLASS.name()) {
         let wanted = flag_class(settings);
         if stated == wanted {
-            return Claim::Ours(Box::default());
+            return IngressClaim::Ours(Box::default());
         }
         let message = format!("the class {} is not this controller's, which is {wanted:?}", quote(stated));
         let fix = "remove the annotation, which overrides spec.ingressClassName, and name an ALB class there";
@@ -47,18 +47,18 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
             Some(class) => is_clearly_foreign(class),
             None => assemble::is_another_controllers(stated),
         };
-        return Claim::Foreign { reason, clear };
+        return IngressClaim::Foreign { reason, clear };
     }
     match find_class(ingress, cluster) {
-        Err(fault) => Claim::Undecided(fault),
+        Err(fault) => IngressClaim::Undecided(fault),
         Ok(Some(class)) => claim_by_class(ingress, class, cluster, settings),
-        Ok(None) if settings.ingress_class.is_empty() => Claim::Ours(Box::default()),
+        Ok(None) if settings.ingress_class.is_empty() => IngressClaim::Ours(Box::default()),
         Ok(None) => {
             let message =
                 "no class is named and the cluster has no default class, so this controller does not serve the Ingress";
             let name = alb_class_names(cluster).next().unwrap_or("alb");
             let reason = on_class_name(ingress, Code::Unclaimed, message, format!("set ingressClassName: {name}"));
-            Claim::Foreign { reason, clear: false }
+            IngressClaim::Foreign { reason, clear: false }
         }
     }
 }
@@ -66,9 +66,9 @@ pub fn claim<'a>(ingress: &Ingress, cluster: &'a Cluster, settings: &Settings) -
 /// Whether its class is this controller's, be the class's parameters usable or not.
 pub fn is_ours(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> bool {
     match claim(ingress, cluster, settings) {
-        Claim::Ours(_) | Claim::Refused(_) => true,
-        Claim::Foreign { .. } => false,
-        Claim::Undecided(_) => find_class(ingress, cluster).is_ok(),
+        IngressClaim::Ours(_) | IngressClaim::Refused(_) => true,
+        IngressClaim::Foreign { .. } => false,
+        IngressClaim::Undecided(_) => find_class(ingress, cluster).is_ok(),
     }
 }
 
@@ -78,7 +78,7 @@ pub fn class_params<'a>(
     cluster: &'a Cluster,
     settings: &Settings,
 ) -> Option<Cow<'a, IngressClassParamsSpec>> {
-    if let Claim::Ours(class) = claim(ingress, cluster, settings) { Some(class.params) } else { None }
+    if let IngressClaim::Ours(class) = claim(ingress, cluster, settings) { Some(class.params) } else { None }
 }
 
 /// Why the IngressClass that would decide about the Ingress cannot be found.
@@ -126,7 +126,12 @@ fn find_class<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Result<Option<&'a 
     }
 }
 
-fn claim_by_class<'a>(ingress: &Ingress, class: &IngressClass, cluster: &'a Cluster, settings: &Settings) -> Claim<'a> {
+fn claim_by_class<'a>(
+    ingress: &Ingress,
+    class: &IngressClass,
+    cluster: &'a Cluster,
+    settings: &Settings,
+) -> IngressClaim<'a> {
     let name = &class.meta.name;
     let controller = &class.spec.controller;
     let auto_mode = controller == AUTO_MODE_CONTROLLER;
@@ -137,10 +142,10 @@ fn claim_by_class<'a>(ingress: &Ingress, class: &IngressClass, cluster: &'a Clus
         };
         let message = format!("IngressClass {name} belongs to the controller {}", quote(controller));
         let clear = ingress.spec.ingress_class_name.is_some() && is_clearly_foreign(class);
-        return Claim::Foreign { reason: on_class_name(ingress, Code::Unclaimed, message, fix), clear };
+        return IngressClaim::Foreign { reason: on_class_name(ingress, Code::Unclaimed, message, fix), clear };
     }
     let Some(reference) = &class.spec.parameters else {
-        return Claim::Ours(Box::new(Class { auto_mode, ..Class::default() }));
+        return IngressClaim::Ours(Box::new(Class { auto_mode, ..Class::default() }));
     };
     let objection = |(code, trouble, fix): Trouble| {
         let message = format!("IngressClass {name} has the parameters {}, {trouble}", quote(&reference.name));
@@ -148,16 +153,16 @@ fn claim_by_class<'a>(ingress: &Ingress, class: &IngressClass, cluster: &'a Clus
     };
     let params = match find_params(reference, auto_mode, cluster) {
         Ok(params) => params,
-        Err(trouble) => return Claim::Undecided(objection(trouble)),
+        Err(trouble) => return IngressClaim::Undecided(objection(trouble)),
     };
     let unselected = |code| {
         let fix = "label the namespace to match, or name another class".into();
         objection((code, "whose namespaceSelector does not select this namespace", fix))
     };
     match selects(params.namespace_selector.as_ref(), ingress, cluster) {
-        Some(true) => Claim::Ours(Box::new(Class { params, auto_mode })),
-        Some(false) => Claim::Refused(unselected(Code::InvalidValue)),
-        None => Claim::Undecided(unselected(Code::MissingObject)),
+        Some(true) => IngressClaim::Ours(Box::new(Class { params, auto_mode })),
+        Some(false) => IngressClaim::Refused(unselected(Code::InvalidValue)),
+        None => IngressClaim::Undecided(unselected(Code::MissingObject)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lbc_aws_types::{Action, Auth, MutualTls};
 
-use super::parse::{Login, ParsedIngress, Reply, Target};
+use super::parse::{ForwardTarget, Login, ParsedIngress, ParsedResponse};
 use crate::annotations::{Reader, Reading, alb};
 use crate::assemble::{Fault, existing, grants, oidc_client};
 use crate::cluster::Cluster;
@@ -32,7 +32,7 @@ fn check_grants(member: &ParsedIngress, cluster: &Cluster, facts: &Facts) {
     for (reply, conditions) in rules.chain(member.routes.default.iter().map(|reply| (reply, &[][..]))) {
         let Action::Forward(forward) = &reply.answer else { continue };
         for entry in &forward.groups {
-            if let Target::GroupArn(arn) = &entry.group
+            if let ForwardTarget::GroupArn(arn) = &entry.group
                 && let Some(fault) =
                     grants::check_target_group(member.object(), arn, Some(conditions), cluster, &facts.live)
             {
@@ -76,12 +76,12 @@ fn replace<T>(
     }
 }
 
-fn target_group_names(reader: &Reader, reply: &mut Reply, facts: &Facts) {
+fn target_group_names(reader: &Reader, reply: &mut ParsedResponse, facts: &Facts) {
     let Action::Forward(forward) = &mut reply.answer else { return };
     for entry in &mut forward.groups {
-        if let Target::GroupName(name) = &entry.group {
+        if let ForwardTarget::GroupName(name) = &entry.group {
             match existing("target group", name, facts.target_group_arn(name)) {
-                Ok(arn) => entry.group = Target::GroupArn(arn),
+                Ok(arn) => entry.group = ForwardTarget::GroupArn(arn),
                 Err(fault) => reader.add(fault.on(reader.object(), reply.field.clone())),
             }
         }

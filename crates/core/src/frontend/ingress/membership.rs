@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::class::{Claim, claim, is_ours, looks_meant_for_us};
+use super::class::{IngressClaim, claim, is_ours, looks_meant_for_us};
 use super::group::{excluded_by, group, is_group_of_a_class, own_stack};
 use crate::annotations::alb;
 use crate::assemble;
@@ -24,7 +24,7 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
     gather(id, candidates(id, cluster).map(Arc::as_ref), cluster, settings)
 }
 
-/// The rosters of all stacks, in one pass over the Ingresses.
+/// The memberships of all stacks, in one pass over the Ingresses.
 pub fn memberships(cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
     let mut stacks = BTreeMap::<_, Vec<&Ingress>>::new();
     for ingress in cluster.ingresses.iter() {
@@ -41,10 +41,12 @@ pub fn unclaimed(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
     let suspect = || looks_meant_for_us(ingress, settings) && !served_by_another;
     let reason = match claim(ingress, cluster, settings) {
         _ if ingress.meta.is_deleting() => None,
-        Claim::Ours(class) => group(ingress, &class, cluster, settings).err(),
-        Claim::Refused(fault) => Some(fault),
-        Claim::Undecided(fault) if is_ours(ingress, cluster, settings) => Some(fault),
-        Claim::Undecided(fault) | Claim::Foreign { reason: fault, .. } => Some(fault).filter(|_| suspect()),
+        IngressClaim::Ours(class) => group(ingress, &class, cluster, settings).err(),
+        IngressClaim::Refused(fault) => Some(fault),
+        IngressClaim::Undecided(fault) if is_ours(ingress, cluster, settings) => Some(fault),
+        IngressClaim::Undecided(fault) | IngressClaim::Foreign { reason: fault, .. } => {
+            Some(fault).filter(|_| suspect())
+        }
     };
     reason.into_iter().collect()
 }
@@ -52,14 +54,16 @@ pub fn unclaimed(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
 /// Why an Ingress is in no stack, whoever it looks meant for.
 pub fn objection(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
     match claim(ingress, cluster, settings) {
-        Claim::Ours(class) => group(ingress, &class, cluster, settings).err(),
-        Claim::Undecided(fault) | Claim::Refused(fault) | Claim::Foreign { reason: fault, .. } => Some(fault),
+        IngressClaim::Ours(class) => group(ingress, &class, cluster, settings).err(),
+        IngressClaim::Undecided(fault) | IngressClaim::Refused(fault) | IngressClaim::Foreign { reason: fault, .. } => {
+            Some(fault)
+        }
     }
 }
 
 pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<StackId> {
     match place(ingress, cluster, settings) {
-        Place::Decided(Destination::Stack(id)) => Some(id),
+        IngressPlace::Decided(Destination::Stack(id)) => Some(id),
         _ => None,
     }
 }
@@ -87,11 +91,11 @@ pub(super) fn gather<'a>(
     for ingress in ingresses {
         let has_finalizer = ingress.meta.has_finalizer(&finalizer);
         match (place(ingress, cluster, settings), has_finalizer) {
-            (Place::Decided(Destination::Stack(home)), _) if home == *id => members.push(ingress),
+            (IngressPlace::Decided(Destination::Stack(home)), _) if home == *id => members.push(ingress),
             (_, false) => continue,
-            (Place::Undecided, true) if excluded_by(ingress, id, cluster).is_none() => members.push(ingress),
-            (Place::Decided(destination), true) => departures.push(departure(ingress, destination)),
-            (Place::Undecided | Place::Refused, true) => {
+            (IngressPlace::Undecided, true) if excluded_by(ingress, id, cluster).is_none() => members.push(ingress),
+            (IngressPlace::Decided(destination), true) => departures.push(departure(ingress, destination)),
+            (IngressPlace::Undecided | IngressPlace::Refused, true) => {
                 outsiders.push(ingress);
                 continue;
             }
@@ -117,9 +121,9 @@ pub(super) fn gather<'a>(
 /// Whether what its manifest says is meant for this stack, and may count there.
 pub(super) fn has_a_say(ingress: &Ingress, id: &StackId, cluster: &Cluster, settings: &Settings) -> bool {
     match place(ingress, cluster, settings) {
-        Place::Decided(Destination::Stack(home)) => home == *id,
-        Place::Undecided => excluded_by(ingress, id, cluster).is_none(),
-        Place::Decided(_) | Place::Refused => false,
+        IngressPlace::Decided(Destination::Stack(home)) => home == *id,
+        IngressPlace::Undecided => excluded_by(ingress, id, cluster).is_none(),
+        IngressPlace::Decided(_) | IngressPlace::Refused => false,
     }
 }
 
@@ -131,7 +135,7 @@ pub(super) fn trade_places(one: &Ingress, other: &Ingress, cluster: &Cluster, se
     to != from && has_to_leave(other, &to) && has_to_leave(one, &from)
 }
 
-enum Place {
+enum IngressPlace {
     Decided(Destination),
     /// It stays where it is.
     Undecided,
@@ -139,19 +143,19 @@ enum Place {
     Refused,
 }
 
-fn place(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Place {
+fn place(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> IngressPlace {
     if ingress.meta.is_deleting() {
-        return Place::Decided(Destination::Deleted);
+        return IngressPlace::Decided(Destination::Deleted);
     }
     match claim(ingress, cluster, settings) {
-        Claim::Ours(class) => match group(ingress, &class, cluster, settings) {
-            Ok(id) => Place::Decided(Destination::Stack(id)),
-            Err(fault) if fault.code == Code::NotAdmitted => Place::Refused,
-            Err(_) => Place::Undecided,
+        IngressClaim::Ours(class) => match group(ingress, &class, cluster, settings) {
+            Ok(id) => IngressPlace::Decided(Destination::Stack(id)),
+            Err(fault) if fault.code == Code::NotAdmitted => IngressPlace::Refused,
+            Err(_) => IngressPlace::Undecided,
         },
-        Claim::Foreign { clear: true, .. } => Place::Decided(Destination::Released),
-        Claim::Foreign { clear: false, .. } | Claim::Undecided(_) => Place::Undecided,
-        Claim::Refused(_) => Place::Refused,
+        IngressClaim::Foreign { clear: true, .. } => IngressPlace::Decided(Destination::Released),
+        IngressClaim::Foreign { clear: false, .. } | IngressClaim::Undecided(_) => IngressPlace::Undecided,
+        IngressClaim::Refused(_) => IngressPlace::Refused,
     }
 }
 

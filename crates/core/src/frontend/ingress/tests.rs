@@ -21,7 +21,7 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
         .filter(|entry| !matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Pod | Scope::Namespace))
 }
 
-fn scene(name: &str) -> (Cluster, Settings) {
+fn first_step(name: &str) -> (Cluster, Settings) {
     let case = golden::cases("ingress").into_iter().find(|case| case.name == name).unwrap();
     let (_, cluster, _) = case.scenes().next().unwrap();
     (cluster, case.settings)
@@ -39,7 +39,7 @@ fn every_key_has_a_case_that_shows_its_effect() {
 }
 
 #[test]
-fn one_roster_is_the_same_as_among_all() {
+fn one_membership_is_the_same_as_among_all() {
     for case in golden::cases("ingress") {
         for (_, cluster, _) in case.scenes() {
             for among_all in memberships(&cluster, &case.settings) {
@@ -71,7 +71,7 @@ fn a_change_to_a_service_reaches_the_stacks_that_use_it() {
 
 #[test]
 fn check_judges_a_draft_and_not_the_stored_ingress() {
-    let (cluster, settings) = scene("group");
+    let (cluster, settings) = first_step("group");
     let mut draft = Ingress::clone(cluster.ingresses.get("default", "a").unwrap());
     assert_eq!(check(&draft, &cluster, &settings), []);
     draft.meta.annotations = [(alb::GROUP_NAME.name(), "shop"), (alb::SCHEME.name(), "internal")].into_iter().collect();
@@ -81,14 +81,14 @@ fn check_judges_a_draft_and_not_the_stored_ingress() {
 
 #[test]
 fn backends_and_actions_use_services() {
-    let (cluster, _) = scene("actions");
+    let (cluster, _) = first_step("actions");
     let uses = |service| uses_service(cluster.ingresses.get("default", "web").unwrap(), service);
     assert_eq!(["canary", "absent", "split", "other"].map(uses), [true, true, false, false]);
 }
 
 #[test]
 fn a_live_balancer_with_plain_settings_needs_no_read() {
-    let (cluster, settings) = scene("defaults");
+    let (cluster, settings) = first_step("defaults");
     let membership = memberships(&cluster, &settings).remove(0);
     let stack = Offline::default().build(Live::default(), |facts| build(&membership, &cluster, &settings, facts));
     let mut facts = Facts::new(Offline::VPC_ID, golden::deployed(&stack));

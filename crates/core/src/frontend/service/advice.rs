@@ -4,7 +4,7 @@ use lbc_aws_types::{AlpnPolicy, Protocol, TargetType};
 
 use super::listeners::ServiceListener;
 use super::ownership::NLB_IP;
-use super::{Config, Source, listeners, targets};
+use super::{ParsedService, ServiceInput, listeners, targets};
 use crate::annotations::{Key, nlb, quote};
 use crate::assemble::Fault;
 use crate::cluster::ServiceType;
@@ -12,72 +12,72 @@ use crate::diagnostic::{Code, Field};
 use crate::facts::LiveBalancer;
 use crate::settings::{Gate, parse_bool};
 
-pub(super) fn warn_of_idle_settings(config: &Config, source: &Source) {
-    unread_values(source);
-    tls(config, source);
-    health_checks(config, source);
-    ports(config, source);
-    let reader = &source.reader;
+pub(super) fn warn_of_idle_settings(config: &ParsedService, input: &ServiceInput) {
+    unread_values(input);
+    tls(config, input);
+    health_checks(config, input);
+    ports(config, input);
+    let reader = &input.reader;
     if reader.raw(nlb::SCHEME).is_some() {
         let is_internal = config.balancer.scheme == Some(lbc_aws_types::Scheme::Internal);
-        if nlb::INTERNAL.peek(&source.service.meta.annotations).ok() != Some(is_internal) {
-            idle(source, nlb::INTERNAL, "the scheme annotation says otherwise and wins", "remove it");
+        if nlb::INTERNAL.peek(&input.service.meta.annotations).ok() != Some(is_internal) {
+            idle(input, nlb::INTERNAL, "the scheme annotation says otherwise and wins", "remove it");
         }
     }
     if !reader.get(nlb::ACCESS_LOG_ENABLED).or(false) {
         let fix = format!(r#"set {} to "true""#, nlb::ACCESS_LOG_ENABLED.short_name());
         for key in [nlb::ACCESS_LOG_S3_BUCKET_NAME, nlb::ACCESS_LOG_S3_BUCKET_PREFIX] {
-            idle(source, key, "access logs are not switched on", &fix);
+            idle(input, key, "access logs are not switched on", &fix);
         }
     }
-    if targets::target_type(source) == TargetType::Ip {
-        idle(source, nlb::TARGET_NODE_LABELS, "the targets are pods, not nodes", "remove it, or use instance targets");
+    if targets::target_type(input) == TargetType::Ip {
+        idle(input, nlb::TARGET_NODE_LABELS, "the targets are pods, not nodes", "remove it, or use instance targets");
     }
-    gated(source, nlb::MINIMUM_LOAD_BALANCER_CAPACITY, Gate::LBCapacityReservation);
+    gated(input, nlb::MINIMUM_LOAD_BALANCER_CAPACITY, Gate::LBCapacityReservation);
 }
 
 /// For an NLB without the managed security group.
-pub(super) fn warn_of_idle_icmp(source: &Source) {
+pub(super) fn warn_of_idle_icmp(input: &ServiceInput) {
     let fix = "let ICMP into your own security groups, and remove this setting";
-    idle(source, nlb::ENABLE_ICMP_FOR_PATH_MTU_DISCOVERY, "the NLB has no managed security group", fix);
+    idle(input, nlb::ENABLE_ICMP_FOR_PATH_MTU_DISCOVERY, "the NLB has no managed security group", fix);
 }
 
 /// For a Service that has an NLB of ours.
-pub(super) fn warn_of_what_stays(listeners: &[ServiceListener], live: &LiveBalancer, source: &Source) {
-    if source.service.spec.type_ != ServiceType::LoadBalancer {
+pub(super) fn warn_of_what_stays(listeners: &[ServiceListener], live: &LiveBalancer, input: &ServiceInput) {
+    if input.service.spec.type_ != ServiceType::LoadBalancer {
         let message = format!(
             "the Service is not of type LoadBalancer, and its {} NLB goes on serving",
             live.balancer.spec.scheme
         );
         let fix = format!("to delete the NLB, remove the annotation {}", nlb::TYPE.short_name());
-        source.report(Field::Path("spec.type".into()), Fault::new(Code::StillExposed, message, fix));
+        input.report(Field::Path("spec.type".into()), Fault::new(Code::StillExposed, message, fix));
     }
     for ServiceListener { port, .. } in listeners.iter().filter(|one| one.protocol.is_secure() && one.alpn.is_none()) {
         let policy = live.listeners.iter().find(|live| live.spec.port == *port).and_then(|live| live.spec.alpn);
         if let Some(policy) = policy.filter(|policy| *policy != AlpnPolicy::None) {
             let message = format!("port {port} keeps the ALPN policy {policy}, although the Service states none");
             let fix = format!("set {} to None, or to the policy that you want", nlb::ALPN_POLICY.short_name());
-            source.report(Field::Object, Fault::new(Code::AttributeKept, message, fix));
+            input.report(Field::Object, Fault::new(Code::AttributeKept, message, fix));
         }
     }
 }
 
 /// For a Service that has no NLB of ours.
-pub(super) fn warn_of_other_balancer(source: &Source) {
-    if let Some(name) = source.service.status.load_balancer.ingress.iter().find_map(|address| address.hostname.as_ref())
+pub(super) fn warn_of_other_balancer(input: &ServiceInput) {
+    if let Some(name) = input.service.status.load_balancer.ingress.iter().find_map(|address| address.hostname.as_ref())
     {
         let message = format!(
             "the address {} is not that of an NLB of this controller, so the Service gets a new one",
             quote(name)
         );
         let fix = "point DNS records at the new address, then delete the old load balancer if it still exists";
-        source.report(Field::Object, Fault::new(Code::NewAddress, message, fix));
+        input.report(Field::Object, Fault::new(Code::NewAddress, message, fix));
     }
 }
 
 /// Values that upstream passes over. Giving them their obvious meaning would change live resources.
-fn unread_values(source: &Source) {
-    let reader = &source.reader;
+fn unread_values(input: &ServiceInput) {
+    let reader = &input.reader;
     let unread = |key: Key<String>, known: &dyn Fn(&str) -> bool, outcome: &str, fix: &str| {
         if let Some(value) = reader.raw(key).filter(|value| !value.is_empty() && !known(value)) {
             reader.report(Code::NoEffect, key, format!("{} is not understood, so {outcome}", quote(value)), fix);
@@ -117,40 +117,40 @@ fn unread_values(source: &Source) {
         "the feature gate decides",
         r#"write "true" or "false""#,
     );
-    if !source.service.spec.load_balancer_source_ranges.is_empty() {
-        idle(source, nlb::SOURCE_RANGES, "spec.loadBalancerSourceRanges wins", "keep one of the two");
+    if !input.service.spec.load_balancer_source_ranges.is_empty() {
+        idle(input, nlb::SOURCE_RANGES, "spec.loadBalancerSourceRanges wins", "keep one of the two");
     }
 }
 
-fn tls(config: &Config, source: &Source) {
+fn tls(config: &ParsedService, input: &ServiceInput) {
     if config.listeners.iter().any(|listener| listener.protocol == Protocol::Tls) {
         return;
     }
     let why = "no listener ends TLS";
     let fix = format!("give a TCP port a certificate with {}, or remove it", nlb::SSL_CERT.short_name());
-    idle(source, nlb::SSL_CERT, "only a port that carries TCP alone can end TLS", "add such a port, or remove it");
-    idle(source, nlb::SSL_PORTS, why, &fix);
-    idle(source, nlb::SSL_NEGOTIATION_POLICY, why, &fix);
-    idle(source, nlb::ALPN_POLICY, why, &fix);
-    if source.reader.raw(nlb::BACKEND_PROTOCOL) == Some("ssl") {
-        idle(source, nlb::BACKEND_PROTOCOL, why, &fix);
+    idle(input, nlb::SSL_CERT, "only a port that carries TCP alone can end TLS", "add such a port, or remove it");
+    idle(input, nlb::SSL_PORTS, why, &fix);
+    idle(input, nlb::SSL_NEGOTIATION_POLICY, why, &fix);
+    idle(input, nlb::ALPN_POLICY, why, &fix);
+    if input.reader.raw(nlb::BACKEND_PROTOCOL) == Some("ssl") {
+        idle(input, nlb::BACKEND_PROTOCOL, why, &fix);
     }
 }
 
-fn health_checks(config: &Config, source: &Source) {
+fn health_checks(config: &ParsedService, input: &ServiceInput) {
     if !config.groups.iter().any(|group| group.spec.health_check.protocol.is_http()) {
         let fix = format!("set {} to HTTP or HTTPS, or remove it", nlb::HEALTHCHECK_PROTOCOL.short_name());
         for key in [nlb::HEALTHCHECK_PATH, nlb::HEALTHCHECK_SUCCESS_CODES] {
-            idle(source, key, "the health check is a TCP one", &fix);
+            idle(input, key, "the health check is a TCP one", &fix);
         }
     }
-    gated(source, nlb::HEALTHCHECK_TIMEOUT, Gate::NLBHealthCheckAdvancedConfig);
-    gated(source, nlb::HEALTHCHECK_SUCCESS_CODES, Gate::NLBHealthCheckAdvancedConfig);
+    gated(input, nlb::HEALTHCHECK_TIMEOUT, Gate::NLBHealthCheckAdvancedConfig);
+    gated(input, nlb::HEALTHCHECK_SUCCESS_CODES, Gate::NLBHealthCheckAdvancedConfig);
 }
 
 /// Keys and entries that name a listener or a port that is not there.
-fn ports(config: &Config, source: &Source) {
-    let reader = &source.reader;
+fn ports(config: &ParsedService, input: &ServiceInput) {
+    let reader = &input.reader;
     let known: Vec<_> = config.listeners.iter().map(|one| listeners::suffix(one.protocol, one.port)).collect();
     let numbers: Vec<_> = config.groups.iter().map(|group| group.backend.port.port.to_string()).collect();
     let stray = |field, what: &str, entry: &str, known: &[String]| {
@@ -176,25 +176,25 @@ fn ports(config: &Config, source: &Source) {
         stray(nlb::PROXY_PROTOCOL_PER_TARGET_GROUP.field(), "port", &entry, &numbers);
     }
     for entry in reader.get(nlb::QUIC_ENABLED_PORTS).or_default() {
-        if !source.service.spec.ports.iter().any(|port| listeners::names(&entry, port)) {
+        if !input.service.spec.ports.iter().any(|port| listeners::names(&entry, port)) {
             stray(nlb::QUIC_ENABLED_PORTS.field(), "port", &entry, &numbers);
         }
     }
 }
 
-fn gated<T>(source: &Source, key: Key<T>, gate: Gate) {
-    if !source.settings.gates.on(gate) {
-        idle(source, key, &format!("the feature gate {} is off", gate.name()), "switch the gate on, or remove it");
+fn gated<T>(input: &ServiceInput, key: Key<T>, gate: Gate) {
+    if !input.settings.gates.on(gate) {
+        idle(input, key, &format!("the feature gate {} is off", gate.name()), "switch the gate on, or remove it");
     }
 }
 
-fn idle<T>(source: &Source, key: Key<T>, why: &str, fix: &str) {
-    if is_stated(source, key) {
-        source.reader.report(Code::NoEffect, key, format!("{why}, so this has no effect"), fix);
+fn idle<T>(input: &ServiceInput, key: Key<T>, why: &str, fix: &str) {
+    if is_stated(input, key) {
+        input.reader.report(Code::NoEffect, key, format!("{why}, so this has no effect"), fix);
     }
 }
 
 /// Charts render an empty value for an option that is off.
-fn is_stated<T>(source: &Source, key: Key<T>) -> bool {
-    source.reader.raw(key).is_some_and(|value| !value.trim().is_empty())
+fn is_stated<T>(input: &ServiceInput, key: Key<T>) -> bool {
+    input.reader.raw(key).is_some_and(|value| !value.trim().is_empty())
 }

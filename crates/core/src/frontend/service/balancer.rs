@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 use lbc_aws_types::{Attributes, IpAddressType, Scheme, Switch, Tags};
 
-use super::Source;
+use super::ServiceInput;
 use crate::annotations::{nlb, quote};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::subnets::{FixedAddresses, SubnetChoice};
@@ -16,7 +16,7 @@ const ROUTING_POLICY: &str = "dns_record.client_routing_policy";
 const ROUTING_POLICIES: [&str; 3] =
     ["any_availability_zone", "partial_availability_zone_affinity", "availability_zone_affinity"];
 
-pub(super) struct BalancerConfig {
+pub(super) struct ParsedNlb {
     pub name: Option<String>,
     pub scheme: Option<Scheme>,
     pub ip_address_type: IpAddressType,
@@ -31,14 +31,14 @@ pub(super) struct BalancerConfig {
     pub tags: Tags,
 }
 
-impl BalancerConfig {
-    pub fn parse(source: &Source) -> Self {
-        let reader = &source.reader;
-        let gates = &source.settings.gates;
+impl ParsedNlb {
+    pub fn parse(input: &ServiceInput) -> Self {
+        let reader = &input.reader;
+        let gates = &input.settings.gates;
         let by_legacy_switch = |internal| if internal { Scheme::Internal } else { Scheme::InternetFacing };
         let has_groups = !reader.get(nlb::DISABLE_NLB_SG).or(false) && gates.on(Gate::NLBSecurityGroup);
         let own_tags = reader.get(nlb::ADDITIONAL_RESOURCE_TAGS).or_default();
-        source.accept(nlb::ADDITIONAL_RESOURCE_TAGS.field(), tags::check(&own_tags, source.settings));
+        input.accept(nlb::ADDITIONAL_RESOURCE_TAGS.field(), tags::check(&own_tags, input.settings));
         let capacity = || reader.get(nlb::MINIMUM_LOAD_BALANCER_CAPACITY).or_default();
         let config = Self {
             name: reader.get(nlb::NAME).ok(),
@@ -54,30 +54,30 @@ impl BalancerConfig {
             source_nat: reader.get(nlb::ENABLE_PREFIX_FOR_IPV6_SOURCE_NAT).or(Switch::Off),
             security_groups: has_groups.then(|| reader.get(nlb::SECURITY_GROUPS).or_default()),
             private_link_rules: reader.get(nlb::INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC).ok(),
-            attributes: attributes(source),
+            attributes: attributes(input),
             capacity: gates.on(Gate::LBCapacityReservation).then(capacity).flatten(),
-            tags: tags::with_defaults(own_tags, source.settings),
+            tags: tags::with_defaults(own_tags, input.settings),
         };
-        config.check_source_nat(source);
+        config.check_source_nat(input);
         config
     }
 
-    fn check_source_nat(&self, source: &Source) {
+    fn check_source_nat(&self, input: &ServiceInput) {
         let switch = nlb::ENABLE_PREFIX_FOR_IPV6_SOURCE_NAT;
         if self.source_nat == Switch::On && self.ip_address_type == IpAddressType::Ipv4 {
             let fix = format!("set {} to dualstack", nlb::IP_ADDRESS_TYPE.short_name());
-            source.report(switch.field(), Fault::invalid("only a dualstack NLB has source NAT prefixes", fix));
+            input.report(switch.field(), Fault::invalid("only a dualstack NLB has source NAT prefixes", fix));
         }
         if self.source_nat == Switch::Off && self.addresses.source_nat_prefixes.is_some() {
             let fault =
                 Fault::invalid("source NAT prefixes are switched off", format!("set {} to on", switch.short_name()));
-            source.report(nlb::SOURCE_NAT_IPV6_PREFIXES.field(), fault);
+            input.report(nlb::SOURCE_NAT_IPV6_PREFIXES.field(), fault);
         }
     }
 }
 
-fn attributes(source: &Source) -> Attributes {
-    let reader = &source.reader;
+fn attributes(input: &ServiceInput) -> Attributes {
+    let reader = &input.reader;
     let mut attributes = reader.get(nlb::ATTRIBUTES).or_default();
     if let Some(policy) = attributes.get(ROUTING_POLICY).filter(|policy| !ROUTING_POLICIES.contains(&policy.as_str())) {
         let fix = format!("write one of {}", ROUTING_POLICIES.join(", "));
@@ -110,22 +110,22 @@ pub(super) fn source_ranges_field(service: &Service) -> Field {
 }
 
 /// The ranges in a backend's spec, else those in the annotation.
-pub(super) fn source_ranges(backend: &Service, source: &Source) -> Vec<IpNet> {
+pub(super) fn source_ranges(backend: &Service, input: &ServiceInput) -> Vec<IpNet> {
     match &*backend.spec.load_balancer_source_ranges {
-        [] => source.reader.get(nlb::SOURCE_RANGES).or_default(),
-        ranges => source.accept(source_ranges_field(backend), Sources::parse_ranges(ranges)).unwrap_or_default(),
+        [] => input.reader.get(nlb::SOURCE_RANGES).or_default(),
+        ranges => input.accept(source_ranges_field(backend), Sources::parse_ranges(ranges)).unwrap_or_default(),
     }
 }
 
 /// Whom the managed security group lets in.
-pub(super) fn clients(addresses: IpAddressType, source: &Source) -> Sources {
-    let reader = &source.reader;
-    let mut cidrs = source_ranges(source.service, source);
+pub(super) fn clients(addresses: IpAddressType, input: &ServiceInput) -> Sources {
+    let reader = &input.reader;
+    let mut cidrs = source_ranges(input.service, input);
     let prefix_lists = reader.get(nlb::SECURITY_GROUP_PREFIX_LISTS).ok();
     if let Some(range) = cidrs.iter().find(|range| addresses == IpAddressType::Ipv4 && matches!(range, IpNet::V6(_))) {
         let fix = format!("remove it, or set {} to dualstack", nlb::IP_ADDRESS_TYPE.short_name());
         let fault = Fault::invalid(format!("{range} is an IPv6 range, and the NLB has no IPv6 addresses"), fix);
-        source.report(source_ranges_field(source.service), fault);
+        input.report(source_ranges_field(input.service), fault);
     }
     match prefix_lists.as_deref() {
         None if cidrs.is_empty() => cidrs = Sources::everyone(),

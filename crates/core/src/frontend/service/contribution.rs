@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbc_aws_types::{AlpnPolicy, Scheme, Tags};
 
-use super::balancer::{self, BalancerConfig};
+use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
-use super::{Config, Source, advice, restrictions, targets};
+use super::{ParsedService, ServiceInput, advice, restrictions, targets};
 use crate::annotations::{Key, Reading, nlb};
 use crate::assemble::contribution::{
-    BalancerSettings, CertificateRequest, Circumstance, Contribution, DefaultRequest, PortRequest, PortUse, Role,
-    ServiceTargets, Standing, Statement, TargetGroupRequest,
+    BalancerSettings, CertificateRequest, Circumstance, Contribution, DefaultRequest, MemberRole, MemberStanding,
+    PortRequest, PortUse, ServiceTargets, Statement, TargetGroupRequest,
 };
 use crate::assemble::security_groups::Sources;
 use crate::assemble::subnets::SubnetChoice;
@@ -22,30 +22,30 @@ use crate::facts::Facts;
 use crate::model::StackId;
 use crate::settings::Gate;
 
-pub(super) fn of<'a>(source: &Source<'a>, id: &StackId, facts: &Facts) -> Contribution<'a> {
-    let mut config = Config::parse(source);
-    let mut contribution = Contribution::new(Kind::Service, &source.service.meta, Role::Owner, id);
-    if source.reader.has_errors() {
-        contribution.standing = Standing::Held;
+pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> Contribution<'a> {
+    let mut config = ParsedService::parse(input);
+    let mut contribution = Contribution::new(Kind::Service, &input.service.meta, MemberRole::Owner, id);
+    if input.reader.has_errors() {
+        contribution.standing = MemberStanding::Held;
     } else {
-        if source.settings.gates.on(Gate::EnhancedDefaultBehavior) {
+        if input.settings.gates.on(Gate::EnhancedDefaultBehavior) {
             reset_removed_alpn(&mut config.listeners, facts);
         }
-        contribution.balancer = balancer_settings(&config.balancer, source);
-        let circumstance = add_security_groups(&mut contribution, &config.balancer, source, facts);
-        add_sources(&mut contribution, circumstance, &config.balancer, source);
-        add_findings(&mut contribution, &config, source, facts);
-        add_listeners(&mut contribution, config.listeners, source);
-        add_target_groups(&mut contribution, config.groups, circumstance, &config.balancer.tags, source);
+        contribution.balancer = balancer_settings(&config.balancer, input);
+        let circumstance = add_security_groups(&mut contribution, &config.balancer, input, facts);
+        add_sources(&mut contribution, circumstance, &config.balancer, input);
+        add_findings(&mut contribution, &config, input, facts);
+        add_listeners(&mut contribution, config.listeners, input);
+        add_target_groups(&mut contribution, config.groups, circumstance, &config.balancer.tags, input);
     }
-    contribution.diagnostics = source.reader.finish();
+    contribution.diagnostics = input.reader.finish();
     contribution
 }
 
 /// That of a new NLB without listeners, in which what the Service does not state is taken to fit what it does.
-pub(super) fn in_any_account<'a>(wanted: &BalancerConfig, source: &Source<'a>, id: &StackId) -> Contribution<'a> {
-    let mut contribution = Contribution::new(Kind::Service, &source.service.meta, Role::Owner, id);
-    contribution.balancer = balancer_settings(wanted, source);
+pub(super) fn in_any_account<'a>(wanted: &ParsedNlb, input: &ServiceInput<'a>, id: &StackId) -> Contribution<'a> {
+    let mut contribution = Contribution::new(Kind::Service, &input.service.meta, MemberRole::Owner, id);
+    contribution.balancer = balancer_settings(wanted, input);
     let fitting = if wanted.addresses.elastic_ips.is_some() { Scheme::InternetFacing } else { Scheme::Internal };
     contribution.balancer.scheme = wanted.scheme.or(Some(fitting)).into();
     if !matches!(wanted.subnets, SubnetChoice::Listed(_)) {
@@ -64,13 +64,13 @@ fn reset_removed_alpn(listeners: &mut [ServiceListener], facts: &Facts) {
 }
 
 /// Without the security groups.
-fn balancer_settings(wanted: &BalancerConfig, source: &Source) -> BalancerSettings {
+fn balancer_settings(wanted: &ParsedNlb, input: &ServiceInput) -> BalancerSettings {
     let list = |key: Key<Vec<String>>, list: &Option<Vec<String>>| Statement::in_field(list.clone(), key.field());
     BalancerSettings {
         name: Statement::in_field(wanted.name.clone(), nlb::NAME.field()),
         scheme: wanted.scheme.into(),
         ip_address_type: Some(wanted.ip_address_type).into(),
-        subnets: Statement::in_field(Some(wanted.subnets.clone()), source.place(nlb::SUBNETS)),
+        subnets: Statement::in_field(Some(wanted.subnets.clone()), input.place(nlb::SUBNETS)),
         elastic_ips: list(nlb::EIP_ALLOCATIONS, &wanted.addresses.elastic_ips),
         private_ipv4_addresses: list(nlb::PRIVATE_IPV4_ADDRESSES, &wanted.addresses.private_ipv4),
         ipv6_addresses: list(nlb::IPV6_ADDRESSES, &wanted.addresses.ipv6),
@@ -87,8 +87,8 @@ fn balancer_settings(wanted: &BalancerConfig, source: &Source) -> BalancerSettin
 /// Returns the kind of security groups that the NLB gets. Whether it has any is fixed when it is created.
 fn add_security_groups(
     contribution: &mut Contribution,
-    wanted: &BalancerConfig,
-    source: &Source,
+    wanted: &ParsedNlb,
+    input: &ServiceInput,
     facts: &Facts,
 ) -> Circumstance {
     let settings = &mut contribution.balancer;
@@ -97,7 +97,7 @@ fn add_security_groups(
         (None, Some(true)) => {
             let message = "the NLB has security groups, and AWS cannot take them all away";
             let fix = "leave them on (see also the feature gate NLBSecurityGroup), or recreate the Service";
-            source.report(source.place(nlb::DISABLE_NLB_SG), Fault::invalid(message, fix));
+            input.report(input.place(nlb::DISABLE_NLB_SG), Fault::invalid(message, fix));
             settings.has_security_groups.value = Reading::Unreadable;
             Circumstance::NoSecurityGroups
         }
@@ -107,7 +107,7 @@ fn add_security_groups(
         }
         (Some(own), _) if own.is_empty() => Circumstance::ManagedSecurityGroup,
         (Some(own), _) => {
-            let manages = source.reader.get(nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES).ok();
+            let manages = input.reader.get(nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES).ok();
             settings.security_groups = Statement::in_field(Some(own.clone()), nlb::SECURITY_GROUPS.field());
             settings.manage_backend_rules = Statement::in_field(manages, nlb::SECURITY_GROUPS.field());
             Circumstance::OwnSecurityGroups
@@ -115,40 +115,40 @@ fn add_security_groups(
     }
 }
 
-fn add_sources(contribution: &mut Contribution, circumstance: Circumstance, wanted: &BalancerConfig, source: &Source) {
+fn add_sources(contribution: &mut Contribution, circumstance: Circumstance, wanted: &ParsedNlb, input: &ServiceInput) {
     let is_managed = circumstance == Circumstance::ManagedSecurityGroup;
     let Sources { cidrs, prefix_lists, path_mtu } = if is_managed {
-        when(contribution, circumstance, source, |source| balancer::clients(wanted.ip_address_type, source))
+        when(contribution, circumstance, input, |input| balancer::clients(wanted.ip_address_type, input))
     } else {
-        restrictions::stated_sources(source)
+        restrictions::stated_sources(input)
     };
     // For the managed security group, no ranges mean that only the prefix lists get in.
     let cidrs = Some(BTreeSet::from_iter(cidrs)).filter(|cidrs| is_managed || !cidrs.is_empty());
     let listeners = &mut contribution.listeners;
-    listeners.cidrs = Statement::in_field(cidrs, balancer::source_ranges_field(source.service)).into();
+    listeners.cidrs = Statement::in_field(cidrs, balancer::source_ranges_field(input.service)).into();
     listeners.prefix_lists =
         Statement::in_field(Some(BTreeSet::from_iter(prefix_lists)), nlb::SECURITY_GROUP_PREFIX_LISTS.field());
     listeners.path_mtu = path_mtu;
 }
 
 /// What is to be said of the Service, for each kind of NLB that it may get.
-fn add_findings(contribution: &mut Contribution, config: &Config, source: &Source, facts: &Facts) {
-    when(contribution, Circumstance::Placed, source, |source| {
-        restrictions::check_grants(&config.listeners, source, facts);
+fn add_findings(contribution: &mut Contribution, config: &ParsedService, input: &ServiceInput, facts: &Facts) {
+    when(contribution, Circumstance::Placed, input, |input| {
+        restrictions::check_grants(&config.listeners, input, facts);
         match facts.live.main() {
-            Some(live) => advice::warn_of_what_stays(&config.listeners, live, source),
+            Some(live) => advice::warn_of_what_stays(&config.listeners, live, input),
             None if facts.offline => {}
-            None => advice::warn_of_other_balancer(source),
+            None => advice::warn_of_other_balancer(input),
         }
     });
-    when(contribution, Circumstance::ManagedSecurityGroup, source, |source| {
-        restrictions::check_lost_ranges(source, facts)
+    when(contribution, Circumstance::ManagedSecurityGroup, input, |input| {
+        restrictions::check_lost_ranges(input, facts)
     });
-    when(contribution, Circumstance::OwnSecurityGroups, source, advice::warn_of_idle_icmp);
-    when(contribution, Circumstance::SourcesEnforcedByOwnGroups, source, restrictions::warn_of_idle_sources);
-    when(contribution, Circumstance::NoSecurityGroups, source, |source| {
-        advice::warn_of_idle_icmp(source);
-        restrictions::check_created_without_groups(config, source);
+    when(contribution, Circumstance::OwnSecurityGroups, input, advice::warn_of_idle_icmp);
+    when(contribution, Circumstance::SourcesEnforcedByOwnGroups, input, restrictions::warn_of_idle_sources);
+    when(contribution, Circumstance::NoSecurityGroups, input, |input| {
+        advice::warn_of_idle_icmp(input);
+        restrictions::check_created_without_groups(config, input);
     });
 }
 
@@ -156,21 +156,21 @@ fn add_findings(contribution: &mut Contribution, config: &Config, source: &Sourc
 fn when<'a, T>(
     contribution: &mut Contribution,
     circumstance: Circumstance,
-    source: &Source<'a>,
-    read: impl FnOnce(&Source<'a>) -> T,
+    input: &ServiceInput<'a>,
+    read: impl FnOnce(&ServiceInput<'a>) -> T,
 ) -> T {
-    let apart = Source::new(source.service, source.cluster, source.settings);
+    let apart = ServiceInput::new(input.service, input.cluster, input.settings);
     let value = read(&apart);
     let conditional = |diagnostic: Diagnostic| (circumstance, diagnostic);
     contribution.conditional_diagnostics.extend(apart.reader.finish().into_iter().map(conditional));
     value
 }
 
-fn add_listeners(contribution: &mut Contribution, listeners: Vec<ServiceListener>, source: &Source) {
+fn add_listeners(contribution: &mut Contribution, listeners: Vec<ServiceListener>, input: &ServiceInput) {
     let mut ports = BTreeMap::new();
     for (rank, listener) in listeners.into_iter().enumerate() {
         let number = listener.port;
-        let of_service = source.service.spec.ports.iter().filter(|port| port.port == number);
+        let of_service = input.service.spec.ports.iter().filter(|port| port.port == number);
         let ip_protocols =
             of_service.map(|port| if port.protocol == PortProtocol::Udp { "udp" } else { "tcp" }).collect();
         let attributes = Some(listener.attributes).into();
@@ -185,7 +185,7 @@ fn add_listeners(contribution: &mut Contribution, listeners: Vec<ServiceListener
         contribution.defaults.push(DefaultRequest {
             port: Some(number),
             field: Field::Object,
-            service: Some(source.service.meta.name.to_string()),
+            service: Some(input.service.meta.name.to_string()),
             response: Some(listener.actions.into()),
         });
     }
@@ -194,15 +194,15 @@ fn add_listeners(contribution: &mut Contribution, listeners: Vec<ServiceListener
 
 fn add_target_groups<'a>(
     contribution: &mut Contribution<'a>,
-    groups: Vec<targets::Group<'a>>,
+    groups: Vec<targets::ServiceTargetGroup<'a>>,
     circumstance: Circumstance,
     tags: &Tags,
-    source: &Source<'a>,
+    input: &ServiceInput<'a>,
 ) {
     for (rank, group) in groups.into_iter().enumerate() {
         let mut targets = ServiceTargets::new(group.backend);
         if circumstance == Circumstance::NoSecurityGroups {
-            targets.client_ranges = when(contribution, circumstance, source, |source| client_ranges(&group, source));
+            targets.client_ranges = when(contribution, circumstance, input, |input| client_ranges(&group, input));
         }
         targets.node_selector = group.node_selector;
         targets.multi_cluster = group.multi_cluster;
@@ -214,10 +214,10 @@ fn add_target_groups<'a>(
 }
 
 /// The ranges are read only if the targets see the clients' addresses.
-fn client_ranges(group: &targets::Group, source: &Source) -> Option<Vec<IpNet>> {
-    if !source.reader.get(nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES).or(true) {
+fn client_ranges(group: &targets::ServiceTargetGroup, input: &ServiceInput) -> Option<Vec<IpNet>> {
+    if !input.reader.get(nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES).or(true) {
         return None;
     }
     let sees_clients = networking::sees_clients(&group.spec, &group.attributes);
-    Some(if sees_clients { balancer::source_ranges(group.backend.service, source) } else { Vec::new() })
+    Some(if sees_clients { balancer::source_ranges(group.backend.service, input) } else { Vec::new() })
 }

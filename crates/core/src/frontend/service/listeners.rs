@@ -2,8 +2,8 @@
 
 use lbc_aws_types::{Actions, AlpnPolicy, Attributes, Protocol};
 
-use super::targets::Groups;
-use super::{Source, actions};
+use super::targets::ServiceTargetGroups;
+use super::{ServiceInput, actions};
 use crate::annotations::{nlb, quote};
 use crate::assemble::{Backend, Fault};
 use crate::cluster::{PortProtocol, ServicePort};
@@ -32,22 +32,22 @@ struct Upgrades {
     joins_tcp_and_udp: bool,
 }
 
-pub(super) fn parse<'a>(source: &Source<'a>, groups: &mut Groups<'a, '_>) -> Vec<ServiceListener> {
-    let upgrades = Upgrades::parse(source);
-    let ports = &source.service.spec.ports;
+pub(super) fn parse<'a>(input: &ServiceInput<'a>, groups: &mut ServiceTargetGroups<'a, '_>) -> Vec<ServiceListener> {
+    let upgrades = Upgrades::parse(input);
+    let ports = &input.service.spec.ports;
     let mut listeners = Vec::new();
     for (index, port) in ports.iter().enumerate() {
         let field = Field::Path(format!("spec.ports[{index}]"));
         if port.protocol == PortProtocol::Sctp {
-            source.report(
+            input.report(
                 field,
                 Fault::invalid("an NLB cannot carry SCTP", "use TCP or UDP, or move the port to another Service"),
             );
         } else if let Some(first) = ports.iter().take(index).find(|earlier| earlier.port == port.port) {
-            upgrades.check_twins(first, port, field, source);
-        } else if let Some(protocol) = source.accept(nlb::QUIC_ENABLED_PORTS.field(), upgrades.protocol(port, ports)) {
-            let backend = Backend { service: source.service, port };
-            listeners.extend(listener(backend, protocol, field, &upgrades.certificates, source, groups));
+            upgrades.check_twins(first, port, field, input);
+        } else if let Some(protocol) = input.accept(nlb::QUIC_ENABLED_PORTS.field(), upgrades.protocol(port, ports)) {
+            let backend = Backend { service: input.service, port };
+            listeners.extend(listener(backend, protocol, field, &upgrades.certificates, input, groups));
         }
     }
     listeners
@@ -68,15 +68,15 @@ fn listener<'a>(
     protocol: Protocol,
     field: Field,
     certificates: &[String],
-    source: &Source<'a>,
-    groups: &mut Groups<'a, '_>,
+    input: &ServiceInput<'a>,
+    groups: &mut ServiceTargetGroups<'a, '_>,
 ) -> Option<ServiceListener> {
-    let reader = &source.reader;
+    let reader = &input.reader;
     let port = backend.port.port;
     let is_tls = protocol == Protocol::Tls;
     let decrypts = is_tls && reader.raw(nlb::BACKEND_PROTOCOL) != Some("ssl");
     let own_group = groups.add(backend, None, if decrypts { Protocol::Tcp } else { protocol }, field);
-    let answer = actions::answer(own_group, protocol, port, source, groups);
+    let answer = actions::answer(own_group, protocol, port, input, groups);
     let attributes = reader.get_for(nlb::LISTENER_ATTRIBUTES, &suffix(protocol, port)).or_default();
     let ssl_policy =
         if is_tls { reader.get(nlb::SSL_NEGOTIATION_POLICY).filter(|name| !name.is_empty()).ok() } else { None };
@@ -93,9 +93,9 @@ fn listener<'a>(
 }
 
 impl Upgrades {
-    fn parse(source: &Source) -> Self {
-        let reader = &source.reader;
-        let ports = &source.service.spec.ports;
+    fn parse(input: &ServiceInput) -> Self {
+        let reader = &input.reader;
+        let ports = &input.service.spec.ports;
         let tls_ports = reader.get(nlb::SSL_PORTS).or_default();
         for entry in
             tls_ports.iter().filter(|entry| *entry != EVERY_PORT && !ports.iter().any(|port| names(entry, port)))
@@ -108,7 +108,7 @@ impl Upgrades {
             certificates: reader.get(nlb::SSL_CERT).or_default(),
             tls_ports,
             quic_ports: reader.get(nlb::QUIC_ENABLED_PORTS).or_default(),
-            joins_tcp_and_udp: joins.unwrap_or(source.settings.gates.on(Gate::EnableTCPUDPListener)),
+            joins_tcp_and_udp: joins.unwrap_or(input.settings.gates.on(Gate::EnableTCPUDPListener)),
         }
     }
 
@@ -133,7 +133,7 @@ impl Upgrades {
     }
 
     /// Two ports of one number share a listener, and the first one's target group.
-    fn check_twins(&self, first: &ServicePort, second: &ServicePort, field: Field, source: &Source) {
+    fn check_twins(&self, first: &ServicePort, second: &ServicePort, field: Field, input: &ServiceInput) {
         let (message, fix) = if !self.joins_tcp_and_udp {
             let message = format!("an earlier port has the number {} too, so this one gets no listener", first.port);
             (message, format!(r#"set {} to "true""#, nlb::ENABLE_TCP_UDP_LISTENER.short_name()))
@@ -146,6 +146,6 @@ impl Upgrades {
         } else {
             return;
         };
-        source.report(field, Fault::new(Code::NoEffect, message, fix));
+        input.report(field, Fault::new(Code::NoEffect, message, fix));
     }
 }

@@ -32,8 +32,8 @@ pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, fa
     let member = membership.members.first().filter(|member| !member.frozen);
     let service = member.and_then(|member| cluster.services.get(&member.object.namespace, &member.object.name));
     let Some(service) = service else { return Stack::empty(membership) };
-    let source = Source::new(service, cluster, settings);
-    assemble(contribution::of(&source, &membership.id, facts), membership, &source, facts)
+    let input = ServiceInput::new(service, cluster, settings);
+    assemble(contribution::of(&input, &membership.id, facts), membership, &input, facts)
 }
 
 /// All that can be known of a Service without AWS.
@@ -41,23 +41,23 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
     if !ownership::is_member(service, settings) {
         return unclaimed(service, settings);
     }
-    let source = Source::new(service, cluster, settings);
-    let wanted = Config::parse(&source).balancer;
+    let input = ServiceInput::new(service, cluster, settings);
+    let wanted = ParsedService::parse(&input).balancer;
     if wanted.security_groups.as_ref().is_some_and(Vec::is_empty) {
-        balancer::clients(wanted.ip_address_type, &source);
+        balancer::clients(wanted.ip_address_type, &input);
     }
     let id = ownership::id_of(service);
     let membership =
         Membership { id, members: vec![assemble::member(Kind::Service, &service.meta)], departures: Vec::new() };
     let stack = Offline::lenient().build(Live::default(), |facts| {
-        assemble(contribution::in_any_account(&wanted, &source, &membership.id), &membership, &source, facts)
+        assemble(contribution::in_any_account(&wanted, &input, &membership.id), &membership, &input, facts)
     });
-    stack.diagnostics.into_iter().for_each(|diagnostic| source.reader.add(diagnostic));
-    source.reader.finish()
+    stack.diagnostics.into_iter().for_each(|diagnostic| input.reader.add(diagnostic));
+    input.reader.finish()
 }
 
-fn assemble(contribution: Contribution, membership: &Membership, source: &Source, facts: &Facts) -> Stack {
-    let Source { service, cluster, settings, .. } = *source;
+fn assemble(contribution: Contribution, membership: &Membership, input: &ServiceInput, facts: &Facts) -> Stack {
+    let ServiceInput { service, cluster, settings, .. } = *input;
     let live_scheme = facts.live.main().map(|live| live.balancer.spec.scheme);
     let conventions = &Conventions {
         kind: BalancerKind::Network,
@@ -78,37 +78,37 @@ fn assemble(contribution: Contribution, membership: &Membership, source: &Source
 /// What a Service asks for, before anything is known of AWS. A value that cannot be read is reported and defaulted.
 ///
 /// An annotation is read only where it matters, because upstream accepts any value in one that it does not need.
-struct Config<'a> {
-    balancer: balancer::BalancerConfig,
+struct ParsedService<'a> {
+    balancer: balancer::ParsedNlb,
     listeners: Vec<listeners::ServiceListener>,
-    groups: Vec<targets::Group<'a>>,
+    groups: Vec<targets::ServiceTargetGroup<'a>>,
 }
 
-impl<'a> Config<'a> {
-    fn parse(source: &Source<'a>) -> Self {
-        source.reader.check_member_keys(Family::Nlb);
-        ownership::report_doubt(source);
-        let balancer = balancer::BalancerConfig::parse(source);
-        let mut groups = targets::Groups::new(source, balancer.ip_address_type);
-        let listeners = listeners::parse(source, &mut groups);
+impl<'a> ParsedService<'a> {
+    fn parse(input: &ServiceInput<'a>) -> Self {
+        input.reader.check_member_keys(Family::Nlb);
+        ownership::report_unclear_claim(input);
+        let balancer = balancer::ParsedNlb::parse(input);
+        let mut groups = targets::ServiceTargetGroups::new(input, balancer.ip_address_type);
+        let listeners = listeners::parse(input, &mut groups);
         let config = Self { balancer, listeners, groups: groups.into_list() };
-        restrictions::check_manifest(&config, source);
-        if !source.reader.has_errors() {
-            advice::warn_of_idle_settings(&config, source);
+        restrictions::check_manifest(&config, input);
+        if !input.reader.has_errors() {
+            advice::warn_of_idle_settings(&config, input);
         }
         config
     }
 }
 
 /// The Service being read, and where its faults go.
-struct Source<'a> {
+struct ServiceInput<'a> {
     service: &'a Service,
     reader: Reader<'a>,
     cluster: &'a Cluster,
     settings: &'a Settings,
 }
 
-impl<'a> Source<'a> {
+impl<'a> ServiceInput<'a> {
     fn new(service: &'a Service, cluster: &'a Cluster, settings: &'a Settings) -> Self {
         Self { service, reader: Reader::new(service.object_ref(), &service.meta.annotations), cluster, settings }
     }

@@ -1,6 +1,6 @@
 //! Which Services are ours, and what to tell the ones that only look so.
 
-use super::Source;
+use super::ServiceInput;
 use crate::annotations::{nearest, nlb, quote};
 use crate::assemble::{self, Fault};
 use crate::cluster::{Cluster, Object, Service, ServiceType};
@@ -12,7 +12,7 @@ pub const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
 pub const NLB_IP: &str = "nlb-ip";
 const EXTERNAL: &str = "external";
 
-enum Claim {
+enum ServiceClaim {
     Ours,
     /// Probably a slip. The Service is not taken up, and neither is an NLB that it already has deleted over it.
     Doubtful(Field, Fault),
@@ -47,7 +47,8 @@ pub fn unclaimed(service: &Service, settings: &Settings) -> Vec<Diagnostic> {
     if service.meta.is_deleting() || is_member(service, settings) || !settings.gates.on(Gate::EnableServiceController) {
         return Vec::new();
     }
-    let (Claim::Doubtful(field, why) | Claim::Other(Some((field, why)))) = claim(service, settings) else {
+    let (ServiceClaim::Doubtful(field, why) | ServiceClaim::Other(Some((field, why)))) = claim(service, settings)
+    else {
         return Vec::new();
     };
     let message = format!("this controller does not serve the Service: {}", why.message);
@@ -58,9 +59,9 @@ pub(super) fn is_member(service: &Service, settings: &Settings) -> bool {
     let has_balancer = || service.meta.has_finalizer(&id_of(service).finalizer());
     !service.meta.is_deleting()
         && match claim(service, settings) {
-            Claim::Ours => true,
-            Claim::Doubtful(..) => has_balancer(),
-            Claim::Other(_) => has_balancer() && !gives_up_its_balancer(service),
+            ServiceClaim::Ours => true,
+            ServiceClaim::Doubtful(..) => has_balancer(),
+            ServiceClaim::Other(_) => has_balancer() && !gives_up_its_balancer(service),
         }
 }
 
@@ -77,18 +78,18 @@ fn gives_up_its_balancer(service: &Service) -> bool {
 }
 
 /// Of a member: why it is held, if it is no longer clearly ours.
-pub(super) fn report_doubt(source: &Source) {
-    let (code, (field, why)) = match claim(source.service, source.settings) {
-        Claim::Ours => return,
-        Claim::Doubtful(field, why) => (Code::InvalidValue, (field, why)),
-        Claim::Other(_) => (Code::UnclearClass, lost_claim(source.service, source.settings)),
+pub(super) fn report_unclear_claim(input: &ServiceInput) {
+    let (code, (field, why)) = match claim(input.service, input.settings) {
+        ServiceClaim::Ours => return,
+        ServiceClaim::Doubtful(field, why) => (Code::InvalidValue, (field, why)),
+        ServiceClaim::Other(_) => (Code::UnclearClass, lost_claim(input.service, input.settings)),
     };
     let fix = format!(
         "{}; to give it up, delete the Service, or change its type and remove {}",
         why.fix,
         nlb::TYPE.short_name()
     );
-    source.report(field, Fault::new(code, format!("{}, so the NLB is left as it is", why.message), fix));
+    input.report(field, Fault::new(code, format!("{}, so the NLB is left as it is", why.message), fix));
 }
 
 fn lost_claim(service: &Service, settings: &Settings) -> (Field, Fault) {
@@ -100,7 +101,7 @@ fn lost_claim(service: &Service, settings: &Settings) -> (Field, Fault) {
             let fix = "start the controller with that --load-balancer-class";
             (Field::Path("spec.loadBalancerClass".into()), Fault::invalid(message, fix))
         }
-        (None, Claim::Other(Some(reason))) if matches!(kind, Some(EXTERNAL | NLB_IP)) => reason,
+        (None, ServiceClaim::Other(Some(reason))) if matches!(kind, Some(EXTERNAL | NLB_IP)) => reason,
         (None, _) => {
             let fix = format!(
                 "set {} to external, and {} as it was",
@@ -116,30 +117,32 @@ pub(super) fn id_of(service: &Service) -> StackId {
     StackId::of_object(StackKind::Service, &service.meta.namespace, &service.meta.name)
 }
 
-fn claim(service: &Service, settings: &Settings) -> Claim {
+fn claim(service: &Service, settings: &Settings) -> ServiceClaim {
     let claim = match &service.spec.load_balancer_class {
         Some(class) => by_class(class, service, settings),
         None => by_annotations(service),
     };
     if settings.gates.on(Gate::ServiceTypeLoadBalancerOnly) && service.spec.type_ != ServiceType::LoadBalancer {
         let why = Fault::invalid("the feature gate ServiceTypeLoadBalancerOnly is on", "set the type to LoadBalancer");
-        return Claim::Other(matches!(claim, Claim::Ours).then(|| (Field::Path("spec.type".into()), why)));
+        return ServiceClaim::Other(
+            matches!(claim, ServiceClaim::Ours).then(|| (Field::Path("spec.type".into()), why)),
+        );
     }
     claim
 }
 
-fn by_class(class: &str, service: &Service, settings: &Settings) -> Claim {
+fn by_class(class: &str, service: &Service, settings: &Settings) -> ServiceClaim {
     let ours = settings.load_balancer_class.as_str();
     let field = || Field::Path("spec.loadBalancerClass".into());
     if class == ours || class == AUTO_MODE_CLASS && settings.gates.on(Gate::AutoModeAPI) {
-        return Claim::Ours;
+        return ServiceClaim::Ours;
     }
     // On a real Auto Mode cluster such a Service has an address from EKS's own controller, and needs no advice.
     let is_served_by_eks =
         !service.status.load_balancer.ingress.is_empty() && !service.meta.has_finalizer(&id_of(service).finalizer());
     if class == AUTO_MODE_CLASS && !is_served_by_eks {
         let fix = "unless EKS Auto Mode serves it, start the controller with --feature-gates=AutoModeAPI=true";
-        return Claim::Doubtful(field(), Fault::invalid(format!("{class} is the class of EKS Auto Mode"), fix));
+        return ServiceClaim::Doubtful(field(), Fault::invalid(format!("{class} is the class of EKS Auto Mode"), fix));
     }
     let why = || {
         Fault::invalid(
@@ -147,35 +150,35 @@ fn by_class(class: &str, service: &Service, settings: &Settings) -> Claim {
             format!("recreate the Service with the class {ours}"),
         )
     };
-    Claim::Other(nearest(class, [ours]).map(|_| (field(), why())))
+    ServiceClaim::Other(nearest(class, [ours]).map(|_| (field(), why())))
 }
 
-fn by_annotations(service: &Service) -> Claim {
+fn by_annotations(service: &Service) -> ServiceClaim {
     let text = |key: &str| service.meta.annotations.get(key);
     let kind = text(nlb::TYPE.name());
     let target_type = text(nlb::NLB_TARGET_TYPE.name());
     let set_target_type = format!("set {} to ip or instance", nlb::NLB_TARGET_TYPE.short_name());
     let meant = kind.and_then(|kind| nearest(kind.trim(), [EXTERNAL, NLB_IP]));
     match (kind, target_type, meant) {
-        (Some(NLB_IP), ..) | (Some(EXTERNAL), Some("ip" | "instance"), _) => Claim::Ours,
+        (Some(NLB_IP), ..) | (Some(EXTERNAL), Some("ip" | "instance"), _) => ServiceClaim::Ours,
         (Some(EXTERNAL), Some(other), _) => {
             let why = Fault::invalid(format!("{} is not exactly ip or instance", quote(other)), set_target_type);
-            Claim::Doubtful(nlb::NLB_TARGET_TYPE.field(), why)
+            ServiceClaim::Doubtful(nlb::NLB_TARGET_TYPE.field(), why)
         }
-        (Some(EXTERNAL), None, _) => Claim::Other(Some((
+        (Some(EXTERNAL), None, _) => ServiceClaim::Other(Some((
             nlb::TYPE.field(),
             Fault::invalid("the type external needs a target type", set_target_type),
         ))),
         (Some(other), _, Some(meant)) => {
             let why = Fault::invalid(format!("{} is not exactly {meant}", quote(other)), format!("write {meant:?}"));
-            Claim::Doubtful(nlb::TYPE.field(), why)
+            ServiceClaim::Doubtful(nlb::TYPE.field(), why)
         }
         // The legacy cloud provider reads neither of these two, so they were written for us.
         _ if service.spec.type_ == ServiceType::LoadBalancer && target_type.or(text(nlb::SCHEME.name())).is_some() => {
             let message = "it has no loadBalancerClass and its type annotation is not external, which leaves it to the legacy cloud provider";
             let fix = format!("recreate it with {} set to external, and {set_target_type}", nlb::TYPE.short_name());
-            Claim::Other(Some((kind.map_or(Field::Object, |_| nlb::TYPE.field()), Fault::invalid(message, fix))))
+            ServiceClaim::Other(Some((kind.map_or(Field::Object, |_| nlb::TYPE.field()), Fault::invalid(message, fix))))
         }
-        _ => Claim::Other(None),
+        _ => ServiceClaim::Other(None),
     }
 }

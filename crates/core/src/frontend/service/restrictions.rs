@@ -1,10 +1,10 @@
 //! Restrictions that a Service states and that nothing would enforce. Each holds it.
 
-use lbc_aws_types::{Scheme, Source as Peer, Switch};
+use lbc_aws_types::{Scheme, Source, Switch};
 
-use super::balancer::{self, BalancerConfig};
+use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
-use super::{Config, Source, targets};
+use super::{ParsedService, ServiceInput, targets};
 use crate::annotations::{Family, Strays, nlb};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, grants, networking};
@@ -15,58 +15,58 @@ use crate::model::TargetGroupRef;
 use crate::settings::Gate;
 
 /// What the Service alone shows.
-pub(super) fn check_manifest(config: &Config, source: &Source) {
-    let states_groups = !source.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty();
+pub(super) fn check_manifest(config: &ParsedService, input: &ServiceInput) {
+    let states_groups = !input.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty();
     let strays = Strays {
-        reader: &source.reader,
-        is_restricted: states_groups || stated_sources(source).restricts(),
+        reader: &input.reader,
+        is_restricted: states_groups || stated_sources(input).restricts(),
         is_public_by_default: config.balancer.scheme.is_none()
-            && source.settings.default_load_balancer_scheme == Scheme::InternetFacing,
+            && input.settings.default_load_balancer_scheme == Scheme::InternetFacing,
     };
-    strays.check_own_keys(&source.service.meta.annotations, Family::Nlb, |key| Field::Annotation(key.into()));
+    strays.check_own_keys(&input.service.meta.annotations, Family::Nlb, |key| Field::Annotation(key.into()));
     if config.balancer.security_groups.is_some() {
         return;
     }
-    if source.settings.gates.on(Gate::NLBSecurityGroup) {
-        check_without_groups(&config.balancer, &config.groups, "security groups are disabled for this NLB", source);
+    if input.settings.gates.on(Gate::NLBSecurityGroup) {
+        check_without_groups(&config.balancer, &config.groups, "security groups are disabled for this NLB", input);
         return;
     }
     // The operator has decided against security groups for all Services.
     let message = "the feature gate NLBSecurityGroup is off, so this has no effect";
     for key in [nlb::SECURITY_GROUPS, nlb::SECURITY_GROUP_PREFIX_LISTS] {
-        if !source.reader.get(key).or_default().is_empty() {
-            source.reader.report(Code::NoEffect, key, message, "switch the gate on, or remove it");
+        if !input.reader.get(key).or_default().is_empty() {
+            input.reader.report(Code::NoEffect, key, message, "switch the gate on, or remove it");
         }
     }
-    check_ranges_at_targets(&config.groups, "the feature gate NLBSecurityGroup is off", source);
+    check_ranges_at_targets(&config.groups, "the feature gate NLBSecurityGroup is off", input);
 }
 
 /// For an NLB that has no security groups, whatever the Service asks for now.
-pub(super) fn check_created_without_groups(config: &Config, source: &Source) {
+pub(super) fn check_created_without_groups(config: &ParsedService, input: &ServiceInput) {
     if config.balancer.security_groups.is_some() {
         let cause = "the NLB was created without security groups, and AWS cannot add any";
-        check_without_groups(&config.balancer, &config.groups, cause, source);
+        check_without_groups(&config.balancer, &config.groups, cause, input);
     }
 }
 
-pub(super) fn check_grants(listeners: &[ServiceListener], source: &Source, facts: &Facts) {
+pub(super) fn check_grants(listeners: &[ServiceListener], input: &ServiceInput, facts: &Facts) {
     for listener in listeners {
         for group in listener.actions.target_groups() {
             if let TargetGroupRef::Arn(arn) = group
                 && let Some(fault) =
-                    grants::check_target_group(source.reader.object(), arn, None, source.cluster, &facts.live)
+                    grants::check_target_group(input.reader.object(), arn, None, input.cluster, &facts.live)
             {
-                source
+                input
                     .report(nlb::ACTIONS.field_for(&super::listeners::suffix(listener.protocol, listener.port)), fault);
             }
         }
     }
 }
 
-pub(super) fn stated_sources(source: &Source) -> Sources {
+pub(super) fn stated_sources(input: &ServiceInput) -> Sources {
     // Upstream reads ranges only where it uses them, and elsewhere accepts any text.
-    let annotations = &source.service.meta.annotations;
-    let cidrs = match &*source.service.spec.load_balancer_source_ranges {
+    let annotations = &input.service.meta.annotations;
+    let cidrs = match &*input.service.spec.load_balancer_source_ranges {
         [] => nlb::SOURCE_RANGES.peek(annotations).or_default(),
         ranges => Sources::parse_ranges(ranges).unwrap_or_default(),
     };
@@ -74,64 +74,64 @@ pub(super) fn stated_sources(source: &Source) -> Sources {
 }
 
 /// For an NLB whose own security groups do what the Service's sources say.
-pub(super) fn warn_of_idle_sources(source: &Source) {
-    let sources = stated_sources(source);
+pub(super) fn warn_of_idle_sources(input: &ServiceInput) {
+    let sources = stated_sources(input);
     if sources.restricts() {
         let field = match sources.cidrs.is_empty() {
             true => nlb::SECURITY_GROUP_PREFIX_LISTS.field(),
-            false => balancer::source_ranges_field(source.service),
+            false => balancer::source_ranges_field(input.service),
         };
         let message = "the NLB has your own security groups, so this has no effect";
-        source.report(
+        input.report(
             field,
             Fault::new(Code::NoEffect, message, "put the rule into those groups, and remove this setting"),
         );
     }
 }
 
-fn check_without_groups(wanted: &BalancerConfig, drafts: &[targets::Group], cause: &str, source: &Source) {
+fn check_without_groups(wanted: &ParsedNlb, drafts: &[targets::ServiceTargetGroup], cause: &str, input: &ServiceInput) {
     let refuse = |field, outcome: &str| {
         let fix = "recreate the Service with security groups, or remove this setting";
-        source.report(field, Fault::new(Code::Unenforceable, format!("{cause}, so {outcome}"), fix));
+        input.report(field, Fault::new(Code::Unenforceable, format!("{cause}, so {outcome}"), fix));
     };
-    if !source.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty() {
+    if !input.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty() {
         refuse(nlb::SECURITY_GROUPS.field(), "these would keep nobody out");
     }
     if wanted.private_link_rules == Some(Switch::On) {
         refuse(nlb::INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC.field(), "PrivateLink traffic would not be checked");
     }
-    let sources = stated_sources(source);
+    let sources = stated_sources(input);
     if sources.cidrs.is_empty() && sources.restricts() {
         refuse(nlb::SECURITY_GROUP_PREFIX_LISTS.field(), "these lists would keep nobody out");
     }
-    check_ranges_at_targets(drafts, cause, source);
+    check_ranges_at_targets(drafts, cause, input);
 }
 
 /// Without security groups only the targets can turn clients away, and only by the addresses that they see.
-fn check_ranges_at_targets(drafts: &[targets::Group], cause: &str, source: &Source) {
-    let sources = stated_sources(source);
-    let targets_enforce = nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(&source.service.meta.annotations).or(true)
+fn check_ranges_at_targets(drafts: &[targets::ServiceTargetGroup], cause: &str, input: &ServiceInput) {
+    let sources = stated_sources(input);
+    let targets_enforce = nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(&input.service.meta.annotations).or(true)
         && drafts.iter().all(|group| networking::sees_clients(&group.spec, &group.attributes));
     if !sources.cidrs.is_empty() && sources.restricts() && !targets_enforce {
         let fix = "set preserve_client_ip.enabled=true on the target groups and let the controller manage their rules, or recreate the Service with security groups";
         let fault = Fault::new(Code::Unenforceable, format!("{cause}, so these ranges would keep nobody out"), fix);
-        source.report(balancer::source_ranges_field(source.service), fault);
+        input.report(balancer::source_ranges_field(input.service), fault);
     }
 }
 
 /// Kubernetes takes `loadBalancerSourceRanges` from a Service of another type, while its annotations keep the NLB.
-pub(super) fn check_lost_ranges(source: &Source, facts: &Facts) {
-    let sources = stated_sources(source);
+pub(super) fn check_lost_ranges(input: &ServiceInput, facts: &Facts) {
+    let sources = stated_sources(input);
     let inbound = &facts.live.managed_security_group_inbound;
     let is_open = inbound.is_empty()
-        || inbound.iter().any(|rule| matches!(rule.source, Peer::Cidr(cidr) if cidr.prefix_len() == 0));
-    if source.service.spec.type_ != ServiceType::LoadBalancer && sources == Sources::default() && !is_open {
+        || inbound.iter().any(|rule| matches!(rule.source, Source::Cidr(cidr) if cidr.prefix_len() == 0));
+    if input.service.spec.type_ != ServiceType::LoadBalancer && sources == Sources::default() && !is_open {
         let message = "the Service states no source ranges any more, and its annotations keep an NLB that has some";
         let fix = format!(
             "state them in {}, or remove {} to delete the NLB",
             nlb::SOURCE_RANGES.name(),
             nlb::TYPE.short_name()
         );
-        source.report(Field::Path("spec.type".into()), Fault::new(Code::Unenforceable, message, fix));
+        input.report(Field::Path("spec.type".into()), Fault::new(Code::Unenforceable, message, fix));
     }
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use lbc_aws_types::{Attributes, HealthCheck, IpAddressType, Protocol, TargetGroupSpec, TargetType};
 
-use super::Source;
+use super::ServiceInput;
 use super::ownership::{AUTO_MODE_CLASS, NLB_IP};
 use crate::annotations::{CheckPort, Key, Pairs, nlb, quote};
 use crate::assemble::networking::PRESERVE_CLIENT_IP;
@@ -24,7 +24,7 @@ const USUAL_HEALTH_CHECK: HealthCheckDefaults = HealthCheckDefaults {
 };
 
 /// A target group, less the rules that depend on the NLB's security groups.
-pub(super) struct Group<'a> {
+pub(super) struct ServiceTargetGroup<'a> {
     pub resource: String,
     pub backend: Backend<'a>,
     pub spec: TargetGroupSpec,
@@ -33,18 +33,18 @@ pub(super) struct Group<'a> {
     pub multi_cluster: bool,
 }
 
-pub(super) struct Groups<'a, 's> {
-    source: &'s Source<'a>,
+pub(super) struct ServiceTargetGroups<'a, 's> {
+    input: &'s ServiceInput<'a>,
     addresses: IpAddressType,
-    list: Vec<Group<'a>>,
+    list: Vec<ServiceTargetGroup<'a>>,
 }
 
-impl<'a, 's> Groups<'a, 's> {
-    pub fn new(source: &'s Source<'a>, addresses: IpAddressType) -> Self {
-        Self { source, addresses, list: Vec::new() }
+impl<'a, 's> ServiceTargetGroups<'a, 's> {
+    pub fn new(input: &'s ServiceInput<'a>, addresses: IpAddressType) -> Self {
+        Self { input, addresses, list: Vec::new() }
     }
 
-    pub fn into_list(self) -> Vec<Group<'a>> {
+    pub fn into_list(self) -> Vec<ServiceTargetGroup<'a>> {
         self.list
     }
 
@@ -56,17 +56,17 @@ impl<'a, 's> Groups<'a, 's> {
         protocol: Protocol,
         field: Field,
     ) -> Option<TargetGroupRef> {
-        let source = self.source;
+        let input = self.input;
         let meta = &backend.service.meta;
         let port = backend.port.port;
         let resource = format!("{}/{}:{port}", meta.namespace, meta.name);
         if !self.list.iter().any(|group| group.resource == resource) {
-            let attributes = attributes(port, source);
-            let node_selector = node_selector(source);
-            let multi_cluster = source.reader.get(nlb::MULTI_CLUSTER_TARGET_GROUP).or(false);
+            let attributes = attributes(port, input);
+            let node_selector = node_selector(input);
+            let multi_cluster = input.reader.get(nlb::MULTI_CLUSTER_TARGET_GROUP).or(false);
             let mut spec = self.spec(backend, protocol, field)?;
-            spec.name = names::service_target_group(&source.settings.cluster_name, borrower, meta, port, &spec);
-            self.list.push(Group {
+            spec.name = names::service_target_group(&input.settings.cluster_name, borrower, meta, port, &spec);
+            self.list.push(ServiceTargetGroup {
                 resource: resource.clone(),
                 backend,
                 spec,
@@ -79,18 +79,18 @@ impl<'a, 's> Groups<'a, 's> {
     }
 
     fn spec(&self, backend: Backend, protocol: Protocol, field: Field) -> Option<TargetGroupSpec> {
-        let source = self.source;
-        let target_type = target_type(self.source);
+        let input = self.input;
+        let target_type = target_type(self.input);
         // The older spelling asks for ip targets whatever the feature gate says.
-        let port = match stated_target_type(source) {
+        let port = match stated_target_type(input) {
             TargetType::Instance => backend.ungated_group_port(target_type),
-            _ => backend.group_port(target_type, source.settings),
+            _ => backend.group_port(target_type, input.settings),
         };
-        let port = source.accept(field, port);
-        let ip_family = source.accept(source.place(nlb::IP_ADDRESS_TYPE), backend.ip_family(self.addresses));
-        let health_check = health_check(backend, target_type, source);
+        let port = input.accept(field, port);
+        let ip_family = input.accept(input.place(nlb::IP_ADDRESS_TYPE), backend.ip_family(self.addresses));
+        let health_check = health_check(backend, target_type, input);
         if let Some(warning) = backend.warning(target_type) {
-            source.report(Field::Object, warning);
+            input.report(Field::Object, warning);
         }
         Some(TargetGroupSpec {
             name: String::new(),
@@ -105,25 +105,25 @@ impl<'a, 's> Groups<'a, 's> {
     }
 }
 
-pub(super) fn target_type(source: &Source) -> TargetType {
-    if source.reader.raw(nlb::TYPE) == Some(NLB_IP) { TargetType::Ip } else { stated_target_type(source) }
+pub(super) fn target_type(input: &ServiceInput) -> TargetType {
+    if input.reader.raw(nlb::TYPE) == Some(NLB_IP) { TargetType::Ip } else { stated_target_type(input) }
 }
 
-fn stated_target_type(source: &Source) -> TargetType {
-    match source.reader.raw(nlb::NLB_TARGET_TYPE) {
+fn stated_target_type(input: &ServiceInput) -> TargetType {
+    match input.reader.raw(nlb::NLB_TARGET_TYPE) {
         Some("ip") => TargetType::Ip,
         Some(_) => TargetType::Instance,
-        None if source.service.spec.load_balancer_class.as_deref() == Some(AUTO_MODE_CLASS) => TargetType::Ip,
-        None => source.settings.default_target_type,
+        None if input.service.spec.load_balancer_class.as_deref() == Some(AUTO_MODE_CLASS) => TargetType::Ip,
+        None => input.settings.default_target_type,
     }
 }
 
-fn health_check(backend: Backend, target_type: TargetType, source: &Source) -> Option<HealthCheck> {
-    let reader = &source.reader;
+fn health_check(backend: Backend, target_type: TargetType, input: &ServiceInput) -> Option<HealthCheck> {
+    let reader = &input.reader;
     // As upstream has it, an extra backend is checked on the owner's port where the owner has one.
     let local =
-        backend.local_check_port(target_type).map(|port| source.service.spec.health_check_node_port.unwrap_or(port));
-    let is_advanced = source.settings.gates.on(Gate::NLBHealthCheckAdvancedConfig);
+        backend.local_check_port(target_type).map(|port| input.service.spec.health_check_node_port.unwrap_or(port));
+    let is_advanced = input.settings.gates.on(Gate::NLBHealthCheckAdvancedConfig);
     let mut defaults = if local.is_some() { HealthCheckDefaults::LOCAL_TRAFFIC } else { USUAL_HEALTH_CHECK };
     defaults.success_codes = defaults.success_codes.filter(|_| is_advanced);
     let protocol = reader.get(nlb::HEALTHCHECK_PROTOCOL).or(defaults.protocol);
@@ -138,33 +138,33 @@ fn health_check(backend: Backend, target_type: TargetType, source: &Source) -> O
         timeout_seconds: is_advanced.then(|| reader.get(nlb::HEALTHCHECK_TIMEOUT).ok()).flatten(),
         healthy_threshold: reader.get(nlb::HEALTHCHECK_HEALTHY_THRESHOLD).ok(),
         unhealthy_threshold: reader.get(nlb::HEALTHCHECK_UNHEALTHY_THRESHOLD).ok(),
-        port: source.accept(nlb::HEALTHCHECK_PORT.field(), backend.check_port(target_type, &port))?,
+        port: input.accept(nlb::HEALTHCHECK_PORT.field(), backend.check_port(target_type, &port))?,
     };
     Some(stated.complete(defaults, None))
 }
 
-fn attributes(port: u16, source: &Source) -> Attributes {
+fn attributes(port: u16, input: &ServiceInput) -> Attributes {
     let mut attributes = Attributes::from([(PROXY_PROTOCOL_V2.into(), "false".into())]);
-    attributes.extend(stated_attributes(nlb::TARGET_GROUP_ATTRIBUTES, "", source));
-    let overlay = stated_attributes(nlb::PORT_TARGET_GROUP_ATTRIBUTES, &port.to_string(), source);
+    attributes.extend(stated_attributes(nlb::TARGET_GROUP_ATTRIBUTES, "", input));
+    let overlay = stated_attributes(nlb::PORT_TARGET_GROUP_ATTRIBUTES, &port.to_string(), input);
     attributes.extend(overlay.into_iter().filter(|(_, value)| !value.is_empty()));
-    attributes.extend(proxy_protocol(port, source).map(|on| (PROXY_PROTOCOL_V2.into(), on.to_string())));
+    attributes.extend(proxy_protocol(port, input).map(|on| (PROXY_PROTOCOL_V2.into(), on.to_string())));
     // An empty value is how a manifest has the default left unmanaged.
     attributes.retain(|key, value| key != PROXY_PROTOCOL_V2 || !value.is_empty());
     attributes
 }
 
-fn stated_attributes(key: Key<Pairs>, suffix: &str, source: &Source) -> Attributes {
-    let attributes = source.reader.get_for(key, suffix).or_default();
+fn stated_attributes(key: Key<Pairs>, suffix: &str, input: &ServiceInput) -> Attributes {
+    let attributes = input.reader.get_for(key, suffix).or_default();
     if let Some(value) = attributes.get(PRESERVE_CLIENT_IP).filter(|value| parse_bool(value).is_err()) {
         let fault = Fault::invalid(format!("{PRESERVE_CLIENT_IP} cannot be {}", quote(value)), "write true or false");
-        source.report(key.field_for(suffix), fault);
+        input.report(key.field_for(suffix), fault);
     }
     attributes
 }
 
-fn proxy_protocol(port: u16, source: &Source) -> Option<bool> {
-    let reader = &source.reader;
+fn proxy_protocol(port: u16, input: &ServiceInput) -> Option<bool> {
+    let reader = &input.reader;
     let listed = reader.get(nlb::PROXY_PROTOCOL_PER_TARGET_GROUP).ok();
     for entry in listed.iter().flatten().filter(|entry| entry.parse::<i64>().is_err()) {
         let message = format!("{} is not a port number", quote(entry));
@@ -183,10 +183,10 @@ fn proxy_protocol(port: u16, source: &Source) -> Option<bool> {
     everywhere.map(|_| true).or(listed.map(|ports| ports.contains(&port.to_string())))
 }
 
-fn node_selector(source: &Source) -> Option<LabelSelector> {
-    if target_type(source) != TargetType::Instance {
+fn node_selector(input: &ServiceInput) -> Option<LabelSelector> {
+    if target_type(input) != TargetType::Instance {
         return None;
     }
-    let labels = source.reader.get(nlb::TARGET_NODE_LABELS).filter(|labels| !labels.is_empty()).ok()?;
+    let labels = input.reader.get(nlb::TARGET_NODE_LABELS).filter(|labels| !labels.is_empty()).ok()?;
     Some(LabelSelector { match_labels: Some(labels), match_expressions: None })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{if_needed, stated};
-use crate::annotations::{CheckPort, Fault, Key, Pairs, Reader, Reading, alb, quote};
+use crate::annotations::{CheckPort, Key, Pairs, Reader, Reading, ValueError, alb, quote};
 use crate::assemble::contribution::{FrontendNlbSettings, Statement};
 use crate::cluster::Ingress;
 use crate::diagnostic::Code;
@@ -43,7 +43,7 @@ fn port_mapping(member: &ParsedIngress, reader: &Reader) -> BTreeMap<u16, u16> {
     let key = alb::FRONTEND_NLB_LISTENER_PORT_MAPPING;
     let port = |text: &String| {
         let port = text.parse().ok().filter(|port| *port != 0);
-        port.ok_or_else(|| Fault::new(format!("{} is not a port", quote(text)), "write pairs such as 80=8080"))
+        port.ok_or_else(|| ValueError::new(format!("{} is not a port", quote(text)), "write pairs such as 80=8080"))
     };
     let convert = |pairs: Pairs| pairs.iter().map(|(from, to)| Ok((port(from)?, port(to)?))).collect();
     let mut mapping: BTreeMap<u16, u16> = reader.refine(key, "", reader.get(key), convert).or_default();
@@ -64,7 +64,7 @@ fn check_port(reader: &Reader) -> Reading<Option<u16>> {
         CheckPort::Traffic => Ok(None),
         CheckPort::Number(number) => Ok(Some(number)),
         CheckPort::Name(name) => {
-            Err(Fault::new(format!("{} is not a port of the ALB", quote(&name)), "write a number or traffic-port"))
+            Err(ValueError::new(format!("{} is not a port of the ALB", quote(&name)), "write a number or traffic-port"))
         }
     })
 }

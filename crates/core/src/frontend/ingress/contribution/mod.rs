@@ -7,7 +7,7 @@ mod settings;
 use super::parse::ParsedIngress;
 use super::{certificates, stacks_of};
 use crate::annotations::{Key, Reader, Reading};
-use crate::assemble::contribution::{Contribution, Role, StatedAt, Statement};
+use crate::assemble::contribution::{Contribution, MemberRole, StatedAt, Statement};
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind};
 use crate::model::StackId;
@@ -15,7 +15,7 @@ use crate::settings::Settings;
 
 pub(super) fn of<'a>(
     member: ParsedIngress<'a>,
-    role: Role,
+    role: MemberRole,
     id: &StackId,
     cluster: &Cluster,
     settings: &Settings,

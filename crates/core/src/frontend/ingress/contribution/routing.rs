@@ -17,7 +17,7 @@ use crate::assemble::contribution::{
 use crate::assemble::{names, tags};
 use crate::cluster::Meta;
 use crate::diagnostic::Field;
-use crate::frontend::ingress::parse::{ParsedIngress, Pool, Reply, Route, Target};
+use crate::frontend::ingress::parse::{ForwardTarget, IngressTargetGroup, ParsedIngress, ParsedPath, ParsedResponse};
 use crate::model::{StackId, TargetGroupRef};
 use crate::settings::Settings;
 
@@ -44,7 +44,7 @@ pub(super) fn certificates(member: &ParsedIngress) -> Vec<CertificateRequest> {
 
 pub(super) fn rules(member: &ParsedIngress, settings: &Settings) -> Vec<RuleRequest> {
     let tags = tags::with_defaults(member.balancer.tags.clone(), settings);
-    let request = |route: &Route| {
+    let request = |route: &ParsedPath| {
         Some(RuleRequest {
             rank: 0,
             port: None,
@@ -68,13 +68,13 @@ pub(super) fn default(member: &ParsedIngress) -> Option<DefaultRequest> {
     })
 }
 
-fn response(ingress: &Meta, reply: &Reply) -> Option<Response> {
+fn response(ingress: &Meta, reply: &ParsedResponse) -> Option<Response> {
     let auth = reply.login.as_ref().map(|login| Box::new(login.auth.clone()));
     let actions = Actions { auth, answer: reply.answer.clone() }.rename_target_groups(|target| {
         Some(match target {
-            Target::Service { name, port } => TargetGroupRef::Own(resource(ingress, name, port)),
+            ForwardTarget::Service { name, port } => TargetGroupRef::Own(resource(ingress, name, port)),
             // A name is left only in a member that is held, whose rules are not built.
-            Target::GroupArn(arn) | Target::GroupName(arn) => TargetGroupRef::Arn(arn.clone()),
+            ForwardTarget::GroupArn(arn) | ForwardTarget::GroupName(arn) => TargetGroupRef::Arn(arn.clone()),
         })
     })?;
     Some(Response { actions, login_field: reply.login_field.clone() })
@@ -91,7 +91,16 @@ pub(super) fn target_groups<'a>(
     settings: &Settings,
 ) -> BTreeMap<String, TargetGroupRequest<'a>> {
     let ingress = member.ingress;
-    let request = |Pool { backend, port, field, mut spec, attributes, tags, node_labels, multi_cluster }: Pool<'a>| {
+    let request = |IngressTargetGroup {
+                       backend,
+                       port,
+                       field,
+                       mut spec,
+                       attributes,
+                       tags,
+                       node_labels,
+                       multi_cluster,
+                   }: IngressTargetGroup<'a>| {
         let service = &backend.service.meta;
         let resource = resource(&ingress.meta, &service.name, &port);
         spec.name = names::ingress_target_group(&settings.cluster_name, id, &ingress.meta, service, &port, &spec);
@@ -106,5 +115,5 @@ pub(super) fn target_groups<'a>(
             TargetGroupRequest { field, attributes, https_only, ..TargetGroupRequest::new(spec, targets.into(), tags) },
         )
     };
-    member.routes.pools.into_values().map(request).collect()
+    member.routes.target_groups.into_values().map(request).collect()
 }

@@ -4,14 +4,14 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{Action, FixedResponse, Forward, Redirect, RedirectStatus, Stickiness, Weighted, Word};
 use serde::Deserialize;
 
-use crate::annotations::{Fault, Reader, Reading, alb, quote, read_word};
+use crate::annotations::{Reader, Reading, ValueError, alb, quote, read_word};
 use crate::cluster::{Ingress, Object, ServiceBackend};
 
 /// The port name by which a backend refers to an action.
 pub const USE_ANNOTATION: &str = "use-annotation";
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Target {
+pub enum ForwardTarget {
     Service { name: String, port: IntOrString },
     GroupArn(String),
     GroupName(String),
@@ -31,7 +31,7 @@ pub fn service_ports(ingress: &Ingress) -> impl Iterator<Item = (String, IntOrSt
         let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
         let Some(Action::Forward(forward)) = read(&reader, &backend.name).ok() else { return Vec::new() };
         let services = forward.groups.into_iter().filter_map(|entry| match entry.group {
-            Target::Service { name, port } => Some((name, port)),
+            ForwardTarget::Service { name, port } => Some((name, port)),
             _ => None,
         });
         services.collect()
@@ -47,26 +47,26 @@ pub fn stated_port(backend: &ServiceBackend) -> Option<IntOrString> {
     }
 }
 
-pub fn read(reader: &Reader, name: &str) -> Reading<Action<Target>> {
-    reader.refine(alb::ACTIONS, name, reader.json(alb::ACTIONS, name), ActionAnnotation::into_answer)
+pub fn read(reader: &Reader, name: &str) -> Reading<Action<ForwardTarget>> {
+    reader.refine(alb::ACTIONS, name, reader.json(alb::ACTIONS, name), AlbActionJson::into_answer)
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ActionAnnotation {
+struct AlbActionJson {
     #[serde(rename = "type")]
     kind: String,
     #[serde(rename = "targetGroupARN")]
     target_group_arn: Option<String>,
     target_group_name: Option<String>,
-    fixed_response_config: Option<FixedResponseConfig>,
-    redirect_config: Option<RedirectConfig>,
-    forward_config: Option<ForwardConfig>,
+    fixed_response_config: Option<AlbFixedResponseJson>,
+    redirect_config: Option<AlbRedirectJson>,
+    forward_config: Option<AlbForwardJson>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct FixedResponseConfig {
+struct AlbFixedResponseJson {
     status_code: String,
     content_type: Option<String>,
     message_body: Option<String>,
@@ -74,7 +74,7 @@ struct FixedResponseConfig {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct RedirectConfig {
+struct AlbRedirectJson {
     status_code: String,
     protocol: Option<String>,
     host: Option<String>,
@@ -85,9 +85,9 @@ struct RedirectConfig {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct ForwardConfig {
+struct AlbForwardJson {
     target_groups: Vec<TargetEntry>,
-    target_group_stickiness_config: Option<StickinessConfig>,
+    target_group_stickiness_config: Option<AlbStickinessJson>,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,19 +103,20 @@ struct TargetEntry {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct StickinessConfig {
+struct AlbStickinessJson {
     enabled: bool,
     duration_seconds: Option<i32>,
 }
 
 /// The part of an entry that its `type` or `field` calls for.
-pub fn required<T>(config: Option<T>, kind: &str, name: &str) -> Result<T, Fault> {
-    config.ok_or_else(|| Fault::new(format!("{kind} has no {name}"), format!("add {name}")))
+pub fn required<T>(config: Option<T>, kind: &str, name: &str) -> Result<T, ValueError> {
+    config.ok_or_else(|| ValueError::new(format!("{kind} has no {name}"), format!("add {name}")))
 }
 
-impl ActionAnnotation {
-    fn into_answer(self) -> Result<Action<Target>, Fault> {
-        let shorthand = self.target_group_arn.map(Target::GroupArn).or(self.target_group_name.map(Target::GroupName));
+impl AlbActionJson {
+    fn into_answer(self) -> Result<Action<ForwardTarget>, ValueError> {
+        let shorthand =
+            self.target_group_arn.map(ForwardTarget::GroupArn).or(self.target_group_name.map(ForwardTarget::GroupName));
         match (self.kind.trim().to_ascii_lowercase().as_str(), shorthand) {
             ("fixed-response", _) => {
                 required(self.fixed_response_config, "the action", "fixedResponseConfig")?.into_answer()
@@ -124,9 +125,9 @@ impl ActionAnnotation {
             ("forward", None) => required(self.forward_config, "the action", "forwardConfig")?.into_answer(),
             ("forward", Some(target)) if self.forward_config.is_none() => Ok(Action::forward_to(target)),
             ("forward", Some(_)) => {
-                Err(Fault::new("the action has both a target group and a forwardConfig", "keep one of them"))
+                Err(ValueError::new("the action has both a target group and a forwardConfig", "keep one of them"))
             }
-            _ => Err(Fault::new(
+            _ => Err(ValueError::new(
                 format!("{} is not a type of action", quote(&self.kind)),
                 "write forward, redirect or fixed-response",
             )),
@@ -134,19 +135,19 @@ impl ActionAnnotation {
     }
 }
 
-impl FixedResponseConfig {
-    fn into_answer(self) -> Result<Action<Target>, Fault> {
+impl AlbFixedResponseJson {
+    fn into_answer(self) -> Result<Action<ForwardTarget>, ValueError> {
         let status = self.status_code.trim().to_owned();
         if status.len() != 3 || !matches!(status.parse(), Ok(200..300 | 400..600)) {
             let message = format!("AWS takes no fixed response with the statusCode {}", quote(&status));
-            return Err(Fault::new(message, r#"write a 2xx, 4xx or 5xx code, such as "503""#));
+            return Err(ValueError::new(message, r#"write a 2xx, 4xx or 5xx code, such as "503""#));
         }
         Ok(Action::Fixed(FixedResponse { status, content_type: self.content_type, body: self.message_body }))
     }
 }
 
-impl RedirectConfig {
-    fn into_answer(self) -> Result<Action<Target>, Fault> {
+impl AlbRedirectJson {
+    fn into_answer(self) -> Result<Action<ForwardTarget>, ValueError> {
         let same = Redirect::unchanged(read_word(&self.status_code, RedirectStatus::ALL)?);
         let protocol = self.protocol.filter(|protocol| *protocol != same.protocol);
         Ok(Action::Redirect(Box::new(Redirect {
@@ -160,27 +161,34 @@ impl RedirectConfig {
     }
 }
 
-impl ForwardConfig {
-    fn into_answer(self) -> Result<Action<Target>, Fault> {
+impl AlbForwardJson {
+    fn into_answer(self) -> Result<Action<ForwardTarget>, ValueError> {
         let groups = self.target_groups.into_iter().map(TargetEntry::into_weighted).collect::<Result<Vec<_>, _>>()?;
         if groups.is_empty() {
-            return Err(Fault::new("forwardConfig has no targetGroups", "list at least one"));
+            return Err(ValueError::new("forwardConfig has no targetGroups", "list at least one"));
         }
         if groups.len() > 1 && groups.iter().any(|entry| entry.weight.is_none()) {
-            return Err(Fault::new("one of several target groups has no weight", "give each a weight from 0 to 999"));
+            return Err(ValueError::new(
+                "one of several target groups has no weight",
+                "give each a weight from 0 to 999",
+            ));
         }
         let sticky =
-            |config: StickinessConfig| Stickiness { enabled: config.enabled, seconds: config.duration_seconds };
+            |config: AlbStickinessJson| Stickiness { enabled: config.enabled, seconds: config.duration_seconds };
         Ok(Action::Forward(Forward { groups, stickiness: self.target_group_stickiness_config.map(sticky) }))
     }
 }
 
 impl TargetEntry {
-    fn into_weighted(self) -> Result<Weighted<Target>, Fault> {
+    fn into_weighted(self) -> Result<Weighted<ForwardTarget>, ValueError> {
         if let Some(weight) = self.weight.filter(|weight| !(0..=999).contains(weight)) {
-            return Err(Fault::new(format!("the weight {weight} is out of range"), "write a weight from 0 to 999"));
+            return Err(ValueError::new(
+                format!("the weight {weight} is out of range"),
+                "write a weight from 0 to 999",
+            ));
         }
-        let existing = self.target_group_arn.map(Target::GroupArn).or(self.target_group_name.map(Target::GroupName));
+        let existing =
+            self.target_group_arn.map(ForwardTarget::GroupArn).or(self.target_group_name.map(ForwardTarget::GroupName));
         let group = match (existing, self.service_name) {
             (Some(target), None) => target,
             (None, Some(name)) => {
@@ -189,11 +197,11 @@ impl TargetEntry {
                     IntOrString::String(text) => text.parse().map_or(IntOrString::String(text), IntOrString::Int),
                     number => number,
                 };
-                Target::Service { name, port }
+                ForwardTarget::Service { name, port }
             }
             _ => {
                 let fix = "give it either serviceName and servicePort, or targetGroupARN, or targetGroupName";
-                return Err(Fault::new("an entry of targetGroups does not name exactly one target", fix));
+                return Err(ValueError::new("an entry of targetGroups does not name exactly one target", fix));
             }
         };
         Ok(Weighted { group, weight: self.weight })

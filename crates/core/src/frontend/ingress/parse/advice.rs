@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::action::USE_ANNOTATION;
-use super::{ListenerWish, Routes, Source};
+use super::{IngressInput, ParsedListeners, ParsedPaths};
 use crate::annotations::{Key, Reader, alb};
 use crate::diagnostic::{Code, Field};
 use crate::settings::Gate;
 
-pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, routes: &Routes) {
-    let reader = source.reader;
-    on_backend_names(source, routes);
+pub(super) fn on_unused_settings(input: &IngressInput, listeners: &ParsedListeners, routes: &ParsedPaths) {
+    let reader = input.reader;
+    on_backend_names(input, routes);
     if let Some(ports) = &listeners.ports {
         let known: BTreeSet<_> = ports.iter().map(|(port, protocol)| format!("{protocol}-{port}")).collect();
         let fix = format!(
@@ -26,24 +26,24 @@ pub(super) fn on_unused_settings(source: &Source, listeners: &ListenerWish, rout
         );
     }
     if !listeners.is_secure() {
-        on_missing_https(source);
+        on_missing_https(input);
     }
-    if !source.settings.gates.on(Gate::EnableCertificateManagement) && reader.get(alb::CREATE_ACM_CERT).or(false) {
+    if !input.settings.gates.on(Gate::EnableCertificateManagement) && reader.get(alb::CREATE_ACM_CERT).or(false) {
         let cause = "the gate EnableCertificateManagement is off";
         unused(reader, alb::CREATE_ACM_CERT, cause, "switch it on, or name a certificate-arn");
     } else if !reader.get(alb::CREATE_ACM_CERT).or(false) {
         unused(reader, alb::ACM_PCA_ARN, "create-acm-cert is not true", "set it, or remove this annotation");
     }
-    if let Some(group) = &source.class.params.group
+    if let Some(group) = &input.class.params.group
         && reader.raw(alb::GROUP_NAME).is_some_and(|name| name != group.name)
     {
-        source.overridden(alb::GROUP_NAME);
+        input.overridden(alb::GROUP_NAME);
     }
 }
 
-fn on_backend_names(source: &Source, routes: &Routes) {
-    let reader = source.reader;
-    let all = || source.ingress.backends().flat_map(|backend| &backend.service);
+fn on_backend_names(input: &IngressInput, routes: &ParsedPaths) {
+    let reader = input.reader;
+    let all = || input.ingress.backends().flat_map(|backend| &backend.service);
     let actions: BTreeSet<&str> = all()
         .filter(|backend| backend.port.name.as_deref() == Some(USE_ANNOTATION))
         .map(|backend| backend.name.as_str())
@@ -51,24 +51,25 @@ fn on_backend_names(source: &Source, routes: &Routes) {
     let fix = "give a backend that name and the port name use-annotation, or remove the annotation";
     unused_suffixes(reader, alb::ACTIONS, |name| actions.contains(name), "no backend refers to this action", fix);
 
-    let names = source.path_backends();
+    let names = input.path_backends();
     let fix = "end the key in the name of a path's backend, or remove the annotation";
     unused_suffixes(reader, alb::TRANSFORMS, |name| names.contains(name), "no path has a backend of that name", fix);
-    let pools: BTreeSet<_> = routes.pools.keys().map(|(service, port)| format!("{service}.{port}")).collect();
-    if !pools.is_empty() {
+    let target_groups: BTreeSet<_> =
+        routes.target_groups.keys().map(|(service, port)| format!("{service}.{port}")).collect();
+    if !target_groups.is_empty() {
         let cause = "there is no such backend";
         let fix = "end the key in a Service's name and its port as the backend writes it";
-        unused_suffixes(reader, alb::TARGET_CONTROL_PORT, |suffix| pools.contains(suffix), cause, fix);
+        unused_suffixes(reader, alb::TARGET_CONTROL_PORT, |suffix| target_groups.contains(suffix), cause, fix);
     }
 }
 
-fn on_missing_https(source: &Source) {
+fn on_missing_https(input: &IngressInput) {
     const CAUSE: &str = "the Ingress has no HTTPS port";
     const FIX: &str = r#"add {"HTTPS": 443} to listen-ports"#;
-    let reader = source.reader;
+    let reader = input.reader;
     unused(reader, alb::CERTIFICATE_ARN, CAUSE, FIX);
     unused(reader, alb::SSL_POLICY, CAUSE, FIX);
-    if !source.ingress.spec.tls.is_empty() {
+    if !input.ingress.spec.tls.is_empty() {
         reader.report_at(Code::NoEffect, Field::Path("spec.tls".into()), "this alone opens no HTTPS port", FIX);
     }
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::action::required;
 use crate::annotations::alb::{self, AuthType};
-use crate::annotations::{Fault, Json, Key, Reader, read_word};
+use crate::annotations::{Json, Key, Reader, ValueError, read_word};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
@@ -137,7 +137,7 @@ fn jwt(reader: &Reader) -> Option<Auth> {
         Ok(Claim { name: filled(name, "name for a claim")?, format: read_word(&format, ClaimFormat::ALL)?, values })
     };
     let convert = |Jwt { jwks_endpoint, issuer, additional_claims }| {
-        let claims = additional_claims.into_iter().map(claim).collect::<Result<_, Fault>>()?;
+        let claims = additional_claims.into_iter().map(claim).collect::<Result<_, ValueError>>()?;
         Ok(Auth::Jwt {
             jwks_endpoint: filled(jwks_endpoint, "jwksEndpoint")?,
             issuer: filled(issuer, "issuer")?,

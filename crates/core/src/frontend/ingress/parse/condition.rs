@@ -4,7 +4,7 @@ use lbc_aws_types::{Condition, Patterns, QueryPair, Rewrite, Transform, Transfor
 use serde::Deserialize;
 
 use super::action::required;
-use crate::annotations::{Fault, Reader, alb, nearest, quote, read_word};
+use crate::annotations::{Reader, ValueError, alb, nearest, quote, read_word};
 use crate::cluster::{Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -78,11 +78,13 @@ struct QueryEntry {
 }
 
 impl ConditionEntry {
-    fn into_condition(self) -> Result<Condition, Fault> {
+    fn into_condition(self) -> Result<Condition, ValueError> {
         let what = format!("the {} condition", self.field);
         let patterns = |config: PatternConfig| match (config.values.is_empty(), config.regex_values.is_empty()) {
-            (true, true) => Err(Fault::new(format!("{what} has no values"), "give it values or regexValues")),
-            (false, false) => Err(Fault::new(format!("{what} has both values and regexValues"), "keep one of them")),
+            (true, true) => Err(ValueError::new(format!("{what} has no values"), "give it values or regexValues")),
+            (false, false) => {
+                Err(ValueError::new(format!("{what} has both values and regexValues"), "keep one of them"))
+            }
             _ => Ok(Patterns { values: config.values, regexes: config.regex_values }),
         };
         Ok(match self.field.as_str() {
@@ -105,13 +107,13 @@ impl ConditionEntry {
                     Ok(QueryPair { key, value })
                 };
                 let entries = values(self.query_string_config, &what, "queryStringConfig")?;
-                Condition::Query(entries.into_iter().map(pair).collect::<Result<_, Fault>>()?)
+                Condition::Query(entries.into_iter().map(pair).collect::<Result<_, ValueError>>()?)
             }
         })
     }
 }
 
-fn values<T: Default>(config: Option<ListConfig<T>>, what: &str, name: &str) -> Result<Vec<T>, Fault> {
+fn values<T: Default>(config: Option<ListConfig<T>>, what: &str, name: &str) -> Result<Vec<T>, ValueError> {
     let values = required(config, what, name)?.values;
     required(Some(values).filter(|values| !values.is_empty()), name, "values")
 }
@@ -139,7 +141,7 @@ struct RewriteEntry {
 }
 
 impl TransformEntry {
-    fn into_transform(self) -> Result<Transform, Fault> {
+    fn into_transform(self) -> Result<Transform, ValueError> {
         let kind = read_word(&self.kind, TransformKind::ALL)?;
         let (config, name) = match kind {
             TransformKind::Host => (self.host_header_rewrite_config, "hostHeaderRewriteConfig"),

@@ -6,8 +6,8 @@ use ipnet::IpNet;
 use lbc_aws_types::{Attributes, MutualTls, Protocol, Switch};
 use serde::Deserialize;
 
-use super::{Source, unless_empty};
-use crate::annotations::{Fault, Reading, alb, quote, read_word};
+use super::{IngressInput, unless_empty};
+use crate::annotations::{Reading, ValueError, alb, quote, read_word};
 use crate::assemble::security_groups::Sources;
 use crate::diagnostic::{Code, Field};
 use crate::settings::Gate;
@@ -25,7 +25,7 @@ pub enum CertificateSource {
 }
 
 impl CertificateSource {
-    fn read(Source { ingress, reader, settings, .. }: &Source) -> Self {
+    fn read(IngressInput { ingress, reader, settings, .. }: &IngressInput) -> Self {
         let names_secret = || ingress.spec.tls.iter().flat_map(|tls| &tls.secret_name).any(|name| !name.is_empty());
         if settings.gates.on(Gate::EnableCertificateManagement) && reader.get(alb::CREATE_ACM_CERT).or(false) {
             let stated = reader.get(alb::ACM_PCA_ARN).ok().filter(|arn| !arn.is_empty());
@@ -38,7 +38,7 @@ impl CertificateSource {
     }
 }
 
-pub struct ListenerWish {
+pub struct ParsedListeners {
     /// `None` if they cannot be read.
     pub ports: Option<Ports>,
     /// Empty until discovery, for an Ingress that names none.
@@ -55,13 +55,13 @@ pub struct ListenerWish {
     pub attributes: BTreeMap<u16, Attributes>,
 }
 
-impl ListenerWish {
-    pub(super) fn read(source: &Source) -> Self {
-        let reader = source.reader;
-        let params = &source.class.params;
-        let certificates = source.class_or(unless_empty(&params.certificate_arn), alb::CERTIFICATE_ARN).or_default();
+impl ParsedListeners {
+    pub(super) fn read(input: &IngressInput) -> Self {
+        let reader = input.reader;
+        let params = &input.class.params;
+        let certificates = input.class_or(unless_empty(&params.certificate_arn), alb::CERTIFICATE_ARN).or_default();
         let listed = reader.refine(alb::LISTEN_PORTS, "", reader.json(alb::LISTEN_PORTS, ""), listen_ports);
-        let certificate_source = CertificateSource::read(source);
+        let certificate_source = CertificateSource::read(input);
         let http = (80, Protocol::Http);
         let https = (443, Protocol::Https);
         let default = match (&certificate_source, certificates.is_empty()) {
@@ -75,7 +75,7 @@ impl ListenerWish {
             (*port, reader.get_for(alb::LISTENER_ATTRIBUTES, &format!("{protocol}-{port}")).or_default())
         });
         let of_class = unless_empty(&params.prefix_lists_ids).or(unless_empty(&params.prefix_lists_ids_legacy));
-        let prefix_lists = source.class_or(of_class, alb::SECURITY_GROUP_PREFIX_LISTS).map(BTreeSet::from_iter);
+        let prefix_lists = input.class_or(of_class, alb::SECURITY_GROUP_PREFIX_LISTS).map(BTreeSet::from_iter);
         let key = alb::MUTUAL_AUTHENTICATION;
         Self {
             attributes: attributes.collect(),
@@ -83,11 +83,11 @@ impl ListenerWish {
             certificates,
             discovered: Vec::new(),
             certificate_source,
-            ssl_policy: source
+            ssl_policy: input
                 .class_or(unless_empty(&params.ssl_policy), alb::SSL_POLICY)
                 .filter(|name| !name.is_empty()),
-            ssl_redirect: ssl_redirect(source),
-            cidrs: cidrs(source)
+            ssl_redirect: ssl_redirect(input),
+            cidrs: cidrs(input)
                 .map(|cidrs| BTreeSet::from_iter(cidrs.iter().map(IpNet::trunc)))
                 .filter(|all| !all.is_empty()),
             prefix_lists: prefix_lists.filter(|all| !all.is_empty()),
@@ -120,38 +120,38 @@ impl ListenerWish {
     }
 }
 
-fn listen_ports(entries: Vec<BTreeMap<String, i64>>) -> Result<Ports, Fault> {
+fn listen_ports(entries: Vec<BTreeMap<String, i64>>) -> Result<Ports, ValueError> {
     let mut ports = Ports::new();
     for (protocol, number) in entries.iter().flatten() {
         ports.insert(port(*number)?, read_word(protocol, &[Protocol::Http, Protocol::Https])?);
     }
-    unless_empty(&ports).ok_or_else(|| Fault::new("no port is listed", r#"write for example [{"HTTP": 80}]"#))
+    unless_empty(&ports).ok_or_else(|| ValueError::new("no port is listed", r#"write for example [{"HTTP": 80}]"#))
 }
 
-fn port(number: i64) -> Result<u16, Fault> {
+fn port(number: i64) -> Result<u16, ValueError> {
     let port = u16::try_from(number).ok().filter(|port| *port != 0);
-    port.ok_or_else(|| Fault::new(format!("{number} is not a port"), "write a number from 1 to 65535"))
+    port.ok_or_else(|| ValueError::new(format!("{number} is not a port"), "write a number from 1 to 65535"))
 }
 
-fn ssl_redirect(source: &Source) -> Reading<u16> {
-    match unless_empty(&source.class.params.ssl_redirect_port).map(|text| text.parse().map_err(|_| text)) {
+fn ssl_redirect(input: &IngressInput) -> Reading<u16> {
+    match unless_empty(&input.class.params.ssl_redirect_port).map(|text| text.parse().map_err(|_| text)) {
         Some(Err(text)) => {
             // Upstream passes over it, and so redirects nothing.
             let message =
                 format!("the class's sslRedirectPort {} is not a port, so nothing is redirected", quote(&text));
             let field = Field::Path("spec.ingressClassName".into());
-            source.reader.report_at(Code::NoEffect, field, message, r#"write for example "443" there"#);
+            input.reader.report_at(Code::NoEffect, field, message, r#"write for example "443" there"#);
             Reading::Absent
         }
-        of_class => source.class_or(of_class.and_then(Result::ok), alb::SSL_REDIRECT),
+        of_class => input.class_or(of_class.and_then(Result::ok), alb::SSL_REDIRECT),
     }
 }
 
-fn cidrs(source: &Source) -> Reading<Vec<IpNet>> {
-    let of_class = source.class.params.inbound_cidrs.iter().map(|text| text.trim().parse().map_err(|_| text));
+fn cidrs(input: &IngressInput) -> Reading<Vec<IpNet>> {
+    let of_class = input.class.params.inbound_cidrs.iter().map(|text| text.trim().parse().map_err(|_| text));
     match of_class.collect::<Result<Vec<IpNet>, _>>() {
-        Ok(cidrs) => source.class_or(unless_empty(&cidrs), alb::INBOUND_CIDRS),
-        Err(text) => source.class_fault(format!("{} in the class's inboundCIDRs is not a CIDR block", quote(text))),
+        Ok(cidrs) => input.class_or(unless_empty(&cidrs), alb::INBOUND_CIDRS),
+        Err(text) => input.class_fault(format!("{} in the class's inboundCIDRs is not a CIDR block", quote(text))),
     }
 }
 
@@ -166,15 +166,15 @@ struct MutualTlsEntry {
     advertise_trust_store_ca_names: Option<String>,
 }
 
-fn mutual_tls(entries: Vec<MutualTlsEntry>) -> Result<BTreeMap<u16, MutualTls>, Fault> {
+fn mutual_tls(entries: Vec<MutualTlsEntry>) -> Result<BTreeMap<u16, MutualTls>, ValueError> {
     if entries.is_empty() {
-        return Err(Fault::new("no port is listed", "list one, or remove the annotation"));
+        return Err(ValueError::new("no port is listed", "list one, or remove the annotation"));
     }
     entries.into_iter().map(|entry| Ok((port(entry.port)?, entry.into_setting()?))).collect()
 }
 
 impl MutualTlsEntry {
-    fn into_setting(self) -> Result<MutualTls, Fault> {
+    fn into_setting(self) -> Result<MutualTls, ValueError> {
         let Self {
             port,
             mode,
@@ -184,7 +184,7 @@ impl MutualTlsEntry {
         } = self;
         let has_options = !trust_store.is_empty() || expiry.is_some() || names.is_some();
         match mode.trim().to_ascii_lowercase().as_str() {
-            "verify" if trust_store.is_empty() => Err(Fault::new(
+            "verify" if trust_store.is_empty() => Err(ValueError::new(
                 format!("port {port} has the mode verify and no trustStore"),
                 "give a trust store's name or ARN",
             )),
@@ -196,13 +196,13 @@ impl MutualTlsEntry {
                     advertise_ca_names: names == Some(Switch::On),
                 })
             }
-            "off" | "passthrough" if has_options => Err(Fault::new(
+            "off" | "passthrough" if has_options => Err(ValueError::new(
                 format!("port {port} has options that only the mode verify takes"),
                 "leave only its port and mode, or set the mode to verify",
             )),
             "off" => Ok(MutualTls::Off),
             "passthrough" => Ok(MutualTls::Passthrough),
-            _ => Err(Fault::new(format!("{} is not a mode", quote(&mode)), "write off, passthrough or verify")),
+            _ => Err(ValueError::new(format!("{} is not a mode", quote(&mode)), "write off, passthrough or verify")),
         }
     }
 }

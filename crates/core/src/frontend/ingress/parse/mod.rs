@@ -6,37 +6,37 @@ mod auth;
 mod balancer;
 mod condition;
 mod listener;
-mod pool;
 mod restrictions;
 mod route;
+mod target_group;
 
 use std::collections::BTreeSet;
 
-use super::class::{Claim, Class, claim, unclear};
+use super::class::{Class, IngressClaim, claim, unclear};
 use super::group::group;
 use crate::annotations::{Family, Key, Reader, Reading, alb};
 use crate::assemble::Fault;
-use crate::assemble::contribution::Standing;
+use crate::assemble::contribution::MemberStanding;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::settings::Settings;
-pub use action::{Target, service_ports, uses_service};
+pub use action::{ForwardTarget, service_ports, uses_service};
 pub use auth::Login;
-pub use balancer::BalancerWish;
+pub use balancer::ParsedAlb;
 pub use condition::refused_conditions;
-pub use listener::{CertificateSource, ListenerWish};
-pub use pool::Pool;
-pub use route::{Reply, Route, Routes};
+pub use listener::{CertificateSource, ParsedListeners};
+pub use route::{ParsedPath, ParsedPaths, ParsedResponse};
+pub use target_group::IngressTargetGroup;
 
 pub(super) struct ParsedIngress<'a> {
     pub ingress: &'a Ingress,
     pub class: Class<'a>,
     /// Holds its diagnostics.
     pub reader: Reader<'a>,
-    pub standing: Standing,
-    pub balancer: BalancerWish,
-    pub listeners: ListenerWish,
-    pub routes: Routes<'a>,
+    pub standing: MemberStanding,
+    pub balancer: ParsedAlb,
+    pub listeners: ParsedListeners,
+    pub routes: ParsedPaths<'a>,
 }
 
 impl ParsedIngress<'_> {
@@ -46,12 +46,12 @@ impl ParsedIngress<'_> {
 
     /// As far as the Ingress alone shows.
     pub fn will_be_served(&self) -> bool {
-        self.standing == Standing::Active && !self.reader.has_errors()
+        self.standing == MemberStanding::Active && !self.reader.has_errors()
     }
 }
 
 /// What every part of the parser reads from.
-struct Source<'a, 'b> {
+struct IngressInput<'a, 'b> {
     ingress: &'a Ingress,
     class: &'b Class<'a>,
     reader: &'b Reader<'a>,
@@ -70,12 +70,12 @@ pub(super) fn ingress<'a>(
 ) -> ParsedIngress<'a> {
     let reader = Reader::new(ingress.object_ref(), &ingress.meta.annotations);
     let (class, class_is_known) = match claim(ingress, cluster, settings) {
-        Claim::Ours(class) => (*class, true),
-        Claim::Foreign { reason, .. } => {
+        IngressClaim::Ours(class) => (*class, true),
+        IngressClaim::Foreign { reason, .. } => {
             reader.add(unclear(reason));
             (Class::default(), false)
         }
-        Claim::Undecided(fault) | Claim::Refused(fault) => {
+        IngressClaim::Undecided(fault) | IngressClaim::Refused(fault) => {
             reader.add(fault);
             (Class::default(), false)
         }
@@ -86,25 +86,25 @@ pub(super) fn ingress<'a>(
     reader.check_member_keys(Family::Alb);
     reader.get(alb::GROUP_ORDER);
 
-    let source = Source { ingress, class: &class, reader: &reader, cluster, settings, partial };
-    let mut balancer = BalancerWish::read(&source);
-    let mut listeners = ListenerWish::read(&source);
-    let routes = Routes::read(&source, listeners.is_secure());
-    advice::on_unused_settings(&source, &listeners, &routes);
-    restrictions::check(&source, &balancer, &listeners, &routes);
+    let input = IngressInput { ingress, class: &class, reader: &reader, cluster, settings, partial };
+    let mut balancer = ParsedAlb::read(&input);
+    let mut listeners = ParsedListeners::read(&input);
+    let routes = ParsedPaths::read(&input, listeners.is_secure());
+    advice::on_unused_settings(&input, &listeners, &routes);
+    restrictions::check(&input, &balancer, &listeners, &routes);
     if !class_is_known {
         balancer.forget_what_a_class_can_set();
         listeners.forget_what_a_class_can_set();
     }
     let standing = match (frozen, class_is_known) {
-        (true, _) => Standing::Paused,
-        (false, false) => Standing::Held,
-        (false, true) => Standing::Active,
+        (true, _) => MemberStanding::Paused,
+        (false, false) => MemberStanding::Held,
+        (false, true) => MemberStanding::Active,
     };
     ParsedIngress { ingress, class, reader, standing, balancer, listeners, routes }
 }
 
-impl Source<'_, '_> {
+impl IngressInput<'_, '_> {
     /// The class's value replaces the annotation, which is then not read.
     fn class_or<T: PartialEq>(&self, of_class: Option<T>, key: Key<T>) -> Reading<T> {
         let Some(value) = of_class else { return self.reader.get(key) };

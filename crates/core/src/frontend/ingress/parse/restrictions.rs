@@ -4,24 +4,25 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::{Condition, MutualTls, Protocol, Scheme};
 
-use super::{BalancerWish, ListenerWish, Routes, Source};
+use super::{IngressInput, ParsedAlb, ParsedListeners, ParsedPaths};
 use crate::annotations::{Family, Reader, Strays, alb, nearest};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
-pub(super) fn check(source: &Source, balancer: &BalancerWish, listeners: &ListenerWish, routes: &Routes) {
-    let services: Vec<&Service> = routes.pools.values().map(|pool| pool.backend.service).collect();
-    check_mutual_tls_ports(source.reader, listeners);
-    check_providers(source, &services);
-    check_condition_suffixes(source);
+pub(super) fn check(input: &IngressInput, balancer: &ParsedAlb, listeners: &ParsedListeners, routes: &ParsedPaths) {
+    let services: Vec<&Service> =
+        routes.target_groups.values().map(|target_group| target_group.backend.service).collect();
+    check_mutual_tls_ports(input.reader, listeners);
+    check_providers(input, &services);
+    check_condition_suffixes(input);
 
     let strays = Strays {
-        reader: source.reader,
-        is_restricted: is_restricted(source, balancer, listeners, routes),
+        reader: input.reader,
+        is_restricted: is_restricted(input, balancer, listeners, routes),
         is_public_by_default: balancer.scheme.is_absent()
-            && source.settings.default_load_balancer_scheme == Scheme::InternetFacing,
+            && input.settings.default_load_balancer_scheme == Scheme::InternetFacing,
     };
-    let annotations = &source.ingress.meta.annotations;
+    let annotations = &input.ingress.meta.annotations;
     strays.check_foreign_keys(annotations);
     strays.check_own_keys(annotations, Family::Alb, |key| Field::Annotation(key.into()));
     for service in services {
@@ -31,8 +32,13 @@ pub(super) fn check(source: &Source, balancer: &BalancerWish, listeners: &Listen
 }
 
 /// What its class imposes is the same for all, and so is no restriction of the Ingress's own.
-fn is_restricted(source: &Source, balancer: &BalancerWish, listeners: &ListenerWish, routes: &Routes) -> bool {
-    let reader = source.reader;
+fn is_restricted(
+    input: &IngressInput,
+    balancer: &ParsedAlb,
+    listeners: &ParsedListeners,
+    routes: &ParsedPaths,
+) -> bool {
+    let reader = input.reader;
     let states_sources = reader.raw(alb::INBOUND_CIDRS).or(reader.raw(alb::SECURITY_GROUP_PREFIX_LISTS)).is_some();
     let acls = [alb::WAFV2_ACL_ARN, alb::WAFV2_ACL_NAME, alb::WAF_ACL_ID, alb::WEB_ACL_ID];
     let mut conditions = routes.rules.iter().flat_map(|route| &route.conditions);
@@ -45,7 +51,7 @@ fn is_restricted(source: &Source, balancer: &BalancerWish, listeners: &ListenerW
 }
 
 /// An entry for a port that the Ingress lacks does no harm if each of its HTTPS ports has an entry too.
-fn check_mutual_tls_ports(reader: &Reader, listeners: &ListenerWish) {
+fn check_mutual_tls_ports(reader: &Reader, listeners: &ParsedListeners) {
     let (Some(ports), Some(by_port)) = (&listeners.ports, listeners.mutual_tls.as_ref().ok()) else { return };
     let mut secure = ports.iter().filter(|(_, protocol)| protocol.is_secure());
     let all_have_one = listeners.is_secure() && secure.all(|(port, _)| by_port.contains_key(port));
@@ -60,9 +66,9 @@ fn check_mutual_tls_ports(reader: &Reader, listeners: &ListenerWish) {
 }
 
 /// A provider on the Ingress may be there for the Services that state the type.
-fn check_providers(source: &Source, services: &[&Service]) {
+fn check_providers(input: &IngressInput, services: &[&Service]) {
     let states_type = |service: &&Service| service.meta.annotations.contains_key(alb::AUTH_TYPE.name());
-    let reader = source.reader;
+    let reader = input.reader;
     if reader.raw(alb::AUTH_TYPE).is_some() || reader.raw(alb::JWT_VALIDATION).is_some() {
         return;
     }
@@ -72,7 +78,7 @@ fn check_providers(source: &Source, services: &[&Service]) {
         let is_stated = |text: Option<&str>| text.is_some_and(|text| !text.trim().is_empty());
         if is_stated(reader.raw(key)) && !services.iter().any(states_type) {
             // A Service that is not at hand may state it.
-            let code = if source.partial && services.is_empty() { Code::NoEffect } else { Code::Unenforceable };
+            let code = if input.partial && services.is_empty() { Code::NoEffect } else { Code::Unenforceable };
             reader.report(code, key, message, fix);
         }
         let lacks_type =
@@ -85,14 +91,14 @@ fn check_providers(source: &Source, services: &[&Service]) {
 }
 
 /// Conditions for a backend that no path has are left over, unless they limit sources or miss a backend by a slip.
-fn check_condition_suffixes(source: &Source) {
-    let reader = source.reader;
-    let names = source.path_backends();
+fn check_condition_suffixes(input: &IngressInput) {
+    let reader = input.reader;
+    let names = input.path_backends();
     let conditioned: BTreeSet<&str> = reader.suffixes(alb::CONDITIONS).collect();
     let bare = || names.difference(&conditioned).copied();
-    let has_open_routes = bare().next().is_some() || source.ingress.spec.default_backend.is_some();
+    let has_open_routes = bare().next().is_some() || input.ingress.spec.default_backend.is_some();
     for suffix in conditioned.difference(&names) {
-        let text = source.ingress.meta.annotations.get(&format!("{}{suffix}", alb::CONDITIONS.name()));
+        let text = input.ingress.meta.annotations.get(&format!("{}{suffix}", alb::CONDITIONS.name()));
         let limits_sources = text.is_some_and(|text| text.contains("source-ip")) && has_open_routes;
         let (code, outcome) = match limits_sources || nearest(suffix, bare()).is_some() {
             true => (Code::Unenforceable, "its paths would be served without these conditions"),

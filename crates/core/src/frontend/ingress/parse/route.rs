@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use lbc_aws_types::{Action, Condition, Forward, Patterns, Transform};
 
-use super::action::{self, Target};
+use super::action::{self, ForwardTarget};
 use super::auth::{self, Login};
-use super::pool::{self, Pool};
-use super::{Source, condition};
+use super::target_group::{self, IngressTargetGroup};
+use super::{IngressInput, condition};
 use crate::annotations::{Reader, Reading, alb, quote};
 use crate::api::port_text;
 use crate::assemble::conditions::{check_lengths, check_value_count};
@@ -18,26 +18,26 @@ use crate::model::missing_backend;
 use crate::settings::Gate;
 
 #[derive(Default)]
-pub struct Routes<'a> {
+pub struct ParsedPaths<'a> {
     /// In order of precedence.
-    pub rules: Vec<Route>,
-    pub default: Option<Reply>,
+    pub rules: Vec<ParsedPath>,
+    pub default: Option<ParsedResponse>,
     /// By the Service's name and its port as written.
-    pub pools: BTreeMap<(String, String), Pool<'a>>,
+    pub target_groups: BTreeMap<(String, String), IngressTargetGroup<'a>>,
 }
 
-pub struct Route {
+pub struct ParsedPath {
     /// The path, in `spec.rules`.
     pub field: Field,
     pub conditions: Vec<Condition>,
     /// The annotation that may have added to them.
     pub conditions_field: Field,
     pub transforms: Vec<Transform>,
-    pub reply: Reply,
+    pub reply: ParsedResponse,
 }
 
-pub struct Reply {
-    pub answer: Action<Target>,
+pub struct ParsedResponse {
+    pub answer: Action<ForwardTarget>,
     /// Where it asks for a login.
     pub login_field: Option<Field>,
     /// AWS authenticates on HTTPS listeners alone, so without one this is not read.
@@ -46,99 +46,107 @@ pub struct Reply {
     pub field: Field,
 }
 
-impl<'a> Routes<'a> {
-    pub(super) fn read(source: &Source<'a, '_>, secure: bool) -> Self {
+impl<'a> ParsedPaths<'a> {
+    pub(super) fn read(input: &IngressInput<'a, '_>, secure: bool) -> Self {
         let mut routes = Self::default();
-        let spec = &source.ingress.spec;
+        let spec = &input.ingress.spec;
         for (rule_index, rule) in spec.rules.iter().enumerate() {
             let mut paths: Vec<_> = rule.http.iter().flat_map(|http| &http.paths).enumerate().collect();
             paths.sort_by_key(|(_, path)| precedence(path));
             for (path_index, path) in paths {
                 let place = format!("spec.rules[{rule_index}].http.paths[{path_index}]");
-                let route = routes.route(source, &rule.host, path, &place, secure);
+                let route = routes.route(input, &rule.host, path, &place, secure);
                 routes.rules.extend(route);
             }
         }
         routes.default = spec
             .default_backend
             .as_ref()
-            .and_then(|backend| routes.reply(source, backend, "spec.defaultBackend", secure));
+            .and_then(|backend| routes.reply(input, backend, "spec.defaultBackend", secure));
         routes
     }
 
-    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+    pub fn replies(&self) -> impl Iterator<Item = &ParsedResponse> {
         self.rules.iter().map(|route| &route.reply).chain(&self.default)
     }
 
-    pub fn replies_mut(&mut self) -> impl Iterator<Item = &mut Reply> {
+    pub fn replies_mut(&mut self) -> impl Iterator<Item = &mut ParsedResponse> {
         self.rules.iter_mut().map(|route| &mut route.reply).chain(&mut self.default)
     }
 
     fn route(
         &mut self,
-        source: &Source<'a, '_>,
+        input: &IngressInput<'a, '_>,
         host: &str,
         path: &IngressPath,
         place: &str,
         secure: bool,
-    ) -> Option<Route> {
+    ) -> Option<ParsedPath> {
         let field = Field::Path(format!("{place}.path"));
-        let reply = self.reply(source, &path.backend, &format!("{place}.backend"), secure);
+        let reply = self.reply(input, &path.backend, &format!("{place}.backend"), secure);
         let name = &path.backend.service.as_ref()?.name;
-        let extra = condition::conditions(source.reader, name);
-        let transforms = condition::transforms(source.reader, name);
-        let paths = source.checked(field.clone(), path_patterns(source, path, &field, extra.is_empty())).ok()?;
-        source.checked(field.clone(), check_lengths(&paths)).ok()?;
+        let extra = condition::conditions(input.reader, name);
+        let transforms = condition::transforms(input.reader, name);
+        let paths = input.checked(field.clone(), path_patterns(input, path, &field, extra.is_empty())).ok()?;
+        input.checked(field.clone(), check_lengths(&paths)).ok()?;
         let conditions_field = alb::CONDITIONS.field_for(name);
-        let conditions = source.checked(conditions_field.clone(), combine(host, paths, extra)).ok()?;
-        Some(Route { field, conditions, conditions_field, transforms, reply: reply? })
+        let conditions = input.checked(conditions_field.clone(), combine(host, paths, extra)).ok()?;
+        Some(ParsedPath { field, conditions, conditions_field, transforms, reply: reply? })
     }
 
-    fn reply(&mut self, source: &Source<'a, '_>, backend: &IngressBackend, place: &str, secure: bool) -> Option<Reply> {
+    fn reply(
+        &mut self,
+        input: &IngressInput<'a, '_>,
+        backend: &IngressBackend,
+        place: &str,
+        secure: bool,
+    ) -> Option<ParsedResponse> {
         let Some(backend) = &backend.service else {
             let fault =
                 Fault::invalid("an ALB can only forward to a Service or run an action", "name one under service");
-            return source.checked(Field::Path(place.into()), Err(fault)).ok();
+            return input.checked(Field::Path(place.into()), Err(fault)).ok();
         };
-        let (mut answer, field) = stated_answer(source, backend, place)?;
+        let (mut answer, field) = stated_answer(input, backend, place)?;
         let mut sole_service = None;
         if let Action::Forward(forward) = &answer {
-            match self.add_pools(source, forward, &field)? {
+            match self.add_target_groups(input, forward, &field)? {
                 Some(services) if forward.groups.len() == 1 => sole_service = services.first().copied(),
-                Some(services) => auth::check_weighted(source.reader, &services),
+                Some(services) => auth::check_weighted(input.reader, &services),
                 None => answer = missing_backend::no_service(),
             }
         }
         let reader = match sole_service {
-            Some(service) => Reader::new(service.object_ref(), &service.meta.annotations).over(source.reader),
-            None => source.reader.clone(),
+            Some(service) => Reader::new(service.object_ref(), &service.meta.annotations).over(input.reader),
+            None => input.reader.clone(),
         };
         let login = if secure { auth::read(&reader) } else { None };
-        Some(Reply { answer, login_field: auth::demand(&reader), login, field })
+        Some(ParsedResponse { answer, login_field: auth::demand(&reader), login, field })
     }
 
     /// The Services that are forwarded to; the inner `None` if the only one is missing, and that is tolerated.
-    fn add_pools(
+    fn add_target_groups(
         &mut self,
-        source: &Source<'a, '_>,
-        forward: &Forward<Target>,
+        input: &IngressInput<'a, '_>,
+        forward: &Forward<ForwardTarget>,
         field: &Field,
     ) -> Option<Option<Vec<&'a Service>>> {
-        if forward.groups.len() > 1 && !source.settings.gates.on(Gate::WeightedTargetGroups) {
+        if forward.groups.len() > 1 && !input.settings.gates.on(Gate::WeightedTargetGroups) {
             let fault =
                 Fault::invalid("the gate WeightedTargetGroups is off", "forward to one target, or switch the gate on");
-            return source.checked(field.clone(), Err(fault)).ok();
+            return input.checked(field.clone(), Err(fault)).ok();
         }
         let mut services = Vec::new();
         for entry in &forward.groups {
-            let Target::Service { name, port } = &entry.group else { continue };
-            let Some(service) = source.cluster.services.get(&source.ingress.meta.namespace, name) else {
-                return missing_service(source, name, forward.groups.len() == 1, field).then_some(None);
+            let ForwardTarget::Service { name, port } = &entry.group else { continue };
+            let Some(service) = input.cluster.services.get(&input.ingress.meta.namespace, name) else {
+                return missing_service(input, name, forward.groups.len() == 1, field).then_some(None);
             };
             services.push(service.as_ref());
             let key = (name.clone(), port_text(port));
-            if !self.pools.contains_key(&key) {
-                self.pools.extend(Pool::read(source, service, port, field).map(|pool| (key, pool)));
+            if !self.target_groups.contains_key(&key) {
+                self.target_groups.extend(
+                    IngressTargetGroup::read(input, service, port, field).map(|target_group| (key, target_group)),
+                );
             }
         }
         Some(Some(services))
@@ -155,53 +163,62 @@ fn precedence(path: &IngressPath) -> (u8, std::cmp::Reverse<usize>) {
     (rank, std::cmp::Reverse(length))
 }
 
-fn stated_answer(source: &Source, backend: &ServiceBackend, place: &str) -> Option<(Action<Target>, Field)> {
+fn stated_answer(
+    input: &IngressInput,
+    backend: &ServiceBackend,
+    place: &str,
+) -> Option<(Action<ForwardTarget>, Field)> {
     let field = Field::Path(format!("{place}.service"));
     if let Some(port) = action::stated_port(backend) {
-        return Some((Action::forward_to(Target::Service { name: backend.name.to_string(), port }), field));
+        return Some((Action::forward_to(ForwardTarget::Service { name: backend.name.to_string(), port }), field));
     }
-    let action = action::read(source.reader, &backend.name);
+    let action = action::read(input.reader, &backend.name);
     if !action.is_absent() {
         return Some((action.ok()?, alb::ACTIONS.field_for(&backend.name)));
     }
-    let tolerated = source.settings.tolerate_non_existent_backend_action;
+    let tolerated = input.settings.tolerate_non_existent_backend_action;
     let (code, outcome) =
         if tolerated { (Code::MissingAction, ", so the route answers 503") } else { (Code::InvalidValue, "") };
     let message = format!(
         "the port is use-annotation, and there is no annotation {}{outcome}",
         quote(&format!("actions.{}", backend.name))
     );
-    source.reader.report_at(code, field.clone(), message, "add the annotation, or name a port of a Service");
+    input.reader.report_at(code, field.clone(), message, "add the annotation, or name a port of a Service");
     tolerated.then(|| (missing_backend::no_action(), field))
 }
 
 /// Reports it, and tells whether the route answers 503 instead of failing.
-fn missing_service(source: &Source, name: &str, is_sole: bool, field: &Field) -> bool {
-    if source.partial {
-        pool::check_without_service(source);
+fn missing_service(input: &IngressInput, name: &str, is_sole: bool, field: &Field) -> bool {
+    if input.partial {
+        target_group::check_without_service(input);
     }
-    let tolerated = is_sole && source.settings.tolerate_non_existent_backend_service;
+    let tolerated = is_sole && input.settings.tolerate_non_existent_backend_service;
     let outcome = if tolerated { ", so the route answers 503" } else { "" };
-    let code = if tolerated || source.partial { Code::MissingBackend } else { Code::MissingObject };
+    let code = if tolerated || input.partial { Code::MissingBackend } else { Code::MissingObject };
     let message = format!("Service {} not found in this namespace{outcome}", quote(name));
-    source.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
-    tolerated || source.partial
+    input.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
+    tolerated || input.partial
 }
 
-fn path_patterns(source: &Source, path: &IngressPath, field: &Field, is_sole_test: bool) -> Result<Patterns, Fault> {
+fn path_patterns(
+    input: &IngressInput,
+    path: &IngressPath,
+    field: &Field,
+    is_sole_test: bool,
+) -> Result<Patterns, Fault> {
     let text = path.path.as_str();
     Ok(match path.path_type {
         _ if text.is_empty() => Patterns::default(),
         Some(PathType::Exact) => Patterns::plain([exact_pattern(text)?]),
         Some(PathType::Prefix) => Patterns::plain(prefix_patterns(text)?),
-        _ if source.reader.get(alb::USE_REGEX_PATH_MATCH) == Reading::Stated(true) => {
+        _ if input.reader.get(alb::USE_REGEX_PATH_MATCH) == Reading::Stated(true) => {
             Patterns { values: Vec::new(), regexes: vec![text.chars().skip(1).collect()] }
         }
         _ => {
             if text == "/" && is_sole_test {
                 let message = "with this pathType, \"/\" matches the root and nothing below it";
                 let fix = "write pathType: Prefix for everything, or pathType: Exact for the root alone";
-                source.reader.report_at(Code::RootOnly, field.clone(), message, fix);
+                input.reader.report_at(Code::RootOnly, field.clone(), message, fix);
             }
             Patterns::plain([text])
         }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Live;
 use crate::model::{Acceptance, Objection, RouteReport};
 
-pub(super) struct Review<'a> {
+pub(super) struct RouteState<'a> {
     pub route: Route<'a>,
     pub object: ObjectRef,
     pub paused: bool,
@@ -25,7 +25,7 @@ pub(super) struct Review<'a> {
     unresolved: Option<Objection>,
 }
 
-impl<'a> Review<'a> {
+impl<'a> RouteState<'a> {
     pub fn new(route: Route<'a>, paused: bool, live: &Live) -> Self {
         let object = route.object_ref();
         Self {

@@ -3,14 +3,14 @@
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{Attributes, HealthCheck, IpFamily, Protocol, ProtocolVersion, Tags, TargetGroupSpec, TargetType};
 
-use super::Source;
+use super::IngressInput;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
 use crate::api::{KeyValue, port_text};
 use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, tags};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
-pub struct Pool<'a> {
+pub struct IngressTargetGroup<'a> {
     pub backend: Backend<'a>,
     /// As the Ingress wrote it.
     pub port: IntOrString,
@@ -24,20 +24,20 @@ pub struct Pool<'a> {
     pub multi_cluster: bool,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> IngressTargetGroup<'a> {
     pub(super) fn read(
-        source: &Source<'a, '_>,
+        input: &IngressInput<'a, '_>,
         service: &'a Service,
         port: &IntOrString,
         field: &Field,
     ) -> Option<Self> {
-        let reader = &Reader::new(service.object_ref(), &service.meta.annotations).over(source.reader);
+        let reader = &Reader::new(service.object_ref(), &service.meta.annotations).over(input.reader);
         reader.check_keys(Family::Backend);
-        let (mut spec, check_port) = settings(source, reader);
+        let (mut spec, check_port) = settings(input, reader);
         let target_type = spec.target_type;
-        let backend = source.checked(field.clone(), Backend::find(service, port)).ok()?;
-        spec.port = source.checked(field.clone(), backend.group_port(target_type, source.settings)).or(1);
-        spec.health_check.port = source
+        let backend = input.checked(field.clone(), Backend::find(service, port)).ok()?;
+        spec.port = input.checked(field.clone(), backend.group_port(target_type, input.settings)).or(1);
+        spec.health_check.port = input
             .checked(reader.field(alb::HEALTHCHECK_PORT, ""), backend.check_port(target_type, &check_port))
             .or(None);
         spec.control_port = control_port(reader, &format!("{}.{}", service.meta.name, port_text(port)), target_type);
@@ -51,25 +51,25 @@ impl<'a> Pool<'a> {
             field: field.clone(),
             spec,
             attributes: reader.get(alb::TARGET_GROUP_ATTRIBUTES).or_default(),
-            tags: merged_tags(source, reader),
+            tags: merged_tags(input, reader),
             node_labels: node_labels(reader, target_type),
-            multi_cluster: multi_cluster(source.reader) || multi_cluster(reader),
+            multi_cluster: multi_cluster(input.reader) || multi_cluster(reader),
         })
     }
 }
 
 /// Reports what is wrong with the Ingress's own backend settings, for a Service that is not at hand.
-pub(super) fn check_without_service(source: &Source) {
-    settings(source, source.reader);
-    source.reader.get(alb::TARGET_GROUP_ATTRIBUTES);
-    source.reader.get(alb::MULTI_CLUSTER_TARGET_GROUP);
+pub(super) fn check_without_service(input: &IngressInput) {
+    settings(input, input.reader);
+    input.reader.get(alb::TARGET_GROUP_ATTRIBUTES);
+    input.reader.get(alb::MULTI_CLUSTER_TARGET_GROUP);
 }
 
 /// What can be read without knowing the Service's ports.
-fn settings(source: &Source, reader: &Reader) -> (TargetGroupSpec, CheckPort) {
-    let default_type = if source.class.auto_mode { TargetType::Ip } else { source.settings.default_target_type };
-    let target_type = match source.class.params.target_type {
-        Some(imposed) => source.class_or(Some(imposed), alb::TARGET_TYPE).ok(),
+fn settings(input: &IngressInput, reader: &Reader) -> (TargetGroupSpec, CheckPort) {
+    let default_type = if input.class.auto_mode { TargetType::Ip } else { input.settings.default_target_type };
+    let target_type = match input.class.params.target_type {
+        Some(imposed) => input.class_or(Some(imposed), alb::TARGET_TYPE).ok(),
         // What else is found should not rest on a guess at a value that cannot be read.
         None if reader.raw(alb::TARGET_TYPE).is_some() => Some(reader.get(alb::TARGET_TYPE).or(TargetType::Ip)),
         None => None,
@@ -133,11 +133,11 @@ fn node_labels(reader: &Reader, target_type: TargetType) -> Pairs {
 }
 
 /// Unlike the other annotations, the Service's tags win key by key.
-fn merged_tags(source: &Source, layered: &Reader) -> Tags {
+fn merged_tags(input: &IngressInput, layered: &Reader) -> Tags {
     let of_service = layered.get(alb::TAGS).or_default();
-    source.checked(layered.field(alb::TAGS, ""), tags::check(&of_service, source.settings));
-    let mut merged = source.reader.get(alb::TAGS).or_default();
+    input.checked(layered.field(alb::TAGS, ""), tags::check(&of_service, input.settings));
+    let mut merged = input.reader.get(alb::TAGS).or_default();
     merged.extend(of_service);
-    merged.extend(KeyValue::to_map(&source.class.params.tags));
-    tags::with_defaults(merged, source.settings)
+    merged.extend(KeyValue::to_map(&input.class.params.tags));
+    tags::with_defaults(merged, input.settings)
 }
