@@ -7,11 +7,13 @@ use std::time::Duration;
 use lbc_aws_types::{Actions, BalancerKind, Scheme};
 
 use super::balancer::addresses::Publication;
+use super::balancer::trial;
 use super::draft::Draft;
 use super::round::Round;
 use super::state::memory::member_key;
 use super::{
     Access, AttributeHolder, ChangeKind, Exposure, ObservedBalancer, ObservedBinding, Step, Write, balancer, pairing,
+    target_group,
 };
 use crate::diagnostic::Code;
 use crate::model::Balancer;
@@ -95,8 +97,7 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
     let arn = &live.balancer.arn;
     let subject = format!("load balancer {}", live.balancer.spec.name);
     if live.is_trial() {
-        draft.step(Step::new(Write::DeleteBalancer { arn: arn.clone() }, subject, "the trial is over"));
-        return;
+        return end_trial(round, draft, live);
     }
     let obstacle = if round.held.is_empty() { obstacle_in(round, draft, live, publication) } else { None };
     if obstacle.is_none()
@@ -127,12 +128,25 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
     let gone = format!("{} stops resolving", live.balancer.dns_name);
     let mut step = Step::new(Write::DeleteBalancer { arn: arn.clone() }, &subject, format!("{UNWANTED}; {gone}"));
     if let Some(obstacle) = obstacle {
+        let Some(deregistrations) = target_group::deregistrations_of(round, draft, arn) else { return };
+        chain.extend(deregistrations);
         step.change = ChangeKind::Replace;
         step.cause = format!("its replacement needs {obstacle}; {gone}");
         let message = format!("{subject} is deleted before its replacement serves, which needs {obstacle}");
         draft.note(Code::ShortGap, &[], message, "point DNS records at the new address as soon as it appears");
     }
     chain.push(step);
+    draft.chain(chain);
+}
+
+fn end_trial(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer) {
+    if trial::is_suspended(round, live) {
+        return;
+    }
+    let arn = &live.balancer.arn;
+    let Some(mut chain) = target_group::deregistrations_of(round, draft, arn) else { return };
+    let subject = format!("load balancer {}", live.balancer.spec.name);
+    chain.push(Step::new(Write::DeleteBalancer { arn: arn.clone() }, subject, "the trial is over"));
     draft.chain(chain);
 }
 
@@ -146,7 +160,7 @@ fn obstacle_in(
     let is_old = |live: Option<&ObservedBalancer>| live.is_some_and(|live| std::ptr::eq(live, old));
     for wanted in &round.stack.balancers {
         match round.pairs.balancers.get(&*wanted.resource).copied() {
-            Some(_) if is_old(pairing::namesake(round, wanted)) && publication.trial_has_passed => {
+            Some(new) if new.is_trial() && is_old(pairing::namesake(round, wanted)) && publication.trial_has_passed => {
                 return Some("its name");
             }
             Some(new)
@@ -165,10 +179,14 @@ fn obstacle_in(
 
 fn retire_target_groups(round: &Round<'_>, draft: &mut Draft<'_>) {
     let observed = round.observed;
+    let trial_will_resume = round.pairs.outgoing.iter().any(|live| trial::is_suspended(round, live));
     for group in &observed.target_groups {
         let arn = &group.arn;
+        let resource = observed.resource_of(&round.stack.id, arn);
+        let is_asked_for = || round.stack.target_groups.iter().any(|wanted| Some(&*wanted.resource) == resource);
         if round.pairs.target_groups.values().any(|paired| paired.arn == *arn)
             || round.is_in_use(arn)
+            || (trial_will_resume && is_asked_for())
             || (round.is_for_the_held(draft.memory.owners(arn), &[arn]) && !draft.memory.is_revoked(arn))
         {
             continue;

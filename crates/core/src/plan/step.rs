@@ -6,6 +6,7 @@ use lbc_aws_types::{
 };
 
 use super::ObservedBinding;
+use super::listener::retry::OfferedRoute;
 use crate::diagnostic::ObjectRef;
 
 /// The kinds of resource that have attributes.
@@ -240,7 +241,7 @@ pub(super) enum OnRefusal {
     /// Nothing more of the owners' can go ahead.
     Hold,
     /// The same for a step towards this route, which is remembered.
-    TakeBack(Box<RuleSpec>),
+    TakeBack(Box<OfferedRoute>),
     /// Nothing more of any member's can.
     HoldAll,
     /// It only attaches these target groups early, and there are other ways to.

@@ -20,7 +20,7 @@ pub(crate) struct Publication {
     pub addresses: Vec<Address>,
     /// Members whose status must keep its old address for now.
     pub unready: BTreeSet<ObjectRef>,
-    /// AWS has accepted the successor under another name, so the old load balancer may make way for it.
+    /// AWS has accepted every successor, some under another name, so the old load balancers may make way for them.
     pub trial_has_passed: bool,
 }
 
@@ -33,12 +33,7 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
     for wanted in &stack.balancers {
         let Some(live) = round.pairs.balancers.get(&*wanted.resource).copied() else { continue };
         if live.is_trial() {
-            publication.trial_has_passed = passes_trial(round, draft, wanted, live);
-            // Another stack makes way when it hears that AWS has refused this.
-            if publication.trial_has_passed && pairing::namesake(round, wanted).is_none() {
-                balancer::create(round, draft, wanted);
-            }
-            main_serves = false;
+            main_serves &= wanted.resource != Balancer::MAIN;
             all_serve = false;
             continue;
         }
@@ -65,37 +60,72 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
                 }
             }
         }
-        let unknown = Exposure::default();
         for member in stack.members.iter().filter(|member| round.context.arriving.contains(member)) {
-            // A frontend NLB has no routes to compare.
-            let former = if is_main { round.context.former.get(member) } else { Some(&unknown) };
-            if building || !serves_like(round, draft, wanted, live, former, Some(member)) {
+            if building || !serves_an_arrival(round, draft, wanted, live, member) {
                 publication.unready.insert(member.clone());
             }
         }
     }
+    // A frontend NLB on trial needs an ALB that serves. One that is not on trial has no say, since it waits for the ALB.
+    let is_main_on_trial = round.pairs.balancers.get(Balancer::MAIN).is_some_and(|live| live.is_trial());
+    if is_main_on_trial || (main_serves && publication.unready.is_empty()) {
+        publication.trial_has_passed = judge_trials(round, draft);
+    }
     if !all_serve {
         publication.unready.extend(stack.members.iter().cloned());
     }
-    target_group::frontend_targets(round, draft, main_serves, publication.trial_has_passed);
+    target_group::frontend_targets(round, draft, main_serves);
     publication
+}
+
+/// An ALB and its frontend NLB pass together, or not at all.
+fn judge_trials(round: &Round<'_>, draft: &mut Draft<'_>) -> bool {
+    let mut trials = Vec::new();
+    for wanted in &round.stack.balancers {
+        match round.pairs.balancers.get(&*wanted.resource).copied() {
+            Some(live) if live.is_trial() => trials.push((wanted, live)),
+            Some(_) => {}
+            None => return false,
+        }
+    }
+    if trials.is_empty() || !trials.iter().all(|(wanted, trial)| passes_trial(round, draft, wanted, trial)) {
+        return false;
+    }
+    // Another stack makes way when it hears that AWS has refused this.
+    for (wanted, _) in trials.into_iter().filter(|(wanted, _)| pairing::namesake(round, wanted).is_none()) {
+        balancer::create(round, draft, wanted);
+    }
+    true
 }
 
 fn passes_trial(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, trial: &ObservedBalancer) -> bool {
     // The real one is refused for as long as another stack has its name.
     let is_expected = |write: &Write| matches!(write, Write::CreateBalancer { .. });
     let is_accepted = !draft.has_steps() && round.failures.writes.iter().all(is_expected);
-    let old = predecessor_of(round, wanted);
-    if !is_accepted
-        || round.successor_is_in_doubt()
-        || old.is_some_and(|old| strands_a_held_route(round, &draft.memory, old, trial))
+    if !is_accepted || round.successor_is_in_doubt() {
+        return false;
+    }
+    if let Some(old) = predecessor_of(round, wanted)
+        && (strands_a_held_route(round, &draft.memory, old, trial)
+            || !serves_like(round, draft, wanted, trial, Some(&Exposure::of(old)), None))
     {
         return false;
     }
-    let own = old.map(Exposure::of);
-    let elsewhere = round.context.arriving.iter().map(|member| round.context.former.get(member));
-    let mut formers = own.iter().map(Some).chain(elsewhere);
-    formers.all(|former| serves_like(round, draft, wanted, trial, former, None))
+    round.context.arriving.iter().all(|member| serves_an_arrival(round, draft, wanted, trial, member))
+}
+
+/// Whether it serves a member as well as the stack that the member comes from.
+fn serves_an_arrival(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Balancer,
+    live: &ObservedBalancer,
+    member: &ObjectRef,
+) -> bool {
+    // A frontend NLB has no routes to compare.
+    let nothing = Exposure::default();
+    let former = if wanted.resource == Balancer::MAIN { round.context.former.get(member) } else { Some(&nothing) };
+    serves_like(round, draft, wanted, live, former, Some(member))
 }
 
 /// Of several, the one that clients know.

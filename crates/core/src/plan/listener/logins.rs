@@ -9,6 +9,7 @@ use super::verdict::hides;
 use crate::diagnostic::ObjectRef;
 use crate::model::matching::{overlaps, paths};
 use crate::model::missing_backend;
+use crate::plan::canonical::canonical_conditions;
 use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::state::observed::RouteRef;
@@ -71,13 +72,15 @@ fn open_answer(
     owner: &ObjectRef,
     live: &ObservedListener,
 ) -> Option<(Action, Vec<Transform>)> {
-    let owner = member_key(owner);
+    let key = member_key(owner);
     let conditions: &[Condition] = &route.conditions;
     let is_its_own = |(arn, old): &(&String, RouteRef<'_>)| {
         overlaps(old.conditions, conditions)
-            && memory.route_owners(arn, *old).is_some_and(|owners| owners.contains(&owner))
+            && memory.route_owners(arn, *old).is_some_and(|owners| owners.contains(&key))
     };
-    let own: Vec<_> = live.routes().filter(is_its_own).collect();
+    // A narrower route that is still wanted keeps its requests, and its backend has never had the others.
+    let loses_requests = |old: &[Condition]| hides(old, conditions) || !is_still_wanted(round, owner, old);
+    let own: Vec<_> = live.routes().filter(is_its_own).filter(|(_, old)| loses_requests(old.conditions)).collect();
     let takes_its_paths = |old: &[Condition]| paths(old) == paths(conditions) || hides(old, conditions);
     // Where the new rule is wider than all, the lowest is the widest.
     let (arn, old) = own.iter().find(|(_, old)| takes_its_paths(old.conditions)).or(own.last())?;
@@ -86,4 +89,11 @@ fn open_answer(
     }
     let rule = live.rules.iter().find(|rule| rule.arn == **arn);
     Some((old.actions.answer.clone(), rule.map(|rule| rule.spec.transforms.clone()).unwrap_or_default()))
+}
+
+fn is_still_wanted(round: &Round<'_>, owner: &ObjectRef, conditions: &[Condition]) -> bool {
+    let conditions = canonical_conditions(conditions);
+    let listeners = round.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+    let mut rules = listeners.flat_map(|listener| &listener.rules);
+    rules.any(|rule| rule.owner == *owner && canonical_conditions(&rule.spec.conditions) == conditions)
 }

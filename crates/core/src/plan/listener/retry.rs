@@ -12,12 +12,20 @@ use crate::plan::round::Round;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::{Failure, ObservedListener, Step, Write, tags};
 
+/// What one listener refuses, another may take.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct OfferedRoute {
+    /// By ARN.
+    pub listener: String,
+    pub spec: RuleSpec,
+}
+
 /// The last route of a member that AWS refused.
 #[derive(Clone, Debug)]
 pub(crate) struct RefusedRoute {
-    pub spec: RuleSpec,
+    pub route: OfferedRoute,
     pub failure: Failure,
-    /// When to offer it again. `None` if that could only give the same answer.
+    /// When to offer it again, unless an edit comes first. `None` if that could only give the same answer.
     pub retry_at: Option<SystemTime>,
 }
 
@@ -30,31 +38,35 @@ pub(crate) fn try_refused_first(
     has_room: bool,
 ) {
     for (place, step) in chain.iter().enumerate() {
-        let (OnRefusal::TakeBack(spec), [owner]) = (&step.on_refusal, &step.owners[..]) else { continue };
-        let Some(refused) = round.progress.refused_routes.get(owner).filter(|refused| refused.spec == **spec) else {
+        let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { continue };
+        let Some(refused) = round.progress.refused_routes.get(owner).filter(|refused| refused.route == **route) else {
             continue;
         };
-        if refused.retry_at.is_none_or(|at| at > round.now) {
+        if refused.retry_at.is_none_or(|at| at > round.now && !round.run_kind.edited) {
             draft.hold(refused.failure.on(owner, &step.subject));
         } else if place == 0 {
             draft.step(step.clone().at(Stage::Retry));
         } else if has_room && !round.failures.passed_probes.contains(owner) {
-            add_probe(round, draft, step, spec, live);
+            add_probe(round, draft, step, &route.spec, live);
         }
     }
 }
 
-/// A step cannot jump its chain, so a rule that no request matches tries its actions.
+/// A step cannot jump its chain, so a rule that no request matches tries its actions and tags.
 fn add_probe(round: &Round<'_>, draft: &mut Draft<'_>, step: &Step, spec: &RuleSpec, live: &ObservedListener) {
     let priority = live.rules.last().map_or(1, |last| last.priority + 1);
     if priority > HIGHEST {
         return;
     }
+    let tags = match &step.write {
+        Write::CreateRule { tags, .. } => tags.clone(),
+        _ => tags::tracked_if_enabled(round, &format!("{}:{priority}", live.listener.spec.port), &Tags::new()),
+    };
     let write = Write::CreateRule {
         listener: live.listener.arn.clone(),
         priority,
         spec: RuleSpec { conditions: never_matching(), ..spec.clone() },
-        tags: tags::tracked_if_enabled(round, &format!("{}:{priority}", live.listener.spec.port), &Tags::new()),
+        tags,
     };
     let probe = Step::new(write, &step.subject, "try its actions, which AWS has refused before, without traffic");
     draft.step(probe.of(&step.owners).or(step.on_refusal.clone()).at(Stage::Retry));

@@ -8,6 +8,7 @@ use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, RuleSpec, Tags};
 use super::handover::is_temporary;
 use super::ordering::{RuleMatch, RuleMove, moves};
 use super::quota;
+use super::retry::OfferedRoute;
 use super::table::{PlannedRoute, RuleTable};
 use super::{additions, handover, retry, subject, table};
 use crate::diagnostic::Code;
@@ -79,7 +80,7 @@ pub(crate) fn plan(
     let changes = table.changes();
     let wanted_default = table.default.clone();
     let temporary = handover::stage(round, draft, &mut table, routes);
-    table.redirect_above_kept_rules(wanted);
+    table.redirect_above_kept_rules(wanted, |rule| have_departed(round, draft.memory.owners(rule)));
     let arn = &live.listener.arn;
     if wanted_default.is_some()
         && have_departed(round, draft.memory.default_owner(arn))
@@ -241,7 +242,13 @@ fn step_for(
                 route.tags.unwrap_or(&Tags::new()),
             );
             let write = Write::CreateRule { listener: listener.arn.clone(), priority, spec: route.spec.clone(), tags };
-            route_step(write, route, rule_subject(&route.spec, settings), describe_actions(&route.spec.actions))
+            route_step(
+                write,
+                route,
+                &listener.arn,
+                rule_subject(&route.spec, settings),
+                describe_actions(&route.spec.actions),
+            )
         }
         RuleMove::Modify { wanted, live } => {
             let route = &table.wanted[wanted];
@@ -249,7 +256,7 @@ fn step_for(
             let spec = route.spec.clone();
             let reset_transforms = !old.transforms.is_empty();
             let write = Write::ModifyRule { arn: rules[live].arn.clone(), spec, reset_transforms };
-            route_step(write, route, rule_subject(old, settings), rule_change(old, &route.spec))
+            route_step(write, route, &listener.arn, rule_subject(old, settings), rule_change(old, &route.spec))
         }
         RuleMove::Default => {
             let old = &listener.spec;
@@ -265,7 +272,9 @@ fn step_for(
                 spec: ListenerSpec { default_actions, ..settings.clone() },
             };
             match &table.default {
-                Some(route) if settings.protocol == old.protocol => route_step(write, route, subject(old), cause),
+                Some(route) if settings.protocol == old.protocol => {
+                    route_step(write, route, &listener.arn, subject(old), cause)
+                }
                 _ => Step::new(write, subject(old), format!("protocol: {} -> {}", old.protocol, settings.protocol))
                     .of(wanted.iter().flat_map(|listener| &listener.owners))
                     .or(OnRefusal::Hold),
@@ -286,12 +295,15 @@ fn step_for(
     }
 }
 
-fn route_step(write: Write, route: &PlannedRoute<'_>, subject: String, cause: String) -> Step {
+fn route_step(write: Write, route: &PlannedRoute<'_>, listener: &str, subject: String, cause: String) -> Step {
     let step = |cause| Step::new(write, subject, cause).of(route.owner);
     match route.owner {
         _ if !route.attaches.is_empty() => step(format!("{cause}, to check the new targets before they get traffic"))
             .or(OnRefusal::AttachOtherwise(route.attaches.clone())),
-        Some(_) => step(cause).or(OnRefusal::TakeBack(Box::new(route.spec.clone()))),
+        Some(_) => {
+            let offered = OfferedRoute { listener: listener.into(), spec: route.spec.clone() };
+            step(cause).or(OnRefusal::TakeBack(Box::new(offered)))
+        }
         None => step(cause),
     }
 }

@@ -90,8 +90,8 @@ impl RuleTable<'_> {
     }
 
     /// On a port that is to redirect everything, a rule that goes must not leave its requests to one that stays for
-    /// another member. It becomes that redirect.
-    pub(crate) fn redirect_above_kept_rules(&mut self, wanted: Option<&Listener>) {
+    /// another member. It becomes that redirect, unless its own member `has_departed`, and waits for it to go.
+    pub(crate) fn redirect_above_kept_rules(&mut self, wanted: Option<&Listener>, has_departed: impl Fn(&str) -> bool) {
         let live = self.live;
         let port = live.listener.spec.port;
         let only_redirects =
@@ -106,7 +106,7 @@ impl RuleTable<'_> {
             let mut below = live.rules.iter().zip(&kept).skip(index + 1);
             let is_above_one =
                 below.any(|(other, kept)| *kept && overlaps(&rule.spec.conditions, &other.spec.conditions));
-            if !is_above_one || !self.is_unwanted(index) || is_temporary(&rule.spec) {
+            if !is_above_one || !self.is_unwanted(index) || is_temporary(&rule.spec) || has_departed(&rule.arn) {
                 continue;
             }
             self.kept[index] = true;

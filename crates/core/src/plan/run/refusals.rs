@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use lbc_aws_types::{ErrorKind, Reason, RuleSpec};
+use lbc_aws_types::{ErrorKind, Reason};
 
 use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::SharedSetting;
 use crate::plan::draft::{audience, poll_interval};
 use crate::plan::listener::handover::is_temporary;
-use crate::plan::listener::retry::RefusedRoute;
+use crate::plan::listener::retry::{OfferedRoute, RefusedRoute};
 use crate::plan::retire::BLOCKED_TOO_LONG;
 use crate::plan::state::exposure::fixed_addresses;
 use crate::plan::state::memory::elapsed;
@@ -41,7 +41,7 @@ impl Run<'_> {
             (OnRefusal::Split, _) if is_final => return self.failures.writes.push(step.write),
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
             (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
-            (OnRefusal::TakeBack(spec), _) if is_lasting => self.remember_refusal(&step, spec, &failure),
+            (OnRefusal::TakeBack(route), _) if is_lasting => self.remember_refusal(&step, route, &failure),
             _ => {}
         }
         let culprits = self.culprits(&step, &failure);
@@ -77,30 +77,32 @@ impl Run<'_> {
         self.failures.writes.push(step.write);
     }
 
-    fn remember_refusal(&mut self, step: &Step, spec: &RuleSpec, failure: &Failure) {
+    fn remember_refusal(&mut self, step: &Step, route: &OfferedRoute, failure: &Failure) {
         for owner in &step.owners {
+            // A new rule whose actions and tags have just been accepted is refused for its conditions, and those depend
+            // on nothing else.
+            let is_for_its_conditions = matches!(step.write, Write::CreateRule { .. })
+                && self.failures.passed_probes.contains(owner)
+                && self.was_refused(owner, route);
             let retry_at = match failure.kind {
-                // Its actions have just been accepted, which leaves its conditions, and those depend on nothing else.
-                ErrorKind::Invalid if self.failures.passed_probes.contains(owner) && self.was_refused(owner, spec) => {
-                    None
-                }
+                ErrorKind::Invalid if is_for_its_conditions => None,
                 ErrorKind::Invalid => Some(self.now + REFUSAL_LIFETIME),
                 _ => Some(self.now),
             };
-            let refused = RefusedRoute { spec: spec.clone(), failure: failure.clone(), retry_at };
+            let refused = RefusedRoute { route: route.clone(), failure: failure.clone(), retry_at };
             self.state.progress.refused_routes.insert(owner.clone(), refused);
         }
     }
 
-    fn was_refused(&self, member: &ObjectRef, spec: &RuleSpec) -> bool {
-        self.state.progress.refused_routes.get(member).is_some_and(|refused| refused.spec == *spec)
+    fn was_refused(&self, member: &ObjectRef, route: &OfferedRoute) -> bool {
+        self.state.progress.refused_routes.get(member).is_some_and(|refused| refused.route == *route)
     }
 
     pub(super) fn note_acceptance(&mut self, step: &Step) {
-        let (OnRefusal::TakeBack(spec), [owner]) = (&step.on_refusal, &step.owners[..]) else { return };
+        let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { return };
         if matches!(&step.write, Write::CreateRule { spec, .. } if is_temporary(spec)) {
             self.failures.passed_probes.insert(owner.clone());
-        } else if self.was_refused(owner, spec) {
+        } else if self.was_refused(owner, route) {
             self.state.progress.refused_routes.remove(owner);
         }
     }

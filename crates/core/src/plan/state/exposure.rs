@@ -19,7 +19,7 @@ use crate::plan::{ObservedBalancer, PlanSettings, StackState};
 pub struct Exposure {
     is_public: bool,
     routes: Vec<Exposed>,
-    /// What no other load balancer can have meanwhile.
+    /// What no other load balancer can have meanwhile, that of a frontend NLB included.
     holdings: BTreeSet<Need>,
 }
 
@@ -169,10 +169,12 @@ impl StackState {
         let live = main.min_by_key(|live| !dns_names.contains(&live.balancer.dns_name.to_lowercase()))?;
         let key = member_key(member);
         // The owner moves with all routes, and one that is not on record may be anybody's.
-        Some(Exposure::of_routes(live, |arn, route| {
+        let mut exposure = Exposure::of_routes(live, |arn, route| {
             ownership.is_owner(member)
                 || self.memory.route_owners(arn, route).is_none_or(|owners| owners.contains(&key))
-        }))
+        });
+        exposure.holdings.extend(self.observed.balancers.iter().flat_map(|any| exclusive_needs(&any.balancer.spec)));
+        Some(exposure)
     }
 
     /// Whether the end of a member's routes would let go of it. `is_last` says that the load balancer goes with them.

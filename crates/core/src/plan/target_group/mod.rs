@@ -5,7 +5,7 @@ pub(super) mod readiness;
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::{HealthCheck, Matcher, Target, TargetGroupSpec};
+use lbc_aws_types::{HealthCheck, Matcher, Target, TargetGroupSpec, TargetType};
 use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Code, Diagnostic, Field};
@@ -17,7 +17,7 @@ use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::tags::Tagged;
-use crate::plan::{Memory, Read, Step, Write, attributes, pairing, tags};
+use crate::plan::{Memory, Read, Step, Write, attributes, tags};
 
 /// The ARNs of target groups in use that are to be reached from another address, or on another port.
 #[derive(Default)]
@@ -113,7 +113,7 @@ fn update(
         draft.note(Code::NotApplied, owners, message, "use a Service of another name, which gets a new target group");
     }
     if let Targets::Balancer { arn: balancer, port } = &wanted.targets {
-        alb_target(round, draft, wanted, live, Some((balancer, *port)));
+        alb_target(round, draft, wanted, live, balancer, *port);
     }
 }
 
@@ -157,22 +157,36 @@ fn settings(
 }
 
 /// Points the frontend NLB's groups at the main load balancer. `in_service` is false while that is not ready.
-pub(crate) fn frontend_targets(round: &Round<'_>, draft: &mut Draft<'_>, in_service: bool, trial_has_passed: bool) {
-    let main = round.pairs.balancers.get(Balancer::MAIN).copied();
-    let must_make_way =
-        trial_has_passed && round.stack.balancers.first().is_some_and(|new| pairing::namesake(round, new).is_some());
+pub(crate) fn frontend_targets(round: &Round<'_>, draft: &mut Draft<'_>, in_service: bool) {
+    let Some(main) = round.pairs.balancers.get(Balancer::MAIN).copied() else { return };
     for wanted in &round.stack.target_groups {
         let (Targets::OwnBalancer { port }, Some(live)) =
             (&wanted.targets, round.pairs.target_groups.get(&*wanted.resource))
         else {
             continue;
         };
-        match main.filter(|main| in_service && main.listener(*port).is_some()) {
-            Some(main) => alb_target(round, draft, wanted, live, Some((&main.balancer.arn, *port))),
-            None if must_make_way => alb_target(round, draft, wanted, live, None),
-            None => {}
+        // An NLB on trial has no clients, and cannot pass without a target.
+        let is_on_trial = round.pairs.balancers.values().any(|nlb| nlb.is_trial() && nlb.uses(&live.arn));
+        if (in_service || is_on_trial) && main.listener(*port).is_some() {
+            alb_target(round, draft, wanted, live, &main.balancer.arn, *port);
         }
     }
+}
+
+/// The steps that take an ALB out of the stack's target groups, without which AWS does not delete it. `None` until
+/// their targets are known.
+pub(crate) fn deregistrations_of(round: &Round<'_>, draft: &mut Draft<'_>, alb: &str) -> Option<Vec<Step>> {
+    let mut steps = Vec::new();
+    for group in round.observed.target_groups.iter().filter(|group| group.spec.target_type == TargetType::Alb) {
+        let registered = round.observed.details.targets.get(&group.arn);
+        let registered = draft.known(registered, || Read::Targets(group.arn.clone()))?;
+        for target in registered.iter().filter(|target| target.id == alb) {
+            let write = Write::Deregister { group: group.arn.clone(), target: target.clone() };
+            let subject = format!("target group {}", group.spec.name);
+            steps.push(Step::new(write, subject, "deregister the former ALB").at(Stage::Adjust));
+        }
+    }
+    Some(steps)
 }
 
 fn alb_target(
@@ -180,13 +194,13 @@ fn alb_target(
     draft: &mut Draft<'_>,
     wanted: &TargetGroup,
     live: &lbc_aws_types::TargetGroup,
-    target: Option<(&String, u16)>,
+    alb: &str,
+    port: u16,
 ) {
     let registered = round.observed.details.targets.get(&live.arn);
     let Some(registered) = draft.known(registered, || Read::Targets(live.arn.clone())) else { return };
-    let target = target.map(|(arn, port)| Target { id: arn.clone(), port, zone: None, quic_server_id: None });
-    let is_wanted =
-        |one: &Target| target.as_ref().is_some_and(|target| (&target.id, target.port) == (&one.id, one.port));
+    let target = Target { id: alb.into(), port, zone: None, quic_server_id: None };
+    let is_wanted = |one: &Target| one.id == alb && one.port == port;
     let subject = format!("target group {}", live.spec.name);
     let step = |write, cause: &str| Step::new(write, &subject, cause).of([&wanted.owner]);
     // Such a group takes one target only, so the old one goes first.
@@ -199,7 +213,7 @@ fn alb_target(
         let message = format!("{subject} takes one ALB at a time, so it has none while the new one is checked");
         draft.note(Code::ShortGap, std::slice::from_ref(&wanted.owner), message, "none is needed");
     }
-    if let Some(target) = target.clone().filter(|_| !registered.iter().any(is_wanted)) {
+    if !registered.iter().any(is_wanted) {
         chain.push(step(Write::Register { group: live.arn.clone(), target }, "register the ALB"));
     }
     draft.chain(chain);

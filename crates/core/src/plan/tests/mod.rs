@@ -8,6 +8,7 @@ mod replacement;
 mod restrictions;
 mod shared;
 mod succession;
+mod trials;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
@@ -189,6 +190,13 @@ fn owned_by_the_first(mut stack: Stack) -> Stack {
     stack
 }
 
+fn with_the_users_group(mut stack: Stack) -> Stack {
+    stack.target_groups.clear();
+    stack.balancers[0].listeners[0].rules[0].spec.actions =
+        Action::forward_to(TargetGroupRef::Arn("arn/theirs/1".into())).into();
+    stack
+}
+
 fn with_attribute(mut stack: Stack, key: &str, value: &str) -> Stack {
     stack.balancers[0].attributes.insert(key.into(), value.into());
     stack
@@ -275,6 +283,8 @@ struct Account {
     history: Vec<(Write, Observed)>,
     diagnostics: BTreeSet<Diagnostic>,
     doubt: Staleness,
+    /// What the last run was refused that another stack may have.
+    needs: BTreeSet<Need>,
 }
 
 impl Account {
@@ -299,6 +309,7 @@ impl Account {
             history: Vec::new(),
             diagnostics: BTreeSet::new(),
             doubt: Staleness::None,
+            needs: BTreeSet::new(),
         }
     }
 
@@ -353,6 +364,7 @@ impl Account {
             let mut outcome = run.finish();
             self.state = state;
             self.doubt = outcome.staleness;
+            self.needs = outcome.needs.values().flatten().cloned().collect();
             assert!(!outcome.incomplete || outcome.staleness == Staleness::Ownership, "the run did not end by itself");
             self.diagnostics.append(&mut outcome.diagnostics);
             let goes_on = self.dry_run.pass_time(&outcome, &mut self.state.observed, &mut self.context);
@@ -389,6 +401,9 @@ impl Account {
             (Read::Issued(arn), _) => Detail::Issued(arn.clone(), !arn.ends_with("bad")),
             (Read::Tags(ids), _) => Detail::Tags(tags_of(ids)),
             (Read::Owners(ids), _) => Detail::Owners(tags_of(ids)),
+            (_, Detail::Health(arn, _)) if observed.details.targets.get(&arn).is_some_and(Vec::is_empty) => {
+                Detail::Health(arn, Vec::new())
+            }
             (_, Detail::Health(arn, usual)) => {
                 let states = self.health.iter().find(|(backend, _)| arn.contains(&format!("-{backend}-")));
                 let is_checked = usual[0].state == TargetState::Healthy;

@@ -8,13 +8,6 @@ fn balancers(account: &Account) -> usize {
     account.state.observed.balancers.len()
 }
 
-fn with_the_users_group(mut stack: Stack) -> Stack {
-    stack.target_groups.clear();
-    stack.balancers[0].listeners[0].rules[0].spec.actions =
-        Action::forward_to(TargetGroupRef::Arn("arn/theirs/1".into())).into();
-    stack
-}
-
 fn with_frontend(mut stack: Stack, scheme: Scheme) -> Stack {
     let mut frontend = Balancer { resource: "FrontendNlb".into(), listeners: Vec::new(), ..stack.balancers[0].clone() };
     frontend.spec = BalancerSpec { name: "k8s-shop-nlb".into(), kind: BalancerKind::Network, scheme, ..frontend.spec };
@@ -90,52 +83,4 @@ fn protection_that_is_switched_on_again_is_the_successors_alone() {
     assert_eq!((balancers(&account), account.told(Code::DeletionProtected).len()), (1, 0));
     account.deploy(&group_stack(&[]));
     assert_eq!(balancers(&account), 1);
-}
-
-/// Internet-facing, under the name of the internal one.
-fn public_namesake(mut stack: Stack) -> Stack {
-    stack.balancers[0].spec.scheme = Scheme::InternetFacing;
-    stack.balancers[0].named_by_user = true;
-    stack
-}
-
-fn names(observed: &Observed) -> Vec<&str> {
-    let names = observed.balancers.iter().map(|live| if live.is_trial() { "trial" } else { &*live.balancer.spec.name });
-    names.collect()
-}
-
-#[test]
-fn a_name_is_given_up_only_after_a_trial_under_another() {
-    for crash_at in 1..12 {
-        let mut account = Account::with(&group_stack(&[WEB]));
-        let target_group = account.state.observed.target_groups[0].arn.clone();
-        let stack = with_attribute(public_namesake(group_stack(&[WEB])), Balancer::DELETION_PROTECTION, "true");
-        account.deploy_with_crash(&stack, crash_at);
-        let mut history: Vec<_> = account.history.iter().map(|(_, observed)| names(observed)).collect();
-        history.dedup();
-        let name = "k8s-shop-internal";
-        assert_eq!(history, [vec![name], vec![name, "trial"], vec!["trial"], vec!["trial", name], vec![name]]);
-        let observed = &account.state.observed;
-        assert_eq!(observed.balancers[0].balancer.spec.scheme, Scheme::InternetFacing);
-        assert_eq!(observed.target_groups.iter().map(|group| &group.arn).collect::<Vec<_>>(), [&target_group]);
-    }
-}
-
-#[test]
-fn whatever_aws_refuses_in_the_trial_leaves_the_old_one_serving() {
-    let mut with_bad_subnet = group_stack(&[WEB]);
-    with_bad_subnet.balancers[0].spec.ipam_pool = Some("bad".into());
-    let with_bad_rule = group_stack(&[("web", &[("/bad", "blue"), ("/*", "blue")])]);
-    let with_bad_attribute = with_attribute(group_stack(&[WEB]), "idle_timeout.timeout_seconds", "bad");
-    let with_bad_certificate = secure(group_stack(&[WEB]), &[("web", "arn:iam:bad")]);
-    for stack in [with_bad_subnet, with_bad_rule, with_bad_attribute, with_bad_certificate] {
-        let mut account = Account::with(&group_stack(&[WEB]));
-        let address = account.context.published.clone();
-        account.refuse = refusing_the_word_bad("ValidationError");
-        account.deploy_for(&public_namesake(stack), 7200);
-        assert_eq!(account.state.observed.balancers[0].balancer.spec.scheme, Scheme::Internal);
-        assert_eq!((&account.context.published, account.backend("/").unwrap()), (&address, "shop/web-blue:80".into()));
-        account.deploy(&group_stack(&[WEB]));
-        assert_eq!(names(&account.state.observed), ["k8s-shop-internal"]);
-    }
 }

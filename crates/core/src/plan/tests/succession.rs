@@ -326,6 +326,90 @@ fn invalid_conditions_are_not_offered_again_once_the_actions_are_cleared() {
     assert_eq!((account.writes(), account.told(Code::AwsRefused)), (vec![], vec!["web"]));
 }
 
+fn retry_thrice(account: &mut Account, stack: &Stack) {
+    for _ in 0..3 {
+        account.dry_run.now += Duration::from_secs(AN_HOUR);
+        account.deploy(stack);
+    }
+}
+
+#[test]
+fn a_route_that_was_refused_for_its_tags_follows_as_soon_as_those_are_mended() {
+    let mut account = Account::with(&group_stack(&[("web", &[("/a", "x")])]));
+    account.refuse = refusing_the_word_bad("ValidationError");
+    let mended = group_stack(&[("web", &[("/a", "x"), ("/b", "x"), ("/c", "x")])]);
+    let mut stack = mended.clone();
+    stack.balancers[0].listeners[0].rules[2].tags.insert("team".into(), "bad".into());
+    retry_thrice(&mut account, &stack);
+    account.deploy(&mended);
+    assert_eq!(account.rules().len(), 3);
+}
+
+#[test]
+fn a_route_that_one_listener_refuses_is_retried_there_and_not_held_against_another() {
+    let on_two_ports = |routes| {
+        let mut stack = group_stack(&[("web", routes)]);
+        let mut second = stack.balancers[0].listeners[0].clone();
+        second.spec.port = 8080;
+        stack.balancers[0].listeners.push(second);
+        stack
+    };
+    let mut account = Account::with(&on_two_ports(&[("/a", "x")]));
+    let refusing = account.state.observed.balancers[0].listener(8080).unwrap().listener.arn.clone();
+    account.refuse = Box::new(move |write, _| {
+        let Write::CreateRule { listener, spec, .. } = write else { return None };
+        let is_refused = *listener == refusing && spec.actions.target_groups().any(|arn| arn.contains("-grpc-"));
+        is_refused.then(|| refusal(ErrorKind::Invalid, "InvalidLoadBalancerAction"))
+    });
+    let mut stack = on_two_ports(&[("/a", "x"), ("/b", "x"), ("/c", "grpc")]);
+    retry_thrice(&mut account, &stack);
+    assert_eq!(account.writes(), [""; 0]);
+    stack.balancers[0].listeners.pop();
+    account.deploy(&stack);
+    assert_eq!(account.rules().len(), 3);
+}
+
+#[test]
+fn refused_default_actions_are_offered_again_although_a_rule_may_have_them() {
+    let mut account = Account::with(&group_stack(&[("web", &[("/a", "x")])]));
+    account.refuse = Box::new(|write, _| {
+        matches!(write, Write::ModifyListener { .. }).then(|| refusal(ErrorKind::Invalid, "ValidationError"))
+    });
+    let stack = with_default_backend(group_stack(&[("web", &[("/*", "x"), ("/a", "x"), ("/b", "x")])]));
+    retry_thrice(&mut account, &stack);
+    account.refuse = Box::new(|_, _| None);
+    retry_thrice(&mut account, &stack);
+    assert_eq!((account.rules().len(), account.told(Code::AwsRefused)), (2, vec![]));
+}
+
+#[test]
+fn a_member_that_leaves_does_not_stay_as_a_redirect_above_a_held_one() {
+    let mut account = Account::with(&group_stack(&[("leaving", &[("/admin", "x")]), ("api", &[("/api", "x")]), WEB]));
+    let mut stack = with_redirect(group_stack(&[("api", &[("/api", "x")]), WEB]), "arn:good");
+    stack.balancers[0].listeners[1].certificates[0].owner = member("api");
+    stack.hold(&member("web"));
+    account.deploy_for(&stack, 60);
+    assert!(!account.state.memory.routes_for(&member("leaving"), &account.state.observed));
+}
+
+#[test]
+fn a_new_route_with_a_login_does_not_borrow_the_backend_of_a_narrower_one_that_stays() {
+    let mut account = Account::with(&group_stack(&[("web", &[("/api", "blue")])]));
+    account.health.insert("green", vec![]);
+    let by_rule = group_stack(&[("web", &[("/api", "blue"), ("/*", "green")])]);
+    let by_default = with_default_backend(group_stack(&[("web", &[("/*", "green"), ("/api", "blue")])]));
+    for mut stack in [by_default, by_rule] {
+        let listener = &mut stack.balancers[0].listeners[0];
+        let wide = listener.rules.get_mut(1).map_or(&mut listener.spec.default_actions, |rule| &mut rule.spec.actions);
+        wide.auth = Some(oidc("secret"));
+        account.deploy_for(&stack, 600);
+        for (_, observed) in &account.history {
+            let groups = observed.balancers[0].actions().flat_map(Actions::serving_target_groups);
+            assert_eq!(groups.filter(|arn| arn.contains("-blue-")).count(), 1);
+        }
+    }
+}
+
 #[test]
 fn a_redirect_reaches_the_neighbours_of_a_member_that_waits_or_is_held() {
     let admin: MemberSpec = ("admin", &[("/admin", "x")]);
