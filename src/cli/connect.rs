@@ -133,8 +133,8 @@ pub async fn list(kube: &kube::Client, path: &str, query: &str) -> Result<Vec<Va
     let mut items = Vec::new();
     let mut token = String::new();
     loop {
-        let mut page =
-            runtime::get_path(kube, &format!("{path}?limit=250&continue={}&{query}", runtime::escape(&token))).await?;
+        let escaped = percent_encoding::utf8_percent_encode(&token, percent_encoding::NON_ALPHANUMERIC).to_string();
+        let mut page = runtime::get_path(kube, &format!("{path}?limit=250&continue={escaped}&{query}")).await?;
         if let Value::Array(more) = page["items"].take() {
             items.extend(more);
         }

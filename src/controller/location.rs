@@ -112,6 +112,17 @@ fn region_of(node: &Node) -> Option<String> {
     plausible.then(|| region.to_owned())
 }
 
+fn aws_config(settings: &Settings, region: String) -> lbc_aws::Config {
+    let defaults = lbc_aws::Config::new(region);
+    lbc_aws::Config {
+        endpoints: settings.aws_api_endpoints.clone(),
+        throttle: settings.aws_api_throttle.clone(),
+        max_retries: settings.aws_retries().unwrap_or(defaults.max_retries),
+        observer: Some(Arc::new(AwsMetrics)),
+        ..defaults
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,16 +143,5 @@ mod tests {
             let node = serde_json::from_value(serde_json::json!({"spec": {"providerID": provider_id}})).unwrap();
             assert_eq!(region_of(&node).as_deref(), region, "{provider_id}");
         }
-    }
-}
-
-fn aws_config(settings: &Settings, region: String) -> lbc_aws::Config {
-    let defaults = lbc_aws::Config::new(region);
-    lbc_aws::Config {
-        endpoints: settings.aws_api_endpoints.clone(),
-        throttle: settings.aws_api_throttle.clone(),
-        max_retries: settings.aws_retries().unwrap_or(defaults.max_retries),
-        observer: Some(Arc::new(AwsMetrics)),
-        ..defaults
     }
 }

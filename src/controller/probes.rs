@@ -70,9 +70,9 @@ impl Readiness {
 }
 
 pub async fn serve(settings: &Settings, readiness: &Arc<Readiness>) -> Result<(), String> {
-    type Action = fn(&Readiness, &str) -> Response<String>;
+    type Responder = fn(&Readiness, &str) -> Response<String>;
     let listeners = [
-        (settings.health_probe_bind_addr, "--health-probe-bind-addr", Readiness::probe as Action),
+        (settings.health_probe_bind_addr, "--health-probe-bind-addr", Readiness::probe as Responder),
         (settings.metrics_bind_addr, "--metrics-bind-addr", Readiness::metrics),
     ];
     for (address, flag, answer) in listeners {

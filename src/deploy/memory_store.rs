@@ -10,8 +10,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Deployer, StackCache};
-use crate::runtime::ApiError;
-use crate::runtime::api::{self, Call};
+use crate::runtime::{ApiError, RawApi, RawObject};
 
 /// The key carries the format's version.
 const KEY: &str = "memory.v1.json";
@@ -35,10 +34,10 @@ fn parse(config_map: &str) -> Option<Memory> {
 impl Deployer {
     /// `None` if it is damaged.
     pub(super) async fn recall(&self, id: &StackId) -> Result<Option<Memory>, ApiError> {
-        let path = api::path(Kind::ConfigMap, &self.namespace, &name(&self.plan_settings.cluster, id));
-        match api::send(&self.kube, &path, Call::Get).await {
-            Ok(json) => Ok(parse(&json)),
-            Err(error) if error.is_not_found() => Ok(Some(Memory::default())),
+        let config_maps = RawApi::new(&self.kube, Kind::ConfigMap, &self.namespace);
+        match config_maps.get(&name(&self.plan_settings.cluster, id)).await {
+            Ok(Some(config_map)) => Ok(parse(config_map.json())),
+            Ok(None) => Ok(Some(Memory::default())),
             Err(error) if error.is_forbidden() => {
                 tracing::warn!(stack = %id, %error, "cannot read which member owns which rule");
                 Ok(Some(Memory::default()))
@@ -75,12 +74,9 @@ impl Deployer {
 
     async fn put(&self, id: &StackId, memory: &Memory, exists: bool) -> Result<(), ApiError> {
         let name = name(&self.plan_settings.cluster, id);
-        let path = api::path(Kind::ConfigMap, &self.namespace, &name);
-        let send = async |path: &str, call| api::send(&self.kube, path, call).await.map(drop);
+        let config_maps = RawApi::new(&self.kube, Kind::ConfigMap, &self.namespace);
         if *memory == Memory::default() {
-            return send(&path, Call::Delete("{}".into()))
-                .await
-                .or_else(|e| if e.is_not_found() { Ok(()) } else { Err(e) });
+            return config_maps.delete(&name, None).await;
         }
         let metadata = json!({
             "name": name,
@@ -88,15 +84,16 @@ impl Deployer {
             "annotations": {"aws-lbc/stack": id.to_string()},
         });
         let data = json!({KEY: serde_json::to_string(memory).map_err(ApiError::other)?});
-        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}).to_string();
-        let collection = api::collection(Kind::ConfigMap, &self.namespace);
-        let replace = (&path, Call::Replace(body.clone()));
-        let create = (&collection, Call::Create(body));
-        let (likely, other) = if exists { (replace, create) } else { (create, replace) };
-        match send(likely.0, likely.1).await {
-            Err(error) if error.is_not_found() || error.is_conflict() => send(other.0, other.1).await,
-            result => result,
-        }
+        let manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        let config_map = RawObject::encode(&manifest)?;
+        let write = async |exists| {
+            if exists { config_maps.replace(&name, &config_map).await } else { config_maps.create(&config_map).await }
+        };
+        match write(exists).await {
+            Err(error) if error.is_not_found() || error.is_conflict() => write(!exists).await?,
+            result => result?,
+        };
+        Ok(())
     }
 }
 

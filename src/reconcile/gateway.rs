@@ -11,7 +11,7 @@ use lbc_core::diagnostic::{Code, Diagnostic, Kind};
 use lbc_core::frontend::gateway::{self, Chore};
 use lbc_core::plan::Failure;
 
-use crate::runtime::{Context, Pace, Queue, Requeue, is_of_gateways, lock};
+use crate::runtime::{Context, Queue, QueueDelays, Requeue, is_of_gateways, lock};
 
 const DEBOUNCE: Duration = Duration::from_millis(100);
 
@@ -23,7 +23,8 @@ struct Keeper {
 
 /// Returns after shutdown.
 pub async fn run(context: Arc<Context>) {
-    let queue = Queue::new("aws-lbc-gateway-class-controller", Pace { debounce: DEBOUNCE, ..Pace::default() });
+    let queue =
+        Queue::new("aws-lbc-gateway-class-controller", QueueDelays { debounce: DEBOUNCE, ..QueueDelays::default() });
     let subscriber = queue.clone();
     context.caches.subscribe(move |change, cluster| {
         let frees_configuration = change.kind() == Kind::Service
@@ -51,7 +52,7 @@ impl Keeper {
         let Context { caches, secrets, settings, events, .. } = &*self.context;
         // Whatever cannot be listed may be the user of a configuration.
         if Cluster::KINDS.iter().any(|kind| is_of_gateways(*kind) && !caches.is_complete(*kind)) {
-            return Requeue::RequeueAfter(Duration::from_secs(30));
+            return Requeue::After(Duration::from_secs(30));
         }
         let needed = gateway::secrets_in_use(&caches.read());
         let mut missing = BTreeSet::new();

@@ -6,7 +6,7 @@ use lbc_core::diagnostic::Kind;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::api::{self, ApiError, Call};
+use super::{ApiError, RawApi, RawObject};
 
 /// How long others wait after the last renewal that they saw.
 const DURATION: Duration = Duration::from_secs(15);
@@ -18,8 +18,7 @@ const POLL_PERIOD: Duration = Duration::from_millis(500);
 const CALL_DEADLINE: Duration = Duration::from_secs(3);
 
 pub struct Lease {
-    client: kube::Client,
-    collection: String,
+    api: RawApi,
     name: String,
     identity: String,
     /// When the last write that succeeded was sent.
@@ -29,12 +28,12 @@ pub struct Lease {
 }
 
 /// A Lease's spec, and since when it has looked like that. Expiry is judged by our own clock alone.
-struct Sighting {
+struct ObservedLease {
     spec: Value,
     since: Instant,
 }
 
-impl Sighting {
+impl ObservedLease {
     fn is_open_to(&self, identity: &str, now: Instant) -> bool {
         let duration = self.spec["leaseDurationSeconds"].as_u64().map_or(DURATION, Duration::from_secs);
         ["", identity].contains(&holder(&self.spec)) || now - self.since >= duration
@@ -48,8 +47,7 @@ fn holder(spec: &Value) -> &str {
 impl Lease {
     pub fn new(client: &kube::Client, namespace: &str, name: &str, host: &str) -> Self {
         Self {
-            client: client.clone(),
-            collection: api::collection(Kind::Lease, namespace),
+            api: RawApi::new(client, Kind::Lease, namespace),
             name: name.to_owned(),
             identity: format!("{host}_{:032x}", fastrand::u128(..)),
             renewed: Instant::now(),
@@ -59,10 +57,10 @@ impl Lease {
 
     /// Returns once this process leads.
     pub async fn acquire(&mut self) {
-        let mut sighting = None;
+        let mut observed = None;
         let mut last_failure = None;
         loop {
-            match self.try_acquire(&mut sighting).await {
+            match self.try_acquire(&mut observed).await {
                 Ok(true) => return tracing::info!(lease = self.name, identity = self.identity, "leading"),
                 Err(error) if !error.is_conflict() && last_failure.as_ref() != Some(&error) => {
                     tracing::error!(lease = self.name, %error, "cannot take part in leader election; trying again");
@@ -74,19 +72,19 @@ impl Lease {
         }
     }
 
-    async fn try_acquire(&mut self, sighting: &mut Option<Sighting>) -> Result<bool, ApiError> {
+    async fn try_acquire(&mut self, observed: &mut Option<ObservedLease>) -> Result<bool, ApiError> {
         let Some(lease) = self.read().await? else {
             // Somebody deleted it, and its holder does not know yet.
-            if sighting.as_ref().is_some_and(|seen| !seen.is_open_to(&self.identity, Instant::now())) {
+            if observed.as_ref().is_some_and(|seen| !seen.is_open_to(&self.identity, Instant::now())) {
                 return Ok(false);
             }
             return self.claim(None).await.map(|()| true);
         };
-        let before = sighting.take_if(|seen| seen.spec != lease["spec"]);
-        if sighting.is_none() && before.is_none_or(|before| holder(&before.spec) != holder(&lease["spec"])) {
+        let before = observed.take_if(|seen| seen.spec != lease["spec"]);
+        if observed.is_none() && before.is_none_or(|before| holder(&before.spec) != holder(&lease["spec"])) {
             tracing::info!(lease = self.name, holder = holder(&lease["spec"]), "found the Lease");
         }
-        let seen = sighting.get_or_insert_with(|| Sighting { spec: lease["spec"].clone(), since: Instant::now() });
+        let seen = observed.get_or_insert_with(|| ObservedLease { spec: lease["spec"].clone(), since: Instant::now() });
         if !seen.is_open_to(&self.identity, Instant::now()) {
             return Ok(false);
         }
@@ -112,7 +110,10 @@ impl Lease {
             match timeout_at(deadline, renewal).await {
                 Ok(Ok(None)) => pause = RENEW_PERIOD,
                 Ok(Ok(Some(other))) => return format!("the Lease {} now belongs to {other:?}", self.name),
-                Ok(Err(error)) => (pause, cause) = (POLL_PERIOD, error.to_string()),
+                Ok(Err(error)) => {
+                    pause = POLL_PERIOD;
+                    cause = error.to_string();
+                }
                 Err(_) => return format!("could not renew the Lease {} for {RENEW_DEADLINE:?}: {cause}", self.name),
             }
         }
@@ -124,7 +125,7 @@ impl Lease {
             match self.read().await? {
                 Some(mut lease) if holder(&lease["spec"]) == self.identity => {
                     json_patch::merge(&mut lease, &json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}}));
-                    self.call(&self.path(), Call::Replace(lease.to_string())).await.map(drop)
+                    self.replace(&lease).await
                 }
                 _ => Ok(()),
             }
@@ -155,28 +156,28 @@ impl Lease {
             json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now});
         json_patch::merge(&mut lease, &json!({"spec": spec}));
         if exists {
-            self.call(&self.path(), Call::Replace(lease.to_string())).await?;
+            self.replace(&lease).await?;
         } else {
-            self.call(&self.collection, Call::Create(lease.to_string())).await?;
+            promptly(self.api.create(&RawObject::encode(&lease)?)).await?;
         }
         self.renewed = started;
         Ok(())
     }
 
     async fn read(&self) -> Result<Option<Value>, ApiError> {
-        match self.call(&self.path(), Call::Get).await {
-            Err(error) if error.is_not_found() => Ok(None),
-            json => serde_json::from_str(&json?).map_err(ApiError::other),
-        }
+        let lease = promptly(self.api.get(&self.name)).await?;
+        lease.map(|lease| lease.decode()).transpose()
     }
 
-    fn path(&self) -> String {
-        format!("{}/{}", self.collection, api::escape(&self.name))
+    async fn replace(&self, lease: &Value) -> Result<(), ApiError> {
+        promptly(self.api.replace(&self.name, &RawObject::encode(lease)?)).await?;
+        Ok(())
     }
+}
 
-    async fn call(&self, path: &str, call: Call) -> Result<String, ApiError> {
-        timeout(CALL_DEADLINE, api::send(&self.client, path, call)).await.map_err(ApiError::other)?
-    }
+/// A call that hangs must leave time for another before the Lease is lost.
+async fn promptly<T>(call: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    timeout(CALL_DEADLINE, call).await.map_err(ApiError::other)?
 }
 
 #[cfg(test)]
@@ -186,7 +187,7 @@ mod tests {
     #[test]
     fn expiry_ignores_the_holders_clock() {
         let since = Instant::now();
-        let held_by = |holder| Sighting {
+        let held_by = |holder| ObservedLease {
             spec: json!({"holderIdentity": holder, "leaseDurationSeconds": 20, "renewTime": "2001-01-01T00:00:00.000000Z"}),
             since,
         };

@@ -1,7 +1,8 @@
 //! What every reconciler stands on: caches, queues, writes to Kubernetes, events, the Lease and metrics.
 
-pub mod api;
 mod caches;
+mod client;
+mod error;
 mod events;
 pub mod http;
 mod lease;
@@ -9,22 +10,29 @@ pub mod logs;
 mod metrics;
 mod objects;
 mod queue;
+mod raw;
+mod reads;
 mod secrets;
 mod shutdown;
+mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lbc_core::settings::Settings;
 
-pub use api::{ApiError, connect, escape, get, get_path, is_name, on_change, snapshot, some_nodes};
 pub use caches::{Caches, is_of_gateways, is_wanted};
+pub use client::connect;
+pub use error::ApiError;
 pub use events::{Events, printable, visible};
 pub use lease::Lease;
 pub use metrics::{AwsMetrics, METRICS};
 pub use objects::Objects;
-pub use queue::{Pace, Queue, Requeue};
+pub use queue::{Queue, QueueDelays, Requeue};
+pub use raw::{RawApi, RawObject};
+pub use reads::{get, get_path, is_name, snapshot, some_nodes};
 pub use secrets::{Secret, Secrets};
 pub use shutdown::Shutdown;
+pub use watch::on_change;
 
 /// Everything that the reconcilers and the webhooks share.
 pub struct Context {

@@ -1,14 +1,14 @@
 //! Live reads of single objects, and writes. A write returns once the caches show it.
 
-use lbc_core::cluster::{Cluster, Meta, Namespace, ResourceVersion, decode};
+use kube::api::Patch;
+use lbc_core::cluster::{Cluster, Meta, Namespace, ResourceVersion};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::text::Text;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Caches;
-use super::api::{self, ApiError, Call};
+use super::{ApiError, Caches, RawApi, RawObject, reads};
 
 /// How often a write starts over because somebody else wrote first.
 const CONFLICTS: usize = 8;
@@ -31,30 +31,32 @@ impl Objects {
         namespace: &str,
         name: &str,
     ) -> Result<Option<T>, ApiError> {
-        api::get(&self.client, kind, namespace, name).await
+        reads::get(&self.client, kind, namespace, name).await
     }
 
     /// `object` is a whole manifest.
     pub async fn create(&self, kind: Kind, namespace: &str, object: &impl Serialize) -> Result<Meta, ApiError> {
-        let body = serde_json::to_string(object).map_err(ApiError::other)?;
-        self.write(kind, &api::collection(kind, namespace), Call::Create(body)).await
+        let written = RawApi::new(&self.client, kind, namespace).create(&RawObject::encode(object)?).await?;
+        self.await_in_cache(kind, &written).await
     }
 
     /// `object` is a whole manifest; if it has a resource version, a later write makes this one a conflict.
     pub async fn replace(&self, target: &ObjectRef, object: &impl Serialize) -> Result<Meta, ApiError> {
-        let body = serde_json::to_string(object).map_err(ApiError::other)?;
-        self.write(target.kind, &path(target), Call::Replace(body)).await
+        let written = self.api(target).replace(&target.name, &RawObject::encode(object)?).await?;
+        self.await_in_cache(target.kind, &written).await
     }
 
     /// Applies a JSON merge patch. `None` if the object is gone.
     pub async fn patch(&self, target: &ObjectRef, patch: Value) -> Result<Option<Meta>, ApiError> {
-        found(self.write(target.kind, &path(target), Call::MergePatch(patch.to_string())).await)
+        match self.api(target).patch(&target.name, &Patch::Merge(patch)).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            written => self.await_in_cache(target.kind, &written?).await.map(Some),
+        }
     }
 
     /// Merges `status` into the object's status. An object that is gone needs none.
     pub async fn patch_status(&self, target: &ObjectRef, status: Value) -> Result<(), ApiError> {
-        let patch = Call::MergePatch(json!({"status": status}).to_string());
-        found(self.write(target.kind, &format!("{}/status", path(target)), patch).await).map(drop)
+        self.write_status(target, Patch::Merge(json!({"status": status}))).await
     }
 
     /// The same, unless the object has changed since that version: then its watch brings the next occasion.
@@ -65,27 +67,25 @@ impl Objects {
         status: Value,
     ) -> Result<(), ApiError> {
         let patch = json!({"metadata": {"resourceVersion": version.to_string()}, "status": status});
-        match found(
-            self.write(target.kind, &format!("{}/status", path(target)), Call::MergePatch(patch.to_string())).await,
-        ) {
+        match self.write_status(target, Patch::Merge(patch)).await {
             Err(error) if error.is_conflict() => Ok(()),
-            result => result.map(drop),
+            result => result,
         }
     }
 
     /// Sets one condition of a pod and leaves the others. The uid keeps it off a later pod of the same name.
     pub async fn patch_pod_condition(&self, pod: &ObjectRef, condition: Value) -> Result<(), ApiError> {
         let patch = json!({"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}});
-        let patch = Call::StrategicPatch(patch.to_string());
-        found(self.write(Kind::Pod, &format!("{}/status", path(pod)), patch).await).map(drop)
+        self.write_status(pod, Patch::Strategic(patch)).await
     }
 
     /// Starts the deletion. An object that is gone, or was replaced by another of its name, is no error.
     pub async fn delete(&self, target: &ObjectRef) -> Result<(), ApiError> {
-        let options = if target.uid.is_empty() { json!({}) } else { json!({"preconditions": {"uid": target.uid}}) };
-        match api::send(&self.client, &path(target), Call::Delete(options.to_string())).await {
-            Err(error) if !error.is_not_found() && !error.is_conflict() => return Err(error),
-            _ => {}
+        let uid = Some(target.uid.as_str()).filter(|uid| !uid.is_empty());
+        if let Err(error) = self.api(target).delete(&target.name, uid).await
+            && !error.is_conflict()
+        {
+            return Err(error);
         }
         self.caches.shows(target.kind, &|cluster| cached(cluster, target).is_none_or(Meta::is_deleting)).await;
         Ok(())
@@ -135,20 +135,25 @@ impl Objects {
         }
     }
 
-    async fn write(&self, kind: Kind, path: &str, call: Call) -> Result<Meta, ApiError> {
-        let meta = meta_of(&api::send(&self.client, path, call).await?)?;
+    async fn write_status(&self, target: &ObjectRef, patch: Patch<Value>) -> Result<(), ApiError> {
+        match self.api(target).patch_status(&target.name, &patch).await {
+            Ok(written) => self.caches.caught_up(target.kind, written.version()).await,
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    async fn await_in_cache(&self, kind: Kind, written: &RawObject) -> Result<Meta, ApiError> {
+        // A Namespace is nothing but metadata, so any object reads as one.
+        let meta = written.decode::<Namespace>()?.meta;
         self.caches.caught_up(kind, meta.resource_version).await;
         Ok(meta)
     }
-}
 
-fn path(object: &ObjectRef) -> String {
-    api::path(object.kind, &object.namespace, &object.name)
-}
-
-fn meta_of(json: &str) -> Result<Meta, ApiError> {
-    // A Namespace is nothing but metadata, so any object reads as one.
-    Ok(decode::<Namespace>(json).map_err(ApiError::other)?.meta)
+    fn api(&self, object: &ObjectRef) -> RawApi {
+        RawApi::new(&self.client, object.kind, &object.namespace)
+    }
 }
 
 fn is_same(meta: &Meta, object: &ObjectRef) -> bool {
@@ -157,11 +162,4 @@ fn is_same(meta: &Meta, object: &ObjectRef) -> bool {
 
 fn cached<'a>(cluster: &'a Cluster, object: &ObjectRef) -> Option<&'a Meta> {
     cluster.meta(object.kind, &object.namespace, &object.name).filter(|meta| is_same(meta, object))
-}
-
-fn found<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
-    match result {
-        Err(error) if error.is_not_found() => Ok(None),
-        result => result.map(Some),
-    }
 }

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::api::{self, ApiError, Call, Source, Update};
-use super::lock;
+use super::watch::{Update, Watch};
+use super::{ApiError, RawApi, is_name, lock};
 
 #[derive(Clone, PartialEq)]
 pub struct Secret {
@@ -32,58 +32,58 @@ impl std::fmt::Debug for Secret {
 impl<'de> Deserialize<'de> for Secret {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        struct Write {
+        struct ManagedFields {
             time: Option<Timestamp>,
         }
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
-        struct Metadata {
+        struct WireMetadata {
             labels: StringMap,
-            managed_fields: Vec<Write>,
+            managed_fields: Vec<ManagedFields>,
         }
         #[derive(Deserialize)]
-        struct Wire {
-            metadata: Metadata,
+        struct WireSecret {
+            metadata: WireMetadata,
             data: Option<BTreeMap<String, Option<ByteString>>>,
         }
         // The cause is left out, since it may quote the value.
-        let wire = Wire::deserialize(deserializer).map_err(|_| serde::de::Error::custom("not a well-formed Secret"))?;
+        let wire =
+            WireSecret::deserialize(deserializer).map_err(|_| serde::de::Error::custom("not a well-formed Secret"))?;
         let data = wire.data.into_iter().flatten().map(|(key, value)| (key, value.unwrap_or_default().0));
         let written = wire.metadata.managed_fields.iter().filter_map(|write| write.time).max();
         Ok(Self { labels: wire.metadata.labels, data: data.collect(), written })
     }
 }
 
-type Reading = Result<Option<Arc<Secret>>, ApiError>;
-type Subscriber = Arc<dyn Fn(&str, &str) + Send + Sync>;
+type SecretResult = Result<Option<Arc<Secret>>, ApiError>;
+type SecretSubscriber = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Secrets(Arc<Shared>);
+pub struct Secrets(Arc<SecretWatches>);
 
-struct Shared {
+struct SecretWatches {
     client: kube::Client,
     idle_limit: Duration,
-    watched: Mutex<HashMap<(String, String), Watched>>,
-    subscribers: Mutex<Vec<Subscriber>>,
+    watched: Mutex<HashMap<(String, String), SecretWatch>>,
+    subscribers: Mutex<Vec<SecretSubscriber>>,
     last_attended: OnceLock<Timestamp>,
 }
 
-struct Watched {
+struct SecretWatch {
     last_used: Instant,
     /// `None` until the first answer.
-    reading: watch::Receiver<Option<Reading>>,
+    latest: watch::Receiver<Option<SecretResult>>,
 }
 
 impl Secrets {
     /// Every object is verified once per `sync_period`, so a Secret that nobody asked for in several is unused.
     pub fn new(client: &kube::Client, sync_period: Duration) -> Self {
         let idle_limit = sync_period.saturating_mul(3).max(Duration::from_secs(3600));
-        let (watched, subscribers) = Default::default();
-        Self(Arc::new(Shared {
+        Self(Arc::new(SecretWatches {
             client: client.clone(),
             idle_limit,
-            watched,
-            subscribers,
+            watched: Mutex::default(),
+            subscribers: Mutex::default(),
             last_attended: OnceLock::new(),
         }))
     }
@@ -106,40 +106,40 @@ impl Secrets {
             .is_ok_and(|secret| secret.is_some_and(|secret| secret.written > Some(*attended)))
     }
 
-    pub async fn get(&self, namespace: &str, name: &str) -> Reading {
-        if !api::is_name(namespace) || !api::is_name(name) {
+    pub async fn get(&self, namespace: &str, name: &str) -> SecretResult {
+        if !is_name(namespace) || !is_name(name) {
             return Ok(None);
         }
-        let mut reading = self.watch(namespace, name);
-        if let Ok(Some(Ok(secret))) = reading.wait_for(Option::is_some).await.as_deref() {
+        let mut latest = self.watch(namespace, name);
+        if let Ok(Some(Ok(secret))) = latest.wait_for(Option::is_some).await.as_deref() {
             return Ok(secret.clone());
         }
         // A role may allow `get` and no watch.
-        match api::send(&self.0.client, &api::path(Kind::Secret, namespace, name), Call::Get).await {
-            Err(error) if error.is_not_found() => Ok(None),
-            json => read(&json?),
+        match RawApi::new(&self.0.client, Kind::Secret, namespace).get(name).await? {
+            Some(object) => read(object.json()),
+            None => Ok(None),
         }
     }
 
-    fn watch(&self, namespace: &str, name: &str) -> watch::Receiver<Option<Reading>> {
+    fn watch(&self, namespace: &str, name: &str) -> watch::Receiver<Option<SecretResult>> {
         let mut watched = lock(&self.0.watched);
         let entry = watched.entry((namespace.to_owned(), name.to_owned())).or_insert_with_key(|key| {
-            let (sender, reading) = watch::channel(None);
+            let (sender, latest) = watch::channel(None);
             tokio::spawn(self.0.clone().follow(key.clone(), sender));
-            Watched { last_used: Instant::now(), reading }
+            SecretWatch { last_used: Instant::now(), latest }
         });
         entry.last_used = Instant::now();
-        entry.reading.clone()
+        entry.latest.clone()
     }
 }
 
-impl Shared {
-    async fn follow(self: Arc<Self>, key: (String, String), sender: watch::Sender<Option<Reading>>) {
+impl SecretWatches {
+    async fn follow(self: Arc<Self>, key: (String, String), sender: watch::Sender<Option<SecretResult>>) {
         let (namespace, name) = &key;
-        let set = |reading: Reading| {
-            let readable = reading.is_ok();
-            let before = sender.send_replace(Some(reading.clone()));
-            if readable && before.is_some_and(|before| before != reading) {
+        let set = |latest: SecretResult| {
+            let readable = latest.is_ok();
+            let before = sender.send_replace(Some(latest.clone()));
+            if readable && before.is_some_and(|before| before != latest) {
                 let subscribers = lock(&self.subscribers).clone();
                 subscribers.iter().for_each(|subscriber| subscriber(namespace, name));
             }
@@ -147,9 +147,9 @@ impl Shared {
         let mut listed = false;
         let mut apply = |update: Update<'_>| match update {
             Update::Listing => listed = false,
-            Update::Put(json) => {
+            Update::Put(object) => {
                 listed = true;
-                set(read(json));
+                set(read(object.json()));
             }
             Update::Listed if !listed => set(Ok(None)),
             Update::Deleted(_) => set(Ok(None)),
@@ -157,9 +157,9 @@ impl Shared {
             Update::Failed(error) if error.is_forbidden() || sender.borrow().is_none() => set(Err(error.clone())),
             Update::Listed | Update::Reached(_) | Update::Watching | Update::Failed(_) => {}
         };
-        let source = Source::new(&self.client, Kind::Secret, namespace).named(name);
+        let watch = Watch::new(&self.client, Kind::Secret, namespace).named(name);
         tokio::select! {
-            () = source.follow(&mut apply) => {}
+            () = watch.follow(&mut apply) => {}
             () = self.forget_when_idle(&key) => {}
         }
     }
@@ -176,7 +176,7 @@ impl Shared {
     }
 }
 
-fn read(json: &str) -> Reading {
+fn read(json: &str) -> SecretResult {
     Ok(Some(Arc::new(serde_json::from_str(json).map_err(ApiError::other)?)))
 }
 

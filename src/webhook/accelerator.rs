@@ -4,9 +4,9 @@ use lbc_core::accelerator::check;
 use lbc_core::cluster::GlobalAccelerator;
 use lbc_core::settings::Settings;
 
-use super::review::{Review, Verdict, read, refusal};
+use super::review::{AdmissionResult, AdmissionReview, denial, read};
 
-pub fn check(settings: &Settings, review: &mut Review) -> Verdict {
+pub fn check(settings: &Settings, review: &mut AdmissionReview) -> AdmissionResult {
     if review.changes_nothing() {
         return Ok(());
     }
@@ -16,7 +16,7 @@ pub fn check(settings: &Settings, review: &mut Review) -> Verdict {
         ("checkForOverlappingPortRanges", check::overlapping_ports(&object)),
     ] {
         if let Some(fault) = faults.first() {
-            return Err(refusal(name, fault.to_string()));
+            return Err(denial(name, fault.to_string()));
         }
     }
     review.warn_of(check::all(&object, settings));

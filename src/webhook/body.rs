@@ -2,14 +2,15 @@
 
 use futures::StreamExt;
 use http::{Method, Request, StatusCode};
+use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
-use super::review::Review;
+use super::review::AdmissionReview;
 use crate::runtime::http::{STALL, Share};
 
 const LARGEST: usize = 8 * 1024 * 1024;
-/// The memory for the bodies of all requests under way, as a [`Scale`] counts it.
+/// The memory for the bodies of all requests under way, as a [`SizeEstimator`] counts it.
 pub const BUDGET: usize = 64 * 1024 * 1024;
 
 pub type Rejection = (StatusCode, &'static str);
@@ -19,28 +20,29 @@ pub const DISPLACED: Rejection =
 const TOO_LARGE: Rejection = (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 8 MiB");
 
 /// `memory` grows by what arrives, so a length that is only announced takes none from others.
-pub async fn receive(request: Request<Incoming>, memory: &Share) -> Result<Review, Rejection> {
+pub async fn receive(request: Request<Incoming>, memory: &Share) -> Result<AdmissionReview, Rejection> {
     if request.method() != Method::POST {
         return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview"));
     }
     let body = timeout(STALL, collect(request.into_body(), memory)).await;
     let body = body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
-    Review::parse(&body).map_err(|_| (StatusCode::BAD_REQUEST, "the body is no AdmissionReview with a request"))
+    AdmissionReview::parse(&body)
+        .map_err(|_| (StatusCode::BAD_REQUEST, "the body is no AdmissionReview with a request"))
 }
 
 async fn collect(body: Incoming, memory: &Share) -> Result<Vec<u8>, Rejection> {
     if body.size_hint().lower() > LARGEST as u64 {
         return Err(TOO_LARGE);
     }
-    let mut chunks = axum::body::Body::new(body).into_data_stream();
+    let mut chunks = body.into_data_stream();
     let mut bytes = Vec::new();
-    let mut scale = Scale::default();
+    let mut estimator = SizeEstimator::default();
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the body broke off"))?;
         if bytes.len() + chunk.len() > LARGEST {
             return Err(TOO_LARGE);
         }
-        if !memory.grow(scale.weigh(&chunk)) {
+        if !memory.grow(estimator.weigh(&chunk)) {
             return Err(DISPLACED);
         }
         bytes.extend_from_slice(&chunk);
@@ -50,12 +52,12 @@ async fn collect(body: Incoming, memory: &Share) -> Result<Vec<u8>, Rejection> {
 
 /// Tells about how much memory JSON takes once it is parsed, which for many small maps is a hundred times its length.
 #[derive(Default)]
-struct Scale {
+struct SizeEstimator {
     in_string: bool,
     escaped: bool,
 }
 
-impl Scale {
+impl SizeEstimator {
     /// Takes the text in pieces, in order.
     fn weigh(&mut self, piece: &[u8]) -> usize {
         piece.iter().map(|&byte| self.weigh_byte(byte)).sum()
@@ -82,8 +84,8 @@ mod tests {
     fn brackets_weigh_only_outside_strings_wherever_the_text_is_cut() {
         let json = br#"{"a\\":["{[,\"{",1]}"#;
         for cut in 0..json.len() {
-            let mut scale = Scale::default();
-            let weight = scale.weigh(&json[..cut]) + scale.weigh(&json[cut..]);
+            let mut estimator = SizeEstimator::default();
+            let weight = estimator.weigh(&json[..cut]) + estimator.weigh(&json[cut..]);
             assert_eq!(weight, 640 + 128 + 64 + 2 * (json.len() - 3));
         }
     }

@@ -7,9 +7,9 @@ use ipnet::IpNet;
 use lbc_core::api::SubnetSelector;
 use lbc_core::cluster::IngressClassParams;
 
-use super::review::{Review, Verdict, read, refusal};
+use super::review::{AdmissionResult, AdmissionReview, denial, read};
 
-pub fn check(review: &Review) -> Verdict {
+pub fn check(review: &AdmissionReview) -> AdmissionResult {
     if review.changes_nothing() {
         return Ok(());
     }
@@ -19,7 +19,7 @@ pub fn check(review: &Review) -> Verdict {
         cidrs.filter_map(|(n, cidr)| Some(format!("spec.inboundCIDRs[{n}]: {}", cidr_fault(cidr)?))).collect();
     let check = if faults.is_empty() { "checkSubnetSelectors" } else { "checkInboundCIDRs" };
     faults.extend(spec.subnets.iter().flat_map(subnet_faults));
-    if faults.is_empty() { Ok(()) } else { Err(refusal(check, faults.join("; "))) }
+    if faults.is_empty() { Ok(()) } else { Err(denial(check, faults.join("; "))) }
 }
 
 fn cidr_fault(cidr: &str) -> Option<String> {
@@ -76,8 +76,8 @@ mod tests {
                 r#"spec.subnets.ids: "subnet-1" is listed twice: remove one"#,
             ),
         ] {
-            let verdict = check(&Review::of(json!({"metadata": {}, "spec": spec}), Value::Null));
-            assert_eq!(verdict.err().map(|refusal| refusal.message).unwrap_or_default(), expected);
+            let admission = check(&AdmissionReview::of(json!({"metadata": {}, "spec": spec}), Value::Null));
+            assert_eq!(admission.err().map(|denial| denial.message).unwrap_or_default(), expected);
         }
     }
 }

@@ -7,14 +7,14 @@ use lbc_core::frontend::ingress;
 use lbc_core::settings::Settings;
 use lbc_core::text::StringMap;
 
-use super::review::{Review, Verdict, read, refusal, text};
+use super::review::{AdmissionResult, AdmissionReview, denial, read, text};
 use crate::runtime::Context;
 
 const CLASS_CHECK: &str = "checkIngressClass";
 
-pub async fn check(context: &Context, review: &mut Review) -> Verdict {
-    let verdict = check_with(&context.caches.read(), &context.settings, review);
-    if verdict.as_ref().is_err_and(|refusal| refusal.check == CLASS_CHECK) {
+pub async fn check(context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
+    let admission = check_with(&context.caches.read(), &context.settings, review);
+    if admission.as_ref().is_err_and(|denial| denial.check == CLASS_CHECK) {
         // A class that is applied together with the Ingress may not have reached the cache.
         let name = text(&review.object["spec"]["ingressClassName"]);
         if let Ok(Some(class)) = context.objects.get::<IngressClass>(Kind::IngressClass, "", name).await {
@@ -22,10 +22,10 @@ pub async fn check(context: &Context, review: &mut Review) -> Verdict {
             return check_with(&context.caches.read(), &context.settings, review);
         }
     }
-    verdict
+    admission
 }
 
-pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Verdict {
+pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut AdmissionReview) -> AdmissionResult {
     // The schema is the API server's business.
     let Ok(mut new) = read::<Ingress>(&review.object) else { return Ok(()) };
     new.meta.namespace = review.namespace.as_str().into();
@@ -33,13 +33,13 @@ pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -
         return Ok(());
     }
     if let Some(fault) = ingress::class_fault(&new, cluster) {
-        return Err(refusal(CLASS_CHECK, fault.to_string()));
+        return Err(denial(CLASS_CHECK, fault.to_string()));
     }
     if ingress::is_ours(&new, cluster, settings) {
         let before = annotations_in_force(review, &new, cluster, settings);
         check_switched_off(&new.meta.annotations, &before, settings)?;
         if let Some(fault) = ingress::refused_conditions(&new).first() {
-            return Err(refusal("checkIngressAnnotationConditions", fault.to_string()));
+            return Err(denial("checkIngressAnnotationConditions", fault.to_string()));
         }
     }
     review.warn_of(ingress::check(&new, cluster, settings));
@@ -47,7 +47,7 @@ pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut Review) -
 }
 
 /// The annotations that an update may keep. Those that had no effect under the old class are new under another.
-fn annotations_in_force(review: &Review, new: &Ingress, cluster: &Cluster, settings: &Settings) -> StringMap {
+fn annotations_in_force(review: &AdmissionReview, new: &Ingress, cluster: &Cluster, settings: &Settings) -> StringMap {
     let Ok(mut old) = read::<Ingress>(&review.old_object) else { return StringMap::default() };
     old.meta.namespace = new.meta.namespace.clone();
     let same_class = old.spec.ingress_class_name == new.spec.ingress_class_name
@@ -64,10 +64,10 @@ fn annotations_in_force(review: &Review, new: &Ingress, cluster: &Cluster, setti
 }
 
 /// An Ingress that has such an annotation may keep it, but none may gain or change it.
-fn check_switched_off(now: &StringMap, before: &StringMap, settings: &Settings) -> Verdict {
+fn check_switched_off(now: &StringMap, before: &StringMap, settings: &Settings) -> AdmissionResult {
     let refuse_new = |key: &str, check, flag: &str, fix: &str| match now.get(key) {
         Some(value) if before.get(key) != Some(value) => {
-            Err(refusal(check, format!("annotation {key}: the controller's {flag} forbids new uses. Fix: {fix}")))
+            Err(denial(check, format!("annotation {key}: the controller's {flag} forbids new uses. Fix: {fix}")))
         }
         _ => Ok(()),
     };
@@ -116,10 +116,10 @@ spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, ki
 ---
 {apiVersion: elbv2.k8s.aws/v1beta1, kind: IngressClassParams, metadata: {name: team}, spec: {group: {name: team}}}",
         );
-        let mut review = Review::of(new, old);
+        let mut review = AdmissionReview::of(new, old);
         check_with(&cluster, &Settings::for_tests(flags), &mut review)
             .map(|()| review.warnings)
-            .map_err(|refusal| refusal.check)
+            .map_err(|denial| denial.check)
     }
 
     #[test]

@@ -24,7 +24,7 @@ use tokio::task::JoinHandle;
 use crate::runtime::{Context, http};
 pub use certificate::{Serving, verify as verify_certificate};
 pub use offline::refusals;
-use review::{Review, Verdict};
+use review::{AdmissionResult, AdmissionReview};
 
 /// An API server needs one connection for each request under way.
 const CONNECTIONS: usize = 512;
@@ -57,14 +57,14 @@ const PATHS: &[(&str, Hook)] = &[
 
 struct Webhooks {
     context: Arc<Context>,
-    bindings: binding::Bindings,
+    bindings: binding::BindingWebhooks,
     server_ids: pod::ServerIds,
     traffic: watch::Sender<server::Traffic>,
     body_memory: http::Shares,
 }
 
 impl Webhooks {
-    async fn judge(&self, hook: Hook, review: &mut Review) -> Verdict {
+    async fn judge(&self, hook: Hook, review: &mut AdmissionReview) -> AdmissionResult {
         let context = &*self.context;
         // The webhooks' selectors may be another chart's. What lies outside is not served here, so it is left as it is.
         if !review.is_within(context.settings.watch_namespace.as_deref()) {

@@ -4,21 +4,21 @@ use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
 
-use super::review::Review;
+use super::review::AdmissionReview;
 use super::{binding, class_params};
 
 /// The object is in `cluster` already.
 pub fn refusals(object: &ObjectRef, manifest: Value, cluster: &Cluster) -> Vec<Diagnostic> {
-    let verdict = match object.kind {
+    let admission = match object.kind {
         Kind::IngressClassParams => {
-            let mut review = Review::default();
+            let mut review = AdmissionReview::default();
             review.object = manifest;
             class_params::check(&review)
         }
         Kind::TargetGroupBinding => binding::check_offline(cluster, &object.namespace, &object.name),
         _ => Ok(()),
     };
-    let Err(refusal) = verdict else { return Vec::new() };
+    let Err(denial) = admission else { return Vec::new() };
     // A refusal reads `field: cause: fix` or `field: cause. Fix: fix`, and several are joined by semicolons.
     let diagnostic = |sentence: &str| {
         let (path, rest) = sentence.split_once(": ").unwrap_or(("spec", sentence));
@@ -28,5 +28,5 @@ pub fn refusals(object: &ObjectRef, manifest: Value, cluster: &Cluster) -> Vec<D
             .unwrap_or(("the webhook refuses this as it is", rest));
         Diagnostic::new(Code::InvalidValue, object, Field::Path(path.into()), cause, fix)
     };
-    refusal.message.split("; ").map(diagnostic).collect()
+    denial.message.split("; ").map(diagnostic).collect()
 }

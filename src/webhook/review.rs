@@ -14,21 +14,21 @@ const WARNING_BUDGET: usize = 3800;
 
 /// Why an object is not admitted.
 #[derive(Debug, PartialEq)]
-pub struct Refusal {
+pub struct Denial {
     /// The label in the failure metrics. The names are upstream's.
     pub check: &'static str,
     pub message: String,
 }
 
-pub type Verdict = Result<(), Refusal>;
+pub type AdmissionResult = Result<(), Denial>;
 
-pub fn refusal(check: &'static str, message: impl Into<String>) -> Refusal {
-    Refusal { check, message: message.into() }
+pub fn denial(check: &'static str, message: impl Into<String>) -> Denial {
+    Denial { check, message: message.into() }
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Review {
+pub struct AdmissionReview {
     uid: String,
     /// The object itself may not name it yet.
     pub namespace: String,
@@ -49,11 +49,11 @@ pub struct User {
     pub username: String,
 }
 
-impl Review {
+impl AdmissionReview {
     pub fn parse(body: &[u8]) -> Result<Self, serde_json::Error> {
         #[derive(Deserialize)]
         struct Envelope {
-            request: Review,
+            request: AdmissionReview,
         }
         serde_json::from_slice::<Envelope>(body).map(|envelope| envelope.request)
     }
@@ -103,10 +103,10 @@ impl Review {
     }
 
     /// `received` is the object as it was before the webhook ran.
-    pub fn answer(&self, received: &Value, verdict: &Verdict) -> Value {
-        let mut response = json!({"uid": self.uid, "allowed": verdict.is_ok(), "warnings": self.shown_warnings()});
-        match verdict {
-            Err(refusal) => response["status"] = json!({"code": 403, "message": printable(&refusal.message)}),
+    pub fn answer(&self, received: &Value, admission: &AdmissionResult) -> Value {
+        let mut response = json!({"uid": self.uid, "allowed": admission.is_ok(), "warnings": self.shown_warnings()});
+        match admission {
+            Err(denial) => response["status"] = json!({"code": 403, "message": printable(&denial.message)}),
             Ok(()) if *received == self.object => {}
             Ok(()) => {
                 let patch = json!(json_patch::diff(received, &self.object)).to_string();
@@ -132,8 +132,8 @@ impl Review {
 }
 
 /// Reads an object, or a part of one, as one of our types.
-pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Refusal> {
-    decode(&value.to_string()).map_err(|error| refusal("decode", error.to_string()))
+pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Denial> {
+    decode(&value.to_string()).map_err(|error| denial("decode", error.to_string()))
 }
 
 /// Empty for anything but a string.

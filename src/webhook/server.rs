@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use prometheus::Gauge;
 use tokio::time::{sleep, timeout};
 
-use super::review::{Review, Verdict, refusal};
+use super::review::{AdmissionResult, AdmissionReview, denial};
 use super::{Hook, PATHS, Webhooks, body};
 use crate::runtime::METRICS;
 use crate::runtime::http::{Handler, reply, text};
@@ -85,34 +85,34 @@ async fn route(webhooks: Arc<Webhooks>, request: Request<Incoming>, peer: IpAddr
     response
 }
 
-async fn answer(webhooks: &Webhooks, path: &str, hook: Hook, mut review: Review) -> Response<String> {
+async fn answer(webhooks: &Webhooks, path: &str, hook: Hook, mut review: AdmissionReview) -> Response<String> {
     let received = review.object.clone();
-    let verdict = judge(webhooks, hook, &mut review).await;
-    if let Err(refusal) = &verdict {
+    let admission = judge(webhooks, hook, &mut review).await;
+    if let Err(denial) = &admission {
         let failures =
             if path.starts_with("/mutate") { &METRICS.mutation_failures } else { &METRICS.validation_failures };
-        failures.with_label_values(&[path, refusal.check]).inc();
+        failures.with_label_values(&[path, denial.check]).inc();
         let namespace = &review.namespace;
         let name = review.name();
-        let cause = &refusal.message;
+        let cause = &denial.message;
         tracing::info!(webhook = path, namespace, name, cause, "refused an object");
     }
-    reply(StatusCode::OK, "application/json", review.answer(&received, &verdict).to_string())
+    reply(StatusCode::OK, "application/json", review.answer(&received, &admission).to_string())
 }
 
-async fn judge(webhooks: &Webhooks, hook: Hook, review: &mut Review) -> Verdict {
+async fn judge(webhooks: &Webhooks, hook: Hook, review: &mut AdmissionReview) -> AdmissionResult {
     // A deletion carries no object.
     if !review.object.is_object() {
         return Ok(());
     }
     match timeout(DEADLINE, AssertUnwindSafe(webhooks.judge(hook, review)).catch_unwind()).await {
-        Ok(Ok(verdict)) => verdict,
+        Ok(Ok(admission)) => admission,
         Ok(Err(_panic)) => {
             METRICS.webhook_panics.with_label_values::<&str>(&[]).inc();
-            Err(refusal("panic", "an internal error of the controller; its log has the detail"))
+            Err(denial("panic", "an internal error of the controller; its log has the detail"))
         }
         Err(_elapsed) => {
-            Err(refusal("timeout", "AWS or the API server did not answer the controller in time; try again"))
+            Err(denial("timeout", "AWS or the API server did not answer the controller in time; try again"))
         }
     }
 }

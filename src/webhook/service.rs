@@ -4,10 +4,10 @@ use lbc_core::cluster::{Cluster, Service};
 use lbc_core::settings::Settings;
 use serde_json::json;
 
-use super::review::{Review, Verdict, read, text};
+use super::review::{AdmissionResult, AdmissionReview, read, text};
 
 /// An update only restores a class that it drops: an existing Service without one is somebody else's.
-pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut Review) -> Verdict {
+pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut AdmissionReview) -> AdmissionResult {
     if review.object["spec"]["type"] != "LoadBalancer" {
         return Ok(());
     }
@@ -50,7 +50,7 @@ mod tests {
             (service("LoadBalancer", None), service("LoadBalancer", Some(theirs)), theirs),
             (service("NodePort", None), service("LoadBalancer", Some(ours)), ""),
         ] {
-            let mut review = Review::of(new, old);
+            let mut review = AdmissionReview::of(new, old);
             claim(&Cluster::default(), &Settings::for_tests(&[]), &mut review).unwrap();
             assert_eq!(class(&review.object), expected, "{review:?}");
         }
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn a_misspelt_annotation_gets_a_warning() {
-        let mut review = Review::of(service("LoadBalancer", None), Value::Null);
+        let mut review = AdmissionReview::of(service("LoadBalancer", None), Value::Null);
         review.merge(
             json!({"metadata": {"annotations": {"service.beta.kubernetes.io/aws-load-balancer-schema": "internal"}}}),
         );

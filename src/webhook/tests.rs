@@ -7,7 +7,7 @@ use lbc_core::text::StringMap;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::review::{Review, text};
+use super::review::{AdmissionReview, text};
 use super::*;
 
 /// JSON of any shape, with the keys and words that the webhooks look for.
@@ -33,7 +33,7 @@ proptest! {
         let settings = Settings::for_tests(&[]);
         let cluster = Cluster::default();
         let mut object = json!({"metadata": metadata, "spec": spec});
-        let mut review = Review::of(object.clone(), old.unwrap_or_default());
+        let mut review = AdmissionReview::of(object.clone(), old.unwrap_or_default());
         let _ = class_params::check(&review);
         let _ = ingress::check_with(&cluster, &settings, &mut review);
         let _ = service::claim(&cluster, &settings, &mut review);
@@ -49,19 +49,19 @@ proptest! {
 
     #[test]
     fn a_body_without_a_request_is_an_error(body in any::<String>()) {
-        prop_assert!(Review::parse(body.as_bytes()).is_err());
+        prop_assert!(AdmissionReview::parse(body.as_bytes()).is_err());
     }
 }
 
 #[test]
 fn deep_nesting_is_refused() {
     let body = format!(r#"{{"request": {{"object": {}{}}}}}"#, "[".repeat(100_000), "]".repeat(100_000));
-    assert!(Review::parse(body.as_bytes()).is_err());
+    assert!(AdmissionReview::parse(body.as_bytes()).is_err());
 }
 
 #[test]
 fn many_warnings_are_cut_to_what_the_api_server_passes_on() {
-    let mut review = Review::of(json!({}), Value::Null);
+    let mut review = AdmissionReview::of(json!({}), Value::Null);
     (0..100).for_each(|_| review.warn("x".repeat(100)));
     let answer = review.answer(&json!({}), &Ok(()));
     assert_eq!(answer["response"]["warnings"][38], "and 62 more; the lint command shows all");

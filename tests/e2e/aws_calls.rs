@@ -16,7 +16,7 @@ fn connect() -> (Cloud, Aws) {
         .map(|policy| read(policy.file()));
     must(cloud.set_policy(&policies.each_ref()));
     let key = cloud.env(Principal::Controller).into_iter().find(|(name, _)| *name == "AWS_ACCESS_KEY_ID").unwrap().1;
-    let config = Config { endpoints: Endpoints::all_at(&cloud.endpoint()), ..Config::new(cloud::REGION) };
+    let config = Config { endpoints: EndpointOverrides::all_at(&cloud.endpoint()), ..Config::new(cloud::REGION) };
     let aws = block_on(Aws::connect_with_key(config, &key, "sandbox"));
     (cloud, aws)
 }

@@ -1,4 +1,4 @@
-# Generated from src/api. Do not edit.
+# Generated from crates/core/src/api. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -13,9 +13,9 @@ fn entries(text: &str) -> impl Iterator<Item = &str> {
 
 /// `serviceID=URL,…`
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Endpoints(BTreeMap<String, String>);
+pub struct EndpointOverrides(BTreeMap<String, String>);
 
-impl Endpoints {
+impl EndpointOverrides {
     /// Every service at one URL.
     pub fn all_at(url: &str) -> Self {
         Self(Operation::ALL.iter().map(|operation| (operation.service().id().into(), url.into())).collect())
@@ -34,7 +34,7 @@ impl Endpoints {
     }
 }
 
-impl FromStr for Endpoints {
+impl FromStr for EndpointOverrides {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -83,7 +83,7 @@ impl FromStr for Throttle {
 }
 
 fn parse_limit(entry: &str) -> Result<(&str, Limit), String> {
-    let parts = entry.split_once('=').and_then(|(calls, pace)| calls.split_once(':').zip(pace.split_once(':')));
+    let parts = entry.split_once('=').and_then(|(calls, limit)| calls.split_once(':').zip(limit.split_once(':')));
     let ((service, pattern), (rate, burst)) = parts.ok_or("write serviceID:operationRegex=rate:burst")?;
     let pattern = Regex::new(pattern).map_err(|error| format!("the operation pattern is no regex: {error}"))?;
     let rate = rate.parse::<f64>().ok().filter(|rate| *rate > 0.0).ok_or("the rate must be a number above 0")?;
@@ -114,9 +114,9 @@ mod tests {
 
     #[test]
     fn endpoints_are_per_service() {
-        let endpoints: Endpoints = "EC2=http://127.0.0.1:1/?a=b,ACM=".parse().unwrap();
+        let endpoints: EndpointOverrides = "EC2=http://127.0.0.1:1/?a=b,ACM=".parse().unwrap();
         assert_eq!(endpoints.of(Service::Ec2), Some("http://127.0.0.1:1/?a=b"));
         assert_eq!((endpoints.of(Service::Acm), endpoints.of(Service::Elb)), (None, None));
-        assert!("EC2=localhost".parse::<Endpoints>().is_err());
+        assert!("EC2=localhost".parse::<EndpointOverrides>().is_err());
     }
 }

@@ -37,7 +37,7 @@ pub type TagFilters = BTreeMap<String, Vec<String>>;
 
 /// Whom the credentials stand for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
+pub struct CallerIdentity {
     pub account: String,
     pub arn: String,
 }

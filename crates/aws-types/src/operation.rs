@@ -82,7 +82,7 @@ pub enum Reach {
 
 /// AWS's categories of request limits. In ELB a category has one bucket; elsewhere each operation has its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pace {
+pub enum RateCategory {
     ElbRead,
     ElbWrite,
     ElbTargets,
@@ -93,7 +93,7 @@ pub enum Pace {
     Other,
 }
 
-impl Pace {
+impl RateCategory {
     /// The bucket's size, and its rate per second.
     pub fn burst_and_rate(self) -> (u32, f64) {
         match self {
@@ -112,13 +112,13 @@ impl Pace {
 struct Row {
     service: Service,
     name: &'static str,
-    pace: Pace,
+    rate_category: RateCategory,
     reach: Reach,
     policies: &'static [Policy],
 }
 
 macro_rules! operations {
-    ($($service:ident { $($variant:ident $(as $name:literal)?: $pace:ident, $reach:ident, [$($policy:ident),*];)+ })+) => {
+    ($($service:ident { $($variant:ident $(as $name:literal)?: $rate_category:ident, $reach:ident, [$($policy:ident),*];)+ })+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Operation {
             $($($variant,)+)+
@@ -131,7 +131,7 @@ macro_rules! operations {
         const ROWS: &[Row] = &[$($(Row {
             service: Service::$service,
             name: [$($name,)? stringify!($variant)][0],
-            pace: Pace::$pace,
+            rate_category: RateCategory::$rate_category,
             reach: Reach::$reach,
             policies: &[$(Policy::$policy),*],
         },)+)+];
@@ -277,8 +277,8 @@ impl Operation {
         !["Describe", "List", "Get", "Assume"].iter().any(|verb| self.name().starts_with(verb))
     }
 
-    pub fn pace(self) -> Pace {
-        self.row().pace
+    pub fn rate_category(self) -> RateCategory {
+        self.row().rate_category
     }
 
     pub fn reach(self) -> Reach {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 
@@ -31,9 +32,11 @@ pub struct Measurement<'a> {
     pub retries: u32,
 }
 
-const FIRST_DELAY: Duration = Duration::from_millis(50);
-/// Longer waits belong to the caller's queue, where they hold no worker.
-const LONGEST_DELAY: Duration = Duration::from_secs(1);
+/// The jitter adds up to as much again. Longer waits belong to the caller's queue, where they hold no worker.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(25))
+    .with_max_delay(Duration::from_millis(500))
+    .with_jitter();
 const CONCURRENT_BATCHES: usize = 8;
 
 /// Sends an SDK request builder as the given [`Operation`].
@@ -50,7 +53,7 @@ macro_rules! pages {
         let request = $request;
         $crate::call::gather(move |token| {
             let page = send!(aws, $operation, request.clone().$set(token));
-            $crate::call::Reply::read(page, move |page| {
+            $crate::call::CallExt::read(page, move |page| {
                 let items = Option::<Vec<_>>::from(page.$items).unwrap_or_default();
                 (items.into_iter().filter_map($read).collect(), page.$next)
             })
@@ -67,7 +70,8 @@ impl Aws {
         F: Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'static,
     {
         Box::pin(async move {
-            let mut attempts = Attempts { aws: self, operation, began: Instant::now(), retries: 0 };
+            let delays = BACKOFF.with_max_times(self.session.config.max_retries as usize).build();
+            let mut attempts = Attempts { aws: self, operation, began: Instant::now(), retries: 0, delays };
             loop {
                 let permit = attempts.admit().await?;
                 let (status, error) = match send(request.clone()).boxed().await {
@@ -93,6 +97,7 @@ struct Attempts<'a> {
     operation: Operation,
     began: Instant,
     retries: u32,
+    delays: ExponentialBackoff,
 }
 
 impl Attempts<'_> {
@@ -112,8 +117,8 @@ impl Attempts<'_> {
         let operation = self.operation;
         let retries = self.retries;
         let kind = error.map(|error| error.kind);
-        let again =
-            matches!(kind, Some(ErrorKind::Throttled | ErrorKind::Transient)) && retries < session.config.max_retries;
+        let is_retryable = matches!(kind, Some(ErrorKind::Throttled | ErrorKind::Transient));
+        let delay = if is_retryable { self.delays.next() } else { None };
         let attempt = Measurement { operation, status, error, duration: permit.granted.elapsed(), retries };
         session.limiter.settle(permit, kind == Some(ErrorKind::Throttled));
         tracing::debug!(
@@ -125,18 +130,17 @@ impl Attempts<'_> {
         );
         if let Some(observer) = &session.config.observer {
             observer.attempt(&attempt);
-            if !again {
+            if delay.is_none() {
                 observer.call(&Measurement { duration: self.began.elapsed(), ..attempt });
             }
         }
         self.retries += 1;
-        let ceiling = (FIRST_DELAY * 2u32.pow(retries.min(10))).min(LONGEST_DELAY);
-        again.then(|| ceiling.mul_f64(0.5 + fastrand::f64() / 2.0))
+        delay
     }
 }
 
 /// Ways to turn the SDK's reply into ours.
-pub(crate) trait Reply<'a, T: 'a>: Sized {
+pub(crate) trait CallExt<'a, T: 'a>: Sized {
     fn read<U>(self, read: impl FnOnce(T) -> U + Send + 'a) -> Call<'a, U>;
 
     /// For a reply that is useless unless `read` finds something in it.
@@ -152,7 +156,7 @@ pub(crate) trait Reply<'a, T: 'a>: Sized {
     fn done_or_gone(self) -> Call<'a, ()>;
 }
 
-impl<'a, T: 'a> Reply<'a, T> for Call<'a, T> {
+impl<'a, T: 'a> CallExt<'a, T> for Call<'a, T> {
     fn read<U>(self, read: impl FnOnce(T) -> U + Send + 'a) -> Call<'a, U> {
         Box::pin(async move { self.await.map(read) })
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::{Endpoints, Observer, Operation, Throttle};
+use crate::{EndpointOverrides, Observer, Operation, Throttle};
 
 #[derive(Clone)]
 pub struct Config {
     pub region: String,
-    pub endpoints: Endpoints,
+    pub endpoints: EndpointOverrides,
     pub throttle: Throttle,
     pub max_retries: u32,
     pub observer: Option<Arc<dyn Observer>>,
@@ -17,7 +17,7 @@ impl Config {
     pub fn new(region: impl Into<String>) -> Self {
         Self {
             region: region.into(),
-            endpoints: Endpoints::default(),
+            endpoints: EndpointOverrides::default(),
             throttle: Throttle::default(),
             max_retries: 10,
             observer: None,

@@ -11,11 +11,11 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use futures::future::BoxFuture;
 
-use crate::call::Reply;
+use crate::call::CallExt;
 use crate::error::describe;
 use crate::limiter::Limiter;
 use crate::role::{Role, RoleKey};
-use crate::{Call, Config, Error, Identity, Lane, Operation, Service};
+use crate::{Call, CallerIdentity, Config, Error, Lane, Operation, Service};
 
 const USER_AGENT: &str = concat!("aws-load-balancer-controller-rs-", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -24,13 +24,13 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 /// One account in one region. Cheap to clone; clones share connections and rate limits.
 #[derive(Clone)]
 pub struct Aws {
-    pub(crate) session: Arc<Session>,
-    pub(crate) roles: Arc<Mutex<HashMap<RoleKey, Arc<Session>>>>,
+    pub(crate) session: Arc<AwsSession>,
+    pub(crate) roles: Arc<Mutex<HashMap<RoleKey, Arc<AwsSession>>>>,
     pub(crate) lane: Lane,
 }
 
 /// Everything that belongs to one set of credentials.
-pub(crate) struct Session {
+pub(crate) struct AwsSession {
     pub config: Config,
     pub sdk: SdkConfig,
     pub limiter: Limiter,
@@ -38,7 +38,7 @@ pub(crate) struct Session {
     clients: Clients,
 }
 
-impl Session {
+impl AwsSession {
     pub fn new(config: Config, sdk: SdkConfig, role: Option<Role>) -> Arc<Self> {
         Arc::new(Self { limiter: Limiter::new(&config.throttle), config, sdk, role, clients: Clients::default() })
     }
@@ -65,7 +65,7 @@ impl Aws {
             let mut sdk = loader.load().await.into_builder();
             // Retries are ours, so that each of them passes the limiter. The credential providers keep theirs.
             sdk.set_retry_config(Some(RetryConfig::disabled())).set_app_name(AppName::new(USER_AGENT).ok());
-            Self { session: Session::new(config, sdk.build(), None), roles: Arc::default(), lane: Lane::Changes }
+            Self { session: AwsSession::new(config, sdk.build(), None), roles: Arc::default(), lane: Lane::Changes }
         })
     }
 
@@ -87,9 +87,11 @@ impl Aws {
         })
     }
 
-    pub fn identity(&self) -> Call<'_, Identity> {
+    pub fn identity(&self) -> Call<'_, CallerIdentity> {
         send!(self, GetCallerIdentity, self.sts().get_caller_identity())
-            .require(Operation::GetCallerIdentity, |reply| Some(Identity { account: reply.account?, arn: reply.arn? }))
+            .require(Operation::GetCallerIdentity, |reply| {
+                Some(CallerIdentity { account: reply.account?, arn: reply.arn? })
+            })
     }
 }
 

@@ -17,13 +17,15 @@ const OPTIONAL: [Policy; 7] = [
 ];
 
 /// Operator, key and value.
-type Test = (&'static str, &'static str, &'static str);
+type ConditionTest = (&'static str, &'static str, &'static str);
 
-const SENDS_TAG: Test = ("Null", "aws:RequestTag/elbv2.k8s.aws/cluster", "false");
-const LEAVES_TAG: Test = ("Null", "aws:RequestTag/elbv2.k8s.aws/cluster", "true");
-const HAS_TAG: Test = ("Null", "aws:ResourceTag/elbv2.k8s.aws/cluster", "false");
-const SENDS_ACCELERATOR_TAG: Test = ("StringEquals", "aws:RequestTag/aga.k8s.aws/resource", "GlobalAccelerator");
-const HAS_ACCELERATOR_TAG: Test = ("StringEquals", "aws:ResourceTag/aga.k8s.aws/resource", "GlobalAccelerator");
+const SENDS_TAG: ConditionTest = ("Null", "aws:RequestTag/elbv2.k8s.aws/cluster", "false");
+const LEAVES_TAG: ConditionTest = ("Null", "aws:RequestTag/elbv2.k8s.aws/cluster", "true");
+const HAS_TAG: ConditionTest = ("Null", "aws:ResourceTag/elbv2.k8s.aws/cluster", "false");
+const SENDS_ACCELERATOR_TAG: ConditionTest =
+    ("StringEquals", "aws:RequestTag/aga.k8s.aws/resource", "GlobalAccelerator");
+const HAS_ACCELERATOR_TAG: ConditionTest =
+    ("StringEquals", "aws:ResourceTag/aga.k8s.aws/resource", "GlobalAccelerator");
 
 const TARGET_GROUPS: &str = "elasticloadbalancing:*:*:targetgroup/*/*";
 const BALANCERS_AND_GROUPS: &[&str] =
@@ -39,19 +41,19 @@ const ACCELERATORS: &[&str] = &["globalaccelerator::*:accelerator/*"];
 
 /// All of a statement but its actions.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Scope {
+struct StatementScope {
     /// ARNs after their partition; none for any resource.
     resources: &'static [&'static str],
-    tests: &'static [Test],
+    tests: &'static [ConditionTest],
 }
 
-const fn on(resources: &'static [&'static str], tests: &'static [Test]) -> Scope {
-    Scope { resources, tests }
+const fn on(resources: &'static [&'static str], tests: &'static [ConditionTest]) -> StatementScope {
+    StatementScope { resources, tests }
 }
 
-const ANYWHERE: Scope = on(&[], &[]);
+const ANYWHERE: StatementScope = on(&[], &[]);
 
-fn scopes(operation: Operation) -> Vec<Scope> {
+fn scopes(operation: Operation) -> Vec<StatementScope> {
     match (operation.reach(), operation.service()) {
         (Reach::Any, _) => vec![ANYWHERE],
         (Reach::Tagging, Service::Accelerator) => vec![on(&[], &[SENDS_TAG, SENDS_ACCELERATOR_TAG])],
@@ -69,7 +71,7 @@ fn scopes(operation: Operation) -> Vec<Scope> {
 }
 
 /// Actions that the controller never calls, and that AWS checks while it carries out those that it does call.
-const ON_OUR_BEHALF: &[(Policy, Scope, &[&str])] = &[
+const ON_OUR_BEHALF: &[(Policy, StatementScope, &[&str])] = &[
     (
         Policy::Core,
         ANYWHERE,
@@ -162,7 +164,7 @@ enum Values {
     Any(Vec<&'static str>),
 }
 
-fn statement(scope: Scope, action: BTreeSet<String>, partition: &str) -> Statement {
+fn statement(scope: StatementScope, action: BTreeSet<String>, partition: &str) -> Statement {
     let mut condition: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
     for &(operator, key, value) in scope.tests {
         let values: Vec<_> = scope.tests.iter().filter(|test| test.1 == key).map(|test| test.2).collect();
@@ -177,7 +179,7 @@ fn statement(scope: Scope, action: BTreeSet<String>, partition: &str) -> Stateme
 }
 
 fn render(policy: Policy, partition: &str) -> String {
-    let mut actions: BTreeMap<Scope, BTreeSet<String>> = BTreeMap::new();
+    let mut actions: BTreeMap<StatementScope, BTreeSet<String>> = BTreeMap::new();
     let offered = |operation: &&Operation| {
         operation.policies().contains(&policy)
             && !(partition.starts_with("aws-iso") && NOT_IN_ISOLATED_PARTITIONS.contains(operation))

@@ -9,8 +9,8 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, future};
 
-use crate::call::Reply;
-use crate::connection::Session;
+use crate::call::CallExt;
+use crate::connection::AwsSession;
 use crate::{Aws, Call, Operation};
 
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(300);
@@ -42,7 +42,7 @@ impl Aws {
             let role = Role { key: key.clone(), caller, current: Arc::default() };
             let sdk = self.session.sdk.to_builder().identity_cache(IdentityCache::no_cache());
             let sdk = sdk.credentials_provider(SharedCredentialsProvider::new(role.clone())).build();
-            Session::new(self.session.config.clone(), sdk, Some(role))
+            AwsSession::new(self.session.config.clone(), sdk, Some(role))
         });
         Self { session: session.clone(), roles: Arc::default(), lane: self.lane }
     }

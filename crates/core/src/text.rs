@@ -11,9 +11,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// Hands out one allocation per distinct value.
-pub(crate) struct Pool<T: ?Sized>(LazyLock<Mutex<HashSet<Arc<T>>>>);
+pub(crate) struct Interner<T: ?Sized>(LazyLock<Mutex<HashSet<Arc<T>>>>);
 
-impl<T: ?Sized + Eq + Hash> Pool<T> {
+impl<T: ?Sized + Eq + Hash> Interner<T> {
     pub(crate) const fn new() -> Self {
         Self(LazyLock::new(Mutex::default))
     }
@@ -35,8 +35,8 @@ impl<T: ?Sized + Eq + Hash> Pool<T> {
     }
 }
 
-static TEXTS: Pool<str> = Pool::new();
-static MAPS: Pool<[(Text, Text)]> = Pool::new();
+static TEXTS: Interner<str> = Interner::new();
+static MAPS: Interner<[(Text, Text)]> = Interner::new();
 
 /// An immutable string that is cheap to clone and stored once however many objects hold it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn churn_does_not_grow_a_pool() {
-        let pool = Pool::<str>::new();
+        let pool = Interner::<str>::new();
         let kept = pool.share(Box::from("kept"));
         for n in 0..100_000 {
             pool.share(n.to_string());

@@ -15,7 +15,7 @@ use lbc_core::doubt;
 use lbc_core::settings::Gate;
 
 pub use self::survey::{Survey, survey};
-use crate::runtime::{ApiError, Context, METRICS, Pace, Queue, Requeue};
+use crate::runtime::{ApiError, Context, METRICS, Queue, QueueDelays, Requeue};
 
 const CONTROLLER: &str = "globalAccelerator";
 /// AWS takes minutes to deploy a change, and does not say when it is done.
@@ -40,7 +40,8 @@ pub async fn run(context: Arc<Context>) {
     if !is_served(settings, &context.region) {
         return tracing::warn!("the gate GlobalAcceleratorController has no effect: this partition lacks the service");
     }
-    let pace = Pace { debounce: Duration::ZERO, max_backoff: settings.globalaccelerator_max_exponential_backoff_delay };
+    let pace =
+        QueueDelays { debounce: Duration::ZERO, max_backoff: settings.globalaccelerator_max_exponential_backoff_delay };
     let queue = Queue::new(CONTROLLER, pace);
     let subscriber = queue.clone();
     context
@@ -124,10 +125,10 @@ async fn converge(
     Ok(match error {
         Some(_) => Requeue::Failed,
         // One more look, in case a crash left a second accelerator.
-        None if deleting && live.is_none() => Requeue::RequeueAfter(Duration::ZERO),
-        None if deleting || !deployed => Requeue::RequeueAfter(POLL),
-        None if has(Code::EndpointUnavailable) => Requeue::RequeueAfter(LOOK_AGAIN),
-        None => Requeue::RequeueAfter(context.settings.sync_period.max(POLL)),
+        None if deleting && live.is_none() => Requeue::After(Duration::ZERO),
+        None if deleting || !deployed => Requeue::After(POLL),
+        None if has(Code::EndpointUnavailable) => Requeue::After(LOOK_AGAIN),
+        None => Requeue::After(context.settings.sync_period.max(POLL)),
     })
 }
 

@@ -160,7 +160,7 @@ impl Shared {
         if BindingKey::unreadable(&self.context.caches.read()).any(|other| other == *key) {
             return match self.network.protect_unreadable(key).await {
                 // Its deletion is no change to the caches.
-                Ok(()) => Requeue::RequeueAfter(self.context.settings.sync_period),
+                Ok(()) => Requeue::After(self.context.settings.sync_period),
                 Err(error) => failed(key, "could not read a binding that does not decode", &error),
             };
         }

@@ -15,7 +15,7 @@ use self::network::Network;
 use self::pass::Pass;
 use self::triggers::Interests;
 use self::vpcs::Vpcs;
-use crate::runtime::{Context, METRICS, Pace, Queue, Requeue, lock};
+use crate::runtime::{Context, METRICS, Queue, QueueDelays, Requeue, lock};
 
 mod cleanup;
 mod gates;
@@ -69,8 +69,10 @@ struct Shared {
 pub fn start(context: Arc<Context>) -> Bindings {
     let settings = &context.settings;
     let aws = context.aws.lane(Lane::Targets);
-    let pace =
-        Pace { debounce: Duration::ZERO, max_backoff: settings.targetgroupbinding_max_exponential_backoff_delay };
+    let pace = QueueDelays {
+        debounce: Duration::ZERO,
+        max_backoff: settings.targetgroupbinding_max_exponential_backoff_delay,
+    };
     let shared = Arc::new(Shared {
         queue: Queue::new(CONTROLLER, pace),
         network: Network::new(context.clone(), aws.clone()),

@@ -61,7 +61,7 @@ impl<'a> Pass<'a> {
 
     pub fn finish(&mut self) -> Requeue {
         self.report();
-        if self.failures.is_empty() { self.again.map_or(Requeue::Done, Requeue::RequeueAfter) } else { Requeue::Failed }
+        if self.failures.is_empty() { self.again.map_or(Requeue::Done, Requeue::After) } else { Requeue::Failed }
     }
 
     pub fn again_in(&mut self, delay: Duration) {

@@ -24,7 +24,7 @@ use lbc_core::settings::Settings;
 
 use super::binding::Bindings;
 use crate::deploy::Deployer;
-use crate::runtime::{Context, Pace, Queue, lock};
+use crate::runtime::{Context, Queue, QueueDelays, lock};
 
 /// Long enough for the objects of one `kubectl apply` to arrive together.
 const DEBOUNCE: Duration = Duration::from_millis(25);
@@ -63,7 +63,7 @@ fn controller(kind: StackKind, settings: &Settings) -> (&'static str, usize) {
 /// Returns after shutdown, once the passes under way are over.
 pub async fn run(context: Arc<Context>, bindings: Bindings) {
     let Context { aws, vpc_id, settings, kube, namespace, shutdown, .. } = &*context;
-    let pace = || Pace { debounce: DEBOUNCE, ..Pace::default() };
+    let pace = || QueueDelays { debounce: DEBOUNCE, ..QueueDelays::default() };
     let stacks = Arc::new(Stacks {
         deployer: Deployer::new(aws, vpc_id, settings, kube, namespace),
         queues: StackKind::ALL

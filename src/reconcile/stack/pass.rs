@@ -83,13 +83,13 @@ impl Stacks {
         let notes = paused(&membership);
         let leaving = self.keep_those_on_the_move(&mut membership, &mut cache.state);
         if frontend::is_left_alone(&membership) {
-            return Ok(Requeue::RequeueAfter(Duration::ZERO));
+            return Ok(Requeue::After(Duration::ZERO));
         }
         if membership.members.is_empty() && !cache.state.observed.balancers.is_empty() {
             let abandoned =
                 self.is_abandoned(&membership).await.map_err(|error| ("confirming the deletion", error.into()))?;
             if !abandoned {
-                return Ok(Requeue::RequeueAfter(Duration::from_secs(1)));
+                return Ok(Requeue::After(Duration::from_secs(1)));
             }
         }
         let mut stack_context = frontend::stack_context(&membership, &context.caches.read(), settings);
@@ -107,7 +107,7 @@ impl Stacks {
         // The build looked at the objects as they are now, which must still be the members that it was given.
         let outdated = frontend::membership(id, &context.caches.read(), settings) != as_read;
         if outdated || !self.claim(&mut stack).await {
-            return Ok(Requeue::RequeueAfter(Duration::ZERO));
+            return Ok(Requeue::After(Duration::ZERO));
         }
         if let Some(report) = &stack.report {
             self.annotate(&stack, &report.annotate_before)
@@ -214,7 +214,7 @@ impl Stacks {
     fn next(&self, id: &StackId, outcome: &plan::Outcome, wait: Option<Duration>) -> Requeue {
         let wait = outcome.wait.into_iter().chain(wait).min();
         if !(outcome.failed || outcome.diagnostics.iter().any(Diagnostic::is_error)) {
-            return wait.map_or(Requeue::Done, Requeue::RequeueAfter);
+            return wait.map_or(Requeue::Done, Requeue::After);
         }
         if let Some(wait) = wait {
             self.queues[&id.kind].add_after(id.clone(), wait);

@@ -1,8 +1,8 @@
 //! The [`Cluster`], kept current by watches.
 
-mod feed;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -15,39 +15,39 @@ use lbc_core::diagnostic::Kind;
 use lbc_core::settings::{Gate, Settings};
 use tokio::sync::watch;
 
-use super::api::Source;
+use super::watch::Watch;
 use super::{Events, Queue};
-use feed::Feed;
+use writer::CacheWriter;
 
 /// How long a writer waits to see its own write.
 const CATCH_UP: Duration = Duration::from_secs(3);
 
-type Subscriber = Box<dyn Fn(&Change, &Cluster) + Send + Sync>;
+type ChangeSubscriber = Box<dyn Fn(&Change, &Cluster) + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Caches(Arc<Shared>);
+pub struct Caches(Arc<CacheState>);
 
-struct Shared {
+struct CacheState {
     cluster: RwLock<Cluster>,
-    subscribers: RwLock<Vec<Subscriber>>,
+    subscribers: RwLock<Vec<ChangeSubscriber>>,
     recoveries: watch::Sender<()>,
-    kinds: BTreeMap<Kind, watch::Sender<Progress>>,
+    kinds: BTreeMap<Kind, watch::Sender<SyncStatus>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Progress {
-    stage: Stage,
+struct SyncStatus {
+    list_state: ListState,
     version: ResourceVersion,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Stage {
+enum ListState {
     #[default]
     Waiting,
     /// It has objects that we may not list.
     Forbidden,
-    /// It has no CRD, and therefore no objects.
-    Undefined,
+    /// Without a CRD it has no objects.
+    NoCrd,
     Listed,
 }
 
@@ -56,9 +56,9 @@ impl Caches {
     pub fn start(client: &kube::Client, settings: &Settings, events: &Events) -> Self {
         let caches = Self::new(Cluster::KINDS.iter().copied().filter(|&kind| is_wanted(kind, settings)));
         for &kind in caches.0.kinds.keys() {
-            let source = Source::new(client, kind, settings.watch_namespace.as_deref().unwrap_or_default());
-            let mut feed = Feed::new(kind, caches.clone(), events.clone());
-            tokio::spawn(async move { source.follow(&mut |update| feed.apply(update)).await });
+            let watch = Watch::new(client, kind, settings.watch_namespace.as_deref().unwrap_or_default());
+            let mut writer = CacheWriter::new(kind, caches.clone(), events.clone());
+            tokio::spawn(async move { watch.follow(&mut |update| writer.apply(update)).await });
         }
         caches
     }
@@ -66,7 +66,7 @@ impl Caches {
     fn new(kinds: impl Iterator<Item = Kind>) -> Self {
         let kinds = kinds.map(|kind| (kind, watch::Sender::default())).collect();
         let recoveries = watch::Sender::default();
-        Self(Arc::new(Shared { cluster: RwLock::default(), subscribers: RwLock::default(), recoveries, kinds }))
+        Self(Arc::new(CacheState { cluster: RwLock::default(), subscribers: RwLock::default(), recoveries, kinds }))
     }
 
     /// Watches wait while the guard lives. Never take a second one meanwhile: that can deadlock.
@@ -93,29 +93,29 @@ impl Caches {
 
     /// Waits for the first list of every kind. A kind that only an optional feature needs may be forbidden instead.
     pub async fn synced(&self) {
-        for (&kind, progress) in &self.0.kinds {
-            let _ = progress.subscribe().wait_for(|progress| !blocks_start(kind, progress.stage)).await;
+        for (&kind, sync) in &self.0.kinds {
+            let _ = sync.subscribe().wait_for(|sync| !blocks_start(kind, sync.list_state)).await;
         }
     }
 
     pub fn is_synced(&self) -> bool {
-        !self.0.kinds.iter().any(|(&kind, progress)| blocks_start(kind, progress.borrow().stage))
+        !self.0.kinds.iter().any(|(&kind, sync)| blocks_start(kind, sync.borrow().list_state))
     }
 
     /// Whether the kind's table can be trusted: it was listed, has no CRD, or is switched off.
     pub fn is_complete(&self, kind: Kind) -> bool {
-        let stage = self.0.kinds.get(&kind).map(|progress| progress.borrow().stage);
-        !matches!(stage, Some(Stage::Waiting | Stage::Forbidden))
+        let list_state = self.0.kinds.get(&kind).map(|sync| sync.borrow().list_state);
+        !matches!(list_state, Some(ListState::Waiting | ListState::Forbidden))
     }
 
     /// Whether the kind exists in the cluster, and its objects are known.
     pub fn is_listed(&self, kind: Kind) -> bool {
-        self.0.kinds.get(&kind).is_some_and(|progress| progress.borrow().stage == Stage::Listed)
+        self.0.kinds.get(&kind).is_some_and(|sync| sync.borrow().list_state == ListState::Listed)
     }
 
     /// Waits, for a few seconds at most, until the cache holds the write that got this version.
     pub async fn caught_up(&self, kind: Kind, version: ResourceVersion) {
-        self.wait(kind, &|progress| progress.version >= version).await;
+        self.wait(kind, &|sync| sync.version >= version).await;
     }
 
     /// Waits, for a few seconds at most, until changes to `kind` have made `condition` true.
@@ -123,13 +123,13 @@ impl Caches {
         self.wait(kind, &|_| condition(&self.read())).await;
     }
 
-    async fn wait(&self, kind: Kind, done: &(dyn Fn(Progress) -> bool + Sync)) {
+    async fn wait(&self, kind: Kind, done: &(dyn Fn(SyncStatus) -> bool + Sync)) {
         let Some(mut updates) = self.0.kinds.get(&kind).map(watch::Sender::subscribe) else { return };
         let waiting = async {
             loop {
                 // Copied, so that the channel's lock is free again before the cluster's is taken.
-                let progress = *updates.borrow_and_update();
-                if done(progress) || updates.changed().await.is_err() {
+                let sync = *updates.borrow_and_update();
+                if done(sync) || updates.changed().await.is_err() {
                     return;
                 }
             }
@@ -172,7 +172,7 @@ pub fn is_wanted(kind: Kind, settings: &Settings) -> bool {
     }
 }
 
-fn blocks_start(kind: Kind, stage: Stage) -> bool {
+fn blocks_start(kind: Kind, list_state: ListState) -> bool {
     let optional = is_of_gateways(kind) || kind == Kind::GlobalAccelerator;
-    stage == Stage::Waiting || (stage == Stage::Forbidden && !optional)
+    list_state == ListState::Waiting || (list_state == ListState::Forbidden && !optional)
 }

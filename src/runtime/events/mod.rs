@@ -1,27 +1,33 @@
 //! Kubernetes events, written to `core/v1` in the background.
 
-mod ledger;
+mod correlator;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use backon::{ExponentialBuilder, Retryable};
+use k8s_openapi::api::core::v1::Event;
+use kube::api::{ApiResource, Patch};
 use lbc_core::diagnostic::ObjectRef;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::api::{self, ApiError, Call};
-use ledger::{Ledger, Notice, Series};
+use super::{ApiError, RawApi, RawObject};
+use correlator::{Correlator, EventSeries, PendingEvent};
 
 /// Events that may wait to be sent. More are dropped.
 const BACKLOG: usize = 2048;
 const LONGEST_MESSAGE: usize = 1024;
-const ATTEMPTS: u32 = 4;
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(1))
+    .with_max_delay(Duration::from_secs(3))
+    .with_max_times(3);
 
 #[derive(Clone)]
-pub struct Events(mpsc::Sender<Message>);
+pub struct Events(mpsc::Sender<WriterCommand>);
 
-enum Message {
-    Event(Box<Notice>),
+enum WriterCommand {
+    Event(Box<PendingEvent>),
     Flush(oneshot::Sender<()>),
 }
 
@@ -29,7 +35,7 @@ impl Events {
     /// `instance` tells this replica from others.
     pub fn start(client: &kube::Client, instance: &str) -> Self {
         let (sender, receiver) = mpsc::channel(BACKLOG);
-        tokio::spawn(Writer { client: client.clone(), instance: instance.into() }.run(receiver));
+        tokio::spawn(EventWriter { client: client.clone(), instance: instance.into() }.run(receiver));
         Self(sender)
     }
 
@@ -47,9 +53,9 @@ impl Events {
     }
 
     fn publish(&self, object: &ObjectRef, severity: &'static str, reason: &str, message: &str) {
-        let notice =
-            Notice { object: object.clone(), severity, reason: reason.to_owned(), message: printable(message) };
-        if self.0.try_send(Message::Event(Box::new(notice))).is_err() {
+        let pending =
+            PendingEvent { object: object.clone(), severity, reason: reason.to_owned(), message: printable(message) };
+        if self.0.try_send(WriterCommand::Event(Box::new(pending))).is_err() {
             tracing::warn!(%object, reason, text = message, "too many events are waiting; dropped one");
         }
     }
@@ -57,7 +63,7 @@ impl Events {
     /// Waits until everything published so far has been sent.
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        if self.0.send(Message::Flush(done)).await.is_ok() {
+        if self.0.send(WriterCommand::Flush(done)).await.is_ok() {
             let _ = flushed.await;
         }
     }
@@ -80,54 +86,54 @@ pub fn printable(text: &str) -> String {
     line
 }
 
-struct Writer {
+struct EventWriter {
     client: kube::Client,
     instance: Arc<str>,
 }
 
-impl Writer {
-    async fn run(self, mut messages: mpsc::Receiver<Message>) {
-        let mut ledger = Ledger::default();
+impl EventWriter {
+    async fn run(self, mut messages: mpsc::Receiver<WriterCommand>) {
+        let mut correlator = Correlator::default();
         while let Some(message) = messages.recv().await {
             match message {
-                Message::Flush(done) => drop(done),
-                Message::Event(notice) => {
-                    if let Some(series) = ledger.admit(&notice, Instant::now()) {
-                        self.deliver(&notice, series).await;
+                WriterCommand::Flush(done) => {
+                    // The caller may have stopped waiting.
+                    let _ = done.send(());
+                }
+                WriterCommand::Event(pending) => {
+                    if let Some(series) = correlator.admit(&pending, Instant::now()) {
+                        self.deliver(&pending, series).await;
                     }
                 }
             }
         }
     }
 
-    async fn deliver(&self, notice: &Notice, series: Series) {
-        for attempt in 1..=ATTEMPTS {
-            match self.write(notice, series).await {
-                Ok(()) => return,
-                // A namespace that is being deleted takes no events; a conflict is our own earlier attempt.
-                Err(error) if error.is_not_found() || error.is_conflict() || error.message.contains("terminated") => {
-                    return;
-                }
-                Err(error) if attempt == ATTEMPTS || error.status.is_some_and(|status| status < 500) => {
-                    let Notice { object, reason, message, .. } = notice;
-                    return tracing::warn!(%object, reason, text = message, %error, "cannot record an event");
-                }
-                Err(_) => tokio::time::sleep(Duration::from_secs(attempt.into())).await,
-            }
+    async fn deliver(&self, pending: &PendingEvent, series: EventSeries) {
+        // A namespace that is being deleted takes no events; a conflict is our own earlier attempt.
+        let is_moot =
+            |error: &ApiError| error.is_not_found() || error.is_conflict() || error.message.contains("terminated");
+        let is_transient = |error: &ApiError| !is_moot(error) && error.status.is_none_or(|status| status >= 500);
+        let write = || self.write(pending, series);
+        if let Err(error) = write.retry(RETRIES).when(is_transient).await
+            && !is_moot(&error)
+        {
+            let PendingEvent { object, reason, message, .. } = pending;
+            tracing::warn!(%object, reason, text = message, %error, "cannot record an event");
         }
     }
 
-    async fn write(&self, notice: &Notice, series: Series) -> Result<(), ApiError> {
+    async fn write(&self, pending: &PendingEvent, series: EventSeries) -> Result<(), ApiError> {
         const COMPONENT: &str = env!("CARGO_PKG_NAME");
-        let Notice { object, severity, reason, message } = notice;
+        let PendingEvent { object, severity, reason, message } = pending;
         let namespace = if object.namespace.is_empty() { "default" } else { &object.namespace };
-        let collection = format!("/api/v1/namespaces/{}/events", api::escape(namespace));
+        let api = RawApi::of_resource(&self.client, &ApiResource::erase::<Event>(&()), namespace);
         let stem = object.name.get(..200).unwrap_or(&object.name).trim_end_matches(['.', '-']);
         let name = format!("{stem}.{:016x}", series.id);
         let now = format!("{:.0}", jiff::Timestamp::now());
         if series.exists {
-            let patch = Call::MergePatch(json!({"count": series.count, "lastTimestamp": now}).to_string());
-            match api::send(&self.client, &format!("{collection}/{}", api::escape(&name)), patch).await {
+            let patch = Patch::Merge(json!({"count": series.count, "lastTimestamp": now}));
+            match api.patch(&name, &patch).await {
                 // Events expire after an hour.
                 Err(error) if error.is_not_found() => {}
                 result => return result.map(drop),
@@ -144,7 +150,8 @@ impl Writer {
             "count": series.count, "firstTimestamp": now, "lastTimestamp": now,
             "source": {"component": COMPONENT}, "reportingComponent": COMPONENT, "reportingInstance": self.instance,
         });
-        api::send(&self.client, &collection, Call::Create(event.to_string())).await.map(drop)
+        api.create(&RawObject::encode(&event)?).await?;
+        Ok(())
     }
 }
 

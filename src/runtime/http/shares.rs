@@ -12,16 +12,16 @@ use tokio::sync::Notify;
 
 use crate::runtime::lock;
 
-pub struct Shares(Arc<Mutex<Ledger>>);
+pub struct Shares(Arc<Mutex<Allocations>>);
 
-struct Ledger {
+struct Allocations {
     capacity: usize,
-    owned_resources: BTreeMap<u64, Holding>,
+    by_id: BTreeMap<u64, Allocation>,
     /// Counts claims and uses, and so gives both ids and an order in time.
     clock: u64,
 }
 
-struct Holding {
+struct Allocation {
     peer: IpAddr,
     amount: usize,
     last_used: u64,
@@ -30,39 +30,39 @@ struct Holding {
 
 /// Given back when it is dropped.
 pub struct Share {
-    ledger: Arc<Mutex<Ledger>>,
+    allocations: Arc<Mutex<Allocations>>,
     id: u64,
     revoked: Arc<Notify>,
 }
 
 impl Shares {
     pub fn new(capacity: usize) -> Self {
-        Self(Arc::new(Mutex::new(Ledger { capacity, owned_resources: BTreeMap::new(), clock: 0 })))
+        Self(Arc::new(Mutex::new(Allocations { capacity, by_id: BTreeMap::new(), clock: 0 })))
     }
 
     pub fn claim(&self, peer: IpAddr, amount: usize) -> Share {
-        let mut ledger = lock(&self.0);
-        let id = ledger.tick();
+        let mut allocations = lock(&self.0);
+        let id = allocations.tick();
         let revoked = Arc::new(Notify::new());
-        ledger.owned_resources.insert(id, Holding { peer, amount, last_used: id, revoked: revoked.clone() });
-        ledger.make_room();
-        Share { ledger: self.0.clone(), id, revoked }
+        allocations.by_id.insert(id, Allocation { peer, amount, last_used: id, revoked: revoked.clone() });
+        allocations.make_room();
+        Share { allocations: self.0.clone(), id, revoked }
     }
 }
 
 impl Share {
     /// Returns whether the share is still held.
     pub fn grow(&self, amount: usize) -> bool {
-        let mut ledger = lock(&self.ledger);
-        ledger.owned_resources.entry(self.id).and_modify(|holding| holding.amount += amount);
-        ledger.make_room();
-        ledger.owned_resources.contains_key(&self.id)
+        let mut allocations = lock(&self.allocations);
+        allocations.by_id.entry(self.id).and_modify(|allocation| allocation.amount += amount);
+        allocations.make_room();
+        allocations.by_id.contains_key(&self.id)
     }
 
     pub fn mark_used(&self) {
-        let mut ledger = lock(&self.ledger);
-        let now = ledger.tick();
-        ledger.owned_resources.entry(self.id).and_modify(|holding| holding.last_used = now);
+        let mut allocations = lock(&self.allocations);
+        let now = allocations.tick();
+        allocations.by_id.entry(self.id).and_modify(|allocation| allocation.last_used = now);
     }
 
     /// Returns once the share has gone to others. Its holder must then let go of what it stood for.
@@ -73,19 +73,19 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        lock(&self.ledger).owned_resources.remove(&self.id);
+        lock(&self.allocations).by_id.remove(&self.id);
     }
 }
 
-impl Ledger {
+impl Allocations {
     fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
     }
 
     fn make_room(&mut self) {
-        while self.owned_resources.values().map(|holding| holding.amount).sum::<usize>() > self.capacity
-            && let Some(loser) = self.next_to_lose().and_then(|id| self.owned_resources.remove(&id))
+        while self.by_id.values().map(|allocation| allocation.amount).sum::<usize>() > self.capacity
+            && let Some(loser) = self.next_to_lose().and_then(|id| self.by_id.remove(&id))
         {
             loser.revoked.notify_one();
         }
@@ -93,9 +93,10 @@ impl Ledger {
 
     fn next_to_lose(&self) -> Option<u64> {
         let mut by_peer = HashMap::<IpAddr, usize>::new();
-        self.owned_resources.values().for_each(|holding| *by_peer.entry(holding.peer).or_default() += holding.amount);
-        let rank = |holding: &Holding| (by_peer[&holding.peer], holding.amount, Reverse(holding.last_used));
-        self.owned_resources.iter().max_by_key(|(_, holding)| rank(holding)).map(|(id, _)| *id)
+        self.by_id.values().for_each(|allocation| *by_peer.entry(allocation.peer).or_default() += allocation.amount);
+        let rank =
+            |allocation: &Allocation| (by_peer[&allocation.peer], allocation.amount, Reverse(allocation.last_used));
+        self.by_id.iter().max_by_key(|(_, allocation)| rank(allocation)).map(|(id, _)| *id)
     }
 }
 

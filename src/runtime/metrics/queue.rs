@@ -58,7 +58,7 @@ impl QueueMetrics {
         self.durations.iter().for_each(|histogram| histogram.observe(took.as_secs_f64()));
         let counters: &[&Counter] = match outcome {
             Requeue::Done => &[&self.succeeded],
-            Requeue::RequeueAfter(_) => &[&self.requeued, &self.retries],
+            Requeue::After(_) => &[&self.requeued, &self.retries],
             Requeue::Failed => &[&self.failed, &self.errors, &self.retries],
         };
         counters.iter().for_each(|counter| counter.inc());

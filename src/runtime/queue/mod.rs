@@ -26,28 +26,28 @@ const GAUGE_PERIOD: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requeue {
     Done,
-    RequeueAfter(Duration),
+    After(Duration),
     /// Run again after a delay that doubles with each failure in a row.
     Failed,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Pace {
+pub struct QueueDelays {
     /// How long a changed key waits for further changes.
     pub debounce: Duration,
     /// More than a minute counts as a minute.
     pub max_backoff: Duration,
 }
 
-impl Default for Pace {
+impl Default for QueueDelays {
     fn default() -> Self {
         Self { debounce: Duration::ZERO, max_backoff: LONGEST_BACKOFF }
     }
 }
 
-pub struct Queue<K>(Arc<Shared<K>>);
+pub struct Queue<K>(Arc<QueueState<K>>);
 
-struct Shared<K> {
+struct QueueState<K> {
     schedule: Mutex<Schedule<K>>,
     added: Notify,
     metrics: QueueMetrics,
@@ -61,10 +61,10 @@ impl<K> Clone for Queue<K> {
 
 impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
     /// `controller` is the label of its metrics.
-    pub fn new(controller: &str, pace: Pace) -> Self {
-        let schedule = Mutex::new(Schedule::new(pace));
+    pub fn new(controller: &str, delays: QueueDelays) -> Self {
+        let schedule = Mutex::new(Schedule::new(delays));
         let metrics = QueueMetrics::new(controller);
-        Self(Arc::new(Shared { schedule, added: Notify::new(), metrics }))
+        Self(Arc::new(QueueState { schedule, added: Notify::new(), metrics }))
     }
 
     /// Something about the key has changed. If it is running, it runs once more.
@@ -147,8 +147,8 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
     async fn supervise(self, key: K, run: BoxFuture<'static, Requeue>) {
         let started = Instant::now();
         let metrics = &self.0.metrics;
-        let outcome = match timeout(LONGEST_RUN, AssertUnwindSafe(run).catch_unwind()).await {
-            Ok(Ok(outcome)) => outcome,
+        let requeue = match timeout(LONGEST_RUN, AssertUnwindSafe(run).catch_unwind()).await {
+            Ok(Ok(requeue)) => requeue,
             Ok(Err(_panic)) => {
                 metrics.panics.inc();
                 Requeue::Failed
@@ -159,7 +159,7 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
                 Requeue::Failed
             }
         };
-        metrics.finished(outcome, started.elapsed());
-        lock(&self.0.schedule).finish(key, outcome, Instant::now());
+        metrics.finished(requeue, started.elapsed());
+        lock(&self.0.schedule).finish(key, requeue, Instant::now());
     }
 }

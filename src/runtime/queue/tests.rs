@@ -12,7 +12,7 @@ fn started<K: Clone + Eq + Hash>(schedule: &mut Schedule<K>, workers: usize, now
 
 #[test]
 fn changes_go_first_and_background_work_leaves_a_worker_free() {
-    let mut schedule = Schedule::new(Pace::default());
+    let mut schedule = Schedule::new(QueueDelays::default());
     let now = Instant::now();
     for key in ["a", "b", "c", "d", "e"] {
         schedule.add(key, Priority::Background, now);
@@ -28,7 +28,7 @@ fn changes_go_first_and_background_work_leaves_a_worker_free() {
 
 #[test]
 fn a_stream_of_changes_cannot_postpone_a_run_for_ever() {
-    let mut schedule = Schedule::new(Pace { debounce: ms(20), ..Pace::default() });
+    let mut schedule = Schedule::new(QueueDelays { debounce: ms(20), ..QueueDelays::default() });
     let start = Instant::now();
     let ran_at = (0..1000).step_by(10).find(|&time| {
         schedule.add("a", Priority::Change, start + ms(time));
@@ -39,12 +39,12 @@ fn a_stream_of_changes_cannot_postpone_a_run_for_ever() {
 
 #[test]
 fn backoff_doubles_up_to_a_minute_and_success_resets_it() {
-    let mut schedule = Schedule::new(Pace { max_backoff: Duration::MAX, ..Pace::default() });
+    let mut schedule = Schedule::new(QueueDelays { max_backoff: Duration::MAX, ..QueueDelays::default() });
     let mut now = Instant::now();
     schedule.add("a", Priority::Change, now);
-    let mut delay_after = |outcome| {
+    let mut delay_after = |requeue| {
         assert_eq!(started(&mut schedule, 1, now), ["a"]);
-        schedule.finish("a", outcome, now);
+        schedule.finish("a", requeue, now);
         let delay = schedule.next_due(1).unwrap() - now;
         now += delay;
         delay
@@ -52,14 +52,14 @@ fn backoff_doubles_up_to_a_minute_and_success_resets_it() {
     let delays: Vec<_> = (0..50).map(|_| delay_after(Requeue::Failed)).collect();
     assert!(delays[..8].is_sorted() && delays[0] < ms(251));
     assert!(delays[9..].iter().all(|delay| (ms(47_000)..ms(60_001)).contains(delay)));
-    assert_eq!(delay_after(Requeue::RequeueAfter(ms(7))), ms(7));
+    assert_eq!(delay_after(Requeue::After(ms(7))), ms(7));
     assert!(delay_after(Requeue::Failed) < ms(251));
 }
 
 proptest! {
     #[test]
     fn no_key_runs_twice_at_once_and_no_request_is_lost(steps in prop::collection::vec((0..6_u8, 0..4_u8), 0..80)) {
-        let mut schedule = Schedule::new(Pace { debounce: ms(20), ..Pace::default() });
+        let mut schedule = Schedule::new(QueueDelays { debounce: ms(20), ..QueueDelays::default() });
         let mut now = Instant::now();
         let mut running = Vec::new();
         let mut owed = std::collections::HashSet::new();
@@ -89,7 +89,7 @@ proptest! {
 
 #[tokio::test]
 async fn a_run_that_panics_is_retried_and_shutdown_waits_for_the_last_run() {
-    let queue = Queue::new("test", Pace::default());
+    let queue = Queue::new("test", QueueDelays::default());
     let shutdown = Shutdown::default();
     let log = Arc::new(Mutex::new(Vec::new()));
     queue.add("a");

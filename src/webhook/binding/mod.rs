@@ -14,18 +14,18 @@ use lbc_core::model::StackId;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::review::{Refusal, Review, Verdict, read, refusal};
+use super::review::{AdmissionResult, AdmissionReview, Denial, denial, read};
 use crate::reconcile::binding::{account_of, find_group, find_provenance};
 use crate::runtime::Context;
 
 #[derive(Default)]
-pub struct Bindings {
+pub struct BindingWebhooks {
     /// Who the API server takes the controller for.
     own_user: OnceCell<String>,
 }
 
-impl Bindings {
-    pub async fn fill(&self, context: &Context, review: &mut Review) -> Verdict {
+impl BindingWebhooks {
+    pub async fn fill(&self, context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
         // The schema is applied after this webhook, and explains a malformed spec better.
         let Ok(TargetGroupBinding { mut spec, .. }) = read(&review.object) else { return Ok(()) };
         if review.is_update() {
@@ -48,7 +48,7 @@ impl Bindings {
         Ok(())
     }
 
-    pub async fn check(&self, context: &Context, review: &mut Review) -> Verdict {
+    pub async fn check(&self, context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
         // Whatever is wrong with a stored binding, its finalizer and annotations can be edited.
         if review.is_update() && review.object["spec"] == review.old_object["spec"] {
             return Ok(());
@@ -85,7 +85,7 @@ impl Bindings {
         if let TargetGroupAccess::Barred(fault) =
             TargetGroupAccess::of(&binding, &rivals, provenance.as_ref(), &context.caches.read())
         {
-            return Err(refusal("checkExistingTargetGroups", fault.to_string()));
+            return Err(denial("checkExistingTargetGroups", fault.to_string()));
         }
         review.warnings.extend(rules::type_mismatch(spec, &group));
         rules::check_against(spec, &group)
@@ -102,7 +102,7 @@ impl Bindings {
 }
 
 /// The checks of a binding in `cluster` that need no target group.
-pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Verdict {
+pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> AdmissionResult {
     let Some(stored) = cluster.bindings.get(namespace, name) else { return Ok(()) };
     let binding = Binding::new(Kind::TargetGroupBinding, stored);
     let spec = &stored.spec;
@@ -115,11 +115,11 @@ pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Verdict 
     rules::check_sharing(&binding, &binding.rivals(cluster))
 }
 
-fn unnamed() -> Refusal {
-    refusal("checkTargetGroupArnOrName", "spec: give targetGroupARN or targetGroupName")
+fn unnamed() -> Denial {
+    denial("checkTargetGroupArnOrName", "spec: give targetGroupARN or targetGroupName")
 }
 
-async fn target_group(context: &Context, spec: &Spec) -> Result<TargetGroup, Refusal> {
+async fn target_group(context: &Context, spec: &Spec) -> Result<TargetGroup, Denial> {
     let (field, value) = match (spec.target_group_arn.as_str(), spec.target_group_name.as_str()) {
         ("", "") => return Err(unnamed()),
         ("", name) => ("spec.targetGroupName", name),
@@ -133,5 +133,5 @@ async fn target_group(context: &Context, spec: &Spec) -> Result<TargetGroup, Ref
         ),
         Err(error) => format!("cannot read the target group {value:?}: {error}. Fix: {}", error.fix()),
     };
-    Err(refusal("getTargetGroup", format!("{field}: {cause}")))
+    Err(denial("getTargetGroup", format!("{field}: {cause}")))
 }

@@ -4,19 +4,19 @@ use lbc_aws::{IpFamily, Protocol, TargetGroup, TargetType};
 use lbc_core::api::TargetGroupBindingSpec as Spec;
 use lbc_core::binding::{Binding, some_of};
 
-use crate::webhook::review::{Verdict, refusal};
+use crate::webhook::review::{AdmissionResult, denial};
 
 pub fn is_filled(spec: &Spec) -> bool {
     let typed = spec.target_type.is_some() && spec.ip_address_type.is_some() && spec.target_group_protocol.is_some();
     typed && !spec.target_group_arn.is_empty() && !spec.vpc_id.is_empty()
 }
 
-pub fn fill(spec: &mut Spec, group: &TargetGroup) -> Verdict {
+pub fn fill(spec: &mut Spec, group: &TargetGroup) -> AdmissionResult {
     let target_type = *spec.target_type.get_or_insert(group.spec.target_type);
     if !matches!(target_type, TargetType::Ip | TargetType::Instance) {
         let message =
             format!("spec.targetType: the target group's type is {target_type}. Fix: bind one of type ip or instance");
-        return Err(refusal("defaultingTargetType", message));
+        return Err(denial("defaultingTargetType", message));
     }
     spec.ip_address_type.get_or_insert(group.spec.ip_family);
     spec.target_group_protocol.get_or_insert(group.spec.protocol);
@@ -43,7 +43,7 @@ fn fill_text(field: &mut String, value: &str) {
 }
 
 /// A binding from before a field existed may gain the value that was implied.
-pub fn check_immutable(spec: &Spec, old: &Spec, cluster_vpc: &str) -> Verdict {
+pub fn check_immutable(spec: &Spec, old: &Spec, cluster_vpc: &str) -> AdmissionResult {
     let family = |spec: &Spec| spec.ip_address_type.unwrap_or(IpFamily::Ipv4);
     let vpc = |spec: &Spec| if spec.vpc_id.is_empty() { cluster_vpc.to_owned() } else { spec.vpc_id.clone() };
     let same_name = old.target_group_arn.is_empty() && spec.target_group_name == old.target_group_name;
@@ -58,10 +58,10 @@ pub fn check_immutable(spec: &Spec, old: &Spec, cluster_vpc: &str) -> Verdict {
         return Ok(());
     }
     let message = format!("{} cannot change. Fix: create another binding, then delete this one", changed.join(", "));
-    Err(refusal("checkImmutableFields", message))
+    Err(denial("checkImmutableFields", message))
 }
 
-pub fn check_alone(spec: &Spec) -> Verdict {
+pub fn check_alone(spec: &Spec) -> AdmissionResult {
     let (check, message) = match spec.target_type {
         None => ("checkRequiredFields", "spec.targetType is missing. Fix: write ip or instance"),
         Some(TargetType::Ip) if spec.node_selector.is_some() => {
@@ -73,11 +73,11 @@ pub fn check_alone(spec: &Spec) -> Verdict {
         ),
         Some(_) => return Ok(()),
     };
-    Err(refusal(check, message))
+    Err(denial(check, message))
 }
 
 /// Only the oldest binding of a target group acts, so that one can still be edited.
-pub fn check_sharing(binding: &Binding, rivals: &[Binding]) -> Verdict {
+pub fn check_sharing(binding: &Binding, rivals: &[Binding]) -> AdmissionResult {
     let is_younger =
         |rival: &Binding| binding.meta.created.is_some_and(|own| rival.meta.created.is_none_or(|at| own < at));
     let rivals = rivals.iter().filter(|rival| !rival.shares_with(binding) && !is_younger(rival));
@@ -90,12 +90,12 @@ pub fn check_sharing(binding: &Binding, rivals: &[Binding]) -> Verdict {
          Fix: choose another one, or set multiClusterTargetGroup: true on all its bindings",
         some_of(rivals)
     );
-    Err(refusal("checkExistingTargetGroups", message))
+    Err(denial("checkExistingTargetGroups", message))
 }
 
-pub fn check_against(spec: &Spec, group: &TargetGroup) -> Verdict {
+pub fn check_against(spec: &Spec, group: &TargetGroup) -> AdmissionResult {
     let differs = |check, field, actual: &dyn std::fmt::Display| {
-        Err(refusal(
+        Err(denial(
             check,
             format!("spec.{field}: the target group has {actual}. Fix: write that, or leave the field out"),
         ))
@@ -111,7 +111,7 @@ pub fn check_against(spec: &Spec, group: &TargetGroup) -> Verdict {
         Some(protocol) if protocol != group.spec.protocol => {
             differs("checkTargetGroupProtocol", "targetGroupProtocol", &group.spec.protocol)
         }
-        Some(Protocol::Quic | Protocol::TcpQuic) if spec.target_type == Some(TargetType::Instance) => Err(refusal(
+        Some(Protocol::Quic | Protocol::TcpQuic) if spec.target_type == Some(TargetType::Instance) => Err(denial(
             "checkTargetGroupProtocol",
             "spec.targetType: QUIC server ids belong to pods. Fix: bind a target group of type ip",
         )),

@@ -2,7 +2,7 @@ use lbc_core::cluster::Cluster;
 use serde_json::{Value, json};
 
 use super::rules::*;
-use super::{Spec, Verdict, check_offline};
+use super::{AdmissionResult, Spec, check_offline};
 
 fn spec(fields: Value) -> Spec {
     let mut spec = json!({"serviceRef": {"name": "web", "port": 80}});
@@ -17,8 +17,8 @@ fn filled() -> Spec {
     }))
 }
 
-fn message(verdict: Verdict) -> String {
-    verdict.err().map(|refusal| refusal.message).unwrap_or_default()
+fn message(admission: AdmissionResult) -> String {
+    admission.err().map(|denial| denial.message).unwrap_or_default()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Pair, Serving};
+use super::{CertifiedPem, Serving};
 
 /// The contents are compared, since the kubelet swaps a link above the files and never touches them.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
@@ -28,7 +28,7 @@ pub async fn follow(certificate: PathBuf, key: PathBuf, serving: Arc<Serving>) {
     }
 }
 
-fn read(certificate: &Path, key: &Path) -> Result<Pair, String> {
+fn read(certificate: &Path, key: &Path) -> Result<CertifiedPem, String> {
     let read = |path: &Path| std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()));
-    Ok(Pair { chain: read(certificate)?, key: read(key)? })
+    Ok(CertifiedPem { chain: read(certificate)?, key: read(key)? })
 }

@@ -8,7 +8,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 
-use super::{Pair, verify};
+use super::{CertifiedPem, verify};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// As long as upstream's chart makes them: after a rollback it keeps this certificate, and never renews it.
@@ -20,7 +20,7 @@ const EARLIER_AUTHORITIES: usize = 2;
 /// What the Secret holds.
 #[derive(Clone, Default, PartialEq)]
 pub struct Credentials {
-    pub pair: Pair,
+    pub pair: CertifiedPem,
     /// The CA bundle, newest first.
     pub bundle: Vec<u8>,
 }
@@ -44,7 +44,8 @@ impl Credentials {
         let mut leaf = params(&[name, "localhost", "127.0.0.1"].map(String::from), env!("CARGO_PKG_NAME").into())?;
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
-        let pair = Pair { chain: leaf.signed_by(&key, &authority)?.pem().into(), key: key.serialize_pem().into() };
+        let pair =
+            CertifiedPem { chain: leaf.signed_by(&key, &authority)?.pem().into(), key: key.serialize_pem().into() };
         Ok(Self { pair, bundle: [authority.pem(), first_certificates(earlier_bundle)].concat().into() })
     }
 

@@ -77,12 +77,12 @@ fn authorities(pem: &[u8]) -> Arc<RootCertStore> {
 
 /// A certificate chain and its key, as PEM.
 #[derive(Clone, Default, PartialEq)]
-struct Pair {
+struct CertifiedPem {
     chain: Vec<u8>,
     key: Vec<u8>,
 }
 
-impl Pair {
+impl CertifiedPem {
     fn load(&self) -> Result<CertifiedKey, String> {
         let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&self.chain).collect();
         let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or("the certificate is not in PEM form")?;
@@ -102,9 +102,9 @@ impl Serving {
     }
 
     /// After a failure, the last certificate stays.
-    fn set(&self, pair: Result<&Pair, &String>) -> Result<(), String> {
+    fn set(&self, pair: Result<&CertifiedPem, &String>) -> Result<(), String> {
         METRICS.certificate_reads.with_label_values::<&str>(&[]).inc();
-        let loaded = pair.map_err(String::clone).and_then(Pair::load);
+        let loaded = pair.map_err(String::clone).and_then(CertifiedPem::load);
         let loaded = loaded.inspect_err(|_| METRICS.certificate_errors.with_label_values::<&str>(&[]).inc())?;
         *lock(&self.0) = Some(Arc::new(loaded));
         tracing::info!("loaded the webhooks' certificate");

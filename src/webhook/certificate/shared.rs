@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::issue::Credentials;
-use super::{Pair, Serving};
+use super::{CertifiedPem, Serving};
 use crate::runtime::{ApiError, Context, on_change};
 use crate::webhook::review::{items, text};
 
@@ -32,17 +32,17 @@ pub fn start(context: &Arc<Context>, secret: &str, serving: &Arc<Serving>) {
         name: name.into(),
         uid: String::new(),
     };
-    let keeper = Keeper {
+    let rotator = CertificateRotator {
         secret: object(Kind::Secret, &context.namespace, secret),
         configurations: CONFIGURATIONS.map(|kind| object(kind, "", &context.settings.webhook_configuration)),
         context: context.clone(),
         serving: serving.clone(),
         served: None,
     };
-    tokio::spawn(keeper.run());
+    tokio::spawn(rotator.run());
 }
 
-struct Keeper {
+struct CertificateRotator {
     context: Arc<Context>,
     secret: ObjectRef,
     configurations: [ObjectRef; 2],
@@ -50,7 +50,7 @@ struct Keeper {
     served: Option<Credentials>,
 }
 
-impl Keeper {
+impl CertificateRotator {
     async fn run(mut self) {
         let changed = Arc::new(Notify::new());
         for object in self.configurations.iter().chain([&self.secret]) {
@@ -111,7 +111,7 @@ impl Keeper {
                 Credentials::issue(&name, &in_use.unwrap_or(found.bundle), now).map_err(ApiError::other)?
             }
         };
-        let Credentials { pair: Pair { chain, key }, bundle } = &credentials;
+        let Credentials { pair: CertifiedPem { chain, key }, bundle } = &credentials;
         let [chain, key, bundle] = [chain, key, bundle].map(|pem| BASE64_STANDARD.encode(pem));
         let data = json!({"tls.crt": chain, "tls.key": key, "ca.crt": bundle});
         if let Some(mut secret) = stored {
@@ -136,7 +136,7 @@ fn bytes(base64: &Value) -> Vec<u8> {
 
 fn credentials_of(secret: &Value) -> Credentials {
     let [chain, key, bundle] = ["tls.crt", "tls.key", "ca.crt"].map(|name| bytes(&secret["data"][name]));
-    Credentials { pair: Pair { chain, key }, bundle }
+    Credentials { pair: CertifiedPem { chain, key }, bundle }
 }
 
 /// Returns whether any webhook had another bundle.

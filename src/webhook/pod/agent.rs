@@ -8,23 +8,24 @@ use serde_json::{Value, json};
 
 use super::{drain, metadata};
 use crate::runtime::Context;
-use crate::webhook::review::{Review, Verdict, append, items, refusal, text};
+use crate::webhook::review::{AdmissionResult, AdmissionReview, append, denial, items, text};
 
 const PREFIX: &str = "elbv2.k8s.aws/alb-target-control-agent-";
 const CONTAINER: &str = "alb-target-control-agent";
 const CONFIG: &str = "aws-load-balancer-controller-alb-target-control-agent-config";
 
 /// What an annotation must hold, and a test for it.
-type Form = (&'static str, fn(&str) -> bool);
+type ValueCheck = (&'static str, fn(&str) -> bool);
 
-const ANY: Form = ("", |_| true);
-const ADDRESS: Form = ("an IP address and a port, such as 0.0.0.0:80", |text| text.parse::<SocketAddr>().is_ok());
-const CONCURRENCY: Form = ("a number from 0 to 1000", |text| text.parse::<u16>().is_ok_and(|number| number <= 1000));
-const PROTOCOL: Form = ("HTTP1, HTTP2 or GRPC", |text| ["HTTP1", "HTTP2", "GRPC"].contains(&text));
-const LOG_LEVEL: Form = ("debug, info or error", |text| ["debug", "info", "error"].contains(&text));
+const ANY: ValueCheck = ("", |_| true);
+const ADDRESS: ValueCheck = ("an IP address and a port, such as 0.0.0.0:80", |text| text.parse::<SocketAddr>().is_ok());
+const CONCURRENCY: ValueCheck =
+    ("a number from 0 to 1000", |text| text.parse::<u16>().is_ok_and(|number| number <= 1000));
+const PROTOCOL: ValueCheck = ("HTTP1, HTTP2 or GRPC", |text| ["HTTP1", "HTTP2", "GRPC"].contains(&text));
+const LOG_LEVEL: ValueCheck = ("debug, info or error", |text| ["debug", "info", "error"].contains(&text));
 
 /// The field of the ALBTargetControlConfig, the annotation that overrides it, and the agent's variable.
-const SETTINGS: [(&str, &str, Form, Option<&str>); 10] = [
+const SETTINGS: [(&str, &str, ValueCheck, Option<&str>); 10] = [
     ("image", "image", ANY, None),
     ("dataAddress", "data-address", ADDRESS, Some("TARGET_CONTROL_DATA_ADDRESS")),
     ("controlAddress", "control-address", ADDRESS, Some("TARGET_CONTROL_CONTROL_ADDRESS")),
@@ -37,7 +38,7 @@ const SETTINGS: [(&str, &str, Form, Option<&str>); 10] = [
     ("rustLog", "rust-log", LOG_LEVEL, Some("RUST_LOG")),
 ];
 
-pub async fn add_agent(context: &Context, review: &mut Review) -> Verdict {
+pub async fn add_agent(context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
     let wanted = match metadata(review, "labels").get(&format!("{PREFIX}inject")) {
         Some("true") => true,
         Some("false") => false,
@@ -70,23 +71,20 @@ pub async fn add_agent(context: &Context, review: &mut Review) -> Verdict {
 }
 
 /// All traffic passes the agent, and under upstream's chart the webhook for gates is not called a second time.
-async fn delay_like_the_others(context: &Context, review: &mut Review) {
+async fn delay_like_the_others(context: &Context, review: &mut AdmissionReview) {
     if context.settings.enable_pod_readiness_gate_inject && drain::applies(review) {
         let namespace = super::namespace(context, &review.namespace).await;
         drain::add_delay(&namespace.annotations, review);
     }
 }
 
-pub fn inject(mut config: Value, review: &mut Review) -> Verdict {
+pub fn inject(mut config: Value, review: &mut AdmissionReview) -> AdmissionResult {
     let annotations = metadata(review, "annotations");
     let mut variables = Vec::new();
     for (field, annotation, (form, is_valid), variable) in SETTINGS {
         if let Some(value) = annotations.get(&format!("{PREFIX}{annotation}")) {
             if !is_valid(value) {
-                return Err(refusal(
-                    "injectAgent",
-                    format!("annotation {PREFIX}{annotation}: {value:?} is not {form}"),
-                ));
+                return Err(denial("injectAgent", format!("annotation {PREFIX}{annotation}: {value:?} is not {form}")));
             }
             json_patch::merge(&mut config, &json!({field: value}));
         }
@@ -133,12 +131,12 @@ fn is_quantity(text: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn injected(annotations: &[(&str, &str)]) -> (Verdict, Review) {
+    fn injected(annotations: &[(&str, &str)]) -> (AdmissionResult, AdmissionReview) {
         let config = json!({
             "image": "agent:1", "dataAddress": "0.0.0.0:80", "controlAddress": "0.0.0.0:3000",
             "destinationAddress": "127.0.0.1:8080", "maxConcurrency": 1, "resources": {"requests": {"cpu": "10m", "memory": "8Mi"}},
         });
-        let mut review = Review::of(json!({"spec": {"containers": [{"name": "app"}]}}), Value::Null);
+        let mut review = AdmissionReview::of(json!({"spec": {"containers": [{"name": "app"}]}}), Value::Null);
         for (key, value) in annotations {
             review.merge(json!({"metadata": {"annotations": {format!("{PREFIX}{key}"): value}}}));
         }
@@ -154,8 +152,8 @@ mod tests {
             ("cpu-request", "0.5"),
             ("memory-limit", "lots"),
         ];
-        let (verdict, review) = injected(&overrides);
-        assert_eq!(verdict, Ok(()));
+        let (admission, review) = injected(&overrides);
+        assert_eq!(admission, Ok(()));
         let expected = json!({
             "name": CONTAINER, "image": "agent:2",
             "env": [

@@ -9,7 +9,7 @@ use lbc_core::text::StringMap;
 use serde_json::json;
 
 use super::{containers, metadata};
-use crate::webhook::review::{Review, items, text};
+use crate::webhook::review::{AdmissionReview, items, text};
 
 /// For a pod that has a readiness gate.
 const DEFAULT_DELAY: Duration = Duration::from_secs(15);
@@ -18,12 +18,12 @@ const DEFAULT_GRACE_SECONDS: u64 = 30;
 const GRACE_RAISED: &str = "elbv2.k8s.aws/grace-period-raised-by";
 
 /// Whether containers that join the pod from now on need the delay.
-pub fn applies(review: &Review) -> bool {
+pub fn applies(review: &AdmissionReview) -> bool {
     has_gate(review) || is_grace_raised(review)
 }
 
 /// Sidecars among the init containers need no sleep: they are stopped after the containers.
-pub fn add_delay(of_namespace: &StringMap, review: &mut Review) {
+pub fn add_delay(of_namespace: &StringMap, review: &mut AdmissionReview) {
     let seconds = delay(of_namespace, review).as_secs_f64().ceil() as u64;
     let mut delayed = false;
     for container in containers(review, "containers") {
@@ -44,7 +44,7 @@ pub fn add_delay(of_namespace: &StringMap, review: &mut Review) {
 }
 
 /// The pod's annotation beats its namespace's. Only a value that can be read opts out of the default.
-fn delay(of_namespace: &StringMap, review: &mut Review) -> Duration {
+fn delay(of_namespace: &StringMap, review: &mut AdmissionReview) -> Duration {
     let of_pod = metadata(review, "annotations");
     let on_pod = of_pod.contains_key(own::DRAIN_DELAY.name());
     let reader = Reader::new(review.object_ref(Kind::Pod), if on_pod { &of_pod } else { of_namespace });
@@ -54,12 +54,12 @@ fn delay(of_namespace: &StringMap, review: &mut Review) -> Duration {
     stated.or(if has_gate(review) { DEFAULT_DELAY } else { Duration::ZERO })
 }
 
-fn has_gate(review: &Review) -> bool {
+fn has_gate(review: &AdmissionReview) -> bool {
     let written = items(&review.object["spec"]["readinessGates"]);
     written.iter().any(|gate| text(&gate["conditionType"]).starts_with(gates::PREFIX))
 }
 
-fn is_grace_raised(review: &Review) -> bool {
+fn is_grace_raised(review: &AdmissionReview) -> bool {
     metadata(review, "annotations").contains_key(GRACE_RAISED)
 }
 
@@ -73,12 +73,12 @@ mod tests {
     const GATE: &str = "target-health.elbv2.k8s.aws/web";
 
     /// Admits a pod with ten seconds of grace, and once more after another webhook has added a container.
-    fn admitted(gate: &str, of_namespace: Option<&str>, of_pod: Option<&str>) -> Review {
+    fn admitted(gate: &str, of_namespace: Option<&str>, of_pod: Option<&str>) -> AdmissionReview {
         let hooked = json!({"lifecycle": {"preStop": {"exec": {}}}});
         let spec = json!({
             "containers": [{}, hooked], "readinessGates": [{"conditionType": gate}], "terminationGracePeriodSeconds": 10,
         });
-        let mut review = Review::of(json!({"spec": spec}), Value::Null);
+        let mut review = AdmissionReview::of(json!({"spec": spec}), Value::Null);
         review.merge(json!({"metadata": {"annotations": {"aws-lbc/drain-delay": of_pod}}}));
         let namespace = StringMap::from_iter(of_namespace.map(|delay| ("aws-lbc/drain-delay", delay)));
         add_delay(&namespace, &mut review);

@@ -12,7 +12,7 @@ use lbc_core::diagnostic::Kind;
 use lbc_core::text::StringMap;
 use serde_json::Value;
 
-use super::review::{Review, read};
+use super::review::{AdmissionReview, read};
 use crate::runtime::Context;
 pub use agent::add_agent;
 pub use server_ids::ServerIds;
@@ -22,12 +22,12 @@ pub use traffic::prepare_for_traffic;
 const NAMESPACE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The pod's `labels` or `annotations`.
-fn metadata(review: &Review, field: &str) -> StringMap {
+fn metadata(review: &AdmissionReview, field: &str) -> StringMap {
     read(&review.object["metadata"][field]).unwrap_or_default()
 }
 
 /// The pod's `containers` or `initContainers`.
-fn containers<'a>(review: &'a mut Review, field: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+fn containers<'a>(review: &'a mut AdmissionReview, field: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     let list = review.object.get_mut("spec").and_then(|spec| spec.get_mut(field)).and_then(Value::as_array_mut);
     list.into_iter().flatten()
 }

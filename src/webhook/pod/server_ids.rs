@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 
 use super::{containers, metadata};
 use crate::runtime::{ApiError, Context, Objects, lock};
-use crate::webhook::review::{Refusal, Review, Verdict, append, items, refusal, text};
+use crate::webhook::review::{AdmissionResult, AdmissionReview, Denial, append, denial, items, text};
 
 const EPOCH_MILLISECONDS: i64 = 1_577_836_800_000;
 const WORKER_BITS: u32 = 17;
@@ -30,7 +30,7 @@ pub struct ServerIds {
 }
 
 impl ServerIds {
-    pub async fn inject(&self, context: &Context, review: &mut Review) -> Verdict {
+    pub async fn inject(&self, context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
         if review.is_update() || !metadata(review, "annotations").contains_key(QUIC_CONTAINERS) {
             return Ok(());
         }
@@ -41,9 +41,9 @@ impl ServerIds {
         Ok(())
     }
 
-    async fn worker(&self, objects: &Objects) -> Result<u64, Refusal> {
+    async fn worker(&self, objects: &Objects) -> Result<u64, Denial> {
         self.worker.get_or_try_init(|| draw_worker(objects)).await.copied().map_err(|error| {
-            refusal("generateServerID", format!("cannot update the ConfigMap {}/{}: {error}", TRACKER.0, TRACKER.1))
+            denial("generateServerID", format!("cannot update the ConfigMap {}/{}: {error}", TRACKER.0, TRACKER.1))
         })
     }
 
@@ -57,7 +57,7 @@ impl ServerIds {
     }
 }
 
-pub fn add_variables(variable: &str, review: &mut Review, mut next_id: impl FnMut() -> u64) {
+pub fn add_variables(variable: &str, review: &mut AdmissionReview, mut next_id: impl FnMut() -> u64) {
     let annotations = metadata(review, "annotations");
     let listed = || annotations.get(QUIC_CONTAINERS).unwrap_or_default().split(',').filter(|name| !name.is_empty());
     let mut unmatched: HashSet<_> = listed().collect();
@@ -123,7 +123,7 @@ mod tests {
             "metadata": {"annotations": {QUIC_CONTAINERS: "app,set,proxy, other"}},
             "spec": {"containers": [{"name": "app"}, {"name": "set", "env": own}, {"name": "other"}], "initContainers": [{"name": "proxy"}]},
         });
-        let mut review = Review::of(pod, Value::Null);
+        let mut review = AdmissionReview::of(pod, Value::Null);
         let mut ids = 1..;
         add_variables("ID", &mut review, || ids.next().unwrap());
         let spec = &review.object["spec"];

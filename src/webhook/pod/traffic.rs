@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::{drain, metadata};
 use crate::runtime::Context;
-use crate::webhook::review::{Review, Verdict, items, text};
+use crate::webhook::review::{AdmissionResult, AdmissionReview, items, text};
 
 /// The gates of the ALB Ingress Controller, which nothing sets any more.
 const LEGACY_GATE: &str = "target-health.alb.ingress.k8s.aws";
 
-pub async fn prepare_for_traffic(context: &Context, review: &mut Review) -> Verdict {
+pub async fn prepare_for_traffic(context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
     if context.settings.enable_pod_readiness_gate_inject && !review.is_update() {
         let namespace = super::namespace(context, &review.namespace).await;
         add_gates(&context.caches.read(), review);
@@ -24,7 +24,7 @@ pub async fn prepare_for_traffic(context: &Context, review: &mut Review) -> Verd
 }
 
 /// One gate for each binding that will make the pod a target.
-pub fn add_gates(cluster: &Cluster, review: &mut Review) {
+pub fn add_gates(cluster: &Cluster, review: &mut AdmissionReview) {
     let labels = metadata(review, "labels");
     let services = cluster.services.in_namespace(&review.namespace);
     let selecting =
@@ -76,7 +76,7 @@ mod tests {
             json!([{"conditionType": "target-health.alb.ingress.k8s.aws/old"}, {"conditionType": "example.com/own"}]);
         let gates_of = |app: &str| {
             let pod = json!({"metadata": {"labels": {"app": app}}, "spec": {"readinessGates": written}});
-            let mut review = Review::of(pod, Value::Null);
+            let mut review = AdmissionReview::of(pod, Value::Null);
             add_gates(&cluster, &mut review);
             add_gates(&cluster, &mut review);
             review.object["spec"]["readinessGates"].take()

@@ -40,7 +40,7 @@ pub(crate) struct Permit {
 }
 
 /// The decisions, free of clocks and tasks.
-struct Queue {
+struct PermitQueue {
     buckets: Vec<Bucket>,
     /// For each operation, the buckets that it draws on.
     draws: Vec<Vec<usize>>,
@@ -48,7 +48,7 @@ struct Queue {
     arrivals: u64,
 }
 
-impl Queue {
+impl PermitQueue {
     fn new(throttle: &Throttle, now: Instant) -> Self {
         let mut buckets: Vec<_> = throttle.limits().map(|limit| Bucket::fixed(limit.burst, limit.rate, now)).collect();
         let mut guess = |(burst, rate)| {
@@ -60,11 +60,14 @@ impl Queue {
         let draws = Operation::ALL.iter().map(|operation| {
             let stated = throttle.limits().enumerate().filter(|(_, limit)| limit.operations.contains(operation));
             let stated = stated.map(|(index, _)| index).collect::<Vec<_>>();
-            let pace = operation.pace();
+            let rate_category = operation.rate_category();
             match operation.service() {
                 _ if !stated.is_empty() => stated,
-                Service::Elb => vec![account, *categories.entry(pace).or_insert_with(|| guess(pace.burst_and_rate()))],
-                _ => vec![guess(pace.burst_and_rate())],
+                Service::Elb => vec![
+                    account,
+                    *categories.entry(rate_category).or_insert_with(|| guess(rate_category.burst_and_rate())),
+                ],
+                _ => vec![guess(rate_category.burst_and_rate())],
             }
         });
         let draws = draws.collect();
@@ -116,27 +119,30 @@ impl Queue {
 }
 
 pub(crate) struct Limiter {
-    queue: Mutex<Queue>,
+    queue: Mutex<PermitQueue>,
     changed: Notify,
 }
 
 impl Limiter {
     pub fn new(throttle: &Throttle) -> Self {
-        Self { queue: Mutex::new(Queue::new(throttle, Instant::now())), changed: Notify::new() }
+        Self { queue: Mutex::new(PermitQueue::new(throttle, Instant::now())), changed: Notify::new() }
     }
 
-    fn queue(&self) -> MutexGuard<'_, Queue> {
+    fn queue(&self) -> MutexGuard<'_, PermitQueue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn admit(&self, operation: Operation, lane: Lane) -> Permit {
-        let place = Place { limiter: self, ticket: self.queue().join(operation, lane) };
+        let waiting = WaitingCall { limiter: self, ticket: self.queue().join(operation, lane) };
         loop {
             let changed = self.changed.notified();
-            let answer = self.queue().ask(place.ticket, operation, Instant::now());
+            let answer = self.queue().ask(waiting.ticket, operation, Instant::now());
             match answer {
                 Ok(permit) => return permit,
-                Err(wait) => drop(tokio::time::timeout(wait.max(Duration::from_millis(2)), changed).await),
+                Err(wait) => {
+                    // Either the time or the change is a reason to ask again.
+                    let _ = tokio::time::timeout(wait.max(Duration::from_millis(2)), changed).await;
+                }
             }
         }
     }
@@ -150,12 +156,12 @@ impl Limiter {
 }
 
 /// Leaves the queue also when the caller gives up.
-struct Place<'a> {
+struct WaitingCall<'a> {
     limiter: &'a Limiter,
     ticket: Ticket,
 }
 
-impl Drop for Place<'_> {
+impl Drop for WaitingCall<'_> {
     fn drop(&mut self) {
         self.limiter.queue().waiting.remove(&self.ticket);
     }

@@ -5,7 +5,7 @@ use super::*;
 const TICK: Duration = Duration::from_millis(10);
 
 struct Account {
-    queue: Queue,
+    queue: PermitQueue,
     now: Instant,
     /// The real bucket.
     burst: f64,
@@ -17,7 +17,7 @@ struct Account {
 impl Account {
     fn new(throttle: &str, burst: f64, rate: f64) -> Self {
         let now = Instant::now();
-        Self { queue: Queue::new(&throttle.parse().unwrap(), now), now, burst, rate, level: burst, refused: 0 }
+        Self { queue: PermitQueue::new(&throttle.parse().unwrap(), now), now, burst, rate, level: burst, refused: 0 }
     }
 
     /// Sends whatever may go, last in the queue first, and gives the lanes of the calls that passed.
@@ -69,7 +69,8 @@ fn it_backs_off_in_a_busy_account_and_recovers() {
     let mut account = Account::new("", 5.0, 3.0);
     let seconds = account.run(180, Operation::DescribeRules, Lane::Changes);
     assert!(seconds < 80.0 && account.refused < 45, "{seconds} s, {} refused", account.refused);
-    (account.burst, account.rate) = (1e6, 1e6);
+    account.burst = 1e6;
+    account.rate = 1e6;
     account.run(400, Operation::DescribeRules, Lane::Changes);
     assert!(account.run(100, Operation::DescribeRules, Lane::Changes) < 1.1);
 }

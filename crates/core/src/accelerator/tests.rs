@@ -108,16 +108,15 @@ fn a_gateway_of_another_namespace_needs_a_grant() {
 fn a_port_of_both_protocols_is_discovered_for_both() {
     let found =
         [(lbc_aws_types::Protocol::TcpUdp, 53), (lbc_aws_types::Protocol::Quic, 443)].map(|(protocol, port)| {
-            let (default_certificate, ssl_policy, alpn, mutual_tls) = Default::default();
             let default_actions = lbc_aws_types::Action::forward_to("arn:group".to_owned()).into();
             let spec = lbc_aws_types::ListenerSpec {
                 port,
                 protocol,
                 default_actions,
-                default_certificate,
-                ssl_policy,
-                alpn,
-                mutual_tls,
+                default_certificate: Default::default(),
+                ssl_policy: Default::default(),
+                alpn: Default::default(),
+                mutual_tls: Default::default(),
             };
             lbc_aws_types::Listener { arn: String::new(), spec }
         });
@@ -152,11 +151,19 @@ fn network_balancer(arn: &str, dns_name: &str) -> lbc_aws_types::LoadBalancer {
         customer_owned_pool: None,
         ipam_pool: None,
     };
-    let (vpc_id, zones, security_groups, private_link_rules) = Default::default();
     let arn = arn.into();
     let dns_name = dns_name.into();
     let state = lbc_aws_types::BalancerState::Active;
-    lbc_aws_types::LoadBalancer { arn, dns_name, vpc_id, state, spec, zones, security_groups, private_link_rules }
+    lbc_aws_types::LoadBalancer {
+        arn,
+        dns_name,
+        vpc_id: Default::default(),
+        state,
+        spec,
+        zones: Default::default(),
+        security_groups: Default::default(),
+        private_link_rules: Default::default(),
+    }
 }
 
 /// The rules that AWS holds an accelerator to after every call.

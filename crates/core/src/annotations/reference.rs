@@ -4,7 +4,7 @@ use super::{Entry, Scope, alb, nlb, own};
 
 const INTRODUCTION: &str = r#"# Annotations
 
-<!-- Generated from src/annotations/ by `REGENERATE=1 cargo test --lib`. -->
+<!-- Generated from crates/core/src/annotations/ by `REGENERATE=1 cargo test --lib`. -->
 
 Every value is a string, so quote numbers and booleans. [`lint`](commands.md#lint) checks manifests before they are
 applied. A key that is misspelt, or that has no effect where it stands, gets a warning.

@@ -91,7 +91,8 @@ impl Crd {
             "metadata": {"name": self.name},
             "spec": self.spec,
         });
-        let text = format!("# Generated from src/api. Do not edit.\n{}", serde_saphyr::to_string(&crd).unwrap());
+        let text =
+            format!("# Generated from crates/core/src/api. Do not edit.\n{}", serde_saphyr::to_string(&crd).unwrap());
         assert_current(&format!("charts/aws-load-balancer-controller/{chart_folder}/{}.yaml", self.name), &text);
         assert_current(&format!("{link_folder}/{}.yaml", self.name), &text);
     }
@@ -178,7 +179,7 @@ fn the_auto_mode_crds_are_current() {
 }
 
 #[derive(JsonSchema)]
-struct Shape<Spec, Status> {
+struct SchemaRoot<Spec, Status> {
     #[serde(rename = "spec")]
     _spec: Spec,
     #[serde(rename = "status")]
@@ -196,7 +197,7 @@ fn stand_in<Spec: JsonSchema, Status: JsonSchema>(kind: Kind) -> String {
         map.get_mut("items").into_iter().for_each(loosen);
         map.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten().for_each(|(_, one)| loosen(one));
     }
-    let mut schema = schema_of::<Shape<Spec, Status>>();
+    let mut schema = schema_of::<SchemaRoot<Spec, Status>>();
     let (_, name, plural) = kind.api();
     loosen(&mut schema);
     schema["properties"]["metadata"] = json!({"type": "object"});
@@ -226,7 +227,7 @@ fn stand_in<Spec: JsonSchema, Status: JsonSchema>(kind: Kind) -> String {
 
 #[test]
 fn the_stand_ins_for_the_gateway_api_are_current() {
-    let mut text = String::from("# Generated from src/api, for the sandbox only. Do not edit.\n");
+    let mut text = String::from("# Generated from crates/core/src/api, for the sandbox only. Do not edit.\n");
     text += &stand_in::<standard::GatewayClassSpec, standard::GatewayClassStatus>(Kind::GatewayClass);
     text += &stand_in::<standard::GatewaySpec, standard::GatewayStatus>(Kind::Gateway);
     text += &stand_in::<standard::ListenerSetSpec, standard::GatewayStatus>(Kind::ListenerSet);

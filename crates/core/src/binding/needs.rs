@@ -86,7 +86,7 @@ impl NeededRules {
     ) -> Self {
         let mut needs = Self::default();
         let mut pods_by_group = BTreeMap::<String, Vec<&Pod>>::new();
-        let mut doubts = BTreeMap::<_, BTreeSet<String>>::new();
+        let mut ambiguous = BTreeMap::<_, BTreeSet<String>>::new();
         for (target, endpoint) in endpoints.admitted().filter(|_| binding.wants_rules()) {
             let Some(host) = endpoint.host(target) else { continue };
             let InterfaceLookup::Found(interface) = interfaces.locate(&host) else {
@@ -99,13 +99,13 @@ impl NeededRules {
                 None => needs.untagged.extend(choice.rivals.iter().cloned()),
             }
             if !choice.rivals.is_empty() {
-                doubts.entry(choice).or_default().insert(interface.id.clone());
+                ambiguous.entry(choice).or_default().insert(interface.id.clone());
             }
         }
         for (group, pods) in &pods_by_group {
             needs.add(binding, group, pods);
         }
-        for (choice, interfaces) in doubts {
+        for (choice, interfaces) in ambiguous {
             let (message, fix) = preference.explain(&choice, &some_of(interfaces));
             needs.diagnostics.push(binding.fault(Code::AmbiguousSecurityGroup, "", message, fix));
         }

@@ -158,7 +158,7 @@ impl RulePool {
         self.bindings.get(key)?.needs.iter().filter_map(|(_, until)| *until).min()
     }
 
-    /// Changes a claim, and returns the sources whose rules may be affected.
+    /// Changes a binding's rules, and returns the sources whose rules may be affected.
     fn edit(&mut self, key: &BindingKey, change: impl FnOnce(&mut BindingRules)) -> BTreeSet<Source> {
         let mut binding = self.bindings.remove(key).unwrap_or_default();
         let needs =
@@ -228,7 +228,8 @@ impl RulePool {
         for need in needed {
             let range = by_protocol.entry(&need.protocol).or_insert_with(|| need.clone());
             let (from, to) = if need.to_port == 0 { (0, 65535) } else { (need.from_port, need.to_port) };
-            (range.from_port, range.to_port) = (range.from_port.min(from), range.to_port.max(to));
+            range.from_port = range.from_port.min(from);
+            range.to_port = range.to_port.max(to);
         }
         by_protocol.into_values().collect()
     }
@@ -258,7 +259,11 @@ impl RulePool {
                     continue;
                 }
                 let replaced = missing.iter().any(|want| overlaps(want, rule));
-                if replaced { &mut change.replaced } else { &mut change.unneeded }.push(rule.clone());
+                if replaced {
+                    change.replaced.push(rule.clone());
+                } else {
+                    change.unneeded.push(rule.clone());
+                }
             }
             change.grant.extend(missing);
         }

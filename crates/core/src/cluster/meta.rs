@@ -88,12 +88,12 @@ pub struct Custom<Spec, Status = Unread, Api = ()> {
 impl<'de, Spec: Deserialize<'de>, Status: Deserialize<'de>, Api> Deserialize<'de> for Custom<Spec, Status, Api> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        struct Wire<Spec, Status> {
+        struct WireCustom<Spec, Status> {
             metadata: Meta,
             spec: Option<Spec>,
             status: Option<Status>,
         }
-        let Wire { metadata, spec, status } = Wire::deserialize(deserializer)?;
+        let WireCustom { metadata, spec, status } = WireCustom::deserialize(deserializer)?;
         let empty = || Spec::deserialize(&mut serde_json::Deserializer::from_str("{}"));
         let spec = spec.map_or_else(empty, Ok).map_err(|error| serde::de::Error::custom(format!("spec: {error}")))?;
         Ok(Self { meta: metadata, spec, status, api: PhantomData })

@@ -56,13 +56,13 @@ pub struct Taint {
 #[serde(default)]
 struct WireNode {
     metadata: Meta,
-    spec: WireSpec,
-    status: WireStatus,
+    spec: WireNodeSpec,
+    status: WireNodeStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireSpec {
+struct WireNodeSpec {
     #[serde(rename = "providerID")]
     provider_id: Box<str>,
     taints: Box<[Taint]>,
@@ -70,7 +70,7 @@ struct WireSpec {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireStatus {
+struct WireNodeStatus {
     conditions: Vec<WireEntry>,
     addresses: Vec<WireEntry>,
 }

@@ -8,13 +8,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{ConditionStatus, Meta};
-use crate::text::{Pool, StringMap, Text};
+use crate::text::{Interner, StringMap, Text};
 
 /// Lists the containers of a pod that get a QUIC server id.
 pub const QUIC_CONTAINERS: &str = "service.beta.kubernetes.io/aws-load-balancer-quic-enabled-containers";
 const BRANCH_INTERFACES: &str = "vpc.amazonaws.com/pod-eni";
 
-static PORTS: Pool<[ContainerPort]> = Pool::new();
+static PORTS: Interner<[ContainerPort]> = Interner::new();
 
 /// A Pod without its annotations.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -105,13 +105,13 @@ impl Pod {
 #[serde(default)]
 struct WirePod {
     metadata: Meta,
-    spec: WireSpec,
-    status: WireStatus,
+    spec: WirePodSpec,
+    status: WirePodStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct WireSpec {
+struct WirePodSpec {
     node_name: Text,
     containers: Vec<WireContainer>,
     init_containers: Vec<WireContainer>,
@@ -141,7 +141,7 @@ struct WireGate {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireStatus {
+struct WirePodStatus {
     #[serde(rename = "podIP")]
     pod_ip: String,
     conditions: Vec<WireCondition>,

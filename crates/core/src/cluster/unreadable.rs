@@ -25,7 +25,9 @@ impl Unreadable {
         let mut pending = vec![manifest];
         while let Some(value) = pending.pop() {
             match value {
-                Value::String(word) => drop(words.insert(word)),
+                Value::String(word) => {
+                    words.insert(word);
+                }
                 Value::Array(items) => pending.extend(items),
                 Value::Object(fields) => pending.extend(fields.into_values()),
                 _ => {}

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lbc_aws_types::{Endpoints, Scheme, TargetType, Throttle};
+use lbc_aws_types::{EndpointOverrides, Scheme, TargetType, Throttle};
 
 use super::syntax::*;
 use super::{Flag, Gates};
@@ -71,7 +71,7 @@ flags! {
         /// Attempts per AWS call, counting the first.
         aws_max_retries: Option<usize> = LIMIT("10"),
         /// Endpoint URLs by the SDK's service ID, such as `EC2` or `Elastic Load Balancing v2`.
-        aws_api_endpoints: Endpoints = ENDPOINTS(""),
+        aws_api_endpoints: EndpointOverrides = ENDPOINTS(""),
         /// Limits on calls a second, by service ID and operation. They replace that service's built-in limits.
         aws_api_throttle: Throttle = THROTTLES(""),
     }

@@ -4,7 +4,7 @@ use super::Gate;
 use super::flags::FLAGS;
 use crate::generated::assert_current;
 
-const INTRODUCTION: &str = r#"<!-- Generated from src/settings. Do not edit. -->
+const INTRODUCTION: &str = r#"<!-- Generated from crates/core/src/settings. Do not edit. -->
 # Configuration
 
 The controller is configured by flags, which the [chart](install.md) sets from its values. They are written as in Go:

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lbc_aws_types::{Endpoints, Scheme, TargetType, Throttle};
+use lbc_aws_types::{EndpointOverrides, Scheme, TargetType, Throttle};
 
 use super::Gates;
 use super::go::{parse_bool, parse_duration, parse_int, parse_list, parse_pairs};
@@ -51,8 +51,8 @@ pub const GATES: Syntax<Gates> = Syntax { placeholder: "NAME=BOOL,...", parse: G
 pub const LIST: Syntax<Vec<String>> = Syntax { placeholder: "ITEM,...", parse: parse_list, merge: Extend::extend };
 pub const MAP: Syntax<BTreeMap<String, String>> =
     Syntax { placeholder: "KEY=VALUE,...", parse: parse_pairs, merge: Extend::extend };
-pub const ENDPOINTS: Syntax<Endpoints> =
-    Syntax { placeholder: "SERVICE=URL,...", parse: str::parse, merge: Endpoints::extend };
+pub const ENDPOINTS: Syntax<EndpointOverrides> =
+    Syntax { placeholder: "SERVICE=URL,...", parse: str::parse, merge: EndpointOverrides::extend };
 pub const THROTTLES: Syntax<Throttle> =
     Syntax { placeholder: "SERVICE:REGEX=RATE:BURST,...", parse: str::parse, merge: Throttle::extend };
 

@@ -5,7 +5,7 @@ use lbc_core::binding::{BindingKey, possible_permissions};
 use serde_json::Value;
 
 use super::Network;
-use crate::runtime::{ApiError, api, is_wanted};
+use crate::runtime::{ApiError, RawApi, RawObject, is_wanted};
 
 impl Network {
     /// What the bindings outside the watched namespace may need. Two installations that admit the same source to the
@@ -15,15 +15,14 @@ impl Network {
         let Some(watched) = &settings.watch_namespace else { return Ok(Vec::new()) };
         let mut needs = Vec::new();
         for kind in BindingKey::KINDS.into_iter().filter(|kind| is_wanted(*kind, settings)) {
-            let list = match api::get_path(&self.context.kube, &api::collection(kind, "")).await {
+            let bindings = match RawApi::new(&self.context.kube, kind, "").list(RawObject::decode::<Value>).await {
                 Err(error) if error.is_forbidden() || error.is_not_found() => continue,
                 list => list?,
             };
             let counts = |binding: &&Value| {
                 binding["metadata"]["namespace"] != **watched && binding["metadata"]["deletionTimestamp"].is_null()
             };
-            let bindings = list["items"].as_array().into_iter().flatten();
-            needs.extend(bindings.filter(counts).flat_map(possible_permissions));
+            needs.extend(bindings.iter().filter(counts).flat_map(possible_permissions));
         }
         Ok(needs)
     }

@@ -161,7 +161,8 @@ proptest! {
         ),
         order in Just(vec![0usize, 1, 2, 3]).prop_shuffle(),
     ) {
-        let (mut account, mut bindings) = (Account::new(collapse), vec![BTreeSet::new(); 4]);
+        let mut account = Account::new(collapse);
+        let mut bindings = vec![BTreeSet::new(); 4];
         for (binding, ports) in edits {
             bindings[binding] = needs(&ports);
             account.pass(binding, &bindings[binding]);
@@ -173,7 +174,8 @@ proptest! {
         order.iter().for_each(|&n| fresh.pass(n, &bindings[n]));
         prop_assert_eq!(account.rules(), fresh.rules());
 
-        (account.pool, account.writes) = (pool(collapse), 0);
+        account.pool = pool(collapse);
+        account.writes = 0;
         order.iter().for_each(|&n| account.pool.inherit(&key(n), sources(&bindings[n])));
         order.iter().for_each(|&n| account.pass(n, &bindings[n]));
         prop_assert_eq!(account.writes, 0);

@@ -6,17 +6,16 @@ use lbc_core::cluster::{AnyObject, Change, DecodeError, Unreadable};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::doubt::Doubt;
 use lbc_core::text::Text;
-use serde::Deserialize;
 
-use super::{Caches, Progress, Stage};
-use crate::runtime::api::{ApiError, Update};
-use crate::runtime::{Events, METRICS};
+use super::{Caches, ListState, SyncStatus};
+use crate::runtime::watch::Update;
+use crate::runtime::{ApiError, Events, METRICS, RawObject};
 
-pub struct Feed {
+pub struct CacheWriter {
     kind: Kind,
     caches: Caches,
     events: Events,
-    stage: Stage,
+    list_state: ListState,
     /// What the list under way has held so far. The first attempt needs none: the table starts empty.
     seen: Option<HashSet<(Text, Text)>>,
     attempted: bool,
@@ -25,44 +24,27 @@ pub struct Feed {
     last_failure: Option<ApiError>,
 }
 
-/// What can be read of any object.
-#[derive(Deserialize)]
-struct Identified {
-    metadata: Identity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Identity {
-    namespace: String,
-    name: String,
-    uid: String,
-}
-
-impl Feed {
+impl CacheWriter {
     pub fn new(kind: Kind, caches: Caches, events: Events) -> Self {
         METRICS.set_watch_failing(kind, false);
-        let stage = Stage::Waiting;
-        Self { kind, caches, events, stage, seen: None, attempted: false, pending: None, last_failure: None }
+        let list_state = ListState::Waiting;
+        Self { kind, caches, events, list_state, seen: None, attempted: false, pending: None, last_failure: None }
     }
 
     pub fn apply(&mut self, update: Update<'_>) {
         match update {
             Update::Listing => {
-                self.seen = std::mem::replace(&mut self.attempted, true).then(HashSet::new);
+                self.seen = self.attempted.then(HashSet::new);
+                self.attempted = true;
                 self.pending.get_or_insert_default();
             }
-            Update::Put(json) => match AnyObject::decode(self.kind, json) {
+            Update::Put(raw) => match AnyObject::decode(self.kind, raw.json()) {
                 Ok(object) => self.put(object),
-                Err(error) => self.report_unreadable(json, &error),
+                Err(error) => self.report_unreadable(raw, &error),
             },
-            Update::Deleted(json) => {
-                if let Some(object) = self.identify(json) {
-                    self.remove(&object);
-                }
-            }
+            Update::Deleted(raw) => self.remove(&raw.object_ref(self.kind)),
             Update::Listed => self.finish_list(),
-            Update::Reached(version) => self.publish(|progress| progress.version = version),
+            Update::Reached(version) => self.publish(|sync| sync.version = version),
             Update::Watching => self.recover(),
             Update::Failed(error) => self.fail(error),
         }
@@ -99,22 +81,17 @@ impl Feed {
     fn announce(&mut self, change: Option<Change>) {
         match (change, &mut self.pending) {
             (Some(change), None) => self.caches.notify(&change),
-            (Some(change), Some(pending)) if self.stage != Stage::Waiting => pending.push(change),
+            (Some(change), Some(pending)) if self.list_state != ListState::Waiting => pending.push(change),
             _ => {}
         }
     }
 
-    fn identify(&self, json: &str) -> Option<ObjectRef> {
-        let Identity { namespace, name, uid } = serde_json::from_str::<Identified>(json).ok()?.metadata;
-        Some(ObjectRef { kind: self.kind, namespace, name, uid })
-    }
-
-    fn report_unreadable(&mut self, json: &str, error: &DecodeError) {
-        let Some(object) = self.identify(json) else { return };
+    fn report_unreadable(&mut self, raw: &RawObject, error: &DecodeError) {
+        let object = raw.object_ref(self.kind);
         if let Some(seen) = &mut self.seen {
             seen.insert((object.namespace.as_str().into(), object.name.as_str().into()));
         }
-        let unreadable = Unreadable::new(json, error);
+        let unreadable = Unreadable::new(raw.json(), error);
         let diagnostic = Doubt::Unreadable(&object, &unreadable).on(&object);
         tracing::error!(%object, %error, "cannot read an object");
         self.events.warning(&object, diagnostic.code.reason(), diagnostic.to_string());
@@ -122,21 +99,25 @@ impl Feed {
         self.caches.write(|cluster| cluster.unreadable.insert(object, unreadable));
     }
 
+    /// A list has no event for an object that was deleted while nobody watched.
+    fn vanished(&self, seen: &HashSet<(Text, Text)>) -> Vec<ObjectRef> {
+        let cluster = self.caches.read();
+        let stored = cluster.metas(self.kind).map(|meta| meta.object_ref(self.kind));
+        let unreadable = cluster.unreadable.keys().filter(|object| object.kind == self.kind).cloned();
+        let was_seen = |object: &ObjectRef| seen.contains(&(Text::from(&*object.namespace), Text::from(&*object.name)));
+        stored.chain(unreadable).filter(|object| !was_seen(object)).collect()
+    }
+
     fn finish_list(&mut self) {
         if let Some(seen) = self.seen.take() {
-            let cluster = self.caches.read();
-            let stored = cluster.metas(self.kind).map(|meta| meta.object_ref(self.kind));
-            let unreadable = cluster.unreadable.keys().filter(|object| object.kind == self.kind).cloned();
-            let was_seen =
-                |object: &ObjectRef| seen.contains(&(Text::from(&*object.namespace), Text::from(&*object.name)));
-            let gone: Vec<_> = stored.chain(unreadable).filter(|object| !was_seen(object)).collect();
-            drop(cluster);
-            gone.iter().for_each(|object| self.remove(object));
+            for object in self.vanished(&seen) {
+                self.remove(&object);
+            }
         }
-        if self.stage == Stage::Undefined {
+        if self.list_state == ListState::NoCrd {
             tracing::info!(kind = %self.kind, group = self.kind.group(), "the CRD is installed now");
         }
-        self.enter(Stage::Listed);
+        self.enter(ListState::Listed);
         for change in self.pending.take().unwrap_or_default() {
             self.caches.notify(&change);
         }
@@ -154,11 +135,11 @@ impl Feed {
         }
         // What was once listed stays: a failed read never means that objects are gone.
         if error.is_not_found() && self.caches.read().metas(kind).next().is_none() {
-            self.enter(Stage::Undefined);
+            self.enter(ListState::NoCrd);
             return self.set_stale(None);
         }
-        if error.is_forbidden() && self.stage != Stage::Listed {
-            self.enter(Stage::Forbidden);
+        if error.is_forbidden() && self.list_state != ListState::Listed {
+            self.enter(ListState::Forbidden);
         }
         self.set_stale(Some(error.to_string()));
     }
@@ -180,14 +161,14 @@ impl Feed {
         }
     }
 
-    fn enter(&mut self, stage: Stage) {
-        self.stage = stage;
-        self.publish(|progress| progress.stage = stage);
+    fn enter(&mut self, list_state: ListState) {
+        self.list_state = list_state;
+        self.publish(|sync| sync.list_state = list_state);
     }
 
-    fn publish(&self, edit: impl FnOnce(&mut Progress)) {
-        if let Some(progress) = self.caches.0.kinds.get(&self.kind) {
-            progress.send_modify(edit);
+    fn publish(&self, edit: impl FnOnce(&mut SyncStatus)) {
+        if let Some(sync) = self.caches.0.kinds.get(&self.kind) {
+            sync.send_modify(edit);
         }
     }
 }

@@ -10,9 +10,10 @@ use kube::client::ClientBuilder;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use tower::{BoxError, Service};
 
-use super::{ApiError, Call, DEADLINE, send};
-use crate::runtime::METRICS;
+use super::{ApiError, METRICS, get_path};
 
+/// How long the API server may take over a request, or over a page of a list.
+pub(super) const DEADLINE: Duration = Duration::from_secs(30);
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
 
 /// Connects through `kubeconfig`, else `KUBECONFIG` or `~/.kube/config`, else the pod's service account,
@@ -29,10 +30,10 @@ pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result
     let unreachable = |error: ApiError| {
         format!("cannot reach the Kubernetes API server at {host}: {error}. Check the address, network and credentials")
     };
-    let observe = tower::layer::layer_fn(|inner| Observed { inner, host: host.clone() });
+    let instrument = tower::layer::layer_fn(|inner| Instrumented { inner, host: host.clone() });
     let builder = ClientBuilder::try_from(config).map_err(|error| unreachable(error.into()))?;
-    let client = builder.with_layer(&observe).build();
-    let answer = tokio::time::timeout(FIRST_ANSWER, send(&client, "/api", Call::Get)).await;
+    let client = builder.with_layer(&instrument).build();
+    let answer = tokio::time::timeout(FIRST_ANSWER, get_path(&client, "/api")).await;
     answer.map_err(ApiError::other).flatten().map_err(unreachable)?;
     Ok(client)
 }
@@ -49,13 +50,27 @@ async fn configuration(kubeconfig: Option<&Path>, context: Option<&str>) -> Resu
     }
 }
 
+/// kube has no read timeout, and retries a request up to 15 times.
+pub(super) fn with_deadline<T>(
+    call: impl Future<Output = kube::Result<T>>,
+) -> impl Future<Output = Result<T, ApiError>> {
+    // Boxed, or each caller's future would grow by the size of kube's.
+    let call = Box::pin(call);
+    async { Ok(tokio::time::timeout(DEADLINE, call).await.map_err(ApiError::other)??) }
+}
+
+/// The method of kube's `Api` that made a request, such as `list`.
+pub(super) fn kube_method<B>(request: &Request<B>) -> Option<&'static str> {
+    request.extensions().get().copied()
+}
+
 /// Counts requests, and bounds the wait for a reply's headers, which the client itself does not.
-struct Observed<S> {
+struct Instrumented<S> {
     inner: S,
     host: String,
 }
 
-impl<S, In, Out> Service<Request<In>> for Observed<S>
+impl<S, In, Out> Service<Request<In>> for Instrumented<S>
 where
     S: Service<Request<In>, Response = Response<Out>, Error = BoxError, Future: Send + 'static>,
 {
@@ -67,7 +82,11 @@ where
         self.inner.poll_ready(context)
     }
 
-    fn call(&mut self, request: Request<In>) -> Self::Future {
+    fn call(&mut self, mut request: Request<In>) -> Self::Future {
+        // A long reply grows its connection's buffer to 400 KiB, which the next watch on it would hold for good.
+        if matches!(kube_method(&request), Some("list" | "watch")) {
+            request.headers_mut().insert(http::header::CONNECTION, HeaderValue::from_static("close"));
+        }
         let method = request.method().clone();
         let host = self.host.clone();
         let reply = tokio::time::timeout(DEADLINE, self.inner.call(request));

@@ -1,0 +1,98 @@
+//! Reads from the API server that need no caches.
+
+use kube::Client;
+use kube::api::ListParams;
+use lbc_core::cluster::{AnyObject, Cluster, Node};
+use lbc_core::diagnostic::Kind;
+use serde::de::DeserializeOwned;
+
+use super::client::with_deadline;
+use super::{ApiError, RawApi, RawObject};
+
+/// Whether an object of the kinds that we read could have this name. Any other must not become part of a request.
+pub fn is_name(name: &str) -> bool {
+    name.len() <= 253
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+}
+
+/// Reads one object, if it exists.
+pub async fn get<T: DeserializeOwned>(
+    client: &Client,
+    kind: Kind,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<T>, ApiError> {
+    if !is_name(name) {
+        return Ok(None);
+    }
+    let object = RawApi::new(client, kind, namespace).get(name).await?;
+    object.map(|object| object.decode()).transpose()
+}
+
+/// Reads what has no [`Kind`].
+pub async fn get_path(client: &Client, path: &str) -> Result<serde_json::Value, ApiError> {
+    let request = http::Request::get(path).body(Vec::new()).map_err(ApiError::other)?;
+    with_deadline(client.request(request)).await
+}
+
+/// Reads these kinds once. A kind without a CRD has no objects; an object that does not decode is an error.
+pub async fn snapshot(client: &Client, kinds: &[Kind], namespace: Option<&str>) -> Result<Cluster, ApiError> {
+    let lists = kinds.iter().map(|&kind| list(client, kind, namespace.unwrap_or_default()));
+    let mut cluster = Cluster::default();
+    for object in futures::future::try_join_all(lists).await?.into_iter().flatten() {
+        cluster.put(object);
+    }
+    Ok(cluster)
+}
+
+async fn list(client: &Client, kind: Kind, namespace: &str) -> Result<Vec<AnyObject>, ApiError> {
+    let decode = |object: &RawObject| {
+        AnyObject::decode(kind, object.json())
+            .map_err(|error| ApiError { status: None, message: format!("cannot read a {kind}: {error}") })
+    };
+    let error = match RawApi::new(client, kind, namespace).list(decode).await {
+        Ok(objects) => return Ok(objects),
+        Err(error) => reveal_missing_crd(client, kind, error).await,
+    };
+    if error.is_not_found() { Ok(Vec::new()) } else { Err(error) }
+}
+
+/// RBAC is checked before existence, so a list may be forbidden although its kind has no CRD. That becomes "not found".
+pub(super) async fn reveal_missing_crd(client: &Client, kind: Kind, error: ApiError) -> ApiError {
+    if !error.is_forbidden() || kind.group().is_empty() {
+        return error;
+    }
+    let (api_version, _, plural) = kind.api();
+    match with_deadline(client.list_api_group_resources(api_version)).await {
+        Err(no_group) if no_group.is_not_found() => no_group,
+        Ok(group) if !group.resources.iter().any(|resource| resource.name == plural) => {
+            ApiError { status: Some(404), ..error }
+        }
+        _ => error,
+    }
+}
+
+/// The first few nodes, for finding out where the cluster runs.
+pub async fn some_nodes(client: &Client) -> Result<Vec<Node>, ApiError> {
+    let api = RawApi::new(client, Kind::Node, "");
+    let any = ListParams::default().limit(10);
+    // Fargate and hybrid nodes are no EC2 instances; a large cluster's first page might hold nothing else.
+    let on_ec2 = any.clone().labels("eks.amazonaws.com/compute-type notin (fargate,hybrid)");
+    let mut page = api.page(&on_ec2).await?;
+    if page.items.is_empty() {
+        page = api.page(&any).await?;
+    }
+    page.items.iter().map(RawObject::decode).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_would_alter_a_path_or_a_selector_is_no_name() {
+        assert!(is_name("oidc.v2-a"));
+        assert!(!["", "..", "a/b", "a,b=c", "é"].into_iter().any(is_name));
+    }
+}
