@@ -80,8 +80,11 @@ fn group(aws: &Aws, name: &str) -> TargetGroup {
 /// Between them, every kind of condition, check, answer and transform.
 fn rules(groups: [String; 2]) -> Vec<RuleSpec> {
     let url = |path: &str| format!("https://idp.example.com/{path}");
-    let session =
-        Session { scope: "email".into(), extra_params: [("a".into(), "b".into())].into(), ..Session::default() };
+    let session = AuthSession {
+        scope: "email".into(),
+        extra_params: [("a".into(), "b".into())].into(),
+        ..AuthSession::default()
+    };
     let oidc = Auth::Oidc(Oidc {
         issuer: url(""),
         authorization_endpoint: url("auth"),
@@ -93,7 +96,7 @@ fn rules(groups: [String; 2]) -> Vec<RuleSpec> {
     });
     let user_pool_arn = "arn:aws:cognito-idp:eu-central-1:123456789012:userpool/p".into();
     let cognito = Auth::Cognito { user_pool_arn, client_id: "id".into(), domain: "shop".into(), session };
-    let claims = vec![Claim { name: "aud".into(), format: ClaimFormat::StringArray, values: texts(&["a", "b"]) }];
+    let claims = vec![JwtClaim { name: "aud".into(), format: ClaimFormat::StringArray, values: texts(&["a", "b"]) }];
     let jwt = Auth::Jwt { jwks_endpoint: url("keys"), issuer: url(""), claims };
     let forward = Action::Forward(Forward {
         groups: groups

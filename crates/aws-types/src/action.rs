@@ -72,9 +72,9 @@ pub struct FixedResponse {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Auth {
-    Cognito { user_pool_arn: String, client_id: String, domain: String, session: Session },
+    Cognito { user_pool_arn: String, client_id: String, domain: String, session: AuthSession },
     Oidc(Oidc),
-    Jwt { jwks_endpoint: String, issuer: String, claims: Vec<Claim> },
+    Jwt { jwks_endpoint: String, issuer: String, claims: Vec<JwtClaim> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,11 +86,11 @@ pub struct Oidc {
     pub client_id: String,
     /// AWS never returns it. Sending `None` keeps the one that AWS has.
     pub client_secret: Option<Secret>,
-    pub session: Session,
+    pub session: AuthSession,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Session {
+pub struct AuthSession {
     pub on_unauthenticated: Unauthenticated,
     pub scope: String,
     pub cookie: String,
@@ -98,7 +98,7 @@ pub struct Session {
     pub extra_params: BTreeMap<String, String>,
 }
 
-impl Default for Session {
+impl Default for AuthSession {
     fn default() -> Self {
         Self {
             on_unauthenticated: Unauthenticated::Authenticate,
@@ -111,7 +111,7 @@ impl Default for Session {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Claim {
+pub struct JwtClaim {
     pub name: String,
     pub format: ClaimFormat,
     pub values: Vec<String>,

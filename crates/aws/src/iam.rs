@@ -144,12 +144,12 @@ const NOT_IN_ISOLATED_PARTITIONS: &[Operation] = &[
 #[serde(rename_all = "PascalCase")]
 struct Document {
     version: &'static str,
-    statement: Vec<Statement>,
+    statement: Vec<PolicyStatement>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
-struct Statement {
+struct PolicyStatement {
     effect: &'static str,
     action: BTreeSet<String>,
     resource: Vec<String>,
@@ -164,7 +164,7 @@ enum Values {
     Any(Vec<&'static str>),
 }
 
-fn statement(scope: StatementScope, action: BTreeSet<String>, partition: &str) -> Statement {
+fn statement(scope: StatementScope, action: BTreeSet<String>, partition: &str) -> PolicyStatement {
     let mut condition: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
     for &(operator, key, value) in scope.tests {
         let values: Vec<_> = scope.tests.iter().filter(|test| test.1 == key).map(|test| test.2).collect();
@@ -175,7 +175,7 @@ fn statement(scope: StatementScope, action: BTreeSet<String>, partition: &str) -
         [] => vec!["*".into()],
         resources => resources.iter().map(|rest| format!("arn:{partition}:{rest}")).collect(),
     };
-    Statement { effect: "Allow", action, resource, condition }
+    PolicyStatement { effect: "Allow", action, resource, condition }
 }
 
 fn render(policy: Policy, partition: &str) -> String {

@@ -1,6 +1,6 @@
 //! What a rule does, as an HTTPRoute's filters and the actions of a ListenerRuleConfiguration.
 
-use lbc_aws::{Action, Actions, Auth, Redirect, RedirectStatus, Rewrite, Session, Transform, TransformKind};
+use lbc_aws::{Action, Actions, Auth, AuthSession, Redirect, RedirectStatus, Rewrite, Transform, TransformKind};
 use lbc_core::model::TargetGroupRef;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub fn configured(actions: &Actions<TargetGroupRef>) -> Vec<Value> {
 }
 
 fn authentication(auth: &Auth) -> Value {
-    let with_session = |mut config: Value, session: &Session| {
+    let with_session = |mut config: Value, session: &AuthSession| {
         config["scope"] = json!(session.scope);
         config["onUnauthenticatedRequest"] = json!(session.on_unauthenticated.to_string());
         config["sessionCookieName"] = json!(session.cookie);

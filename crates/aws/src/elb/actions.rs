@@ -2,7 +2,7 @@ use super::sdk::{self, ActionTypeEnum as Type, builders::ActionBuilder};
 use super::{spelled, word, word_or};
 use crate::call::non_empty;
 use crate::{
-    Action, Actions, Auth, Claim, Error, FixedResponse, Forward, Oidc, Operation, Redirect, Session, Stickiness,
+    Action, Actions, Auth, AuthSession, Error, FixedResponse, Forward, JwtClaim, Oidc, Operation, Redirect, Stickiness,
     Weighted,
 };
 
@@ -21,8 +21,8 @@ macro_rules! with_session {
 
 macro_rules! session_of {
     ($config:expr) => {{
-        let default = Session::default();
-        Session {
+        let default = AuthSession::default();
+        AuthSession {
             on_unauthenticated: word_or($config.on_unauthenticated_request, default.on_unauthenticated)?,
             scope: $config.scope.unwrap_or(default.scope),
             cookie: $config.session_cookie_name.unwrap_or(default.cookie),
@@ -90,7 +90,7 @@ fn write_auth(auth: Auth) -> ActionBuilder {
             action(Type::AuthenticateOidc).authenticate_oidc_config(with_session!(config, oidc.session))
         }
         Auth::Jwt { jwks_endpoint, issuer, claims } => {
-            let claim = |Claim { name, format, values }| {
+            let claim = |JwtClaim { name, format, values }| {
                 let claim = sdk::JwtValidationActionAdditionalClaim::builder().name(name).format(spelled(format));
                 claim.set_values(Some(values)).build()
             };
@@ -185,7 +185,7 @@ fn read_auth(action: sdk::Action) -> Option<Auth> {
         Type::JwtValidation => {
             let config = action.jwt_validation_config?;
             let claim = |claim: sdk::JwtValidationActionAdditionalClaim| {
-                Some(Claim { name: claim.name?, format: word(claim.format)?, values: claim.values? })
+                Some(JwtClaim { name: claim.name?, format: word(claim.format)?, values: claim.values? })
             };
             let claims = config.additional_claims.into_iter().flatten().map(claim).collect::<Option<_>>()?;
             Auth::Jwt { jwks_endpoint: config.jwks_endpoint?, issuer: config.issuer?, claims }

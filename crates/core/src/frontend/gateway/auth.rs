@@ -1,6 +1,6 @@
 //! How a ListenerRuleConfiguration checks who sent a request.
 
-use lbc_aws_types::{Auth, Claim, Oidc, Session};
+use lbc_aws_types::{Auth, AuthSession, JwtClaim, Oidc};
 
 use super::{GatewayContext, unenforceable};
 use crate::api::gateway::{RuleActionType, SessionConfig};
@@ -42,7 +42,7 @@ pub(super) fn read(config: &ListenerRuleConfiguration, context: &GatewayContext)
         if let Some(jwt) = &action.jwt_validation_config {
             let claims = jwt.additional_claims.iter().cloned();
             let claims =
-                claims.map(|claim| Claim { name: claim.name, format: claim.format, values: claim.values }).collect();
+                claims.map(|claim| JwtClaim { name: claim.name, format: claim.format, values: claim.values }).collect();
             return Ok(Some(Auth::Jwt {
                 jwks_endpoint: jwt.jwks_endpoint.clone(),
                 issuer: jwt.issuer.clone(),
@@ -56,10 +56,10 @@ pub(super) fn read(config: &ListenerRuleConfiguration, context: &GatewayContext)
     Ok(None)
 }
 
-fn session(stated: &SessionConfig) -> Session {
+fn session(stated: &SessionConfig) -> AuthSession {
     let stated = stated.clone();
-    let usual = Session::default();
-    Session {
+    let usual = AuthSession::default();
+    AuthSession {
         on_unauthenticated: stated.on_unauthenticated_request.unwrap_or(usual.on_unauthenticated),
         scope: stated.scope.unwrap_or(usual.scope),
         cookie: stated.session_cookie_name.unwrap_or(usual.cookie),

@@ -232,7 +232,7 @@ fn oidc(secret: &str) -> Box<Auth> {
         user_info_endpoint: text(),
         client_id: text(),
         client_secret: Some(Secret::new(secret)),
-        session: Session::default(),
+        session: AuthSession::default(),
     };
     Box::new(Auth::Oidc(oidc))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lbc_aws_types::{Auth, Claim, ClaimFormat, Oidc, Session, Word};
+use lbc_aws_types::{Auth, AuthSession, ClaimFormat, JwtClaim, Oidc, Word};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -103,9 +103,9 @@ fn provider<T: DeserializeOwned>(reader: &Reader, key: Key<Json>) -> Option<T> {
     provider.ok()
 }
 
-fn session(reader: &Reader, extra_params: BTreeMap<String, String>) -> Session {
-    let default = Session::default();
-    Session {
+fn session(reader: &Reader, extra_params: BTreeMap<String, String>) -> AuthSession {
+    let default = AuthSession::default();
+    AuthSession {
         on_unauthenticated: reader.get(alb::AUTH_ON_UNAUTHENTICATED_REQUEST).or(default.on_unauthenticated),
         scope: reader.get(alb::AUTH_SCOPE).or(default.scope),
         cookie: reader.get(alb::AUTH_SESSION_COOKIE).or(default.cookie),
@@ -134,7 +134,7 @@ fn jwt(reader: &Reader) -> Option<Auth> {
     let filled = |text: String, name| required(Some(text).filter(|text| !text.is_empty()), "the value", name);
     let claim = |ClaimEntry { format, name, values }| {
         let values = required(Some(values).filter(|values| !values.is_empty()), "a claim", "values")?;
-        Ok(Claim { name: filled(name, "name for a claim")?, format: read_word(&format, ClaimFormat::ALL)?, values })
+        Ok(JwtClaim { name: filled(name, "name for a claim")?, format: read_word(&format, ClaimFormat::ALL)?, values })
     };
     let convert = |Jwt { jwks_endpoint, issuer, additional_claims }| {
         let claims = additional_claims.into_iter().map(claim).collect::<Result<_, ValueError>>()?;
