@@ -2,7 +2,7 @@
 
 use aws_sdk_globalaccelerator::types as sdk;
 
-use crate::call::{CallExt, idempotency_token, non_empty, ready};
+use crate::client::call::{CallExt, idempotency_token, non_empty, ready};
 use crate::{
     Accelerator, AcceleratorListener, AcceleratorListenerSpec, AcceleratorSpec, Aws, Call, EndpointGroup,
     EndpointGroupSpec, EndpointSettings, Operation, Tags, Transport, Word,

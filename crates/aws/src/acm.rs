@@ -3,7 +3,7 @@
 use aws_sdk_acm::types as sdk;
 use aws_smithy_types::Blob;
 
-use crate::call::{CallExt, idempotency_token, non_empty, ready, side_by_side, unless_gone};
+use crate::client::call::{CallExt, idempotency_token, non_empty, ready, side_by_side, unless_gone};
 use crate::{
     Aws, Call, Certificate, CertificateBundle, CertificateDetail, CertificateState, Operation, Tags, ValidationRecord,
 };

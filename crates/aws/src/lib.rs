@@ -4,12 +4,10 @@
 //! retrying. Deleting what is already gone succeeds, and an empty list of ids never means "everything".
 
 #[macro_use]
-mod call;
+mod client;
 
 mod accelerator;
 mod acm;
-mod config;
-mod connection;
 mod ec2;
 mod elb;
 mod environment;
@@ -18,14 +16,13 @@ mod error;
 mod iam;
 mod limiter;
 mod protection;
-mod role;
 mod route53;
 mod tagging;
 
 pub use lbc_aws_types::*;
 
-pub use call::{Call, Measurement, Observer};
-pub use config::Config;
-pub use connection::Aws;
+pub use client::call::{Call, Measurement, Observer};
+pub use client::config::Config;
+pub use client::connection::Aws;
 pub use environment::{configured_region, instance_region, instance_vpc};
 pub use limiter::Lane;

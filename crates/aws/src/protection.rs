@@ -3,7 +3,7 @@
 use aws_sdk_shield::types::SubscriptionState;
 use aws_sdk_wafv2::types::Scope;
 
-use crate::call::{CallExt, gather};
+use crate::client::call::{CallExt, gather};
 use crate::{Aws, Call, Operation, Protection};
 
 impl Aws {

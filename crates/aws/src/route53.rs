@@ -3,7 +3,7 @@
 use aws_sdk_route53::types as sdk;
 use futures::{FutureExt, TryFutureExt};
 
-use crate::call::{CallExt, ready};
+use crate::client::call::{CallExt, ready};
 use crate::{Aws, Call, Error, HostedZone, Operation, ValidationRecord};
 
 const TTL_SECONDS: i64 = 60;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use aws_sdk_resourcegroupstagging::types as sdk;
 
-use crate::call::{CallExt, non_empty, ready};
+use crate::client::call::{CallExt, non_empty, ready};
 use crate::{Aws, Call, TagFilters, Tags};
 
 impl Aws {

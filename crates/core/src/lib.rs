@@ -14,6 +14,8 @@ pub mod facts;
 pub mod frontend;
 #[cfg(any(test, feature = "test-support"))]
 pub mod generated;
+#[cfg(test)]
+mod layers;
 pub mod managed_certificate;
 pub mod model;
 pub mod plan;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ipnet::IpNet;
 
 use super::{any_of, in_vpc, read_tags, sdk, tag_filters, write_tags};
-use crate::call::{CallExt, one_by_one, unless_gone};
+use crate::client::call::{CallExt, one_by_one, unless_gone};
 use crate::{Aws, Call, ErrorKind, InboundRule, Operation, Permission, SecurityGroup, Source, TagFilters, Tags};
 
 impl Aws {

@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use aws_sdk_ec2::operation::describe_network_interfaces::builders::DescribeNetworkInterfacesFluentBuilder;
 
 use super::{any_of, filter, in_vpc, sdk};
-use crate::call::{CallExt, side_by_side};
+use crate::client::call::{CallExt, side_by_side};
 use crate::{Aws, Call, NetworkInterface};
 
 /// An interface with its secondary addresses is several kilobytes of XML.

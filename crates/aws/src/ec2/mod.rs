@@ -6,7 +6,7 @@ mod network;
 
 use aws_sdk_ec2::types as sdk;
 
-use crate::call::{CallExt, non_empty, ready, side_by_side};
+use crate::client::call::{CallExt, non_empty, ready, side_by_side};
 use crate::{Aws, Call, TagFilters, Tags};
 
 /// AWS allows 200 over all filters of a call.

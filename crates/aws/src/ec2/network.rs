@@ -1,7 +1,7 @@
 //! VPCs, subnets, zones and routes.
 
 use super::{filter, in_vpc, read_tags, sdk};
-use crate::call::{CallExt, ready};
+use crate::client::call::{CallExt, ready};
 use crate::{Aws, Call, Locale, RouteTable, Subnet, Tags, Vpc, Word, Zone};
 
 impl Aws {

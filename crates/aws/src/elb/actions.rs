@@ -1,6 +1,6 @@
 use super::sdk::{self, ActionTypeEnum as Type, builders::ActionBuilder};
 use super::{spelled, word, word_or};
-use crate::call::non_empty;
+use crate::client::call::non_empty;
 use crate::{
     Action, Actions, Auth, AuthSession, Error, FixedResponse, Forward, JwtClaim, Oidc, Operation, Redirect, Stickiness,
     Weighted,

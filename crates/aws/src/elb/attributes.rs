@@ -1,7 +1,7 @@
 //! Attributes work alike for load balancers, listeners and target groups, but the SDK has a type for each.
 
 use super::sdk;
-use crate::call::{CallExt, one_by_one};
+use crate::client::call::{CallExt, one_by_one};
 use crate::{Attributes, Aws, Call};
 
 const ATTRIBUTES_PER_CALL: usize = 20;

@@ -1,7 +1,7 @@
 use aws_sdk_elasticloadbalancingv2::operation::describe_load_balancers::builders::DescribeLoadBalancersFluentBuilder;
 
 use super::{PAGE_SIZE, first, sdk, spelled, tags, word, word_or};
-use crate::call::{CallExt, non_empty, unless_gone};
+use crate::client::call::{CallExt, non_empty, unless_gone};
 use crate::{
     Aws, BalancerKind, BalancerSpec, BalancerState, Call, Error, IpAddressType, LoadBalancer, Operation, SubnetMapping,
     Switch, Tags,

@@ -1,5 +1,5 @@
 use super::sdk;
-use crate::call::non_empty;
+use crate::client::call::non_empty;
 use crate::{Condition, Error, Operation, Patterns, QueryPair};
 
 pub(super) fn write(operation: Operation, conditions: &[Condition]) -> Result<Vec<sdk::RuleCondition>, Error> {

@@ -1,7 +1,7 @@
 use futures::{FutureExt, TryFutureExt};
 
 use super::{PAGE_SIZE, actions, first, sdk, spelled, tags, word};
-use crate::call::{CallExt, ready};
+use crate::client::call::{CallExt, ready};
 use crate::{Aws, Call, Listener, ListenerSpec, MutualTls, Operation, Switch, Tags};
 
 /// Sends a spec with CreateListener or ModifyListener, whose builders share no trait.

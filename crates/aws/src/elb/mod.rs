@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use aws_sdk_elasticloadbalancingv2::types as sdk;
 
-use crate::call::CallExt;
+use crate::client::call::CallExt;
 use crate::{Aws, Call, Word};
 
 /// The most that AWS allows. Requests are scarcer than memory.

@@ -1,7 +1,7 @@
 use futures::{FutureExt, TryFutureExt};
 
 use super::{PAGE_SIZE, actions, conditions, first, sdk, spelled, tags, word};
-use crate::call::{CallExt, non_empty, ready};
+use crate::client::call::{CallExt, non_empty, ready};
 use crate::{Aws, Call, Operation, Rewrite, Rule, RuleSpec, Tags, Transform, TransformKind};
 
 /// Sends a spec with CreateRule or ModifyRule, whose builders share no trait.

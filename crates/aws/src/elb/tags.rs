@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::sdk;
-use crate::call::{CallExt, non_empty, ready, side_by_side};
+use crate::client::call::{CallExt, non_empty, ready, side_by_side};
 use crate::{Aws, Call, ErrorKind, Tags};
 
 const ARNS_PER_CALL: usize = 20;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use aws_sdk_elasticloadbalancingv2::operation::describe_target_groups::builders::DescribeTargetGroupsFluentBuilder;
 
 use super::{PAGE_SIZE, first, sdk, spelled, tags, word, word_or};
-use crate::call::{CallExt, one_by_one, unless_gone};
+use crate::client::call::{CallExt, one_by_one, unless_gone};
 use crate::{
     Aws, Call, Error, HealthCheck, IpFamily, Matcher, Operation, Protocol, Tags, Target, TargetGroup, TargetGroupSpec,
     TargetHealth, TargetState, TargetType,

@@ -9,8 +9,8 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, future};
 
-use crate::call::CallExt;
-use crate::connection::AwsSession;
+use crate::client::call::CallExt;
+use crate::client::connection::AwsSession;
 use crate::{Aws, Call, Operation};
 
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(300);

@@ -51,9 +51,9 @@ macro_rules! pages {
     ($aws:expr, $operation:ident, $request:expr, $next:ident => $set:ident, $items:ident, $read:expr) => {{
         let aws = $aws;
         let request = $request;
-        $crate::call::gather(move |token| {
+        $crate::client::call::gather(move |token| {
             let page = send!(aws, $operation, request.clone().$set(token));
-            $crate::call::CallExt::read(page, move |page| {
+            $crate::client::call::CallExt::read(page, move |page| {
                 let items = Option::<Vec<_>>::from(page.$items).unwrap_or_default();
                 (items.into_iter().filter_map($read).collect(), page.$next)
             })

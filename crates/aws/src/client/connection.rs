@@ -11,10 +11,10 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use futures::future::BoxFuture;
 
-use crate::call::CallExt;
+use crate::client::call::CallExt;
+use crate::client::role::{Role, RoleKey};
 use crate::error::describe;
 use crate::limiter::Limiter;
-use crate::role::{Role, RoleKey};
 use crate::{Call, CallerIdentity, Config, Error, Lane, Operation, Service};
 
 const USER_AGENT: &str = concat!("aws-load-balancer-controller-rs-", env!("CARGO_PKG_VERSION"));
