@@ -1,18 +1,14 @@
 //! How the commands reach a cluster and its AWS account. Nothing here writes.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use futures::FutureExt;
-use futures::future::BoxFuture;
 use lbc_aws::Aws;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::Kind;
 use lbc_core::settings::Settings;
 use serde_json::Value;
 
-use super::terminal::Progress;
-use crate::runtime::{self, ApiError, Secret};
+use super::terminal::ProgressLine;
+use crate::reconcile::stack::GivenSecrets;
+use crate::runtime::{self, ApiError};
 
 const PRODUCT: &str = "aws-load-balancer-controller";
 
@@ -40,7 +36,7 @@ pub struct Installation {
     pub manifest: Value,
 }
 
-pub struct Session {
+pub struct CommandSession {
     pub kube: kube::Client,
     /// The command line's flags, over those of the controller's Deployment.
     pub settings: Settings,
@@ -48,8 +44,9 @@ pub struct Session {
     pub namespace: String,
     /// The one whose flags are used comes first.
     pub installations: Result<Vec<Installation>, ApiError>,
-    /// By namespace and name. They take the place of the cluster's.
-    pub given_secrets: BTreeMap<(String, String), Arc<Secret>>,
+    pub given_secrets: GivenSecrets,
+    /// The kinds that the cluster has a definition of, once it has been read.
+    pub listed_kinds: Vec<Kind>,
 }
 
 /// Runs a command's asynchronous part.
@@ -62,9 +59,9 @@ pub fn block_on<T>(command: impl Future<Output = Result<T, String>>) -> Result<T
 }
 
 impl Connection {
-    /// Errors here and in [`Session`] are whole messages for the user.
-    pub async fn open(&self) -> Result<Session, String> {
-        let _progress = Progress::start("Looking for the controller's Deployment");
+    /// Errors here and in [`CommandSession`] are whole messages for the user.
+    pub async fn open(&self) -> Result<CommandSession, String> {
+        let _progress = ProgressLine::start("Looking for the controller's Deployment");
         let kube = runtime::connect(self.settings.kubeconfig.as_deref(), self.context.as_deref()).await?;
         let mut installations = installations(&kube).await;
         let mut base = Settings::default();
@@ -84,23 +81,41 @@ impl Connection {
         }
         settings.validate().map_err(|error| error.to_string())?;
         let namespace = self.namespace.clone().unwrap_or_else(|| kube.default_namespace().into());
-        Ok(Session { kube, settings, namespace, installations, given_secrets: BTreeMap::new() })
+        Ok(CommandSession {
+            kube,
+            settings,
+            namespace,
+            installations,
+            given_secrets: GivenSecrets::new(),
+            listed_kinds: Vec::new(),
+        })
     }
 }
 
-impl Session {
+impl CommandSession {
     /// What the controller's caches would hold now.
-    pub async fn read_cluster(&self) -> Result<Cluster, String> {
-        let _progress = Progress::start("Reading the cluster");
-        let kinds: Vec<_> =
-            Cluster::KINDS.iter().copied().filter(|&kind| runtime::is_wanted(kind, &self.settings)).collect();
-        let snapshot = runtime::snapshot(&self.kube, &kinds, self.settings.watch_namespace.as_deref()).await;
+    pub async fn read_cluster(&mut self) -> Result<Cluster, String> {
+        let _progress = ProgressLine::start("Reading the cluster");
+        let listing = runtime::list_cluster(&self.kube, &self.kinds(), self.settings.watch_namespace.as_deref()).await;
+        let listing = listing.map_err(|error| format!("cannot read the cluster: {error}"))?;
+        self.listed_kinds = listing.listed_kinds;
+        Ok(listing.cluster)
+    }
+
+    /// The same, but an object that does not decode is an error.
+    pub async fn read_whole_cluster(&self) -> Result<Cluster, String> {
+        let _progress = ProgressLine::start("Reading the cluster");
+        let snapshot = runtime::snapshot(&self.kube, &self.kinds(), self.settings.watch_namespace.as_deref()).await;
         snapshot.map_err(|error| format!("cannot read the cluster: {error}"))
+    }
+
+    fn kinds(&self) -> Vec<Kind> {
+        Cluster::KINDS.iter().copied().filter(|&kind| runtime::is_wanted(kind, &self.settings)).collect()
     }
 
     /// The account, with the caller's own credentials, and the id of the cluster's VPC.
     pub async fn connect_aws(&self, cluster: &Cluster) -> Result<(Aws, String), String> {
-        let _progress = Progress::start("Connecting to AWS");
+        let _progress = ProgressLine::start("Connecting to AWS");
         // The caller's default region need not be the cluster's.
         let mut on_ec2 = cluster.nodes.iter().filter(|node| node.instance_id().is_some());
         let of_nodes = on_ec2.find_map(|node| node.meta.labels.get("topology.kubernetes.io/region"));
@@ -117,14 +132,6 @@ impl Session {
     pub fn controller_namespace(&self) -> &str {
         let installed = self.installation().map(|found| found.namespace.as_str());
         installed.or(self.settings.leader_election_namespace.as_deref()).unwrap_or("kube-system")
-    }
-
-    pub fn secret(&self, namespace: String, name: String) -> BoxFuture<'_, Result<Option<Arc<Secret>>, ApiError>> {
-        if let Some(given) = self.given_secrets.get(&(namespace.clone(), name.clone())) {
-            return futures::future::ready(Ok(Some(given.clone()))).boxed();
-        }
-        let read = async move { runtime::get(&self.kube, Kind::Secret, &namespace, &name).await };
-        read.map(|secret| Ok(secret?.map(Arc::new))).boxed()
     }
 }
 

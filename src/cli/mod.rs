@@ -52,7 +52,7 @@ enum Command {
     /// Check manifests, without a cluster or AWS
     Lint(lint::Lint),
     /// Show what the controller would change in AWS now
-    Plan(plan::Plan),
+    Plan(plan::PlanCommand),
     /// Check an installation, or a cluster that is about to get one
     Doctor(doctor::Doctor),
     /// Follow an object from its class to its pods, and say where the way is broken

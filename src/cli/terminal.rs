@@ -43,9 +43,9 @@ pub fn print(text: &str) -> Result<(), String> {
 }
 
 /// Says on a terminal what is being waited for, until it is dropped.
-pub struct Progress(());
+pub struct ProgressLine(());
 
-impl Progress {
+impl ProgressLine {
     pub fn start(text: &str) -> Self {
         let progress = Self(());
         progress.set(text);
@@ -65,7 +65,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressLine {
     fn drop(&mut self) {
         Self::show("");
     }

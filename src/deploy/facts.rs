@@ -5,37 +5,65 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, FutureExt, join_all};
+use lbc_aws::Aws;
 use lbc_core::facts::{Fact, Facts, Live, Question, Unavailable};
-use lbc_core::model::StackId;
-use lbc_core::plan::Failure;
+use lbc_core::managed_certificate::Wanted;
+use lbc_core::settings::Settings;
 
-use super::Deployer;
+use super::acm::Certificates;
 use crate::runtime::{self, ApiError, lock};
 
-/// Reads one Kubernetes Secret by namespace and name.
-pub type SecretSource<'a> =
-    &'a (dyn Fn(String, String) -> BoxFuture<'a, Result<Option<Arc<runtime::Secret>>, ApiError>> + Sync);
+/// Answers the questions whose answers stacks do not share.
+pub trait FactSources: Sync {
+    fn secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Arc<runtime::Secret>>, ApiError>>;
 
-/// Puts the finalizer on the stack's owners, before a certificate is made for them.
-type Claim<'a> = &'a (dyn Fn() -> BoxFuture<'a, Result<(), Unavailable>> + Sync);
+    /// The ARN of a managed certificate, which is made if need be.
+    fn certificate<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<String, Unavailable>>;
 
-/// The stack that certificates are made for. Without a claim, they are only rehearsed.
-#[derive(Clone, Copy)]
-pub struct Owner<'a> {
-    pub id: &'a StackId,
-    pub claim: Option<Claim<'a>>,
+    /// The answer to a question about writes that were only recorded, of which AWS knows nothing.
+    fn recorded(&self, question: &Question) -> Option<Fact>;
 }
 
 /// What a build has asked for.
 #[derive(Default)]
-pub struct Used {
+pub struct UsedFacts {
     pub secrets: Vec<(String, String)>,
     /// The resource tags of managed certificates.
     pub certificates: BTreeSet<String>,
 }
 
-/// Each answer with its expiry. Whoever holds the lock is fetching it, and the others wait for that.
-pub(super) type Cache = Mutex<BTreeMap<Question, Arc<tokio::sync::Mutex<Option<(Fact, Instant)>>>>>;
+impl UsedFacts {
+    fn of(facts: &Facts) -> Self {
+        let mut used = Self::default();
+        for question in facts.answered() {
+            match question {
+                Question::Secret { namespace, name } => used.secrets.push((namespace.clone(), name.clone())),
+                Question::ManagedCertificate(wanted) => {
+                    used.certificates.insert(wanted.resource.clone());
+                }
+                _ => {}
+            }
+        }
+        used
+    }
+}
+
+/// An answer with its expiry. Whoever holds the lock is fetching it, and the others wait for that.
+type CachedFact = Arc<tokio::sync::Mutex<Option<(Fact, Instant)>>>;
+
+pub struct FactCache {
+    aws: Aws,
+    vpc_id: String,
+    /// Whether discovery needs to know who has issued each certificate.
+    needs_authorities: bool,
+    required_secrets_label: Option<(String, String)>,
+    certificates: Arc<Certificates>,
+    answers: Mutex<BTreeMap<Question, CachedFact>>,
+}
 
 fn lifetime(question: &Question, fact: &Fact) -> Duration {
     Duration::from_secs(match (question, fact) {
@@ -55,46 +83,48 @@ fn goes_by_tags(question: &Question) -> bool {
     matches!(question, Question::Subnets | Question::RouteTables | Question::SecurityGroup(_) | Question::Inbound(_))
 }
 
-impl Deployer {
-    /// Builds until nothing is left to ask.
+impl FactCache {
+    pub(super) fn new(aws: &Aws, vpc_id: &str, settings: &Settings, certificates: Arc<Certificates>) -> Self {
+        Self {
+            aws: aws.clone(),
+            vpc_id: vpc_id.into(),
+            needs_authorities: !settings.allowed_certificate_authority_arns.is_empty(),
+            required_secrets_label: settings.required_secrets_label.clone(),
+            certificates,
+            answers: Mutex::default(),
+        }
+    }
+
+    /// Builds until nothing is left to ask. Without `sources`, there are no Secrets and no managed certificates.
     pub async fn build<T>(
         &self,
         live: Live,
-        secrets: SecretSource<'_>,
-        owner: Option<Owner<'_>>,
+        sources: Option<&dyn FactSources>,
         build: impl Fn(&Facts) -> T,
-    ) -> (T, Used) {
+    ) -> (T, UsedFacts) {
         let mut facts = Facts::new(&self.vpc_id, live);
         loop {
             let built = build(&facts);
             let open = facts.take_open_questions();
             if open.is_empty() {
-                let mut used = Used::default();
-                facts.answered().for_each(|question| match question {
-                    Question::Secret { namespace, name } => used.secrets.push((namespace.clone(), name.clone())),
-                    Question::ManagedCertificate(wanted) => drop(used.certificates.insert(wanted.resource.clone())),
-                    _ => {}
-                });
-                return (built, used);
+                return (built, UsedFacts::of(&facts));
             }
-            let answers = join_all(open.iter().map(|question| self.answer(question, secrets, owner))).await;
+            let answers = join_all(open.iter().map(|question| self.answer(question, sources))).await;
             open.into_iter().zip(answers).for_each(|(question, answer)| facts.learn(question, answer));
         }
     }
 
-    async fn answer(
-        &self,
-        question: &Question,
-        secrets: SecretSource<'_>,
-        owner: Option<Owner<'_>>,
-    ) -> Result<Fact, Unavailable> {
-        let ask = || self.ask(question, secrets, owner).boxed();
+    async fn answer(&self, question: &Question, sources: Option<&dyn FactSources>) -> Result<Fact, Unavailable> {
+        if let Some(fact) = sources.and_then(|sources| sources.recorded(question)) {
+            return Ok(fact);
+        }
+        let ask = || self.ask(question, sources).boxed();
         // These have caches of their own, which know when they change.
         if matches!(question, Question::Secret { .. } | Question::ManagedCertificate(_)) {
             return ask().await;
         }
         let entry = {
-            let mut cache = lock(&self.facts);
+            let mut cache = lock(&self.answers);
             let expired =
                 |answer: &Option<(Fact, Instant)>| answer.as_ref().is_none_or(|(_, until)| *until <= Instant::now());
             cache.retain(|_, entry| {
@@ -111,12 +141,7 @@ impl Deployer {
         Ok(fact)
     }
 
-    async fn ask(
-        &self,
-        question: &Question,
-        secrets: SecretSource<'_>,
-        owner: Option<Owner<'_>>,
-    ) -> Result<Fact, Unavailable> {
+    async fn ask(&self, question: &Question, sources: Option<&dyn FactSources>) -> Result<Fact, Unavailable> {
         let aws = &self.aws;
         let vpc = &self.vpc_id;
         Ok(match question {
@@ -128,8 +153,8 @@ impl Deployer {
             Question::Zones => Fact::Zones(aws.zones().await?.into()),
             Question::RouteTables => Fact::RouteTables(aws.route_tables(vpc).await?.into()),
             Question::Certificates => {
-                let by_authority = !self.settings.allowed_certificate_authority_arns.is_empty();
-                Fact::Certificates(self.certificates.discoverable(aws.certificates(by_authority).await?).await?.into())
+                let issued = aws.certificates(self.needs_authorities).await?;
+                Fact::Certificates(self.certificates.discoverable(issued).await?.into())
             }
             Question::SecurityGroup(name) => {
                 let names = std::slice::from_ref(name);
@@ -154,26 +179,32 @@ impl Deployer {
             Question::TargetGroup(name) => {
                 Fact::Ids(aws.target_group_named(name).await?.map(|one| one.arn).into_iter().collect())
             }
-            Question::Secret { namespace, name } => self.secret(namespace, name, secrets).await?,
-            Question::ManagedCertificate(wanted) => self.managed_certificate(owner, wanted).await?,
+            Question::Secret { namespace, name } => match sources {
+                Some(sources) => self.secret(namespace, name, sources).await?,
+                None => Fact::Secret(None),
+            },
+            Question::ManagedCertificate(wanted) => match sources {
+                Some(sources) => Fact::Ids(vec![sources.certificate(wanted).await?]),
+                None => Fact::Ids(Vec::new()),
+            },
         })
     }
 
     /// Makes sure that a build for an edit sees the tags as they were when it was made, or later.
     pub fn forget_tags_from_before(&self, edit: Instant) {
-        lock(&self.facts).retain(|question, entry| {
+        lock(&self.answers).retain(|question, entry| {
             let is_older = |(fact, until): &(Fact, Instant)| *until < edit + lifetime(question, fact);
             !(goes_by_tags(question) && entry.try_lock().is_ok_and(|answer| answer.as_ref().is_some_and(is_older)))
         });
     }
 
-    async fn secret(&self, namespace: &str, name: &str, secrets: SecretSource<'_>) -> Result<Fact, Unavailable> {
-        let secret = secrets(namespace.into(), name.into()).await.map_err(|error| Unavailable {
+    async fn secret(&self, namespace: &str, name: &str, sources: &dyn FactSources) -> Result<Fact, Unavailable> {
+        let secret = sources.secret(namespace, name).await.map_err(|error| Unavailable {
             cause: format!("cannot read Secret {namespace}/{name}: {}", error.message),
             fix: "give the controller's ServiceAccount get, list and watch on that Secret".into(),
         })?;
         let Some(secret) = secret else { return Ok(Fact::Secret(None)) };
-        if let Some((key, value)) = &self.settings.required_secrets_label
+        if let Some((key, value)) = &self.required_secrets_label
             && secret.labels.get(key) != Some(value)
         {
             let cause = format!("Secret {namespace}/{name} lacks the label that --required-secrets-label asks for");

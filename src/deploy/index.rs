@@ -5,16 +5,28 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use lbc_aws::{Aws, LoadBalancer, SecurityGroup, Tags, TargetGroup};
 use lbc_core::model::{CLUSTER_TAG, SHARED_SECURITY_GROUP_TAG, StackId};
-use lbc_core::settings::Gate;
+use lbc_core::settings::{Gate, Settings};
 
-use super::Deployer;
+use super::SharedSecurityGroup;
 
-pub(super) type IndexCell = tokio::sync::Mutex<Option<Arc<Index>>>;
+/// Keeps the latest [`Index`], and reads a new one when that will not do.
+pub struct AccountIndex {
+    /// Every stack may be waiting for the index, so it is never read in the background lane.
+    aws: Aws,
+    vpc_id: String,
+    cluster: String,
+    sync_period: Duration,
+    uses_tagging_api: bool,
+    shared_security_group: Arc<SharedSecurityGroup>,
+    latest: tokio::sync::Mutex<Option<Arc<Index>>>,
+    /// Something has changed hands, so the next index reads all tags again.
+    owners_doubted: AtomicBool,
+}
 
 pub(super) struct Index {
     /// It reflects every write that was answered before this.
@@ -22,7 +34,7 @@ pub(super) struct Index {
     pub stacks: BTreeMap<StackId, OwnedResources>,
     pub shared_security_group: Option<SecurityGroup>,
     /// By ARN.
-    owners: BTreeMap<String, Owner>,
+    owners: BTreeMap<String, ResourceOwner>,
     /// When the tags of the load balancers that are not ours were read.
     others_read: Instant,
     /// By DNS name, in lower case.
@@ -30,7 +42,7 @@ pub(super) struct Index {
 }
 
 #[derive(Clone)]
-enum Owner {
+enum ResourceOwner {
     /// With the tags as first seen.
     Ours(StackId, Arc<Tags>),
     Cluster(String),
@@ -53,22 +65,43 @@ pub(super) struct OwnedResources {
 
 impl Index {
     pub(super) fn first_tags(&self, arn: &str) -> Option<&Arc<Tags>> {
-        if let Owner::Ours(_, tags) = self.owners.get(arn)? { Some(tags) } else { None }
+        if let ResourceOwner::Ours(_, tags) = self.owners.get(arn)? { Some(tags) } else { None }
     }
 }
 
-impl Deployer {
+impl AccountIndex {
+    pub(super) fn new(
+        aws: &Aws,
+        vpc_id: &str,
+        settings: &Settings,
+        shared_security_group: Arc<SharedSecurityGroup>,
+    ) -> Self {
+        Self {
+            aws: aws.clone(),
+            vpc_id: vpc_id.into(),
+            cluster: settings.cluster_name.clone(),
+            sync_period: settings.sync_period,
+            uses_tagging_api: settings.gates.on(Gate::EnableRGTAPI),
+            shared_security_group,
+            latest: Default::default(),
+            owners_doubted: AtomicBool::new(false),
+        }
+    }
+
     /// An index that was started at `since` or later. Callers that wait together share one read.
-    pub(super) async fn index(&self, aws: &Aws, since: Option<Instant>) -> Result<Arc<Index>, lbc_aws::Error> {
-        let mut cell = self.index.lock().await;
+    pub(super) async fn get(&self, since: Option<Instant>) -> Result<Arc<Index>, lbc_aws::Error> {
+        let mut latest = self.latest.lock().await;
         let doubted = self.owners_doubted.swap(false, Ordering::Relaxed);
-        if let Some(index) = cell.as_ref().filter(|index| !doubted && Some(index.started) >= since) {
+        if let Some(index) = latest.as_ref().filter(|index| !doubted && Some(index.started) >= since) {
             return Ok(index.clone());
         }
-        let index = self.read_index(aws, cell.as_deref().filter(|_| !doubted)).await;
-        let index = Arc::new(index.inspect_err(|_| _ = self.owners_doubted.fetch_or(doubted, Ordering::Relaxed))?);
-        self.shared_security_group.lock().await.observe(&index, cell.is_none());
-        Ok(cell.insert(index).clone())
+        let read = self.read(latest.as_deref().filter(|_| !doubted)).await;
+        if read.is_err() && doubted {
+            self.doubt_owners();
+        }
+        let index = Arc::new(read?);
+        self.shared_security_group.observe(&index, latest.is_none()).await;
+        Ok(latest.insert(index).clone())
     }
 
     pub(super) fn doubt_owners(&self) {
@@ -77,37 +110,38 @@ impl Deployer {
 
     /// The load balancer of another cluster that has one of these DNS names, as of the last index.
     pub async fn foreign_balancer(&self, dns_names: &[String]) -> Option<ForeignBalancer> {
-        let index = self.index.lock().await.clone()?;
+        let index = self.latest.lock().await.clone()?;
         dns_names.iter().find_map(|name| index.foreign.get(&name.to_lowercase())).cloned()
     }
 
-    async fn read_index(&self, aws: &Aws, previous: Option<&Index>) -> Result<Index, lbc_aws::Error> {
+    async fn read(&self, previous: Option<&Index>) -> Result<Index, lbc_aws::Error> {
         let started = Instant::now();
-        let cluster = &self.plan_settings.cluster;
+        let aws = &self.aws;
+        let cluster = &self.cluster;
         let (mut balancers, mut groups, mut security_groups) =
             tokio::try_join!(aws.load_balancers(), aws.target_groups(), aws.security_groups(&self.vpc_id))?;
         balancers.retain(|balancer| balancer.vpc_id == self.vpc_id);
         groups.retain(|group| group.vpc_id.as_ref() == Some(&self.vpc_id));
 
         let others_read = previous.map(|index| index.others_read);
-        let others_read = others_read.filter(|read| read.elapsed() < self.settings.sync_period).unwrap_or(started);
+        let others_read = others_read.filter(|read| read.elapsed() < self.sync_period).unwrap_or(started);
         let mut known = previous.map(|index| index.owners.clone()).unwrap_or_default();
-        let is_ours = |owner: &Owner| matches!(owner, Owner::Ours(..));
+        let is_ours = |owner: &ResourceOwner| matches!(owner, ResourceOwner::Ours(..));
         // A load balancer may have been given to this cluster, and then so have its target groups.
-        let due = |arn: &String, owner: &mut Owner| {
+        let due = |arn: &String, owner: &mut ResourceOwner| {
             others_read == started && !is_ours(owner) && arn.contains(":loadbalancer/")
         };
         let others: Vec<String> = known.extract_if(.., due).map(|(arn, _)| arn).collect();
-        let mut owners = self.owners(aws, &balancers, &groups, known).await?;
+        let mut owners = self.owners(&balancers, &groups, known).await?;
         if others.iter().any(|arn| owners.get(arn).is_some_and(is_ours)) {
             owners.retain(|_, owner| is_ours(owner));
-            owners = self.owners(aws, &balancers, &groups, owners).await?;
+            owners = self.owners(&balancers, &groups, owners).await?;
         }
 
         // What another cluster's load balancer uses went with it, whatever its own tags say.
         let mut foreign = BTreeMap::new();
         for balancer in &balancers {
-            let Some(Owner::Cluster(cluster)) = owners.get(&balancer.arn) else { continue };
+            let Some(ResourceOwner::Cluster(cluster)) = owners.get(&balancer.arn) else { continue };
             groups.retain(|group| !group.balancer_arns.contains(&balancer.arn));
             let is_shared = |group: &SecurityGroup| group.tags.contains_key(SHARED_SECURITY_GROUP_TAG.0);
             security_groups.retain(|group| is_shared(group) || !balancer.security_groups.contains(&group.id));
@@ -116,7 +150,7 @@ impl Deployer {
         }
 
         let mut stacks = BTreeMap::<StackId, OwnedResources>::new();
-        let owner = |arn: &str| if let Owner::Ours(id, _) = owners.get(arn)? { Some(id.clone()) } else { None };
+        let owner = |arn: &str| if let ResourceOwner::Ours(id, _) = owners.get(arn)? { Some(id.clone()) } else { None };
         for (id, balancer) in balancers.into_iter().filter_map(|one| Some((owner(&one.arn)?, one))) {
             stacks.entry(id).or_default().balancers.push(balancer);
         }
@@ -138,11 +172,10 @@ impl Deployer {
     /// Reads the tags of those that are not `known`.
     async fn owners(
         &self,
-        aws: &Aws,
         balancers: &[LoadBalancer],
         groups: &[TargetGroup],
-        mut known: BTreeMap<String, Owner>,
-    ) -> Result<BTreeMap<String, Owner>, lbc_aws::Error> {
+        mut known: BTreeMap<String, ResourceOwner>,
+    ) -> Result<BTreeMap<String, ResourceOwner>, lbc_aws::Error> {
         let mut owners = BTreeMap::new();
         let mut unknown = Vec::new();
         let of_balancers = balancers.iter().map(|balancer| (&balancer.arn, true));
@@ -150,29 +183,32 @@ impl Deployer {
             of_balancers.chain(groups.iter().map(|one| (&one.arn, one.spec.name.starts_with("k8s-"))))
         {
             match known.remove(arn) {
-                Some(owner) => drop(owners.insert(arn.clone(), owner)),
+                Some(owner) => {
+                    owners.insert(arn.clone(), owner);
+                }
                 None => unknown.push((arn.clone(), may_be_ours)),
             }
         }
-        let mut tags = self.read_ownership(aws, unknown.iter().map(|(arn, _)| arn.clone()).collect()).await?;
+        let mut tags = self.read_ownership(unknown.iter().map(|(arn, _)| arn.clone()).collect()).await?;
         for (arn, may_be_ours) in unknown {
             let tags = tags.remove(&arn).unwrap_or_default();
-            let owner = match (StackId::from_tags(&tags, &self.plan_settings.cluster), StackId::cluster_of(&tags)) {
+            let owner = match (StackId::from_tags(&tags, &self.cluster), StackId::cluster_of(&tags)) {
                 // The tags of a new resource can lag, so having none proves nothing.
                 _ if tags.is_empty() && may_be_ours => continue,
-                (Some(id), _) => Owner::Ours(id, tags.into()),
-                (None, Some(cluster)) if *cluster != self.plan_settings.cluster => Owner::Cluster(cluster.clone()),
-                (None, _) => Owner::Nobody,
+                (Some(id), _) => ResourceOwner::Ours(id, tags.into()),
+                (None, Some(cluster)) if *cluster != self.cluster => ResourceOwner::Cluster(cluster.clone()),
+                (None, _) => ResourceOwner::Nobody,
             };
             owners.insert(arn, owner);
         }
         Ok(owners)
     }
 
-    async fn read_ownership(&self, aws: &Aws, mut arns: Vec<String>) -> Result<BTreeMap<String, Tags>, lbc_aws::Error> {
+    async fn read_ownership(&self, mut arns: Vec<String>) -> Result<BTreeMap<String, Tags>, lbc_aws::Error> {
         /// Up to this many, asking ELB is as cheap as asking the tagging API.
         const FEW: usize = 100;
-        if !self.settings.gates.on(Gate::EnableRGTAPI) || arns.len() <= FEW {
+        let aws = &self.aws;
+        if !self.uses_tagging_api || arns.len() <= FEW {
             return aws.describe_tags(&arns).await;
         }
         let any_value = BTreeMap::new();

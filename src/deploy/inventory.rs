@@ -1,7 +1,7 @@
 //! What is known of each stack: read once, kept up to date from our own writes, and read again on any doubt.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
@@ -13,15 +13,26 @@ use lbc_core::plan::{
     Detail, Details, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, StackState,
     Staleness,
 };
+use lbc_core::settings::Settings;
 
-use super::Deployer;
+use super::SharedSecurityGroup;
+use super::index::AccountIndex;
+use super::memory_store::{MemoryStore, StoredMemory};
 use super::read_schedule::{READ_LAG, ReadSchedule};
 use crate::runtime::lock;
 
 const STORE_RETRY: Duration = Duration::from_secs(60);
 
-/// `None` while a run has the cache, and after one that panicked.
-pub(super) type StackCaches = Mutex<BTreeMap<StackId, Option<StackCache>>>;
+pub struct Inventory {
+    aws: Aws,
+    cluster: String,
+    sync_period: Duration,
+    index: Arc<AccountIndex>,
+    memory_store: MemoryStore,
+    shared_security_group: Arc<SharedSecurityGroup>,
+    /// `None` while a pass has the cache, and after one that panicked.
+    stack_caches: Mutex<BTreeMap<StackId, Option<StackCache>>>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
@@ -33,8 +44,7 @@ pub enum Freshness {
 #[derive(Default)]
 pub struct StackCache {
     pub state: StackState,
-    /// What the ConfigMap holds; `None` until it has been read.
-    pub(super) stored: Option<Memory>,
+    pub(super) stored: StoredMemory,
     pub(super) reads: ReadSchedule,
 }
 
@@ -55,13 +65,36 @@ impl StackCache {
         read.into_iter().chain(unstored.then_some(STORE_RETRY)).min()
     }
 
+    /// For a dry run, which takes what it has read for the whole truth.
+    pub fn skip_later_reads(&mut self) {
+        self.reads = ReadSchedule::default();
+    }
+
     /// Whether AWS may hold more of the stack than is known.
     pub fn may_lack_something(&self) -> bool {
         self.reads.may_lack_something()
     }
 }
 
-impl Deployer {
+impl Inventory {
+    pub(super) fn new(
+        aws: &Aws,
+        settings: &Settings,
+        index: Arc<AccountIndex>,
+        memory_store: MemoryStore,
+        shared_security_group: Arc<SharedSecurityGroup>,
+    ) -> Self {
+        Self {
+            aws: aws.clone(),
+            cluster: settings.cluster_name.clone(),
+            sync_period: settings.sync_period,
+            index,
+            memory_store,
+            shared_security_group,
+            stack_caches: Mutex::default(),
+        }
+    }
+
     /// Takes the stack's cache for one run; the queue sees to it that there is only one.
     pub fn check_out(&self, id: &StackId) -> StackCache {
         match lock(&self.stack_caches).insert(id.clone(), None) {
@@ -96,8 +129,9 @@ impl Deployer {
         }
         let read = cache.reads.due(started, cache.lag_left());
         // One index serves a quarter of the sweep's stacks.
-        let since = read.since.max(started.checked_sub(self.settings.sync_period / 4).filter(|_| read.is_sweep));
-        let stored = async { if cache.stored.is_none() { self.recall(id).await.map(Some) } else { Ok(None) } };
+        let since = read.since.max(started.checked_sub(self.sync_period / 4).filter(|_| read.is_sweep));
+        let stored =
+            async { if cache.stored.is_none() { self.memory_store.recall(id).await.map(Some) } else { Ok(None) } };
         let observed = self.observe(id, &cache.state.observed, read.staleness, since, read.is_sweep, lane);
         let (stored, observed) = tokio::join!(stored, observed);
         if let Some(stored) = stored? {
@@ -111,7 +145,7 @@ impl Deployer {
             cache.state.observed = observed;
         }
         cache.reads.record_read(read, started, Instant::now(), cache.lag_left());
-        cache.state.observed.shared_security_group = self.shared_security_group.lock().await.group.clone();
+        cache.state.observed.shared_security_group = self.shared_security_group.get().await;
         Ok(read.is_sweep)
     }
 
@@ -137,11 +171,11 @@ impl Deployer {
             let mut tags = arns
                 .chain(observed.target_groups.iter().map(|group| &group.arn))
                 .filter_map(|arn| observed.tags.get(arn));
-            tags.any(|tags| id.is_disowned_by(tags, &self.plan_settings.cluster))
+            tags.any(|tags| id.is_disowned_by(tags, &self.cluster))
         };
         match first {
             Ok(observed) if is_disowned(&observed) => {
-                self.doubt_owners();
+                self.index.doubt_owners();
                 with_contents(&aws, self.owned_resources(id, &Observed::default(), since).await?, sweep).await
             }
             Err(error) if error.is(ErrorKind::NotFound) => {
@@ -158,8 +192,7 @@ impl Deployer {
         known: &Observed,
         since: Option<Instant>,
     ) -> Result<Observed, lbc_aws::Error> {
-        // Every stack may be waiting for the index, so it is never read in the background lane.
-        let index = self.index(&self.aws, since).await?;
+        let index = self.index.get(since).await?;
         let owned_resources = index.stacks.get(id).cloned().unwrap_or_default();
         let balancers =
             owned_resources.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
@@ -174,7 +207,7 @@ impl Deployer {
 
     /// The stacks that have anything in AWS, with the names of their load balancers. At most `age` old.
     pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
-        let index = self.index(&self.aws, Instant::now().checked_sub(age)).await?;
+        let index = self.index.get(Instant::now().checked_sub(age)).await?;
         let mut stack_caches = lock(&self.stack_caches);
         let is_gone = |cache: &StackCache| cache.state.observed.is_empty() && cache.reads.is_settled();
         let gone: BTreeSet<StackId> = stack_caches

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Deployer, StackCache};
 use crate::runtime::{ApiError, RawApi, RawObject};
 
 /// The key carries the format's version.
@@ -31,11 +30,25 @@ fn parse(config_map: &str) -> Option<Memory> {
     serde_json::from_str(serde_json::from_str::<Stored>(config_map).ok()?.data.get(KEY)?).ok()
 }
 
-impl Deployer {
+/// What a stack's ConfigMap holds; `None` until it has been read.
+pub(super) type StoredMemory = Option<Memory>;
+
+#[derive(Clone)]
+pub(super) struct MemoryStore {
+    kube: kube::Client,
+    namespace: String,
+    cluster: String,
+}
+
+impl MemoryStore {
+    pub(super) fn new(kube: &kube::Client, namespace: &str, cluster: &str) -> Self {
+        Self { kube: kube.clone(), namespace: namespace.into(), cluster: cluster.into() }
+    }
+
     /// `None` if it is damaged.
     pub(super) async fn recall(&self, id: &StackId) -> Result<Option<Memory>, ApiError> {
         let config_maps = RawApi::new(&self.kube, Kind::ConfigMap, &self.namespace);
-        match config_maps.get(&name(&self.plan_settings.cluster, id)).await {
+        match config_maps.get(&name(&self.cluster, id)).await {
             Ok(Some(config_map)) => Ok(parse(config_map.json())),
             Ok(None) => Ok(Some(Memory::default())),
             Err(error) if error.is_forbidden() => {
@@ -47,7 +60,7 @@ impl Deployer {
     }
 
     /// Stores what a run is about to make, where that is needed. Returns whether it is worth trying again in this run.
-    pub(super) async fn store_ahead(&self, id: &StackId, memory: &Memory, stored: &mut Option<Memory>) -> bool {
+    pub(super) async fn store_ahead(&self, id: &StackId, memory: &Memory, stored: &mut StoredMemory) -> bool {
         let Some(stored) = stored.as_mut().filter(|stored| memory.is_ahead_of(stored)) else { return true };
         let result = self.put(id, memory, *stored != Memory::default()).await;
         match &result {
@@ -58,22 +71,16 @@ impl Deployer {
     }
 
     /// A failure stops nothing: the next run tries again.
-    pub(super) async fn store(&self, id: &StackId, cache: &mut StackCache) {
-        if cache.state.observed.is_empty() && !cache.may_lack_something() {
-            cache.state.memory = Memory::default();
-        }
-        let (Some(stored), memory) = (&cache.stored, &cache.state.memory) else { return };
-        if stored == memory {
-            return;
-        }
+    pub(super) async fn store(&self, id: &StackId, memory: &Memory, stored: &mut StoredMemory) {
+        let Some(stored) = stored.as_mut().filter(|stored| *stored != memory) else { return };
         match self.put(id, memory, *stored != Memory::default()).await {
-            Ok(()) => cache.stored = Some(memory.clone()),
+            Ok(()) => stored.clone_from(memory),
             Err(error) => tracing::warn!(stack = %id, %error, "cannot store which member owns which rule"),
         }
     }
 
     async fn put(&self, id: &StackId, memory: &Memory, exists: bool) -> Result<(), ApiError> {
-        let name = name(&self.plan_settings.cluster, id);
+        let name = name(&self.cluster, id);
         let config_maps = RawApi::new(&self.kube, Kind::ConfigMap, &self.namespace);
         if *memory == Memory::default() {
             return config_maps.delete(&name, None).await;

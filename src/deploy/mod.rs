@@ -1,86 +1,94 @@
 //! The I/O around the planner: what exists, what a build needs to know, and the calls that a plan asks for.
 
 pub mod acm;
+mod bindings;
 mod certificates;
+mod dry_run;
 mod executor;
 mod facts;
 mod index;
 mod inventory;
 mod memory_store;
-mod preview;
+mod names;
 mod read_schedule;
+mod reads;
+mod run;
 mod shared_security_group;
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
 
 use lbc_aws::{Aws, ErrorKind, Reason};
-use lbc_core::assemble::names;
 use lbc_core::diagnostic::Code;
 use lbc_core::plan::{Failure, PlanSettings};
 use lbc_core::settings::{Gate, Settings};
 
-use crate::deploy::acm::Certificates;
+use self::acm::Certificates;
+pub use self::bindings::binding_manifest;
+pub use self::certificates::delete_unused_certificates;
+pub use self::dry_run::{DryRunAccount, DryRunExecutor};
+pub use self::executor::{ExecutorHooks, execute};
+use self::facts::FactCache;
+pub use self::facts::{FactSources, UsedFacts};
+use self::index::AccountIndex;
+pub use self::index::ForeignBalancer;
+use self::inventory::Inventory;
+pub use self::inventory::{Freshness, StackCache};
+use self::memory_store::MemoryStore;
+use self::names::ResourceNames;
+pub use self::read_schedule::READ_LAG;
+pub use self::run::{RunRequest, drive};
+pub use self::shared_security_group::SharedSecurityGroup;
 use crate::runtime::ApiError;
-pub use executor::Hooks;
-pub use facts::{Owner, SecretSource, Used};
-pub use index::ForeignBalancer;
-pub use inventory::{Freshness, StackCache};
-pub use preview::{Preview, preview_offline};
 
-/// One per process: every stack is read and written through it.
+/// One of each part per process: every stack is read and written through them.
 pub struct Deployer {
-    aws: Aws,
-    vpc_id: String,
-    settings: Settings,
-    plan_settings: PlanSettings,
-    kube: kube::Client,
-    /// Where the stacks' memories are stored.
-    namespace: String,
-    index: index::IndexCell,
-    /// Something has changed hands, so the next index reads all tags again.
-    owners_doubted: AtomicBool,
-    stack_caches: inventory::StackCaches,
-    facts: facts::Cache,
-    certificates: Certificates,
-    /// Answers previews.
-    certificate_rehearsal: Certificates,
-    shared_security_group: tokio::sync::Mutex<shared_security_group::SharedSecurityGroup>,
-    /// The names being given to load balancers and target groups just now.
-    names_in_flight: Mutex<BTreeSet<String>>,
+    pub plan_settings: PlanSettings,
+    pub facts: FactCache,
+    pub certificates: Arc<Certificates>,
+    pub index: Arc<AccountIndex>,
+    pub inventory: Inventory,
+    pub names: ResourceNames,
+    pub shared_security_group: Arc<SharedSecurityGroup>,
+    memory_store: MemoryStore,
 }
 
 impl Deployer {
     /// Reads nothing yet. `namespace` is the controller's own.
-    pub fn new(aws: &Aws, vpc_id: &str, settings: &Settings, kube: &kube::Client, namespace: &str) -> Self {
+    pub fn new(
+        aws: &Aws,
+        vpc_id: &str,
+        settings: &Settings,
+        kube: &kube::Client,
+        namespace: &str,
+        certificates: Certificates,
+    ) -> Self {
+        let certificates = Arc::new(certificates);
+        let shared_security_group = Arc::new(SharedSecurityGroup::new(aws, vpc_id, settings));
+        let index = Arc::new(AccountIndex::new(aws, vpc_id, settings, shared_security_group.clone()));
+        let memory_store = MemoryStore::new(kube, namespace, &settings.cluster_name);
         Self {
-            aws: aws.clone(),
-            vpc_id: vpc_id.into(),
-            settings: settings.clone(),
             plan_settings: plan_settings(settings),
-            kube: kube.clone(),
-            namespace: namespace.into(),
-            index: Default::default(),
-            owners_doubted: AtomicBool::new(false),
-            stack_caches: Default::default(),
-            facts: Default::default(),
-            certificates: Certificates::new(aws, settings),
-            certificate_rehearsal: Certificates::new(aws, settings).rehearsing(),
-            shared_security_group: Default::default(),
-            names_in_flight: Default::default(),
+            facts: FactCache::new(aws, vpc_id, settings, certificates.clone()),
+            inventory: Inventory::new(
+                aws,
+                settings,
+                index.clone(),
+                memory_store.clone(),
+                shared_security_group.clone(),
+            ),
+            names: ResourceNames::new(aws, &settings.cluster_name),
+            certificates,
+            index,
+            shared_security_group,
+            memory_store,
         }
-    }
-
-    pub fn plan_settings(&self) -> &PlanSettings {
-        &self.plan_settings
     }
 }
 
 pub fn plan_settings(settings: &Settings) -> PlanSettings {
     PlanSettings {
         cluster: settings.cluster_name.clone(),
-        shared_security_group_name: names::shared_security_group(&settings.cluster_name),
+        shared_security_group_name: lbc_core::assemble::names::shared_security_group(&settings.cluster_name),
         default_tags: settings.default_tags.clone(),
         external_tags: settings.external_managed_tags.iter().cloned().collect(),
         tag_listeners_and_rules: settings.gates.on(Gate::ListenerRulesTagging),

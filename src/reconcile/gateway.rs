@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
@@ -11,14 +11,14 @@ use lbc_core::diagnostic::{Code, Diagnostic, Kind};
 use lbc_core::frontend::gateway::{self, Chore};
 use lbc_core::plan::Failure;
 
+use super::events::PublishedDiagnostics;
 use crate::runtime::{Context, Queue, QueueDelays, Requeue, is_of_gateways, lock};
 
 const DEBOUNCE: Duration = Duration::from_millis(100);
 
-struct Keeper {
+struct HousekeepingReconciler {
     context: Arc<Context>,
-    /// What objects heard in the last pass, and need not hear again.
-    told: Mutex<BTreeSet<Diagnostic>>,
+    published: Mutex<PublishedDiagnostics>,
 }
 
 /// Returns after shutdown.
@@ -37,8 +37,8 @@ pub async fn run(context: Arc<Context>) {
     context.secrets.subscribe(move |_, _| subscriber.add(()));
     context.caches.retry_on_recovery(&queue);
     queue.add(());
-    let keeper = Arc::new(Keeper { context: context.clone(), told: Mutex::default() });
-    queue.run(1, &context.shutdown, |()| keeper.clone().pass()).await;
+    let reconciler = Arc::new(HousekeepingReconciler { context: context.clone(), published: Mutex::default() });
+    queue.run(1, &context.shutdown, |()| reconciler.clone().pass()).await;
 }
 
 /// Whether a class or a configuration that looks unused may have a user that the snapshot does not show.
@@ -47,7 +47,7 @@ fn may_hide_a_user(cluster: &Cluster) -> bool {
     cluster.stale.keys().copied().chain(unreadable).any(is_of_gateways)
 }
 
-impl Keeper {
+impl HousekeepingReconciler {
     async fn pass(self: Arc<Self>) -> Requeue {
         let Context { caches, secrets, settings, events, .. } = &*self.context;
         // Whatever cannot be listed may be the user of a configuration.
@@ -72,12 +72,11 @@ impl Keeper {
             stream::iter(work).buffer_unordered(settings.gateway_class_max_concurrent_reconciles).collect().await;
         let found: BTreeSet<Diagnostic> = results.into_iter().flatten().collect();
         let failed = postponed > 0 || found.iter().any(Diagnostic::is_error);
-        let mut told = lock(&self.told);
-        for diagnostic in found.difference(&told) {
-            tracing::warn!(object = %diagnostic.object, code = diagnostic.code.name(), "{diagnostic}");
-            events.warning(&diagnostic.object, diagnostic.code.reason(), diagnostic.to_string());
+        let mut published = lock(&self.published);
+        published.retain(|diagnostic| found.contains(diagnostic));
+        for diagnostic in found.iter().filter(|diagnostic| published.admit(diagnostic, Instant::now())) {
+            super::events::warn(events, diagnostic, diagnostic.code.reason());
         }
-        *told = found;
         if failed { Requeue::Failed } else { Requeue::Done }
     }
 

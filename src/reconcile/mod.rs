@@ -6,8 +6,16 @@ use crate::runtime::Context;
 
 pub mod accelerator;
 pub mod binding;
+mod conditions;
+mod events;
 mod gateway;
-mod stack;
+mod inputs;
+pub mod stack;
+
+pub use inputs::{ClusterSnapshot, ClusterView, Inputs};
+
+/// How many stacks or bindings a command reads side by side.
+pub const PREVIEWS_AT_ONCE: usize = 8;
 
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {

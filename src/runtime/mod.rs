@@ -29,7 +29,7 @@ pub use metrics::{AwsMetrics, METRICS};
 pub use objects::Objects;
 pub use queue::{Queue, QueueDelays, Requeue};
 pub use raw::{RawApi, RawObject};
-pub use reads::{get, get_path, is_name, snapshot, some_nodes};
+pub use reads::{get, get_path, is_name, list_cluster, snapshot, some_nodes};
 pub use secrets::{Secret, Secrets};
 pub use shutdown::Shutdown;
 pub use watch::on_change;

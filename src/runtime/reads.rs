@@ -2,8 +2,8 @@
 
 use kube::Client;
 use kube::api::ListParams;
-use lbc_core::cluster::{AnyObject, Cluster, Node};
-use lbc_core::diagnostic::Kind;
+use lbc_core::cluster::{AnyObject, Cluster, Node, Unreadable};
+use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde::de::DeserializeOwned;
 
 use super::client::with_deadline;
@@ -36,26 +36,68 @@ pub async fn get_path(client: &Client, path: &str) -> Result<serde_json::Value, 
     with_deadline(client.request(request)).await
 }
 
-/// Reads these kinds once. A kind without a CRD has no objects; an object that does not decode is an error.
-pub async fn snapshot(client: &Client, kinds: &[Kind], namespace: Option<&str>) -> Result<Cluster, ApiError> {
-    let lists = kinds.iter().map(|&kind| list(client, kind, namespace.unwrap_or_default()));
-    let mut cluster = Cluster::default();
-    for object in futures::future::try_join_all(lists).await?.into_iter().flatten() {
-        cluster.put(object);
-    }
-    Ok(cluster)
+/// What the caches would hold, read once.
+#[derive(Default)]
+pub struct ClusterListing {
+    /// An object that does not decode is among its unreadable ones.
+    pub cluster: Cluster,
+    /// The kinds that the cluster has a definition of. The others have no objects.
+    pub listed_kinds: Vec<Kind>,
 }
 
-async fn list(client: &Client, kind: Kind, namespace: &str) -> Result<Vec<AnyObject>, ApiError> {
-    let decode = |object: &RawObject| {
-        AnyObject::decode(kind, object.json())
-            .map_err(|error| ApiError { status: None, message: format!("cannot read a {kind}: {error}") })
+pub async fn list_cluster(
+    client: &Client,
+    kinds: &[Kind],
+    namespace: Option<&str>,
+) -> Result<ClusterListing, ApiError> {
+    let lists = kinds.iter().map(|&kind| list(client, kind, namespace.unwrap_or_default()));
+    let mut listing = ClusterListing::default();
+    for (&kind, objects) in kinds.iter().zip(futures::future::try_join_all(lists).await?) {
+        let Some(objects) = objects else { continue };
+        listing.listed_kinds.push(kind);
+        for object in objects {
+            match object {
+                ListedObject::Decoded(object) => {
+                    listing.cluster.put(object);
+                }
+                ListedObject::Unreadable(object, unreadable) => {
+                    listing.cluster.unreadable.insert(object, unreadable);
+                }
+            }
+        }
+    }
+    Ok(listing)
+}
+
+/// Reads these kinds once. A kind without a CRD has no objects; an object that does not decode is an error.
+pub async fn snapshot(client: &Client, kinds: &[Kind], namespace: Option<&str>) -> Result<Cluster, ApiError> {
+    let cluster = list_cluster(client, kinds, namespace).await?.cluster;
+    match cluster.unreadable.first_key_value() {
+        Some((object, Unreadable { cause, .. })) => {
+            Err(ApiError { status: None, message: format!("cannot read a {}: {cause}", object.kind) })
+        }
+        None => Ok(cluster),
+    }
+}
+
+enum ListedObject {
+    Decoded(AnyObject),
+    Unreadable(ObjectRef, Unreadable),
+}
+
+/// `None` for a kind without a CRD.
+async fn list(client: &Client, kind: Kind, namespace: &str) -> Result<Option<Vec<ListedObject>>, ApiError> {
+    let decode = |raw: &RawObject| {
+        Ok(match AnyObject::decode(kind, raw.json()) {
+            Ok(object) => ListedObject::Decoded(object),
+            Err(error) => ListedObject::Unreadable(raw.object_ref(kind), Unreadable::new(raw.json(), &error)),
+        })
     };
     let error = match RawApi::new(client, kind, namespace).list(decode).await {
-        Ok(objects) => return Ok(objects),
+        Ok(objects) => return Ok(Some(objects)),
         Err(error) => reveal_missing_crd(client, kind, error).await,
     };
-    if error.is_not_found() { Ok(Vec::new()) } else { Err(error) }
+    if error.is_not_found() { Ok(None) } else { Err(error) }
 }
 
 /// RBAC is checked before existence, so a list may be forbidden although its kind has no CRD. That becomes "not found".

@@ -316,3 +316,22 @@ fn a_gate_whose_binding_is_gone_opens_also_at_start_up() {
     let late = gated("late");
     env.wait("the second pod to be ready", || is_ready(&late));
 }
+
+#[test]
+fn plan_and_explain_show_that_serving_targets_stay_for_a_selector_that_matches_nothing() {
+    let env = Env::start();
+    let shop = Shop::with_pods(&env);
+    select(&env, "typo");
+    env.wait_event("ingress/shop", "TargetsKept", "yields no targets");
+    env.stop_controller();
+    let binding = env.get(&shop.binding());
+
+    let kept = "Service web yields no targets, so the old targets stay";
+    let plan = env.plan(&[], None).stdout;
+    assert!(plan.contains(kept) && plan.contains("No changes."), "{plan}");
+    let explained = env.cli(&["explain", "ingress/shop", "--cluster-name", cloud::CLUSTER]).stdout;
+    assert!(explained.contains(kept), "{explained}");
+    let at_the_timeout = ["elasticloadbalancing:DeregisterTargets", "ec2:RevokeSecurityGroupIngress"];
+    assert_eq!(env.planned("--handover-timeout=10m", None), at_the_timeout);
+    assert_eq!(env.get(&shop.binding()), binding);
+}

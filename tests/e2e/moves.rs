@@ -98,3 +98,30 @@ fn the_wait_for_dns_is_on_record_and_does_not_begin_again() {
     env.restart_controller();
     env.wait_eq("the load balancers", 1, || env.names("LoadBalancers").len());
 }
+
+#[test]
+fn plan_shows_the_old_load_balancer_staying_until_the_new_one_serves() {
+    let (env, old) = serving(&[("group.name", "first"), ("load-balancer-name", "mine")]);
+    env.apply(&ingress("stranger", "/", "web", &[("load-balancer-name", "taken")]));
+    env.address("ingress/stranger");
+    env.settle();
+    let plan_move = |name| {
+        let moved = ingress("shop", "/", "web", &[("group.name", "second"), ("load-balancer-name", name)]);
+        env.plan(&[], Some(&moved))
+    };
+    let place = |plan: &str, text: &str| plan.find(text).unwrap_or_else(|| panic!("no {text:?} in:\n{plan}"));
+
+    let free = must(plan_move("free").success());
+    assert!(place(&free, "+ load balancer free") < place(&free, "- load balancer mine"), "{free}");
+    assert!(free.contains("serves it until") && free.contains(&format!("{old} stops resolving")), "{free}");
+
+    // The new one never serves, so the old one stays.
+    let taken = plan_move("taken").stdout;
+    assert!(taken.contains("the name is taken") && taken.contains("serves it until"), "{taken}");
+    assert!(!taken.contains("- load balancer") && !taken.contains("- listener"), "{taken}");
+
+    let same = must(plan_move("mine").success());
+    assert!(place(&same, "- load balancer mine") < place(&same, "+ load balancer mine"), "{same}");
+    assert!(same.contains("its routes go first"), "{same}");
+    assert_eq!(writes(&env.settle()), [""; 0]);
+}

@@ -48,6 +48,8 @@ fn another_cluster_name_holds_an_object_until_it_is_released_on_purpose() {
     let env = Env::start();
     let traffic = env.traffic(&serving(&env), &["web"]);
     env.settle();
+    let plan = env.cli(&["plan", "--cluster-name=renamed"]).stdout;
+    assert!(plan.contains("is tagged for the cluster") && !plan.contains("+ load balancer"), "{plan}");
     env.start_controller(Launch::default().flag("--cluster-name=renamed"));
     env.wait_event("ingress/shop", "FailedDeployModel", "aws-lbc/retain");
     env.delete("ingress/shop");

@@ -49,6 +49,9 @@ fn an_inherited_open_port_becomes_a_redirect_to_the_login_as_plan_foretells() {
     env.cloud.take_calls();
 
     assert_eq!(env.planned("--handover-delay=0s", None), ["elasticloadbalancing:ModifyRule"]);
+    let plan = env.plan(&[], None).stdout;
+    let change = plan.lines().find(|line| line.trim_start().starts_with('~')).unwrap_or_default();
+    assert!(change.contains("rule on port 80") && change.contains("-> redirect to HTTPS"), "{plan}");
     env.restart_controller();
     let redirect = Answer::Redirect { status: 301, location: "https://example.com:443/cart".into() };
     env.wait_eq("the HTTP port's answer", [redirect], || {

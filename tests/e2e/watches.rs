@@ -197,6 +197,9 @@ spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, ki
 
     env.apply(&ingress("web", "/new", "web", &[]));
     env.wait_event("ingress/web", "UnreadableObject", "IngressClassParams alb cannot be read: spec.scheme");
+    let plan = env.plan(&[], None);
+    let held = "Ingress default/web: nothing is changed in AWS while IngressClassParams alb cannot be read";
+    assert!(plan.code == Some(1) && plan.stdout.contains(held) && !plan.stdout.contains("/new"), "{}", plan.stdout);
     env.wait_served(&format!("{url}/old"), "web");
     env.patch("ingressclassparams/alb", json!({"spec": {"scheme": "internal"}}));
     env.wait_served(&format!("{url}/new"), "web");

@@ -10,9 +10,9 @@ use lbc_core::facts::{Facts, Live, Unavailable};
 use lbc_core::settings::Gate;
 
 use super::or_good;
-use crate::cli::inspect::{Finding, Inspector, Picture};
+use crate::cli::inspect::{AccountSnapshot, Finding, Inspector};
 use crate::cli::terminal;
-use crate::deploy::Preview;
+use crate::reconcile::stack::StackPreview;
 
 pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
     let aws = &inspector.aws;
@@ -49,7 +49,7 @@ pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
     });
     let mut findings =
         or_good(refused.collect(), "these credentials may list load balancers, networks and certificates");
-    findings.push(Finding::note(match &inspector.complaints.unreadable {
+    findings.push(Finding::note(match &inspector.reported_failures.unreadable {
         None => "what the controller's own role was denied is listed under Objects and Targets".into(),
         Some(error) => {
             format!("events cannot be read, so what the controller's own role was denied is unknown: {error}")
@@ -59,9 +59,8 @@ pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
 }
 
 pub async fn subnets(inspector: &Inspector<'_>) -> Vec<Finding> {
-    let secrets = |namespace, name| inspector.session.secret(namespace, name);
     let judge = |facts: &Facts| judge_subnets(inspector, facts);
-    let (findings, _) = inspector.deployer.build(Live::default(), &secrets, None, judge).await;
+    let (findings, _) = inspector.deployer.facts.build(Live::default(), None, judge).await;
     findings.unwrap_or_else(|Unavailable { cause, fix }| vec![Finding::broken(cause).fix(fix)])
 }
 
@@ -102,15 +101,17 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
     Ok(findings)
 }
 
-pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
+pub fn nodes(inspector: &Inspector<'_>, account: &AccountSnapshot) -> Vec<Finding> {
     let preference = SecurityGroupPreference::new(&inspector.session.settings);
-    let (mut doubts, mut missing, mut count) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), 0);
+    let mut doubts = BTreeMap::<_, Vec<_>>::new();
+    let mut missing = Vec::new();
+    let mut count = 0;
     for node in inspector.cluster.nodes.iter() {
         let Some(instance) = node.instance_id() else { continue };
         count += 1;
-        match picture.interfaces.locate(&TargetHost::Instance(instance.into())) {
+        match account.interfaces.locate(&TargetHost::Instance(instance.into())) {
             InterfaceLookup::Found(interface) => {
-                let choice = preference.choose(&interface.security_groups, &picture.groups);
+                let choice = preference.choose(&interface.security_groups, &account.groups);
                 if !choice.rivals.is_empty() {
                     doubts.entry(choice).or_default().push(&node.meta.name);
                 }
@@ -145,14 +146,14 @@ pub fn nodes(inspector: &Inspector<'_>, picture: &Picture) -> Vec<Finding> {
     or_good(findings, format!("it is clear which security group gets the rules, on {}", terminal::count(count, "node")))
 }
 
-pub async fn quotas(inspector: &Inspector<'_>, picture: &Picture, previews: &[Preview]) -> Vec<Finding> {
+pub async fn quotas(inspector: &Inspector<'_>, account: &AccountSnapshot, previews: &[StackPreview]) -> Vec<Finding> {
     let limits = match inspector.aws.account_limits().await {
         Ok(limits) => limits,
         Err(error) => {
             return vec![Finding::note(format!("not checked: {} fails with {}", error.operation.action(), error.code))];
         }
     };
-    let balancers = |kind| picture.balancers.iter().filter(|balancer| balancer.spec.kind == kind).count();
+    let balancers = |kind| account.balancers.iter().filter(|balancer| balancer.spec.kind == kind).count();
     let live = previews.iter().flat_map(|preview| &preview.observed.balancers);
     let rules = live
         .map(|one| (one.listeners.iter().map(|listener| listener.rules.len()).sum(), one.balancer.spec.name.as_str()));
@@ -160,7 +161,7 @@ pub async fn quotas(inspector: &Inspector<'_>, picture: &Picture, previews: &[Pr
     let used = [
         ("application-load-balancers", balancers(BalancerKind::Application), "the region"),
         ("network-load-balancers", balancers(BalancerKind::Network), "the region"),
-        ("target-groups", picture.target_groups.len(), "the region"),
+        ("target-groups", account.target_groups.len(), "the region"),
         ("rules-per-application-load-balancer", most_rules, fullest),
     ];
     let judge = |(quota, used, place): (&str, usize, &str)| {

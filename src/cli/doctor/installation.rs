@@ -6,11 +6,11 @@ use lbc_core::diagnostic::Kind;
 use lbc_core::frontend::ingress::{AUTO_MODE_CONTROLLER, CONTROLLER};
 use lbc_core::settings::{Gate, Settings};
 
-use crate::cli::connect::{Installation, Session, each, text};
+use crate::cli::connect::{CommandSession, Installation, each, text};
 use crate::cli::inspect::Finding;
 use crate::runtime;
 
-pub fn controllers(session: &Session, cluster: &Cluster) -> Vec<Finding> {
+pub fn controllers(session: &CommandSession, cluster: &Cluster) -> Vec<Finding> {
     let settings = &session.settings;
     let mut findings = match &session.installations {
         Err(error) => vec![Finding::note(format!("Deployments cannot be read: {error}"))],
@@ -68,7 +68,7 @@ fn rival(other: &Installation, settings: &Settings) -> Finding {
     Finding::broken(text).run(format!("kubectl scale deployment {} -n {} --replicas=0", other.name, other.namespace))
 }
 
-pub async fn custom_resources(session: &Session) -> Vec<Finding> {
+pub async fn custom_resources(session: &CommandSession) -> Vec<Finding> {
     let kinds = [
         (Kind::TargetGroupBinding, None, "crds/"),
         (Kind::IngressClassParams, None, "crds/"),
@@ -100,7 +100,7 @@ pub async fn custom_resources(session: &Session) -> Vec<Finding> {
     findings
 }
 
-pub fn classes(session: &Session, cluster: &Cluster) -> Vec<Finding> {
+pub fn classes(session: &CommandSession, cluster: &Cluster) -> Vec<Finding> {
     let auto_mode = session.settings.gates.on(Gate::AutoModeAPI);
     let is_ours = |controller: &str| controller == CONTROLLER || (auto_mode && controller == AUTO_MODE_CONTROLLER);
     let mut findings = Vec::new();

@@ -7,7 +7,7 @@ use lbc_core::binding::{Binding, BindingKey};
 
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector};
-use super::terminal::{Progress, Tone, paint, print};
+use super::terminal::{ProgressLine, Tone, paint, print};
 
 mod account;
 mod installation;
@@ -21,11 +21,11 @@ pub struct Doctor {
 }
 
 #[derive(Default)]
-struct Report(Vec<(&'static str, Vec<Finding>)>);
+struct DoctorReport(Vec<(&'static str, Vec<Finding>)>);
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode, String> {
-        let mut report = Report::default();
+        let mut report = DoctorReport::default();
         if let Err(error) = block_on(self.examine(&mut report)) {
             report.add("Access", vec![Finding::broken(error), Finding::note("the remaining checks depend on this")]);
         }
@@ -33,38 +33,39 @@ impl Doctor {
         Ok(if report.count(Tone::Bad) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    async fn examine(&self, report: &mut Report) -> Result<(), String> {
-        let session = self.connection.open().await?;
+    async fn examine(&self, report: &mut DoctorReport) -> Result<(), String> {
+        let mut session = self.connection.open().await?;
         let cluster = session.read_cluster().await?;
-        let progress = Progress::start("Checking the installation");
+        let progress = ProgressLine::start("Checking the installation");
         report.add("Controller", installation::controllers(&session, &cluster));
         report.add("Custom resources", installation::custom_resources(&session).await);
         report.add("Classes", installation::classes(&session, &cluster));
         report.add("Webhooks", webhooks::check(&session, &cluster).await);
 
-        let inspector = Inspector::new(&session, &cluster).await?.with_complaints().await;
+        let inspector = Inspector::new(&session, &cluster).await?.with_reported_failures().await;
         progress.set("Checking the AWS account");
         report.add("Credentials and VPC", account::credentials(&inspector).await);
         report.add("IAM", account::permissions(&inspector).await);
         report.add("Subnets", account::subnets(&inspector).await);
         let bindings: Vec<_> = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
-        let picture = inspector.picture(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
-        report.add("Nodes", account::nodes(&inspector, &picture));
+        let account =
+            inspector.read_account(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
+        report.add("Nodes", account::nodes(&inspector, &account));
 
-        let stacks = objects::Stacks::read(&inspector, &progress).await;
-        report.add("Quotas", account::quotas(&inspector, &picture, &stacks.previews).await);
+        let stacks = objects::ExaminedStacks::read(&inspector, &progress).await;
+        report.add("Quotas", account::quotas(&inspector, &account, &stacks.previews).await);
         let namespace = self.connection.namespace.as_deref();
         report.add("Objects", stacks.findings(&inspector, namespace));
         progress.set("Reading the health of targets");
-        report.add("Targets", objects::targets(&inspector, &bindings, &picture, namespace).await);
+        report.add("Targets", objects::targets(&inspector, &bindings, &account, namespace).await);
         report.add("Deletions", objects::stuck(&inspector));
         report.add("Rolling back to upstream", stacks.rollback(&inspector));
-        report.add("Orphans", objects::orphans(&inspector).await);
+        report.add("Orphans", objects::orphans(&inspector, &progress).await);
         Ok(())
     }
 }
 
-impl Report {
+impl DoctorReport {
     fn add(&mut self, topic: &'static str, findings: Vec<Finding>) {
         self.0.push((topic, findings));
     }

@@ -13,28 +13,31 @@ use lbc_core::model::StackId;
 use lbc_core::{accelerator, frontend};
 
 use super::or_good;
-use crate::cli::inspect::{Finding, Inspector, Picture, READS_AT_ONCE, kubectl};
-use crate::cli::terminal::{self, Progress};
-use crate::deploy::Preview;
+use crate::cli::inspect::{AccountSnapshot, Finding, Inspector, kubectl, unread_stacks, unreadable_objects};
+use crate::cli::terminal::{self, ProgressLine};
+use crate::reconcile::PREVIEWS_AT_ONCE;
+use crate::reconcile::stack::StackPreview;
 
 /// AWS itself takes minutes to release what a deleted load balancer used.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
-pub struct Stacks {
-    pub previews: Vec<Preview>,
+pub struct ExaminedStacks {
+    pub previews: Vec<StackPreview>,
     unreadable: Vec<Finding>,
 }
 
-impl Stacks {
-    pub async fn read(inspector: &Inspector<'_>, progress: &Progress) -> Self {
-        let (previews, unreadable) = inspector.previews(progress).await;
-        Self { previews, unreadable }
+impl ExaminedStacks {
+    pub async fn read(inspector: &Inspector<'_>, progress: &ProgressLine) -> Self {
+        let ids = frontend::stacks(inspector.cluster, &inspector.session.settings);
+        let previews = inspector.preview_stacks(&ids, progress).await;
+        Self { unreadable: unread_stacks(&previews).collect(), previews: previews.stacks }
     }
 
     pub fn findings(&self, inspector: &Inspector<'_>, namespace: Option<&str>) -> Vec<Finding> {
         let wanted = |object: &ObjectRef| namespace.is_none_or(|namespace| namespace == object.namespace);
         let unclaimed = frontend::unclaimed(None, inspector.cluster, &inspector.session.settings);
         let mut findings = self.unreadable.clone();
+        findings.extend(unreadable_objects(inspector.cluster));
         findings.extend(unclaimed.iter().filter(|one| wanted(&one.object)).map(Finding::from));
         findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
         let mut count =
@@ -44,7 +47,7 @@ impl Stacks {
             let faults = accelerator::check::all(one, &inspector.session.settings);
             findings.extend(faults.iter().map(Finding::from));
             let is_explained = faults.iter().any(|fault| fault.is_error());
-            findings.extend(inspector.complaints.about(&one.object_ref()).filter(|_| !is_explained));
+            findings.extend(inspector.reported_failures.about(&one.object_ref()).filter(|_| !is_explained));
         }
         or_good(findings, format!("nothing is wrong with {}", terminal::count(count, "object")))
     }
@@ -52,7 +55,7 @@ impl Stacks {
     /// The states that this controller holds and upstream would act on.
     pub fn rollback(&self, inspector: &Inspector<'_>) -> Vec<Finding> {
         let mut hazards = BTreeSet::new();
-        for Preview { stack, diagnostics, observed, .. } in &self.previews {
+        for StackPreview { stack, diagnostics, observed, .. } in &self.previews {
             if observed.balancers.is_empty() {
                 continue;
             }
@@ -111,14 +114,19 @@ fn is_of_auto_mode(cluster: &Cluster, object: &ObjectRef) -> bool {
 pub async fn targets(
     inspector: &Inspector<'_>,
     bindings: &[Binding],
-    picture: &Picture,
+    account: &AccountSnapshot,
     namespace: Option<&str>,
 ) -> Vec<Finding> {
     let wanted =
         |binding: &&Binding| !binding.meta.is_deleting() && namespace.is_none_or(|name| binding.meta.namespace == name);
+    let bindings: Vec<Binding> = bindings.iter().filter(wanted).cloned().collect();
+    let previews = match inspector.preview_present_bindings(&bindings, account).await {
+        Ok(previews) => previews,
+        Err(finding) => return vec![finding],
+    };
     let reports =
-        futures::stream::iter(bindings.iter().filter(wanted)).map(|binding| inspector.group_report(binding, picture));
-    let reports: Vec<_> = reports.buffered(READS_AT_ONCE).collect().await;
+        futures::stream::iter(&bindings).map(|binding| inspector.target_group_report(binding, &previews, account));
+    let reports: Vec<_> = reports.buffered(PREVIEWS_AT_ONCE).collect().await;
     let verdict = format!(
         "targets are registered, and security groups admit the load balancers, in {}",
         terminal::count(reports.len(), "target group")
@@ -140,7 +148,7 @@ pub fn stuck(inspector: &Inspector<'_>) -> Vec<Finding> {
                     || stacks.iter().any(|id| id.finalizer() == finalizer)
             };
             if meta.finalizers.iter().any(|finalizer| ours(finalizer)) {
-                findings.extend(inspector.complaints.about(&object).or_else(|| overdue(&object, meta)));
+                findings.extend(inspector.reported_failures.about(&object).or_else(|| overdue(&object, meta)));
             }
         }
     }
@@ -153,10 +161,10 @@ fn overdue(object: &ObjectRef, meta: &Meta) -> Option<Finding> {
     Some(Finding::broken(format!("{object} has been deleting since {since}")).fix(fix).run(kubectl("describe", object)))
 }
 
-pub async fn orphans(inspector: &Inspector<'_>) -> Vec<Finding> {
+pub async fn orphans(inspector: &Inspector<'_>, progress: &ProgressLine) -> Vec<Finding> {
     let cluster = inspector.cluster;
     let settings = &inspector.session.settings;
-    let in_aws = match inspector.deployer.stacks(Duration::from_secs(600)).await {
+    let in_aws = match inspector.deployer.inventory.stacks(Duration::from_secs(600)).await {
         Ok(stacks) => stacks,
         Err(error) => return vec![Finding::unreadable("the account's load balancers", &error)],
     };
@@ -164,14 +172,13 @@ pub async fn orphans(inspector: &Inspector<'_>) -> Vec<Finding> {
     let in_view = |id: &StackId| {
         settings.watch_namespace.as_deref().is_none_or(|seen| id.owner().is_some_and(|(ns, _)| ns == seen))
     };
-    let mut findings = Vec::new();
-    for id in in_aws.keys().filter(|id| !claimed.contains(id) && in_view(id)) {
-        findings.push(inspector.preview(id).await.map_or_else(|finding| finding, |preview| orphan(&preview)));
-    }
+    let orphaned = in_aws.into_keys().filter(|id| !claimed.contains(id) && in_view(id)).collect();
+    let previews = inspector.preview_stacks(&orphaned, progress).await;
+    let findings = unread_stacks(&previews).chain(previews.stacks.iter().map(orphan)).collect();
     or_good(findings, "every AWS resource with this cluster's tag has an object")
 }
 
-fn orphan(Preview { stack, observed, .. }: &Preview) -> Finding {
+fn orphan(StackPreview { stack, observed, .. }: &StackPreview) -> Finding {
     let mut names = Vec::new();
     let mut commands = Vec::new();
     for live in &observed.balancers {

@@ -5,26 +5,28 @@ use std::collections::BTreeSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{SignedDuration, Timestamp};
 use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::Kind;
 use rustls::CertificateError;
 use serde_json::Value;
 use x509_parser::pem::Pem;
 
 use super::or_good;
-use crate::cli::connect::{Session, each, list, text};
+use crate::cli::connect::{CommandSession, each, list, text};
 use crate::cli::inspect::Finding;
+use crate::runtime::{self, Secret};
 use crate::webhook::verify_certificate;
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
 /// The names of the webhooks end in one of these, whatever their configuration is called.
 const DOMAINS: [&str; 2] = [".elbv2.k8s.aws", ".aga.k8s.aws"];
 
-struct Certificate {
+struct WebhookCertificate {
     subject: String,
     issuer: String,
     expires: Timestamp,
 }
 
-pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
+pub async fn check(session: &CommandSession, cluster: &Cluster) -> Vec<Finding> {
     let served = served_chain(session).await;
     let mut findings = BTreeSet::new();
     let mut count = 0;
@@ -62,7 +64,7 @@ pub async fn check(session: &Session, cluster: &Cluster) -> Vec<Finding> {
     }
 }
 
-fn unreachable(configuration: &str, service: &Value, session: &Session, cluster: &Cluster) -> Option<Finding> {
+fn unreachable(configuration: &str, service: &Value, session: &CommandSession, cluster: &Cluster) -> Option<Finding> {
     let namespace = service["namespace"].as_str()?;
     let name = service["name"].as_str()?;
     let visible = session.settings.watch_namespace.as_deref().is_none_or(|watched| watched == namespace);
@@ -125,7 +127,7 @@ fn distrust(configuration: &str, client: &Value, served: Option<&[u8]>, now: Tim
     }
 }
 
-fn renew(finding: Finding, session: &Session) -> Finding {
+fn renew(finding: Finding, session: &CommandSession) -> Finding {
     match session.installation() {
         Some(found) if session.settings.webhook_cert_secret.is_some() => finding
             .fix("the controller issues it, and its log says why it has not")
@@ -140,21 +142,22 @@ fn renew(finding: Finding, session: &Session) -> Finding {
 }
 
 /// The chain in the controller's Secret, where the caller may read that.
-async fn served_chain(session: &Session) -> Option<Vec<u8>> {
+async fn served_chain(session: &CommandSession) -> Option<Vec<u8>> {
     let installation = session.installation()?;
     let mut volumes = each(&installation.manifest["spec"]["template"]["spec"]["volumes"]);
     let mounted =
         volumes.find(|volume| volume["name"] == "cert").and_then(|volume| volume["secret"]["secretName"].as_str());
     let name = session.settings.webhook_cert_secret.as_deref().or(mounted)?;
-    let secret = session.secret(installation.namespace.clone(), name.into()).await.ok()??;
+    let secret =
+        runtime::get::<Secret>(&session.kube, Kind::Secret, &installation.namespace.clone(), name).await.ok()??;
     secret.data.get("tls.crt").filter(|chain| !chain.is_empty()).cloned()
 }
 
-fn certificates(pem: &[u8]) -> Vec<Certificate> {
+fn certificates(pem: &[u8]) -> Vec<WebhookCertificate> {
     let read = |block: Pem| {
         let parsed = block.parse_x509().ok()?;
         let expires = Timestamp::from_second(parsed.validity().not_after.timestamp()).ok()?;
-        Some(Certificate { subject: parsed.subject().to_string(), issuer: parsed.issuer().to_string(), expires })
+        Some(WebhookCertificate { subject: parsed.subject().to_string(), issuer: parsed.issuer().to_string(), expires })
     };
     Pem::iter_from_buffer(pem).map_while(Result::ok).filter_map(read).collect()
 }

@@ -7,12 +7,13 @@ use lbc_core::binding::{Binding, BindingKey, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 
-use self::route::Routes;
+use self::route::RouteTree;
 use self::subject::{Subject, Url};
 use super::connect::{Connection, block_on};
-use super::inspect::{Finding, Inspector};
-use super::terminal::{Progress, Tone, count, paint, print};
-use crate::deploy::Preview;
+use super::inspect::{Finding, Inspector, unread_stacks, unreadable_objects};
+use super::terminal::{ProgressLine, Tone, count, paint, print};
+use crate::reconcile::binding::BindingPreviews;
+use crate::reconcile::stack::StackPreview;
 
 mod route;
 mod subject;
@@ -38,9 +39,12 @@ impl Explain {
 
     async fn explain(&self) -> Result<Vec<String>, String> {
         let subject: Subject = self.subject.join("/").parse()?;
-        let session = self.connection.open().await?;
+        let mut session = self.connection.open().await?;
         let cluster = session.read_cluster().await?;
-        let object = subject.find(&cluster, &session.namespace)?;
+        let object = subject.find(&cluster, &session.namespace).map_err(|error| {
+            // The subject may be one of these.
+            unreadable_objects(&cluster).fold(error, |error, finding| format!("{error}; {}", finding.text))
+        })?;
         let (ownership, mut findings) = subject::ownership(&object, &cluster, &session.settings);
         let mut lines = vec![paint(Tone::Strong, &object.to_string()), paint(Tone::Plain, &ownership)];
         let stacks = frontend::stacks_of(&object, &cluster, &session.settings);
@@ -50,15 +54,11 @@ impl Explain {
             return Ok(lines);
         }
 
-        let inspector = Inspector::new(&session, &cluster).await?.with_complaints().await;
-        let _progress = Progress::start("Reading the load balancer and its targets");
-        let mut previews = Vec::new();
-        for id in &stacks {
-            match inspector.preview(id).await {
-                Ok(preview) => previews.push(preview),
-                Err(finding) => findings.push(finding),
-            }
-        }
+        let inspector = Inspector::new(&session, &cluster).await?.with_reported_failures().await;
+        let progress = ProgressLine::start("Reading the load balancer and its targets");
+        let previews = inspector.preview_stacks(&stacks.iter().cloned().collect(), &progress).await;
+        findings.extend(unread_stacks(&previews));
+        let previews = previews.stacks;
         if !stacks.is_empty() && !object.kind.is_route() {
             let published = frontend::published(&object, &cluster);
             let address = if published.is_empty() { "none yet".into() } else { published.join(", ") };
@@ -77,8 +77,13 @@ impl Explain {
         let elsewhere: Vec<_> =
             own_bindings.into_iter().filter(|own| !in_use.contains(&own.spec.target_group_arn)).collect();
         bindings.extend(elsewhere.iter().cloned());
-        let picture = inspector.picture(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
-        let mut routes = Routes::new(&inspector, &picture, &bindings, &object, self.url.as_ref());
+        let account =
+            inspector.read_account(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
+        let passes = inspector.preview_present_bindings(&bindings, &account).await.unwrap_or_else(|finding| {
+            findings.push(finding);
+            BindingPreviews::default()
+        });
+        let mut routes = RouteTree::new(&inspector, &account, &bindings, &passes, &object, self.url.as_ref());
         let mut trees = Vec::new();
         for preview in &previews {
             trees.extend(routes.balancers(preview).await);
@@ -98,7 +103,7 @@ impl Explain {
         Ok(lines)
     }
 
-    fn stack_findings(&self, inspector: &Inspector<'_>, preview: &Preview, object: &ObjectRef) -> Vec<Finding> {
+    fn stack_findings(&self, inspector: &Inspector<'_>, preview: &StackPreview, object: &ObjectRef) -> Vec<Finding> {
         // Another member can keep a group from getting its load balancer, and a Gateway's routes are its own business.
         let everybody = preview.observed.balancers.is_empty() || object.kind == Kind::Gateway;
         let mut findings = inspector.findings(preview, |about| everybody || about == object);

@@ -10,14 +10,16 @@ use lbc_core::plan::{ObservedListener, describe_actions, describe_conditions};
 
 use super::subject::Url;
 use super::tree::Branch;
-use crate::cli::inspect::{Finding, Inspector, Picture, kubectl};
+use crate::cli::inspect::{AccountSnapshot, Finding, Inspector, kubectl};
 use crate::cli::terminal::{Tone, count};
-use crate::deploy::Preview;
+use crate::reconcile::binding::BindingPreviews;
+use crate::reconcile::stack::StackPreview;
 
-pub struct Routes<'a> {
+pub struct RouteTree<'a> {
     inspector: &'a Inspector<'a>,
-    picture: &'a Picture,
+    account: &'a AccountSnapshot,
     bindings: &'a [Binding],
+    passes: &'a BindingPreviews,
     object: &'a ObjectRef,
     url: Option<&'a Url>,
     /// The target groups that have been drawn in full.
@@ -25,18 +27,19 @@ pub struct Routes<'a> {
     pub findings: Vec<Finding>,
 }
 
-impl<'a> Routes<'a> {
+impl<'a> RouteTree<'a> {
     pub fn new(
         inspector: &'a Inspector<'a>,
-        picture: &'a Picture,
+        account: &'a AccountSnapshot,
         bindings: &'a [Binding],
+        passes: &'a BindingPreviews,
         object: &'a ObjectRef,
         url: Option<&'a Url>,
     ) -> Self {
-        Self { inspector, picture, bindings, object, url, shown: BTreeSet::new(), findings: Vec::new() }
+        Self { inspector, account, bindings, passes, object, url, shown: BTreeSet::new(), findings: Vec::new() }
     }
 
-    pub async fn balancers(&mut self, preview: &Preview) -> Vec<Branch> {
+    pub async fn balancers(&mut self, preview: &StackPreview) -> Vec<Branch> {
         let mut trees = Vec::new();
         for live in &preview.observed.balancers {
             let LoadBalancer { spec, state, zones, dns_name, .. } = &live.balancer;
@@ -59,7 +62,7 @@ impl<'a> Routes<'a> {
         trees
     }
 
-    async fn listener(&mut self, preview: &Preview, balancer: &LoadBalancer, live: &ObservedListener) -> Branch {
+    async fn listener(&mut self, preview: &StackPreview, balancer: &LoadBalancer, live: &ObservedListener) -> Branch {
         let spec = &live.listener.spec;
         let mut branch =
             Branch::plain(format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, spec.port)));
@@ -96,7 +99,7 @@ impl<'a> Routes<'a> {
         if balancer.security_groups.is_empty() {
             return "with no security group".into();
         }
-        let groups = balancer.security_groups.iter().filter_map(|id| self.picture.groups.get(id));
+        let groups = balancer.security_groups.iter().filter_map(|id| self.account.groups.get(id));
         let rules = groups.flat_map(|group| &group.inbound).map(|rule| &rule.permission);
         let open = rules.filter(|rule| rule.protocol == "-1" || (rule.from_port..=rule.to_port).contains(&port.into()));
         let sources: BTreeSet<_> = open.map(|rule| &rule.source).collect();
@@ -112,7 +115,7 @@ impl<'a> Routes<'a> {
     }
 
     /// AWS does not record whose a rule is: it is the member's that asks for these conditions.
-    fn owner<'p>(&self, preview: &'p Preview, rule: &Rule) -> Option<&'p ObjectRef> {
+    fn owner<'p>(&self, preview: &'p StackPreview, rule: &Rule) -> Option<&'p ObjectRef> {
         let words = |conditions: &[Condition]| {
             describe_conditions(conditions).split([' ', ',']).map(String::from).collect::<BTreeSet<_>>()
         };
@@ -125,7 +128,7 @@ impl<'a> Routes<'a> {
     }
 
     /// A rule that nobody asks for may be a held member's.
-    fn is_own(&self, preview: &Preview, rule: &Rule) -> bool {
+    fn is_own(&self, preview: &StackPreview, rule: &Rule) -> bool {
         !(self.object.kind == Kind::Ingress || self.object.kind.is_route())
             || self.owner(preview, rule).is_none_or(|owner| owner == self.object)
     }
@@ -149,7 +152,7 @@ impl<'a> Routes<'a> {
     }
 
     pub async fn binding(&mut self, binding: &Binding) -> Branch {
-        let mut report = self.inspector.group_report(binding, self.picture).await;
+        let mut report = self.inspector.target_group_report(binding, self.passes, self.account).await;
         self.findings.append(&mut report.findings);
         let service = &binding.spec.service_ref;
         let backend = format!("Service {}:{}", service.name, lbc_core::api::port_text(&service.port));

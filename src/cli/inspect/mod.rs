@@ -1,82 +1,118 @@
-//! What `plan`, `doctor` and `explain` find out about objects, with the controller's own build and plan.
+//! What `plan`, `doctor` and `explain` find out about objects, with the controller's own passes.
 
-use futures::StreamExt;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use lbc_aws::Aws;
+use lbc_core::binding::BindingKey;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, ObjectRef};
-use lbc_core::frontend;
+use lbc_core::doubt::Doubt;
 use lbc_core::model::StackId;
 
-use super::connect::Session;
-use super::terminal::Progress;
-use crate::deploy::{Deployer, Preview};
+use super::connect::CommandSession;
+use super::terminal::ProgressLine;
+use crate::deploy::Deployer;
+use crate::deploy::acm::Certificates;
+use crate::reconcile::binding::{self, BindingPreviews};
+use crate::reconcile::stack::{StackPreview, StackPreviewer, StackPreviews};
+use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
 
-mod complaints;
 mod finding;
 mod path;
+mod reported_failures;
 mod targets;
 
-use complaints::Complaints;
 pub use finding::{Finding, kubectl};
-pub use targets::Picture;
-
-pub const READS_AT_ONCE: usize = 8;
+use reported_failures::ReportedFailures;
+pub use targets::AccountSnapshot;
 
 pub struct Inspector<'a> {
-    pub session: &'a Session,
+    pub session: &'a CommandSession,
     pub cluster: &'a Cluster,
     pub aws: Aws,
     pub vpc_id: String,
-    pub deployer: Deployer,
-    pub complaints: Complaints,
+    pub deployer: Arc<Deployer>,
+    pub reported_failures: ReportedFailures,
 }
 
 impl<'a> Inspector<'a> {
-    pub async fn new(session: &'a Session, cluster: &'a Cluster) -> Result<Self, String> {
+    pub async fn new(session: &'a CommandSession, cluster: &'a Cluster) -> Result<Self, String> {
         let (aws, vpc_id) = session.connect_aws(cluster).await?;
-        let deployer = Deployer::new(&aws, &vpc_id, &session.settings, &session.kube, session.controller_namespace());
-        Ok(Self { session, cluster, aws, vpc_id, deployer, complaints: Complaints::default() })
+        let CommandSession { settings, kube, .. } = session;
+        let certificates = Certificates::new(&aws, settings).for_dry_run();
+        let deployer = Deployer::new(&aws, &vpc_id, settings, kube, session.controller_namespace(), certificates);
+        Ok(Self {
+            session,
+            cluster,
+            aws,
+            vpc_id,
+            deployer: Arc::new(deployer),
+            reported_failures: ReportedFailures::default(),
+        })
     }
 
     /// Also reads what the controller has reported.
-    pub async fn with_complaints(self) -> Self {
-        Self { complaints: Complaints::read(&self.session.kube).await, ..self }
+    pub async fn with_reported_failures(self) -> Self {
+        Self { reported_failures: ReportedFailures::read(&self.session.kube).await, ..self }
     }
 
-    pub async fn preview(&self, id: &StackId) -> Result<Preview, Finding> {
-        let secrets = |namespace, name| self.session.secret(namespace, name);
-        let preview = self.deployer.preview(id, self.cluster, &secrets).await;
-        let mut preview = preview
-            .map_err(|failure| Finding::broken(format!("cannot read {id}: {}", failure.message)).fix(failure.fix))?;
-        // These tell of writes as if they had been made.
-        preview.diagnostics.retain(|one| !matches!(one.code, Code::DriftRepaired | Code::ForeignRemoved));
-        Ok(preview)
-    }
-
-    /// Of every stack, or why it cannot be read.
-    pub async fn previews(&self, progress: &Progress) -> (Vec<Preview>, Vec<Finding>) {
-        let ids = frontend::stacks(self.cluster, &self.session.settings);
-        let mut previews = Vec::new();
-        let mut unread = Vec::new();
-        let mut reads = futures::stream::iter(&ids).map(|id| self.preview(id)).buffered(READS_AT_ONCE).enumerate();
-        while let Some((done, read)) = reads.next().await {
-            progress.set(&format!("Reading load balancer {} of {}", done + 1, ids.len()));
-            match read {
-                Ok(preview) => previews.push(preview),
-                Err(finding) => unread.push(finding),
-            }
+    fn inputs(&self, snapshot: Arc<ClusterSnapshot>) -> Inputs {
+        Inputs {
+            settings: Arc::new(self.session.settings.clone()),
+            vpc_id: self.vpc_id.clone(),
+            kube: self.session.kube.clone(),
+            aws: self.aws.clone(),
+            cluster: ClusterView::Snapshot(snapshot),
         }
-        (previews, unread)
+    }
+
+    pub async fn preview_stacks(&self, ids: &BTreeSet<StackId>, progress: &ProgressLine) -> StackPreviews {
+        let snapshot = ClusterSnapshot::new(self.cluster.clone(), &self.session.listed_kinds);
+        let inputs = self.inputs(snapshot.clone());
+        let previewer = StackPreviewer::new(inputs, snapshot, self.deployer.clone(), &self.session.given_secrets);
+        let on_read = |count| progress.set(&format!("Reading load balancer {count} of {}", ids.len()));
+        let mut previews = previewer.run(ids, on_read).await;
+        for preview in &mut previews.stacks {
+            // These tell of writes as if they had been made.
+            preview.diagnostics.retain(|one| !matches!(one.code, Code::DriftRepaired | Code::ForeignRemoved));
+        }
+        previews
+    }
+
+    /// `cluster` is the inspector's, as the stacks would leave it. `zones` are those of each target group's load balancer.
+    pub async fn preview_bindings(
+        &self,
+        cluster: Cluster,
+        keys: Vec<BindingKey>,
+        zones: impl Iterator<Item = (&String, &[String])>,
+    ) -> Result<BindingPreviews, Finding> {
+        let inputs = self.inputs(ClusterSnapshot::new(cluster, &self.session.listed_kinds));
+        binding::preview(inputs, self.cluster, keys, zones).await.map_err(|error| {
+            Finding::broken(format!("cannot read the targets' security groups: {error}")).fix(error.fix())
+        })
     }
 
     /// The diagnostics of a preview, and what the controller has last said about the objects that they do not explain.
-    pub fn findings(&self, preview: &Preview, wanted: impl Fn(&ObjectRef) -> bool) -> Vec<Finding> {
+    pub fn findings(&self, preview: &StackPreview, wanted: impl Fn(&ObjectRef) -> bool) -> Vec<Finding> {
         let mut diagnostics = preview.diagnostics.clone();
         diagnostics.extend(preview.stack.diagnostics.iter().cloned());
         let mut findings: Vec<_> = diagnostics.iter().filter(|one| wanted(&one.object)).map(Finding::from).collect();
         let unexplained = |member: &&ObjectRef| !diagnostics.iter().any(|one| one.is_error() && one.object == **member);
         let members = preview.stack.members.iter().filter(|member| wanted(member)).filter(unexplained);
-        findings.extend(members.filter_map(|member| self.complaints.about(member)));
+        findings.extend(members.filter_map(|member| self.reported_failures.about(member)));
         findings
     }
+}
+
+/// Why stacks could not be read.
+pub fn unread_stacks(previews: &StackPreviews) -> impl Iterator<Item = Finding> {
+    let unread = previews.unread.iter();
+    unread.map(|(id, failure)| Finding::broken(format!("cannot read {id}: {}", failure.message)).fix(&failure.fix))
+}
+
+/// The objects that do not decode. The passes hold whatever may depend on them.
+pub fn unreadable_objects(cluster: &Cluster) -> impl Iterator<Item = Finding> {
+    let objects = cluster.unreadable.iter();
+    objects.map(|(object, unreadable)| Finding::from(&Doubt::Unreadable(object, unreadable).on(object)))
 }

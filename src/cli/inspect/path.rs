@@ -15,7 +15,7 @@ pub struct Flow {
 }
 
 /// How a load balancer's connections look to a security group.
-pub struct Origin<'a> {
+pub struct TrafficSource<'a> {
     pub groups: &'a [String],
     /// Of its subnets, in the targets' address family.
     pub ranges: Vec<IpNet>,
@@ -36,7 +36,7 @@ impl Flow {
         flows.into_iter().flatten().collect()
     }
 
-    pub fn passes(&self, origin: &Origin, rule: &Permission) -> bool {
+    pub fn passes(&self, origin: &TrafficSource, rule: &Permission) -> bool {
         let in_range = (rule.from_port..=rule.to_port).contains(&i32::from(self.port));
         let known = match &rule.source {
             Source::Group(id) => origin.groups.contains(id),
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn a_health_check_needs_a_rule_for_the_load_balancer_itself() {
         let groups = ["sg-lb".to_owned()];
-        let origin = Origin { groups: &groups, ranges: vec!["10.0.1.0/24".parse().unwrap()], transparent: true };
+        let origin = TrafficSource { groups: &groups, ranges: vec!["10.0.1.0/24".parse().unwrap()], transparent: true };
         let passes = |health_check: bool, protocol: &str, to_port, source: &str| -> bool {
             let source = source.parse().map_or_else(|_| Source::Group(source.into()), Source::Cidr);
             let rule = Permission { protocol: protocol.into(), from_port: 0, to_port, source };

@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup, TargetState};
 use lbc_core::binding::{
-    self, Binding, Endpoint, Endpoints, EndpointsError, Health, InterfaceLookup, Interfaces, NeededRules,
-    SecurityGroupPreference, SecurityGroupsById, TargetGroupAccess, TargetHost, TargetId, some_of,
+    Binding, Endpoint, Endpoints, Health, InterfaceLookup, Interfaces, SecurityGroupPreference, SecurityGroupsById,
+    TargetHost, TargetId, some_of,
 };
+use lbc_core::diagnostic::Code;
 
-use super::path::{Flow, Origin};
+use super::path::{Flow, TrafficSource};
 use super::{Finding, Inspector, kubectl};
 use crate::cli::terminal::Tone;
-use crate::reconcile::binding::survey::{self, Findings};
-use crate::reconcile::binding::{account_of, find_group, find_provenance};
+use crate::reconcile::binding::{BindingPreviews, InterfaceSearch, account_of, find_group, hosts_of};
 
 /// What is read once for any number of bindings.
-pub struct Picture {
+pub struct AccountSnapshot {
     pub interfaces: Interfaces,
     pub groups: SecurityGroupsById,
     pub subnets: Vec<Subnet>,
@@ -24,8 +24,14 @@ pub struct Picture {
     pub target_groups: Vec<TargetGroup>,
 }
 
+impl AccountSnapshot {
+    fn balancer_of(&self, group: &TargetGroup) -> Option<&LoadBalancer> {
+        self.balancers.iter().find(|balancer| group.balancer_arns.contains(&balancer.arn))
+    }
+}
+
 #[derive(Default)]
-pub struct GroupReport {
+pub struct TargetGroupReport {
     pub group: Option<TargetGroup>,
     /// One line for each target that is registered or should be.
     pub targets: Vec<(Tone, String)>,
@@ -35,59 +41,57 @@ pub struct GroupReport {
 }
 
 impl Inspector<'_> {
-    pub fn endpoints(&self, binding: &Binding) -> Result<Endpoints, EndpointsError> {
-        Endpoints::resolve(binding, self.cluster, &self.session.settings)
+    /// Empty where the binding's pass finds a fault.
+    fn endpoints(&self, binding: &Binding) -> Endpoints {
+        Endpoints::resolve(binding, self.cluster, &self.session.settings).unwrap_or_default()
     }
 
-    /// The target group's tags are read only where the binding could be in the wrong.
-    pub async fn standing(&self, binding: &Binding, arn: &str) -> Result<TargetGroupAccess, lbc_aws::Error> {
-        let rivals = binding.rivals(self.cluster);
-        if rivals.is_empty() && binding.is_observed() {
-            return Ok(TargetGroupAccess::Acts);
-        }
-        let provenance = find_provenance(&self.aws, arn, &self.session.settings.cluster_name).await?;
-        Ok(TargetGroupAccess::of(binding, &rivals, provenance.as_ref(), self.cluster))
+    /// Runs the passes of these bindings on the cluster as it is.
+    pub async fn preview_present_bindings(
+        &self,
+        bindings: &[Binding],
+        account: &AccountSnapshot,
+    ) -> Result<BindingPreviews, Finding> {
+        let zones =
+            account.target_groups.iter().filter_map(|group| Some((&group.arn, &account.balancer_of(group)?.zones[..])));
+        self.preview_bindings(self.cluster.clone(), bindings.iter().map(Binding::key).collect(), zones).await
     }
 
-    pub async fn picture(&self, bindings: &[Binding]) -> Result<Picture, lbc_aws::Error> {
+    pub async fn read_account(&self, bindings: &[Binding]) -> Result<AccountSnapshot, lbc_aws::Error> {
         let aws = &self.aws;
         let vpc = &self.vpc_id;
         let instances = self.cluster.nodes.iter().filter_map(|node| node.instance_id());
         let mut hosts: BTreeSet<_> = instances.map(|id| TargetHost::Instance(id.into())).collect();
-        for endpoints in bindings.iter().filter_map(|binding| self.endpoints(binding).ok()) {
-            hosts.extend(survey::hosts(&endpoints));
+        for binding in bindings {
+            hosts.extend(hosts_of(&self.endpoints(binding)));
         }
-        let (findings, groups, subnets, balancers, target_groups) = tokio::try_join!(
-            Findings::read(aws, vpc, hosts.into_iter().collect(), Vec::new()),
+        let (search, groups, subnets, balancers, target_groups) = tokio::try_join!(
+            InterfaceSearch::run(aws, vpc, hosts.into_iter().collect(), Vec::new()),
             aws.security_groups(vpc),
             aws.subnets(vpc),
             aws.load_balancers(),
             aws.target_groups(),
         )?;
         let mut interfaces = Interfaces::default();
-        findings.teach(&mut interfaces);
+        search.add_to(&mut interfaces);
         let groups = groups.into_iter().map(|group| (group.id.clone(), group)).collect();
-        Ok(Picture { interfaces, groups, subnets, balancers, target_groups })
+        Ok(AccountSnapshot { interfaces, groups, subnets, balancers, target_groups })
     }
 
-    pub async fn group_report(&self, binding: &Binding, picture: &Picture) -> GroupReport {
-        let mut report = GroupReport::default();
-        let mut endpoints = self.endpoints(binding).unwrap_or_else(
-            |(EndpointsError::NoBackend(fault) | EndpointsError::Invalid(fault))| Endpoints {
-                warnings: vec![fault],
-                ..Endpoints::default()
-            },
-        );
-        let preference = SecurityGroupPreference::new(&self.session.settings);
-        let mut diagnostics = std::mem::take(&mut endpoints.warnings);
-        diagnostics.extend(
-            NeededRules::of(binding, &endpoints, &picture.interfaces, &picture.groups, &preference).diagnostics,
-        );
-        diagnostics.extend(binding::missed_gates(binding, &endpoints, self.cluster));
+    pub async fn target_group_report(
+        &self,
+        binding: &Binding,
+        previews: &BindingPreviews,
+        account: &AccountSnapshot,
+    ) -> TargetGroupReport {
+        let mut report = TargetGroupReport::default();
+        let endpoints = self.endpoints(binding);
+        let preview = previews.bindings.get(&binding.key());
+        let mut diagnostics = preview.map(|preview| preview.diagnostics.clone()).unwrap_or_default();
         let explained = diagnostics.iter().any(|diagnostic| diagnostic.is_error());
-        report.findings.extend(self.complaints.about(&binding.object).filter(|_| !explained));
+        report.findings.extend(self.reported_failures.about(&binding.object).filter(|_| !explained));
 
-        match self.read_group(binding, picture).await {
+        match self.read_group(binding, previews, account).await {
             Err(error) => {
                 report.findings.push(Finding::unreadable(&format!("the target group of {}", binding.object), &error))
             }
@@ -103,18 +107,22 @@ impl Inspector<'_> {
                 });
             }
             Ok(Some((group, health))) => {
-                let standing = self.standing(binding, &group.arn).await.unwrap_or(TargetGroupAccess::Acts);
-                if !standing.acts() {
-                    let findings = standing.diagnostic().into_iter().map(Finding::from).collect();
-                    return GroupReport { group: Some(group), findings, ..GroupReport::default() };
+                // The targets are another binding's.
+                if let Some(taken) = diagnostics.iter().find(|diagnostic| diagnostic.code == Code::TargetGroupTaken) {
+                    return TargetGroupReport {
+                        group: Some(group),
+                        findings: vec![taken.into()],
+                        ..TargetGroupReport::default()
+                    };
                 }
+                diagnostics.extend(preview.iter().flat_map(|preview| preview.failed_reads.clone()));
                 report.list_targets(&endpoints, &health);
                 if !explained {
                     report.judge_health(binding, &group, &endpoints, &health);
                 }
-                if let Some(balancer) = picture.balancers.iter().find(|one| group.balancer_arns.contains(&one.arn)) {
-                    diagnostics.extend(binding::outside_zones(binding, &endpoints, &balancer.zones));
-                    report.trace(&group, balancer, &endpoints, picture, &preference);
+                if let Some(balancer) = account.balancer_of(&group) {
+                    let preference = SecurityGroupPreference::new(&self.session.settings);
+                    report.trace(&group, balancer, &endpoints, account, &preference);
                 }
                 report.group = Some(group);
             }
@@ -123,18 +131,22 @@ impl Inspector<'_> {
         report
     }
 
-    pub async fn read_group(
+    async fn read_group(
         &self,
         binding: &Binding,
-        picture: &Picture,
+        previews: &BindingPreviews,
+        account: &AccountSnapshot,
     ) -> Result<Option<(TargetGroup, Health)>, lbc_aws::Error> {
-        let account = account_of(&self.aws, &binding.spec, &self.session.settings.cluster_name);
-        let group = match picture.target_groups.iter().find(|group| group.arn == binding.spec.target_group_arn) {
+        let owner = account_of(&self.aws, &binding.spec, &self.session.settings.cluster_name);
+        let group = match account.target_groups.iter().find(|group| group.arn == binding.spec.target_group_arn) {
             Some(listed) => Some(listed.clone()),
-            None => find_group(&account, &binding.spec).await?,
+            None => find_group(&owner, &binding.spec).await?,
         };
         let Some(group) = group else { return Ok(None) };
-        let health = Health::new(account.target_health(&group.arn).await?);
+        let health = match previews.health.get(&group.arn) {
+            Some(read) => read.clone(),
+            None => Health::new(owner.target_health(&group.arn).await?),
+        };
         Ok(Some((group, health)))
     }
 }
@@ -147,7 +159,7 @@ fn label(target: &TargetId, endpoint: &Endpoint) -> String {
     }
 }
 
-impl GroupReport {
+impl TargetGroupReport {
     fn list_targets(&mut self, endpoints: &Endpoints, health: &Health) {
         let state = |target| match health.targets.get(target) {
             None => (Tone::Bad, "not registered".to_owned()),
@@ -207,14 +219,14 @@ impl GroupReport {
         group: &TargetGroup,
         balancer: &LoadBalancer,
         endpoints: &Endpoints,
-        picture: &Picture,
+        account: &AccountSnapshot,
         preference: &SecurityGroupPreference,
     ) {
-        let origin = origin(group, balancer, &picture.subnets);
+        let origin = origin(group, balancer, &account.subnets);
         let mut flows = BTreeMap::<_, Vec<String>>::new();
         for (target, endpoint) in &endpoints.targets {
             let Some(InterfaceLookup::Found(interface)) =
-                endpoint.host(target).map(|host| picture.interfaces.locate(&host))
+                endpoint.host(target).map(|host| account.interfaces.locate(&host))
             else {
                 continue;
             };
@@ -223,7 +235,7 @@ impl GroupReport {
             }
         }
         for ((flow, attached), targets) in flows {
-            let groups = attached.iter().filter_map(|id| picture.groups.get(id));
+            let groups = attached.iter().filter_map(|id| account.groups.get(id));
             let mut rules =
                 groups.flat_map(|group| group.inbound.iter().map(move |rule| (&group.id, &rule.permission)));
             if let Some((id, rule)) = rules.find(|(_, rule)| flow.passes(&origin, rule)) {
@@ -239,7 +251,7 @@ impl GroupReport {
             let mut finding = Finding::broken(text).fix("add a rule, or have the controller manage backend rules");
             let source =
                 origin.groups.last().cloned().map(Source::Group).or(origin.ranges.first().copied().map(Source::Cidr));
-            if let (Some(chosen), Some(source)) = (preference.choose(&attached, &picture.groups).group, source) {
+            if let (Some(chosen), Some(source)) = (preference.choose(&attached, &account.groups).group, source) {
                 let option = if matches!(source, Source::Group(_)) { "source-group" } else { "cidr" };
                 finding = finding.run(format!(
                     "aws ec2 authorize-security-group-ingress --group-id {chosen} --protocol {} --port {} --{option} {source}",
@@ -251,7 +263,7 @@ impl GroupReport {
     }
 }
 
-fn origin<'a>(group: &TargetGroup, balancer: &'a LoadBalancer, subnets: &[Subnet]) -> Origin<'a> {
+fn origin<'a>(group: &TargetGroup, balancer: &'a LoadBalancer, subnets: &[Subnet]) -> TrafficSource<'a> {
     let own =
         subnets.iter().filter(|subnet| balancer.spec.subnets.iter().any(|mapping| mapping.subnet_id == subnet.id));
     let ranges = own.filter_map(|subnet| match group.spec.ip_family {
@@ -259,5 +271,5 @@ fn origin<'a>(group: &TargetGroup, balancer: &'a LoadBalancer, subnets: &[Subnet
         IpFamily::Ipv6 => subnet.ipv6.first().copied().map(IpNet::V6),
     });
     let transparent = balancer.spec.kind != BalancerKind::Application;
-    Origin { groups: &balancer.security_groups, ranges: ranges.collect(), transparent }
+    TrafficSource { groups: &balancer.security_groups, ranges: ranges.collect(), transparent }
 }

@@ -14,15 +14,15 @@ use lbc_core::settings::Settings;
 use lbc_core::text::StringMap;
 use lbc_core::{accelerator, frontend};
 
-use super::Finding;
+use super::LintFinding;
 use crate::cli::manifests::{Input, Manifest, shape_fault};
 use crate::cli::offline;
 use crate::runtime::printable;
 use crate::webhook;
 
-pub struct Report {
+pub struct LintReport {
     /// In the order of the files.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<LintFinding>,
     /// How many objects were of a kind that the controller reads.
     pub checked: usize,
 }
@@ -32,10 +32,10 @@ struct Linter<'a> {
     cluster: Cluster,
     /// The manifest that each object of the cluster came from.
     sources: BTreeMap<ObjectRef, &'a Manifest>,
-    findings: Vec<Finding>,
+    findings: Vec<LintFinding>,
 }
 
-pub fn run(input: &Input, settings: &Settings) -> Report {
+pub fn run(input: &Input, settings: &Settings) -> LintReport {
     let mut linter = Linter { settings, cluster: Cluster::default(), sources: BTreeMap::new(), findings: Vec::new() };
     // Overlays and examples define one object several times. Each round takes the next definition of each.
     let mut rounds: Vec<Vec<(ObjectRef, &Manifest)>> = Vec::new();
@@ -60,16 +60,17 @@ pub fn run(input: &Input, settings: &Settings) -> Report {
         linter.check(&added, number == 0);
     }
     let mut findings = linter.findings;
-    let order = |one: &Finding| (one.file.name.clone(), one.span.start, one.code, one.message.clone());
+    let order = |one: &LintFinding| (one.file.name.clone(), one.span.start, one.code, one.message.clone());
     findings.sort_by_cached_key(order);
     findings.dedup_by_key(|one| order(one));
-    Report { findings: abridge(findings), checked: rounds.iter().map(Vec::len).sum() }
+    LintReport { findings: abridge(findings), checked: rounds.iter().map(Vec::len).sum() }
 }
 
 /// Keeps a long list in which every item is wrong from burying the other findings.
-fn abridge(findings: Vec<Finding>) -> Vec<Finding> {
+fn abridge(findings: Vec<LintFinding>) -> Vec<LintFinding> {
     const MOST_ALIKE: usize = 10;
-    let is_alike = |a: &Finding, b: &Finding| Rc::ptr_eq(&a.file, &b.file) && (&a.span, a.code) == (&b.span, b.code);
+    let is_alike =
+        |a: &LintFinding, b: &LintFinding| Rc::ptr_eq(&a.file, &b.file) && (&a.span, a.code) == (&b.span, b.code);
     let counts: Vec<_> = findings.chunk_by(is_alike).map(<[_]>::len).collect();
     let mut rest = findings.into_iter();
     let mut kept = Vec::new();
@@ -158,7 +159,14 @@ impl<'a> Linter<'a> {
             drain_delay_faults(&manifest.object(Kind::Pod, "default"), &annotations)
         {
             let object = "a pod template".into();
-            self.findings.push(Finding { file: manifest.file.clone(), span: span.clone(), code, object, message, fix });
+            self.findings.push(LintFinding {
+                file: manifest.file.clone(),
+                span: span.clone(),
+                code,
+                object,
+                message,
+                fix,
+            });
         }
     }
 
@@ -172,7 +180,7 @@ impl<'a> Linter<'a> {
             {
                 let span = manifest.locate(&field, code == Code::UnknownAnnotation);
                 let [object, message, fix] = [object.to_string(), message, fix].map(|text| printable(&text));
-                self.findings.push(Finding { file: manifest.file.clone(), span, code, object, message, fix });
+                self.findings.push(LintFinding { file: manifest.file.clone(), span, code, object, message, fix });
             }
         }
     }

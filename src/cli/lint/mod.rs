@@ -28,13 +28,13 @@ pub struct Lint {
     #[arg(long)]
     strict: bool,
     #[arg(short, long, value_enum, default_value = "text")]
-    output: Format,
+    output: LintFormat,
     #[command(flatten)]
     settings: Settings,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LintFormat {
     Text,
     Json,
     Sarif,
@@ -43,7 +43,7 @@ enum Format {
 }
 
 /// A diagnostic, at its place in a file.
-struct Finding {
+struct LintFinding {
     file: Rc<File>,
     span: Range<usize>,
     code: Code,
@@ -67,10 +67,10 @@ impl Lint {
         let input = manifests::read(&self.paths);
         let report = checks::run(&input, &self.settings);
         let printed = terminal::print(&match self.output {
-            Format::Text => output::text(&report, &input, terminal::has_colour()),
-            Format::Json => output::json(&report, &input),
-            Format::Sarif => output::sarif(&report, &input),
-            Format::Github => output::github(&report, &input),
+            LintFormat::Text => output::text(&report, &input, terminal::has_colour()),
+            LintFormat::Json => output::json(&report, &input),
+            LintFormat::Sarif => output::sarif(&report, &input),
+            LintFormat::Github => output::github(&report, &input),
         });
         if let Err(error) = printed {
             eprintln!("error: {error}");

@@ -5,8 +5,8 @@ use lbc_core::diagnostic::{Code, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::Finding;
-use super::checks::Report;
+use super::LintFinding;
+use super::checks::LintReport;
 use crate::cli::manifests::Input;
 use crate::cli::terminal::count;
 
@@ -14,7 +14,7 @@ const UNREADABLE: &str = "unreadable";
 /// A value that takes more bytes than this is not shown whole.
 const LONGEST_EXCERPT: usize = 2000;
 
-pub fn text(report: &Report, input: &Input, colour: bool) -> String {
+pub fn text(report: &LintReport, input: &Input, colour: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
     let mut text = String::new();
     for unreadable in &input.unreadable {
@@ -32,8 +32,8 @@ pub fn text(report: &Report, input: &Input, colour: bool) -> String {
     text + &format!("Checked {objects} in {files}: {errors}, {warnings}.\n")
 }
 
-fn snippet(finding: &Finding, renderer: &Renderer) -> String {
-    let Finding { file, span, code, object, message, fix } = finding;
+fn snippet(finding: &LintFinding, renderer: &Renderer) -> String {
+    let LintFinding { file, span, code, object, message, fix } = finding;
     let title = if is_error(*code) { Level::ERROR } else { Level::WARNING }.primary_title(message).id(code.name());
     let end = span.start + file.text.get(span.clone()).unwrap_or_default().trim_end().len();
     let (number, first) = file.line_at(span.start);
@@ -78,7 +78,7 @@ impl Record<'_> {
     }
 }
 
-fn records<'a>(report: &'a Report, input: &'a Input) -> impl Iterator<Item = Record<'a>> {
+fn records<'a>(report: &'a LintReport, input: &'a Input) -> impl Iterator<Item = Record<'a>> {
     let unreadable = input.unreadable.iter().map(|one| {
         let start = one.position.unwrap_or((1, 1));
         Record {
@@ -104,7 +104,7 @@ fn records<'a>(report: &'a Report, input: &'a Input) -> impl Iterator<Item = Rec
     }))
 }
 
-pub fn json(report: &Report, input: &Input) -> String {
+pub fn json(report: &LintReport, input: &Input) -> String {
     let finding = |Record { file, start: (line, column), severity, code, object, message, fix, .. }| {
         json!({
             "file": file, "line": line, "column": column, "severity": severity, "code": code,
@@ -117,7 +117,7 @@ pub fn json(report: &Report, input: &Input) -> String {
     )
 }
 
-pub fn sarif(report: &Report, input: &Input) -> String {
+pub fn sarif(report: &LintReport, input: &Input) -> String {
     let result = |record: Record| {
         let (start_line, start_column) = record.start;
         let (end_line, end_column) = record.end;
@@ -148,7 +148,7 @@ fn uri(path: &str) -> String {
     utf8_percent_encode(path.trim_start_matches("./"), ESCAPED).to_string()
 }
 
-pub fn github(report: &Report, input: &Input) -> String {
+pub fn github(report: &LintReport, input: &Input) -> String {
     let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let command = |record: Record| {
         let Record { severity, code, start: (line, column), end: (end_line, _), .. } = record;

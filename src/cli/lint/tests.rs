@@ -31,7 +31,7 @@ fn input(name: &str, bytes: &[u8]) -> Input {
 /// Each finding as `line:column code`, or why the input cannot be read.
 fn lint(bytes: impl AsRef<[u8]>) -> Vec<String> {
     let input = input("in.yaml", bytes.as_ref());
-    let place = |finding: &Finding| {
+    let place = |finding: &LintFinding| {
         let (line, column) = finding.file.position(finding.span.start);
         format!("{line}:{column} {}", finding.code.name())
     };

@@ -16,14 +16,14 @@ pub struct File {
 }
 
 #[derive(Debug)]
-pub struct Unreadable {
+pub struct UnreadableFile {
     pub file: String,
     /// Line and column, from 1.
     pub position: Option<(usize, usize)>,
     pub cause: String,
 }
 
-impl fmt::Display for Unreadable {
+impl fmt::Display for UnreadableFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.position {
             Some((line, column)) => write!(f, "{}:{line}:{column}: {}", self.file, self.cause),
@@ -32,12 +32,12 @@ impl fmt::Display for Unreadable {
     }
 }
 
-pub fn open(path: &Path) -> Vec<Result<File, Unreadable>> {
+pub fn open(path: &Path) -> Vec<Result<File, UnreadableFile>> {
     let name = path.display().to_string().replace(char::is_control, "?");
     if name == "-" {
         return vec![File::read("<stdin>", io::stdin())];
     }
-    let failed = |error: io::Error| Unreadable { file: name.clone(), position: None, cause: error.to_string() };
+    let failed = |error: io::Error| UnreadableFile { file: name.clone(), position: None, cause: error.to_string() };
     if !path.is_dir() {
         return vec![fs::File::open(path).map_err(failed).and_then(|file| File::read(&name, file))];
     }
@@ -62,8 +62,8 @@ fn may_hold_manifests(entry: &fs::DirEntry) -> bool {
 }
 
 impl File {
-    pub fn read(name: &str, source: impl Read) -> Result<Self, Unreadable> {
-        let failed = |position, cause| Unreadable { file: name.into(), position, cause };
+    pub fn read(name: &str, source: impl Read) -> Result<Self, UnreadableFile> {
+        let failed = |position, cause| UnreadableFile { file: name.into(), position, cause };
         let mut bytes = Vec::new();
         source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(None, error.to_string()))?;
         if bytes.len() as u64 > MAX_BYTES {
@@ -93,8 +93,8 @@ impl File {
         (number, 1 + before.map_or(offset - line.start, |before| before.chars().count()))
     }
 
-    pub fn unreadable(&self, offset: usize, cause: impl Into<String>) -> Unreadable {
-        Unreadable { file: self.name.clone(), position: Some(self.position(offset)), cause: cause.into() }
+    pub fn unreadable(&self, offset: usize, cause: impl Into<String>) -> UnreadableFile {
+        UnreadableFile { file: self.name.clone(), position: Some(self.position(offset)), cause: cause.into() }
     }
 }
 

@@ -5,13 +5,13 @@ use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use strsim::damerau_levenshtein;
 
-use super::{Manifest, Unreadable};
+use super::{Manifest, UnreadableFile};
 
 /// Longer than any `apiVersion` or `kind` that the controller reads, with room for slips.
 const LONGEST: usize = 60;
 
 /// Why a manifest that looks like one of the controller's kinds is not.
-pub fn of_type(manifest: &Manifest) -> Option<Unreadable> {
+pub fn of_type(manifest: &Manifest) -> Option<UnreadableFile> {
     let at = |key, cause| Some(manifest.file.unreadable(manifest.root.locate(&[key], false).start, cause));
     let (version, kind) = match manifest.type_fields() {
         (Some(_), None) if manifest.root.get("metadata").is_some() => {

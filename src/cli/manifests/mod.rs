@@ -15,14 +15,14 @@ use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
 
 use crate::runtime::Secret;
-pub use file::{File, Unreadable};
-use node::{Content, Node};
+pub use file::{File, UnreadableFile};
+use node::{Content, YamlNode};
 
 /// One Kubernetes object in a file.
 #[derive(Clone)]
 pub struct Manifest {
     pub file: Rc<File>,
-    root: Rc<Node>,
+    root: Rc<YamlNode>,
     /// What the items of a typed list, such as an IngressList, leave out: `apiVersion` and `kind`.
     implied: Option<(String, String)>,
 }
@@ -30,7 +30,7 @@ pub struct Manifest {
 #[derive(Default)]
 pub struct Input {
     pub manifests: Vec<Manifest>,
-    pub unreadable: Vec<Unreadable>,
+    pub unreadable: Vec<UnreadableFile>,
     pub files: usize,
 }
 
@@ -44,7 +44,7 @@ pub fn read(paths: &[PathBuf]) -> Input {
 }
 
 impl Input {
-    pub fn add(&mut self, file: Result<File, Unreadable>) {
+    pub fn add(&mut self, file: Result<File, UnreadableFile>) {
         self.files += 1;
         let read = file.map(Rc::new).and_then(|file| Ok((yaml::documents(&file)?, file)));
         match read {
@@ -53,7 +53,7 @@ impl Input {
         }
     }
 
-    fn add_document(&mut self, file: &Rc<File>, root: Rc<Node>, implied: Option<(String, String)>) {
+    fn add_document(&mut self, file: &Rc<File>, root: Rc<YamlNode>, implied: Option<(String, String)>) {
         let listed = root.text_at("kind").and_then(|kind| kind.strip_suffix("List")).zip(root.get("items"));
         match (&root.content, listed) {
             (Content::List(items), _) => {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-pub struct Node {
+pub struct YamlNode {
     pub span: Range<usize>,
     pub content: Content,
     /// About how many bytes it has with its aliases expanded.
@@ -17,22 +17,22 @@ pub struct Node {
 pub enum Content {
     /// As written, and as kubectl reads it if that is not a string.
     Scalar(String, Option<Value>),
-    List(Vec<Rc<Node>>),
-    Map(BTreeMap<String, Entry>),
+    List(Vec<Rc<YamlNode>>),
+    Map(BTreeMap<String, YamlEntry>),
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct YamlEntry {
     pub key_span: Range<usize>,
-    pub value: Rc<Node>,
+    pub value: Rc<YamlNode>,
 }
 
-impl Node {
-    pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
+impl YamlNode {
+    pub fn get(&self, key: &str) -> Option<&Rc<YamlNode>> {
         if let Content::Map(entries) = &self.content { entries.get(key).map(|entry| &entry.value) } else { None }
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &Node)> {
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &YamlNode)> {
         let entries = if let Content::Map(entries) = &self.content { Some(entries) } else { None };
         entries.into_iter().flatten().map(|(key, entry)| (key.as_str(), entry.value.as_ref()))
     }

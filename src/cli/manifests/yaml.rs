@@ -7,8 +7,8 @@ use std::rc::Rc;
 use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
 
-use super::file::{File, Unreadable};
-use super::node::{self, Content, Entry, Node};
+use super::file::{File, UnreadableFile};
+use super::node::{self, Content, YamlEntry, YamlNode};
 
 const MAX_DEPTH: usize = 100;
 /// What all the aliases of a file may stand for, together.
@@ -16,7 +16,7 @@ const MAX_ALIAS_BYTES: usize = 16 << 20;
 /// The weight of a node besides its text.
 const OVERHEAD: usize = 16;
 
-pub fn documents(file: &File) -> Result<Vec<Rc<Node>>, Unreadable> {
+pub fn documents(file: &File) -> Result<Vec<Rc<YamlNode>>, UnreadableFile> {
     let mut builder = Builder { file, open: Vec::new(), anchors: HashMap::new(), expanded: 0, documents: Vec::new() };
     match json_values(&file.text) {
         Some(parts) => {
@@ -52,7 +52,7 @@ fn masked(json: &str) -> String {
 }
 
 /// The line itself is not shown, since it may be a Secret's.
-fn syntax_error(file: &File, offset: usize, error: &ScanError) -> Unreadable {
+fn syntax_error(file: &File, offset: usize, error: &ScanError) -> UnreadableFile {
     let hints = [
         ("{{", TEMPLATE),
         ("```", "; if it was copied from Markdown, remove the lines with ```"),
@@ -67,21 +67,21 @@ const TEMPLATE: &str = "; if it is a Helm template, give the output of `helm tem
 struct Builder<'a> {
     file: &'a File,
     open: Vec<Collection>,
-    anchors: HashMap<usize, Rc<Node>>,
+    anchors: HashMap<usize, Rc<YamlNode>>,
     expanded: usize,
-    documents: Vec<Rc<Node>>,
+    documents: Vec<Rc<YamlNode>>,
 }
 
 struct Collection {
     start: usize,
     anchor: usize,
     /// In a map, keys and values by turns.
-    children: Vec<Rc<Node>>,
+    children: Vec<Rc<YamlNode>>,
 }
 
 impl Builder<'_> {
     /// `text` stands for the part of the file that begins at `start`.
-    fn parse(&mut self, text: &str, start: usize, is_json: bool) -> Result<(), Unreadable> {
+    fn parse(&mut self, text: &str, start: usize, is_json: bool) -> Result<(), UnreadableFile> {
         let offset = |marker: &Marker| start + marker.byte_offset().unwrap_or(0);
         for event in Parser::new_from_str(text) {
             let (mut event, span) = event.map_err(|error| syntax_error(self.file, offset(error.marker()), &error))?;
@@ -96,7 +96,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn take(&mut self, event: Event, span: Range<usize>) -> Result<(), Unreadable> {
+    fn take(&mut self, event: Event, span: Range<usize>) -> Result<(), UnreadableFile> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let is_text = match tag {
@@ -106,7 +106,7 @@ impl Builder<'_> {
                 let weight = text.len() + OVERHEAD;
                 let typed = if is_text { None } else { node::resolve(&text) };
                 self.add(
-                    Rc::new(Node { span, content: Content::Scalar(text.into_owned(), typed), weight, depth: 0 }),
+                    Rc::new(YamlNode { span, content: Content::Scalar(text.into_owned(), typed), weight, depth: 0 }),
                     anchor,
                 )
             }
@@ -132,13 +132,13 @@ impl Builder<'_> {
                 let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
                 let content = if event == Event::SequenceEnd { Content::List(children) } else { self.map(&children)? };
                 let end = span.end.clamp(start, self.file.line_at(start).1.end.max(start));
-                self.add(Rc::new(Node { span: start..end, content, weight, depth }), anchor)
+                self.add(Rc::new(YamlNode { span: start..end, content, weight, depth }), anchor)
             }
             _ => Ok(()),
         }
     }
 
-    fn add(&mut self, node: Rc<Node>, anchor: usize) -> Result<(), Unreadable> {
+    fn add(&mut self, node: Rc<YamlNode>, anchor: usize) -> Result<(), UnreadableFile> {
         self.check_depth(node.depth, node.span.start)?;
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
@@ -147,7 +147,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn check_depth(&self, below: usize, offset: usize) -> Result<(), Unreadable> {
+    fn check_depth(&self, below: usize, offset: usize) -> Result<(), UnreadableFile> {
         if self.open.len() + below > MAX_DEPTH {
             return Err(self
                 .file
@@ -157,15 +157,15 @@ impl Builder<'_> {
     }
 
     /// The last of two equal keys wins, and `<<` adds only what the map itself lacks.
-    fn map(&self, children: &[Rc<Node>]) -> Result<Content, Unreadable> {
+    fn map(&self, children: &[Rc<YamlNode>]) -> Result<Content, UnreadableFile> {
         let mut entries = BTreeMap::new();
         for [key, value] in children.as_chunks().0 {
             match (key.text(), &value.content) {
                 (Some("<<"), Content::Map(_)) => merge(&mut entries, value),
                 (Some("<<"), Content::List(maps)) => maps.iter().for_each(|map| merge(&mut entries, map)),
-                (Some(name), _) => {
-                    drop(entries.insert(name.to_owned(), Entry { key_span: key.span.clone(), value: value.clone() }))
-                }
+                (Some(name), _) => drop(
+                    entries.insert(name.to_owned(), YamlEntry { key_span: key.span.clone(), value: value.clone() }),
+                ),
                 (None, _) => return Err(self.file.unreadable(key.span.start, format!("a key must be text{TEMPLATE}"))),
             }
         }
@@ -173,7 +173,7 @@ impl Builder<'_> {
     }
 }
 
-fn merge(entries: &mut BTreeMap<String, Entry>, other: &Node) {
+fn merge(entries: &mut BTreeMap<String, YamlEntry>, other: &YamlNode) {
     if let Content::Map(more) = &other.content {
         for (key, entry) in more {
             entries.entry(key.clone()).or_insert_with(|| entry.clone());

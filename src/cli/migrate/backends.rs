@@ -7,11 +7,11 @@ use lbc_core::diagnostic::Kind;
 use lbc_core::model::{Binding, Stack, TargetGroup, TargetGroupRef, Targets};
 use serde_json::{Value, json};
 
-use super::migration::{Migration, Note, Origin, key_values};
+use super::migration::{Migration, MigrationSource, Note, key_values};
 
 /// The settings of each route, by the namespace and name of the Service.
 #[derive(Default)]
-pub struct Backends(BTreeMap<(String, String), BTreeMap<String, Value>>);
+pub struct BackendConfigurations(BTreeMap<(String, String), BTreeMap<String, Value>>);
 
 fn find<'a>(stack: &'a Stack, reference: &TargetGroupRef) -> Option<(&'a TargetGroup, &'a Binding)> {
     let TargetGroupRef::Own(resource) = reference else { return None };
@@ -20,7 +20,7 @@ fn find<'a>(stack: &'a Stack, reference: &TargetGroupRef) -> Option<(&'a TargetG
     Some((group, binding))
 }
 
-pub fn reference(origin: Origin, entry: &Weighted<TargetGroupRef>) -> Value {
+pub fn reference(origin: MigrationSource, entry: &Weighted<TargetGroupRef>) -> Value {
     let Some((_, binding)) = find(origin.stack, &entry.group) else {
         let name_or_arn = entry.group.to_string();
         let name = name_or_arn.split('/').nth(1).unwrap_or(&name_or_arn);
@@ -32,7 +32,7 @@ pub fn reference(origin: Origin, entry: &Weighted<TargetGroupRef>) -> Value {
     json!({"name": wanted.name, "port": port.map(|port| port.port), "weight": entry.weight})
 }
 
-impl Backends {
+impl BackendConfigurations {
     pub fn add(&mut self, stack: &Stack, route: &str, used: &[TargetGroupRef], notes: &mut Vec<Note>) {
         for (group, binding) in used.iter().filter_map(|reference| find(stack, reference)) {
             let service = &binding.spec.service_ref.name;

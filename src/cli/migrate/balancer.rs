@@ -9,12 +9,12 @@ use lbc_core::frontend::ingress;
 use lbc_core::model::{Certificate, Listener, SecurityGroupRef};
 use serde_json::{Value, json};
 
-use super::migration::{Note, Origin, key_values};
+use super::migration::{MigrationSource, Note, key_values};
 use super::source::DISCOVERED;
 
 /// `None` if a Gateway would let in clients that the Ingresses shut out.
-pub fn configuration(origin: Origin, notes: &mut Vec<Note>) -> Option<Value> {
-    let Origin { stack, alb, first, .. } = origin;
+pub fn configuration(origin: MigrationSource, notes: &mut Vec<Note>) -> Option<Value> {
+    let MigrationSource { stack, alb, first, .. } = origin;
     let (ranges, prefix_lists) = sources(origin, notes)?;
     let mut note = |text: &str| notes.push(Note::on(first, text));
     if alb.named_by_user {
@@ -64,7 +64,7 @@ pub fn configuration(origin: Origin, notes: &mut Vec<Note>) -> Option<Value> {
 }
 
 /// Address ranges and prefix lists. A Gateway has one set for all its ports, so it gets what they have in common.
-fn sources(origin: Origin, notes: &mut Vec<Note>) -> Option<(Vec<String>, Vec<String>)> {
+fn sources(origin: MigrationSource, notes: &mut Vec<Note>) -> Option<(Vec<String>, Vec<String>)> {
     let Some(group) = &origin.stack.security_group else { return Some(Default::default()) };
     let of_port = |listener: &Listener| -> BTreeSet<&Source> {
         let open = group.inbound.iter().filter(|one| one.from_port == i32::from(listener.spec.port));
@@ -107,7 +107,7 @@ fn sources(origin: Origin, notes: &mut Vec<Note>) -> Option<(Vec<String>, Vec<St
 }
 
 /// `None` if the defaults will do.
-fn listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Option<Value> {
+fn listener(origin: MigrationSource, listener: &Listener, notes: &mut Vec<Note>) -> Option<Value> {
     let spec = &listener.spec;
     if !spec.protocol.is_secure() && listener.attributes.is_empty() {
         return None;
@@ -134,7 +134,7 @@ fn listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Optio
 }
 
 /// A Gateway discovers certificates too, but only by its routes' hosts, and only for a port that is given none.
-fn stated_certificates<'a>(origin: Origin, listener: &'a Listener, notes: &mut Vec<Note>) -> Vec<&'a str> {
+fn stated_certificates<'a>(origin: MigrationSource, listener: &'a Listener, notes: &mut Vec<Note>) -> Vec<&'a str> {
     let discovered_for = |Certificate { arn, owner }: &Certificate| {
         let spec = &origin.cluster.ingresses.get(&owner.namespace, &owner.name)?.spec;
         let routed = spec.rules.iter().map(|rule| (&rule.host, rule.http.is_some()));

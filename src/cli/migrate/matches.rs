@@ -13,7 +13,7 @@ pub enum Path {
 }
 
 #[derive(Clone)]
-pub struct Match {
+pub struct ConvertedMatch {
     pub path: Path,
     method: Option<String>,
     headers: Vec<Value>,
@@ -24,7 +24,7 @@ pub struct Matches {
     /// None stands for all.
     pub hosts: Vec<String>,
     /// Alternatives.
-    pub list: Vec<Match>,
+    pub list: Vec<ConvertedMatch>,
     pub sources: Vec<String>,
     /// Paths that these take and the conditions did not.
     pub gained: Vec<String>,
@@ -33,7 +33,8 @@ pub struct Matches {
 impl Matches {
     /// The error completes "an HTTPRoute cannot match".
     pub fn of(conditions: &[Condition]) -> Result<Self, String> {
-        let all = Match { path: Path::Prefix("/".into()), method: None, headers: Vec::new(), query: Vec::new() };
+        let all =
+            ConvertedMatch { path: Path::Prefix("/".into()), method: None, headers: Vec::new(), query: Vec::new() };
         let mut matches = Self { hosts: Vec::new(), list: vec![all], sources: Vec::new(), gained: Vec::new() };
         let mut names = Vec::new();
         let mut once = |what: &str, name: &str| {
@@ -78,8 +79,8 @@ impl Matches {
         Ok(matches)
     }
 
-    fn branch<T: Clone>(&mut self, choices: Vec<T>, set: impl Fn(&mut Match, T)) {
-        let with = |one: &Match, choice: &T| {
+    fn branch<T: Clone>(&mut self, choices: Vec<T>, set: impl Fn(&mut ConvertedMatch, T)) {
+        let with = |one: &ConvertedMatch, choice: &T| {
             let mut one = one.clone();
             set(&mut one, choice.clone());
             one
@@ -90,7 +91,7 @@ impl Matches {
     /// Of each host with each match. Of those that take a request, a Gateway picks the greatest.
     pub fn ranks(&self) -> Vec<[usize; 8]> {
         let hosts = self.hosts.iter().map(String::as_str).chain(self.hosts.is_empty().then_some(""));
-        let rank = |host: &str, one: &Match| {
+        let rank = |host: &str, one: &ConvertedMatch| {
             let (kind, path) = match &one.path {
                 Path::Exact(path) => (3, path),
                 Path::Prefix(path) => (2, path),
@@ -107,7 +108,7 @@ impl Matches {
     }
 }
 
-impl Match {
+impl ConvertedMatch {
     pub fn to_json(&self) -> Value {
         let (kind, value) = match &self.path {
             Path::Exact(path) => ("Exact", path),

@@ -64,7 +64,7 @@ pub struct Migration {
 
 /// A stack that has a load balancer.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct MigrationSource<'a> {
     pub stack: &'a Stack,
     pub alb: &'a Balancer,
     /// The member in whose namespace the Gateway is, and that gets the notes on the whole.
@@ -90,14 +90,14 @@ impl Migration {
                 migration.notes.extend(reasons.iter().map(|why| Note::on(&why.object, why.to_string()).left_out()));
             }
         }
-        let mut backends = backends::Backends::default();
+        let mut backends = backends::BackendConfigurations::default();
         for membership in &memberships {
             let stack = &source::build(membership, &cluster, settings);
             migration.note_held_members(stack);
             let first = stack.members.iter().find(|member| !stack.is_held(member));
             if let Some((alb, first)) = stack.balancers.first().zip(first) {
                 migration.add_gateway(
-                    Origin { stack, alb, first, cluster: &cluster, settings },
+                    MigrationSource { stack, alb, first, cluster: &cluster, settings },
                     options,
                     &mut backends,
                 );
@@ -126,8 +126,13 @@ impl Migration {
         }
     }
 
-    fn add_gateway(&mut self, origin: Origin, options: &Options, backends: &mut backends::Backends) {
-        let Origin { stack, alb, first, cluster, .. } = origin;
+    fn add_gateway(
+        &mut self,
+        origin: MigrationSource,
+        options: &Options,
+        backends: &mut backends::BackendConfigurations,
+    ) {
+        let MigrationSource { stack, alb, first, cluster, .. } = origin;
         let Some(configuration) = balancer::configuration(origin, &mut self.notes) else { return };
         let name = stack.id.name();
         let configuration = self.add(Kind::LoadBalancerConfiguration, &first.namespace, name, configuration);

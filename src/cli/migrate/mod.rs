@@ -64,7 +64,7 @@ impl Migrate {
         block_on(async {
             let session = self.connection.open().await?;
             options.namespace = (!self.all_namespaces).then(|| session.namespace.clone());
-            Ok(Migration::of(session.read_cluster().await?, &session.settings, &options, Vec::new()))
+            Ok(Migration::of(session.read_whole_cluster().await?, &session.settings, &options, Vec::new()))
         })
     }
 }

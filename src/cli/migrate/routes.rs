@@ -9,30 +9,30 @@ use lbc_core::model::{Listener, Rule, TargetGroupRef, render};
 use serde_json::{Value, json};
 
 use super::actions;
-use super::backends::{self, Backends};
+use super::backends::{self, BackendConfigurations};
 use super::matches::{Matches, Path};
-use super::migration::{Migration, Note, Origin, drop_empty};
+use super::migration::{Migration, MigrationSource, Note, drop_empty};
 
 /// The API's limit.
 const RULES_PER_ROUTE: usize = 16;
 
 /// An HTTPRoute's rule, before its ListenerRuleConfiguration has a name.
 #[derive(PartialEq)]
-struct Draft {
+struct RuleDraft {
     rule: Value,
     configuration: Value,
     groups: Vec<TargetGroupRef>,
 }
 
 #[derive(PartialEq)]
-struct Route {
+struct RouteDraft {
     owner: ObjectRef,
     hosts: Vec<String>,
-    rules: Vec<Draft>,
+    rules: Vec<RuleDraft>,
 }
 
 /// A rule, and where it has landed.
-struct Placed<'a> {
+struct PlacedRule<'a> {
     rule: &'a Rule,
     ranks: Vec<[usize; 8]>,
     route: usize,
@@ -42,8 +42,8 @@ pub fn section(listener: &Listener) -> String {
     format!("{}-{}", listener.spec.protocol, listener.spec.port).to_lowercase()
 }
 
-pub fn write(origin: Origin, gateway: &str, migration: &mut Migration, backends: &mut Backends) {
-    let mut routes: Vec<(Route, Vec<String>)> = Vec::new();
+pub fn write(origin: MigrationSource, gateway: &str, migration: &mut Migration, backends: &mut BackendConfigurations) {
+    let mut routes: Vec<(RouteDraft, Vec<String>)> = Vec::new();
     for listener in &origin.alb.listeners {
         for route in of_listener(origin, listener, &mut migration.notes) {
             match routes.iter_mut().find(|(known, _)| *known == route) {
@@ -53,9 +53,9 @@ pub fn write(origin: Origin, gateway: &str, migration: &mut Migration, backends:
         }
     }
     let mut configurations = BTreeMap::new();
-    for (Route { owner, hosts, rules }, sections) in routes {
+    for (RouteDraft { owner, hosts, rules }, sections) in routes {
         let groups: Vec<TargetGroupRef> = rules.iter().flat_map(|draft| draft.groups.clone()).collect();
-        let finish = |Draft { mut rule, configuration, .. }| {
+        let finish = |RuleDraft { mut rule, configuration, .. }| {
             if configuration != json!({}) {
                 let name = configurations.entry((owner.clone(), configuration.to_string())).or_insert_with(|| {
                     migration.add(Kind::ListenerRuleConfiguration, &owner.namespace, &owner.name, configuration)
@@ -76,10 +76,10 @@ pub fn write(origin: Origin, gateway: &str, migration: &mut Migration, backends:
     }
 }
 
-fn of_listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Vec<Route> {
+fn of_listener(origin: MigrationSource, listener: &Listener, notes: &mut Vec<Note>) -> Vec<RouteDraft> {
     let fallback = default_rule(listener);
-    let mut routes = Vec::<Route>::new();
-    let mut placed = Vec::<Placed>::new();
+    let mut routes = Vec::<RouteDraft>::new();
+    let mut placed = Vec::<PlacedRule>::new();
     let mut has_regex_for_all_hosts = false;
     for rule in listener.rules.iter().chain(&fallback) {
         let note = |text: String| Note::on(&rule.owner, text).about(&rule.spec.conditions);
@@ -106,15 +106,15 @@ fn of_listener(origin: Origin, listener: &Listener, notes: &mut Vec<Note>) -> Ve
                 note(format!("the pattern \"{path}/*\" becomes a prefix, which takes this path too")).about(&requests),
             );
         }
-        let has_room = |route: &Route| {
+        let has_room = |route: &RouteDraft| {
             route.owner == rule.owner && route.hosts == matches.hosts && route.rules.len() < RULES_PER_ROUTE
         };
         let route = routes.iter().position(has_room).unwrap_or_else(|| {
-            routes.push(Route { owner: rule.owner.clone(), hosts: matches.hosts.clone(), rules: Vec::new() });
+            routes.push(RouteDraft { owner: rule.owner.clone(), hosts: matches.hosts.clone(), rules: Vec::new() });
             routes.len() - 1
         });
         routes[route].rules.push(draft);
-        let later = Placed { rule, ranks: matches.ranks(), route };
+        let later = PlacedRule { rule, ranks: matches.ranks(), route };
         notes.extend(placed.iter().filter_map(|earlier| overtaking(earlier, &later)));
         placed.push(later);
     }
@@ -139,7 +139,13 @@ fn default_rule(listener: &Listener) -> Option<Rule> {
     })
 }
 
-fn draft(origin: Origin, listener: &Listener, rule: &Rule, matches: &Matches, notes: &mut Vec<Note>) -> Option<Draft> {
+fn draft(
+    origin: MigrationSource,
+    listener: &Listener,
+    rule: &Rule,
+    matches: &Matches,
+    notes: &mut Vec<Note>,
+) -> Option<RuleDraft> {
     let note = |text: String| Note::on(&rule.owner, text).about(&rule.spec.conditions);
     let RuleSpec { actions, transforms, .. } = &rule.spec;
     let filter = match &actions.answer {
@@ -167,11 +173,11 @@ fn draft(origin: Origin, listener: &Listener, rule: &Rule, matches: &Matches, no
         "filters": Vec::from_iter(filter),
         "backendRefs": actions.weighted().iter().map(|one| backends::reference(origin, one)).collect::<Vec<_>>(),
     });
-    Some(Draft { rule, configuration, groups: actions.target_groups().cloned().collect() })
+    Some(RuleDraft { rule, configuration, groups: actions.target_groups().cloned().collect() })
 }
 
 /// An Ingress's rules go by their order; a Gateway's by how specific they are, and then by their routes' ages.
-fn overtaking(earlier: &Placed, later: &Placed) -> Option<Note> {
+fn overtaking(earlier: &PlacedRule, later: &PlacedRule) -> Option<Note> {
     let first = &earlier.rule.spec;
     let second = &later.rule.spec;
     let weakest = earlier.ranks.iter().min()?;

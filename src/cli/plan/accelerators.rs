@@ -8,11 +8,11 @@ use lbc_core::cluster::{Cluster, GlobalAccelerator, Object};
 use lbc_core::diagnostic::Code;
 use lbc_core::settings::Settings;
 
-use super::report::{Line, Report};
+use super::report::{Line, PlanReport};
 use crate::cli::inspect::{Finding, Inspector};
 use crate::reconcile::accelerator::survey;
 
-pub async fn add(report: &mut Report, Inspector { cluster, session, aws, .. }: &Inspector<'_>) {
+pub async fn add(report: &mut PlanReport, Inspector { cluster, session, aws, .. }: &Inspector<'_>) {
     if !is_served(&session.settings, aws.region()) {
         return;
     }
@@ -29,7 +29,7 @@ pub async fn add(report: &mut Report, Inspector { cluster, session, aws, .. }: &
 }
 
 /// No load balancer exists in an empty account, so endpoints and discovered listeners are left out.
-pub fn add_offline(report: &mut Report, cluster: &Cluster, settings: &Settings) {
+pub fn add_offline(report: &mut PlanReport, cluster: &Cluster, settings: &Settings) {
     for object in cluster.accelerators.iter().filter(|_| is_served(settings, REGION)) {
         let mut object = GlobalAccelerator::clone(object);
         if endpoint_to_discover(&object.spec).is_some() {
@@ -42,7 +42,7 @@ pub fn add_offline(report: &mut Report, cluster: &Cluster, settings: &Settings) 
     }
 }
 
-fn add_steps(report: &mut Report, object: &GlobalAccelerator, steps: &[AcceleratorStep]) {
+fn add_steps(report: &mut PlanReport, object: &GlobalAccelerator, steps: &[AcceleratorStep]) {
     let line = |step: &AcceleratorStep| Line {
         change: step.change(),
         operation: Some(step.operation()),

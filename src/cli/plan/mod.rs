@@ -9,13 +9,13 @@ use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 
 use self::overlay::Overlay;
-use self::report::Report;
+use self::report::PlanReport;
 use super::connect::{Connection, block_on};
-use super::inspect::Inspector;
+use super::inspect::{Inspector, unread_stacks, unreadable_objects};
 use super::manifests::{self, Input};
 use super::offline;
-use super::terminal::{Progress, print};
-use crate::deploy::preview_offline;
+use super::terminal::{ProgressLine, print};
+use crate::reconcile::stack::preview_offline;
 
 mod accelerators;
 mod calls;
@@ -27,7 +27,7 @@ mod targets;
 mod tests;
 
 #[derive(clap::Args)]
-pub struct Plan {
+pub struct PlanCommand {
     /// Lay these manifests over the cluster first: a file, a folder, or `-` for standard input
     #[arg(short, long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -38,20 +38,20 @@ pub struct Plan {
     #[arg(long)]
     detailed_exitcode: bool,
     #[arg(short, long, value_enum, default_value = "text")]
-    output: Format,
+    output: PlanFormat,
     #[command(flatten)]
     connection: Connection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum PlanFormat {
     Text,
     Json,
 }
 
 const HAS_CHANGES: u8 = 2;
 
-impl Plan {
+impl PlanCommand {
     pub fn run(self) -> Result<ExitCode, String> {
         let input = manifests::read(&self.files);
         if let Some(unreadable) = input.unreadable.first() {
@@ -62,8 +62,8 @@ impl Plan {
         }
         let (report, given) = if self.offline { self.offline(&input) } else { block_on(self.live(&input))? };
         print(&match self.output {
-            Format::Text => output::text(&report),
-            Format::Json => output::json(&report),
+            PlanFormat::Text => output::text(&report),
+            PlanFormat::Json => output::json(&report),
         })?;
         // An object that is broken already is the cluster's business: the plan for the rest stands.
         let is_refused = report.diagnostics.iter().any(|one| one.is_error() && given.contains(&one.object));
@@ -75,7 +75,7 @@ impl Plan {
     }
 
     /// Like `live`, it also returns the objects of the files.
-    fn offline(&self, input: &Input) -> (Report, BTreeSet<ObjectRef>) {
+    fn offline(&self, input: &Input) -> (PlanReport, BTreeSet<ObjectRef>) {
         let mut settings = self.connection.settings.clone();
         if settings.cluster_name.is_empty() {
             settings.cluster_name = "example".into();
@@ -89,25 +89,27 @@ impl Plan {
         }
         overlay.objects.iter().for_each(|object| offline::assume_class(object, &mut cluster, &settings));
         let stacks = offline::build(frontend::memberships(&cluster, &settings), &cluster, &settings).collect();
-        let mut report = Report::of(&preview_offline(stacks, &settings), &Cluster::default());
+        let mut report = PlanReport::of(&preview_offline(stacks, &settings), &Cluster::default());
         accelerators::add_offline(&mut report, &cluster, &settings);
         report.diagnostics.extend(overlay.faults.into_iter().chain(frontend::unclaimed(None, &cluster, &settings)));
         (report, overlay.objects)
     }
 
-    async fn live(&self, input: &Input) -> Result<(Report, BTreeSet<ObjectRef>), String> {
+    async fn live(&self, input: &Input) -> Result<(PlanReport, BTreeSet<ObjectRef>), String> {
         let mut session = self.connection.open().await?;
         let mut cluster = session.read_cluster().await?;
         let overlay = Overlay::apply(input, &mut session, &mut cluster).await?;
         let inspector = Inspector::new(&session, &cluster).await?;
-        let progress = Progress::start("Reading the load balancers");
-        let (previews, unread) = inspector.previews(&progress).await;
-        let mut report = Report::of(&previews, &cluster);
-        report.unread = unread;
+        let progress = ProgressLine::start("Reading the load balancers");
+        let previews = inspector.preview_stacks(&frontend::stacks(&cluster, &session.settings), &progress).await;
+        let mut report = PlanReport::of(&previews.stacks, &cluster);
+        report.unread.extend(unread_stacks(&previews).chain(unreadable_objects(&cluster)));
         progress.set("Reading the targets");
-        targets::add(&mut report, &inspector, &previews).await;
+        targets::add(&mut report, &inspector, &previews.stacks).await;
         accelerators::add(&mut report, &inspector).await;
-        report.retire_shared_group(&previews, &session.settings);
+        if let Some(group) = &previews.retired_security_group {
+            report.add_retirement(group);
+        }
         let unclaimed = frontend::unclaimed(None, &cluster, &session.settings).into_iter();
         report.diagnostics.extend(unclaimed.filter(|one| overlay.objects.contains(&one.object)).chain(overlay.faults));
         report.flags_from = session.installation().map(ToString::to_string);

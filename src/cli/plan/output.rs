@@ -4,7 +4,7 @@ use lbc_core::diagnostic::Diagnostic;
 use lbc_core::plan::ChangeKind;
 use serde_json::{Value, json};
 
-use super::report::{Line, Report, Section};
+use super::report::{Line, PlanReport, PlanSection};
 use crate::cli::inspect::Finding;
 use crate::cli::terminal::{Tone, paint};
 
@@ -20,11 +20,11 @@ fn look(change: ChangeKind) -> (&'static str, &'static str, Tone) {
     }
 }
 
-fn count(report: &Report, change: ChangeKind) -> usize {
+fn count(report: &PlanReport, change: ChangeKind) -> usize {
     report.changes().filter(|line| line.change == change).count()
 }
 
-pub fn text(report: &Report) -> String {
+pub fn text(report: &PlanReport) -> String {
     let mut blocks = Vec::new();
     blocks.extend(report.flags_from.iter().map(|from| paint(Tone::Plain, &format!("With the flags of {from}."))));
     blocks.extend(report.sections.iter().map(section));
@@ -36,7 +36,7 @@ pub fn text(report: &Report) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn section(section: &Section) -> String {
+fn section(section: &PlanSection) -> String {
     let write = |Line { change, resource, cause, .. }: &Line| {
         let (sign, _, tone) = look(*change);
         format!("{}{}", paint(tone, &format!("{sign:>3} {resource}")), paint(Tone::Plain, &format!(": {cause}")))
@@ -47,7 +47,7 @@ fn section(section: &Section) -> String {
     lines.join("\n")
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &PlanReport) -> String {
     let counts = CHANGES.map(|change| format!("{} to {}", count(report, change), look(change).1)).join(", ");
     let mut summary = match () {
         _ if !report.is_complete() => format!("The plan is incomplete, since some reads failed. So far: {counts}."),
@@ -63,7 +63,7 @@ fn summary(report: &Report) -> String {
     summary
 }
 
-pub fn json(report: &Report) -> String {
+pub fn json(report: &PlanReport) -> String {
     let changes = report.sections.iter().flat_map(|section| {
         section.lines.iter().map(|Line { change, operation, resource, cause }| {
             let action = look(*change).1;

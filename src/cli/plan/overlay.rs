@@ -7,7 +7,7 @@ use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef};
 use serde_json::Value;
 
-use crate::cli::connect::{Session, each, list, text};
+use crate::cli::connect::{CommandSession, each, list, text};
 use crate::cli::manifests::{Input, shape_fault};
 use crate::cli::offline::claim_service;
 use crate::runtime;
@@ -36,7 +36,7 @@ pub struct Overlay {
 }
 
 impl Overlay {
-    pub async fn apply(input: &Input, session: &mut Session, cluster: &mut Cluster) -> Result<Self, String> {
+    pub async fn apply(input: &Input, session: &mut CommandSession, cluster: &mut Cluster) -> Result<Self, String> {
         let mut overlay = Self::default();
         let manifests = overlay.read(input, &session.namespace);
         let claims = manifests.iter().any(|(object, _)| object.kind == Kind::Service) && claims_services(session).await;
@@ -80,12 +80,18 @@ impl Overlay {
 
     pub fn insert(&mut self, object: &ObjectRef, manifest: Value, cluster: &mut Cluster) {
         let stored = cluster.insert(manifest).map_err(|error| self.faults.push(shape_fault(object, error)));
+        if stored.is_ok() {
+            let is_replaced = |other: &ObjectRef| {
+                other.kind == object.kind && other.namespace == object.namespace && other.name == object.name
+            };
+            cluster.unreadable.retain(|other, _| !is_replaced(other));
+        }
         self.objects.insert(stored.ok().flatten().unwrap_or_else(|| object.clone()));
     }
 }
 
 /// Whether the webhook that gives new Services this controller's class is registered, as it is by default.
-async fn claims_services(session: &Session) -> bool {
+async fn claims_services(session: &CommandSession) -> bool {
     let path = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
     let Ok(configurations) = list(&session.kube, path, "").await else { return true };
     let mut clients = configurations.iter().flat_map(|one| each(&one["webhooks"])).map(|hook| &hook["clientConfig"]);

@@ -2,28 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::Operation;
+use lbc_aws::{Operation, SecurityGroup};
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic};
 use lbc_core::frontend;
 use lbc_core::plan::{ChangeKind, Step, Write};
-use lbc_core::settings::Settings;
 
 use super::calls::operation;
 use crate::cli::inspect::Finding;
-use crate::deploy::Preview;
 use crate::deploy::acm::PlannedCertificate;
+use crate::reconcile::stack::StackPreview;
 
 #[derive(Default)]
-pub struct Report {
-    pub sections: Vec<Section>,
+pub struct PlanReport {
+    pub sections: Vec<PlanSection>,
     pub diagnostics: BTreeSet<Diagnostic>,
     /// Reads that failed.
     pub unread: Vec<Finding>,
     pub flags_from: Option<String>,
 }
 
-pub struct Section {
+pub struct PlanSection {
     pub title: String,
     pub lines: Vec<Line>,
     /// What clients will notice.
@@ -52,11 +51,13 @@ impl From<&PlannedCertificate> for Line {
     }
 }
 
-impl Report {
-    pub fn of(previews: &[Preview], cluster: &Cluster) -> Self {
+impl PlanReport {
+    pub fn of(previews: &[StackPreview], cluster: &Cluster) -> Self {
         let mut report = Self::default();
         let mut shared = Vec::new();
-        for preview in previews {
+        // A stack that serves a moving member until its new stack does makes its changes after that one.
+        let (later, earlier): (Vec<_>, Vec<_>) = previews.iter().partition(|preview| waits_for_another(preview));
+        for preview in earlier.into_iter().chain(later) {
             let shared_id = preview.observed.shared_security_group.as_ref().map(|group| &group.id);
             // Every stack would see to the shared security group, and only the first one has to.
             let mut is_done = |write: &Write| {
@@ -66,7 +67,9 @@ impl Report {
                     _ => false,
                 };
                 let is_done = is_shared && shared.contains(write);
-                shared.extend((is_shared && !is_done).then(|| write.clone()));
+                if is_shared && !is_done {
+                    shared.push(write.clone());
+                }
                 is_done
             };
             let line = |Step { write, change, subject, cause, .. }: &Step| Line {
@@ -82,39 +85,27 @@ impl Report {
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
             // The steps show a handover, and its note is in the present tense.
             report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());
+            // They do not show how long a member stays that moves to another stack.
+            report.diagnostics.extend(preview.move_notes.iter().cloned());
         }
         report
     }
 
     pub fn add(&mut self, title: String, lines: Vec<Line>, dns_changes: Vec<String>) {
         if !lines.is_empty() {
-            self.sections.push(Section { title, lines, dns_changes });
+            self.sections.push(PlanSection { title, lines, dns_changes });
         }
     }
 
     /// The shared security group goes with the last load balancer that uses it.
-    pub fn retire_shared_group(&mut self, previews: &[Preview], settings: &Settings) {
-        let Some(group) = previews.iter().find_map(|preview| preview.observed.shared_security_group.as_ref()) else {
-            return;
+    pub fn add_retirement(&mut self, group: &SecurityGroup) {
+        let line = Line {
+            change: ChangeKind::Delete,
+            operation: Some(Operation::DeleteSecurityGroup),
+            resource: format!("security group {}", group.name),
+            cause: "no load balancer uses it".into(),
         };
-        let has_it = |preview: &&Preview| {
-            preview.observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id))
-        };
-        let lets_go = |preview: &Preview| {
-            let detaches =
-                |step: &Step| matches!(step.write, Write::DeleteBalancer { .. } | Write::SetSecurityGroups { .. });
-            preview.steps.iter().any(detaches)
-        };
-        let mut users = previews.iter().filter(has_it).peekable();
-        let is_wanted = settings.backend_security_group.as_ref() == Some(&group.id)
-            || previews.iter().any(|preview| preview.stack.uses_shared_security_group());
-        if users.peek().is_some() && users.all(lets_go) && !is_wanted {
-            let resource = format!("security group {}", group.name);
-            let cause = "no load balancer uses it".into();
-            let line =
-                Line { change: ChangeKind::Delete, operation: Some(Operation::DeleteSecurityGroup), resource, cause };
-            self.add("Shared by all load balancers".into(), vec![line], Vec::new());
-        }
+        self.add("Shared by all load balancers".into(), vec![line], Vec::new());
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Line> {
@@ -129,7 +120,12 @@ impl Report {
     }
 }
 
-fn dns_changes(preview: &Preview, cluster: &Cluster) -> Vec<String> {
+fn waits_for_another(preview: &StackPreview) -> bool {
+    let has = |code| preview.move_notes.iter().any(|note| note.code == code);
+    has(Code::HandingOver) && !has(Code::ShortGap)
+}
+
+fn dns_changes(preview: &StackPreview, cluster: &Cluster) -> Vec<String> {
     let is_deleted =
         |arn: &String| preview.steps.iter().any(|step| step.write == Write::DeleteBalancer { arn: arn.clone() });
     let balancers = preview.observed.balancers.iter().map(|live| &live.balancer);

@@ -8,9 +8,9 @@ use super::*;
 
 #[test]
 fn the_examples_are_planned_offline() {
-    let matches = Plan::augment_args(clap::Command::new("plan")).get_matches_from(["plan"]);
+    let matches = PlanCommand::augment_args(clap::Command::new("plan")).get_matches_from(["plan"]);
     let input = manifests::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")]);
-    let (report, _) = Plan::from_arg_matches(&matches).unwrap().offline(&input);
+    let (report, _) = PlanCommand::from_arg_matches(&matches).unwrap().offline(&input);
     assert_current("tests/golden/plan/examples.txt", &output::text(&report));
 }
 

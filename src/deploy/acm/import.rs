@@ -8,29 +8,30 @@ use lbc_core::model::StackId;
 use lbc_core::plan::ChangeKind;
 
 use super::Certificates;
-use super::store::Inventory;
+use super::store::CertificateIndex;
 
 impl Certificates {
     pub(super) async fn import(
         &self,
-        inventory: &mut Inventory,
+        index: &mut CertificateIndex,
         stack: &StackId,
         wanted: &Wanted,
         material: &Material,
     ) -> Result<String, Error> {
-        let candidates = inventory.candidates(stack, &wanted.resource);
+        let candidates = index.candidates(stack, &wanted.resource);
         for arn in &candidates {
-            let written = inventory.own.get(arn).and_then(|own| Some((own.imported.as_ref()?, own.is_fresh())));
+            let written = index.own.get(arn).and_then(|own| Some((own.imported.as_ref()?, own.is_fresh())));
             let detail = match written {
                 Some((bundle, _)) if *bundle != material.bundle => continue,
                 Some((_, true)) => None,
-                _ => match self.detail(inventory, arn).await? {
+                _ => match self.detail(index, arn).await? {
                     Some(detail) if holds(&detail, material) => Some(detail),
                     _ => continue,
                 },
             };
-            let own = inventory.choose(stack, wanted, arn);
-            (own.detail, own.imported) = (detail, Some(material.bundle.clone()));
+            let own = index.choose(stack, wanted, arn);
+            own.detail = detail;
+            own.imported = Some(material.bundle.clone());
             return Ok(arn.clone());
         }
         let (change, cause) = match candidates.is_empty() {
@@ -42,9 +43,10 @@ impl Certificates {
         }
         let written = self.write(stack, wanted, material, candidates.first()).await;
         // A call whose reply was lost may have made a certificate.
-        let arn = written.inspect_err(|_| inventory.listed = None)?;
-        let own = inventory.choose(stack, wanted, &arn);
-        (own.detail, own.imported) = (None, Some(material.bundle.clone()));
+        let arn = written.inspect_err(|_| index.listed = None)?;
+        let own = index.choose(stack, wanted, &arn);
+        own.detail = None;
+        own.imported = Some(material.bundle.clone());
         own.made = Some(std::time::Instant::now());
         Ok(arn)
     }

@@ -8,7 +8,7 @@ use lbc_core::managed_certificate::{IMPORTED, PRIVATE, PUBLIC};
 use lbc_core::model::{Stack, StackId};
 use lbc_core::plan::ChangeKind;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PlannedCertificate {
     pub(super) stack: StackId,
     pub change: ChangeKind,

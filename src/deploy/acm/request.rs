@@ -10,7 +10,7 @@ use lbc_core::model::StackId;
 use lbc_core::plan::ChangeKind;
 
 use super::Certificates;
-use super::store::{Inventory, Own};
+use super::store::{CertificateIndex, OwnCertificate};
 
 /// ACM counts requests against a yearly quota, so the wait after a failed one starts at this, and doubles.
 const RETRY_AFTER_SECONDS: i64 = 3600;
@@ -19,13 +19,13 @@ const MOST_DOUBLINGS: usize = 7;
 impl Certificates {
     pub(super) async fn request(
         &self,
-        inventory: &mut Inventory,
+        index: &mut CertificateIndex,
         stack: &StackId,
         wanted: &Wanted,
         names: &[String],
         authority_arn: Option<&str>,
     ) -> Result<String, Unavailable> {
-        let (arn, detail) = match self.best_candidate(inventory, stack, wanted, names, authority_arn).await? {
+        let (arn, detail) = match self.best_candidate(index, stack, wanted, names, authority_arn).await? {
             Some(found) => found,
             None => {
                 if authority_arn.is_none() {
@@ -39,13 +39,13 @@ impl Certificates {
                 }
                 let requested = self.aws.request_certificate(names, authority_arn, &self.tags(stack, wanted)).await;
                 // A call whose reply was lost may have made a certificate.
-                let arn = requested.inspect_err(|_| inventory.listed = None)?;
-                inventory.choose(stack, wanted, &arn);
+                let arn = requested.inspect_err(|_| index.listed = None)?;
+                index.choose(stack, wanted, &arn);
                 let detail = self.aws.certificate(&arn).await?;
                 (arn, detail)
             }
         };
-        let own = inventory.choose(stack, wanted, &arn);
+        let own = index.choose(stack, wanted, &arn);
         let Some(detail) = detail else { return Err(pending(&arn, authority_arn)) };
         match &detail.state {
             CertificateState::Issued => {
@@ -67,7 +67,7 @@ impl Certificates {
     /// No details for one that is too new for AWS to describe.
     async fn best_candidate(
         &self,
-        inventory: &Inventory,
+        index: &CertificateIndex,
         stack: &StackId,
         wanted: &Wanted,
         names: &[String],
@@ -75,12 +75,12 @@ impl Certificates {
     ) -> Result<Option<(String, Option<CertificateDetail>)>, Unavailable> {
         let mut best = None;
         let mut failures = Vec::new();
-        for arn in inventory.candidates(stack, &wanted.resource) {
-            match self.detail(inventory, &arn).await? {
+        for arn in index.candidates(stack, &wanted.resource) {
+            match self.detail(index, &arn).await? {
                 Some(detail) if !fits(&detail, names, authority_arn) => {}
                 Some(detail) if detail.state == CertificateState::Issued => return Ok(Some((arn, Some(detail)))),
                 Some(detail) if detail.state != CertificateState::Pending => failures.push((arn, detail)),
-                None if !inventory.own.get(&arn).is_some_and(Own::is_fresh) => {}
+                None if !index.own.get(&arn).is_some_and(OwnCertificate::is_fresh) => {}
                 detail => best = best.or(Some((arn, detail))),
             }
         }
@@ -91,7 +91,7 @@ impl Certificates {
         Ok(best.or(recent.map(|(arn, detail)| (arn, Some(detail)))))
     }
 
-    async fn write_records(&self, own: &mut Own, detail: &CertificateDetail) -> Result<(), Unavailable> {
+    async fn write_records(&self, own: &mut OwnCertificate, detail: &CertificateDetail) -> Result<(), Unavailable> {
         let cause = || "its validation records must be in Route 53".into();
         if own.records_written
             || detail.records.is_empty()

@@ -15,7 +15,7 @@ use super::PlannedCertificate;
 use crate::runtime::lock;
 
 /// How long a certificate that we made may be missing from AWS's answers.
-const READ_LAG: Duration = Duration::from_secs(120);
+const ACM_READ_LAG: Duration = Duration::from_secs(120);
 
 pub struct Certificates {
     pub(super) aws: Aws,
@@ -23,21 +23,21 @@ pub struct Certificates {
     pub(super) enabled: bool,
     max_age: Duration,
     /// Held across calls, so that two stacks never decide about one validation record at once.
-    pub(super) inventory: tokio::sync::Mutex<Inventory>,
+    pub(super) index: tokio::sync::Mutex<CertificateIndex>,
     /// Where nothing may be written: what would have been.
     planned: Option<Mutex<Vec<PlannedCertificate>>>,
 }
 
 #[derive(Default)]
-pub(super) struct Inventory {
+pub(super) struct CertificateIndex {
     pub listed: Option<Instant>,
     /// This cluster's, by ARN.
-    pub own: BTreeMap<String, Own>,
+    pub own: BTreeMap<String, OwnCertificate>,
     /// Everyone else's, and whether another cluster's controller manages it.
     others: BTreeMap<String, bool>,
 }
 
-pub(super) struct Own {
+pub(super) struct OwnCertificate {
     pub stack: StackId,
     pub resource: String,
     /// Kept while nothing about it is expected to change.
@@ -50,17 +50,17 @@ pub(super) struct Own {
     pub imported: Option<CertificateBundle>,
 }
 
-impl Own {
+impl OwnCertificate {
     fn new(stack: StackId, resource: String) -> Self {
         Self { stack, resource, detail: None, chosen: false, made: None, records_written: false, imported: None }
     }
 
     pub fn is_fresh(&self) -> bool {
-        self.made.is_some_and(|at| at.elapsed() < READ_LAG)
+        self.made.is_some_and(|at| at.elapsed() < ACM_READ_LAG)
     }
 }
 
-impl Inventory {
+impl CertificateIndex {
     /// The ARNs of the stack's certificates with this resource tag, the chosen one first.
     pub fn candidates(&self, stack: &StackId, resource: &str) -> Vec<String> {
         let mut found: Vec<_> =
@@ -70,11 +70,14 @@ impl Inventory {
     }
 
     /// Makes this the current certificate for `wanted`, and enters it if it is new.
-    pub fn choose(&mut self, stack: &StackId, wanted: &Wanted, arn: &str) -> &mut Own {
+    pub fn choose(&mut self, stack: &StackId, wanted: &Wanted, arn: &str) -> &mut OwnCertificate {
         for own in self.own.values_mut().filter(|own| own.stack == *stack && own.resource == wanted.resource) {
             own.chosen = false;
         }
-        let made = || Own { made: Some(Instant::now()), ..Own::new(stack.clone(), wanted.resource.clone()) };
+        let made = || OwnCertificate {
+            made: Some(Instant::now()),
+            ..OwnCertificate::new(stack.clone(), wanted.resource.clone())
+        };
         let own = self.own.entry(arn.into()).or_insert_with(made);
         own.chosen = true;
         own
@@ -89,17 +92,17 @@ impl Certificates {
             enabled: settings.gates.on(Gate::EnableCertificateManagement)
                 || settings.gates.on(Gate::ImportCertificates),
             max_age: settings.sync_period,
-            inventory: Default::default(),
+            index: Default::default(),
             planned: None,
         }
     }
 
     /// Writes nothing, and answers as if each write had succeeded at once.
-    pub fn rehearsing(self) -> Self {
+    pub fn for_dry_run(self) -> Self {
         Self { planned: Some(Mutex::default()), ..self }
     }
 
-    pub fn take_rehearsed(&self, stack: &StackId) -> Vec<PlannedCertificate> {
+    pub fn take_planned(&self, stack: &StackId) -> Vec<PlannedCertificate> {
         self.planned
             .as_ref()
             .map(|all| lock(all).extract_if(.., |one| one.stack == *stack).collect())
@@ -115,7 +118,14 @@ impl Certificates {
         cause: String,
     ) -> bool {
         match &self.planned {
-            Some(all) => lock(all).push(PlannedCertificate::new(stack, (change, operation), resource, cause)),
+            Some(all) => {
+                let write = PlannedCertificate::new(stack, (change, operation), resource, cause);
+                let mut all = lock(all);
+                // Each pass of a dry run finds the same writes still to be made.
+                if !all.contains(&write) {
+                    all.push(write);
+                }
+            }
             None => tracing::info!(%stack, %operation, resource, cause, "changing a certificate"),
         }
         self.planned.is_none()
@@ -123,26 +133,26 @@ impl Certificates {
 
     /// The ARN of the certificate, once a listener can use it.
     pub async fn provide(&self, stack: &StackId, wanted: &Wanted) -> Result<String, Unavailable> {
-        let mut inventory = self.inventory.lock().await;
-        self.refresh(&mut inventory).await?;
+        let mut index = self.index.lock().await;
+        self.refresh(&mut index).await?;
         match &wanted.source {
             Source::Requested { names, authority_arn } => {
-                self.request(&mut inventory, stack, wanted, names, authority_arn.as_deref()).await
+                self.request(&mut index, stack, wanted, names, authority_arn.as_deref()).await
             }
-            Source::Imported(material) => Ok(self.import(&mut inventory, stack, wanted, material).await?),
+            Source::Imported(material) => Ok(self.import(&mut index, stack, wanted, material).await?),
         }
     }
 
     /// Takes the managed ones out: a listener that had discovered one would keep its owner from deleting it.
     pub async fn discoverable(&self, mut issued: Vec<Certificate>) -> Result<Vec<Certificate>, Error> {
         if self.enabled {
-            let mut inventory = self.inventory.lock().await;
-            match self.learn(&mut inventory, &issued).await {
+            let mut index = self.index.lock().await;
+            match self.learn(&mut index, &issued).await {
                 // Without this permission nothing can have been made.
                 Err(error) if error.is(ErrorKind::Denied) => {}
                 learnt => learnt?,
             }
-            issued.retain(|one| !inventory.own.contains_key(&one.arn) && inventory.others.get(&one.arn) != Some(&true));
+            issued.retain(|one| !index.own.contains_key(&one.arn) && index.others.get(&one.arn) != Some(&true));
         }
         Ok(issued)
     }
@@ -152,40 +162,42 @@ impl Certificates {
     }
 
     /// `None` if AWS does not know it, or not yet.
-    pub(super) async fn detail(&self, inventory: &Inventory, arn: &str) -> Result<Option<CertificateDetail>, Error> {
-        match inventory.own.get(arn).and_then(|own| own.detail.clone()) {
+    pub(super) async fn detail(&self, index: &CertificateIndex, arn: &str) -> Result<Option<CertificateDetail>, Error> {
+        match index.own.get(arn).and_then(|own| own.detail.clone()) {
             Some(known) => Ok(Some(known)),
             None => self.aws.certificate(arn).await,
         }
     }
 
-    pub(super) async fn refresh(&self, inventory: &mut Inventory) -> Result<(), Error> {
-        if inventory.listed.is_some_and(|at| at.elapsed() < self.max_age) {
+    pub(super) async fn refresh(&self, index: &mut CertificateIndex) -> Result<(), Error> {
+        if index.listed.is_some_and(|at| at.elapsed() < self.max_age) {
             return Ok(());
         }
         let all = self.aws.all_certificates().await?;
         let listed: std::collections::BTreeSet<_> = all.iter().map(|certificate| &certificate.arn).collect();
-        inventory.others.retain(|arn, _| listed.contains(arn));
-        inventory.own.retain(|arn, own| listed.contains(arn) || own.is_fresh());
-        for own in inventory.own.values_mut().filter(|own| !own.is_fresh()) {
-            (own.detail, own.records_written) = (None, false);
+        index.others.retain(|arn, _| listed.contains(arn));
+        index.own.retain(|arn, own| listed.contains(arn) || own.is_fresh());
+        for own in index.own.values_mut().filter(|own| !own.is_fresh()) {
+            own.detail = None;
+            own.records_written = false;
         }
-        self.learn(inventory, &all).await?;
-        inventory.listed = Some(Instant::now());
+        self.learn(index, &all).await?;
+        index.listed = Some(Instant::now());
         Ok(())
     }
 
-    async fn learn(&self, inventory: &mut Inventory, certificates: &[Certificate]) -> Result<(), Error> {
+    async fn learn(&self, index: &mut CertificateIndex, certificates: &[Certificate]) -> Result<(), Error> {
         let arns = certificates.iter().map(|certificate| certificate.arn.clone());
-        let new: Vec<_> =
-            arns.filter(|arn| !inventory.own.contains_key(arn) && !inventory.others.contains_key(arn)).collect();
+        let new: Vec<_> = arns.filter(|arn| !index.own.contains_key(arn) && !index.others.contains_key(arn)).collect();
         for (arn, tags) in self.aws.certificate_tags(&new).await? {
             let stack = StackId::from_tags(&tags, &self.cluster);
             match stack.and_then(|stack| Some((tags.get(&stack.resource_tag())?.clone(), stack))) {
-                Some((resource, stack)) => drop(inventory.own.insert(arn, Own::new(stack, resource))),
+                Some((resource, stack)) => {
+                    index.own.insert(arn, OwnCertificate::new(stack, resource));
+                }
                 None => {
                     let stack = tags.get(CLUSTER_TAG).and_then(|cluster| StackId::from_tags(&tags, cluster));
-                    inventory.others.insert(arn, stack.is_some());
+                    index.others.insert(arn, stack.is_some());
                 }
             }
         }

@@ -15,6 +15,7 @@ use lbc_core::doubt;
 use lbc_core::settings::Gate;
 
 pub use self::survey::{Survey, survey};
+use crate::reconcile::events;
 use crate::runtime::{ApiError, Context, METRICS, Queue, QueueDelays, Requeue};
 
 const CONTROLLER: &str = "globalAccelerator";
@@ -25,9 +26,9 @@ const LOOK_AGAIN: Duration = Duration::from_secs(30);
 const ENDPOINT_KINDS: [Kind; 4] = [Kind::Service, Kind::Ingress, Kind::Gateway, Kind::ReferenceGrant];
 
 /// Namespace and name.
-type Key = (String, String);
+type AcceleratorKey = (String, String);
 
-fn key(meta: &Meta) -> Key {
+fn key(meta: &Meta) -> AcceleratorKey {
     (meta.namespace.to_string(), meta.name.to_string())
 }
 
@@ -53,7 +54,7 @@ pub async fn run(context: Arc<Context>) {
     queue.run(workers, &context.shutdown, |key| reconcile(context.clone(), key)).await;
 }
 
-fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
+fn affected(change: &Change, cluster: &Cluster) -> Vec<AcceleratorKey> {
     match (change.kind(), change.metas()) {
         (Kind::GlobalAccelerator, (old, Some(new))) => {
             let asks = |meta: &Meta| (meta.uid.clone(), meta.generation, meta.annotations.clone(), meta.is_deleting());
@@ -67,7 +68,7 @@ fn affected(change: &Change, cluster: &Cluster) -> Vec<Key> {
     }
 }
 
-async fn reconcile(context: Arc<Context>, (namespace, name): Key) -> Requeue {
+async fn reconcile(context: Arc<Context>, (namespace, name): AcceleratorKey) -> Requeue {
     // Asked first, since a kind can be listed at any moment.
     let unread: Vec<_> = ENDPOINT_KINDS.into_iter().filter(|kind| !context.caches.is_complete(*kind)).collect();
     let (object, endpoints) = {
@@ -119,7 +120,7 @@ async fn converge(
     if let Some(patch) = status::patch(object, live.as_ref(), error) {
         context.objects.patch_status(&target, patch).await.map_err(|error| ("FailedUpdateStatus", error))?;
         if deployed && diagnostics.is_empty() && !deleting {
-            context.events.normal(&target, "SuccessfullyReconciled", "Successfully reconciled");
+            events::publish_success(&context.events, &target);
         }
     }
     Ok(match error {

@@ -1,12 +1,12 @@
 //! The status of a GlobalAccelerator, with upstream's conditions and reasons.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use lbc_aws::Accelerator;
 use lbc_core::api::accelerator::{GlobalAcceleratorStatus, IpSet};
 use lbc_core::cluster::GlobalAccelerator;
 use lbc_core::diagnostic::{Code, Diagnostic};
 use serde_json::{Value, json};
 
+use crate::reconcile::conditions;
 use crate::runtime::printable;
 
 /// The merge patch that brings the status up to date; `None` if it is.
@@ -25,7 +25,7 @@ pub fn patch(object: &GlobalAccelerator, live: Option<&Accelerator>, error: Opti
         after.status = Some(if live.deployed { "DEPLOYED" } else { "IN_PROGRESS" }.into());
     }
     let mut set = |kind, holds, reason, message: &str| {
-        set_condition(&mut after.conditions, object.meta.generation, kind, holds, reason, message)
+        conditions::set(&mut after.conditions, object.meta.generation, kind, holds, reason, message)
     };
     match (error, live) {
         (Some(error), _) => {
@@ -51,29 +51,4 @@ pub fn patch(object: &GlobalAccelerator, live: Option<&Accelerator>, error: Opti
         patch["dualStackDnsName"] = json!(after.dual_stack_dns_name);
         patch
     })
-}
-
-fn set_condition(
-    conditions: &mut Vec<Condition>,
-    generation: i64,
-    kind: &str,
-    holds: bool,
-    reason: &str,
-    message: &str,
-) {
-    let status = if holds { "True" } else { "False" };
-    let earlier = conditions.iter().find(|condition| condition.type_ == kind && condition.status == status);
-    let condition = Condition {
-        last_transition_time: earlier
-            .map_or_else(|| Time(jiff::Timestamp::now()), |same| same.last_transition_time.clone()),
-        type_: kind.into(),
-        status: status.into(),
-        reason: reason.into(),
-        message: message.into(),
-        observed_generation: Some(generation),
-    };
-    match conditions.iter_mut().find(|earlier| earlier.type_ == kind) {
-        Some(earlier) => *earlier = condition,
-        None => conditions.push(condition),
-    }
 }

@@ -1,204 +1,207 @@
-//! One run for a binding that is being deleted, or is gone.
+//! The part of a pass for a binding that is being deleted, or is gone.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
-use lbc_aws::{ErrorKind, Source};
-use lbc_core::binding::{BindingKey, Endpoints, FINALIZER, Registered, TargetGroupAccess, TargetId, checkpoint};
+use lbc_aws::ErrorKind;
+use lbc_core::binding::{Endpoints, FINALIZER, Registered, TargetGroupAccess, TargetId, checkpoint};
 use lbc_core::diagnostic::Code;
-use lbc_core::doubt;
-use serde::de::IgnoredAny;
+use lbc_core::frontend;
+use lbc_core::model::{Destination, Membership};
+use serde_json::json;
 
-use super::group::{Group, find_group};
-use super::ledger::Ledger;
-use super::network::Setback;
-use super::pass::Pass;
-use super::report::Failure;
-use super::{CONTROLLER, Shared};
-use crate::runtime::{ApiError, METRICS, Requeue, lock};
+use super::context::Pass;
+use super::effects::ObjectWrite;
+use super::failure::BindingFailure;
+use super::target_group::{BoundTargetGroup, find_group};
+use super::target_list::TargetList;
+use super::targets::KnownTargets;
+use super::{CONTROLLER, access, gates, rules};
+use crate::deploy::READ_LAG;
+use crate::runtime::METRICS;
 
-impl Pass<'_> {
-    pub(super) async fn leave(&mut self) -> Requeue {
-        let is_released = !self.binding.meta.has_finalizer(FINALIZER) && !self.binding.looks_generated();
-        if is_released || self.memory.cleaned_up {
-            self.open_all_gates().await;
-            return self.finish();
-        }
-        match self.is_still_needed().await {
-            Ok(true) => return self.stand_in().await,
-            Ok(false) => self.clean_up().await,
-            Err(failure) => self.failures.push(failure),
-        }
-        if let Some(failure) = self.failures.first().filter(|_| !self.gone) {
-            self.state_blocker(failure).await;
-        }
-        self.finish()
+const LONGEST_POLL: Duration = Duration::from_secs(60);
+
+/// Whether this is a generated binding whose target group a load balancer still uses.
+pub async fn is_still_needed(pass: &Pass<'_>, target_group: &mut BoundTargetGroup) -> Result<bool, BindingFailure> {
+    if pass.binding.retains_targets() || membership(pass).is_none_or(|membership| is_torn_down(&membership)) {
+        return Ok(false);
     }
-
-    async fn clean_up(&mut self) {
-        let _timer = METRICS.stage(CONTROLLER, "cleanup");
-        self.open_all_gates().await;
-        if let Err(failure) = self.give_up_targets().await {
-            return self.failures.push(failure);
-        }
-        match self.release_rules().await {
-            Ok(blocker) => self.failures.extend(blocker),
-            Err(setback) => return self.put_off(setback),
-        }
-        if self.failures.is_empty() {
-            match self.shared.context.objects.remove_finalizer(&self.binding.object, FINALIZER).await {
-                Ok(()) => self.memory.cleaned_up = true,
-                Err(error) => self.failures.push(Failure::RemoveFinalizer(error)),
-            }
-        }
+    // A stack deletes a binding only after the last rule that leads to its target group.
+    let context = pass.context;
+    if !context.effects.is_in_use(&context.inputs.aws, &pass.binding).await.map_err(BindingFailure::Targets)? {
+        return Ok(false);
     }
+    target_group.read_provenance(pass).await?;
+    Ok(target_group.provenance().is_some_and(|provenance| provenance.generated(&pass.binding)))
+}
 
-    /// Empties the group, unless its targets are another binding's to keep or to replace.
-    async fn give_up_targets(&mut self) -> Result<(), Failure> {
-        let mut rivals = self.rivals();
-        let standing = match self.standing(&rivals).await {
-            Err(failure) if failure.means_no_group() => TargetGroupAccess::Acts,
-            standing => standing?,
-        };
-        rivals.retain(|rival| rival.meta.namespace == self.binding.meta.namespace);
-        let has_ledger = self.binding.spec.multi_cluster_target_group;
-        let removes = match standing {
-            _ if self.binding.retains_targets() => false,
-            TargetGroupAccess::Outranked(_) => false,
-            TargetGroupAccess::Barred(_) => self.has_targets_to_withdraw(),
-            _ => has_ledger || rivals.is_empty(),
-        };
-        if removes {
-            let remembered = self.memory.registered.clone().unwrap_or_default();
-            return self.remove_targets(remembered).await;
-        }
-        match Ledger::read(&self.shared.context.objects, &self.binding).await? {
-            Some(ledger) => ledger.delete().await,
-            None => Ok(()),
-        }
-    }
+/// Of the stack that generated the binding.
+fn membership(pass: &Pass<'_>) -> Option<Membership> {
+    let stack = pass.binding.stack().filter(|_| pass.binding.looks_generated())?;
+    Some(frontend::membership(&stack, &pass.cluster(), pass.settings()))
+}
 
-    fn wanted_by_rivals(&self) -> BTreeSet<TargetId> {
-        let rivals = self.rivals();
-        let context = &self.shared.context;
-        let cluster = context.caches.read();
-        let resolved = rivals.iter().filter_map(|rival| Endpoints::resolve(rival, &cluster, &context.settings).ok());
-        resolved.flat_map(|endpoints| endpoints.targets.into_keys()).collect()
-    }
+fn is_torn_down(membership: &Membership) -> bool {
+    let any_moves =
+        membership.departures.iter().any(|departure| matches!(departure.destination, Destination::Stack(_)));
+    membership.members.is_empty() && !frontend::is_left_alone(membership) && !any_moves
+}
 
-    pub(super) async fn remove_targets(&self, remembered: Registered) -> Result<(), Failure> {
-        let ledger = Ledger::read(&self.shared.context.objects, &self.binding).await?;
-        let wanted_by_rivals = self.wanted_by_rivals();
-        let mut group = Group::new(self.shared, &self.binding, &self.memory.arn);
-        let emptied = async {
-            group.find(&self.binding).await?;
-            let live = group.health().await?.targets;
-            let is_ours = |target: &TargetId| match remembered.get(target) {
-                _ if wanted_by_rivals.contains(target) => false,
-                // A pod of this namespace, as after another binding's deletion, would be left behind for good.
-                Some(origin) => !origin.foreign || origin.pod.is_some(),
-                None => {
-                    ledger.as_ref().is_none_or(|ledger| ledger.lists(target))
-                        && !checkpoint::is_foreign(&self.binding, target)
-                }
-            };
-            let seen = live.iter().filter(|(target, _)| is_ours(target)).map(|(_, health)| health.target.clone());
-            // The reading may not show the last registrations yet.
-            let unseen = remembered.keys().filter(|target| !live.contains_key(target) && is_ours(target));
-            group.deregister(seen.chain(unseen.map(|target| target.in_zone(None))).collect()).await
-        };
-        match emptied.await {
-            Ok(()) => {}
-            Err(failure) if failure.means_no_group() => {}
-            // A policy that goes by tags denies calls on a group that is gone, since that has no tags.
-            Err(Failure::Targets(error)) if error.is(ErrorKind::Denied) => {
-                if !matches!(find_group(&group.account, &self.binding.spec).await, Ok(None)) {
-                    return Err(Failure::Targets(error));
-                }
-            }
-            Err(failure) => return Err(failure),
-        }
-        match ledger {
-            Some(ledger) => ledger.delete().await,
-            None => Ok(()),
-        }
-    }
+/// A generated binding that is deleted while it is still needed. The object may go, but its targets and rules stay,
+/// and follow the pods, until there is a binding again.
+#[derive(Default)]
+pub struct Restoration {
+    waiting_since: Option<Instant>,
+}
 
-    /// Returns the failure that keeps a rule of this binding in place.
-    async fn release_rules(&self) -> Result<Option<Failure>, Setback> {
-        let network = &self.shared.network;
-        let key = self.binding.key();
-        if network.state().pool.is_unsure(&key) {
-            let context = &self.shared.context;
-            let endpoints = Endpoints::resolve(&self.binding, &context.caches.read(), &context.settings);
-            let needs = network.needs(&self.binding, &endpoints.unwrap_or_default()).await?;
-            network.state().pool.recognize(needs.rules.into_iter().map(|need| need.permission));
-            network.tend_nodes().await?;
+impl Restoration {
+    /// Lets the object go, and leaves `pass` as one that serves the binding from memory.
+    pub async fn await_successor(&mut self, pass: &mut Pass<'_>) {
+        if !pass.gone && pass.binding.meta.has_finalizer(FINALIZER) {
+            tracing::info!(binding = %pass.binding.key(), "deleted while in use; its targets and rules stay");
+            let removed = pass.write(ObjectWrite::RemoveFinalizer).await;
+            pass.report.note_failure(removed.map_err(BindingFailure::RemoveFinalizer));
         }
-        let mut sources = network.state().release(&key);
-        sources.extend(self.binding.sources());
-        let errors = network.settle(&sources, true).await?;
-        // A rule that another binding cannot get is no reason to keep this one.
-        let mut blockers = errors.into_iter().filter(|(group, _)| network.state().has_surplus(group, &sources));
-        Ok(blockers.next().map(|(group, error)| Failure::Tidy(group, error)))
-    }
-
-    async fn state_blocker(&self, failure: &Failure) {
-        let reason = Code::CleanupFailed.reason();
-        let message = failure.diagnostic(&self.binding).message;
-        if self.binding.status.conditions.iter().any(|condition| condition.message == message) {
-            return;
+        let now = pass.now();
+        let waited = now - *self.waiting_since.get_or_insert(now);
+        // The stack makes it again at once, except for a member that is held.
+        if pass.gone && waited > READ_LAG && membership(pass).is_some_and(|stack| !stack.members.is_empty()) {
+            restore(pass).await;
         }
-        if let Err(failure) = self.state_condition("Ready", false, reason, &message).await {
-            tracing::warn!(binding = %self.binding.key(), ?failure, "could not write the status");
-        }
+        pass.report.again_in(lbc_core::binding::gates::poll_interval(waited, LONGEST_POLL));
+        pass.gone = true;
+        pass.binding.meta.deleted = None;
     }
 }
 
-impl Shared {
-    /// One run for a name that has no binding, or none that decodes.
-    pub(super) async fn without_binding(&self, key: &BindingKey) -> Requeue {
-        if BindingKey::unreadable(&self.context.caches.read()).any(|other| other == *key) {
-            return match self.network.protect_unreadable(key).await {
-                // Its deletion is no change to the caches.
-                Ok(()) => Requeue::After(self.context.settings.sync_period),
-                Err(error) => failed(key, "could not read a binding that does not decode", &error),
-            };
-        }
-        if doubt::may_exist(key.kind, &key.namespace, &key.name, &self.context.caches.read()) {
-            return Requeue::Failed;
-        }
-        self.forget(key).await;
-        match self.open_orphaned_gates(key).await {
-            Ok(()) => Requeue::Done,
-            Err(error) => failed(key, "could not open the readiness gates of a binding that is gone", &error),
-        }
-    }
-
-    /// Drops what is kept of a binding that is gone. It still has rules if somebody removed its finalizer.
-    async fn forget(&self, key: &BindingKey) {
-        lock(&self.interests).watch(key, BTreeSet::new());
-        lock(&self.suspects).remove(key);
-        METRICS.forget_binding(&key.namespace, &key.name);
-        let sources: BTreeSet<Source> = self.network.state().release(key);
-        if !self.network.settle(&sources, false).await.is_ok_and(|errors| errors.is_empty()) {
-            tracing::warn!(binding = %key, "could not revoke the rules of a binding that is gone; the sweep will");
-        }
-    }
-
-    async fn open_orphaned_gates(&self, key: &BindingKey) -> Result<(), ApiError> {
-        let owner = BindingKey::of_gate(&self.context.caches.read(), &key.namespace, &key.name);
-        let pods = self.pods_held_back(key);
-        // The replica that gave a pod its gate may have seen a new binding before this one has.
-        if pods.is_empty()
-            || self.context.objects.get::<IgnoredAny>(owner.kind, &key.namespace, &key.name).await?.is_some()
-        {
-            return Ok(());
-        }
-        self.open_gates(key, &pods).await
+async fn restore(pass: &mut Pass<'_>) {
+    let binding = &pass.binding;
+    let (api_version, kind, _) = binding.object.kind.api();
+    let metadata = json!({
+        "name": binding.object.name,
+        "labels": binding.meta.labels.to_map(),
+        "annotations": binding.meta.annotations.to_map(),
+        "finalizers": [FINALIZER],
+    });
+    let manifest = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": binding.spec});
+    let created = pass.write(ObjectWrite::Create(manifest)).await;
+    if let Some(error) = created.err().filter(|error| !error.is_conflict()) {
+        let message = format!(
+            "it was deleted while its target group is in use, and cannot be made again: {error}; the targets stay, \
+             and follow the pods until the controller restarts"
+        );
+        let fix = "install the TargetGroupBinding CRD again, or remove the route";
+        pass.report.diagnostics.push(binding.fault(Code::TargetsKept, "", message, fix));
     }
 }
 
-fn failed(key: &BindingKey, what: &str, error: &ApiError) -> Requeue {
-    tracing::warn!(binding = %key, %error, "{what}");
-    Requeue::Failed
+/// Gives up the binding's gates, targets, rules and finalizer. Returns whether that is complete.
+pub async fn clean_up(pass: &mut Pass<'_>, target_group: &mut BoundTargetGroup, targets: &KnownTargets) -> bool {
+    let _timer = METRICS.stage(CONTROLLER, "cleanup");
+    gates::open_all(pass).await;
+    if let Err(failure) = give_up_targets(pass, target_group, targets).await {
+        pass.report.failures.push(failure);
+        return false;
+    }
+    if !rules::release(pass).await || !pass.report.failures.is_empty() {
+        return false;
+    }
+    let removed = pass.write(ObjectWrite::RemoveFinalizer).await;
+    pass.report.note_failure(removed.map_err(BindingFailure::RemoveFinalizer));
+    pass.report.failures.is_empty()
+}
+
+/// Empties the target group, unless its targets are another binding's to keep or to replace.
+async fn give_up_targets(
+    pass: &Pass<'_>,
+    target_group: &mut BoundTargetGroup,
+    targets: &KnownTargets,
+) -> Result<(), BindingFailure> {
+    let binding = &pass.binding;
+    let rivals = access::rivals(pass);
+    let access = match access::decide(pass, target_group, targets, &rivals).await {
+        Err(failure) if failure.means_no_group() => TargetGroupAccess::Acts,
+        access => access?,
+    };
+    let has_successor = rivals.iter().any(|rival| rival.meta.namespace == binding.meta.namespace);
+    let removes = match access {
+        _ if binding.retains_targets() => false,
+        TargetGroupAccess::Outranked(_) => false,
+        TargetGroupAccess::Barred(_) => access::has_targets_to_withdraw(binding),
+        _ => binding.spec.multi_cluster_target_group || !has_successor,
+    };
+    if removes {
+        let remembered = targets.registered().cloned().unwrap_or_default();
+        return remove_targets(pass, target_group, &remembered).await;
+    }
+    match TargetList::read(pass).await? {
+        Some(list) => list.delete(pass).await,
+        None => Ok(()),
+    }
+}
+
+/// Deregisters the binding's own targets, and deletes its list of them.
+pub async fn remove_targets(
+    pass: &Pass<'_>,
+    target_group: &mut BoundTargetGroup,
+    remembered: &Registered,
+) -> Result<(), BindingFailure> {
+    let list = TargetList::read(pass).await?;
+    match deregister_own(pass, target_group, remembered, list.as_ref()).await {
+        Ok(()) => {}
+        Err(failure) if failure.means_no_group() => {}
+        // A policy that goes by tags denies calls on a target group that is gone, since that has no tags.
+        Err(BindingFailure::Targets(error)) if error.is(ErrorKind::Denied) => {
+            if !matches!(find_group(&pass.account, &pass.binding.spec).await, Ok(None)) {
+                return Err(BindingFailure::Targets(error));
+            }
+        }
+        Err(failure) => return Err(failure),
+    }
+    match list {
+        Some(list) => list.delete(pass).await,
+        None => Ok(()),
+    }
+}
+
+async fn deregister_own(
+    pass: &Pass<'_>,
+    target_group: &mut BoundTargetGroup,
+    remembered: &Registered,
+    list: Option<&TargetList>,
+) -> Result<(), BindingFailure> {
+    let wanted_by_rivals = wanted_by_rivals(pass);
+    target_group.find(pass).await?;
+    let live = target_group.health(pass).await?.targets;
+    let is_ours = |target: &TargetId| match remembered.get(target) {
+        _ if wanted_by_rivals.contains(target) => false,
+        // A pod of this namespace, as after another binding's deletion, would be left behind for good.
+        Some(origin) => !origin.foreign || origin.pod.is_some(),
+        None => list.is_none_or(|list| list.lists(target)) && !checkpoint::is_foreign(&pass.binding, target),
+    };
+    let seen = live.iter().filter(|(target, _)| is_ours(target)).map(|(_, health)| health.target.clone());
+    // The reading may not show the last registrations yet.
+    let unseen = remembered.keys().filter(|target| !live.contains_key(target) && is_ours(target));
+    let targets = seen.chain(unseen.map(|target| target.in_zone(None))).collect();
+    target_group.deregister(pass, targets).await
+}
+
+fn wanted_by_rivals(pass: &Pass<'_>) -> BTreeSet<TargetId> {
+    let rivals = access::rivals(pass);
+    let cluster = pass.cluster();
+    let resolved = rivals.iter().filter_map(|rival| Endpoints::resolve(rival, &cluster, pass.settings()).ok());
+    resolved.flat_map(|endpoints| endpoints.targets.into_keys()).collect()
+}
+
+/// Says in the status what keeps the binding from going, if anything does.
+pub async fn state_blocker(pass: &Pass<'_>) {
+    let Some(failure) = pass.report.failures.first().filter(|_| !pass.gone) else { return };
+    let message = failure.diagnostic(&pass.binding).message;
+    if pass.binding.status.conditions.iter().any(|condition| condition.message == message) {
+        return;
+    }
+    if let Err(failure) = pass.set_condition("Ready", false, Code::CleanupFailed.reason(), &message).await {
+        tracing::warn!(binding = %pass.binding.key(), ?failure, "could not write the status");
+    }
 }

@@ -1,203 +1,285 @@
-//! One run for a binding that is not being deleted.
+//! One pass over one binding, for the controller and for the commands alike.
 
-use std::time::Duration;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
 
-use lbc_core::binding::{self, Binding, Endpoints, EndpointsError, FINALIZER, checkpoint};
-use lbc_core::diagnostic::Diagnostic;
+use lbc_core::binding::{self, Binding, Endpoints, EndpointsError, FINALIZER, Registered, TargetGroupAccess};
+use lbc_core::doubt;
 use serde_json::json;
 
-use super::report::Failure;
-use super::{CONTROLLER, Memory, Shared};
-use crate::runtime::{METRICS, Requeue, lock};
+use super::checkpoint::Checkpoint;
+use super::cleanup::{self, Restoration};
+use super::context::Pass;
+use super::effects::ObjectWrite;
+use super::failure::BindingFailure;
+use super::gates::{self, ReadinessGates};
+use super::rules::RuleClaim;
+use super::target_group::BoundTargetGroup;
+use super::targets::{KnownTargets, TargetChange};
+use super::{CONTROLLER, access};
+use crate::runtime::METRICS;
 
-pub struct Pass<'a> {
-    pub shared: &'a Shared,
-    pub binding: Binding,
-    pub memory: Memory,
-    /// The object has been deleted, so nothing is written to it: its name may be a successor's by now.
-    pub gone: bool,
-    /// What is wrong for as long as nothing changes.
-    pub diagnostics: Vec<Diagnostic>,
-    /// What is worth another try.
-    pub failures: Vec<Failure>,
-    /// The checkpoint as stored.
-    checkpoint: String,
-    again: Option<Duration>,
-}
-
-/// How far one half of a pass got.
+/// How far the targets, or the rules, have got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Progress {
+pub enum Convergence {
     Blocked,
     /// The targets that can get traffic do, but something is left to do.
     Serving,
     Complete,
 }
 
-impl<'a> Pass<'a> {
-    pub fn new(shared: &'a Shared, binding: Binding, memory: Memory, gone: bool) -> Self {
-        let checkpoint = checkpoint::stored(&binding).into();
-        Self { shared, binding, memory, gone, checkpoint, diagnostics: Vec::new(), failures: Vec::new(), again: None }
+/// What is kept between the passes of a binding.
+pub struct BindingState {
+    uid: Box<str>,
+    generation: i64,
+    /// A hash of the fields that say which target group the rest is about.
+    subject: u64,
+    target_group: BoundTargetGroup,
+    targets: KnownTargets,
+    rules: RuleClaim,
+    gates: ReadinessGates,
+    restoration: Restoration,
+    is_cleaned_up: bool,
+}
+
+impl BindingState {
+    pub fn new(binding: &Binding, now: Instant) -> Self {
+        Self::with_targets(binding, KnownTargets::unknown(binding, now))
     }
 
-    pub async fn run(&mut self) -> Requeue {
-        if let Err(failure) = self.converge().await {
-            self.failures.push(failure);
+    /// For a binding whose checkpoint says that these are its targets.
+    pub fn trusting(binding: &Binding, endpoints: &Endpoints) -> Self {
+        Self::with_targets(binding, KnownTargets::trusting(endpoints))
+    }
+
+    fn with_targets(binding: &Binding, targets: KnownTargets) -> Self {
+        Self {
+            uid: binding.meta.uid.clone(),
+            generation: binding.meta.generation,
+            subject: subject(binding),
+            target_group: BoundTargetGroup::of(binding),
+            targets,
+            rules: RuleClaim::default(),
+            gates: ReadinessGates::default(),
+            restoration: Restoration::default(),
+            is_cleaned_up: false,
         }
-        // A group that is created again under its name has another ARN.
-        if self.failures.iter().any(|failure| matches!(failure, Failure::NoGroup)) {
-            self.memory.arn.clone_from(&self.binding.spec.target_group_arn);
-            self.memory.provenance = None;
+    }
+
+    /// Keeps what still holds for the binding as it is now, and returns whether it was edited or replaced. What is known
+    /// of a target group outlasts edits, and even the object.
+    pub fn follow(&mut self, binding: &Binding, now: Instant) -> bool {
+        let is_same_object = self.uid == binding.meta.uid;
+        // Deletion counts as a generation.
+        if is_same_object && self.generation + i64::from(binding.meta.is_deleting()) >= binding.meta.generation {
+            return false;
         }
-        self.finish()
+        if self.subject != subject(binding) || (self.is_cleaned_up && !is_same_object) {
+            *self = Self::new(binding, now);
+            return true;
+        }
+        self.uid = binding.meta.uid.clone();
+        self.generation = binding.meta.generation;
+        self.targets.read_next_time();
+        self.rules = RuleClaim::default();
+        self.restoration = Restoration::default();
+        true
     }
 
-    /// Changes nothing, and says why.
-    pub fn pause(&mut self, reason: Diagnostic) -> Requeue {
-        self.diagnostics.push(reason);
-        self.report();
-        Requeue::Failed
+    pub fn is_cleaned_up(&self) -> bool {
+        self.is_cleaned_up
     }
 
-    pub fn finish(&mut self) -> Requeue {
-        self.report();
-        if self.failures.is_empty() { self.again.map_or(Requeue::Done, Requeue::After) } else { Requeue::Failed }
+    /// Empty until the target group's name has been looked up.
+    pub fn target_group_arn(&self) -> &str {
+        self.target_group.arn()
     }
 
-    pub fn again_in(&mut self, delay: Duration) {
-        self.again = Some(self.again.map_or(delay, |other| other.min(delay)));
+    /// `None` when AWS has to be asked.
+    pub fn registered(&self) -> Option<&Registered> {
+        self.targets.registered()
     }
 
-    async fn converge(&mut self) -> Result<(), Failure> {
-        if !self.gone && !self.binding.meta.has_finalizer(FINALIZER) {
+    pub fn suspect_drift(&mut self) {
+        self.targets.suspect_drift();
+    }
+
+    /// The pass. What it finds is left in `pass.report`.
+    pub async fn reconcile(&mut self, pass: &mut Pass<'_>) {
+        let doubt = doubt::of_binding(&pass.binding, &pass.cluster()).map(|doubt| doubt.on(&pass.binding.object));
+        if let Some(reason) = doubt {
+            pass.report.diagnostics.push(reason);
+            pass.report.is_held = true;
+        } else if pass.gone || pass.binding.meta.is_deleting() {
+            self.leave(pass).await;
+        } else {
+            self.serve(pass).await;
+        }
+    }
+
+    async fn serve(&mut self, pass: &mut Pass<'_>) {
+        let converged = self.converge(pass).await;
+        pass.report.note_failure(converged);
+        // A target group that is created again under its name has another ARN.
+        if pass.report.failures.iter().any(|failure| matches!(failure, BindingFailure::NoGroup)) {
+            self.target_group = BoundTargetGroup::of(&pass.binding);
+        }
+    }
+
+    async fn converge(&mut self, pass: &mut Pass<'_>) -> Result<(), BindingFailure> {
+        if !pass.gone && !pass.binding.meta.has_finalizer(FINALIZER) {
             let _timer = METRICS.stage(CONTROLLER, "add_finalizers");
-            let added = self.shared.context.objects.add_finalizer(&self.binding.object, FINALIZER).await;
-            if !added.map_err(Failure::AddFinalizer)? {
+            let added = pass.context.effects.add_finalizer(&pass.binding.object).await;
+            if !added.map_err(BindingFailure::AddFinalizer)? {
                 return Ok(());
             }
         }
         let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
-        let resolved = self.resolve();
+        let resolved = resolve_endpoints(pass);
         let lacks_backend = matches!(resolved, Err(EndpointsError::NoBackend(_)));
         let endpoints = match resolved {
             Ok(endpoints) => endpoints,
             Err(EndpointsError::NoBackend(fault)) => {
-                self.diagnostics.push(fault);
+                pass.report.diagnostics.push(fault);
                 Endpoints::default()
             }
             Err(EndpointsError::Invalid(fault)) => {
-                self.diagnostics.push(fault);
+                pass.report.diagnostics.push(fault);
                 return Ok(());
             }
         };
 
-        // Leaving targets wait for nothing; arriving ones wait for their rules, but not for the rules to succeed.
-        let key = self.binding.key();
-        let count =
-            |registered| METRICS.binding_targets(&key.namespace, &key.name, endpoints.targets.len(), registered);
-        let planned = match self.take_standing().await {
-            Ok(true) => self.plan_targets(&endpoints).await.map(Some),
-            other => other.map(|_| None),
-        };
-        if let Err(Failure::NoGroup) = planned {
-            count(0);
+        let mut checkpoint = Checkpoint::of(&pass.binding);
+        let planned = self.plan(pass, &endpoints, &mut checkpoint).await;
+        if let Err(BindingFailure::NoGroup) = planned {
+            count_targets(&pass.binding, &endpoints, 0);
         }
         // While a port is missing, closed gates keep a rollout from replacing the last pods that are registered.
-        let keeps_targets = matches!(&planned, Ok(Some(change)) if !change.diff.held.is_empty());
-        if lacks_backend && !(keeps_targets && self.has_service()) {
-            self.open_all_gates().await;
+        let keeps_targets = matches!(&planned, Ok(Some(change)) if !change.diff().held.is_empty());
+        if lacks_backend && !(keeps_targets && has_service(pass)) {
+            gates::open_all(pass).await;
         }
-        let Some(mut change) = planned? else { return Ok(()) };
-        let wrote = change.diff.writes();
-        if wrote {
-            self.blank_checkpoint(change.foreign_list().filter(|_| !self.binding.looks_generated())).await;
+        let Some(change) = planned? else { return Ok(()) };
+        let changes_targets = change.diff().writes();
+        if changes_targets {
+            let foreign = change.foreign_list().filter(|_| !pass.binding.looks_generated());
+            checkpoint.blank(pass, foreign).await;
         }
-        self.deregister(&mut change).await;
-        // Neither a slice nor the sweep will lead to another look at the group.
-        if wrote && lacks_backend {
-            self.memory.reread = true;
-            self.again_in(Duration::from_secs(1));
+        // Neither a slice nor the sweep will lead to another look at the target group.
+        if changes_targets && lacks_backend {
+            self.targets.read_next_time();
+            pass.report.again_in(Duration::from_secs(1));
         }
-        let needs = self.grant_rules(&change.with_held(&endpoints)).await;
-        self.register(&mut change, &endpoints).await;
-        count(change.registered());
-        self.update_gates(&change, &endpoints).await;
-        let rules = self.settle_rules(needs, change.old_targets_remain()).await;
-        let progress = self.remember_targets(change, &endpoints).await.min(rules);
-        drop(timer);
+        let convergence = self.apply(pass, change, &endpoints).await;
+        timer.observe_duration();
 
         let _timer = METRICS.stage(CONTROLLER, "update_status");
-        if self.gone {
+        if pass.gone || convergence == Convergence::Blocked {
             return Ok(());
         }
-        let observed = self.binding.is_observed();
-        if progress >= Progress::Serving && !observed {
-            let status = json!({"observedGeneration": self.binding.meta.generation});
-            self.shared.context.objects.patch_status(&self.binding.object, status).await.map_err(Failure::Status)?;
+        let is_edited = !pass.binding.is_observed();
+        if is_edited {
+            let status = json!({"observedGeneration": pass.binding.meta.generation});
+            pass.write(ObjectWrite::PatchStatus(status)).await.map_err(BindingFailure::Status)?;
         }
-        if progress == Progress::Complete {
-            let value = checkpoint::of(&self.binding, &endpoints);
-            if value != self.checkpoint {
-                self.write_checkpoint(value, None).await?;
+        if convergence == Convergence::Complete {
+            checkpoint.update(pass, &endpoints).await?;
+        }
+        pass.report.has_succeeded = (changes_targets || is_edited) && pass.report.failures.is_empty();
+        Ok(())
+    }
+
+    /// `None` for a binding that has to leave its target group to others.
+    async fn plan(
+        &mut self,
+        pass: &mut Pass<'_>,
+        endpoints: &Endpoints,
+        checkpoint: &mut Checkpoint,
+    ) -> Result<Option<TargetChange>, BindingFailure> {
+        let rivals = access::rivals(pass);
+        let access = access::decide(pass, &mut self.target_group, &self.targets, &rivals).await?;
+        pass.report.diagnostics.extend(access.diagnostic().cloned());
+        access::state_grant(pass, &access).await?;
+        if access.acts() {
+            return self.targets.plan(pass, &mut self.target_group, endpoints).await.map(Some);
+        }
+        let remembered = self.targets.forget();
+        gates::open_all(pass).await;
+        if matches!(access, TargetGroupAccess::Barred(_)) && access::must_withdraw(pass, &rivals).await? {
+            checkpoint.blank(pass, None).await;
+            cleanup::remove_targets(pass, &mut self.target_group, &remembered).await?;
+        }
+        Ok(None)
+    }
+
+    /// Leaving targets wait for nothing; arriving ones wait for their rules, but not for the rules to succeed.
+    async fn apply(&mut self, pass: &mut Pass<'_>, mut change: TargetChange, endpoints: &Endpoints) -> Convergence {
+        self.targets.deregister(pass, &self.target_group, &mut change).await;
+        let needs = self.rules.grant(pass, &change.with_held(endpoints)).await;
+        self.targets.register(pass, &self.target_group, &mut change, endpoints).await;
+        count_targets(&pass.binding, endpoints, change.registered());
+        self.gates.update(pass, &change, endpoints).await;
+        let of_rules = self.rules.settle(pass, needs, change.old_targets_remain()).await;
+        let of_targets = self.targets.remember(pass, change, endpoints).await;
+        of_targets.min(of_rules)
+    }
+
+    /// For a binding that is being deleted, or is gone.
+    async fn leave(&mut self, pass: &mut Pass<'_>) {
+        let is_released = !pass.binding.meta.has_finalizer(FINALIZER) && !pass.binding.looks_generated();
+        if is_released || self.is_cleaned_up {
+            return gates::open_all(pass).await;
+        }
+        match cleanup::is_still_needed(pass, &mut self.target_group).await {
+            Ok(true) => {
+                self.restoration.await_successor(pass).await;
+                return self.serve(pass).await;
             }
+            Ok(false) => self.is_cleaned_up = cleanup::clean_up(pass, &mut self.target_group, &self.targets).await,
+            Err(failure) => pass.report.failures.push(failure),
         }
-        if progress >= Progress::Serving && (wrote || !observed) && self.failures.is_empty() {
-            self.shared.context.events.normal(
-                &self.binding.object,
-                "SuccessfullyReconciled",
-                "Successfully reconciled",
-            );
-        }
-        Ok(())
+        cleanup::state_blocker(pass).await;
     }
+}
 
-    fn has_service(&self) -> bool {
-        let Binding { meta, spec, .. } = &self.binding;
-        self.shared.context.caches.read().services.get(&meta.namespace, &spec.service_ref.name).is_some()
-    }
+fn subject(binding: &Binding) -> u64 {
+    let spec = &binding.spec;
+    let mut hasher = DefaultHasher::new();
+    [&spec.target_group_arn, &spec.target_group_name, &spec.iam_role_arn_to_assume].hash(&mut hasher);
+    spec.multi_cluster_target_group.hash(&mut hasher);
+    hasher.finish()
+}
 
-    fn resolve(&mut self) -> Result<Endpoints, EndpointsError> {
-        let binding = &self.binding;
-        let shared = self.shared;
-        let key = binding.key();
-        let arn = &binding.spec.target_group_arn;
-        let cluster = shared.context.caches.read();
-        let mut resolved = Endpoints::resolve(binding, &cluster, &shared.context.settings);
-        // Noted while the caches stand still, so that no change of these pods is missed.
-        let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
-        lock(&shared.interests).watch(&key, undecided.unwrap_or_default());
-        if binding.stack().is_some() && !self.gone {
-            lock(&shared.interests).bind(arn, &key);
-            METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);
-        }
-        let mut endpoints = resolved?;
-        self.diagnostics.append(&mut endpoints.warnings);
-        self.diagnostics.extend(binding::missed_gates(binding, &endpoints, &cluster));
-        let zones = lock(&shared.zones);
-        self.diagnostics.extend(zones.get(arn).and_then(|zones| binding::outside_zones(binding, &endpoints, zones)));
-        METRICS.quic_targets_without_id(&key.namespace, &key.name, endpoints.without_server_id.len());
-        Ok(endpoints)
+fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
+    let context = pass.context;
+    let cluster = pass.cluster();
+    let binding = &pass.binding;
+    let key = binding.key();
+    let arn = &binding.spec.target_group_arn;
+    let mut resolved = Endpoints::resolve(binding, &cluster, pass.settings());
+    // Noted while the caches stand still, so that no change of these pods is missed.
+    let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
+    context.pod_watches.replace(&key, undecided.unwrap_or_default());
+    if binding.stack().is_some() && !pass.gone {
+        context.hints.bind(arn, &key);
+        METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);
     }
+    let mut endpoints = resolved?;
+    let diagnostics = &mut pass.report.diagnostics;
+    diagnostics.append(&mut endpoints.warnings);
+    diagnostics.extend(binding::missed_gates(binding, &endpoints, &cluster));
+    if let Some(zones) = context.hints.zones(arn) {
+        diagnostics.extend(binding::outside_zones(binding, &endpoints, &zones));
+    }
+    METRICS.quic_targets_without_id(&key.namespace, &key.name, endpoints.without_server_id.len());
+    Ok(endpoints)
+}
 
-    /// After a crash in the middle of a change, the old checkpoint could match again while the targets do not.
-    /// Traffic matters more than that, so the change goes ahead even if this fails.
-    pub(super) async fn blank_checkpoint(&mut self, foreign: Option<String>) {
-        if !self.gone
-            && let Err(failure) = self.write_checkpoint(String::new(), foreign).await
-        {
-            self.failures.push(failure);
-        }
-    }
+fn has_service(pass: &Pass<'_>) -> bool {
+    let Binding { meta, spec, .. } = &pass.binding;
+    pass.cluster().services.get(&meta.namespace, &spec.service_ref.name).is_some()
+}
 
-    async fn write_checkpoint(&mut self, value: String, foreign: Option<String>) -> Result<(), Failure> {
-        let annotations = json!({
-            checkpoint::ANNOTATION: value,
-            checkpoint::TIMESTAMP: jiff::Timestamp::now().as_second().to_string(),
-            checkpoint::FOREIGN: foreign,
-        });
-        let patch = json!({"metadata": {"annotations": annotations}});
-        self.shared.context.objects.patch(&self.binding.object, patch).await.map_err(Failure::Checkpoint)?;
-        self.checkpoint = value;
-        Ok(())
-    }
+fn count_targets(binding: &Binding, endpoints: &Endpoints, registered: usize) {
+    METRICS.binding_targets(&binding.meta.namespace, &binding.meta.name, endpoints.targets.len(), registered);
 }

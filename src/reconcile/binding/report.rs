@@ -1,163 +1,89 @@
-//! Turns what went wrong in a pass into events, logs and metrics.
+//! What a pass has found, and the events, logs and metrics that the controller makes of it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use lbc_aws::{Error, ErrorKind};
-use lbc_core::binding::{Binding, TargetId, some_of};
+use lbc_core::binding::Binding;
 use lbc_core::diagnostic::{Code, Diagnostic};
 
-use super::pass::Pass;
-use super::{CONTROLLER, Shared};
-use crate::runtime::{ApiError, METRICS};
+use super::CONTROLLER;
+use super::context::Pass;
+use super::failure::BindingFailure;
+use crate::reconcile::events::{self, PublishedDiagnostics};
+use crate::runtime::{Context, METRICS, Requeue};
 
-/// Events expire after an hour, so a warning that still holds is repeated before that.
-const REPEAT_AFTER: Duration = Duration::from_secs(30 * 60);
-
-#[derive(Debug)]
-pub enum Failure {
-    NoGroup,
-    Targets(Error),
-    Refused(Vec<TargetId>, Error),
-    /// Interfaces or security groups could not be read.
-    Rules(Error),
-    /// The binding lacks a rule in this security group.
-    Grant(String, Error),
-    /// The binding has its rules, but this security group is not as it should be.
-    Tidy(String, Error),
-    AddFinalizer(ApiError),
-    RemoveFinalizer(ApiError),
-    Status(ApiError),
-    Checkpoint(ApiError),
-    Ledger(ApiError),
-    Gate(ApiError),
-    /// The bindings outside the watched namespace could not be listed.
-    Neighbours(ApiError),
+#[derive(Default)]
+pub struct BindingReport {
+    /// What is wrong for as long as nothing changes.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What this pass has done that somebody should hear of.
+    pub notices: Vec<Diagnostic>,
+    /// What is worth another try.
+    pub failures: Vec<BindingFailure>,
+    /// The pass has carried out an edit, or changed the targets.
+    pub has_succeeded: bool,
+    /// The pass changed nothing, since what it read of the cluster may be wrong.
+    pub is_held: bool,
+    again: Option<Duration>,
 }
 
-impl Failure {
-    pub fn diagnostic(&self, binding: &Binding) -> Diagnostic {
-        let aws = |code, what: String, error: &Error| binding.fault(code, "", format!("{what}: {error}"), error.fix());
-        let kubernetes = |what: &str, error: &ApiError| {
-            let fix = "check the controller's RBAC permissions; it keeps trying";
-            binding.fault(Code::BindingFailed, "", format!("cannot {what}: {error}"), fix)
-        };
-        let mut diagnostic = match self {
-            Self::NoGroup => no_group(binding),
-            Self::Targets(error) => aws(Code::BindingFailed, "cannot update the targets".into(), error),
-            Self::Refused(targets, error) if error.is(ErrorKind::Quota) => {
-                let fix = "raise the quota of targets in Service Quotas, or stay below it with --max-targets-per-target-group";
-                binding.fault(
-                    Code::TargetSkipped,
-                    "",
-                    format!("there is no room for {}: {error}", some_of(targets)),
-                    fix,
-                )
-            }
-            Self::Refused(targets, error) => {
-                aws(Code::TargetSkipped, format!("cannot register {}", some_of(targets)), error)
-            }
-            Self::Rules(error) => aws(Code::RulesFailed, "cannot read the targets' security groups".into(), error),
-            Self::Grant(group, error) => aws(Code::RulesFailed, format!("cannot admit traffic in {group}"), error),
-            Self::Tidy(group, error) => aws(Code::RulesFailed, format!("cannot update the rules of {group}"), error),
-            Self::AddFinalizer(error) => kubernetes("add the finalizer", error),
-            Self::RemoveFinalizer(error) => kubernetes("remove the finalizer", error),
-            Self::Status(error) => kubernetes("write the status", error),
-            Self::Checkpoint(error) => kubernetes("write the checkpoint", error),
-            Self::Ledger(error) => kubernetes("keep the ConfigMap of this cluster's targets", error),
-            Self::Gate(error) => kubernetes("set a pod's readiness gate", error),
-            Self::Neighbours(error) => kubernetes("tell which rules the bindings of other namespaces need", error),
-        };
-        if binding.meta.is_deleting() {
-            diagnostic.code = Code::CleanupFailed;
-        }
-        diagnostic
+impl BindingReport {
+    /// Of several delays, the shortest counts.
+    pub fn again_in(&mut self, delay: Duration) {
+        self.again = Some(self.again.map_or(delay, |other| other.min(delay)));
     }
 
-    pub fn means_no_group(&self) -> bool {
-        match self {
-            Self::NoGroup => true,
-            // Nothing can have been registered under an ARN or a name that is not one.
-            Self::Targets(error) => error.is(ErrorKind::Invalid) && !error.operation.writes(),
-            _ => false,
+    pub fn note_failure(&mut self, result: Result<(), BindingFailure>) {
+        if let Err(failure) = result {
+            self.failures.push(failure);
         }
     }
 
-    /// The event's reason where it is not the diagnostic's, and the metric's category.
-    fn labels(&self) -> (Option<&'static str>, &'static str) {
-        match self {
-            Self::NoGroup | Self::Targets(_) | Self::Refused(..) => (None, "update_targets_error"),
-            Self::Rules(_) | Self::Grant(..) | Self::Tidy(..) | Self::Neighbours(_) => {
-                (None, "reconcile_networking_error")
-            }
-            Self::AddFinalizer(_) => (Some("FailedAddFinalizer"), "add_finalizers_error"),
-            Self::RemoveFinalizer(_) => (Some("FailedRemoveFinalizer"), "remove_finalizers_error"),
-            Self::Status(_) => (Some("FailedUpdateStatus"), "update_status_error"),
-            Self::Checkpoint(_) => (None, "update_tgb_checkpoint_error"),
-            Self::Ledger(_) => (None, "update_tracked_targets_error"),
-            Self::Gate(_) => (None, "update_target_health_pod_condition_error"),
+    pub fn requeue(&self) -> Requeue {
+        if self.is_held || !self.failures.is_empty() {
+            return Requeue::Failed;
         }
-    }
-
-    /// Whether the owner of a generated binding should hear of it: it harms traffic, and will not pass by itself.
-    fn concerns_owner(&self) -> bool {
-        match self {
-            Self::Targets(error) | Self::Refused(_, error) | Self::Rules(error) | Self::Grant(_, error) => {
-                !error.is(ErrorKind::Throttled) && !error.is(ErrorKind::Transient)
-            }
-            _ => false,
-        }
+        self.again.map_or(Requeue::Done, Requeue::After)
     }
 }
 
-fn no_group(binding: &Binding) -> Diagnostic {
-    let spec = &binding.spec;
-    let value = if spec.target_group_arn.is_empty() { &spec.target_group_name } else { &spec.target_group_arn };
-    let fix = "name a target group of the controller's region and account, or of the account of iamRoleArnToAssume";
-    binding.fault(Code::BindingFailed, binding.group_field(), format!("there is no target group {value:?}"), fix)
+/// Whether the owner of a generated binding should hear of it. An Ingress or Service says for itself that its backend
+/// is missing or has no pods.
+pub fn concerns_owner(diagnostic: &Diagnostic) -> bool {
+    !matches!(diagnostic.code, Code::BackendNotFound | Code::NoEndpoints)
 }
 
-impl Pass<'_> {
-    pub(super) fn report(&mut self) {
-        let mut hasher = DefaultHasher::new();
-        self.diagnostics.hash(&mut hasher);
-        let hash = hasher.finish();
-        if self.memory.warned.is_none_or(|(last, at)| last != hash || at.elapsed() > REPEAT_AFTER) {
-            self.memory.warned = Some((hash, Instant::now()));
-            // An Ingress or Service says for itself that its backend is missing or has no pods.
-            let for_owner =
-                |diagnostic: &Diagnostic| !matches!(diagnostic.code, Code::BackendNotFound | Code::NoEndpoints);
-            self.diagnostics.iter().for_each(|diagnostic| self.publish(diagnostic, for_owner(diagnostic)));
-        }
-        for failure in &self.failures {
-            let diagnostic = failure.diagnostic(&self.binding);
-            let (reason, category) = failure.labels();
-            METRICS.reconcile_error(CONTROLLER, category);
-            match reason {
-                Some(reason) => {
-                    self.shared.context.events.warning(&self.binding.object, reason, diagnostic.to_string())
-                }
-                None => self.publish(&diagnostic, failure.concerns_owner()),
-            }
-        }
-        let failing = !self.failures.is_empty() || self.diagnostics.iter().any(Diagnostic::is_error);
-        METRICS.set_failing(&self.binding.object, failing && !self.gone);
+pub fn publish(context: &Context, pass: &Pass<'_>, published: &mut PublishedDiagnostics) {
+    let Pass { binding, report, .. } = pass;
+    for notice in &report.notices {
+        warn(context, binding, notice, true);
     }
-
-    pub(super) fn publish(&self, diagnostic: &Diagnostic, for_owner: bool) {
-        self.shared.publish(&self.binding, diagnostic, for_owner);
+    if report.has_succeeded {
+        events::publish_success(&context.events, &binding.object);
     }
+    published.retain(|diagnostic| report.diagnostics.contains(diagnostic));
+    for diagnostic in &report.diagnostics {
+        if published.admit(diagnostic, Instant::now()) {
+            warn(context, binding, diagnostic, concerns_owner(diagnostic));
+        }
+    }
+    for failure in &report.failures {
+        let diagnostic = failure.diagnostic(binding);
+        let (reason, category) = failure.labels();
+        METRICS.reconcile_error(CONTROLLER, category);
+        match reason {
+            Some(reason) => context.events.warning(&binding.object, reason, diagnostic.to_string()),
+            None => warn(context, binding, &diagnostic, failure.concerns_owner()),
+        }
+    }
+    let is_failing = !report.failures.is_empty() || report.diagnostics.iter().any(Diagnostic::is_error);
+    METRICS.set_failing(&binding.object, is_failing && !pass.gone);
 }
 
-impl Shared {
-    pub(super) fn publish(&self, binding: &Binding, diagnostic: &Diagnostic, for_owner: bool) {
-        let events = &self.context.events;
-        let reason = diagnostic.code.reason();
-        tracing::warn!(object = %binding.object, code = diagnostic.code.name(), "{diagnostic}");
-        events.warning(&binding.object, reason, diagnostic.to_string());
-        let owners = if for_owner { binding.owners(&self.context.caches.read()) } else { Vec::new() };
-        for owner in owners {
-            events.warning(&owner, reason, format!("{}: {diagnostic}", binding.object));
-        }
+pub fn warn(context: &Context, binding: &Binding, diagnostic: &Diagnostic, tell_owners: bool) {
+    let reason = diagnostic.code.reason();
+    events::warn(&context.events, diagnostic, reason);
+    let owners = if tell_owners { binding.owners(&context.caches.read()) } else { Vec::new() };
+    for owner in owners {
+        context.events.warning(&owner, reason, format!("{}: {diagnostic}", binding.object));
     }
 }

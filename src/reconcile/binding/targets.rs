@@ -1,39 +1,51 @@
-//! The part of a pass that changes targets. It reads the target group only when memory cannot answer.
+//! The part of a pass that changes targets. It reads the target group only when what it remembers cannot answer.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use jiff::Timestamp;
 use lbc_aws::ErrorKind;
+use lbc_core::binding::gates::{self, GateCondition};
 use lbc_core::binding::{
-    Endpoints, Health, Leftover, Leftovers, Registered, TargetDiff, TargetId, TargetOrigin, checkpoint, gates, some_of,
+    Binding, Endpoints, Health, Leftover, Leftovers, Registered, Successors, TargetDiff, TargetId, TargetOrigin,
+    checkpoint, some_of,
 };
 use lbc_core::diagnostic::Code;
 
-use super::group::Group;
-use super::ledger::Ledger;
-use super::memory::{READ_LAG, as_registered};
-use super::pass::{Pass, Progress};
-use super::report::Failure;
+use super::context::Pass;
+use super::failure::BindingFailure;
+use super::handover::TargetHandover;
+use super::pass::Convergence;
+use super::target_group::BoundTargetGroup;
+use super::target_list::TargetList;
 use super::zones::ZoneNames;
-use crate::runtime::lock;
+use crate::deploy::READ_LAG;
 
+/// What one pass does to the targets.
 pub struct TargetChange {
-    pub diff: TargetDiff,
+    diff: TargetDiff,
     /// The reading that the diff rests on, if this pass made one.
-    pub health: Option<Health>,
+    health: Option<Health>,
     /// The targets that this pass has registered.
-    pub added: BTreeSet<TargetId>,
+    added: BTreeSet<TargetId>,
     /// The unwanted targets that could go on answering.
-    pub leftovers: Leftovers,
+    leftovers: Leftovers,
     before: Registered,
-    group: Group,
-    ledger: Option<Ledger>,
+    list: Option<TargetList>,
     removal_failed: bool,
 }
 
 impl TargetChange {
-    /// How many targets the group has once the change is made, as far as it succeeded.
+    pub fn diff(&self) -> &TargetDiff {
+        &self.diff
+    }
+
+    pub fn has_registered(&self) -> bool {
+        !self.added.is_empty()
+    }
+
+    /// How many targets the target group has once the change is made, as far as it succeeded.
     pub fn registered(&self) -> usize {
         let stays = |target: &&TargetId| self.removal_failed || !self.diff.remove.contains(target);
         self.before.keys().filter(stays).count() + self.added.len()
@@ -57,235 +69,331 @@ impl TargetChange {
     pub fn with_held<'a>(&self, wanted: &'a Endpoints) -> Cow<'a, Endpoints> {
         let mut all = Cow::Borrowed(wanted);
         for (target, leftover) in self.held().filter(|(_, leftover)| !leftover.foreign) {
-            all.to_mut().targets.extend(leftover.endpoint.clone().map(|endpoint| (target.clone(), endpoint)));
+            if let Some(endpoint) = &leftover.endpoint {
+                all.to_mut().targets.insert(target.clone(), endpoint.clone());
+            }
         }
         all
     }
+
+    /// `None` if this pass has learnt nothing of the target.
+    pub fn gate_condition(&self, target: &TargetId) -> Option<GateCondition<'_>> {
+        if self.added.contains(target) {
+            return Some(GateCondition::REGISTERING);
+        }
+        if let Some(health) = self.health.as_ref().and_then(|health| health.targets.get(target)) {
+            return Some(GateCondition::of(health));
+        }
+        let is_missing = self.diff.add.contains(target) || self.diff.left_out.contains(target);
+        is_missing.then_some(GateCondition::NOT_REGISTERED)
+    }
 }
 
-impl Pass<'_> {
-    pub(super) async fn plan_targets(&mut self, endpoints: &Endpoints) -> Result<TargetChange, Failure> {
-        let shared = self.shared;
-        let wanted = &endpoints.targets;
-        let group = Group::new(shared, &self.binding, &self.memory.arn);
-        let suspect = lock(&shared.suspects).remove(&self.binding.key());
-        let created = lock(&shared.created).remove(&self.memory.arn).map(|_| Registered::new());
-        let reread = std::mem::take(&mut self.memory.reread);
-        self.memory.deregistered.retain(|_, at| at.elapsed() < READ_LAG);
-        self.memory.unreliable_until.take_if(|until| *until <= Instant::now());
-        let known = self.memory.registered.take().or(created);
-        let is_known = known.is_some();
-        let before = known.unwrap_or_default();
-        let diff = TargetDiff::new(wanted, &before);
+/// What is known of a binding's targets between its passes.
+#[derive(Default)]
+pub struct KnownTargets {
+    /// `None` when AWS has to be asked.
+    registered: Option<Registered>,
+    /// The next pass reads the target group, whatever is known of it.
+    must_read: bool,
+    /// The sweep has found the target group to differ from `registered`.
+    may_have_drifted: bool,
+    /// The targets that a reading may still show as they were before, with the time of their deregistration.
+    deregistered: BTreeMap<TargetId, Instant>,
+    /// Until then, a reading may lack the last writes of an earlier process.
+    unreliable_until: Option<Instant>,
+    /// The targets that AWS would not register at the last attempt.
+    refused: BTreeSet<TargetId>,
+    /// Whether that was for lack of room.
+    is_full: bool,
+    zone_names: ZoneNames,
+    handover: TargetHandover,
+}
+
+impl KnownTargets {
+    pub fn unknown(binding: &Binding, now: Instant) -> Self {
+        let age = checkpoint::written_at(binding).map(|at| Timestamp::now().duration_since(at).unsigned_abs());
+        let lag_left = age.and_then(|age| READ_LAG.checked_sub(age));
+        Self { unreliable_until: lag_left.map(|left| now + left), ..Self::default() }
+    }
+
+    pub fn trusting(endpoints: &Endpoints) -> Self {
+        Self { registered: Some(as_registered(endpoints)), ..Self::default() }
+    }
+
+    pub fn registered(&self) -> Option<&Registered> {
+        self.registered.as_ref()
+    }
+
+    /// Returns the targets that were known.
+    pub fn forget(&mut self) -> Registered {
+        self.registered.take().unwrap_or_default()
+    }
+
+    pub fn read_next_time(&mut self) {
+        self.must_read = true;
+    }
+
+    pub fn suspect_drift(&mut self) {
+        self.may_have_drifted = true;
+    }
+
+    pub async fn plan(
+        &mut self,
+        pass: &mut Pass<'_>,
+        target_group: &mut BoundTargetGroup,
+        endpoints: &Endpoints,
+    ) -> Result<TargetChange, BindingFailure> {
+        let now = pass.now();
+        let may_have_drifted = std::mem::take(&mut self.may_have_drifted);
+        let must_read = std::mem::take(&mut self.must_read);
+        self.deregistered.retain(|_, at| now < *at + READ_LAG);
+        self.unreliable_until.take_if(|until| *until <= now);
+        let is_new = pass.context.hints.take_new(target_group.arn());
+        let is_known = is_new || self.registered.is_some();
+        let before = self.forget();
+        let diff = TargetDiff::new(&endpoints.targets, &before);
         let mut change = TargetChange {
-            leftovers: self.leftovers(&diff.remove, &before),
+            leftovers: leftovers(pass, &diff.remove, &before),
             diff,
             before,
-            group,
             health: None,
-            ledger: None,
+            list: None,
             added: BTreeSet::new(),
             removal_failed: false,
         };
 
-        let read = !is_known || suspect || reread || self.needs_reading(&change, endpoints).await;
-        if read || change.diff.writes() {
-            change.group.find(&self.binding).await?;
-            self.memory.arn.clone_from(&change.group.arn);
-            change.ledger = Ledger::read(&shared.context.objects, &self.binding).await?;
+        let reads = !is_known || may_have_drifted || must_read || needs_reading(pass, &change, endpoints).await;
+        if reads || change.diff.writes() {
+            target_group.find(pass).await?;
+            change.list = TargetList::read(pass).await?;
         }
-        if !read {
-            self.memory.wait = None;
+        if !reads {
+            self.handover = TargetHandover::default();
             return Ok(change);
         }
 
-        let mut health = change.group.health().await?;
-        let lost = self.correct(&mut change, endpoints, &health, is_known);
-        self.memory.deregistered.keys().for_each(|target| health.doubt(target));
-        self.cap(&mut change.diff, &health);
-        if self.memory.unreliable_until.is_some() {
-            let mut doubted = health.clone();
-            wanted.keys().for_each(|target| doubted.doubt(target));
-            self.hold(&mut change, endpoints, &doubted);
-        } else {
-            self.hold(&mut change, endpoints, &health);
-        }
-        if suspect && is_known {
-            self.report_drift(&lost, &change);
+        let mut health = target_group.health(pass).await?;
+        let lost = self.correct(pass, &mut change, endpoints, &health, is_known);
+        self.deregistered.keys().for_each(|target| health.doubt(target));
+        cap(pass, &mut change.diff, &health);
+        self.hold(pass, &mut change, endpoints, &health);
+        if may_have_drifted && is_known {
+            report_drift(pass, &lost, &change);
         }
         change.health = Some(health);
         Ok(change)
     }
 
-    /// Joins a reading with a change that was worked out from memory. Returns the targets that the group has lost.
+    /// Joins a reading with a change that was worked out from memory. Returns the targets that the target group has lost.
     fn correct(
         &self,
+        pass: &Pass<'_>,
         change: &mut TargetChange,
         endpoints: &Endpoints,
         health: &Health,
         is_known: bool,
     ) -> Vec<TargetId> {
         let wanted = &endpoints.targets;
-        let ours =
-            |target: &&TargetId| wanted.contains_key(target) || change.ledger.as_ref().is_none_or(|l| l.lists(target));
-        let live = health.targets.keys().filter(ours);
-        let live: Registered = live.map(|target| (target.clone(), self.origin(target, change, is_known))).collect();
+        let is_listed = |target: &TargetId| change.list.as_ref().is_none_or(|list| list.lists(target));
+        let origin = |target: &TargetId| {
+            change.before.get(target).cloned().unwrap_or_else(|| {
+                let is_ours = change.list.is_some() || self.deregistered.contains_key(target);
+                let foreign = !is_ours && (is_known || checkpoint::is_foreign(&pass.binding, target));
+                TargetOrigin { pod: None, foreign }
+            })
+        };
+        let live = health.targets.keys().filter(|target| wanted.contains_key(target) || is_listed(target));
+        let live: Registered = live.map(|target| (target.clone(), origin(target))).collect();
         let mut remembered = std::mem::replace(&mut change.diff, TargetDiff::new(wanted, &live));
         let lost = change.diff.add.iter().filter(|target| change.before.contains_key(target)).cloned().collect();
         // Without memory, every wanted target counts as missing; only these may be, unseen.
-        remembered.add.retain(|target| is_known || self.memory.deregistered.contains_key(target));
+        remembered.add.retain(|target| is_known || self.deregistered.contains_key(target));
         remembered.remove.retain(|target| !change.before[target].foreign);
         change.diff.include(remembered);
 
         let known = std::mem::replace(&mut change.before, live);
         for target in &change.diff.remove {
-            change.before.extend(known.get_key_value(target).map(|(target, origin)| (target.clone(), origin.clone())));
+            if let Some(origin) = known.get(target) {
+                change.before.insert(target.clone(), origin.clone());
+            }
         }
         let mut unwanted = change.diff.remove.clone();
-        unwanted.retain(|target| known.contains_key(target) || !self.memory.deregistered.contains_key(target));
-        change.leftovers = self.leftovers(&unwanted, &change.before);
+        unwanted.retain(|target| known.contains_key(target) || !self.deregistered.contains_key(target));
+        change.leftovers = leftovers(pass, &unwanted, &change.before);
         lost
     }
 
-    fn origin(&self, target: &TargetId, change: &TargetChange, is_known: bool) -> TargetOrigin {
-        change.before.get(target).cloned().unwrap_or_else(|| {
-            let is_ours = change.ledger.is_some() || self.memory.deregistered.contains_key(target);
-            TargetOrigin { pod: None, foreign: !is_ours && (is_known || checkpoint::is_foreign(&self.binding, target)) }
-        })
-    }
-
-    async fn needs_reading(&self, change: &TargetChange, endpoints: &Endpoints) -> bool {
-        let TargetDiff { add, remove, .. } = &change.diff;
-        gates::waiting(&self.binding, endpoints).any(|target| !add.contains(target))
-            || (!add.is_empty() && self.shared.context.settings.max_targets_per_target_group.is_some())
-            || !change.leftovers.is_empty()
-            // A target outside the VPC is deregistered with the zone that it was registered with.
-            || !self.outside_vpc(remove).await.is_ok_and(|outside| outside.is_empty())
-    }
-
-    fn leftovers(&self, unwanted: &BTreeSet<TargetId>, registered: &Registered) -> Leftovers {
-        let cluster = self.shared.context.caches.read();
-        let leftovers = Leftover::among(unwanted, registered, &self.binding, &cluster);
-        // No slice tells of their end. Noted while the caches stand still, so that it is not missed.
-        let pods = leftovers.values().filter_map(Leftover::pod);
-        lock(&self.shared.interests).watch_also(&self.binding.key(), pods);
-        leftovers
-    }
-
-    fn cap(&mut self, diff: &mut TargetDiff, health: &Health) {
-        let settings = &self.shared.context.settings;
-        let Some(most) = settings.max_targets_per_target_group else { return };
-        diff.cap(most, health);
-        if diff.left_out.is_empty() {
-            return;
+    /// Keeps the targets that serve until their successors do.
+    fn hold(&mut self, pass: &mut Pass<'_>, change: &mut TargetChange, endpoints: &Endpoints, health: &Health) {
+        let mut health = Cow::Borrowed(health);
+        if self.unreliable_until.is_some() {
+            endpoints.targets.keys().for_each(|target| health.to_mut().doubt(target));
         }
-        let message = format!("the target group is at its cap of {most} targets, without {}", some_of(&diff.left_out));
-        self.diagnostics.push(self.binding.fault(
-            Code::TargetSkipped,
-            "",
-            message,
-            "raise --max-targets-per-target-group",
-        ));
-        if health.draining + diff.remove.len() > 0 {
-            self.again_in(settings.targetgroupbinding_requeue_duration);
+        let diff = &mut change.diff;
+        let successors = diff.hold(&change.leftovers, &endpoints.targets, &self.refused, &health);
+        let is_full = self.is_full || !diff.left_out.is_empty();
+        if successors == Successors::Unusable && is_full {
+            diff.make_room(&health);
         }
+        self.handover.watch(pass, diff, &change.leftovers, successors);
     }
 
-    fn report_drift(&self, lost: &[TargetId], change: &TargetChange) {
-        if !lost.is_empty() {
-            let message = format!("somebody deregistered {}; registering again", some_of(lost));
-            self.publish(
-                &self.binding.fault(Code::DriftRepaired, "", message, "change the Service, not the target group"),
-                true,
-            );
-        }
-        let is_foreign = |target: &&TargetId| change.before.get(target).is_some_and(|origin| origin.foreign);
-        let foreign: Vec<_> = change.diff.remove.iter().filter(is_foreign).collect();
-        if !foreign.is_empty() {
-            let message = format!("somebody registered {}; deregistering", some_of(foreign));
-            let fix = "make the binding multi-cluster if its target group is shared";
-            self.publish(&self.binding.fault(Code::ForeignRemoved, "", message, fix), true);
-        }
-    }
-
-    pub(super) async fn deregister(&mut self, change: &mut TargetChange) {
+    pub async fn deregister(
+        &mut self,
+        pass: &mut Pass<'_>,
+        target_group: &BoundTargetGroup,
+        change: &mut TargetChange,
+    ) {
         let described =
             |target: &TargetId| change.health.as_ref()?.targets.get(target).map(|entry| entry.target.clone());
         let leaving = change.diff.remove.iter().map(|target| described(target).unwrap_or_else(|| target.in_zone(None)));
-        let outcome = change.group.deregister(leaving.collect()).await;
+        let result = target_group.deregister(pass, leaving.collect()).await;
         // A call that failed may have taken effect too.
-        self.memory.deregistered.extend(change.diff.remove.iter().map(|target| (target.clone(), Instant::now())));
-        if let Err(failure) = outcome {
-            change.removal_failed = true;
-            self.failures.push(failure);
+        let now = pass.now();
+        self.deregistered.extend(change.diff.remove.iter().map(|target| (target.clone(), now)));
+        change.removal_failed = result.is_err();
+        pass.report.note_failure(result);
+    }
+
+    pub async fn register(
+        &mut self,
+        pass: &mut Pass<'_>,
+        target_group: &BoundTargetGroup,
+        change: &mut TargetChange,
+        endpoints: &Endpoints,
+    ) {
+        self.refused.clear();
+        self.is_full = false;
+        if !change.diff.add.is_empty() {
+            let result = self.try_register(pass, target_group, change, endpoints).await;
+            pass.report.note_failure(result);
         }
     }
 
-    pub(super) async fn register(&mut self, change: &mut TargetChange, endpoints: &Endpoints) {
-        self.memory.refused.clear();
-        self.memory.full = false;
-        if change.diff.add.is_empty() {
-            return;
-        }
-        if let Err(failure) = self.try_register(change, endpoints).await {
-            self.failures.push(failure);
-        }
-    }
-
-    async fn try_register(&mut self, change: &mut TargetChange, endpoints: &Endpoints) -> Result<(), Failure> {
+    async fn try_register(
+        &mut self,
+        pass: &mut Pass<'_>,
+        target_group: &BoundTargetGroup,
+        change: &mut TargetChange,
+        endpoints: &Endpoints,
+    ) -> Result<(), BindingFailure> {
+        let arriving = &change.diff.add;
         // Listed first: a target that is registered but not listed would never be deregistered.
-        if let Some(ledger) = &mut change.ledger {
-            ledger.write(change.before.keys().chain(&change.diff.add)).await?;
+        if let Some(list) = &mut change.list {
+            list.write(pass, change.before.keys().chain(arriving)).await?;
         }
-        let outside = self.outside_vpc(&change.diff.add).await?;
-        let zones = if outside.is_empty() { ZoneNames::new() } else { self.pod_zones(&change.group.account).await };
-        let zone_outside = |target| {
-            let of_pod = endpoints.targets.get(target).and_then(|endpoint| zones.get(endpoint.zone()?));
-            of_pod.map_or("all", String::as_str)
-        };
-        let targets =
-            change.diff.add.iter().map(|target| target.in_zone(outside.contains(target).then(|| zone_outside(target))));
+        let vpcs = &pass.context.vpcs;
+        let outside = vpcs.outside(&pass.binding, arriving).await.map_err(BindingFailure::Targets)?;
+        if !outside.is_empty() {
+            self.zone_names.prepare(pass).await;
+        }
+        let zone = |target| outside.contains(target).then(|| self.zone_names.of(endpoints.targets.get(target)));
+        let targets = arriving.iter().map(|target| target.in_zone(zone(target))).collect();
         // Zones have other names in another account.
-        let own_account = self.binding.spec.iam_role_arn_to_assume.is_empty();
-        let zone = |target: &TargetId| Some(endpoints.targets.get(target)?.zone().filter(|_| own_account)?.to_owned());
-        let refused = change.group.register(targets.collect(), &zone, &mut change.added).await?;
-        if !refused.is_empty() && change.diff.add.iter().any(|target| target.address().is_some()) {
-            self.shared.vpcs.forget();
+        let is_own_account = pass.binding.spec.iam_role_arn_to_assume.is_empty();
+        let real_zone =
+            |target: &TargetId| Some(endpoints.targets.get(target)?.zone().filter(|_| is_own_account)?.to_owned());
+        let refusals = target_group.register(pass, targets, &real_zone, &mut change.added).await?;
+        if !refusals.is_empty() && arriving.iter().any(|target| target.address().is_some()) {
+            vpcs.forget();
         }
-        for failure in &refused {
-            if let Failure::Refused(targets, error) = failure {
-                self.memory.refused.extend(targets.iter().cloned());
-                self.memory.full |= error.is(ErrorKind::Quota);
+        for refusal in &refusals {
+            if let BindingFailure::Refused(targets, error) = refusal {
+                self.refused.extend(targets.iter().cloned());
+                self.is_full |= error.is(ErrorKind::Quota);
             }
         }
-        self.failures.extend(refused);
+        pass.report.failures.extend(refusals);
         Ok(())
     }
 
-    pub(super) async fn remember_targets(&mut self, mut change: TargetChange, endpoints: &Endpoints) -> Progress {
+    pub async fn remember(
+        &mut self,
+        pass: &mut Pass<'_>,
+        mut change: TargetChange,
+        endpoints: &Endpoints,
+    ) -> Convergence {
         let TargetDiff { add, remove, held, left_out } = &change.diff;
         let mut registered = as_registered(endpoints);
         registered.retain(|target, _| !left_out.contains(target));
         registered.extend(change.held().map(|(target, leftover)| (target.clone(), leftover.origin())));
-        let stuck = remove.iter().filter(|_| change.removal_failed);
-        registered.extend(stuck.map(|target| (target.clone(), TargetOrigin::default())));
-        let mut certain = !change.removal_failed && change.added.len() == add.len();
-        if let Some(until) = self.memory.unreliable_until {
-            self.again_in(until.saturating_duration_since(Instant::now()));
-            certain = false;
+        if change.removal_failed {
+            registered.extend(remove.iter().map(|target| (target.clone(), TargetOrigin::default())));
         }
-        if let Some(ledger) = &mut change.ledger
-            && let Err(failure) = ledger.write(registered.keys()).await
+        let mut is_certain = !change.removal_failed && change.added.len() == add.len();
+        if let Some(until) = self.unreliable_until {
+            pass.report.again_in(until.saturating_duration_since(pass.now()));
+            is_certain = false;
+        }
+        if let Some(list) = &mut change.list
+            && let Err(failure) = list.write(pass, registered.keys()).await
         {
-            self.failures.push(failure);
-            certain = false;
+            pass.report.failures.push(failure);
+            is_certain = false;
         }
+        self.registered = is_certain.then_some(registered);
         let none_serves =
             !add.is_empty() && change.added.is_empty() && add.len() + left_out.len() == endpoints.targets.len();
-        self.memory.registered = certain.then_some(registered);
         if none_serves {
-            return Progress::Blocked;
+            return Convergence::Blocked;
         }
-        if certain && held.is_empty() && left_out.is_empty() { Progress::Complete } else { Progress::Serving }
+        if is_certain && held.is_empty() && left_out.is_empty() { Convergence::Complete } else { Convergence::Serving }
+    }
+}
+
+fn as_registered(endpoints: &Endpoints) -> Registered {
+    let mut registered = Registered::new();
+    for (target, endpoint) in &endpoints.targets {
+        let pod = endpoint.pod.as_ref().map(|pod| pod.meta.name.clone());
+        registered.insert(target.clone(), TargetOrigin { pod, foreign: false });
+    }
+    registered
+}
+
+async fn needs_reading(pass: &Pass<'_>, change: &TargetChange, endpoints: &Endpoints) -> bool {
+    let TargetDiff { add, remove, .. } = &change.diff;
+    gates::waiting(&pass.binding, endpoints).any(|target| !add.contains(target))
+        || (!add.is_empty() && pass.settings().max_targets_per_target_group.is_some())
+        || !change.leftovers.is_empty()
+        // A target outside the VPC is deregistered with the zone that it was registered with.
+        || !pass.context.vpcs.outside(&pass.binding, remove).await.is_ok_and(|outside| outside.is_empty())
+}
+
+fn leftovers(pass: &Pass<'_>, unwanted: &BTreeSet<TargetId>, registered: &Registered) -> Leftovers {
+    let cluster = pass.cluster();
+    let leftovers = Leftover::among(unwanted, registered, &pass.binding, &cluster);
+    // No slice tells of their end. Noted while the caches stand still, so that it is not missed.
+    pass.context.pod_watches.add(&pass.binding.key(), leftovers.values().filter_map(Leftover::pod));
+    leftovers
+}
+
+fn cap(pass: &mut Pass<'_>, diff: &mut TargetDiff, health: &Health) {
+    let settings = pass.settings();
+    let Some(most) = settings.max_targets_per_target_group else { return };
+    diff.cap(most, health);
+    if diff.left_out.is_empty() {
+        return;
+    }
+    let message = format!("the target group is at its cap of {most} targets, without {}", some_of(&diff.left_out));
+    let fix = "raise --max-targets-per-target-group";
+    pass.report.diagnostics.push(pass.binding.fault(Code::TargetSkipped, "", message, fix));
+    if health.draining + diff.remove.len() > 0 {
+        pass.report.again_in(settings.targetgroupbinding_requeue_duration);
+    }
+}
+
+fn report_drift(pass: &mut Pass<'_>, lost: &[TargetId], change: &TargetChange) {
+    if !lost.is_empty() {
+        let message = format!("somebody deregistered {}; registering again", some_of(lost));
+        let fix = "change the Service, not the target group";
+        pass.report.notices.push(pass.binding.fault(Code::DriftRepaired, "", message, fix));
+    }
+    let is_foreign = |target: &&TargetId| change.before.get(target).is_some_and(|origin| origin.foreign);
+    let foreign: Vec<_> = change.diff.remove.iter().filter(is_foreign).collect();
+    if !foreign.is_empty() {
+        let message = format!("somebody registered {}; deregistering", some_of(foreign));
+        let fix = "make the binding multi-cluster if its target group is shared";
+        pass.report.notices.push(pass.binding.fault(Code::ForeignRemoved, "", message, fix));
     }
 }

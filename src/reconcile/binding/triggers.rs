@@ -1,64 +1,26 @@
 //! Which bindings a change in the cluster concerns.
 
-use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use lbc_aws::TargetType;
 use lbc_core::binding::{Binding, BindingKey, FINALIZER, gates};
 use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, TrafficPolicy};
 use lbc_core::diagnostic::Kind;
-use lbc_core::text::Text;
 
-use super::Shared;
-use crate::runtime::{METRICS, lock};
+use super::context::BindingContext;
+use crate::runtime::{METRICS, Queue};
 
-type PodName = (Text, Text);
-
-/// The indexes that the cluster's own tables lack.
-#[derive(Default)]
-pub struct Interests {
-    pods_of: HashMap<BindingKey, BTreeSet<PodName>>,
-    watchers: HashMap<PodName, Vec<BindingKey>>,
-    by_group: HashMap<String, BindingKey>,
+pub struct Triggers<'a> {
+    bindings: &'a BindingContext,
+    queue: &'a Queue<BindingKey>,
 }
 
-impl Interests {
-    /// Replaces the pods whose changes wake a binding.
-    pub fn watch(&mut self, key: &BindingKey, pods: BTreeSet<PodName>) {
-        for pod in self.pods_of.remove(key).unwrap_or_default() {
-            let mut others = self.watchers.remove(&pod).unwrap_or_default();
-            others.retain(|other| other != key);
-            if !others.is_empty() {
-                self.watchers.insert(pod, others);
-            }
-        }
-        for pod in &pods {
-            self.watchers.entry(pod.clone()).or_default().push(key.clone());
-        }
-        if !pods.is_empty() {
-            self.pods_of.insert(key.clone(), pods);
-        }
+impl<'a> Triggers<'a> {
+    pub fn new(bindings: &'a BindingContext, queue: &'a Queue<BindingKey>) -> Self {
+        Self { bindings, queue }
     }
 
-    pub fn watch_also<'a>(&mut self, key: &BindingKey, pods: impl Iterator<Item = &'a Pod>) {
-        for pod in pods.map(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone())) {
-            if self.pods_of.entry(key.clone()).or_default().insert(pod.clone()) {
-                self.watchers.entry(pod).or_default().push(key.clone());
-            }
-        }
-    }
-
-    pub fn bind(&mut self, arn: &str, key: &BindingKey) {
-        self.by_group.insert(arn.into(), key.clone());
-    }
-
-    pub fn binding_of_group(&self, arn: &str) -> Option<&BindingKey> {
-        self.by_group.get(arn)
-    }
-}
-
-impl Shared {
-    pub(super) fn on_change(&self, change: &Change, cluster: &Cluster) {
+    pub fn on_change(&self, change: &Change, cluster: &Cluster) {
         match change {
             Change::TargetGroupBinding { old, new } => {
                 let [old, new] = [old, new].map(|one| one.as_deref().map(|one| Binding::new(change.kind(), one)));
@@ -104,30 +66,29 @@ impl Shared {
     }
 
     /// What is being taken down waits for the routes that serve.
-    fn wake_unless_doomed(&self, key: BindingKey, doomed: bool) {
-        if doomed { self.queue.add_background(key) } else { self.queue.add(key) }
+    fn wake_with_priority(&self, key: BindingKey, is_leaving: bool) {
+        if is_leaving { self.queue.add_background(key) } else { self.queue.add(key) }
     }
 
     fn on_backend(&self, namespace: &str, service: &str, concerns_nodes: bool, cluster: &Cluster) {
         let mut keys = BindingKey::of_service(cluster, namespace, service);
         keys.retain(|key| concerns_nodes || !has_instance_targets(cluster, key));
-        let is_bound = |one: &&Binding| one.meta.namespace == namespace && one.spec.service_ref.name == service;
-        keys.extend(lock(&self.departed).values().filter(is_bound).map(Binding::key));
-        let doomed = cluster.services.get(namespace, service).is_none();
-        keys.into_iter().for_each(|key| self.wake_unless_doomed(key, doomed));
+        keys.extend(self.bindings.deleted.of_service(namespace, service));
+        let is_leaving = cluster.services.get(namespace, service).is_none();
+        keys.into_iter().for_each(|key| self.wake_with_priority(key, is_leaving));
     }
 
     /// The controller's own writes, to the status, the checkpoint and the finalizers, wake nothing.
     fn on_binding(&self, old: Option<Binding>, new: Option<Binding>, cluster: &Cluster) {
         let Some(latest) = new.as_ref().or(old.as_ref()) else { return };
         if new.is_none() && latest.looks_generated() {
-            lock(&self.departed).insert(latest.key(), latest.clone());
+            self.bindings.deleted.insert(latest);
         }
         let essence = |one: &Binding| (one.meta.uid.clone(), one.meta.generation, one.meta.is_deleting());
         let is_edited = old.as_ref().map(essence) != new.as_ref().map(essence);
         let unguarded = new.as_ref().is_some_and(|one| !one.meta.has_finalizer(FINALIZER));
         if is_edited || unguarded {
-            self.wake_unless_doomed(latest.key(), new.as_ref().is_none_or(|one| one.meta.is_deleting()));
+            self.wake_with_priority(latest.key(), new.as_ref().is_none_or(|one| one.meta.is_deleting()));
         }
         if is_edited {
             old.iter().chain(&new).for_each(|one| self.wake_rivals(one, cluster));
@@ -137,15 +98,14 @@ impl Shared {
         let service = &old.spec.service_ref;
         let new = new.as_ref().map(|one| &one.spec);
         if new.is_none_or(|new| new.target_group_arn != *arn) {
-            lock(&self.interests).by_group.remove(arn);
-            lock(&self.zones).remove(arn);
+            self.bindings.hints.unbind(arn);
         }
         if old.stack().is_some() && new.is_none_or(|new| new.target_group_arn != *arn || new.service_ref != *service) {
             METRICS.target_group_info(&old.meta.namespace, &service.name, arn, false);
         }
     }
 
-    pub(super) fn wake_rivals(&self, binding: &Binding, cluster: &Cluster) {
+    pub fn wake_rivals(&self, binding: &Binding, cluster: &Cluster) {
         self.wake(binding.rivals(cluster).iter().map(Binding::key));
     }
 
@@ -155,22 +115,19 @@ impl Shared {
         if old.map(essence) == new.map(essence) {
             return;
         }
-        let name = (pod.meta.namespace.clone(), pod.meta.name.clone());
-        let watchers = lock(&self.interests).watchers.get(&name).cloned();
-        self.wake(watchers.unwrap_or_default());
+        self.wake(self.bindings.pod_watches.watchers_of(pod));
         let awaited = gates::awaited_by(pod).filter(|_| pod.containers_ready);
         self.wake(awaited.map(|binding| BindingKey::of_gate(cluster, &pod.meta.namespace, binding)));
     }
 
     fn on_node(&self, old: Option<&Node>, new: Option<&Node>, cluster: &Cluster) {
         if let (Some(instance), None) = (old.and_then(Node::instance_id), new) {
-            self.network.forget_instance(instance);
+            self.bindings.rules.forget_instance(instance);
         }
         self.wake(BindingKey::all(cluster).filter(|key| has_instance_targets(cluster, key)));
-        self.wake(lock(&self.departed).keys().cloned());
+        self.wake(self.bindings.deleted.keys());
         if old.map(|node| node.ready) != new.map(|node| node.ready) {
-            let with_unready_pods: Vec<_> = lock(&self.interests).pods_of.keys().cloned().collect();
-            self.wake(with_unready_pods);
+            self.wake(self.bindings.pod_watches.all_watchers());
         }
     }
 }

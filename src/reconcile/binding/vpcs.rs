@@ -5,21 +5,36 @@ use std::sync::{Arc, Mutex};
 
 use ipnet::IpNet;
 use lbc_aws::{Aws, Error};
-use lbc_core::binding::TargetId;
+use lbc_core::binding::{Binding, TargetId};
 
-use super::pass::Pass;
-use super::report::Failure;
 use crate::runtime::lock;
 
-#[derive(Default)]
-pub struct Vpcs {
+pub struct VpcRanges {
+    aws: Aws,
+    /// The cluster's.
+    vpc_id: String,
     ranges: Mutex<HashMap<String, Arc<[IpNet]>>>,
     reading: tokio::sync::Mutex<()>,
 }
 
-impl Vpcs {
+impl VpcRanges {
+    pub fn new(aws: &Aws, vpc_id: &str) -> Self {
+        Self { aws: aws.clone(), vpc_id: vpc_id.into(), ranges: Mutex::default(), reading: Default::default() }
+    }
+
+    /// Those of `targets` that are addresses outside the VPC of the binding's target group.
+    pub async fn outside(&self, binding: &Binding, targets: &BTreeSet<TargetId>) -> Result<BTreeSet<TargetId>, Error> {
+        if targets.iter().all(|target| target.address().is_none()) {
+            return Ok(BTreeSet::new());
+        }
+        let stated = &binding.spec.vpc_id;
+        let ranges = self.of(if stated.is_empty() { &self.vpc_id } else { stated }).await?;
+        let is_outside = |address| !ranges.iter().any(|range| range.contains(&address));
+        Ok(targets.iter().filter(|target| target.address().is_some_and(is_outside)).cloned().collect())
+    }
+
     /// A VPC that this account cannot see, such as another account's, has none.
-    pub async fn ranges(&self, aws: &Aws, id: &str) -> Result<Arc<[IpNet]>, Error> {
+    pub async fn of(&self, id: &str) -> Result<Arc<[IpNet]>, Error> {
         let known = || lock(&self.ranges).get(id).cloned();
         if let Some(ranges) = known() {
             return Ok(ranges);
@@ -28,7 +43,7 @@ impl Vpcs {
         if let Some(ranges) = known() {
             return Ok(ranges);
         }
-        let ranges: Arc<[IpNet]> = aws.vpc(id).await?.map(|vpc| vpc.cidrs).unwrap_or_default().into();
+        let ranges: Arc<[IpNet]> = self.aws.vpc(id).await?.map(|vpc| vpc.cidrs).unwrap_or_default().into();
         lock(&self.ranges).insert(id.into(), ranges.clone());
         Ok(ranges)
     }
@@ -36,18 +51,5 @@ impl Vpcs {
     /// A refused registration may mean that a VPC has gained a range.
     pub fn forget(&self) {
         lock(&self.ranges).clear();
-    }
-}
-
-impl Pass<'_> {
-    pub(super) async fn outside_vpc(&self, targets: &BTreeSet<TargetId>) -> Result<BTreeSet<TargetId>, Failure> {
-        if targets.iter().all(|target| target.address().is_none()) {
-            return Ok(BTreeSet::new());
-        }
-        let stated = &self.binding.spec.vpc_id;
-        let vpc = if stated.is_empty() { &self.shared.context.vpc_id } else { stated };
-        let ranges = self.shared.vpcs.ranges(&self.shared.aws, vpc).await.map_err(Failure::Targets)?;
-        let outside = |address| !ranges.iter().any(|range| range.contains(&address));
-        Ok(targets.iter().filter(|target| target.address().is_some_and(outside)).cloned().collect())
     }
 }

@@ -1,20 +1,26 @@
 //! Members that move from one stack to another. The old one serves them until their clients have followed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::model::{Destination, Member, Membership, Stack, StackId};
-use lbc_core::plan::{Access, Exposure, Need, Observed, Outcome, StackContext, StackState};
+use lbc_core::plan::{Access, Exposure, Need, Observed, Outcome, PlanSettings, StackContext, StackState};
 
-use super::Stacks;
+use crate::reconcile::ClusterView;
 use crate::runtime::lock;
 
-/// What the two stacks of a moving member tell each other. After a restart their first passes fill it again.
+/// What the two stacks of each moving member tell each other. After a restart their first passes fill it again.
+pub struct Moves {
+    cluster: ClusterView,
+    members: Mutex<BTreeMap<ObjectRef, MemberMove>>,
+}
+
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Move {
+struct MemberMove {
     /// What the stack has whose address is in the member's status.
     old: Option<Exposure>,
     new: Option<Exposure>,
@@ -26,11 +32,13 @@ pub(super) struct Move {
 
 /// The members that a stack keeps although they have left it.
 #[derive(Default)]
-pub(super) struct Leaving {
+pub struct Leaving {
     pub members: BTreeSet<ObjectRef>,
     pub notes: Vec<Diagnostic>,
     /// When the first of them is due to go.
     pub wait: Option<Duration>,
+    /// The members whose other stacks have something new to learn.
+    pub news: Vec<ObjectRef>,
 }
 
 fn is_addressed_by(object: &ObjectRef, observed: &Observed, cluster: &Cluster) -> bool {
@@ -39,10 +47,20 @@ fn is_addressed_by(object: &ObjectRef, observed: &Observed, cluster: &Cluster) -
     frontend::published(object, cluster).iter().any(is_ours)
 }
 
-impl Stacks {
+impl Moves {
+    pub fn new(cluster: ClusterView) -> Self {
+        Self { cluster, members: Mutex::default() }
+    }
+
     /// Keeps an object that moves to another stack as a held member, until its new address has been in its status for the
     /// DNS delay.
-    pub(super) fn keep_those_on_the_move(&self, membership: &mut Membership, state: &mut StackState) -> Leaving {
+    pub fn keep_leaving(
+        &self,
+        membership: &mut Membership,
+        state: &mut StackState,
+        settings: &PlanSettings,
+        now: SystemTime,
+    ) -> Leaving {
         let id = &membership.id;
         let destinations = membership.departures.iter().filter_map(|departure| match &departure.destination {
             Destination::Stack(to) => Some((&departure.object, to)),
@@ -51,8 +69,8 @@ impl Stacks {
         let moving: Vec<(&ObjectRef, &StackId)> = destinations.collect();
         let mut leaving = Leaving::default();
         let mut readdressed = Vec::new();
-        for (object, to) in &moving {
-            let published = frontend::published(object, &self.context.caches.read());
+        for &(object, to) in &moving {
+            let published = frontend::published(object, &self.cluster.read());
             let Some(old) = state.exposure(&membership.ownership(), object, &published).filter(|old| !old.is_empty())
             else {
                 continue;
@@ -61,40 +79,32 @@ impl Stacks {
             if self.makes_way(object, state, membership.members.is_empty().then_some(&moving)) {
                 let message =
                     format!("{to} needs a name, address or target group that is in use here, so its routes go first");
-                leaving.notes.push(note(
-                    Code::ShortGap,
-                    message,
-                    "point DNS records at the new address when it appears",
-                ));
+                let fix = "point DNS records at the new address when it appears";
+                leaving.notes.push(note(Code::ShortGap, message, fix));
                 continue;
             }
-            if is_addressed_by(object, &state.observed, &self.context.caches.read()) {
-                self.tell_other_stacks(id, object, |shared| shared.old = Some(old));
-                leaving.notes.push(note(
-                    Code::HandingOver,
-                    format!("{id} serves it until {to} does"),
-                    "none is needed",
-                ));
+            if is_addressed_by(object, &state.observed, &self.cluster.read()) {
+                if self.update(object, |known| known.old = Some(old)) {
+                    leaving.news.push(object.clone());
+                }
+                let message = format!("{id} serves it until {to} does");
+                leaving.notes.push(note(Code::HandingOver, message, "none is needed"));
             } else {
-                let Move { new, access, .. } = lock(&self.moves).get(*object).cloned().unwrap_or_default();
-                let now = SystemTime::now();
+                let MemberMove { new, access, .. } = lock(&self.members).get(object).cloned().unwrap_or_default();
                 let superseded = state.memory.moved(object, now);
                 let is_stricter = new.is_some_and(|new| new.is_stricter_than(&old));
-                let delay = superseded.delay(is_stricter, access, self.deployer.plan_settings());
+                let delay = superseded.delay(is_stricter, access, settings);
                 let left = delay.saturating_sub(superseded.age(now));
-                readdressed.push((*object).clone());
+                readdressed.push(object.clone());
                 if left.is_zero() {
                     continue;
                 }
                 let message = format!("{id} serves it for {delay:?} after its address has changed");
-                leaving.notes.push(note(
-                    Code::HandingOver,
-                    message,
-                    "point DNS records at the new address in that time",
-                ));
-                leaving.wait = leaving.wait.into_iter().chain([left]).min();
+                let fix = "point DNS records at the new address in that time";
+                leaving.notes.push(note(Code::HandingOver, message, fix));
+                leaving.wait = Some(leaving.wait.map_or(left, |other| other.min(left)));
             }
-            leaving.members.insert((*object).clone());
+            leaving.members.insert(object.clone());
         }
         state.memory.forget_moves_except(&readdressed);
         let staying = membership.departures.extract_if(.., |departure| leaving.members.contains(&departure.object));
@@ -104,9 +114,9 @@ impl Stacks {
 
     /// Two load balancers cannot share a name or a target group, and waiting for each other would never end. `last` are
     /// the objects on the move, if the stack has no others.
-    fn makes_way(&self, object: &ObjectRef, state: &StackState, last: Option<&Vec<(&ObjectRef, &StackId)>>) -> bool {
-        let moves = lock(&self.moves);
-        let needs = |object: &ObjectRef| moves.get(object).into_iter().flat_map(|shared| &shared.needs);
+    fn makes_way(&self, object: &ObjectRef, state: &StackState, last: Option<&[(&ObjectRef, &StackId)]>) -> bool {
+        let members = lock(&self.members);
+        let needs = |object: &ObjectRef| members.get(object).into_iter().flat_map(|known| &known.needs);
         needs(object).any(|need| {
             let all_go = last.is_some_and(|all| all.iter().all(|(other, _)| needs(other).any(|own| own == need)));
             state.frees(need, object, all_go)
@@ -114,55 +124,57 @@ impl Stacks {
     }
 
     /// Narrows `arriving` to the members whose status still has another stack's address, and adds what they have there.
-    pub(super) fn expect_arrivals(&self, stack_context: &mut StackContext, observed: &Observed) {
-        let cluster = self.context.caches.read();
-        stack_context.arriving.retain(|object| {
-            !stack_context.leaving.contains(object)
+    pub fn expect_arrivals(&self, context: &mut StackContext, observed: &Observed) {
+        let cluster = self.cluster.read();
+        context.arriving.retain(|object| {
+            !context.leaving.contains(object)
                 && !frontend::published(object, &cluster).is_empty()
                 && !is_addressed_by(object, observed, &cluster)
         });
-        let moves = lock(&self.moves);
-        let former = |object: &ObjectRef| Some((object.clone(), moves.get(object)?.old.clone()?));
-        stack_context.former = stack_context.arriving.iter().filter_map(former).collect();
+        let members = lock(&self.members);
+        let former = |object: &ObjectRef| Some((object.clone(), members.get(object)?.old.clone()?));
+        context.former = context.arriving.iter().filter_map(former).collect();
     }
 
-    /// Tells the stacks that these members come from what they have here, and what they lack.
-    pub(super) fn report_arrivals(
+    /// Notes what these members have in their new stack, and what they lack. Returns those for which that is news.
+    pub fn report_arrivals(
         &self,
         stack: &Stack,
         members: &BTreeSet<ObjectRef>,
         state: &StackState,
         outcome: &Outcome,
-    ) {
-        let id = &stack.id;
+    ) -> Vec<ObjectRef> {
+        if outcome.incomplete {
+            return Vec::new();
+        }
         let addresses: Vec<String> = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
-        for member in members.iter().filter(|_| !outcome.incomplete) {
-            self.tell_other_stacks(id, member, |shared| {
+        let mut news = Vec::new();
+        for member in members {
+            let is_news = self.update(member, |known| {
                 // A held one may be in several stacks at once, which would wake each other for ever.
                 if !stack.is_held(member) {
-                    shared.new = state.exposure(&stack.ownership, member, &addresses);
-                    shared.access = Access::of(stack);
+                    known.new = state.exposure(&stack.ownership, member, &addresses);
+                    known.access = Access::of(stack);
                 }
-                shared.needs = outcome.needs.get(member).cloned().unwrap_or_default();
+                known.needs = outcome.needs.get(member).cloned().unwrap_or_default();
             });
+            if is_news {
+                news.push(member.clone());
+            }
         }
+        news
     }
 
-    fn tell_other_stacks(&self, id: &StackId, member: &ObjectRef, edit: impl FnOnce(&mut Move)) {
-        let is_news = {
-            let mut moves = lock(&self.moves);
-            let shared = moves.entry(member.clone()).or_default();
-            let before = shared.clone();
-            edit(shared);
-            *shared != before
-        };
-        if is_news {
-            self.wake_other_stacks(id, member);
-        }
+    pub fn forget(&self, member: &ObjectRef) {
+        lock(&self.members).remove(member);
     }
 
-    pub(super) fn wake_other_stacks(&self, id: &StackId, member: &ObjectRef) {
-        let stacks = frontend::stacks_of(member, &self.context.caches.read(), &self.context.settings);
-        stacks.into_iter().filter(|other| other != id).for_each(|other| self.enqueue(other));
+    /// Returns whether the edit changed anything.
+    fn update(&self, member: &ObjectRef, edit: impl FnOnce(&mut MemberMove)) -> bool {
+        let mut members = lock(&self.members);
+        let known = members.entry(member.clone()).or_default();
+        let before = known.clone();
+        edit(known);
+        *known != before
     }
 }

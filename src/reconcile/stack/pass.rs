@@ -1,184 +1,198 @@
-//! One pass over one stack: read, build, deploy, and tell the objects.
+//! One pass over one stack, for the controller and for the commands alike: read, build, deploy, and tell the objects.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::join_all;
-use lbc_aws::Lane;
+use futures::future::{BoxFuture, join_all};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
-use lbc_core::facts::{Live, Unavailable};
-use lbc_core::model::{Membership, Stack, StackId, StackKind};
-use lbc_core::plan::{self, Failure, Observed, StackState};
+use lbc_core::facts::{Fact, Live, Question, Unavailable};
+use lbc_core::managed_certificate::Wanted;
+use lbc_core::model::{Departure, Membership, Stack, StackId};
+use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
 use lbc_core::{doubt, frontend};
+use prometheus::HistogramTimer;
 
-use super::{Stacks, controller};
-use crate::deploy::{Freshness, Hooks, Owner, StackCache, Used};
-use crate::runtime::{METRICS, Requeue, lock};
+use super::effects::StackEffects;
+use super::moves::{Leaving, Moves};
+use super::{controller_name, holds};
+use crate::deploy::{self, Deployer, FactSources, RunRequest, StackCache, UsedFacts};
+use crate::reconcile::Inputs;
+use crate::runtime::{ApiError, METRICS, Secret};
 
-impl Stacks {
-    pub(super) async fn reconcile(self: Arc<Self>, id: StackId) -> Requeue {
-        let context = &self.context;
-        let (namespace, name) = id.owner().unwrap_or(("", id.name()));
-        // In this one metric, upstream has other names for the Gateway controllers.
-        let talker = match id.kind {
-            StackKind::AlbGateway => "albgateway",
-            StackKind::NlbGateway => "nlbgateway",
-            kind => controller(kind, &context.settings).0,
-        };
-        METRICS.reconciled(talker, namespace, name);
-        let (background, sweep) =
-            self.track(&id, |track| (std::mem::take(&mut track.background), std::mem::take(&mut track.sweep_due)));
-        let membership = frontend::membership(&id, &context.caches.read(), &context.settings);
+/// How soon to look again at a departing object whose resources remain.
+const DEPARTURE_POLL: Duration = Duration::from_secs(60);
+
+/// What the passes of all stacks have in common.
+pub struct StackReconciler {
+    pub inputs: Inputs,
+    pub deployer: Arc<Deployer>,
+    moves: Moves,
+}
+
+/// How a pass ended.
+pub enum PassEnd {
+    /// Nothing asks for the stack, and its resources stay. The notes are for the objects that were let go.
+    LeftAlone(Vec<Diagnostic>),
+    /// Nothing was changed in AWS, for these reasons.
+    Held(Vec<Diagnostic>),
+    /// The objects have changed meanwhile, or may have.
+    Retry(Duration),
+    Deployed(Box<DeployedStack>),
+}
+
+pub struct DeployedStack {
+    pub stack: Stack,
+    pub outcome: Outcome,
+    /// About the members that move to another stack. They are among the outcome's diagnostics too.
+    pub move_notes: Vec<Diagnostic>,
+    /// When the first of those members is due to go.
+    pub move_wait: Option<Duration>,
+    /// When to look again at departing objects whose resources remain.
+    pub departure_wait: Option<Duration>,
+}
+
+impl StackReconciler {
+    pub fn new(inputs: Inputs, deployer: Arc<Deployer>) -> Self {
+        Self { moves: Moves::new(inputs.cluster.clone()), inputs, deployer }
+    }
+
+    pub async fn pass(&self, id: &StackId, cache: &mut StackCache, effects: &dyn StackEffects) -> PassEnd {
+        let pass = StackPass { id, inputs: &self.inputs, deployer: &self.deployer, moves: &self.moves, effects };
+        pass.run(cache).await
+    }
+}
+
+struct StackPass<'a> {
+    id: &'a StackId,
+    inputs: &'a Inputs,
+    deployer: &'a Deployer,
+    moves: &'a Moves,
+    effects: &'a dyn StackEffects,
+}
+
+/// A stack that is ready to be deployed.
+struct BuiltStack {
+    /// With the members that stay although they have left.
+    membership: Membership,
+    stack: Stack,
+    context: StackContext,
+    used: UsedFacts,
+    /// The members that are in another stack too, and have not left this one.
+    newcomers: BTreeSet<ObjectRef>,
+    leaving: Leaving,
+    pause_notes: Vec<Diagnostic>,
+}
+
+impl StackPass<'_> {
+    async fn run(&self, cache: &mut StackCache) -> PassEnd {
+        let membership = self.membership();
         if frontend::is_left_alone(&membership) {
             return self.leave_alone(&membership).await;
         }
-        if let Some(diagnostic) = self.unread_kind(&membership) {
-            self.report_failure(&id, [diagnostic]);
-            return Requeue::Failed;
+        let objections = holds::for_unseen_objects(&membership, &self.inputs.cluster);
+        if !objections.is_empty() {
+            return PassEnd::Held(objections);
         }
-        if let Some(doubt) = doubt::of_stack(&membership, &context.caches.read()) {
-            self.report_failure(&id, membership.objects().map(|object| doubt.on(object)));
-            return Requeue::Failed;
-        }
-        if let Some(edit) = self.track(&id, |track| track.edited.take()) {
-            self.deployer.forget_tags_from_before(edit);
-        }
-        let lane = if background { Lane::Background } else { Lane::Changes };
-        let mut cache = self.deployer.check_out(&id);
-        let freshness = if sweep { Freshness::Swept } else { Freshness::Cached };
-        let loaded = {
-            let _timer = self.stage(&id, "read_inventory");
-            self.deployer.load(&id, &mut cache, freshness, lane).await
+        let timer = self.stage("read_inventory");
+        let is_sweep = match self.effects.load(cache).await {
+            Ok(is_sweep) => is_sweep,
+            Err(failure) => return failed(&membership, "reading what exists", &failure),
         };
-        let outcome = match loaded {
-            Ok(swept) => self.converge(&id, &mut cache, swept, lane).await,
-            Err(failure) => Err(("reading what exists", failure)),
-        };
-        self.deployer.check_in(&id, cache);
-        outcome.unwrap_or_else(|(subject, failure)| {
-            self.report_failure(&id, membership.objects().map(|object| failure.on(object, subject)));
-            Requeue::Failed
-        })
+        timer.observe_duration();
+        match self.prepare(cache, is_sweep).await {
+            Ok(built) => PassEnd::Deployed(Box::new(self.deploy(built, cache).await)),
+            Err(end) => end,
+        }
     }
 
-    async fn converge(
-        self: &Arc<Self>,
-        id: &StackId,
-        cache: &mut StackCache,
-        sweep: bool,
-        lane: Lane,
-    ) -> Result<Requeue, (&'static str, Failure)> {
-        let context = &self.context;
-        let settings = &self.context.settings;
+    /// Everything between reading AWS and writing to it.
+    async fn prepare(&self, cache: &mut StackCache, is_sweep: bool) -> Result<BuiltStack, PassEnd> {
         // Reading may have taken a while, so the objects are looked at again.
-        let mut membership = frontend::membership(id, &context.caches.read(), settings);
-        let objections = self.hold_for_another_owner(&membership, &cache.state).await;
+        let as_read = self.membership();
+        let objections = self.hold_for_another_owner(&as_read, &cache.state).await;
         if !objections.is_empty() {
-            self.report_failure(id, objections);
-            return Ok(Requeue::Failed);
+            return Err(PassEnd::Held(objections));
         }
-        let as_read = membership.clone();
-        let notes = paused(&membership);
-        let leaving = self.keep_those_on_the_move(&mut membership, &mut cache.state);
+        let mut membership = as_read.clone();
+        let plan_settings = &self.deployer.plan_settings;
+        let leaving = self.moves.keep_leaving(&mut membership, &mut cache.state, plan_settings, self.effects.now());
+        leaving.news.iter().for_each(|member| self.wake_other_stacks(member));
         if frontend::is_left_alone(&membership) {
-            return Ok(Requeue::After(Duration::ZERO));
+            return Err(PassEnd::Retry(Duration::ZERO));
         }
         if membership.members.is_empty() && !cache.state.observed.balancers.is_empty() {
-            let abandoned =
-                self.is_abandoned(&membership).await.map_err(|error| ("confirming the deletion", error.into()))?;
-            if !abandoned {
-                return Ok(Requeue::After(Duration::from_secs(1)));
+            match self.effects.is_abandoned(&membership).await {
+                Ok(true) => {}
+                Ok(false) => return Err(PassEnd::Retry(Duration::from_secs(1))),
+                Err(error) => return Err(failed(&as_read, "confirming the deletion", &error.into())),
             }
         }
-        let mut stack_context = frontend::stack_context(&membership, &context.caches.read(), settings);
-        stack_context.sweeping = sweep;
-        stack_context.may_lag = cache.may_lack_something();
-        stack_context.leaving = leaving.members;
-        let newcomers = &stack_context.arriving - &stack_context.leaving;
-        self.expect_arrivals(&mut stack_context, &cache.state.observed);
-        let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &stack_context.published)).await;
-        self.track(id, |track| track.secrets = used.secrets.clone());
-        for (namespace, name) in &used.secrets {
-            stack_context.has_new_secrets |= context.secrets.is_newer_than_the_last_leader(namespace, name).await;
-        }
-        doubt::hold_members(&mut stack, &context.caches.read());
-        // The build looked at the objects as they are now, which must still be the members that it was given.
-        let outdated = frontend::membership(id, &context.caches.read(), settings) != as_read;
-        if outdated || !self.claim(&mut stack).await {
-            return Ok(Requeue::After(Duration::ZERO));
-        }
-        if let Some(report) = &stack.report {
-            self.annotate(&stack, &report.annotate_before)
-                .await
-                .map_err(|failure| ("annotating the Gateway", failure))?;
-        }
-        cache.see_bindings(id, &context.caches.read());
 
-        let timer = self.stage(id, "deploy_model");
-        let group_created = |arn: &str| self.bindings.group_created(arn);
+        let mut context = frontend::stack_context(&membership, &self.inputs.cluster.read(), &self.inputs.settings);
+        context.sweeping = is_sweep;
+        context.may_lag = cache.may_lack_something();
+        context.leaving = leaving.members.clone();
+        let newcomers = &context.arriving - &context.leaving;
+        self.moves.expect_arrivals(&mut context, &cache.state.observed);
+        let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &context.published)).await;
+        context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
+        doubt::hold_members(&mut stack, &self.inputs.cluster.read());
+        // The build looked at the objects as they are now, which must still be the members that it was given.
+        if self.membership() != as_read || !self.add_finalizers(&mut stack).await {
+            return Err(PassEnd::Retry(Duration::ZERO));
+        }
+        if let (Some(report), Some(gateway)) = (&stack.report, stack.members.first())
+            && let Err(error) = self.effects.annotate(gateway, &report.annotate_before).await
+        {
+            return Err(failed(&as_read, "annotating the Gateway", &error.into()));
+        }
+        Ok(BuiltStack { membership, stack, context, used, newcomers, leaving, pause_notes: pause_notes(&as_read) })
+    }
+
+    async fn deploy(&self, built: BuiltStack, cache: &mut StackCache) -> DeployedStack {
+        let BuiltStack { membership, stack, context, used, newcomers, leaving, pause_notes } = built;
+        let shared_group = &self.deployer.shared_security_group;
+        let timer = self.stage("deploy_model");
         let rebuild = |state: &StackState, refused: BTreeSet<ObjectRef>| {
-            let live = Live { refused, ..state.live(&membership, &stack_context.published) };
+            let live = Live { refused, ..state.live(&membership, &context.published) };
             self.build(&membership, live).map(|(stack, _)| stack).boxed()
         };
-        let hooks = Hooks {
-            objects: &context.objects,
-            shutdown: &context.shutdown,
-            group_created: &group_created,
-            rebuild: &rebuild,
-        };
-        let (mut outcome, released_shared_group) =
-            self.deployer.deploy(&stack, cache, &stack_context, lane, hooks).await;
-        drop(timer);
-        self.deployer.delete_unused_certificates(&membership, &stack, &used, &mut outcome).await;
-        outcome.diagnostics.extend(notes.into_iter().chain(leaving.notes));
-        self.share_zones(&cache.state.observed);
-        self.report_arrivals(&stack, &newcomers, &cache.state, &outcome);
-        if released_shared_group {
-            self.retire_shared_group().await;
+        shared_group.enlist(&stack, &mut cache.state.observed).await;
+        let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild };
+        let mut outcome = self.effects.deploy(request, cache).await;
+        let has_let_go = shared_group.settle(&stack, &cache.state.observed, &outcome).await;
+        timer.observe_duration();
+
+        deploy::delete_unused_certificates(&self.deployer.certificates, &membership, &stack, &used, &mut outcome).await;
+        outcome.diagnostics.extend(pause_notes);
+        outcome.diagnostics.extend(leaving.notes.iter().cloned());
+        let news = self.moves.report_arrivals(&stack, &newcomers, &cache.state, &outcome);
+        news.iter().for_each(|member| self.wake_other_stacks(member));
+        if has_let_go {
+            self.effects.retire_shared_security_group().await;
         }
-        let timer = self.stage(id, "update_status");
-        self.publish(&stack, &mut outcome).await;
-        self.annotate_plan(&stack).await;
-        self.publish_conditions(&stack, &mut outcome).await;
-        let departing = self.release(&membership, cache, &mut outcome).await;
-        drop(timer);
-        self.report(&stack, &outcome);
-        Ok(self.next(id, &outcome, [leaving.wait, departing, cache.due_in()].into_iter().flatten().min()))
+
+        let _timer = self.stage("update_status");
+        self.effects.publish(&stack, &mut outcome).await;
+        let departure_wait = self.release_departures(&membership, cache, &mut outcome).await;
+        DeployedStack { stack, outcome, move_notes: leaving.notes, move_wait: leaving.wait, departure_wait }
     }
 
-    async fn build(&self, membership: &Membership, live: Live) -> (Stack, Used) {
-        let context = &self.context;
-        let _timer = self.stage(&membership.id, "build_model");
-        let secrets =
-            |namespace: String, name: String| async move { context.secrets.get(&namespace, &name).await }.boxed();
-        let build = |facts: &_| frontend::build(membership, &context.caches.read(), &context.settings, facts);
-        let claim = || self.claim_for_certificate(membership).boxed();
-        self.deployer.build(live, &secrets, Some(Owner { id: &membership.id, claim: Some(&claim) }), build).await
+    fn membership(&self) -> Membership {
+        frontend::membership(self.id, &self.inputs.cluster.read(), &self.inputs.settings)
     }
 
-    /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
-    async fn claim_for_certificate(&self, membership: &Membership) -> Result<(), Unavailable> {
-        let mut cause = "its owner is being deleted".into();
-        for member in
-            membership.members.iter().filter(|member| matches!(member.object.kind, Kind::Ingress | Kind::Gateway))
-        {
-            match self.context.objects.add_finalizer(&member.object, &membership.id.finalizer()).await {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
-                Err(error) => cause = format!("the finalizer cannot be added: {error}"),
-            }
-        }
-        Err(Unavailable {
-            cause: format!("no certificate is made, since {cause}"),
-            fix: "check the controller's RBAC".into(),
-        })
+    async fn build(&self, membership: &Membership, live: Live) -> (Stack, UsedFacts) {
+        let _timer = self.stage("build_model");
+        let sources = PassFacts { pass: self, membership };
+        let build = |facts: &_| frontend::build(membership, &self.inputs.cluster.read(), &self.inputs.settings, facts);
+        self.deployer.facts.build(live, Some(&sources), build).await
     }
 
     /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.
-    async fn claim(&self, stack: &mut Stack) -> bool {
-        let finalizer = stack.id.finalizer();
+    async fn add_finalizers(&self, stack: &mut Stack) -> bool {
         // As upstream has it, an Ingress gets it even if it cannot be built.
         let takes_one = |member: &&ObjectRef| match member.kind {
             Kind::Ingress => true,
@@ -186,8 +200,7 @@ impl Stacks {
             _ => false,
         };
         let members: Vec<ObjectRef> = stack.members.iter().filter(takes_one).cloned().collect();
-        let results =
-            join_all(members.iter().map(|member| self.context.objects.add_finalizer(member, &finalizer))).await;
+        let results = join_all(members.iter().map(|member| self.effects.add_finalizer(member))).await;
         for (member, result) in members.iter().zip(results) {
             match result {
                 Ok(true) => {}
@@ -202,61 +215,140 @@ impl Stacks {
         true
     }
 
-    /// Lets the bindings point out targets in zones that their load balancer lacks.
-    fn share_zones(&self, observed: &Observed) {
-        for live in &observed.balancers {
-            let groups = live.actions().flat_map(|actions| actions.target_groups());
-            groups.for_each(|arn| self.bindings.group_zones(arn, live.balancer.zones.clone()));
+    /// Why nothing is done for a stack whose objects have the address of another cluster's load balancer: it was
+    /// retagged, or `--cluster-name` has changed. Going on would build a second load balancer, or orphan the first.
+    async fn hold_for_another_owner(&self, membership: &Membership, state: &StackState) -> Vec<Diagnostic> {
+        if !state.observed.balancers.is_empty() {
+            return Vec::new();
         }
-    }
-
-    /// A waiting change is looked at on time, even while a broken neighbour is backing off.
-    fn next(&self, id: &StackId, outcome: &plan::Outcome, wait: Option<Duration>) -> Requeue {
-        let wait = outcome.wait.into_iter().chain(wait).min();
-        if !(outcome.failed || outcome.diagnostics.iter().any(Diagnostic::is_error)) {
-            return wait.map_or(Requeue::Done, Requeue::After);
+        let published = |object| frontend::published(object, &self.inputs.cluster.read());
+        let addresses: Vec<String> = membership.objects().flat_map(published).collect();
+        if addresses.is_empty() {
+            return Vec::new();
         }
-        if let Some(wait) = wait {
-            self.queues[&id.kind].add_after(id.clone(), wait);
+        let Some(balancer) = self.deployer.index.foreign_balancer(&addresses).await else { return Vec::new() };
+        // A stack that is remembered under this cluster's name had its load balancer given away, and owes it nothing.
+        let was_given_away = state.memory != Memory::default();
+        if was_given_away && membership.members.is_empty() {
+            return Vec::new();
         }
-        Requeue::Failed
-    }
-
-    async fn leave_alone(&self, membership: &Membership) -> Requeue {
+        let mut held: Vec<&ObjectRef> = membership.objects().filter(|object| !object.kind.is_route()).collect();
         for departure in &membership.departures {
-            let message =
-                format!("the AWS resources of {} stay, and an object of the same name takes them up", membership.id);
-            let fix = "to delete them, create the object without aws-lbc/retain and delete it";
-            self.tell(&Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
-            if let Err(diagnostic) = self.let_go(&membership.id, departure).await {
-                self.report_failure(&membership.id, [diagnostic]);
-                return Requeue::Failed;
+            if (was_given_away || departure.retain) && self.release(departure).await.is_ok() {
+                held.retain(|object| **object != departure.object);
             }
         }
-        if !membership.departures.is_empty() {
-            self.deployer.abandon(&membership.id);
-        }
-        if let Some(track) = lock(&self.tracks).remove(&membership.id) {
-            track.told.forget();
-        }
-        Requeue::Done
+        let ours = &self.inputs.settings.cluster_name;
+        held.into_iter().map(|object| holds::for_another_owner(object, &balancer, ours)).collect()
     }
 
-    fn stage(&self, id: &StackId, stage: &str) -> impl Send + use<> {
-        METRICS.stage(controller(id.kind, &self.context.settings).0, stage)
+    async fn leave_alone(&self, membership: &Membership) -> PassEnd {
+        let mut notes = Vec::new();
+        for departure in &membership.departures {
+            if let Err(diagnostic) = self.release(departure).await {
+                notes.push(diagnostic);
+                return PassEnd::Held(notes);
+            }
+            let message =
+                format!("the AWS resources of {} stay, and an object of the same name takes them up", self.id);
+            let fix = "to delete them, create the object without aws-lbc/retain and delete it";
+            notes.push(Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
+        }
+        PassEnd::LeftAlone(notes)
+    }
+
+    /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
+    async fn release_departures(
+        &self,
+        membership: &Membership,
+        cache: &StackCache,
+        outcome: &mut Outcome,
+    ) -> Option<Duration> {
+        let state = &cache.state;
+        let mut wait = None;
+        for departure in &membership.departures {
+            let remains = match membership.members.is_empty() {
+                true => !state.observed.is_empty() || cache.may_lack_something(),
+                false => state.memory.routes_for(&departure.object, &state.observed),
+            };
+            if outcome.incomplete || remains {
+                wait = Some(DEPARTURE_POLL);
+            } else if let Err(diagnostic) = self.release(departure).await {
+                outcome.diagnostics.insert(diagnostic);
+            }
+        }
+        wait
+    }
+
+    async fn release(&self, departure: &Departure) -> Result<(), Diagnostic> {
+        let object = &departure.object;
+        if let Err(error) = self.effects.release(departure).await {
+            return Err(Failure { code: Code::FinalizerKept, ..error.into() }.on(object, "removing the finalizer"));
+        }
+        // It may have yet another stack to leave, whose next pass tells again what it has.
+        self.moves.forget(object);
+        self.wake_other_stacks(object);
+        Ok(())
+    }
+
+    fn wake_other_stacks(&self, member: &ObjectRef) {
+        let stacks = frontend::stacks_of(member, &self.inputs.cluster.read(), &self.inputs.settings);
+        stacks.into_iter().filter(|other| other != self.id).for_each(|other| self.effects.wake(other));
+    }
+
+    fn stage(&self, stage: &str) -> HistogramTimer {
+        METRICS.stage(controller_name(self.id.kind), stage)
     }
 }
 
-fn paused(membership: &Membership) -> Vec<Diagnostic> {
+/// The answers that a build gets from its own pass.
+struct PassFacts<'a> {
+    pass: &'a StackPass<'a>,
+    membership: &'a Membership,
+}
+
+impl PassFacts<'_> {
+    /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
+    async fn provide_certificate(&self, wanted: &Wanted) -> Result<String, Unavailable> {
+        let mut cause = "its owner is being deleted".into();
+        for member in &self.membership.members {
+            if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway) {
+                continue;
+            }
+            match self.pass.effects.add_finalizer(&member.object).await {
+                Ok(true) => return self.pass.deployer.certificates.provide(self.pass.id, wanted).await,
+                Ok(false) => {}
+                Err(error) => cause = format!("the finalizer cannot be added: {error}"),
+            }
+        }
+        let cause = format!("no certificate is made, since {cause}");
+        Err(Unavailable { cause, fix: "check the controller's RBAC".into() })
+    }
+}
+
+impl FactSources for PassFacts<'_> {
+    fn secret<'a>(&'a self, namespace: &'a str, name: &'a str) -> BoxFuture<'a, Result<Option<Arc<Secret>>, ApiError>> {
+        self.pass.effects.read_secret(namespace, name)
+    }
+
+    fn certificate<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<String, Unavailable>> {
+        self.provide_certificate(wanted).boxed()
+    }
+
+    fn recorded(&self, question: &Question) -> Option<Fact> {
+        self.pass.effects.recorded_fact(question)
+    }
+}
+
+fn failed(membership: &Membership, subject: &str, failure: &Failure) -> PassEnd {
+    PassEnd::Held(membership.objects().map(|object| failure.on(object, subject)).collect())
+}
+
+fn pause_notes(membership: &Membership) -> Vec<Diagnostic> {
     let message = "edits and deletion are not applied to AWS, while targets keep following pods";
-    let note = |object| {
-        Diagnostic::new(
-            Code::Paused,
-            object,
-            Field::Annotation("aws-lbc/paused".into()),
-            message,
-            "remove it to resume",
-        )
-    };
-    membership.members.iter().filter(|member| member.frozen).map(|member| note(&member.object)).collect()
+    let field = || Field::Annotation("aws-lbc/paused".into());
+    let paused = membership.members.iter().filter(|member| member.frozen);
+    paused
+        .map(|member| Diagnostic::new(Code::Paused, &member.object, field(), message, "remove it to resume"))
+        .collect()
 }

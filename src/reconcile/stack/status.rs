@@ -1,51 +1,121 @@
-//! Addresses in the members' status, as upstream writes them.
+//! What the controller writes to a stack's objects after a deployment: addresses, conditions and annotations.
+
+use std::collections::BTreeMap;
 
 use futures::future::join_all;
+use jiff::Timestamp;
+use lbc_core::annotations::alb;
 use lbc_core::cluster::{Cluster, LoadBalancerStatus, ServiceType};
-use lbc_core::diagnostic::{Code, Kind, ObjectRef};
-use lbc_core::model::{Balancer, Departure, Destination, Stack};
+use lbc_core::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
+use lbc_core::frontend::gateway;
+use lbc_core::model::{Balancer, Departure, Destination, Stack, StackKind};
 use lbc_core::plan::{Address, Failure, Outcome};
+use lbc_core::settings::Gate;
 use serde_json::{Value, json};
 
-use super::Stacks;
-use crate::runtime::ApiError;
+use crate::runtime::{ApiError, Context, Objects};
+
+/// A Gateway may have thousands of routes, and the API server has other clients.
+const WRITES_AT_ONCE: usize = 16;
 
 /// A host name, and its ports with their protocols.
-type Entry<'a> = (&'a str, Vec<(u16, String)>);
+type AddressEntry<'a> = (&'a str, Vec<(u16, String)>);
 
-impl Stacks {
-    pub(super) async fn publish(&self, stack: &Stack, outcome: &mut Outcome) {
-        if stack.balancers.is_empty() || outcome.addresses.first().is_none_or(|first| first.resource != Balancer::MAIN)
-        {
-            return;
-        }
-        let patches: Vec<(&ObjectRef, Value)> = {
-            let cluster = self.context.caches.read();
-            outcome
-                .served
-                .iter()
-                .filter_map(|member| Some((member, patch(member, &outcome.addresses, &cluster)?)))
-                .collect()
-        };
-        let writes = patches.iter().map(|(member, status)| self.context.objects.patch_status(member, status.clone()));
-        for ((member, _), result) in patches.iter().zip(join_all(writes).await) {
-            let failure = result.err().map(|error| Failure { code: Code::StatusRefused, ..error.into() });
-            outcome.diagnostics.extend(failure.map(|failure| failure.on(member, "writing its address")));
+pub async fn publish(context: &Context, stack: &Stack, outcome: &mut Outcome) {
+    publish_addresses(context, stack, outcome).await;
+    annotate_plan(context, stack).await;
+    publish_conditions(context, stack, outcome).await;
+}
+
+/// The members whose status is to show the outcome's addresses.
+pub fn addressed_members<'a>(stack: &Stack, outcome: &'a Outcome) -> &'a [ObjectRef] {
+    let has_main = outcome.addresses.first().is_some_and(|first| first.resource == Balancer::MAIN);
+    if has_main && !stack.balancers.is_empty() { &outcome.served } else { &[] }
+}
+
+/// An Ingress keeps its last address, for the controller that takes it over to replace.
+pub async fn withdraw_address(objects: &Objects, departure: &Departure) -> Result<(), ApiError> {
+    if departure.object.kind != Kind::Service || departure.destination != Destination::Released {
+        return Ok(());
+    }
+    objects.patch_status(&departure.object, json!({"loadBalancer": {"ingress": null}})).await
+}
+
+pub async fn annotate(
+    objects: &Objects,
+    object: &ObjectRef,
+    annotations: &BTreeMap<&str, Option<String>>,
+) -> Result<(), ApiError> {
+    if !annotations.is_empty() {
+        objects.patch(object, json!({"metadata": {"annotations": annotations}})).await?;
+    }
+    Ok(())
+}
+
+/// Of Ingresses and Services, as upstream writes them.
+async fn publish_addresses(context: &Context, stack: &Stack, outcome: &mut Outcome) {
+    let mut patches = Vec::new();
+    for member in addressed_members(stack, outcome) {
+        if let Some(status) = address_patch(member, &outcome.addresses, &context.caches.read()) {
+            patches.push((member.clone(), status));
         }
     }
-
-    /// An Ingress keeps its last address, for the controller that takes it over to replace.
-    pub(super) async fn withdraw_address(&self, departure: &Departure) -> Result<(), ApiError> {
-        if (departure.object.kind, &departure.destination) != (Kind::Service, &Destination::Released) {
-            return Ok(());
+    let writes = patches.iter().map(|(member, status)| context.objects.patch_status(member, status.clone()));
+    for ((member, _), result) in patches.iter().zip(join_all(writes).await) {
+        if let Err(error) = result {
+            outcome.diagnostics.insert(status_refused(error, member, "writing its address"));
         }
-        self.context.objects.patch_status(&departure.object, json!({"loadBalancer": {"ingress": null}})).await
+    }
+}
+
+/// Of a Gateway and all its objects.
+async fn publish_conditions(context: &Context, stack: &Stack, outcome: &mut Outcome) {
+    let Some(report) = &stack.report else { return };
+    let objects = &context.objects;
+    let writes = gateway::statuses(stack, outcome, &context.caches.read(), Timestamp::now());
+    for batch in writes.chunks(WRITES_AT_ONCE) {
+        let calls = batch.iter().map(|one| objects.patch_status_at(&one.object, one.version, one.status.clone()));
+        for (write, result) in batch.iter().zip(join_all(calls).await) {
+            if let Err(error) = result {
+                outcome.diagnostics.insert(status_refused(error, &write.object, "writing its status"));
+            }
+        }
+    }
+    let is_settled = !outcome.failed && outcome.wait.is_none();
+    if let Some(gateway) = stack.members.first().filter(|_| is_settled)
+        && let Err(error) = annotate(objects, gateway, &report.annotate_after).await
+    {
+        outcome.diagnostics.insert(Failure::from(error).on(gateway, "annotating it"));
+    }
+}
+
+fn status_refused(error: ApiError, object: &ObjectRef, subject: &str) -> Diagnostic {
+    Failure { code: Code::StatusRefused, ..error.into() }.on(object, subject)
+}
+
+/// The gate `IngressPlanAnnotation`: the desired state, as text on each Ingress. Without the gate, the members lose the
+/// annotation. A failure holds nothing up.
+async fn annotate_plan(context: &Context, stack: &Stack) {
+    if stack.id.kind != StackKind::Ingress {
+        return;
+    }
+    let key = alb::DRY_RUN_PLAN.name();
+    let is_on = context.settings.gates.on(Gate::IngressPlanAnnotation);
+    for member in &stack.members {
+        let wanted = is_on.then(|| stack.as_seen_by(member).as_annotation());
+        let ingress = context.caches.read().ingresses.get(&member.namespace, &member.name).cloned();
+        if ingress.is_none_or(|ingress| ingress.meta.annotations.get(key) == wanted.as_deref()) {
+            continue;
+        }
+        if let Err(error) = annotate(&context.objects, member, &[(key, wanted)].into()).await {
+            tracing::warn!(object = %member, %error, "cannot write the annotation {key}");
+        }
     }
 }
 
 /// `None` if the status is right already.
-fn patch(member: &ObjectRef, addresses: &[Address], cluster: &Cluster) -> Option<Value> {
-    let (live, wanted): (&LoadBalancerStatus, Vec<Entry>) = match member.kind {
+fn address_patch(member: &ObjectRef, addresses: &[Address], cluster: &Cluster) -> Option<Value> {
+    let (live, wanted): (&LoadBalancerStatus, Vec<AddressEntry>) = match member.kind {
         Kind::Ingress => {
             let ports = |address: &Address| address.ports.iter().map(|port| (*port, String::new())).collect();
             let entries = addresses
@@ -74,7 +144,7 @@ fn patch(member: &ObjectRef, addresses: &[Address], cluster: &Cluster) -> Option
     if live.eq(wanted.iter().cloned()) {
         return None;
     }
-    let entry = |(hostname, ports): &Entry| {
+    let entry = |(hostname, ports): &AddressEntry| {
         let ports: Vec<Value> =
             ports.iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
         json!({"hostname": hostname, "ports": ports})

@@ -135,16 +135,22 @@ impl Env {
         must(Output::of(self.command(BINARY, Principal::ReadOnly).args(arguments)))
     }
 
-    /// The IAM actions of the writes that `plan` names under this flag, with a manifest laid over the cluster.
-    #[track_caller]
-    pub fn planned(&self, flag: &str, manifest: Option<&Value>) -> Vec<String> {
+    /// Runs `plan` with these arguments, and with a manifest laid over the cluster.
+    pub fn plan(&self, arguments: &[&str], manifest: Option<&Value>) -> Output {
         let file = self.dir().join("planned.json");
-        let mut arguments = vec!["plan", "--cluster-name", cloud::CLUSTER, "--output=json", flag];
+        let mut arguments = [&["plan", "--cluster-name", cloud::CLUSTER], arguments].concat();
         if let Some(manifest) = manifest {
             std::fs::write(&file, manifest.to_string()).unwrap();
             arguments.extend(["-f", file.to_str().unwrap()]);
         }
-        let plan: Value = serde_json::from_str(&must(self.cli(&arguments).success())).unwrap();
+        self.cli(&arguments)
+    }
+
+    /// The IAM actions of the writes that `plan` names under this flag, with a manifest laid over the cluster.
+    #[track_caller]
+    pub fn planned(&self, flag: &str, manifest: Option<&Value>) -> Vec<String> {
+        let output = self.plan(&["--output=json", flag], manifest);
+        let plan: Value = serde_json::from_str(&must(output.success())).unwrap();
         plan["changes"].as_array().unwrap().iter().filter_map(|change| Some(change["call"].as_str()?.into())).collect()
     }
 

@@ -15,13 +15,13 @@ const SUCCESS: &str = "SuccessfullyReconciled";
 const CURRENT_FOR: SignedDuration = SignedDuration::from_mins(20);
 
 #[derive(Default)]
-pub struct Complaints {
+pub struct ReportedFailures {
     /// The last failure or success of each object, by uid.
     latest: HashMap<String, Value>,
     pub unreadable: Option<ApiError>,
 }
 
-impl Complaints {
+impl ReportedFailures {
     pub async fn read(kube: &kube::Client) -> Self {
         let of_success = format!("fieldSelector=reason%3D{SUCCESS}");
         let events = |query| list(kube, "/api/v1/events", query);
@@ -75,7 +75,7 @@ mod tests {
                 let time = "2025-01-01T10:00:00Z";
                 json!({"reason": reason, "metadata": metadata, "lastTimestamp": time, "involvedObject": {"uid": "u"}})
             };
-            Complaints::of(events.iter().map(event).collect(), now.parse().unwrap()).about(&object).is_some()
+            ReportedFailures::of(events.iter().map(event).collect(), now.parse().unwrap()).about(&object).is_some()
         };
         assert!(stands(&[("FailedDeployModel", "10"), (SUCCESS, "9"), ("HiddenRule", "11")], "2025-01-01T10:05:00Z"));
         assert!(!stands(&[("FailedDeployModel", "9"), (SUCCESS, "10")], "2025-01-01T10:05:00Z"));

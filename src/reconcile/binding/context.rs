@@ -1,0 +1,94 @@
+//! What the parts of a pass are given: what all bindings have in common, and the one binding at hand.
+
+use std::sync::{Arc, RwLockReadGuard};
+use std::time::{Duration, Instant};
+
+use lbc_aws::Aws;
+use lbc_core::binding::Binding;
+use lbc_core::cluster::Cluster;
+use lbc_core::settings::Settings;
+use serde_json::json;
+
+use super::effects::{BindingEffects, ObjectWrite};
+use super::failure::BindingFailure;
+use super::indexes::{DeletedBindings, PodWatches, TargetGroupHints};
+use super::report::BindingReport;
+use super::rules::SecurityGroupRules;
+use super::target_group::account_of;
+use super::vpcs::VpcRanges;
+use crate::reconcile::{Inputs, conditions};
+use crate::runtime::ApiError;
+
+/// What the passes of all bindings have in common.
+pub struct BindingContext {
+    pub inputs: Inputs,
+    pub effects: Arc<dyn BindingEffects>,
+    pub rules: SecurityGroupRules,
+    pub vpcs: VpcRanges,
+    pub hints: TargetGroupHints,
+    pub pod_watches: PodWatches,
+    pub deleted: DeletedBindings,
+}
+
+impl BindingContext {
+    /// `patience` is how long one pass's calls to EC2 may keep the other passes waiting.
+    pub fn new(inputs: Inputs, effects: Arc<dyn BindingEffects>, patience: Duration) -> Self {
+        Self {
+            rules: SecurityGroupRules::new(inputs.clone(), effects.clone(), patience),
+            vpcs: VpcRanges::new(&inputs.aws, &inputs.vpc_id),
+            hints: TargetGroupHints::default(),
+            pod_watches: PodWatches::default(),
+            deleted: DeletedBindings::default(),
+            inputs,
+            effects,
+        }
+    }
+}
+
+/// One pass over one binding.
+pub struct Pass<'a> {
+    pub context: &'a BindingContext,
+    pub binding: Binding,
+    /// The account of its target group.
+    pub account: Aws,
+    /// The object has been deleted, so nothing is written to it: its name may be a successor's by now.
+    pub gone: bool,
+    pub report: BindingReport,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(context: &'a BindingContext, binding: Binding, gone: bool) -> Self {
+        let inputs = &context.inputs;
+        let account = account_of(&inputs.aws, &binding.spec, &inputs.settings.cluster_name);
+        Self { context, binding, account, gone, report: BindingReport::default() }
+    }
+
+    pub fn now(&self) -> Instant {
+        self.context.effects.now()
+    }
+
+    pub fn settings(&self) -> &'a Settings {
+        &self.context.inputs.settings
+    }
+
+    pub fn cluster(&self) -> RwLockReadGuard<'a, Cluster> {
+        self.context.inputs.cluster.read()
+    }
+
+    /// Writes to the binding itself.
+    pub async fn write(&self, write: ObjectWrite<'_>) -> Result<(), ApiError> {
+        self.context.effects.write_object(&self.binding.object, write).await
+    }
+
+    pub async fn set_condition(
+        &self,
+        kind: &str,
+        holds: bool,
+        reason: &str,
+        message: &str,
+    ) -> Result<(), BindingFailure> {
+        let mut all = self.binding.status.conditions.clone();
+        conditions::set(&mut all, self.binding.meta.generation, kind, holds, reason, message);
+        self.write(ObjectWrite::PatchStatus(json!({"conditions": all}))).await.map_err(BindingFailure::Status)
+    }
+}

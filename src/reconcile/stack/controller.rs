@@ -1,0 +1,151 @@
+//! The workers that run the stacks' passes.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use lbc_core::cluster::{Change, Cluster};
+use lbc_core::diagnostic::Diagnostic;
+use lbc_core::frontend;
+use lbc_core::model::{StackId, StackKind};
+use lbc_core::settings::Settings;
+
+use super::live::LiveStackEffects;
+use super::pass::{DeployedStack, PassEnd, StackReconciler};
+use super::queues::StackQueues;
+use super::report::StackReporter;
+use super::{controller_name, sweep};
+use crate::deploy::Deployer;
+use crate::deploy::acm::Certificates;
+use crate::reconcile::Inputs;
+use crate::reconcile::binding::BindingHandle;
+use crate::runtime::{Context, METRICS, Requeue};
+
+struct StackController {
+    context: Arc<Context>,
+    reconciler: StackReconciler,
+    bindings: BindingHandle,
+    queues: StackQueues,
+    reporter: StackReporter,
+}
+
+/// Returns after shutdown, once the passes under way are over.
+pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
+    let Context { aws, vpc_id, settings, kube, namespace, shutdown, .. } = &*context;
+    let deployer = Arc::new(Deployer::new(aws, vpc_id, settings, kube, namespace, Certificates::new(aws, settings)));
+    let controller = Arc::new(StackController {
+        context: context.clone(),
+        reconciler: StackReconciler::new(Inputs::of_controller(&context), deployer.clone()),
+        bindings,
+        queues: StackQueues::new(),
+        reporter: StackReporter::new(&context.events),
+    });
+    let subscriber = controller.clone();
+    context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
+    let subscriber = controller.clone();
+    context.secrets.subscribe(move |namespace, name| subscriber.queues.add_users_of_secret(namespace, name));
+    controller.queues.iter().for_each(|(_, queue)| context.caches.retry_on_recovery(queue));
+    controller.adopt();
+
+    let queues = controller.queues.iter();
+    let workers =
+        queues.map(|(kind, queue)| queue.run(workers(kind, settings), shutdown, |id| controller.clone().reconcile(id)));
+    tokio::select! {
+        _ = join_all(workers) => {}
+        () = sweep::run(&context, &deployer, &controller.queues) => {}
+    }
+}
+
+fn workers(kind: StackKind, settings: &Settings) -> usize {
+    match kind {
+        StackKind::Ingress => settings.ingress_max_concurrent_reconciles,
+        StackKind::Service => settings.service_max_concurrent_reconciles,
+        StackKind::AlbGateway => settings.alb_gateway_max_concurrent_reconciles,
+        StackKind::NlbGateway => settings.nlb_gateway_max_concurrent_reconciles,
+    }
+}
+
+impl StackController {
+    /// Queues every stack. Those with an object that visibly waits for us go first.
+    fn adopt(&self) {
+        let cluster = self.context.caches.read();
+        let settings = &self.context.settings;
+        for id in frontend::stacks(&cluster, settings) {
+            let membership = frontend::membership(&id, &cluster, settings);
+            let mut addressed = membership.members.iter().filter(|member| !member.object.kind.is_route());
+            let have_addresses = addressed.all(|member| !frontend::published(&member.object, &cluster).is_empty());
+            if have_addresses && membership.departures.is_empty() {
+                self.queues.add_background(id);
+            } else {
+                self.queues.add(id);
+            }
+        }
+        frontend::unclaimed(None, &cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
+    }
+
+    fn on_change(&self, change: &Change, cluster: &Cluster) {
+        let settings = &self.context.settings;
+        for id in frontend::affected(change, cluster, settings) {
+            if !matches!(change, Change::TargetGroupBinding { .. }) {
+                self.queues.note_edit(&id);
+            }
+            self.queues.add(id);
+        }
+        frontend::unclaimed(Some(change), cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
+    }
+
+    async fn reconcile(self: Arc<Self>, id: StackId) -> Requeue {
+        count_reconcile(&id);
+        let deployer = &self.reconciler.deployer;
+        let effects = LiveStackEffects {
+            id: &id,
+            reason: self.queues.take_reason(&id),
+            context: &self.context,
+            deployer,
+            bindings: &self.bindings,
+            queues: &self.queues,
+        };
+        let mut cache = deployer.inventory.check_out(&id);
+        let end = self.reconciler.pass(&id, &mut cache, &effects).await;
+        let read_due_in = cache.due_in();
+        deployer.inventory.check_in(&id, cache);
+        match end {
+            PassEnd::LeftAlone(notes) => {
+                if !notes.is_empty() {
+                    deployer.inventory.abandon(&id);
+                }
+                self.reporter.left_alone(&id, &notes);
+                self.queues.forget(&id);
+                Requeue::Done
+            }
+            PassEnd::Held(diagnostics) => {
+                self.reporter.held(&id, &diagnostics);
+                Requeue::Failed
+            }
+            PassEnd::Retry(delay) => Requeue::After(delay),
+            PassEnd::Deployed(deployed) => {
+                let DeployedStack { outcome, move_wait, departure_wait, .. } = *deployed;
+                self.reporter.deployed(&id, &outcome);
+                let wait = [outcome.wait, move_wait, departure_wait, read_due_in].into_iter().flatten().min();
+                if !outcome.failed && !outcome.diagnostics.iter().any(Diagnostic::is_error) {
+                    return wait.map_or(Requeue::Done, Requeue::After);
+                }
+                // A waiting change is looked at on time, even while a broken neighbour is backing off.
+                if let Some(wait) = wait {
+                    self.queues.add_after(&id, wait);
+                }
+                Requeue::Failed
+            }
+        }
+    }
+}
+
+fn count_reconcile(id: &StackId) {
+    let (namespace, name) = id.owner().unwrap_or(("", id.name()));
+    // In this one metric, upstream has other names for the Gateway controllers.
+    let controller = match id.kind {
+        StackKind::AlbGateway => "albgateway",
+        StackKind::NlbGateway => "nlbgateway",
+        kind => controller_name(kind),
+    };
+    METRICS.reconciled(controller, namespace, name);
+}

@@ -1,0 +1,45 @@
+//! Why a whole stack stays as it is.
+
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use lbc_core::doubt;
+use lbc_core::frontend::gateway;
+use lbc_core::model::Membership;
+
+use crate::deploy::ForeignBalancer;
+use crate::reconcile::ClusterView;
+
+/// Objects that cannot be seen would look as if they were gone. Empty if all that shapes the stack is in view.
+pub fn for_unseen_objects(membership: &Membership, cluster: &ClusterView) -> Vec<Diagnostic> {
+    if let Some(diagnostic) = for_unlisted_kind(membership, cluster) {
+        return vec![diagnostic];
+    }
+    match doubt::of_stack(membership, &cluster.read()) {
+        Some(doubt) => membership.objects().map(|object| doubt.on(object)).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn for_unlisted_kind(membership: &Membership, cluster: &ClusterView) -> Option<Diagnostic> {
+    let gateway = &membership.members.first()?.object;
+    if gateway.kind != Kind::Gateway {
+        return None;
+    }
+    let unlisted = gateway::needed_kinds(membership.id.kind).find(|kind| !cluster.is_listed(*kind));
+    let kind = unlisted.or(Some(Kind::ListenerSet).filter(|kind| !cluster.is_complete(*kind)))?;
+    let message = format!("the kind {kind} of {} cannot be listed, so nothing is changed", kind.api().0);
+    let fix = "install the CRDs of Gateway API v1.6 and of this chart, and let the controller list and watch them";
+    Some(Diagnostic::new(Code::LookupFailed, gateway, Field::Object, message, fix))
+}
+
+/// `ours` is the name of this cluster.
+pub fn for_another_owner(object: &ObjectRef, balancer: &ForeignBalancer, ours: &str) -> Diagnostic {
+    let ForeignBalancer { name, cluster } = balancer;
+    let message = format!(
+        "its load balancer {name} is tagged for the cluster {cluster:?}, and this controller serves {ours:?}, so nothing is changed"
+    );
+    let fix = format!(
+        "start the controller with --cluster-name={cluster}, or tag the AWS resources for {ours:?}; \
+         to give the load balancer up, annotate the object aws-lbc/retain=true and delete it"
+    );
+    Diagnostic::new(Code::OwnerChanged, object, Field::Object, message, fix)
+}
