@@ -1,12 +1,14 @@
 //! AWS has no transactions, so a change that it refuses halfway is taken back. From then on the refused route is tried
 //! before the rest of its member's change, which is thus not half made again.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 use lbc_aws_types::{RuleSpec, Tags};
 
 use super::handover::never_matching;
 use super::ordering::HIGHEST;
+use crate::plan::canonical::without_secret;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::step::{OnRefusal, Stage};
@@ -20,7 +22,17 @@ pub(crate) struct OfferedRoute {
     pub spec: RuleSpec,
 }
 
-/// The last route of a member that AWS refused.
+impl OfferedRoute {
+    /// What the memory keeps of it. It may change with the program, which costs one more attempt.
+    pub(crate) fn digest(&self) -> String {
+        let RuleSpec { conditions, transforms, actions } = &self.spec;
+        let mut hasher = DefaultHasher::new();
+        (&self.listener, conditions, transforms, without_secret(actions.clone())).hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
+    }
+}
+
+/// AWS's last refusal of a member's route.
 #[derive(Clone, Debug)]
 pub(crate) struct RefusedRoute {
     pub route: OfferedRoute,
@@ -39,10 +51,13 @@ pub(crate) fn try_refused_first(
 ) {
     for (place, step) in chain.iter().enumerate() {
         let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { continue };
-        let Some(refused) = round.progress.refused_routes.get(owner).filter(|refused| refused.route == **route) else {
+        if !draft.memory.was_refused(owner, route) {
             continue;
-        };
-        if refused.retry_at.is_none_or(|at| at > round.now && !round.run_kind.edited) {
+        }
+        let recent = round.progress.refused_routes.get(owner).filter(|refused| refused.route == **route);
+        let stands =
+            |refused: &&RefusedRoute| refused.retry_at.is_none_or(|at| at > round.now && !round.run_kind.edited);
+        if let Some(refused) = recent.filter(stands) {
             draft.hold(refused.failure.on(owner, &step.subject));
         } else if place == 0 {
             draft.step(step.clone().at(Stage::Retry));

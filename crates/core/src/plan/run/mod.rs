@@ -328,8 +328,10 @@ impl<'a> Run<'a> {
         {
             state.memory.inheritance.take_if(|_| last.publication.unready.is_empty());
         }
+        let unfinished: BTreeSet<String> = stack.members.iter().filter(|_| !complete).map(member_key).collect();
+        state.memory.retain_refusals(|member| unfinished.contains(member));
+        state.progress.refused_routes.retain(|member, _| unfinished.contains(&member_key(member)));
         if complete {
-            state.progress.refused_routes.clear();
             state.memory.tag_keys = stack.tag_keys().chain(plan_settings.default_tags.keys()).cloned().collect();
         }
         outcome

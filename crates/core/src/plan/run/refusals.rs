@@ -12,7 +12,7 @@ use crate::plan::listener::handover::is_temporary;
 use crate::plan::listener::retry::{OfferedRoute, RefusedRoute};
 use crate::plan::retire::BLOCKED_TOO_LONG;
 use crate::plan::state::exposure::fixed_addresses;
-use crate::plan::state::memory::elapsed;
+use crate::plan::state::memory::{elapsed, member_key};
 use crate::plan::step::OnRefusal;
 use crate::plan::{ChangeKind, Failure, Need, Staleness, Step, Write};
 
@@ -83,7 +83,7 @@ impl Run<'_> {
             // on nothing else.
             let is_for_its_conditions = matches!(step.write, Write::CreateRule { .. })
                 && self.failures.passed_probes.contains(owner)
-                && self.was_refused(owner, route);
+                && self.state.memory.was_refused(owner, route);
             let retry_at = match failure.kind {
                 ErrorKind::Invalid if is_for_its_conditions => None,
                 ErrorKind::Invalid => Some(self.now + REFUSAL_LIFETIME),
@@ -91,19 +91,17 @@ impl Run<'_> {
             };
             let refused = RefusedRoute { route: route.clone(), failure: failure.clone(), retry_at };
             self.state.progress.refused_routes.insert(owner.clone(), refused);
+            self.state.memory.set_refused(owner, route);
         }
-    }
-
-    fn was_refused(&self, member: &ObjectRef, route: &OfferedRoute) -> bool {
-        self.state.progress.refused_routes.get(member).is_some_and(|refused| refused.route == *route)
     }
 
     pub(super) fn note_acceptance(&mut self, step: &Step) {
         let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { return };
         if matches!(&step.write, Write::CreateRule { spec, .. } if is_temporary(spec)) {
             self.failures.passed_probes.insert(owner.clone());
-        } else if self.was_refused(owner, route) {
+        } else if self.state.memory.was_refused(owner, route) {
             self.state.progress.refused_routes.remove(owner);
+            self.state.memory.retain_refusals(|member| *member != member_key(owner));
         }
     }
 

@@ -13,6 +13,7 @@ use crate::diagnostic::ObjectRef;
 use crate::model::{Configured, Grant, Restrictions};
 use crate::plan::Observed;
 use crate::plan::balancer::inheritance::Inheritance;
+use crate::plan::listener::retry::OfferedRoute;
 
 type Names = BTreeSet<String>;
 
@@ -76,6 +77,9 @@ pub struct Memory {
     /// When each member that moves to another stack got its new address.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     moved: BTreeMap<String, Superseded>,
+    /// A digest of each member's last route that AWS refused.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    refused: BTreeMap<String, String>,
 }
 
 fn id(arn: &str) -> &str {
@@ -233,6 +237,18 @@ impl Memory {
         } else {
             self.revoked_groups.remove(id(group_arn));
         }
+    }
+
+    pub(crate) fn was_refused(&self, member: &ObjectRef, route: &OfferedRoute) -> bool {
+        self.refused.get(&member_key(member)).is_some_and(|digest| *digest == route.digest())
+    }
+
+    pub(crate) fn set_refused(&mut self, member: &ObjectRef, route: &OfferedRoute) {
+        self.refused.insert(member_key(member), route.digest());
+    }
+
+    pub(crate) fn retain_refusals(&mut self, keeps: impl Fn(&String) -> bool) {
+        self.refused.retain(|member, _| keeps(member));
     }
 
     /// The record begins when this is first asked of a load balancer.

@@ -305,6 +305,7 @@ fn a_retry_begins_with_what_was_refused_and_applies_nothing_else() {
             account.dry_run.now += Duration::from_secs(seconds);
             account.deploy(&stack);
             assert_eq!((account.writes(), account.told(Code::AwsRefused)), (vec![], vec!["web"]), "{kind:?}");
+            account.restart();
         }
         account.refuse = Box::new(|_, _| None);
         account.dry_run.now += Duration::from_secs(AN_HOUR);
