@@ -10,8 +10,6 @@ pub(crate) struct Conventions<'a> {
     pub default_scheme: Scheme,
     /// If no member states one.
     pub balancer_name: &'a dyn Fn(Scheme) -> String,
-    /// Whether a stated name is checked for a load balancer that replaces another, as it is for the first one.
-    pub checks_name_of_replacement: bool,
     pub security_group_name: String,
     pub binding_layout: Layout,
     /// Whether rules that an earlier redirect hides are left out, and other hidden ones get a warning.

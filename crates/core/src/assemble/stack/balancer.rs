@@ -153,8 +153,7 @@ fn stated_name(attempt: &Attempt, placement: Option<Placement>) -> Result<Option
     let live = attempt.live().map(|live| live.balancer.spec.scheme);
     let name = optional(attempt, left_alone(live.is_some()), |stated| &stated.name)?;
     let is_replaced = placement.is_some_and(|placement| Some(placement.scheme) != live);
-    let is_checked = live.is_none() || is_replaced && attempt.conventions.checks_name_of_replacement;
-    if let Some(name) = name.as_ref().filter(|_| is_checked) {
+    if let Some(name) = name.as_ref().filter(|_| live.is_none() || is_replaced) {
         names::check_balancer_name(name).map_err(|fault| {
             attempt.blame(fault, |member| &member.balancer.name.at.field, |member| !member.balancer.name.is_absent())
         })?;

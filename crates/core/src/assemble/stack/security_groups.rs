@@ -27,10 +27,14 @@ pub(super) fn choose(attempt: &Attempt) -> Result<SecurityGroups, Blocked> {
     let own = setting.agree(attempt, |member| member.own_groups().clone())?;
     let mut manage_backend_rules = true;
     if has_any(&own) {
-        access::check_own_groups(attempt, &own.ids, current.is_some_and(|current| current != own));
         let default = settings.enable_manage_backend_security_group_rules;
         let setting = Setting::new(live.map(|_| is_attached(shared)), default).lasts(|on| *on);
-        manage_backend_rules = setting.agree(attempt, |member| member.balancer.manage_backend_rules.clone())?;
+        let agreed = setting.agree(attempt, |member| member.balancer.manage_backend_rules.clone());
+        // A backend group of the user's is attached too, and lets in whom its rules do.
+        let mut ids = own.ids.clone();
+        ids.extend(settings.backend_security_group.clone().filter(|_| matches!(agreed, Ok(true))));
+        access::check_own_groups(attempt, &ids, current.is_some_and(|current| current != own));
+        manage_backend_rules = agreed?;
     }
     security_groups::choose(&own.written, manage_backend_rules, live, settings, facts).map_err(|fault| {
         let asked = |member: &Participant| !member.balancer.security_groups.is_absent();

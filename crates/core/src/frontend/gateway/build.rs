@@ -203,7 +203,6 @@ fn assemble<'a>(
         kind: context.kind,
         default_scheme: settings.default_load_balancer_scheme,
         balancer_name: &|scheme| context.free_name(names::object_balancer(&settings.cluster_name, meta, scheme)),
-        checks_name_of_replacement: true,
         security_group_name: context.free_name(names::object_security_group(&settings.cluster_name, meta)),
         binding_layout: Layout::Gateway,
         prunes_hidden_rules: false,

@@ -56,7 +56,6 @@ pub(super) fn build_with(
         kind: BalancerKind::Application,
         default_scheme: settings.default_load_balancer_scheme,
         balancer_name: &|scheme| names::ingress_balancer(&settings.cluster_name, id, scheme),
-        checks_name_of_replacement: false,
         security_group_name: names::ingress_security_group(&settings.cluster_name, id),
         binding_layout: Layout::Ingress,
         prunes_hidden_rules: true,

@@ -63,7 +63,6 @@ fn assemble(contribution: Contribution, membership: &Membership, input: &Service
         kind: BalancerKind::Network,
         default_scheme: live_scheme.unwrap_or(settings.default_load_balancer_scheme),
         balancer_name: &|scheme| names::object_balancer(&settings.cluster_name, &service.meta, scheme),
-        checks_name_of_replacement: true,
         security_group_name: names::object_security_group(&settings.cluster_name, &service.meta),
         binding_layout: Layout::Service,
         prunes_hidden_rules: false,
