@@ -84,7 +84,7 @@ pub fn build(memberships: Vec<Membership>, cluster: &Cluster, settings: &Setting
     facts.offline = true;
     memberships.into_iter().map(move |mut membership| {
         // What a paused object does once it is resumed is worth knowing now.
-        membership.members.iter_mut().for_each(|member| member.frozen = false);
+        membership.members.iter_mut().for_each(|member| member.suspended = false);
         facts
             .settle(|question| account.answer(question), |facts| frontend::build(&membership, cluster, settings, facts))
     })

@@ -126,12 +126,12 @@ impl LiveExecutor<'_> {
                 return created(aws.create_rule(listener, *priority, spec, tags).await?.arn);
             }
             Write::Protect { arn, name } => return created(aws.create_protection(arn, name).await?.id),
-            Write::Authorize { group, permissions } => {
+            Write::Authorize { security_group, permissions } => {
                 let rules =
                     permissions.iter().map(|one| InboundRule { permission: one.clone(), description: String::new() });
-                aws.authorize(group, &rules.collect::<Vec<_>>()).await?;
+                aws.authorize(security_group, &rules.collect::<Vec<_>>()).await?;
             }
-            Write::Revoke { group, permissions } => aws.revoke(group, permissions).await?,
+            Write::Revoke { security_group, permissions } => aws.revoke(security_group, permissions).await?,
             Write::DeleteSecurityGroup { id } => aws.delete_security_group(id).await?,
             Write::Tag { id, tags } if id.starts_with("sg-") => aws.add_ec2_tags(id, tags).await?,
             Write::Tag { id, tags } => aws.add_tags(id, tags).await?,
@@ -145,8 +145,12 @@ impl LiveExecutor<'_> {
             Write::SetHealthCheck { arn, check } => {
                 aws.modify_health_check(arn, check).await?;
             }
-            Write::Register { group, target } => aws.register_targets(group, std::slice::from_ref(target)).await?,
-            Write::Deregister { group, target } => aws.deregister_targets(group, std::slice::from_ref(target)).await?,
+            Write::Register { target_group, target } => {
+                aws.register_targets(target_group, std::slice::from_ref(target)).await?
+            }
+            Write::Deregister { target_group, target } => {
+                aws.deregister_targets(target_group, std::slice::from_ref(target)).await?
+            }
             Write::DeleteTargetGroup { arn } => aws.delete_target_group(arn).await?,
             Write::SetSubnets { arn, spec } => aws.set_subnets(arn, spec).await?,
             Write::SetAddressType { arn, address_type } => aws.set_ip_address_type(arn, *address_type).await?,

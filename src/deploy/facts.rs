@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::{BoxFuture, FutureExt, join_all};
 use lbc_aws::Aws;
 use lbc_core::facts::{Fact, Facts, Live, Question, Unavailable};
-use lbc_core::managed_certificate::Wanted;
+use lbc_core::managed_certificate::WantedCertificate;
 use lbc_core::settings::Settings;
 
 use super::acm::Certificates;
@@ -19,10 +19,10 @@ pub trait FactSources: Sync {
         &'a self,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Arc<runtime::Secret>>, ApiError>>;
+    ) -> BoxFuture<'a, Result<Option<Arc<runtime::SecretContents>>, ApiError>>;
 
     /// The ARN of a managed certificate, which is made if need be.
-    fn certificate<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<String, Unavailable>>;
+    fn certificate<'a>(&'a self, wanted: &'a WantedCertificate) -> BoxFuture<'a, Result<String, Unavailable>>;
 
     /// The answer to a question about writes that were only recorded, of which AWS knows nothing.
     fn recorded(&self, question: &Question) -> Option<Fact>;

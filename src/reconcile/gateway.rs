@@ -1,4 +1,4 @@
-//! Does the Gateway API's [`chores`](gateway::chores): all of them at once, after any change that may bring one.
+//! Does the Gateway API's [`housekeeping_tasks`](gateway::housekeeping_tasks): all of them at once, after any change that may bring one.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -8,7 +8,7 @@ use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Kind};
-use lbc_core::frontend::gateway::{self, Chore};
+use lbc_core::frontend::gateway::{self, HousekeepingTask};
 use lbc_core::plan::Failure;
 
 use super::events::PublishedDiagnostics;
@@ -61,13 +61,14 @@ impl HousekeepingReconciler {
                 missing.insert((namespace, name));
             }
         }
-        let mut chores = gateway::chores(&caches.read(), settings, &missing, Timestamp::now());
+        let mut tasks = gateway::housekeeping_tasks(&caches.read(), settings, &missing, Timestamp::now());
         if !caches.is_listed(Kind::Gateway) {
-            chores.retain(|chore| matches!(chore, Chore::RemoveFinalizer(..)));
+            tasks.retain(|task| matches!(task, HousekeepingTask::RemoveFinalizer(..)));
         }
         let in_doubt = may_hide_a_user(&caches.read());
-        let postponed = chores.extract_if(.., |chore| in_doubt && matches!(chore, Chore::RemoveFinalizer(..))).count();
-        let work: Vec<_> = chores.into_iter().map(|chore| self.carry_out(chore).boxed()).collect();
+        let postponed =
+            tasks.extract_if(.., |task| in_doubt && matches!(task, HousekeepingTask::RemoveFinalizer(..))).count();
+        let work: Vec<_> = tasks.into_iter().map(|task| self.carry_out(task).boxed()).collect();
         let results: Vec<_> =
             stream::iter(work).buffer_unordered(settings.gateway_class_max_concurrent_reconciles).collect().await;
         let found: BTreeSet<Diagnostic> = results.into_iter().flatten().collect();
@@ -80,20 +81,20 @@ impl HousekeepingReconciler {
         if failed { Requeue::Failed } else { Requeue::Done }
     }
 
-    async fn carry_out(&self, chore: Chore) -> Option<Diagnostic> {
+    async fn carry_out(&self, task: HousekeepingTask) -> Option<Diagnostic> {
         let objects = &self.context.objects;
-        let (result, object, code, subject) = match chore {
-            Chore::Explain(diagnostic) => return Some(diagnostic),
-            Chore::AddFinalizer(object, name) => (
+        let (result, object, code, subject) = match task {
+            HousekeepingTask::Explain(diagnostic) => return Some(diagnostic),
+            HousekeepingTask::AddFinalizer(object, name) => (
                 objects.add_finalizer(&object, &name).await.map(drop),
                 object,
                 Code::FinalizerRefused,
                 "adding the finalizer",
             ),
-            Chore::RemoveFinalizer(object, name) => {
+            HousekeepingTask::RemoveFinalizer(object, name) => {
                 (objects.remove_finalizer(&object, &name).await, object, Code::FinalizerKept, "removing the finalizer")
             }
-            Chore::SetStatus(write) => {
+            HousekeepingTask::SetStatus(write) => {
                 let result = objects.patch_status_at(&write.object, write.version, write.status).await;
                 (result, write.object, Code::StatusRefused, "writing its status")
             }

@@ -30,7 +30,7 @@ pub use objects::Objects;
 pub use queue::{Queue, QueueDelays, Requeue};
 pub use raw::{RawApi, RawObject};
 pub use reads::{get, get_path, is_name, list_cluster, snapshot, some_nodes};
-pub use secrets::{Secret, Secrets};
+pub use secrets::{SecretContents, Secrets};
 pub use shutdown::Shutdown;
 pub use watch::on_change;
 

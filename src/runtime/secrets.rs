@@ -16,20 +16,20 @@ use super::watch::{Update, Watch};
 use super::{ApiError, RawApi, is_name, lock};
 
 #[derive(Clone, PartialEq)]
-pub struct Secret {
+pub struct SecretContents {
     pub labels: StringMap,
     pub data: BTreeMap<String, Vec<u8>>,
     /// The time of the last write, where the API server has recorded it.
     pub written: Option<Timestamp>,
 }
 
-impl std::fmt::Debug for Secret {
+impl std::fmt::Debug for SecretContents {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Secret").field("keys", &self.data.keys()).finish_non_exhaustive()
     }
 }
 
-impl<'de> Deserialize<'de> for Secret {
+impl<'de> Deserialize<'de> for SecretContents {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct ManagedFields {
@@ -55,7 +55,7 @@ impl<'de> Deserialize<'de> for Secret {
     }
 }
 
-type SecretResult = Result<Option<Arc<Secret>>, ApiError>;
+type SecretResult = Result<Option<Arc<SecretContents>>, ApiError>;
 type SecretSubscriber = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use regex_lite::Regex;
 
-use crate::{Operation, Service};
+use crate::{AwsService, Operation};
 
 fn entries(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|entry| !entry.is_empty())
@@ -29,7 +29,7 @@ impl EndpointOverrides {
         self.0.keys().map(String::as_str)
     }
 
-    pub fn of(&self, service: Service) -> Option<&str> {
+    pub fn of(&self, service: AwsService) -> Option<&str> {
         self.0.get(service.id()).map(String::as_str).filter(|url| !url.is_empty())
     }
 }
@@ -115,8 +115,8 @@ mod tests {
     #[test]
     fn endpoints_are_per_service() {
         let endpoints: EndpointOverrides = "EC2=http://127.0.0.1:1/?a=b,ACM=".parse().unwrap();
-        assert_eq!(endpoints.of(Service::Ec2), Some("http://127.0.0.1:1/?a=b"));
-        assert_eq!((endpoints.of(Service::Acm), endpoints.of(Service::Elb)), (None, None));
+        assert_eq!(endpoints.of(AwsService::Ec2), Some("http://127.0.0.1:1/?a=b"));
+        assert_eq!((endpoints.of(AwsService::Acm), endpoints.of(AwsService::Elb)), (None, None));
         assert!("EC2=localhost".parse::<EndpointOverrides>().is_err());
     }
 }

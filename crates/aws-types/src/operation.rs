@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Service {
+pub enum AwsService {
     Elb,
     Ec2,
     Acm,
@@ -16,7 +16,7 @@ pub enum Service {
     Route53,
 }
 
-impl Service {
+impl AwsService {
     /// AWS's service id: the name in flags and in metric labels.
     pub fn id(self) -> &'static str {
         self.names().0
@@ -110,7 +110,7 @@ impl RateCategory {
 }
 
 struct Row {
-    service: Service,
+    service: AwsService,
     name: &'static str,
     rate_category: RateCategory,
     reach: Reach,
@@ -129,7 +129,7 @@ macro_rules! operations {
         }
 
         const ROWS: &[Row] = &[$($(Row {
-            service: Service::$service,
+            service: AwsService::$service,
             name: [$($name,)? stringify!($variant)][0],
             rate_category: RateCategory::$rate_category,
             reach: Reach::$reach,
@@ -259,7 +259,7 @@ impl Operation {
         self.row().name
     }
 
-    pub fn service(self) -> Service {
+    pub fn service(self) -> AwsService {
         self.row().service
     }
 

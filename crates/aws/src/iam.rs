@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::{Operation, PARTITIONS, Policy, Reach, Service};
+use crate::{AwsService, Operation, PARTITIONS, Policy, Reach};
 
 const OPTIONAL: [Policy; 7] = [
     Policy::Accelerator,
@@ -56,16 +56,16 @@ const ANYWHERE: StatementScope = on(&[], &[]);
 fn scopes(operation: Operation) -> Vec<StatementScope> {
     match (operation.reach(), operation.service()) {
         (Reach::Any, _) => vec![ANYWHERE],
-        (Reach::Tagging, Service::Accelerator) => vec![on(&[], &[SENDS_TAG, SENDS_ACCELERATOR_TAG])],
+        (Reach::Tagging, AwsService::Accelerator) => vec![on(&[], &[SENDS_TAG, SENDS_ACCELERATOR_TAG])],
         (Reach::Tagging, _) => vec![on(&[], &[SENDS_TAG])],
-        (Reach::Tagged, Service::Accelerator) => vec![on(ACCELERATORS, &[HAS_TAG, HAS_ACCELERATOR_TAG])],
+        (Reach::Tagged, AwsService::Accelerator) => vec![on(ACCELERATORS, &[HAS_TAG, HAS_ACCELERATOR_TAG])],
         (Reach::Tagged, _) => vec![on(&[], &[HAS_TAG])],
         (Reach::TargetGroups, _) => vec![on(&[TARGET_GROUPS], &[])],
-        (Reach::Tags, Service::Elb) => {
+        (Reach::Tags, AwsService::Elb) => {
             vec![on(BALANCERS_AND_GROUPS, &[LEAVES_TAG, HAS_TAG]), on(LISTENERS_AND_RULES, &[])]
         }
-        (Reach::Tags, Service::Ec2) => vec![on(SECURITY_GROUPS, &[LEAVES_TAG, HAS_TAG])],
-        (Reach::Tags, Service::Accelerator) => vec![on(ACCELERATORS, &[LEAVES_TAG, HAS_TAG, HAS_ACCELERATOR_TAG])],
+        (Reach::Tags, AwsService::Ec2) => vec![on(SECURITY_GROUPS, &[LEAVES_TAG, HAS_TAG])],
+        (Reach::Tags, AwsService::Accelerator) => vec![on(ACCELERATORS, &[LEAVES_TAG, HAS_TAG, HAS_ACCELERATOR_TAG])],
         (Reach::Tags, _) => vec![on(&[], &[SENDS_TAG]), on(&[], &[HAS_TAG])],
     }
 }

@@ -12,7 +12,7 @@ use lbc_aws_types::{
 };
 
 use crate::diagnostic::ObjectRef;
-use crate::managed_certificate::Wanted;
+use crate::managed_certificate::WantedCertificate;
 use crate::model::{Balancer, Configured, Grant, Restrictions};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub enum Question {
     WebAcl(String),
     TargetGroup(String),
     /// The one question whose answer may take a write.
-    ManagedCertificate(Box<Wanted>),
+    ManagedCertificate(Box<WantedCertificate>),
     Secret {
         namespace: String,
         name: String,
@@ -240,7 +240,7 @@ impl Facts {
     }
 
     /// The ARN of a certificate that the controller makes, once it is issued.
-    pub fn managed_certificate(&self, wanted: Wanted) -> Result<&String, Unavailable> {
+    pub fn managed_certificate(&self, wanted: WantedCertificate) -> Result<&String, Unavailable> {
         answer!(self, Question::ManagedCertificate(Box::new(wanted)), Ids)?.first().ok_or_else(Self::unanswered)
     }
 

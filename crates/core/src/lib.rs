@@ -7,9 +7,9 @@ pub mod annotations;
 pub mod api;
 pub mod assemble;
 pub mod binding;
+pub mod cache_gap;
 pub mod cluster;
 pub mod diagnostic;
-pub mod doubt;
 pub mod facts;
 pub mod frontend;
 #[cfg(any(test, feature = "test-support"))]

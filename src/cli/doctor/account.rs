@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{FutureExt, TryFutureExt};
 use lbc_aws::{BalancerKind, IpAddressType, Scheme, Subnet};
-use lbc_core::assemble::subnets::{Placement, Verdict, role_tag, verdicts};
+use lbc_core::assemble::subnets::{Placement, Suitability, role_tag, suitabilities};
 use lbc_core::binding::{InterfaceLookup, SecurityGroupPreference, TargetHost, some_of};
 use lbc_core::facts::{Facts, Live, Unavailable};
 use lbc_core::settings::Gate;
@@ -69,18 +69,20 @@ fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding
     let needed = if settings.gates.on(Gate::ALBSingleSubnet) { 1 } else { 2 };
     let judge = |scheme| {
         let placement = Placement { kind: BalancerKind::Application, scheme, ip_address_type: IpAddressType::Ipv4 };
-        verdicts(None, placement, settings, facts)
+        suitabilities(None, placement, settings, facts)
     };
     let public = judge(Scheme::InternetFacing)?;
     let private = judge(Scheme::Internal)?;
-    let usable =
-        |verdicts: &[(&Subnet, Verdict)]| verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Chosen).count();
+    let usable = |suitabilities: &[(&Subnet, Suitability)]| {
+        suitabilities.iter().filter(|(_, verdict)| *verdict == Suitability::Chosen).count()
+    };
     // Many clusters have load balancers of one scheme only.
     let hopeless = usable(&public) < needed && usable(&private) < needed;
     let mut findings = Vec::new();
-    for (scheme, verdicts) in [(Scheme::InternetFacing, &public), (Scheme::Internal, &private)] {
-        let text = format!("{scheme} load balancers find subnets in {}", terminal::count(usable(verdicts), "zone"));
-        if usable(verdicts) >= needed {
+    for (scheme, suitabilities) in [(Scheme::InternetFacing, &public), (Scheme::Internal, &private)] {
+        let text =
+            format!("{scheme} load balancers find subnets in {}", terminal::count(usable(suitabilities), "zone"));
+        if usable(suitabilities) >= needed {
             findings.push(Finding::good(text));
             continue;
         }

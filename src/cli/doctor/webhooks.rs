@@ -13,7 +13,7 @@ use x509_parser::pem::Pem;
 use super::or_good;
 use crate::cli::connect::{CommandSession, each, list, text};
 use crate::cli::inspect::Finding;
-use crate::runtime::{self, Secret};
+use crate::runtime::{self, SecretContents};
 use crate::webhook::verify_certificate;
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -148,8 +148,9 @@ async fn served_chain(session: &CommandSession) -> Option<Vec<u8>> {
     let mounted =
         volumes.find(|volume| volume["name"] == "cert").and_then(|volume| volume["secret"]["secretName"].as_str());
     let name = session.settings.webhook_cert_secret.as_deref().or(mounted)?;
-    let secret =
-        runtime::get::<Secret>(&session.kube, Kind::Secret, &installation.namespace.clone(), name).await.ok()??;
+    let secret = runtime::get::<SecretContents>(&session.kube, Kind::Secret, &installation.namespace.clone(), name)
+        .await
+        .ok()??;
     secret.data.get("tls.crt").filter(|chain| !chain.is_empty()).cloned()
 }
 

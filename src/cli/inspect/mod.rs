@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use lbc_aws::Aws;
 use lbc_core::binding::BindingKey;
+use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, ObjectRef};
-use lbc_core::doubt::Doubt;
 use lbc_core::model::StackId;
 
 use super::connect::CommandSession;
@@ -114,5 +114,5 @@ pub fn unread_stacks(previews: &StackPreviews) -> impl Iterator<Item = Finding> 
 /// The objects that do not decode. The passes hold whatever may depend on them.
 pub fn unreadable_objects(cluster: &Cluster) -> impl Iterator<Item = Finding> {
     let objects = cluster.unreadable.iter();
-    objects.map(|(object, unreadable)| Finding::from(&Doubt::Unreadable(object, unreadable).on(object)))
+    objects.map(|(object, unreadable)| Finding::from(&CacheGap::Unreadable(object, unreadable).on(object)))
 }

@@ -14,7 +14,7 @@ use lbc_core::cluster::{Cluster, DecodeError, decode};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
 
-use crate::runtime::Secret;
+use crate::runtime::SecretContents;
 pub use file::{File, UnreadableFile};
 use node::{Content, YamlNode};
 
@@ -141,9 +141,9 @@ impl Manifest {
     }
 
     /// `None` for another kind, and `Some(None)` for a Secret that does not decode.
-    pub fn secret(&self) -> Option<Option<Secret>> {
+    pub fn secret(&self) -> Option<Option<SecretContents>> {
         (self.type_fields() == (Some("v1"), Some("Secret"))).then(|| {
-            let mut secret: Secret = decode(&self.root.to_value().to_string()).ok()?;
+            let mut secret: SecretContents = decode(&self.root.to_value().to_string()).ok()?;
             let plain = self.root.get("stringData").into_iter().flat_map(|data| data.fields());
             secret.data.extend(plain.filter_map(|(key, node)| Some((key.into(), node.text()?.into()))));
             Some(secret)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lbc_aws::{Matcher, Weighted};
 use lbc_core::diagnostic::Kind;
-use lbc_core::model::{Binding, Stack, TargetGroup, TargetGroupRef, Targets};
+use lbc_core::model::{GeneratedBinding, Stack, TargetGroup, TargetGroupRef, Targets};
 use serde_json::{Value, json};
 
 use super::migration::{Migration, MigrationSource, Note, key_values};
@@ -13,7 +13,7 @@ use super::migration::{Migration, MigrationSource, Note, key_values};
 #[derive(Default)]
 pub struct BackendConfigurations(BTreeMap<(String, String), BTreeMap<String, Value>>);
 
-fn find<'a>(stack: &'a Stack, reference: &TargetGroupRef) -> Option<(&'a TargetGroup, &'a Binding)> {
+fn find<'a>(stack: &'a Stack, reference: &TargetGroupRef) -> Option<(&'a TargetGroup, &'a GeneratedBinding)> {
     let TargetGroupRef::Own(resource) = reference else { return None };
     let group = stack.target_groups.iter().find(|group| group.resource == *resource)?;
     let Targets::Binding(binding) = &group.targets else { return None };
@@ -65,7 +65,7 @@ impl BackendConfigurations {
 }
 
 /// The health check is written out in full, since a Gateway's defaults are not an Ingress's.
-fn properties(group: &TargetGroup, binding: &Binding) -> Value {
+fn properties(group: &TargetGroup, binding: &GeneratedBinding) -> Value {
     let spec = &group.spec;
     let check = &group.spec.health_check;
     let matcher = check.matcher.as_ref().map(|matcher| match matcher {

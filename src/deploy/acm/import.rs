@@ -2,7 +2,7 @@
 
 use lbc_aws::{CertificateDetail, Error, ErrorKind, Operation};
 use lbc_core::assemble::managed_certificates::unmade_arn;
-use lbc_core::managed_certificate::Wanted;
+use lbc_core::managed_certificate::WantedCertificate;
 use lbc_core::managed_certificate::pem::Material;
 use lbc_core::model::StackId;
 use lbc_core::plan::ChangeKind;
@@ -15,7 +15,7 @@ impl Certificates {
         &self,
         index: &mut CertificateIndex,
         stack: &StackId,
-        wanted: &Wanted,
+        wanted: &WantedCertificate,
         material: &Material,
     ) -> Result<String, Error> {
         let candidates = index.candidates(stack, &wanted.resource);
@@ -55,7 +55,7 @@ impl Certificates {
     async fn write(
         &self,
         stack: &StackId,
-        wanted: &Wanted,
+        wanted: &WantedCertificate,
         material: &Material,
         arn: Option<&String>,
     ) -> Result<String, Error> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lbc_aws::{CertificateDetail, CertificateState, HostedZone, Operation};
 use lbc_core::assemble::managed_certificates::unmade_arn;
 use lbc_core::facts::Unavailable;
-use lbc_core::managed_certificate::Wanted;
+use lbc_core::managed_certificate::WantedCertificate;
 use lbc_core::model::StackId;
 use lbc_core::plan::ChangeKind;
 
@@ -21,7 +21,7 @@ impl Certificates {
         &self,
         index: &mut CertificateIndex,
         stack: &StackId,
-        wanted: &Wanted,
+        wanted: &WantedCertificate,
         names: &[String],
         authority_arn: Option<&str>,
     ) -> Result<String, Unavailable> {
@@ -69,7 +69,7 @@ impl Certificates {
         &self,
         index: &CertificateIndex,
         stack: &StackId,
-        wanted: &Wanted,
+        wanted: &WantedCertificate,
         names: &[String],
         authority_arn: Option<&str>,
     ) -> Result<Option<(String, Option<CertificateDetail>)>, Unavailable> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use lbc_aws::{Aws, Certificate, CertificateBundle, CertificateDetail, Error, ErrorKind, Operation, Tags};
 use lbc_core::facts::Unavailable;
-use lbc_core::managed_certificate::{Source, Wanted};
+use lbc_core::managed_certificate::{CertificateOrigin, WantedCertificate};
 use lbc_core::model::{CLUSTER_TAG, StackId};
 use lbc_core::plan::ChangeKind;
 use lbc_core::settings::{Gate, Settings};
@@ -70,7 +70,7 @@ impl CertificateIndex {
     }
 
     /// Makes this the current certificate for `wanted`, and enters it if it is new.
-    pub fn choose(&mut self, stack: &StackId, wanted: &Wanted, arn: &str) -> &mut OwnCertificate {
+    pub fn choose(&mut self, stack: &StackId, wanted: &WantedCertificate, arn: &str) -> &mut OwnCertificate {
         for own in self.own.values_mut().filter(|own| own.stack == *stack && own.resource == wanted.resource) {
             own.chosen = false;
         }
@@ -132,14 +132,14 @@ impl Certificates {
     }
 
     /// The ARN of the certificate, once a listener can use it.
-    pub async fn provide(&self, stack: &StackId, wanted: &Wanted) -> Result<String, Unavailable> {
+    pub async fn provide(&self, stack: &StackId, wanted: &WantedCertificate) -> Result<String, Unavailable> {
         let mut index = self.index.lock().await;
         self.refresh(&mut index).await?;
         match &wanted.source {
-            Source::Requested { names, authority_arn } => {
+            CertificateOrigin::Requested { names, authority_arn } => {
                 self.request(&mut index, stack, wanted, names, authority_arn.as_deref()).await
             }
-            Source::Imported(material) => Ok(self.import(&mut index, stack, wanted, material).await?),
+            CertificateOrigin::Imported(material) => Ok(self.import(&mut index, stack, wanted, material).await?),
         }
     }
 
@@ -157,7 +157,7 @@ impl Certificates {
         Ok(issued)
     }
 
-    pub(super) fn tags(&self, stack: &StackId, wanted: &Wanted) -> Tags {
+    pub(super) fn tags(&self, stack: &StackId, wanted: &WantedCertificate) -> Tags {
         wanted.tags.clone().into_iter().chain(stack.tracking_tags(&self.cluster, &wanted.resource)).collect()
     }
 

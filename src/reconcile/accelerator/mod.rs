@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use lbc_aws::{ErrorKind, Operation};
 use lbc_core::accelerator::{EndpointResolver, FINALIZER, is_served, refers_to};
+use lbc_core::cache_gap;
 use lbc_core::cluster::{Change, Cluster, GlobalAccelerator, Meta, Object};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, Severity};
-use lbc_core::doubt;
 use lbc_core::settings::Gate;
 
 pub use self::survey::{Survey, survey};
@@ -74,13 +74,13 @@ async fn reconcile(context: Arc<Context>, (namespace, name): AcceleratorKey) -> 
     let (object, endpoints) = {
         let cluster = context.caches.read();
         let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Requeue::Done };
-        if let Some(doubt) = doubt::of_accelerator(&object.object_ref(), &cluster) {
-            publish(&context, &doubt.on(&object.object_ref()), false);
+        if let Some(gap) = cache_gap::of_accelerator(&object.object_ref(), &cluster) {
+            publish(&context, &gap.on(&object.object_ref()), false);
             METRICS.set_failing(&object.object_ref(), true);
             return Requeue::Failed;
         }
         let mut endpoints = EndpointResolver::locate(object, &cluster);
-        endpoints.doubt(|kind, namespace| unread.contains(&kind) || cluster.may_hide(kind, namespace));
+        endpoints.distrust(|kind, namespace| unread.contains(&kind) || cluster.may_hide(kind, namespace));
         (object.clone(), endpoints)
     };
     METRICS.reconciled("globalaccelerator", &namespace, &name);
@@ -143,7 +143,7 @@ async fn deploy(context: &Context, object: &GlobalAccelerator, endpoints: Endpoi
         Err(error) => (Survey::default(), Some(error)),
     };
     let refused = |error: lbc_aws::Error| {
-        let of_endpoints = error.operation.service() == lbc_aws::Service::Elb;
+        let of_endpoints = error.operation.service() == lbc_aws::AwsService::Elb;
         let code = if of_endpoints { Code::EndpointUnreadable } else { Code::AwsRefused };
         Diagnostic::new(code, &object.object_ref(), Field::Object, error.to_string(), fix(&error))
     };

@@ -35,7 +35,7 @@ pub async fn survey(
         survey.steps = live.as_ref().map(plan_deletion).unwrap_or_default();
     } else {
         let unwatched = |namespace: &str| settings.watch_namespace.as_deref().is_some_and(|only| only != namespace);
-        endpoints.doubt(|kind, namespace| !is_wanted(kind, settings) || unwatched(namespace));
+        endpoints.distrust(|kind, namespace| !is_wanted(kind, settings) || unwatched(namespace));
         if endpoints.name_objects() {
             endpoints.balancers = aws.load_balancers().await?;
         }

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use lbc_aws::Lane;
 use lbc_core::binding::{Binding, BindingKey, Endpoints, FINALIZER, checkpoint};
-use lbc_core::doubt;
+use lbc_core::cache_gap;
 use serde::de::IgnoredAny;
 
 use super::context::{BindingContext, Pass};
@@ -194,7 +194,7 @@ impl BindingController {
                 Err(error) => failed(key, "could not read a binding that does not decode", &error),
             };
         }
-        if doubt::may_exist(key.kind, &key.namespace, &key.name, &self.context.caches.read()) {
+        if cache_gap::may_exist(key.kind, &key.namespace, &key.name, &self.context.caches.read()) {
             return Requeue::Failed;
         }
         self.forget(key).await;

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use lbc_core::binding::{self, Binding, Endpoints, EndpointsError, FINALIZER, Registered, TargetGroupAccess};
-use lbc_core::doubt;
+use lbc_core::cache_gap;
 use serde_json::json;
 
 use super::checkpoint::Checkpoint;
@@ -106,8 +106,8 @@ impl BindingState {
 
     /// The pass. What it finds is left in `pass.report`.
     pub async fn reconcile(&mut self, pass: &mut Pass<'_>) {
-        let doubt = doubt::of_binding(&pass.binding, &pass.cluster()).map(|doubt| doubt.on(&pass.binding.object));
-        if let Some(reason) = doubt {
+        let gap = cache_gap::of_binding(&pass.binding, &pass.cluster()).map(|gap| gap.on(&pass.binding.object));
+        if let Some(reason) = gap {
             pass.report.diagnostics.push(reason);
             pass.report.is_held = true;
         } else if pass.gone || pass.binding.meta.is_deleting() {

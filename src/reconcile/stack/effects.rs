@@ -11,7 +11,7 @@ use lbc_core::model::{Departure, Membership, Stack, StackId};
 use lbc_core::plan::{Failure, Outcome};
 
 use crate::deploy::{RunRequest, StackCache};
-use crate::runtime::{ApiError, Secret};
+use crate::runtime::{ApiError, SecretContents};
 
 /// The effects of the passes over one stack.
 pub trait StackEffects: Sync {
@@ -27,7 +27,7 @@ pub trait StackEffects: Sync {
         &'a self,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Arc<Secret>>, ApiError>>;
+    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>>;
 
     /// Notes the Secrets that the stack depends on. Returns whether one is newer than the previous leader.
     fn use_secrets<'a>(&'a self, secrets: &'a [(String, String)]) -> BoxFuture<'a, bool>;

@@ -1,7 +1,7 @@
 //! Why a whole stack stays as it is.
 
+use lbc_core::cache_gap;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
-use lbc_core::doubt;
 use lbc_core::frontend::gateway;
 use lbc_core::model::Membership;
 
@@ -13,8 +13,8 @@ pub fn for_unseen_objects(membership: &Membership, cluster: &ClusterView) -> Vec
     if let Some(diagnostic) = for_unlisted_kind(membership, cluster) {
         return vec![diagnostic];
     }
-    match doubt::of_stack(membership, &cluster.read()) {
-        Some(doubt) => membership.objects().map(|object| doubt.on(object)).collect(),
+    match cache_gap::of_stack(membership, &cluster.read()) {
+        Some(gap) => membership.objects().map(|object| gap.on(object)).collect(),
         None => Vec::new(),
     }
 }

@@ -19,7 +19,7 @@ use super::queues::{PassReason, StackQueues};
 use super::{shared_security_group, status};
 use crate::deploy::{self, Deployer, ExecutorHooks, Freshness, RunRequest, StackCache};
 use crate::reconcile::binding::BindingHandle;
-use crate::runtime::{self, ApiError, Context, Secret};
+use crate::runtime::{self, ApiError, Context, SecretContents};
 
 pub struct LiveStackEffects<'a> {
     pub id: &'a StackId,
@@ -65,7 +65,7 @@ impl StackEffects for LiveStackEffects<'_> {
         &'a self,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Arc<Secret>>, ApiError>> {
+    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>> {
         self.context.secrets.get(namespace, name).boxed()
     }
 

@@ -108,7 +108,7 @@ impl Moves {
         }
         state.memory.forget_moves_except(&readdressed);
         let staying = membership.departures.extract_if(.., |departure| leaving.members.contains(&departure.object));
-        membership.members.extend(staying.map(|departure| Member { object: departure.object, frozen: true }));
+        membership.members.extend(staying.map(|departure| Member { object: departure.object, suspended: true }));
         leaving
     }
 

@@ -8,10 +8,10 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use lbc_core::facts::{Fact, Live, Question, Unavailable};
-use lbc_core::managed_certificate::Wanted;
+use lbc_core::managed_certificate::WantedCertificate;
 use lbc_core::model::{Departure, Membership, Stack, StackId};
 use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
-use lbc_core::{doubt, frontend};
+use lbc_core::{cache_gap, frontend};
 use prometheus::HistogramTimer;
 
 use super::effects::StackEffects;
@@ -19,7 +19,7 @@ use super::moves::{Leaving, Moves};
 use super::{controller_name, holds};
 use crate::deploy::{self, Deployer, FactSources, RunRequest, StackCache, UsedFacts};
 use crate::reconcile::Inputs;
-use crate::runtime::{ApiError, METRICS, Secret};
+use crate::runtime::{ApiError, METRICS, SecretContents};
 
 /// How soon to look again at a departing object whose resources remain.
 const DEPARTURE_POLL: Duration = Duration::from_secs(60);
@@ -138,7 +138,7 @@ impl StackPass<'_> {
         self.moves.expect_arrivals(&mut context, &cache.state.observed);
         let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &context.published)).await;
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
-        doubt::hold_members(&mut stack, &self.inputs.cluster.read());
+        cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
         if self.membership() != as_read || !self.add_finalizers(&mut stack).await {
             return Err(PassEnd::Retry(Duration::ZERO));
@@ -309,7 +309,7 @@ struct PassFacts<'a> {
 
 impl PassFacts<'_> {
     /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
-    async fn provide_certificate(&self, wanted: &Wanted) -> Result<String, Unavailable> {
+    async fn provide_certificate(&self, wanted: &WantedCertificate) -> Result<String, Unavailable> {
         let mut cause = "its owner is being deleted".into();
         for member in &self.membership.members {
             if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway) {
@@ -327,11 +327,15 @@ impl PassFacts<'_> {
 }
 
 impl FactSources for PassFacts<'_> {
-    fn secret<'a>(&'a self, namespace: &'a str, name: &'a str) -> BoxFuture<'a, Result<Option<Arc<Secret>>, ApiError>> {
+    fn secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>> {
         self.pass.effects.read_secret(namespace, name)
     }
 
-    fn certificate<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<String, Unavailable>> {
+    fn certificate<'a>(&'a self, wanted: &'a WantedCertificate) -> BoxFuture<'a, Result<String, Unavailable>> {
         self.provide_certificate(wanted).boxed()
     }
 
@@ -347,7 +351,7 @@ fn failed(membership: &Membership, subject: &str, failure: &Failure) -> PassEnd 
 fn pause_notes(membership: &Membership) -> Vec<Diagnostic> {
     let message = "edits and deletion are not applied to AWS, while targets keep following pods";
     let field = || Field::Annotation("aws-lbc/paused".into());
-    let paused = membership.members.iter().filter(|member| member.frozen);
+    let paused = membership.members.iter().filter(|member| member.suspended);
     paused
         .map(|member| Diagnostic::new(Code::Paused, &member.object, field(), message, "remove it to resume"))
         .collect()

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::{AnyObject, Change, DecodeError, Unreadable};
 use lbc_core::diagnostic::{Kind, ObjectRef};
-use lbc_core::doubt::Doubt;
 use lbc_core::text::Text;
 
 use super::{Caches, ListState, SyncStatus};
@@ -92,7 +92,7 @@ impl CacheWriter {
             seen.insert((object.namespace.as_str().into(), object.name.as_str().into()));
         }
         let unreadable = Unreadable::new(raw.json(), error);
-        let diagnostic = Doubt::Unreadable(&object, &unreadable).on(&object);
+        let diagnostic = CacheGap::Unreadable(&object, &unreadable).on(&object);
         tracing::error!(%object, %error, "cannot read an object");
         self.events.warning(&object, diagnostic.code.reason(), diagnostic.to_string());
         METRICS.set_failing(&object, true);

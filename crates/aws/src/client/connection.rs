@@ -15,7 +15,7 @@ use crate::client::call::CallExt;
 use crate::client::role::{Role, RoleKey};
 use crate::error::describe;
 use crate::limiter::Limiter;
-use crate::{Call, CallerIdentity, Config, Error, Lane, Operation, Service};
+use crate::{AwsService, Call, CallerIdentity, Config, Error, Lane, Operation};
 
 const USER_AGENT: &str = concat!("aws-load-balancer-controller-rs-", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -107,7 +107,7 @@ macro_rules! clients {
             $(pub(crate) fn $name(&self) -> &$sdk::Client {
                 self.session.clients.$name.get_or_init(|| {
                     let mut config = $sdk::config::Builder::from(&self.session.sdk);
-                    if let Some(url) = self.session.config.endpoints.of(Service::$service) {
+                    if let Some(url) = self.session.config.endpoints.of(AwsService::$service) {
                         config = config.endpoint_url(url);
                     }
                     $(if crate::partition_of(self.region()) == "aws" {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 use self::bucket::Bucket;
-use crate::{Operation, Service, Throttle};
+use crate::{AwsService, Operation, Throttle};
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,7 +63,7 @@ impl PermitQueue {
             let rate_category = operation.rate_category();
             match operation.service() {
                 _ if !stated.is_empty() => stated,
-                Service::Elb => vec![
+                AwsService::Elb => vec![
                     account,
                     *categories.entry(rate_category).or_insert_with(|| guess(rate_category.burst_and_rate())),
                 ],

@@ -72,7 +72,7 @@ impl EndpointResolver {
     }
 
     /// An object or a grant is not absent just because its kind is not read in its namespace.
-    pub fn doubt(&mut self, is_unread: impl Fn(Kind, &str) -> bool) {
+    pub fn distrust(&mut self, is_unread: impl Fn(Kind, &str) -> bool) {
         for (referent, location) in &mut self.locations {
             let kind = match location {
                 ReferentState::Missing => referent.kind,

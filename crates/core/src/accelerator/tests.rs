@@ -68,7 +68,7 @@ fn live_endpoints_stay_while_a_new_one_has_no_load_balancer_but_not_without_a_gr
     let steps_for = |endpoint: Value, unread: bool| {
         let object = object(json!([tcp(80, 80, json!([{"endpoints": [endpoint]}]))]));
         let mut endpoints = EndpointResolver::locate(&object, &Cluster::default());
-        endpoints.doubt(|_, _| unread);
+        endpoints.distrust(|_, _| unread);
         let desired = build(&object, &endpoints, &Settings::for_tests(&[]), REGION).0.unwrap();
         let mut live = converge(None, &desired);
         let settings = EndpointSettings { weight: 128, preserve_client_ip: true };

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use super::{Fault, offline};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::facts::Facts;
-use crate::managed_certificate::{IMPORTED, PRIVATE, PUBLIC, Source, Wanted, pem};
+use crate::managed_certificate::{CertificateOrigin, IMPORTED, PRIVATE, PUBLIC, WantedCertificate, pem};
 
 /// The ARN of the certificate for an Ingress's hosts: from the private authority, or else a public one.
 pub fn requested<'a>(
@@ -28,8 +28,8 @@ pub fn requested<'a>(
     let digest = hex::encode(Sha256::digest(format!("{}/{}", ingress.namespace, ingress.name)));
     let kind = if authority_arn.is_some() { PRIVATE } else { PUBLIC };
     let resource = format!("{kind}/{:.230}-{digest:.8}", first.replace('*', "wildcard"));
-    let source = Source::Requested { names, authority_arn: authority_arn.map(Into::into) };
-    ask(Wanted { resource, source, tags }, facts)
+    let source = CertificateOrigin::Requested { names, authority_arn: authority_arn.map(Into::into) };
+    ask(WantedCertificate { resource, source, tags }, facts)
 }
 
 /// The ARN of the certificate in a TLS Secret. The caller has checked that its object may use that Secret.
@@ -47,10 +47,10 @@ pub fn imported(namespace: &str, secret: &str, tags: Tags, facts: &Facts) -> Res
         let fix = "put the certificate and its chain into tls.crt and its unencrypted key into tls.key, both in PEM";
         Fault::invalid(format!("the Secret {name} cannot be imported: {cause}"), fix)
     })?;
-    ask(Wanted { resource, source: Source::Imported(material), tags }, facts)
+    ask(WantedCertificate { resource, source: CertificateOrigin::Imported(material), tags }, facts)
 }
 
-fn ask(wanted: Wanted, facts: &Facts) -> Result<String, Fault> {
+fn ask(wanted: WantedCertificate, facts: &Facts) -> Result<String, Fault> {
     Ok(facts.managed_certificate(wanted)?.into())
 }
 

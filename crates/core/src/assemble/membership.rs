@@ -10,7 +10,7 @@ use crate::settings::parse_bool;
 
 /// A `paused` that cannot be read is the front end's to report, which holds the member just as well.
 pub fn member(kind: Kind, meta: &Meta) -> Member {
-    Member { object: meta.object_ref(kind), frozen: own::PAUSED.peek(&meta.annotations).or(false) }
+    Member { object: meta.object_ref(kind), suspended: own::PAUSED.peek(&meta.annotations).or(false) }
 }
 
 /// `attributes` are those that the object states for its load balancer.

@@ -14,7 +14,7 @@ use crate::api::{
     IpBlock, NetworkingIngressRule, NetworkingPeer, NetworkingPort, SecurityGroupPeer, TargetGroupBindingNetworking,
 };
 use crate::facts::{Facts, Unavailable};
-use crate::model::{Binding, SecurityGroupRef};
+use crate::model::{GeneratedBinding, SecurityGroupRef};
 use crate::settings::{Settings, parse_bool};
 
 pub const PRESERVE_CLIENT_IP: &str = crate::model::TargetGroup::PRESERVE_CLIENT_IP;
@@ -35,8 +35,8 @@ pub fn from_group(
     settings: &Settings,
 ) -> Option<TargetGroupBindingNetworking> {
     let group_id = match source? {
-        SecurityGroupRef::Managed => Binding::MANAGED_SECURITY_GROUP.into(),
-        SecurityGroupRef::Shared => Binding::SHARED_SECURITY_GROUP.into(),
+        SecurityGroupRef::Managed => GeneratedBinding::MANAGED_SECURITY_GROUP.into(),
+        SecurityGroupRef::Shared => GeneratedBinding::SHARED_SECURITY_GROUP.into(),
         SecurityGroupRef::Id(id) => id.clone(),
     };
     let peer = NetworkingPeer { security_group: Some(SecurityGroupPeer { group_id }), ip_block: None };

@@ -67,7 +67,7 @@ pub fn memberships(cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
 /// A paused object does not leave until its pause ends.
 fn keep_the_paused(mut membership: Membership) -> Membership {
     let paused = membership.departures.extract_if(.., |departure| departure.paused);
-    membership.members.extend(paused.map(|departure| Member { object: departure.object, frozen: true }));
+    membership.members.extend(paused.map(|departure| Member { object: departure.object, suspended: true }));
     membership
 }
 
@@ -117,8 +117,8 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
         arriving: members().filter(is_arriving).cloned().collect(),
         departing: membership.departures.iter().map(|departure| departure.object.clone()).collect(),
         unprotect: membership.members.is_empty() && protections().max() == Some(false),
-        frozen: membership.members.first().is_some_and(|owner| {
-            owner.object.kind == Kind::Gateway && (owner.frozen || gateway::is_dry_run(&membership.id, cluster))
+        keeps_everything: membership.members.first().is_some_and(|owner| {
+            owner.object.kind == Kind::Gateway && (owner.suspended || gateway::is_dry_run(&membership.id, cluster))
         }),
         await_active: matches!(membership.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
         revision: revision::revision(membership, cluster),

@@ -10,16 +10,16 @@ pub const PRIVATE: &str = "private";
 pub const IMPORTED: &str = "imported";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Wanted {
+pub struct WantedCertificate {
     /// The value of its resource tag.
     pub resource: String,
-    pub source: Source,
+    pub source: CertificateOrigin,
     /// The user's. They are set at creation only.
     pub tags: Tags,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum CertificateOrigin {
     Requested { names: Vec<String>, authority_arn: Option<String> },
     Imported(pem::Material),
 }

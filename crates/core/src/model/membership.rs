@@ -24,7 +24,7 @@ impl Membership {
 pub struct Member {
     pub object: ObjectRef,
     /// Held without fault, and without its settings being read: it is paused, or still handing its traffic over.
-    pub frozen: bool,
+    pub suspended: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

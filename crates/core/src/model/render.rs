@@ -7,7 +7,7 @@ use lbc_aws_types::{
     Action, Actions, Auth, Condition, HealthCheck, Matcher, MutualTls, Patterns, RuleSpec, SubnetMapping,
 };
 
-use super::{Balancer, Binding, Listener, SecurityGroupRef, Stack, TargetGroup, TargetGroupRef, Targets};
+use super::{Balancer, GeneratedBinding, Listener, SecurityGroupRef, Stack, TargetGroup, TargetGroupRef, Targets};
 use crate::api::{NetworkingPeer, NetworkingPort, port_text};
 use crate::diagnostic::ObjectRef;
 
@@ -218,7 +218,7 @@ fn health_check(check: &HealthCheck) -> String {
     )
 }
 
-fn binding(f: &mut Formatter<'_>, binding: &Binding) -> fmt::Result {
+fn binding(f: &mut Formatter<'_>, binding: &GeneratedBinding) -> fmt::Result {
     let spec = &binding.spec;
     let service = &binding.spec.service_ref;
     let shared = if spec.multi_cluster_target_group { ", multi-cluster" } else { "" };

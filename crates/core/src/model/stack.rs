@@ -78,7 +78,7 @@ impl Stack {
             ownership: membership.ownership(),
             rule_order: membership.rule_order(),
             members: members.clone().map(|member| member.object.clone()).collect(),
-            held: members.filter(|member| member.frozen).map(|member| member.object.clone()).collect(),
+            held: members.filter(|member| member.suspended).map(|member| member.object.clone()).collect(),
             authors: Authors::default(),
             restrictions: Restrictions::new(),
             configured: None,

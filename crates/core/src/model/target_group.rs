@@ -34,7 +34,7 @@ impl TargetGroup {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Targets {
     /// Kept right by a generated TargetGroupBinding.
-    Binding(Box<Binding>),
+    Binding(Box<GeneratedBinding>),
     /// The stack's own main load balancer, behind a frontend NLB.
     OwnBalancer { port: u16 },
     /// Another stack's ALB.
@@ -43,7 +43,7 @@ pub enum Targets {
 
 /// A TargetGroupBinding, less what only AWS can tell. It takes its target group's name.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Binding {
+pub struct GeneratedBinding {
     pub namespace: String,
     /// Beyond the stack's own labels.
     pub labels: BTreeMap<String, String>,
@@ -53,7 +53,7 @@ pub struct Binding {
     pub spec: TargetGroupBindingSpec,
 }
 
-impl Binding {
+impl GeneratedBinding {
     pub const MANAGED_SECURITY_GROUP: &str = "(managed security group)";
     pub const SHARED_SECURITY_GROUP: &str = "(shared backend security group)";
 }

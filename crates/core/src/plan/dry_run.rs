@@ -19,7 +19,7 @@ impl DryRun {
         Self { now, created: 0 }
     }
 
-    /// Whether the ARN is that of something that exists only in a rehearsal.
+    /// Whether the ARN is that of something that exists only in a dry run.
     pub fn made_up(arn: &str) -> bool {
         arn.starts_with(UNKNOWN)
     }
@@ -47,7 +47,7 @@ impl DryRun {
         }
     }
 
-    /// The answer to a read of something that exists only in the rehearsal; `None` if AWS has to be asked.
+    /// The answer to a read of something that exists only in the dry run; `None` if AWS has to be asked.
     pub fn answer(read: &Read, observed: &Observed) -> Option<Detail> {
         match read {
             Read::Health(arn) if Self::made_up(arn) => {
@@ -56,7 +56,7 @@ impl DryRun {
                 let target = Target { id: UNKNOWN.into(), port: 1, zone: None, quic_server_id: None };
                 Some(Detail::Health(arn.clone(), vec![TargetHealth { target, state, reason: None, description: None }]))
             }
-            // A rehearsal starts from tags that have just been read.
+            // A dry run starts from tags that have just been read.
             Read::Owners(_) => Some(Self::nothing(read)),
             Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
             _ => None,

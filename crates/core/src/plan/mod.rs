@@ -73,7 +73,7 @@ pub struct StackContext {
     /// Whether a departing object's manifest switches deletion protection off.
     pub unprotect: bool,
     /// Whether the owner holds the whole stack as it is, the routes of members that have left included.
-    pub frozen: bool,
+    pub keeps_everything: bool,
     /// Whether to follow a new load balancer until it is active.
     pub await_active: bool,
     /// Whether what was read may be behind our own writes. No target group or load balancer is given up on its word.

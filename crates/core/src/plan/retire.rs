@@ -110,7 +110,8 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
     let mut routes = live.listeners.iter().flat_map(|listener| listener.routes());
     let is_leaving =
         |owners: &BTreeSet<String>| round.context.leaving.iter().any(|one| owners.contains(&member_key(one)));
-    if round.context.frozen || routes.any(|(arn, route)| draft.memory.route_owners(arn, route).is_some_and(is_leaving))
+    if round.context.keeps_everything
+        || routes.any(|(arn, route)| draft.memory.route_owners(arn, route).is_some_and(is_leaving))
     {
         return;
     }

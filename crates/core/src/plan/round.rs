@@ -75,7 +75,7 @@ impl<'a> Round<'a> {
     /// the target groups that it stands for may still rule every held member out.
     pub(super) fn is_for_the_held(&self, owners: Option<&BTreeSet<String>>, group_arns: &[&String]) -> bool {
         match owners {
-            _ if self.context.frozen => true,
+            _ if self.context.keeps_everything => true,
             Some(owners) => !owners.is_disjoint(&self.held),
             None if group_arns.is_empty() => !self.held.is_empty(),
             None => group_arns.iter().any(|arn| self.may_be_a_held_members_group(arn)),

@@ -26,11 +26,11 @@ pub enum Write {
         tags: Tags,
     },
     Authorize {
-        group: String,
+        security_group: String,
         permissions: Vec<Permission>,
     },
     Revoke {
-        group: String,
+        security_group: String,
         permissions: Vec<Permission>,
     },
     DeleteSecurityGroup {
@@ -60,11 +60,11 @@ pub enum Write {
         check: HealthCheck,
     },
     Register {
-        group: String,
+        target_group: String,
         target: Target,
     },
     Deregister {
-        group: String,
+        target_group: String,
         target: Target,
     },
     DeleteTargetGroup {

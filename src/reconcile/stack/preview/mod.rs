@@ -19,7 +19,7 @@ use super::pass::{DeployedStack, PassEnd, StackReconciler};
 use crate::deploy::acm::PlannedCertificate;
 use crate::deploy::{Deployer, Freshness, StackCache};
 use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs, PREVIEWS_AT_ONCE};
-use crate::runtime::Secret;
+use crate::runtime::SecretContents;
 
 /// Each pass lets one wait end, and the longest change has a handful, polled for a few minutes each.
 const MOST_PASSES: usize = 500;
@@ -27,7 +27,7 @@ const MOST_PASSES: usize = 500;
 const MOST_TURNS: usize = 50;
 
 /// By namespace and name. They take the place of the cluster's.
-pub type GivenSecrets = BTreeMap<(String, String), Arc<Secret>>;
+pub type GivenSecrets = BTreeMap<(String, String), Arc<SecretContents>>;
 
 /// What the controller would do for one stack.
 pub struct StackPreview {

@@ -21,7 +21,7 @@ use crate::reconcile::ClusterSnapshot;
 use crate::reconcile::stack::effects::StackEffects;
 use crate::reconcile::stack::pass::StackReconciler;
 use crate::reconcile::stack::status;
-use crate::runtime::{self, ApiError, Secret, lock};
+use crate::runtime::{self, ApiError, SecretContents, lock};
 
 /// What the stacks of one preview see of each other.
 pub struct CommonRecord<'a> {
@@ -122,7 +122,7 @@ impl StackEffects for StackRecorder<'_> {
         &'a self,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Arc<Secret>>, ApiError>> {
+    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>> {
         Box::pin(async move {
             if let Some(given) = self.common.secrets.get(&(namespace.into(), name.into())) {
                 return Ok(Some(given.clone()));

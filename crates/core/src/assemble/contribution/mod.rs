@@ -94,7 +94,7 @@ pub(crate) enum MemberStanding {
     /// It keeps what it has in AWS, and gets nothing that it asks for.
     Held,
     /// Held without a fault: it is paused, or handing its traffic over. It lets no shared setting change that it states.
-    Paused,
+    Suspended,
 }
 
 /// What an object's metadata and status tell of earlier deployments.

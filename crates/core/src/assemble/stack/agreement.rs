@@ -183,8 +183,8 @@ impl<T: Clone + PartialEq> Setting<T> {
         let first = votes.first().map(|vote| &vote.value);
         let is_unanimous = votes.iter().all(|vote| Some(&vote.value) == first);
         let agreed = first.filter(|_| is_unanimous && unreadable.is_none());
-        let paused = votes.iter().map(|vote| vote.member).find(|member| member.is_paused());
-        let may_change = paused.is_none() && votes.iter().any(|vote| vote.member.is_active());
+        let suspended = votes.iter().map(|vote| vote.member).find(|member| member.is_suspended());
+        let may_change = suspended.is_none() && votes.iter().any(|vote| vote.member.is_active());
         match (&self.current, agreed) {
             (Current::Missing, Some(value)) => Ok(value.clone()),
             (_, Some(value)) if may_change => Ok(value.clone()),
@@ -193,7 +193,7 @@ impl<T: Clone + PartialEq> Setting<T> {
                 Err(Blocked)
             }
             (Current::Is(live), _) => {
-                self.tell_dissenters(attempt, subject, votes, unreadable.or(paused), |value| value != live);
+                self.tell_dissenters(attempt, subject, votes, unreadable.or(suspended), |value| value != live);
                 Ok(live.clone())
             }
             (Current::Keep(keep), _) => {

@@ -43,7 +43,7 @@ impl Assembler<'_> {
     pub fn assemble(self, contributions: Vec<Contribution>) -> Stack {
         let mut members: Vec<Participant> = contributions.into_iter().map(Participant::new).collect();
         let mut stack = Stack::empty(self.membership);
-        if !members.iter().all(Participant::is_paused) && !is_owner_held(&members) {
+        if !members.iter().all(Participant::is_suspended) && !is_owner_held(&members) {
             for member in &mut members {
                 member.look_up_security_groups(self.facts);
             }
@@ -55,7 +55,7 @@ impl Assembler<'_> {
         }
         stack.authors = authors::of(&members, &stack, self.conventions.attribution);
         let remarks = std::mem::take(&mut stack.diagnostics);
-        let of_members = members.iter().filter(|member| !member.is_paused()).flat_map(Participant::take_diagnostics);
+        let of_members = members.iter().filter(|member| !member.is_suspended()).flat_map(Participant::take_diagnostics);
         let mut seen = BTreeSet::new();
         stack.diagnostics = of_members.chain(remarks).filter(|one| seen.insert(one.clone())).collect();
         stack

@@ -73,8 +73,8 @@ impl<'a> Participant<'a> {
         self.standing.get() == MemberStanding::Active
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.standing.get() == MemberStanding::Paused
+    pub fn is_suspended(&self) -> bool {
+        self.standing.get() == MemberStanding::Suspended
     }
 
     /// Whether it is going to have rules, or may have live ones.

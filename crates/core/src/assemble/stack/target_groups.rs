@@ -12,7 +12,7 @@ use crate::assemble::networking::{self, OpenBalancer};
 use crate::assemble::security_groups::SecurityGroups;
 use crate::diagnostic::Code;
 use crate::facts::Unavailable;
-use crate::model::{Binding, TargetGroup, TargetGroupRef, Targets};
+use crate::model::{GeneratedBinding, TargetGroup, TargetGroupRef, Targets};
 
 pub(super) struct TargetGroups<'a, 't> {
     attempt: &'t Attempt<'a>,
@@ -104,9 +104,9 @@ impl<'a, 't> TargetGroups<'a, 't> {
         targets: &ServiceTargets,
         spec: &TargetGroupSpec,
         attributes: &Attributes,
-    ) -> Result<Binding, Unavailable> {
+    ) -> Result<GeneratedBinding, Unavailable> {
         let service = &targets.backend.service.meta;
-        Ok(Binding {
+        Ok(GeneratedBinding {
             namespace: service.namespace.to_string(),
             labels: targets.labels.clone(),
             annotations: targets.annotations.clone(),

@@ -26,7 +26,7 @@ fn agree(
     let Some(first) = stating.first() else { return Ok(None) };
     let is_disputed = stating.iter().any(|member| {
         let stated = read(&member.balancer).stated();
-        member.is_paused() || stated.is_none() || stated != read(&first.balancer).stated()
+        member.is_suspended() || stated.is_none() || stated != read(&first.balancer).stated()
     });
     // Only a dispute is worth the call that tells who has what it asks for.
     let current = match attempt.live().filter(|_| is_disputed).map(|live| attached(attempt.facts, &live.balancer.arn)) {

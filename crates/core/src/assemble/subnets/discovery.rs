@@ -4,7 +4,7 @@ use std::fmt;
 
 use lbc_aws_types::{RouteTable, Scheme, Subnet};
 
-use super::{Placement, TagFilter, too_few};
+use super::{Placement, SubnetTagFilter, too_few};
 use crate::assemble::Fault;
 use crate::diagnostic::Code;
 use crate::facts::{Facts, Unavailable};
@@ -18,7 +18,7 @@ const MAX_VERDICTS_SHOWN: usize = 8;
 
 /// Sorted from the nearest miss to the farthest.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum Suitability {
     Chosen,
     OtherCluster,
     Full(i32),
@@ -30,7 +30,7 @@ pub enum Verdict {
     Untagged,
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for Suitability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Chosen => f.write_str("is usable"),
@@ -53,13 +53,13 @@ pub fn role_tag(scheme: Scheme) -> &'static str {
 }
 
 /// Every subnet of the VPC, sorted by id. Without a filter, the scheme's role tag decides.
-pub fn verdicts<'a>(
-    filter: Option<&TagFilter>,
+pub fn suitabilities<'a>(
+    filter: Option<&SubnetTagFilter>,
     placement: Placement,
     settings: &Settings,
     facts: &'a Facts,
-) -> Result<Vec<(&'a Subnet, Verdict)>, Unavailable> {
-    let by_role = TagFilter::from([(role_tag(placement.scheme).into(), vec![String::new(), "1".into()])]);
+) -> Result<Vec<(&'a Subnet, Suitability)>, Unavailable> {
+    let by_role = SubnetTagFilter::from([(role_tag(placement.scheme).into(), vec![String::new(), "1".into()])]);
     let is_tagged = |subnet: &Subnet| passes(subnet, filter.unwrap_or(&by_role));
     let subnets = facts.subnets()?;
     let by_routes =
@@ -73,37 +73,40 @@ pub fn verdicts<'a>(
 
     let mut ranked: Vec<_> = subnets.iter().collect();
     ranked.sort_by_key(|subnet| (!subnet.tags.contains_key(&own_tag), &subnet.id));
-    let mut verdicts: Vec<(&Subnet, Verdict)> = Vec::new();
+    let mut suitabilities: Vec<(&Subnet, Suitability)> = Vec::new();
     for subnet in ranked {
         let is_foreign = settings.gates.on(Gate::SubnetsClusterTagCheck)
             && !subnet.tags.contains_key(&own_tag)
             && subnet.tags.keys().any(|key| key.starts_with(CLUSTER_TAG_PREFIX));
-        let rival = verdicts.iter().find(|(other, verdict)| *verdict == Verdict::Chosen && other.zone == subnet.zone);
-        let verdict = match (routes.map(|tables| is_public(subnet, tables)), placement.scheme) {
-            (Some(true), Scheme::Internal) => Verdict::Public,
-            (Some(false), Scheme::InternetFacing) => Verdict::Private,
-            (None, _) if !is_tagged(subnet) => Verdict::Untagged,
-            _ if is_foreign => Verdict::OtherCluster,
+        let rival = suitabilities
+            .iter()
+            .find(|(other, suitability)| *suitability == Suitability::Chosen && other.zone == subnet.zone);
+        let suitability = match (routes.map(|tables| is_public(subnet, tables)), placement.scheme) {
+            (Some(true), Scheme::Internal) => Suitability::Public,
+            (Some(false), Scheme::InternetFacing) => Suitability::Private,
+            (None, _) if !is_tagged(subnet) => Suitability::Untagged,
+            _ if is_foreign => Suitability::OtherCluster,
             _ if subnet.free_addresses < MIN_FREE_ADDRESSES && !in_use.contains(&&subnet.id) => {
-                Verdict::Full(subnet.free_addresses)
+                Suitability::Full(subnet.free_addresses)
             }
-            _ if placement.needs_ipv6() && subnet.ipv6.is_empty() => Verdict::NoIpv6,
-            _ => rival.map_or(Verdict::Chosen, |(rival, _)| Verdict::Outranked(rival.id.clone())),
+            _ if placement.needs_ipv6() && subnet.ipv6.is_empty() => Suitability::NoIpv6,
+            _ => rival.map_or(Suitability::Chosen, |(rival, _)| Suitability::Outranked(rival.id.clone())),
         };
-        verdicts.push((subnet, verdict));
+        suitabilities.push((subnet, suitability));
     }
-    verdicts.sort_by_key(|&(subnet, _)| &subnet.id);
-    Ok(verdicts)
+    suitabilities.sort_by_key(|&(subnet, _)| &subnet.id);
+    Ok(suitabilities)
 }
 
 pub(super) fn pick<'a>(
-    filter: Option<&TagFilter>,
+    filter: Option<&SubnetTagFilter>,
     placement: Placement,
     settings: &Settings,
     facts: &'a Facts,
 ) -> Result<Vec<&'a Subnet>, Fault> {
-    let verdicts = verdicts(filter, placement, settings, facts)?;
-    let chosen: Vec<_> = verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Chosen).map(|one| one.0).collect();
+    let suitabilities = suitabilities(filter, placement, settings, facts)?;
+    let chosen: Vec<_> =
+        suitabilities.iter().filter(|(_, suitability)| *suitability == Suitability::Chosen).map(|one| one.0).collect();
     if !too_few(&chosen, placement, settings, facts)? {
         return Ok(chosen);
     }
@@ -122,15 +125,15 @@ pub(super) fn pick<'a>(
     } else {
         "an ALB needs two zones, and only one has a usable subnet"
     };
-    let message = format!("{shortage} with {wanted} in {}: {}", facts.vpc_id, summary(verdicts));
+    let message = format!("{shortage} with {wanted} in {}: {}", facts.vpc_id, summary(suitabilities));
     Err(Fault::new(Code::MissingResource, message, fix))
 }
 
-fn summary(mut verdicts: Vec<(&Subnet, Verdict)>) -> String {
-    verdicts.sort_by(|a, b| a.1.cmp(&b.1));
-    let shown = verdicts.iter().take(MAX_VERDICTS_SHOWN);
-    let mut parts: Vec<_> = shown.map(|(subnet, verdict)| format!("{} {verdict}", subnet.id)).collect();
-    match verdicts.len() {
+fn summary(mut suitabilities: Vec<(&Subnet, Suitability)>) -> String {
+    suitabilities.sort_by(|a, b| a.1.cmp(&b.1));
+    let shown = suitabilities.iter().take(MAX_VERDICTS_SHOWN);
+    let mut parts: Vec<_> = shown.map(|(subnet, suitability)| format!("{} {suitability}", subnet.id)).collect();
+    match suitabilities.len() {
         0 => parts.push("it has no subnets".into()),
         count if count > MAX_VERDICTS_SHOWN => parts.push(format!("{} more are no better", count - MAX_VERDICTS_SHOWN)),
         _ => {}
@@ -139,7 +142,7 @@ fn summary(mut verdicts: Vec<(&Subnet, Verdict)>) -> String {
 }
 
 /// As an EC2 filter does it, wildcards included.
-fn passes(subnet: &Subnet, filter: &TagFilter) -> bool {
+fn passes(subnet: &Subnet, filter: &SubnetTagFilter) -> bool {
     filter.iter().all(|(key, patterns)| {
         let fits =
             |value: &String| patterns.is_empty() || patterns.iter().any(|pattern| matching::fits(pattern, value));

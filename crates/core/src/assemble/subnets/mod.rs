@@ -13,10 +13,10 @@ use crate::diagnostic::Code;
 use crate::facts::{Facts, Unavailable};
 use crate::settings::{Gate, Settings};
 pub use addresses::{AddressKind, FixedAddresses, plain_mappings, with_elastic_ips};
-pub use discovery::{Verdict, role_tag, verdicts};
+pub use discovery::{Suitability, role_tag, suitabilities};
 
 /// A subnet must have every key, each with one of its values.
-pub type TagFilter = BTreeMap<String, Vec<String>>;
+pub type SubnetTagFilter = BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SubnetChoice {
@@ -24,7 +24,7 @@ pub enum SubnetChoice {
     Discover,
     /// Ids or `Name` tags.
     Listed(Vec<String>),
-    Tagged(TagFilter),
+    Tagged(SubnetTagFilter),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -89,10 +89,10 @@ fn a_failed_discovery_gives_a_verdict_for_each_subnet() {
     account.subnets[2].ipv6.clear();
     let dualstack = Placement { ip_address_type: IpAddressType::Dualstack, ..PUBLIC_ALB };
     let fault = chosen(&account, &SubnetChoice::Discover, dualstack).unwrap_err();
-    for verdict in
+    for suitability in
         ["public-a has 7 free", "public-b is tagged for other", "public-c has no IPv6", "private-a lacks the tag"]
     {
-        assert!(fault.message.contains(verdict), "{fault:?}");
+        assert!(fault.message.contains(suitability), "{fault:?}");
     }
     assert!(fault.fix.contains("Key=kubernetes.io/role/elb,Value=1"));
 }
@@ -120,7 +120,7 @@ fn listed_subnets_keep_their_order_and_must_fit_together() {
 fn a_live_balancer_stays_in_a_subnet_that_has_filled_up() {
     let mut account = Offline::default();
     account.subnets[2].free_addresses = 5;
-    let by_tag = SubnetChoice::Tagged(TagFilter::from([(role_tag(Scheme::InternetFacing).into(), Vec::new())]));
+    let by_tag = SubnetChoice::Tagged(SubnetTagFilter::from([(role_tag(Scheme::InternetFacing).into(), Vec::new())]));
     let all = ["subnet-public-a", "subnet-public-b", "subnet-public-c"];
     assert_eq!(chosen(&account, &by_tag, PUBLIC_ALB).unwrap(), all[..2]);
 

@@ -34,7 +34,7 @@ pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, fa
 }
 
 fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
-    let owner = membership.members.first().filter(|member| !member.frozen);
+    let owner = membership.members.first().filter(|member| !member.suspended);
     let gateway = owner.and_then(|owner| cluster.gateways.get(&owner.object.namespace, &owner.object.name));
     let Some((owner, gateway)) = owner.zip(gateway) else { return Stack::empty(membership) };
     let class = ownership::class_of(gateway, cluster);
@@ -87,7 +87,7 @@ fn build_in(
     let mut found = Vec::new();
     let mut listeners = Listeners::gather(id.kind, context, &mut found);
     let state = |member: &Member| {
-        Some(RouteState::new(context.cluster.route(&member.object)?, member.frozen, &context.facts.live))
+        Some(RouteState::new(context.cluster.route(&member.object)?, member.suspended, &context.facts.live))
     };
     let mut states: Vec<RouteState> = membership.members.iter().filter_map(state).collect();
     let drafts: Vec<Vec<ParsedRouteRule>> =

@@ -9,7 +9,6 @@ mod backends;
 mod balancer;
 mod build;
 mod certificates;
-mod chores;
 mod client_certificates;
 mod conditions;
 mod config;
@@ -17,6 +16,7 @@ mod connections;
 mod contribution;
 mod fallback;
 mod health_check;
+mod housekeeping;
 mod isolation;
 mod listeners;
 mod matches;
@@ -45,7 +45,7 @@ use crate::facts::{Facts, LiveRoute};
 use crate::model::HostOwners;
 use crate::settings::Settings;
 pub use build::build;
-pub use chores::{Chore, chores, secrets_in_use};
+pub use housekeeping::{HousekeepingTask, housekeeping_tasks, secrets_in_use};
 pub use ownership::{
     affected, assumed_class, is_dry_run, membership, needed_kinds, stacks_of, stacks_of_route, unclaimed,
 };

@@ -35,9 +35,9 @@ pub(super) fn build_with(
     let mut members = Vec::new();
     for member in &membership.members {
         let Some(ingress) = find(&member.object) else { continue };
-        members.push(parse::ingress(ingress, member.frozen, cluster, settings, facts.offline));
+        members.push(parse::ingress(ingress, member.suspended, cluster, settings, facts.offline));
     }
-    if members.iter().any(|member| member.standing != MemberStanding::Paused) {
+    if members.iter().any(|member| member.standing != MemberStanding::Suspended) {
         let host_owners = hosts::owners(cluster);
         for member in &mut members {
             // This comes first, so that no certificate is requested for another namespace's host.

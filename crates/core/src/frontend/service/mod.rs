@@ -29,7 +29,7 @@ pub use ownership::{AUTO_MODE_CLASS, membership, stack_of, unclaimed};
 
 /// Never fails: a Service with an error is held, and its stack has no load balancer.
 pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
-    let member = membership.members.first().filter(|member| !member.frozen);
+    let member = membership.members.first().filter(|member| !member.suspended);
     let service = member.and_then(|member| cluster.services.get(&member.object.namespace, &member.object.name));
     let Some(service) = service else { return Stack::empty(membership) };
     let input = ServiceInput::new(service, cluster, settings);

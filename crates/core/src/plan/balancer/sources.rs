@@ -149,11 +149,11 @@ fn spare_foreign_sources(
 fn swap_steps(round: &Round<'_>, live: &SecurityGroup, stale: &[Permission], missing: &[Permission]) -> Vec<Step> {
     let subject = format!("security group {}", live.name);
     let admit = |rules: &[Permission]| {
-        let write = Write::Authorize { group: live.id.clone(), permissions: rules.to_vec() };
+        let write = Write::Authorize { security_group: live.id.clone(), permissions: rules.to_vec() };
         Step::new(write, &subject, format!("admit {}", list(rules)))
     };
     let revoke = |rules: &[Permission]| {
-        let write = Write::Revoke { group: live.id.clone(), permissions: rules.to_vec() };
+        let write = Write::Revoke { security_group: live.id.clone(), permissions: rules.to_vec() };
         Step::new(write, &subject, format!("stop admitting {}", list(rules)))
     };
     match (missing.len(), stale.len()) {

@@ -152,7 +152,7 @@ fn keeps_its_groups_across(round: &Round<'_>, table: &RuleTable<'_>, protocol: P
 fn end_departed_rules(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTable<'_>, is_refused: bool) {
     for (index, rule) in table.live.rules.iter().enumerate().rev() {
         let overdue = table.kept[index]
-            && !round.context.frozen
+            && !round.context.keeps_everything
             && have_departed(round, draft.memory.owners(&rule.arn))
             && draft.has_elapsed(format!("leave {}", rule.arn), PATIENCE_WITH_THE_DEPARTED);
         if overdue || (is_refused && have_departed(round, draft.memory.owners(&rule.arn)) && table.is_unwanted(index)) {

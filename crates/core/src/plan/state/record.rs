@@ -80,13 +80,15 @@ impl Observed {
     fn change(&mut self, write: Write) -> Option<()> {
         let details = &mut self.details;
         match write {
-            Write::Authorize { group, permissions } => {
+            Write::Authorize { security_group, permissions } => {
                 let rules =
                     permissions.into_iter().map(|permission| InboundRule { permission, description: "".into() });
-                self.security_group_mut(&group)?.inbound.extend(rules);
+                self.security_group_mut(&security_group)?.inbound.extend(rules);
             }
-            Write::Revoke { group, permissions } => {
-                self.security_group_mut(&group)?.inbound.retain(|rule| !permissions.contains(&rule.permission));
+            Write::Revoke { security_group, permissions } => {
+                self.security_group_mut(&security_group)?
+                    .inbound
+                    .retain(|rule| !permissions.contains(&rule.permission));
             }
             Write::Tag { id, tags } => self.tags_mut(&id)?.extend(tags),
             Write::Untag { id, keys } => self.tags_mut(&id)?.retain(|key, _| !keys.contains(key)),
@@ -94,8 +96,10 @@ impl Observed {
             Write::SetHealthCheck { arn, check } => {
                 self.target_groups.iter_mut().find(|group| group.arn == arn)?.spec.health_check = check;
             }
-            Write::Register { group, target } => details.targets.get_mut(&group)?.push(target),
-            Write::Deregister { group, target } => details.targets.get_mut(&group)?.retain(|live| *live != target),
+            Write::Register { target_group, target } => details.targets.get_mut(&target_group)?.push(target),
+            Write::Deregister { target_group, target } => {
+                details.targets.get_mut(&target_group)?.retain(|live| *live != target)
+            }
             Write::SetSubnets { arn, spec } => {
                 let live = self.balancer_mut(&arn)?;
                 live.zones.clear();

@@ -3,7 +3,7 @@
 use super::readiness::WaitingChange;
 use super::{Rerouted, readiness};
 use crate::api::{NetworkingIngressRule, NetworkingPeer, TargetGroupBindingNetworking};
-use crate::model::{Binding, SecurityGroupRef, TargetGroup, Targets};
+use crate::model::{GeneratedBinding, SecurityGroupRef, TargetGroup, Targets};
 use crate::plan::balancer::security_groups;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
@@ -140,7 +140,11 @@ fn has_binding_named(round: &Round<'_>, wanted: &ObservedBinding) -> bool {
 }
 
 /// `None` until the security groups that it names exist.
-fn binding_for(round: &Round<'_>, binding: &Binding, group: &lbc_aws_types::TargetGroup) -> Option<ObservedBinding> {
+fn binding_for(
+    round: &Round<'_>,
+    binding: &GeneratedBinding,
+    group: &lbc_aws_types::TargetGroup,
+) -> Option<ObservedBinding> {
     let mut spec = binding.spec.clone();
     spec.target_group_arn = group.arn.clone();
     spec.ip_address_type = spec.ip_address_type.and(Some(group.spec.ip_family));
@@ -148,10 +152,12 @@ fn binding_for(round: &Round<'_>, binding: &Binding, group: &lbc_aws_types::Targ
         spec.networking.iter_mut().flat_map(|networking| &mut networking.ingress).flat_map(|rule| &mut rule.from);
     for peer in peers.filter_map(|peer| peer.security_group.as_mut()) {
         match peer.group_id.as_str() {
-            Binding::MANAGED_SECURITY_GROUP => {
+            GeneratedBinding::MANAGED_SECURITY_GROUP => {
                 peer.group_id = security_groups::id_of(round, &SecurityGroupRef::Managed)?
             }
-            Binding::SHARED_SECURITY_GROUP => peer.group_id = security_groups::id_of(round, &SecurityGroupRef::Shared)?,
+            GeneratedBinding::SHARED_SECURITY_GROUP => {
+                peer.group_id = security_groups::id_of(round, &SecurityGroupRef::Shared)?
+            }
             _ => {}
         }
     }

@@ -181,7 +181,7 @@ pub(crate) fn deregistrations_of(round: &Round<'_>, draft: &mut Draft<'_>, alb: 
         let registered = round.observed.details.targets.get(&group.arn);
         let registered = draft.known(registered, || Read::Targets(group.arn.clone()))?;
         for target in registered.iter().filter(|target| target.id == alb) {
-            let write = Write::Deregister { group: group.arn.clone(), target: target.clone() };
+            let write = Write::Deregister { target_group: group.arn.clone(), target: target.clone() };
             let subject = format!("target group {}", group.spec.name);
             steps.push(Step::new(write, subject, "deregister the former ALB").at(Stage::Adjust));
         }
@@ -207,14 +207,14 @@ fn alb_target(
     let old = registered
         .iter()
         .filter(|one| !is_wanted(one))
-        .map(|old| Write::Deregister { group: live.arn.clone(), target: old.clone() });
+        .map(|old| Write::Deregister { target_group: live.arn.clone(), target: old.clone() });
     let mut chain: Vec<Step> = old.map(|write| step(write, "deregister the former ALB")).collect();
     if !chain.is_empty() {
         let message = format!("{subject} takes one ALB at a time, so it has none while the new one is checked");
         draft.note(Code::ShortGap, std::slice::from_ref(&wanted.owner), message, "none is needed");
     }
     if !registered.iter().any(is_wanted) {
-        chain.push(step(Write::Register { group: live.arn.clone(), target }, "register the ALB"));
+        chain.push(step(Write::Register { target_group: live.arn.clone(), target }, "register the ALB"));
     }
     draft.chain(chain);
 }

@@ -19,8 +19,8 @@ use super::{PlanSettings, *};
 use crate::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use crate::model::matching::{Request, matches};
 use crate::model::{
-    self, Balancer, Binding, ManagedSecurityGroup, Ownership, ResourcePattern, SecurityGroupRef, Stack, StackId,
-    TargetGroupRef, Targets,
+    self, Balancer, GeneratedBinding, ManagedSecurityGroup, Ownership, ResourcePattern, SecurityGroupRef, Stack,
+    StackId, TargetGroupRef, Targets,
 };
 
 /// A member's name, and its routes as path pattern and backend.
@@ -59,7 +59,7 @@ fn target_group(owner: &ObjectRef, backend: &str) -> model::TargetGroup {
         named_by_user: false,
         attributes: Attributes::new(),
         tags: Tags::new(),
-        targets: Targets::Binding(Box::new(Binding {
+        targets: Targets::Binding(Box::new(GeneratedBinding {
             namespace: "shop".into(),
             labels,
             annotations,

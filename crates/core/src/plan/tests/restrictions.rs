@@ -162,7 +162,7 @@ fn a_rule_that_has_lost_its_grant_answers_500_although_its_member_is_paused() {
     let mut account = Account::with(&group_stack(&[routes]));
     let mut stack = group_stack(&[routes]);
     stack.hold(&member("web"));
-    account.context.frozen = true;
+    account.context.keeps_everything = true;
     stack.revoked.insert(account.rules()[0].arn.clone());
     account.deploy_for(&stack, 1);
     assert_eq!(account.rules()[0].spec.actions, Action::plain_text(500, None).into());

@@ -124,10 +124,11 @@ fn only_our_own_entries_of_a_routes_status_change() {
 
     cluster.insert(route("web", spec, status.clone())).unwrap();
     assert!(!statuses(&stack, &success(&stack), &cluster, NOW).iter().any(is_of_route));
-    let pruned = chores(&cluster, &settings, &BTreeSet::new(), NOW).into_iter().find_map(|chore| match chore {
-        Chore::SetStatus(write) if is_of_route(&write) => Some(write.status),
-        _ => None,
-    });
+    let pruned =
+        housekeeping_tasks(&cluster, &settings, &BTreeSet::new(), NOW).into_iter().find_map(|task| match task {
+            HousekeepingTask::SetStatus(write) if is_of_route(&write) => Some(write.status),
+            _ => None,
+        });
     assert_eq!(pruned.unwrap()["parents"], json!([theirs, status["parents"][1]]));
 }
 
@@ -185,10 +186,10 @@ spec: {targetReference: {name: web}}",
         let spec =
             json!({"parentRefs": [{"name": "main"}], "rules": [{"backendRefs": [{"name": backend, "port": 80}]}]});
         cluster.insert(route("web", spec, Value::Null)).unwrap();
-        chores(&cluster, &settings, &BTreeSet::new(), NOW).pop().unwrap()
+        housekeeping_tasks(&cluster, &settings, &BTreeSet::new(), NOW).pop().unwrap()
     };
-    assert!(matches!(last("web"), Chore::Explain(why) if why.message.contains("HTTPRoute default/web")));
-    assert!(matches!(last("other"), Chore::RemoveFinalizer(object, _) if object.name == "web"));
+    assert!(matches!(last("web"), HousekeepingTask::Explain(why) if why.message.contains("HTTPRoute default/web")));
+    assert!(matches!(last("other"), HousekeepingTask::RemoveFinalizer(object, _) if object.name == "web"));
 }
 
 #[test]

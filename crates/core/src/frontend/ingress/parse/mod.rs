@@ -63,7 +63,7 @@ struct IngressInput<'a, 'b> {
 
 pub(super) fn ingress<'a>(
     ingress: &'a Ingress,
-    frozen: bool,
+    suspended: bool,
     cluster: &'a Cluster,
     settings: &Settings,
     partial: bool,
@@ -96,8 +96,8 @@ pub(super) fn ingress<'a>(
         balancer.forget_what_a_class_can_set();
         listeners.forget_what_a_class_can_set();
     }
-    let standing = match (frozen, class_is_known) {
-        (true, _) => MemberStanding::Paused,
+    let standing = match (suspended, class_is_known) {
+        (true, _) => MemberStanding::Suspended,
         (false, false) => MemberStanding::Held,
         (false, true) => MemberStanding::Active,
     };

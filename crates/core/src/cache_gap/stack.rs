@@ -1,18 +1,18 @@
 //! What a stack depends on as a whole, and what only some of its members do.
 
-use super::{Doubt, is_named, names_stack};
+use super::{CacheGap, is_named, names_stack};
 use crate::cluster::{Cluster, Gateway, Ingress, Route, Unreadable};
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::frontend::{gateway, ingress, service};
 use crate::model::{Membership, Stack, StackId, StackKind};
 
 /// Why the whole stack must stay as it is.
-pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<Doubt<'a>> {
+pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
     let kinds = kinds_read_by(membership.id.kind);
     let matters = |object: &ObjectRef, unreadable: &Unreadable| {
         kinds.contains(&object.kind) && shapes_all(object, unreadable, membership, cluster)
     };
-    Doubt::stale(kinds.iter().copied(), cluster).or_else(|| Doubt::unreadable(cluster, matters))
+    CacheGap::stale(kinds.iter().copied(), cluster).or_else(|| CacheGap::unreadable(cluster, matters))
 }
 
 /// Holds the members that use an unreadable object or are one, so that the others go ahead.
@@ -23,7 +23,7 @@ pub fn hold_members(stack: &mut Stack, cluster: &Cluster) {
         }
         let depends = |member: &&ObjectRef| *member == object || uses(member, object, unreadable, cluster);
         for member in Vec::from_iter(stack.members.iter().filter(depends).cloned()) {
-            stack.diagnostics.push(Doubt::Unreadable(object, unreadable).on(&member));
+            stack.diagnostics.push(CacheGap::Unreadable(object, unreadable).on(&member));
             stack.hold(&member);
         }
     }

@@ -2,13 +2,13 @@
 
 use lbc_aws_types::TargetType;
 
-use super::{Doubt, is_named, names_stack};
+use super::{CacheGap, is_named, names_stack};
 use crate::binding::{Binding, FINALIZER};
 use crate::cluster::{Cluster, Unreadable};
 use crate::diagnostic::{Kind, ObjectRef};
 
 /// Why the binding's targets and rules must stay as they are.
-pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<Doubt<'a>> {
+pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
     let of_targets = match binding.spec.target_type {
         Some(TargetType::Instance) => &[Kind::Node][..],
         _ => &[Kind::EndpointSlice, Kind::Pod],
@@ -34,7 +34,7 @@ pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<Doubt<'
         _ => true,
     };
     let kinds = [binding.object.kind, Kind::Service].into_iter().chain(of_targets.iter().copied());
-    Doubt::stale(kinds, cluster).or_else(|| Doubt::unreadable(cluster, matters))
+    CacheGap::stale(kinds, cluster).or_else(|| CacheGap::unreadable(cluster, matters))
 }
 
 /// Whether another binding may be the one that fills the target group. A younger one never is, so it stops nobody.

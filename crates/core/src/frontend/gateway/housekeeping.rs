@@ -22,7 +22,7 @@ use crate::model::Objection;
 use crate::settings::Settings;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Chore {
+pub enum HousekeepingTask {
     AddFinalizer(ObjectRef, String),
     RemoveFinalizer(ObjectRef, String),
     /// An object that is being deleted stays, because something uses it.
@@ -37,46 +37,49 @@ pub fn secrets_in_use(cluster: &Cluster) -> BTreeSet<(String, String)> {
 }
 
 /// `missing` holds those of [`secrets_in_use`] that do not exist.
-pub fn chores(
+pub fn housekeeping_tasks(
     cluster: &Cluster,
     settings: &Settings,
     missing: &BTreeSet<(String, String)>,
     now: Timestamp,
-) -> Vec<Chore> {
+) -> Vec<HousekeepingTask> {
     let users = Users { cluster, settings };
-    let mut chores = Vec::new();
+    let mut tasks = Vec::new();
     for class in cluster.gateway_classes.iter().filter(|class| kind_of_class(class, settings).is_some()) {
-        chores.extend(class_status(class, cluster, now).map(Chore::SetStatus));
-        chores.extend(finalizer(&**class, || users.of_class(class)));
+        tasks.extend(class_status(class, cluster, now).map(HousekeepingTask::SetStatus));
+        tasks.extend(finalizer(&**class, || users.of_class(class)));
     }
     for config in cluster.balancer_configurations.iter() {
-        chores.extend(finalizer(&**config, || users.of_balancer_configuration(&config.meta)));
+        tasks.extend(finalizer(&**config, || users.of_balancer_configuration(&config.meta)));
     }
     for config in cluster.target_group_configurations.iter() {
-        chores.extend(finalizer(&**config, || users.of_target_group_configuration(config)));
+        tasks.extend(finalizer(&**config, || users.of_target_group_configuration(config)));
     }
     for config in cluster.rule_configurations.iter() {
-        chores.extend(rule_configuration_status(config, missing).map(Chore::SetStatus));
-        chores.extend(finalizer(&**config, || users.of_rule_configuration(&config.meta)));
+        tasks.extend(rule_configuration_status(config, missing).map(HousekeepingTask::SetStatus));
+        tasks.extend(finalizer(&**config, || users.of_rule_configuration(&config.meta)));
     }
-    chores.extend(
-        cluster.routes().filter_map(|route| without_stale_entries(route, cluster, settings)).map(Chore::SetStatus),
+    tasks.extend(
+        cluster
+            .routes()
+            .filter_map(|route| without_stale_entries(route, cluster, settings))
+            .map(HousekeepingTask::SetStatus),
     );
-    chores
+    tasks
 }
 
-fn finalizer<T: Object>(object: &T, user: impl FnOnce() -> Option<ObjectRef>) -> Option<Chore> {
+fn finalizer<T: Object>(object: &T, user: impl FnOnce() -> Option<ObjectRef>) -> Option<HousekeepingTask> {
     let suffix = if T::KIND == Kind::GatewayClass { "gatewayclass" } else { T::KIND.api().2 };
     let finalizer = format!("gateway.k8s.aws/{suffix}");
     let meta = object.meta();
     match (meta.is_deleting(), meta.has_finalizer(&finalizer)) {
-        (false, false) => Some(Chore::AddFinalizer(object.object_ref(), finalizer)),
+        (false, false) => Some(HousekeepingTask::AddFinalizer(object.object_ref(), finalizer)),
         (true, true) => Some(match user() {
-            None => Chore::RemoveFinalizer(object.object_ref(), finalizer),
+            None => HousekeepingTask::RemoveFinalizer(object.object_ref(), finalizer),
             Some(user) => {
                 let message = format!("it stays in force while {user} uses it");
                 let fix = "edit or delete that object";
-                Chore::Explain(Diagnostic::new(
+                HousekeepingTask::Explain(Diagnostic::new(
                     Code::DeletionBlocked,
                     &object.object_ref(),
                     Field::Object,

@@ -13,13 +13,13 @@ pub use binding::of_binding;
 pub use stack::{hold_members, of_stack};
 
 #[derive(Clone, Copy, Debug)]
-pub enum Doubt<'a> {
+pub enum CacheGap<'a> {
     /// With the watch's last failure.
     Stale(Kind, &'a str),
     Unreadable(&'a ObjectRef, &'a Unreadable),
 }
 
-impl<'a> Doubt<'a> {
+impl<'a> CacheGap<'a> {
     fn stale(kinds: impl IntoIterator<Item = Kind>, cluster: &'a Cluster) -> Option<Self> {
         kinds.into_iter().find_map(|kind| Some(Self::Stale(kind, cluster.stale.get(&kind)?)))
     }
@@ -47,8 +47,9 @@ impl<'a> Doubt<'a> {
 }
 
 /// Why an accelerator must stay as it is. Its endpoints are judged one by one, with [`Cluster::may_hide`].
-pub fn of_accelerator<'a>(accelerator: &ObjectRef, cluster: &'a Cluster) -> Option<Doubt<'a>> {
-    Doubt::stale([accelerator.kind], cluster).or_else(|| Doubt::unreadable(cluster, |object, _| object == accelerator))
+pub fn of_accelerator<'a>(accelerator: &ObjectRef, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
+    CacheGap::stale([accelerator.kind], cluster)
+        .or_else(|| CacheGap::unreadable(cluster, |object, _| object == accelerator))
 }
 
 /// Whether an object that its table lacks may exist nonetheless.
