@@ -256,4 +256,11 @@ spec: {gatewayClassName: alb, listeners: [{name: http, protocol: HTTP, port: 80}
     env.settle();
     assert_eq!(env.names("TargetGroups"), groups);
     apps[..2].iter().for_each(|name| env.wait_served(&format!("{url}/{name}"), name));
+
+    // The load balancer of an unreadable Gateway is no orphan.
+    loosen(&env, "gateways.gateway.networking.k8s.io");
+    env.wait("the new schema", || env.kube.patch("gateway/main", &json!({"spec": {"listeners": {"any": true}}})));
+    let report = env.cli(&["doctor", "--cluster-name", cloud::CLUSTER]).stdout;
+    assert!(report.contains("not checked while Gateway default/main cannot be read"), "{report}");
+    assert!(!report.contains("delete-load-balancer"), "{report}");
 }

@@ -164,6 +164,11 @@ fn overdue(object: &ObjectRef, meta: &Meta) -> Option<Finding> {
 pub async fn orphans(inspector: &Inspector<'_>, progress: &ProgressLine) -> Vec<Finding> {
     let cluster = inspector.cluster;
     let settings = &inspector.session.settings;
+    // Its load balancer would look as if it had no object.
+    let may_own_resources = |object: &&ObjectRef| matches!(object.kind, Kind::Ingress | Kind::Service | Kind::Gateway);
+    if let Some(object) = cluster.unreadable.keys().find(may_own_resources) {
+        return vec![Finding::note(format!("not checked while {object} cannot be read"))];
+    }
     let in_aws = match inspector.deployer.inventory.stacks(Duration::from_secs(600)).await {
         Ok(stacks) => stacks,
         Err(error) => return vec![Finding::unreadable("the account's load balancers", &error)],
