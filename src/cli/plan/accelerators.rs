@@ -18,7 +18,9 @@ pub async fn add(report: &mut PlanReport, Inspector { cluster, session, aws, .. 
     }
     let concerns_us = |object: &GlobalAccelerator| !object.meta.is_deleting() || object.meta.has_finalizer(FINALIZER);
     for object in cluster.accelerators.iter().filter(|object| concerns_us(object)) {
-        match survey(object, EndpointResolver::locate(object, cluster), &session.settings, aws).await {
+        let mut endpoints = EndpointResolver::locate(object, cluster);
+        endpoints.distrust(|kind, namespace| cluster.may_hide(kind, namespace));
+        match survey(object, endpoints, &session.settings, aws).await {
             Ok(survey) => {
                 add_steps(report, object, &survey.steps);
                 report.diagnostics.extend(survey.diagnostics);
