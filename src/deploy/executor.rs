@@ -91,9 +91,13 @@ impl Executor for LiveExecutor<'_> {
                 self.can_store = self.deployer.memory_store.store_ahead(self.id, memory, self.stored).await;
             }
             self.has_written = true;
-            let reply = self.call(&step.write).await?;
-            tracing::info!(stack = %self.id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
-            Ok(reply)
+            let reply = self.call(&step.write).await;
+            if let Err(failure) = &reply {
+                tracing::debug!(stack = %self.id, subject = step.subject, error = failure.message, "a write failed");
+            } else {
+                tracing::info!(stack = %self.id, change = ?step.change, resource = step.subject, cause = step.cause, "applied");
+            }
+            reply
         })
     }
 }
