@@ -6,17 +6,18 @@ use std::ops::Deref;
 
 use super::target_groups::TargetGroups;
 use super::{Assembler, Participant, access, balancer, frontend_nlb, listener, sources};
-use crate::assemble::Fault;
 use crate::assemble::contribution::{Circumstance, MemberRole};
+use crate::assemble::{Fault, hosts};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::facts::LiveBalancer;
-use crate::model::{ManagedSecurityGroup, Restrictions, Stack};
+use crate::model::{HostOwners, ManagedSecurityGroup, Restrictions, Stack};
 
 pub(super) struct Attempt<'a> {
     assembler: Assembler<'a>,
     pub members: &'a [Participant<'a>],
     /// Those that have a say in the shared settings, be they held or not.
     pub voters: Vec<&'a Participant<'a>>,
+    pub host_owners: HostOwners,
     /// They count only if this attempt is the last one. Errors go to the members.
     remarks: RefCell<Vec<Diagnostic>>,
     restrictions: RefCell<Restrictions>,
@@ -38,7 +39,8 @@ impl<'a> Attempt<'a> {
     pub fn new(assembler: Assembler<'a>, members: &'a [Participant<'a>]) -> Self {
         let voters =
             members.iter().filter(|member| matches!(member.role, MemberRole::Owner | MemberRole::Peer)).collect();
-        Self { assembler, members, voters, remarks: RefCell::default(), restrictions: RefCell::default() }
+        let host_owners = hosts::owners(assembler.cluster);
+        Self { assembler, members, voters, host_owners, remarks: RefCell::default(), restrictions: RefCell::default() }
     }
 
     /// The stack's diagnostics are the remarks.

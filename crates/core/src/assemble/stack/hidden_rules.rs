@@ -6,21 +6,18 @@ use super::{Attempt, Participant};
 use crate::assemble::conditions::{COMPARED, covers, hosts, paths};
 use crate::assemble::contribution::RuleRequest;
 use crate::diagnostic::{Code, Field};
-use crate::model::HostOwners;
 
 /// The rules of one listener so far.
 pub(super) struct EarlierRules<'a, 't> {
     attempt: &'t Attempt<'a>,
     port: u16,
     protocol: Protocol,
-    host_owners: HostOwners,
     rules: Vec<(&'a Participant<'a>, &'a RuleRequest)>,
 }
 
 impl<'a, 't> EarlierRules<'a, 't> {
     pub fn new(attempt: &'t Attempt<'a>, port: u16, protocol: Protocol) -> Self {
-        let host_owners = crate::assemble::hosts::owners(attempt.cluster);
-        Self { attempt, port, protocol, host_owners, rules: Vec::new() }
+        Self { attempt, port, protocol, rules: Vec::new() }
     }
 
     /// Whether the next rule is deployed. Warns of one that is hidden, unless that is clearly meant.
@@ -33,7 +30,7 @@ impl<'a, 't> EarlierRules<'a, 't> {
         };
         // A host's owner is put first later on.
         let stays_ahead = |owner: &Participant| {
-            !self.host_owners.outranks(&member.object.namespace, &rule.conditions, &owner.object.namespace)
+            !self.attempt.host_owners.outranks(&member.object.namespace, &rule.conditions, &owner.object.namespace)
         };
         let is_deployed = !self.rules.iter().any(|(owner, earlier)| supersedes(earlier) && stays_ahead(owner));
         let hiding = self.rules.iter().find(|(owner, earlier)| {
