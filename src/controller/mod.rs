@@ -24,7 +24,11 @@ pub fn run(settings: Settings) -> Result<(), String> {
     settings.validate().map_err(|error| error.to_string())?;
     runtime::logs::init(settings.debug_logging());
     // The work is waiting for replies. More threads would add heaps, and could go on writing after the Lease is lost.
-    let threads = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build();
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    // Timers are looked at after every task. A leader that wakes from a freeze thus finds its Lease expired before a
+    // connection sends the request that it was preparing.
+    builder.event_interval(1);
+    let threads = builder.enable_all().max_blocking_threads(4).build();
     let threads = threads.map_err(|error| format!("cannot start: {error}"))?;
     let result = threads.block_on(live(settings));
     threads.shutdown_background();
