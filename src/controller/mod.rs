@@ -1,7 +1,9 @@
 //! The controller's life: start-up, standing by, leading and shutdown.
 
+mod election;
 pub mod location;
 mod probes;
+mod vitals;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +14,10 @@ use lbc_core::settings::Settings;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::runtime::{self, Caches, Context, Events, Lease, METRICS, Objects, Secrets, Shutdown};
+use crate::runtime::{self, Caches, Context, Events, METRICS, Objects, Secrets, Shutdown};
+use election::Election;
 use probes::Readiness;
+use vitals::Vitals;
 
 /// How long reconciles may go on after SIGTERM. A pod has ten seconds under upstream's chart.
 const GRACE: Duration = Duration::from_secs(6);
@@ -23,7 +27,7 @@ const LAST_EVENTS: Duration = Duration::from_secs(1);
 pub fn run(settings: Settings) -> Result<(), String> {
     settings.validate().map_err(|error| error.to_string())?;
     runtime::logs::init(settings.debug_logging());
-    // The work is waiting for replies. More threads would add heaps, and could go on writing after the Lease is lost.
+    // The work is waiting for replies. More workers would add heaps, and could go on writing after the Lease is lost.
     let mut builder = tokio::runtime::Builder::new_current_thread();
     // Timers are looked at after every task. A leader that wakes from a freeze thus finds its Lease expired before a
     // connection sends the request that it was preparing.
@@ -40,11 +44,13 @@ async fn live(settings: Settings) -> Result<(), String> {
     settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     METRICS.prepare(&settings.leader_election_id);
     let shutdown = Shutdown::on_signal().map_err(|error| format!("cannot handle signals: {error}"))?;
+    let vitals = Vitals::start().map_err(|error| format!("cannot start: {error}"))?;
     let (context, webhooks) = tokio::select! {
-        started = start(settings, shutdown.clone()) => started?,
+        started = start(settings, &vitals, shutdown.clone()) => started?,
         () = shutdown.requested() => return Ok(()),
     };
-    let result = if context.settings.enable_leader_election { elect(&context).await } else { lead(&context).await };
+    let result =
+        if context.settings.enable_leader_election { elect(&context, &vitals).await } else { lead(&context).await };
     if result.is_ok() {
         let _ = tokio::join!(timeout(LAST_EVENTS, context.events.flush()), OptionFuture::from(webhooks));
     }
@@ -52,9 +58,13 @@ async fn live(settings: Settings) -> Result<(), String> {
 }
 
 /// Everything that a standby does too. The caches fill while AWS is asked.
-async fn start(settings: Settings, shutdown: Shutdown) -> Result<(Arc<Context>, Option<JoinHandle<()>>), String> {
-    let readiness = Arc::new(Readiness::new(&shutdown));
-    probes::serve(&settings, &readiness).await?;
+async fn start(
+    settings: Settings,
+    vitals: &Vitals,
+    shutdown: Shutdown,
+) -> Result<(Arc<Context>, Option<JoinHandle<()>>), String> {
+    let readiness = Arc::new(Readiness::new(&shutdown, &vitals.heartbeat));
+    probes::serve(&settings, &readiness, vitals).await?;
     let kube = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
     let events = Events::start(&kube, &host_name());
     let caches = Caches::start(&kube, &settings, &events);
@@ -84,26 +94,27 @@ async fn start(settings: Settings, shutdown: Shutdown) -> Result<(Arc<Context>, 
 }
 
 /// Stands by until the Lease is ours, and leads for as long as it is.
-async fn elect(context: &Arc<Context>) -> Result<(), String> {
+async fn elect(context: &Arc<Context>, vitals: &Vitals) -> Result<(), String> {
     let settings = &context.settings;
     let namespace = settings.leader_election_namespace.as_deref().unwrap_or(&context.namespace);
-    let mut lease = Lease::new(&context.kube, namespace, &settings.leader_election_id, &host_name());
-    let acquired = tokio::select! {
-        () = lease.acquire() => true,
-        () = context.shutdown.requested() => false,
+    let mut election = Election::enter(vitals, settings, namespace, &host_name()).await?;
+    let won = tokio::select! {
+        previous_renewal = election.won() => Some(previous_renewal?),
+        () = context.shutdown.requested() => None,
     };
-    if acquired {
-        lease.previous_renewal.into_iter().for_each(|time| context.secrets.attended_until(time));
+    if let Some(previous_renewal) = won {
+        previous_renewal.into_iter().for_each(|time| context.secrets.attended_until(time));
         let namespace = namespace.to_owned();
         let name = settings.leader_election_id.clone();
         let object = ObjectRef { kind: Kind::Lease, namespace, name, uid: String::new() };
         context.events.normal(&object, "LeaderElection", format!("{} became leader", host_name()));
         tokio::select! {
+            biased;
+            cause = election.lost() => return Err(format!("stopped leading: {cause}")),
             result = lead(context) => result?,
-            cause = lease.hold() => return Err(format!("stopped leading: {cause}")),
         }
     }
-    lease.release().await;
+    election.resign().await;
     Ok(())
 }
 

@@ -1,11 +1,13 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use http::{Response, StatusCode};
 use lbc_core::settings::Settings;
 
+use super::vitals::{Heartbeat, Vitals};
 use crate::runtime::http::{self as server, reply, text};
 use crate::runtime::{Caches, METRICS, Shutdown};
 use crate::webhook::Serving;
@@ -16,14 +18,20 @@ const CONNECTIONS: usize = 64;
 /// Whether this replica can answer webhooks. Leadership is no part of it.
 pub struct Readiness {
     shutdown: Shutdown,
+    heartbeat: Heartbeat,
     caches: OnceLock<Caches>,
     /// Set once everything else is ready. Without webhooks there is no certificate to wait for.
     started: OnceLock<Option<Arc<Serving>>>,
 }
 
 impl Readiness {
-    pub fn new(shutdown: &Shutdown) -> Self {
-        Self { shutdown: shutdown.clone(), caches: OnceLock::new(), started: OnceLock::new() }
+    pub fn new(shutdown: &Shutdown, heartbeat: &Heartbeat) -> Self {
+        Self {
+            shutdown: shutdown.clone(),
+            heartbeat: heartbeat.clone(),
+            caches: OnceLock::new(),
+            started: OnceLock::new(),
+        }
     }
 
     pub fn watch(&self, caches: &Caches) {
@@ -52,6 +60,9 @@ impl Readiness {
     /// A single check below either path, such as `/healthz/ping`, answers as the whole.
     fn probe(&self, path: &str) -> Response<String> {
         match (path.split('/').nth(1), self.blocker()) {
+            (Some("healthz" | "readyz"), _) if self.heartbeat.has_stopped() => {
+                text(StatusCode::SERVICE_UNAVAILABLE, "the main thread is stuck")
+            }
             (Some("healthz"), _) | (Some("readyz"), None) => text(StatusCode::OK, "ok"),
             (Some("readyz"), Some(blocker)) => text(StatusCode::SERVICE_UNAVAILABLE, blocker),
             _ => text(StatusCode::NOT_FOUND, "this port serves /healthz and /readyz"),
@@ -69,18 +80,25 @@ impl Readiness {
     }
 }
 
-pub async fn serve(settings: &Settings, readiness: &Arc<Readiness>) -> Result<(), String> {
-    type Responder = fn(&Readiness, &str) -> Response<String>;
-    let listeners = [
-        (settings.health_probe_bind_addr, "--health-probe-bind-addr", Readiness::probe as Responder),
-        (settings.metrics_bind_addr, "--metrics-bind-addr", Readiness::metrics),
-    ];
-    for (address, flag, answer) in listeners {
-        let Some(address) = address else { continue };
-        let readiness = readiness.clone();
-        let handler: server::Handler =
-            Arc::new(move |request, _| std::future::ready(answer(&readiness, request.uri().path())).boxed());
-        tokio::spawn(server::serve(server::listen(address, flag).await?, CONNECTIONS, None, handler));
+pub async fn serve(settings: &Settings, readiness: &Arc<Readiness>, vitals: &Vitals) -> Result<(), String> {
+    if let Some(address) = settings.health_probe_bind_addr {
+        vitals.run(open(address, "--health-probe-bind-addr", readiness.clone(), Readiness::probe)).await?;
     }
+    // A scrape reads the caches and can be long, so it stays on the main thread.
+    if let Some(address) = settings.metrics_bind_addr {
+        open(address, "--metrics-bind-addr", readiness.clone(), Readiness::metrics).await?;
+    }
+    Ok(())
+}
+
+async fn open(
+    address: SocketAddr,
+    flag: &'static str,
+    readiness: Arc<Readiness>,
+    answer: fn(&Readiness, &str) -> Response<String>,
+) -> Result<(), String> {
+    let handler: server::Handler =
+        Arc::new(move |request, _| std::future::ready(answer(&readiness, request.uri().path())).boxed());
+    tokio::spawn(server::serve(server::listen(address, flag).await?, CONNECTIONS, None, handler));
     Ok(())
 }

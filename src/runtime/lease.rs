@@ -93,11 +93,12 @@ impl Lease {
     }
 
     /// Renews for as long as it can, and then says why it could not. The caller must stop writing at once.
-    pub async fn hold(&mut self) -> String {
+    /// `leads_until` is told each new deadline.
+    pub async fn hold(&mut self, leads_until: impl Fn(Instant)) -> String {
         let mut pause = RENEW_PERIOD;
-        let mut cause = "the API server did not answer".to_owned();
         loop {
             let deadline = self.renewed + RENEW_DEADLINE;
+            leads_until(deadline);
             let renewal = async {
                 sleep(pause).await;
                 match self.read().await? {
@@ -112,9 +113,9 @@ impl Lease {
                 Ok(Ok(Some(other))) => return format!("the Lease {} now belongs to {other:?}", self.name),
                 Ok(Err(error)) => {
                     pause = POLL_PERIOD;
-                    cause = error.to_string();
+                    tracing::warn!(lease = self.name, %error, "cannot renew the Lease; trying again");
                 }
-                Err(_) => return format!("could not renew the Lease {} for {RENEW_DEADLINE:?}: {cause}", self.name),
+                Err(_) => return format!("could not renew the Lease {} for {RENEW_DEADLINE:?}", self.name),
             }
         }
     }
