@@ -5,7 +5,7 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox unit test walk bench conformance test-moto test-aws
+.PHONY: help build demo sandbox unit test walk bench bench-group conformance test-moto test-aws
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -40,6 +40,10 @@ SOAK ?= 0
 bench: ## Measure a controller on a fleet [CONTROLLER=path SCALE=1 SOAK=minutes]
 	$(CARGO) build --locked --release
 	$(TARGET)/release/sandbox bench --controller $(CONTROLLER) --scale $(SCALE) --soak $(SOAK) $(ARGS)
+
+bench-group: ## Measure a controller on one group of 100 and of 1,000 Ingresses [CONTROLLER=path]
+	$(CARGO) build --locked --release
+	$(TARGET)/release/sandbox bench-group --controller $(CONTROLLER) $(ARGS)
 
 GO ?= go
 SUITE := $(abspath $(TARGET))/conformance

@@ -127,7 +127,10 @@ impl Inventory {
         if freshness == Freshness::Swept {
             cache.reads.ask_for_sweep(started);
         }
-        let read = cache.reads.due(started, cache.lag_left());
+        let mut read = cache.reads.due(started, cache.lag_left());
+        if read.staleness == Staleness::Resources && !self.refresh_resources(&mut cache.state.observed, lane).await? {
+            read.staleness = Staleness::Existence;
+        }
         // One index serves a quarter of the sweep's stacks.
         let since = read.since.max(started.checked_sub(self.sync_period / 4).filter(|_| read.is_sweep));
         let stored =
@@ -136,7 +139,7 @@ impl Inventory {
         let (stored, observed) = tokio::join!(stored, observed);
         if let Some(stored) = stored? {
             if stored.as_ref().is_some_and(Memory::is_interrupted) {
-                cache.reads.expect_unseen_writes(Instant::now());
+                cache.reads.expect_unseen_writes(Instant::now(), Staleness::Existence);
             }
             cache.state.memory = stored.clone().unwrap_or_default();
             cache.stored = Some(stored.unwrap_or_else(Memory::damaged));
@@ -147,6 +150,31 @@ impl Inventory {
         cache.reads.record_read(read, started, Instant::now(), cache.lag_left());
         cache.state.observed.shared_security_group = self.shared_security_group.get().await;
         Ok(read.is_sweep)
+    }
+
+    /// Reads the stack's load balancers, target groups and security groups by their ids. False if one is gone.
+    async fn refresh_resources(&self, known: &mut Observed, lane: Lane) -> Result<bool, lbc_aws::Error> {
+        let aws = self.aws.lane(lane);
+        let group_arns: Vec<String> = known.target_groups.iter().map(|group| group.arn.clone()).collect();
+        let shared = known.shared_security_group.iter();
+        let ids: Vec<String> = known.security_groups.iter().chain(shared).map(|group| group.id.clone()).collect();
+        let (balancers, target_groups, mut security_groups) = tokio::try_join!(
+            try_join_all(known.balancers.iter().map(|live| aws.load_balancer(&live.balancer.arn))),
+            aws.target_groups_by_arn(&group_arns),
+            aws.security_groups_by_id(&ids),
+        )?;
+        let balancers: Option<Vec<LoadBalancer>> = balancers.into_iter().collect();
+        let (Some(balancers), Some(target_groups)) = (balancers, target_groups) else { return Ok(false) };
+        if target_groups.len() < group_arns.len() || security_groups.len() < ids.len() {
+            return Ok(false);
+        }
+        for (live, balancer) in known.balancers.iter_mut().zip(balancers) {
+            live.balancer = balancer;
+        }
+        known.target_groups = target_groups;
+        security_groups.retain(|group| known.security_groups.iter().any(|own| own.id == group.id));
+        known.security_groups = security_groups;
+        Ok(true)
     }
 
     async fn observe(
@@ -161,7 +189,7 @@ impl Inventory {
         let aws = self.aws.lane(lane);
         let first = match staleness {
             Staleness::None => return Ok(None),
-            Staleness::Contents => with_contents(&aws, known.clone(), sweep).await,
+            Staleness::Contents | Staleness::Resources => with_contents(&aws, known.clone(), sweep).await,
             Staleness::Existence | Staleness::Ownership => {
                 with_contents(&aws, self.owned_resources(id, known, since).await?, sweep).await
             }

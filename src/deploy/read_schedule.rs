@@ -78,13 +78,13 @@ impl ReadSchedule {
             self.written = Some(now);
         }
         if outcome.uncertain {
-            self.expect_unseen_writes(now);
+            self.expect_unseen_writes(now, outcome.staleness.max(Staleness::Resources));
         }
     }
 
     /// What a write without an answer has made may show only in a later read.
-    pub fn expect_unseen_writes(&mut self, now: Instant) {
-        self.repeat_at(now + READ_LAG, Staleness::Existence);
+    pub fn expect_unseen_writes(&mut self, now: Instant, staleness: Staleness) {
+        self.repeat_at(now + READ_LAG, staleness);
     }
 
     fn repeat_at(&mut self, at: Instant, staleness: Staleness) {

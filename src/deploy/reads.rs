@@ -42,6 +42,9 @@ pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Erro
             let state = aws.certificate(&arn).await?.map(|certificate| certificate.state);
             Detail::Issued(arn, matches!(state, Some(lbc_aws::CertificateState::Issued)))
         }
+        Read::SubnetZones(vpc_id) => Detail::SubnetZones(
+            aws.subnets(&vpc_id).await?.into_iter().map(|subnet| (subnet.id, subnet.zone)).collect(),
+        ),
         Read::State(arn) => Detail::State(arn.clone(), aws.load_balancer(&arn).await?.map(|balancer| balancer.state)),
     })
 }

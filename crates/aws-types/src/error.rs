@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::operation::Reach;
+use crate::quota::quota_fix;
 use crate::{Operation, Secret};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,9 +32,12 @@ impl ErrorKind {
         }
     }
 
-    pub fn of(code: &str, status: Option<u16>) -> Self {
+    pub fn of(operation: Operation, code: &str, status: Option<u16>) -> Self {
         let code = code.strip_suffix("Exception").unwrap_or(code);
         match code {
+            // These two refuse a reservation, although they come with the statuses 429 and 500.
+            "PriorRequestNotComplete" if operation == Operation::ModifyCapacityReservation => Self::InUse,
+            "InsufficientCapacity" => Self::Quota,
             "Throttling"
             | "Throttled"
             | "RequestThrottled"
@@ -83,6 +87,16 @@ impl ErrorKind {
     }
 }
 
+/// The kinds of resource that AWS may not find for some seconds after it has created them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResourceKind {
+    Balancer,
+    Listener,
+    Rule,
+    TargetGroup,
+    SecurityGroup,
+}
+
 /// What a refusal is about, where that decides who is held or what is tried next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -90,10 +104,14 @@ pub enum Reason {
     TlsPolicy,
     TrustStore,
     RuleQuota,
+    CertificateQuota,
     /// Another load balancer uses the target group.
     TargetGroupTaken,
     /// The listeners or rules are not as the caller believed.
     StaleView,
+    Missing(ResourceKind),
+    /// WAF does not know of a new load balancer or web ACL yet.
+    UnknownToWaf,
     /// The request is malformed, whatever exists.
     Validation,
     Other,
@@ -104,7 +122,14 @@ impl Reason {
         match code {
             "TooManyRules" => Self::RuleQuota,
             "TargetGroupAssociationLimit" => Self::TargetGroupTaken,
-            "PriorityInUse" | "DuplicateListener" | "RuleNotFound" | "ListenerNotFound" => Self::StaleView,
+            "TooManyCertificates" => Self::CertificateQuota,
+            "PriorityInUse" | "DuplicateListener" => Self::StaleView,
+            "LoadBalancerNotFound" => Self::Missing(ResourceKind::Balancer),
+            "ListenerNotFound" => Self::Missing(ResourceKind::Listener),
+            "RuleNotFound" => Self::Missing(ResourceKind::Rule),
+            "TargetGroupNotFound" => Self::Missing(ResourceKind::TargetGroup),
+            "InvalidGroup.NotFound" | "InvalidSecurityGroup" => Self::Missing(ResourceKind::SecurityGroup),
+            "WAFUnavailableEntityException" => Self::UnknownToWaf,
             "ValidationError" => Self::Validation,
             _ if code.contains("Certificate") => Self::Certificate,
             _ if code.contains("SSLPolicy") => Self::TlsPolicy,
@@ -149,7 +174,7 @@ impl fmt::Display for Error {
 impl Error {
     /// The error that AWS would give with this code and HTTP status 400.
     pub fn new(operation: Operation, code: &str, message: impl Into<String>) -> Self {
-        let kind = ErrorKind::of(code, Some(400));
+        let kind = ErrorKind::of(operation, code, Some(400));
         Self { kind, code: code.into(), message: message.into(), operation, request_id: None }
     }
 
@@ -190,7 +215,7 @@ impl Error {
             (ErrorKind::InUse, _) => "this usually clears within minutes; if not, find what still uses the resource",
             (ErrorKind::Duplicate, _) => "if this lasts, choose another name or remove the resource that has it",
             (ErrorKind::Throttled, _) => "if this lasts, ask AWS to raise the account's API request limits",
-            (ErrorKind::Quota, _) => "raise the quota in Service Quotas, or use less of it",
+            (ErrorKind::Quota, code) => quota_fix(code),
             (ErrorKind::Invalid, _) => "correct the setting that AWS's message names",
             (ErrorKind::Transient, _) => "nothing: the controller tries again",
         };
@@ -261,8 +286,25 @@ mod tests {
             ("NeverSeenBefore", 502, Transient),
             ("Http200", 200, Transient),
         ] {
-            assert_eq!(ErrorKind::of(code, Some(status)), kind, "{code}");
+            assert_eq!(ErrorKind::of(Operation::CreateRule, code, Some(status)), kind, "{code}");
         }
+    }
+
+    #[test]
+    fn a_refused_reservation_is_neither_throttling_nor_an_outage() {
+        let of_reservation = |code, status| ErrorKind::of(Operation::ModifyCapacityReservation, code, Some(status));
+        assert_eq!(of_reservation("PriorRequestNotComplete", 429), InUse);
+        assert_eq!(of_reservation("InsufficientCapacity", 500), Quota);
+        assert_eq!(ErrorKind::of(Operation::ChangeResourceRecordSets, "PriorRequestNotComplete", Some(400)), Throttled);
+    }
+
+    #[test]
+    fn each_quota_says_whether_it_can_be_raised() {
+        let fix = |code| Error::new(Operation::CreateRule, code, "full").fix();
+        for code in ["TooManyRules", "TooManyCertificates", "TooManyTargets", "TooManyTargetGroups"] {
+            assert!(fix(code).contains("raise the quota \""), "{code}: {}", fix(code));
+        }
+        assert!(fix("TooManyUniqueTargetGroupsPerLoadBalancer").contains("cannot be raised"));
     }
 
     #[test]

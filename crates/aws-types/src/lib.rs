@@ -11,6 +11,7 @@ mod listener;
 mod network;
 mod operation;
 mod partition;
+mod quota;
 mod target;
 mod words;
 
@@ -27,6 +28,7 @@ pub use listener::*;
 pub use network::*;
 pub use operation::*;
 pub use partition::*;
+pub use quota::Quota;
 pub use target::*;
 pub use words::*;
 

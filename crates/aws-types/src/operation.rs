@@ -22,6 +22,11 @@ impl AwsService {
         self.names().0
     }
 
+    /// Whether it only adds protection to a load balancer that serves without it.
+    pub fn is_addon(self) -> bool {
+        matches!(self, Self::Waf | Self::ClassicWaf | Self::Shield)
+    }
+
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Elb => ("Elastic Load Balancing v2", "elasticloadbalancing"),

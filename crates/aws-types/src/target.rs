@@ -58,3 +58,11 @@ pub struct TargetHealth {
     pub reason: Option<String>,
     pub description: Option<String>,
 }
+
+impl TargetHealth {
+    /// AWS gives such a target the same state and reason as one whose group no action uses.
+    pub fn is_outside_the_balancers_zones(&self) -> bool {
+        self.state == TargetState::Unused
+            && self.description.as_ref().is_some_and(|description| description.contains("Availability Zone"))
+    }
+}

@@ -25,7 +25,7 @@ fn from_reply(operation: Operation, meta: &ErrorMetadata, reply: &HttpResponse) 
     // EC2 appends a kilobyte of base64 to a denial.
     let message = meta.message().unwrap_or_default().split(" Encoded authorization failure").next();
     Error {
-        kind: ErrorKind::of(&code, Some(status)),
+        kind: ErrorKind::of(operation, &code, Some(status)),
         code,
         message: message.unwrap_or_default().into(),
         operation,

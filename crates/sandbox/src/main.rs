@@ -5,7 +5,7 @@ mod commands;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{ControllerOptions, aws, bench, demo, moto, up};
+use commands::{ControllerOptions, aws, bench, bench_group, demo, moto, up};
 
 /// A local AWS and a real Kubernetes control plane, on loopback.
 #[derive(Parser)]
@@ -17,6 +17,8 @@ enum Command {
     Demo(ControllerOptions),
     /// Measure what a controller costs on a fleet.
     Bench(bench::Options),
+    /// Measure how planning grows with the members of one Ingress group.
+    BenchGroup(ControllerOptions),
     /// Test the controller against moto's emulation of AWS.
     TestMoto(ControllerOptions),
     /// Test the controller that is installed in the current kube context, with real load balancers.
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
         Command::Up(options) => up::run(options),
         Command::Demo(options) => demo::run(&options),
         Command::Bench(options) => bench::run(&options),
+        Command::BenchGroup(options) => bench_group::run(&options),
         Command::TestMoto(options) => moto::run(&options),
         Command::TestAws(options) => aws::run(&options),
     };

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use lbc_core::binding::{Binding, BindingKey};
 use lbc_core::cluster::Pod;
+use lbc_core::plan::CREATION_LAG;
 use lbc_core::text::Text;
 
 use crate::runtime::lock;
@@ -66,29 +67,38 @@ impl PodWatches {
 /// What the stacks know of their target groups, by ARN.
 #[derive(Default)]
 pub struct TargetGroupHints {
-    /// Those that are known to be empty, and since when.
-    created: Mutex<HashMap<String, Instant>>,
+    created: Mutex<HashMap<String, NewTargetGroup>>,
     /// The zones of their load balancers.
     zones: Mutex<HashMap<String, Vec<String>>>,
     bindings: Mutex<HashMap<String, BindingKey>>,
 }
 
+struct NewTargetGroup {
+    since: Instant,
+    is_empty: bool,
+}
+
 impl TargetGroupHints {
     pub fn note_created(&self, arn: &str) {
-        lock(&self.created).insert(arn.into(), Instant::now());
+        lock(&self.created).insert(arn.into(), NewTargetGroup { since: Instant::now(), is_empty: true });
     }
 
     pub fn is_new(&self, arn: &str) -> bool {
-        lock(&self.created).contains_key(arn)
+        lock(&self.created).get(arn).is_some_and(|group| group.is_empty)
+    }
+
+    /// Whether it is so new that AWS may not find it yet.
+    pub fn may_be_missing(&self, arn: &str) -> bool {
+        lock(&self.created).get(arn).is_some_and(|group| group.since.elapsed() < CREATION_LAG)
     }
 
     /// Returns whether the target group is known to be empty. That holds for one pass.
     pub fn take_new(&self, arn: &str) -> bool {
-        lock(&self.created).remove(arn).is_some()
+        lock(&self.created).get_mut(arn).is_some_and(|group| std::mem::take(&mut group.is_empty))
     }
 
     pub fn expire_new(&self, age: Duration) {
-        lock(&self.created).retain(|_, since| since.elapsed() < age);
+        lock(&self.created).retain(|_, group| group.since.elapsed() < age);
     }
 
     /// Returns the target group's binding, if the zones are news to it.

@@ -120,10 +120,16 @@ impl BindingState {
     async fn serve(&mut self, pass: &mut Pass<'_>) {
         let converged = self.converge(pass).await;
         pass.report.note_failure(converged);
-        // A target group that is created again under its name has another ARN.
-        if pass.report.failures.iter().any(|failure| matches!(failure, BindingFailure::NoGroup)) {
-            self.target_group = BoundTargetGroup::of(&pass.binding);
+        let is_no_group = |failure: &BindingFailure| matches!(failure, BindingFailure::NoGroup);
+        if !pass.report.failures.iter().any(is_no_group) {
+            return;
         }
+        if pass.context.hints.may_be_missing(self.target_group.arn()) {
+            pass.report.failures.retain(|failure| !is_no_group(failure));
+            pass.report.again_in(Duration::from_secs(1));
+        }
+        // A target group that is created again under its name has another ARN.
+        self.target_group = BoundTargetGroup::of(&pass.binding);
     }
 
     async fn converge(&mut self, pass: &mut Pass<'_>) -> Result<(), BindingFailure> {

@@ -56,7 +56,8 @@ impl StackReporter {
             METRICS.set_failing(&recovered, false);
         }
         reported.diagnostics.retain(|diagnostic| outcome.diagnostics.contains(diagnostic));
-        reported.succeeded.retain(|object| outcome.served.contains(object));
+        let served: BTreeSet<&ObjectRef> = outcome.served.iter().collect();
+        reported.succeeded.retain(|object| served.contains(object));
         outcome.diagnostics.iter().for_each(|diagnostic| self.report(id, reported, diagnostic));
 
         for member in &outcome.served {

@@ -117,7 +117,12 @@ impl Attempts<'_> {
         let operation = self.operation;
         let retries = self.retries;
         let kind = error.map(|error| error.kind);
-        let is_retryable = matches!(kind, Some(ErrorKind::Throttled | ErrorKind::Transient));
+        let is_retryable = match kind {
+            Some(ErrorKind::Throttled) => true,
+            // A private cluster may have no way to these services, and each attempt then waits for its timeout.
+            Some(ErrorKind::Transient) => retries == 0 || !operation.service().is_addon(),
+            _ => false,
+        };
         let delay = if is_retryable { self.delays.next() } else { None };
         let attempt = Measurement { operation, status, error, duration: permit.granted.elapsed(), retries };
         session.limiter.settle(permit, kind == Some(ErrorKind::Throttled));

@@ -5,13 +5,14 @@ use std::net::IpAddr;
 use aws_sdk_elasticloadbalancingv2::operation::describe_target_groups::builders::DescribeTargetGroupsFluentBuilder;
 
 use super::{PAGE_SIZE, first, sdk, spelled, tags, word, word_or};
-use crate::client::call::{CallExt, one_by_one, unless_gone};
+use crate::client::call::{CallExt, one_by_one, side_by_side, unless_gone};
 use crate::{
     Aws, Call, Error, HealthCheck, IpFamily, Matcher, Operation, Protocol, Tags, Target, TargetGroup, TargetGroupSpec,
     TargetHealth, TargetState, TargetType,
 };
 
 const TARGETS_PER_CALL: usize = 200;
+const ARNS_PER_CALL: usize = 20;
 
 /// CreateTargetGroup and ModifyTargetGroup have the same fields, in builders that share no trait.
 macro_rules! with_health_check {
@@ -34,6 +35,15 @@ impl Aws {
     pub fn target_groups(&self) -> Call<'_, Vec<TargetGroup>> {
         let request = self.elb().describe_target_groups().page_size(PAGE_SIZE);
         pages!(self, DescribeTargetGroups, request, next_marker => set_marker, target_groups, read)
+    }
+
+    /// `None` if one of them does not exist.
+    pub fn target_groups_by_arn(&self, arns: &[String]) -> Call<'_, Option<Vec<TargetGroup>>> {
+        let batches = arns.chunks(ARNS_PER_CALL).map(|batch| {
+            let request = self.elb().describe_target_groups().set_target_group_arns(Some(batch.to_vec()));
+            pages!(self, DescribeTargetGroups, request, next_marker => set_marker, target_groups, read)
+        });
+        side_by_side(batches).found(Some)
     }
 
     pub fn target_group_named(&self, name: &str) -> Call<'_, Option<TargetGroup>> {

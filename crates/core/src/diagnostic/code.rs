@@ -76,7 +76,7 @@ codes! {
     FinalizerKept, "finalizer-kept", Error, "FailedRemoveFinalizer", "The finalizer could not be removed.";
     StatusRefused, "status-refused", Error, "FailedUpdateStatus", "The status could not be written.";
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";
-    OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules do not fit into the account's quota.";
+    OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules, target groups or certificates do not fit on the load balancer.";
     OwnerChanged, "owner-changed", Error, "FailedDeployModel", "The object's load balancer is tagged for another cluster.";
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
     DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";

@@ -120,10 +120,17 @@ impl Stack {
         self.target_groups.clear();
     }
 
-    /// Takes back what a member contributed. The restrictions that it stated stay in force, while its shared tags
-    /// are left as they are, since one of them may be what AWS refused.
     pub fn hold(&mut self, member: &ObjectRef) {
-        self.held.insert(member.clone());
+        self.hold_each(&[member.clone()].into());
+    }
+
+    /// Takes back what these members contributed. The restrictions that they stated stay in force, while their shared
+    /// tags are left as they are, since one of them may be what AWS refused.
+    pub fn hold_each(&mut self, members: &BTreeSet<ObjectRef>) {
+        if members.is_empty() {
+            return;
+        }
+        self.held.extend(members.iter().cloned());
         let leave_out = |tags: &mut Tags| {
             tags.retain(|key, _| !self.authors.is_only_by(&SharedSetting::Tag(key.clone()), &self.held))
         };
@@ -132,10 +139,10 @@ impl Stack {
             leave_out(&mut balancer.tags);
             for listener in &mut balancer.listeners {
                 leave_out(&mut listener.tags);
-                listener.owners.retain(|owner| owner != member);
-                listener.rules.retain(|rule| rule.owner != *member);
-                listener.certificates.retain(|certificate| certificate.owner != *member);
-                if listener.default_owner.take_if(|owner| owner == member).is_some() {
+                listener.owners.retain(|owner| !members.contains(owner));
+                listener.rules.retain(|rule| !members.contains(&rule.owner));
+                listener.certificates.retain(|certificate| !members.contains(&certificate.owner));
+                if listener.default_owner.take_if(|owner| members.contains(owner)).is_some() {
                     listener.spec.default_actions = Action::plain_text(404, None).into();
                     if !listener.spec.protocol.is_http() {
                         listener.owners.clear();
@@ -148,8 +155,9 @@ impl Stack {
         let actions = listeners
             .flat_map(|one| one.rules.iter().map(|rule| &rule.spec.actions).chain([&one.spec.default_actions]));
         let used: BTreeSet<&TargetGroupRef> = actions.flat_map(|actions| actions.target_groups()).collect();
-        self.target_groups
-            .retain(|group| group.owner != *member || used.contains(&TargetGroupRef::Own(group.resource.clone())));
+        self.target_groups.retain(|group| {
+            !members.contains(&group.owner) || used.contains(&TargetGroupRef::Own(group.resource.clone()))
+        });
         if self.members.iter().all(|member| self.held.contains(member)) {
             self.balancers.clear();
             self.security_group = None;

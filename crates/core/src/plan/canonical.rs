@@ -1,6 +1,9 @@
 //! When two things mean the same to AWS, which returns lists in any order and fills in defaults.
 
-use lbc_aws_types::{Action, Actions, Auth, Condition, Forward, Patterns, RuleSpec, Stickiness, Weighted};
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use lbc_aws_types::{Action, Actions, Auth, Condition, Forward, Patterns, Rule, RuleSpec, Stickiness, Weighted};
 
 /// A rule in a form that can be compared cheaply, many times.
 pub(super) struct Canonical(RuleSpec);
@@ -13,20 +16,46 @@ impl Canonical {
         Self(RuleSpec { conditions, transforms, actions: actions(&spec.actions) })
     }
 
-    pub(super) fn same_conditions(&self, other: &Self) -> bool {
-        self.0.conditions == other.0.conditions
-    }
-
     pub(super) fn is_met_by(&self, live: &Self) -> bool {
         let wanted = &self.0;
         let found = &live.0;
-        self.same_conditions(live)
+        wanted.conditions == found.conditions
             && wanted.transforms == found.transforms
             && wanted.actions.auth == found.actions.auth
             && match (&wanted.actions.answer, &found.actions.answer) {
                 (Action::Forward(wanted), Action::Forward(found)) => forward_is_met(wanted, found),
                 (wanted, found) => wanted == found,
             }
+    }
+}
+
+/// A listener's live rules, which are found by their conditions. It is indexed by their places.
+pub(super) struct CanonicalRules {
+    rules: Vec<Canonical>,
+    places: BTreeMap<Vec<Condition>, Vec<usize>>,
+}
+
+impl CanonicalRules {
+    pub(super) fn of(live: &[Rule]) -> Self {
+        let rules: Vec<Canonical> = live.iter().map(|rule| Canonical::of(&rule.spec)).collect();
+        let mut places = BTreeMap::<Vec<Condition>, Vec<usize>>::new();
+        for (place, rule) in rules.iter().enumerate() {
+            places.entry(rule.0.conditions.clone()).or_default().push(place);
+        }
+        Self { rules, places }
+    }
+
+    /// The places of those with the same conditions, from the top.
+    pub(super) fn like(&self, other: &Canonical) -> impl Iterator<Item = usize> {
+        self.places.get(&other.0.conditions).into_iter().flatten().copied()
+    }
+}
+
+impl Index<usize> for CanonicalRules {
+    type Output = Canonical;
+
+    fn index(&self, place: usize) -> &Canonical {
+        &self.rules[place]
     }
 }
 

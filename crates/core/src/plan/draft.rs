@@ -18,7 +18,8 @@ pub(super) struct Draft<'a> {
     pub memory: Memory,
     reads: BTreeSet<Read>,
     chains: Vec<Vec<Step>>,
-    hold: Option<Diagnostic>,
+    holds: Vec<Diagnostic>,
+    unchecked_at_weight_zero: BTreeSet<String>,
     notes: Vec<Diagnostic>,
     timers: BTreeSet<String>,
     wait: Option<Duration>,
@@ -37,7 +38,8 @@ impl<'a> Draft<'a> {
             memory,
             reads: BTreeSet::new(),
             chains: Vec::new(),
-            hold: None,
+            holds: Vec::new(),
+            unchecked_at_weight_zero: BTreeSet::new(),
             notes: Vec::new(),
             timers: BTreeSet::new(),
             wait: None,
@@ -108,13 +110,26 @@ impl<'a> Draft<'a> {
         !self.chains.is_empty()
     }
 
+    /// Whether there is nothing to read or write so far.
+    pub(super) fn is_idle(&self) -> bool {
+        self.reads.is_empty() && self.chains.is_empty()
+    }
+
+    pub(super) fn has_reads(&self) -> bool {
+        !self.reads.is_empty()
+    }
+
     pub(super) fn has_steps_before(&self, stage: Stage) -> bool {
         self.chains.iter().flatten().any(|step| step.stage < stage)
     }
 
     /// The diagnostic's object cannot go ahead.
     pub(super) fn hold(&mut self, cause: Diagnostic) {
-        self.hold = Some(cause);
+        self.holds.push(cause);
+    }
+
+    pub(super) fn note_unchecked_at_weight_zero(&mut self, group_arn: &str) {
+        self.unchecked_at_weight_zero.insert(group_arn.into());
     }
 
     pub(super) fn block(&mut self, member: &ObjectRef) {
@@ -128,7 +143,7 @@ impl<'a> Draft<'a> {
 
     /// Keeps the chains of the earliest stage.
     pub(super) fn finish(self, publication: Publication) -> Plan {
-        let Self { memory, reads, mut chains, hold, mut notes, timers, wait, .. } = self;
+        let Self { memory, reads, mut chains, holds, unchecked_at_weight_zero, mut notes, timers, wait, .. } = self;
         let stage = |chain: &Vec<Step>| chain.first().map(|step| step.stage);
         let earliest = chains.iter().map(stage).min();
         chains.retain(|chain| Some(stage(chain)) == earliest);
@@ -136,7 +151,18 @@ impl<'a> Draft<'a> {
         if !chains.is_empty() {
             notes.retain(|note| !matches!(note.code, Code::HandingOver | Code::HandoverStalled));
         }
-        Plan { reads, chains, hold, notes, timers, wait, publication, memory }
+        Plan {
+            reads,
+            chains,
+            holds,
+            unchecked_at_weight_zero,
+            notes,
+            timers,
+            wait,
+            publication,
+            memory,
+            ..Plan::default()
+        }
     }
 }
 

@@ -91,6 +91,7 @@ impl DryRun {
             Read::Health(arn) => Detail::Health(arn, Vec::new()),
             Read::State(arn) => Detail::State(arn, None),
             Read::Issued(arn) => Detail::Issued(arn, true),
+            Read::SubnetZones(_) => Detail::SubnetZones(Default::default()),
         }
     }
 

@@ -14,6 +14,7 @@ mod listener;
 mod outcome;
 mod pairing;
 mod planner;
+mod quota;
 mod retire;
 mod round;
 mod run;
@@ -27,13 +28,13 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use lbc_aws_types::Tags;
+use lbc_aws_types::{ResourceKind, Tags};
 
 use crate::diagnostic::ObjectRef;
 pub use describe::{describe_actions, describe_conditions};
 pub use dry_run::DryRun;
 pub use outcome::{Address, Failure, Outcome, Staleness};
-pub use run::{Run, Task};
+pub use run::{CREATION_LAG, Run, Task};
 pub use state::exposure::{Access, Exposure, Need};
 pub use state::memory::Memory;
 pub use state::observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
@@ -93,8 +94,13 @@ pub struct Progress {
     since: BTreeMap<String, SystemTime>,
     /// How often AWS refused to attach each new target group ahead of its traffic.
     attach_refusals: BTreeMap<String, u8>,
-    /// The number of rules at which AWS last refused one more, and until when to believe it.
-    rule_limit: Option<(usize, SystemTime)>,
+    /// The new target groups whose targets AWS did not check while they had the weight 0.
+    unchecked_at_weight_zero: BTreeSet<String>,
+    quotas: quota::Quotas,
+    /// What was created a moment ago, by ARN or id.
+    created: BTreeMap<String, (ResourceKind, SystemTime)>,
+    /// The creations that AWS has refused as duplicates, and that the account has been searched for.
+    duplicates: BTreeSet<String>,
     refused_routes: BTreeMap<ObjectRef, listener::retry::RefusedRoute>,
 }
 

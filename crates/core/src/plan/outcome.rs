@@ -94,7 +94,9 @@ pub enum Staleness {
     None,
     /// Listeners, rules and details.
     Contents,
-    /// Even which load balancers, target groups and security groups exist.
+    /// Also the load balancers, target groups and security groups that it is known to have.
+    Resources,
+    /// Even which of those it has, which takes a list of all in the region.
     Existence,
     /// Even whose they are.
     Ownership,

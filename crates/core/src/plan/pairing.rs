@@ -62,8 +62,15 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
         };
         draft.memory.set_stated(&live.balancer.arn, CONSENT, consents);
     }
+    let mut by_resource = BTreeMap::<&str, Vec<&lbc_aws_types::TargetGroup>>::new();
+    for live in &observed.target_groups {
+        if let Some(resource) = observed.resource_of(&stack.id, &live.arn) {
+            by_resource.entry(resource).or_default().push(live);
+        }
+    }
     for wanted in &stack.target_groups {
-        let paired = target_group_for(round, wanted, &pairs.outgoing);
+        let Some(candidates) = by_resource.get(wanted.resource.as_str()) else { continue };
+        let paired = target_group_for(round, wanted, candidates, &pairs.outgoing);
         pairs.target_groups.extend(paired.map(|live| (wanted.resource.as_str(), live)));
     }
     pairs
@@ -117,9 +124,11 @@ pub(super) fn namesake<'a>(round: &Round<'a>, wanted: &Balancer) -> Option<&'a O
     outgoing.find(|live| wanted.named_by_user && live.balancer.spec.name.eq_ignore_ascii_case(&wanted.spec.name))
 }
 
+/// `candidates` have the wanted one's resource tag.
 fn target_group_for<'a>(
     round: &Round<'a>,
     wanted: &TargetGroup,
+    candidates: &[&'a lbc_aws_types::TargetGroup],
     outgoing: &[&ObservedBalancer],
 ) -> Option<&'a lbc_aws_types::TargetGroup> {
     let stack = round.stack;
@@ -128,12 +137,9 @@ fn target_group_for<'a>(
     let is_succeeded =
         |old: &ObservedBalancer| stack.balancers.iter().any(|new| new.resource == observed.role_of(&stack.id, old));
     let taken = |arn| !wanted.named_by_user && outgoing.iter().any(|old| old.uses(arn) && is_succeeded(old));
-    let candidates = observed.target_groups.iter().filter(|live| {
-        observed.resource_of(&stack.id, &live.arn) == Some(&wanted.resource)
-            && can_become(round, &live.spec, &wanted.spec)
-            && !taken(&live.arn)
-    });
-    let candidates: Vec<_> = candidates.collect();
+    let usable =
+        |live: &&'a lbc_aws_types::TargetGroup| can_become(round, &live.spec, &wanted.spec) && !taken(&live.arn);
+    let candidates: Vec<_> = candidates.iter().copied().filter(usable).collect();
     match candidates[..] {
         [only] => Some(only),
         _ => candidates.into_iter().min_by_key(|live| (!round.is_in_use(&live.arn), &live.arn)),

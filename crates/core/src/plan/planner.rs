@@ -1,15 +1,19 @@
 //! One round of planning. It changes nothing: what it decides, it returns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+
+use lbc_aws_types::Quota;
 
 use super::balancer::addresses::{self, Publication};
 use super::balancer::{self, inheritance, security_groups};
 use super::draft::Draft;
+use super::quota::admission::{self, Excess};
+use super::quota::probe;
 use super::round::Round;
 use super::target_group::{self, bindings};
 use super::{Memory, Read, Step, pairing, retire};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, ObjectRef};
 use crate::model::Stack;
 
 #[derive(Debug, Default)]
@@ -18,8 +22,14 @@ pub(super) struct Plan {
     pub reads: BTreeSet<Read>,
     /// Chains do not depend on each other. Within one, order keeps traffic flowing.
     pub chains: Vec<Vec<Step>>,
-    /// A member that cannot go ahead: hold it and plan again.
-    pub hold: Option<Diagnostic>,
+    /// Members that cannot go ahead: hold them and plan again.
+    pub holds: Vec<Diagnostic>,
+    /// Members that do not fit: likewise.
+    pub over_quota: BTreeMap<ObjectRef, Excess>,
+    /// A quota whose assumed limit cannot be probed: forget that and plan again.
+    pub unprobed: Option<Quota>,
+    /// Target groups that AWS does not check at weight 0: note them and plan again.
+    pub unchecked_at_weight_zero: BTreeSet<String>,
     pub notes: Vec<Diagnostic>,
     /// The waits that are still running.
     pub timers: BTreeSet<String>,
@@ -35,6 +45,10 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
     let mut draft = Draft::new(&round, remembering(round.stack, memory));
     let pairs = pairing::pair(&round, &mut draft);
     let round = Round { pairs, ..round };
+    let over_quota = admission::find_excess(&round, &draft.memory);
+    if !over_quota.is_empty() {
+        return Plan { over_quota, memory: memory.clone(), ..Plan::default() };
+    }
     inheritance::remember(&round, &mut draft);
     retire::remember_revoked_target_groups(&round, &mut draft);
 
@@ -43,11 +57,12 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
     bindings::plan(&round, &mut draft, &rerouted);
     balancer::plan(&round, &mut draft, &strangers);
     let publication = addresses::plan(&round, &mut draft);
+    let unprobed = if draft.is_idle() { probe::plan(&round, &mut draft) } else { None };
     // Nothing is taken away while something is still being built.
-    if !draft.has_steps() && (round.stack.members.is_empty() || !round.context.may_lag) {
+    if !draft.has_steps() && unprobed.is_none() && (round.stack.members.is_empty() || !round.context.may_lag) {
         retire::plan(&round, &mut draft, &publication);
     }
-    draft.finish(publication)
+    Plan { unprobed, ..draft.finish(publication) }
 }
 
 /// The memory, with what the stack says that later builds and plans must know.

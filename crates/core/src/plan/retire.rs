@@ -181,14 +181,18 @@ fn obstacle_in(
 fn retire_target_groups(round: &Round<'_>, draft: &mut Draft<'_>) {
     let observed = round.observed;
     let trial_will_resume = round.pairs.outgoing.iter().any(|live| trial::is_suspended(round, live));
+    let over_quota: BTreeSet<String> = round.over_quota.keys().map(member_key).collect();
     for group in &observed.target_groups {
         let arn = &group.arn;
+        let owners = draft.memory.owners(arn);
+        // It would only use up the region's quota.
+        let has_no_place = owners.is_some_and(|owners| !owners.is_empty() && owners.is_subset(&over_quota));
         let resource = observed.resource_of(&round.stack.id, arn);
         let is_asked_for = || round.stack.target_groups.iter().any(|wanted| Some(&*wanted.resource) == resource);
         if round.pairs.target_groups.values().any(|paired| paired.arn == *arn)
             || round.is_in_use(arn)
             || (trial_will_resume && is_asked_for())
-            || (round.is_for_the_held(draft.memory.owners(arn), &[arn]) && !draft.memory.is_revoked(arn))
+            || (round.is_for_the_held(owners, &[arn]) && !draft.memory.is_revoked(arn) && !has_no_place)
         {
             continue;
         }

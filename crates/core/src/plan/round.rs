@@ -1,14 +1,16 @@
 //! What one round of planning may look at. None of it changes during the round.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use lbc_aws_types::Actions;
 
 use super::pairing::Pairing;
+use super::quota::admission::Excess;
 use super::run::RunFailures;
 use super::step::OnRefusal;
 use super::{Observed, ObservedBalancer, ObservedBinding, PlanSettings, Progress, Read, StackContext, Step};
+use crate::diagnostic::ObjectRef;
 use crate::model::{SharedSetting, Stack, TargetGroupRef};
 
 /// How this run stands to the last one.
@@ -33,8 +35,12 @@ pub(super) struct Round<'a> {
     pub failures: &'a RunFailures,
     pub now: SystemTime,
     pub run_kind: RunKind,
+    /// Each member's place in the stack, by its name in the memory.
+    pub member_places: &'a BTreeMap<String, usize>,
     /// The held members, as the memory names them.
     pub held: BTreeSet<String>,
+    /// Those of them that are held only because they do not fit.
+    pub over_quota: &'a BTreeMap<ObjectRef, Excess>,
     pub pairs: Pairing<'a>,
 }
 

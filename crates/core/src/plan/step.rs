@@ -1,8 +1,10 @@
 //! One write, with its reason.
 
+use std::time::Duration;
+
 use lbc_aws_types::{
-    Attributes, BalancerSpec, HealthCheck, IpAddressType, ListenerSpec, LoadBalancer, Permission, RuleSpec, Switch,
-    Tags, Target, TargetGroupSpec,
+    Attributes, BalancerSpec, HealthCheck, IpAddressType, ListenerSpec, LoadBalancer, Permission, Quota, RuleSpec,
+    Switch, Tags, Target, TargetGroupSpec,
 };
 
 use super::ObservedBinding;
@@ -190,8 +192,6 @@ pub struct Step {
     /// The members that asked for it; none if it is everybody's.
     pub owners: Vec<ObjectRef>,
     pub(super) on_refusal: OnRefusal,
-    /// Added to AWS's refusal.
-    pub(super) advice: Option<&'static str>,
     /// That of its first step counts for a chain.
     pub(super) stage: Stage,
 }
@@ -217,6 +217,12 @@ pub(super) enum Stage {
 impl Write {
     pub fn is_for_aws(&self) -> bool {
         !matches!(self, Self::CreateBinding(_) | Self::UpdateBinding(_) | Self::DeleteBinding { .. })
+    }
+
+    /// Whether it is for WAF, Shield or reserved capacity, without which a load balancer still serves.
+    pub(super) fn is_for_an_addon(&self) -> bool {
+        use Write::*;
+        matches!(self, SetWebAcl { .. } | SetClassicWebAcl { .. } | Protect { .. } | Unprotect { .. } | Reserve { .. })
     }
 
     fn stage(&self) -> Stage {
@@ -250,6 +256,10 @@ pub(super) enum OnRefusal {
     Reconsider,
     /// It carries settings of several members, and the next round sends each one's alone.
     Split,
+    /// It only tries whether this quota has been raised.
+    EndProbe(Quota),
+    /// AWS needs a while for an earlier step, so a refusal is no failure before this much time has passed.
+    WaitFor(Duration),
     /// The step before it must be taken back.
     Undo(Box<Step>),
 }
@@ -267,7 +277,7 @@ impl Step {
         let subject = subject.into();
         let cause = cause.into();
         let stage = write.stage();
-        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, advice: None, stage }
+        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage }
     }
 
     pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {

@@ -19,7 +19,9 @@ pub struct Conditions {
     pub propagation: Duration,
     /// How far reads run behind writes.
     pub read_lag: Duration,
-    /// How long a target group, security group, address or certificate stays in use after its last user has gone.
+    /// How long even writes do not find a new load balancer, listener, rule, target group or security group.
+    pub creation_lag: Duration,
+    /// How long a target group, security group, address, certificate or NLB's zone stays in use after its last user has gone.
     pub release: Duration,
     /// How long ACM takes to issue a certificate once it can be validated.
     pub validation: Duration,
@@ -33,6 +35,8 @@ pub struct Conditions {
     pub shuffle: bool,
     /// EKS manages the instances, so filters find their interfaces only with `IncludeManagedResources`.
     pub managed_instances: bool,
+    /// A target group is not checked while every action that names it gives it the weight 0. No document says if it is.
+    pub unchecked_at_weight_zero: bool,
     /// The account has no Shield Advanced subscription.
     pub without_shield: bool,
     pub quotas: Quotas,

@@ -8,6 +8,7 @@ mod account;
 mod acm;
 mod calls;
 mod conditions;
+mod creations;
 mod ec2;
 mod elb;
 mod error;

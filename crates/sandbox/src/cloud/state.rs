@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::account::Account;
 use super::calls::Traffic;
 use super::conditions::Conditions;
+use super::creations::Creations;
 use super::error::{Result, refusal};
 use super::iam::{Policy, Principal};
 use super::plane::Workloads;
@@ -18,6 +19,7 @@ pub struct State {
     account: Account,
     /// Earlier copies, oldest first, each with the time when it was replaced.
     history: VecDeque<(Instant, Account)>,
+    creations: Creations,
     pub conditions: Conditions,
     pub policy: Option<Policy>,
     pub workloads: Workloads,
@@ -42,6 +44,7 @@ impl State {
         Self {
             account,
             history: VecDeque::new(),
+            creations: Creations::default(),
             conditions: Conditions::default(),
             policy: None,
             workloads: Workloads::default(),
@@ -72,11 +75,18 @@ impl State {
     pub fn execute(&mut self, service: Service, operation: &str, params: &Value, caller: Option<Principal>) -> Result {
         let conditions = self.conditions.clone();
         let request = Request { params, conditions: &conditions, caller };
-        let lag =
-            if caller.is_some_and(|caller| caller != Principal::Owner) { conditions.read_lag } else { Duration::ZERO };
+        let is_lagged = caller.is_some_and(|caller| caller != Principal::Owner);
+        let lag = if is_lagged { conditions.read_lag } else { Duration::ZERO };
         match service.handler(operation) {
             Some(Handler::Read(read)) => read(&self.view(lag), &request),
-            Some(Handler::Write(write)) => self.change(|account| write(account, &request)),
+            Some(Handler::Write(write)) => {
+                if is_lagged {
+                    self.creations.check(params)?;
+                }
+                let reply = self.change(|account| write(account, &request))?;
+                self.creations.record(operation, &reply, conditions.creation_lag);
+                Ok(reply)
+            }
             None => Err(refusal!("InvalidAction", "The sandbox's {} has no operation '{operation}'", service.name())),
         }
     }

@@ -12,7 +12,9 @@ use lbc_sandbox::{Controller, Launch, Sandbox};
 use super::fleet::{Fleet, REPLICAS};
 use super::{ControllerOptions, with_log};
 
-const LIMIT: Duration = Duration::from_secs(1800);
+pub const LIMIT: Duration = Duration::from_secs(1800);
+/// The value of `--aws-api-throttle` for phases that are counted and not timed.
+pub const UNTHROTTLED: &str = "Elastic Load Balancing v2:.*=9999:9999";
 /// Each change is timed on this many apps, and the median counts.
 const SAMPLES: usize = 5;
 
@@ -42,9 +44,7 @@ pub fn run(options: &Options) -> Result<()> {
     // A periodic sweep would add its calls to whatever is being counted.
     let unswept = launch.clone().default_flag("--sync-period", "10h");
 
-    // These two are counted and not timed, so nothing need slow them down.
-    let unthrottled =
-        |launch: Launch| launch.default_flag("--aws-api-throttle", "Elastic Load Balancing v2:.*=9999:9999");
+    let unthrottled = |launch: Launch| launch.default_flag("--aws-api-throttle", UNTHROTTLED);
     phase(unthrottled(unswept.clone()), &|controller| bench.build(controller))?;
     let period = Duration::from_secs((30.0 * options.scale).max(15.0) as u64);
     let swept = launch.clone().flag(format!("--sync-period={}s", period.as_secs()));
@@ -69,7 +69,7 @@ impl Bench<'_> {
     fn build(&self, controller: &Controller) -> Result<()> {
         eprintln!("Building the load balancers");
         self.fleet.wait_served()?;
-        self.settle(5)?;
+        settle(self.sandbox, 5)?;
         let calls = self.sandbox.cloud.take_calls();
         let writes = calls.iter().filter(|call| call.is_write()).count();
         itemise(&calls);
@@ -108,7 +108,7 @@ impl Bench<'_> {
         self.fleet.route(app, &["/moved"])?;
         closely(&controller, || !leads("/", REPLICAS - 1) && leads("/moved", REPLICAS - 1))?;
         figure("restart_first_rule_s", began.elapsed().as_secs_f64());
-        self.settle(20)?;
+        settle(self.sandbox, 20)?;
         let calls = self.sandbox.cloud.take_calls();
         itemise(&calls);
         figure("restart_calls", calls.len());
@@ -143,7 +143,7 @@ impl Bench<'_> {
         change()?;
         closely(controller, shows)?;
         let elapsed = began.elapsed();
-        self.settle(4)?;
+        settle(self.sandbox, 4)?;
         Ok((elapsed, self.sandbox.cloud.take_calls().len()))
     }
 
@@ -167,7 +167,7 @@ impl Bench<'_> {
         }
         figure("throttled_removal_s", longest.as_secs_f64());
         cloud.take_calls();
-        self.settle(4)?;
+        settle(self.sandbox, 4)?;
         figure("throttled_writes_left", writes());
         Ok(())
     }
@@ -190,12 +190,12 @@ impl Bench<'_> {
         }
         Ok(())
     }
+}
 
-    /// Waits until AWS has had no call for that many seconds.
-    fn settle(&self, seconds: u64) -> Result<()> {
-        let began = Instant::now();
-        until("the AWS calls to end", LIMIT, || self.sandbox.cloud.idle_for().min(began.elapsed()).as_secs() >= seconds)
-    }
+/// Waits until AWS has had no call for that many seconds.
+pub fn settle(sandbox: &Sandbox, seconds: u64) -> Result<()> {
+    let began = Instant::now();
+    until("the AWS calls to end", LIMIT, || sandbox.cloud.idle_for().min(began.elapsed()).as_secs() >= seconds)
 }
 
 /// Polls at a steady short interval, so that the time at which it returns is a measurement.
@@ -215,6 +215,6 @@ fn itemise(calls: &[Call]) {
     eprintln!("{counts:?}");
 }
 
-fn figure(name: &str, value: impl std::fmt::Display) {
-    println!("{name:<24} {value:>9.2}");
+pub fn figure(name: &str, value: impl std::fmt::Display) {
+    println!("{name:<28} {value:>9.2}");
 }

@@ -129,7 +129,7 @@ impl<'a> Fleet<'a> {
     }
 }
 
-fn in_parallel(apps: &[String], work: impl Fn(&str) -> Result<()> + Sync) -> Result<()> {
+pub fn in_parallel(apps: &[String], work: impl Fn(&str) -> Result<()> + Sync) -> Result<()> {
     thread::scope(|scope| {
         let shares = apps.chunks(apps.len().div_ceil(8).max(1));
         let workers: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().try_for_each(|app| work(app)))).collect();

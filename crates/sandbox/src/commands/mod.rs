@@ -2,6 +2,7 @@
 
 pub mod aws;
 pub mod bench;
+pub mod bench_group;
 pub mod demo;
 mod fleet;
 pub mod moto;

@@ -6,6 +6,7 @@ use crate::plan::attributes::StickySetting;
 use crate::plan::describe::list;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
+use crate::plan::step::Stage;
 use crate::plan::{ObservedBalancer, Read, Step, Write, attributes, balancer};
 
 /// Only protections of these names are ever deleted; the first is the one that we give.
@@ -16,9 +17,34 @@ const PROTECTION_NAMES: [&str; 2] =
 pub(crate) const WEB_ACL: &str = "the web ACL";
 pub(crate) const CLASSIC_WEB_ACL: &str = "the WAF Classic web ACL";
 pub(crate) const SHIELD: &str = "Shield Advanced";
+const CAPACITY: &str = "the reserved capacity";
+
+pub(crate) struct Addon {
+    pub name: &'static str,
+    pub setting: SharedSetting,
+}
+
+impl Read {
+    /// The add-on that it is about. If such a read fails, all else goes ahead.
+    pub(crate) fn addon(&self) -> Option<Addon> {
+        let (name, setting) = match self {
+            Self::WebAcl(_) => (WEB_ACL, SharedSetting::WebAcl),
+            Self::ClassicWebAcl(_) => (CLASSIC_WEB_ACL, SharedSetting::WebAcl),
+            Self::Protection(_) | Self::ShieldSubscription => (SHIELD, SharedSetting::Shield),
+            Self::Capacity(_) => (CAPACITY, SharedSetting::Capacity),
+            _ => return None,
+        };
+        Some(Addon { name, setting })
+    }
+}
 
 /// Returns whether every web ACL that was asked for is in place. No new port opens before that.
-pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Addons, live: &ObservedBalancer) -> bool {
+pub(crate) fn plan_web_acls(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Addons,
+    live: &ObservedBalancer,
+) -> bool {
     let arn = &live.balancer.arn;
     let details = &round.observed.details;
     let authors = &round.stack.authors;
@@ -48,6 +74,24 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Addons, li
             draft.step(if acl.is_some() { round.guarding(step, [SharedSetting::WebAcl]) } else { step });
         }
     }
+    guarded
+}
+
+/// These come after the listeners and rules, which thus do not even wait for a read that times out.
+pub(crate) fn plan_shield_and_capacity(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Addons,
+    live: &ObservedBalancer,
+) {
+    if draft.has_reads() || draft.has_steps_before(Stage::Adjust) {
+        return;
+    }
+    let arn = &live.balancer.arn;
+    let details = &round.observed.details;
+    let subject = format!("load balancer {}", live.balancer.spec.name);
+    let step = |write, setting, cause: String| Step::new(write, &subject, cause).of(&round.stack.authors.of([setting]));
+    let sticky = |name, code, fix| StickySetting { arn, subject: &subject, name, code, fix };
 
     let setting = sticky(SHIELD, Code::RestrictionKept, "state it again, or state false to turn it off");
     attributes::watch(round, draft, setting, wanted.shield, |draft| {
@@ -74,7 +118,7 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Addons, li
         _ => {}
     }
 
-    let setting = sticky("the reserved capacity", Code::AttributeKept, "state 0 units to end the reservation");
+    let setting = sticky(CAPACITY, Code::AttributeKept, "state 0 units to end the reservation");
     attributes::watch(round, draft, setting, wanted.capacity.map(|units| units > 0), |draft| {
         let reserved = draft.known(details.capacities.get(arn), || Read::Capacity(arn.clone()));
         reserved.map(|units| units.is_some_and(|units| units > 0))
@@ -87,5 +131,4 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Addons, li
         let cause = format!("reserved capacity: {} -> {}", list(found), list(units));
         draft.step(step(Write::Reserve { arn: arn.clone(), units }, SharedSetting::Capacity, cause));
     }
-    guarded
 }

@@ -6,6 +6,7 @@ pub(super) mod inheritance;
 mod placement;
 pub(super) mod security_groups;
 pub(super) mod sources;
+mod subnet_swap;
 pub(super) mod trial;
 
 use std::collections::BTreeSet;
@@ -126,10 +127,11 @@ fn update(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &Ob
     let resource =
         AttributesOf { defaults, arn, subject: &subject, owners: &[], on_refusal: OnRefusal::Report, has_traffic };
     attributes::plan(round, draft, &resource, &wanted.attributes);
-    let has_its_acls = addons::plan(round, draft, &wanted.addons, live);
+    let has_its_acls = addons::plan_web_acls(round, draft, &wanted.addons, live);
     if retire::rival_for_target_groups(round, wanted).is_some() {
         certificates::check_issued(round, draft, wanted);
     }
     let may_open = |port: u16| has_its_groups && has_its_acls && !strangers.can_reach(port);
     listener::plan(round, draft, Some(wanted), live, may_open);
+    addons::plan_shield_and_capacity(round, draft, &wanted.addons, live);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::{BalancerKind, BalancerSpec, IpAddressType, SubnetMapping, Switch};
 
+use super::subnet_swap::{self, SubnetChange};
 use crate::diagnostic::Code;
 use crate::model::{Balancer, SharedSetting};
 use crate::plan::describe::{Differences, list};
@@ -26,6 +27,10 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &BalancerSp
     if changes_addresses(wanted, live) && bindings::awaits_any_node_rules(round, draft, live) {
         return;
     }
+    let Some(SubnetChange { spec: wanted, on_refusal }) = subnet_swap::next_change(round, draft, wanted, live) else {
+        return;
+    };
+    let wanted = &wanted;
     let mut differences = Differences::default();
     differences.compare("subnets", Some(list(subnet_ids(found))), Some(list(subnet_ids(wanted))));
     differences.compare_stated(
@@ -41,11 +46,8 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &BalancerSp
             differences.compare_stated("IPv6 address", old.ipv6.as_ref(), new.ipv6.as_ref());
         }
     }
-    let advice = "to swap an NLB's subnet within its zone, remove the old one first, and then add the new one";
-    let subnets = differences.cause().map(|cause| Step {
-        advice: (wanted.kind == BalancerKind::Network).then_some(advice),
-        ..step(Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() }, cause)
-    });
+    let set_subnets = Write::SetSubnets { arn: arn.clone(), spec: wanted.clone() };
+    let subnets = differences.cause().map(|cause| step(set_subnets, cause).or(on_refusal));
     let covered = subnets.is_some() && wanted.kind == BalancerKind::Network;
     let address_type = (found.ip_address_type != wanted.ip_address_type && !covered).then(|| {
         let write = Write::SetAddressType { arn: arn.clone(), address_type: wanted.ip_address_type };

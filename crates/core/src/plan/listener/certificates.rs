@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lbc_aws_types::Quota;
+
 use super::subject;
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::model::{Balancer, Certificate, Listener};
@@ -75,7 +77,7 @@ pub(crate) fn plan(
     record_certificate_owners(draft, wanted, live, listed, held);
 
     // On a full listener, removing the stale ones is what makes room.
-    let makes_room = round.failures.certificates_full && !stale.is_empty();
+    let makes_room = round.failures.full.contains(&Quota::Certificates) && !stale.is_empty();
     let remove = |certificate: &&String| {
         let write = Write::RemoveCertificate { listener: arn.clone(), certificate: (*certificate).clone() };
         Step::new(write, subject(found), format!("remove certificate {certificate}")).of(&wanted.owners)

@@ -1,7 +1,8 @@
 //! A route goes to new target groups only once they can take its traffic, and its requests keep their old answers meanwhile.
 //!
 //! AWS checks a target group only while an action names it, so a new one is first attached without traffic: at
-//! weight 0 where that is accepted, and else by a rule that no request matches.
+//! weight 0 where that is accepted, and else by a rule that no request matches. No document says that AWS checks a
+//! group at weight 0, so the handover also moves on if it turns out not to.
 
 use lbc_aws_types::{Action, Condition, Forward, Patterns, Protocol, RuleSpec, Stickiness, Weighted};
 
@@ -21,6 +22,7 @@ use crate::plan::state::observed::RouteRef;
 use crate::plan::target_group::readiness;
 
 const MOST_GROUPS_PER_ACTION: usize = 5;
+const HIGHEST_WEIGHT: i32 = 999;
 const MARKER_HEADER: &str = "x-aws-lbc-handover";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -148,9 +150,10 @@ fn routes_awaiting_other_ports(
     let listener = &table.live.listener;
     let port = listener.spec.port;
     let mut awaiting = Vec::new();
+    let unwanted = table.unwanted();
     for (index, rule) in table.live.rules.iter().enumerate() {
         let old = RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions };
-        let goes = table.is_unwanted(index) && !is_temporary(&rule.spec);
+        let goes = unwanted[index] && !is_temporary(&rule.spec);
         if goes && ports::awaits_another_port(round, draft, &rule.arn, old, port, routes) {
             awaiting.push(Some(index));
         }
@@ -238,7 +241,13 @@ fn attach_ahead<'t>(
         if matches!(way, Attachment::AtWeightZero | Attachment::AtWeightZeroAndSticky) && !cold.is_empty() {
             weighted.iter_mut().for_each(|one| one.weight = one.weight.or(Some(1)));
             cold.retain(|arn| !weighted.iter().any(|one| one.group == *arn));
-            weighted.extend(cold.iter().map(|arn| Weighted { group: arn.clone(), weight: Some(0) }));
+            let needs_traffic = is_unchecked_at_weight_zero(round, &cold);
+            if needs_traffic {
+                maximize(&mut weighted);
+                tell_of_early_traffic(draft, route, table.live.listener.spec.port);
+            }
+            let weight = Some(i32::from(needs_traffic));
+            weighted.extend(cold.iter().map(|arn| Weighted { group: arn.clone(), weight }));
             stand_in.attaches = std::mem::take(&mut cold);
         }
         if let Action::Forward(Forward { groups, stickiness }) = &mut actions.answer
@@ -273,11 +282,34 @@ pub(crate) fn attachment_for(round: &Round<'_>, cold: &[String], serving: usize,
     let refusals = cold.iter().filter_map(|arn| round.progress.attach_refusals.get(arn)).max().copied().unwrap_or(0);
     let weights_fit = serving > 0 && serving + cold.len() <= MOST_GROUPS_PER_ACTION;
     match refusals.saturating_add(u8::from(!weights_fit)) {
+        0 if protocol.is_http() && is_unchecked_at_weight_zero(round, cold) => Attachment::ByTemporaryRule,
         0 => Attachment::AtWeightZero,
         1 if protocol.is_http() => Attachment::ByTemporaryRule,
         1 if weights_fit && protocol != Protocol::Tls => Attachment::AtWeightZeroAndSticky,
         _ => Attachment::Impossible,
     }
+}
+
+fn is_unchecked_at_weight_zero(round: &Round<'_>, cold: &[String]) -> bool {
+    cold.iter().any(|arn| round.progress.unchecked_at_weight_zero.contains(arn))
+}
+
+/// Scales weights up, so that a group at weight 1 beside them gets as little as it can.
+fn maximize(weighted: &mut [Weighted]) {
+    let highest = weighted.iter().filter_map(|one| one.weight).max().unwrap_or(1);
+    for weight in weighted.iter_mut().filter_map(|one| one.weight.as_mut()) {
+        *weight *= HIGHEST_WEIGHT / highest;
+    }
+}
+
+/// An NLB has no rules, so only traffic makes AWS check a group that it ignores at weight 0.
+fn tell_of_early_traffic(draft: &mut Draft<'_>, route: &PlannedRoute<'_>, port: u16) {
+    let message = format!(
+        "AWS does not check the new targets of port {port} while they have no traffic, \
+         so they get about one connection in a thousand before they are healthy"
+    );
+    let fix = "to avoid that, add the new backend on another port first";
+    draft.note(Code::ShortGap, route.owner.cloned().as_slice(), message, fix);
 }
 
 fn serving(rule: Option<&RuleSpec>) -> Vec<Weighted> {

@@ -6,7 +6,6 @@ pub(super) mod handover;
 pub(super) mod logins;
 pub(super) mod ordering;
 pub(super) mod ports;
-mod quota;
 pub(super) mod retry;
 pub(super) mod routes;
 pub(super) mod table;
@@ -50,7 +49,7 @@ pub(crate) fn plan(
         draft.memory.new_ports.extend(wanted.iter().map(|one| one.spec.port).filter(|port| is_missing(*port)));
         draft.memory.new_ports.retain(|_| !unwanted.is_empty());
     }
-    let mut routes = BalancerRoutes::new(round, draft, balancer, live);
+    let mut routes = BalancerRoutes::new(round, balancer, live);
     for listener in wanted {
         let port = listener.spec.port;
         let redirects_nowhere = redirect_port(&listener.spec.default_actions, port).is_some_and(is_missing);

@@ -5,6 +5,8 @@
 //! default changes, and old rules are deleted from the bottom up, for the same reason. If surviving rules must swap
 //! places, new ones are created below everything, and a single call then puts all in order.
 
+use std::collections::BTreeSet;
+
 pub(crate) const HIGHEST: u32 = 50_000;
 /// The room that is left between new rules.
 const SPACING: u32 = 200;
@@ -62,9 +64,8 @@ pub(crate) fn moves(
             .filter(|live_match| matches!(live_match, RuleMatch::Changes(_)))
             .for_each(|live_match| *live_match = RuleMatch::New);
     }
-    let unwanted: Vec<usize> = (0..priorities.len())
-        .filter(|live| !live_matches.iter().any(|live_match| live_match.live() == Some(*live)))
-        .collect();
+    let matched: BTreeSet<usize> = live_matches.iter().filter_map(|live_match| live_match.live()).collect();
+    let unwanted: Vec<usize> = (0..priorities.len()).filter(|live| !matched.contains(live)).collect();
     let new: Vec<usize> = (0..live_matches.len()).filter(|wanted| live_matches[*wanted] == RuleMatch::New).collect();
 
     if let [wanted] = &new[..]
@@ -144,13 +145,13 @@ fn spread(count: usize) -> impl Iterator<Item = u32> {
     (1..=count).map(move |place| place * step)
 }
 
-/// `count` rising priorities strictly between two others, avoiding those that are `taken`.
+/// `count` rising priorities strictly between two others, avoiding those that are `taken`, which rise too.
 fn between(floor: u32, ceiling: u32, count: usize, taken: &[u32]) -> Option<Vec<u32>> {
     let widest = ((ceiling - floor) / u32::try_from(count + 1).ok()?).clamp(1, SPACING);
     [widest, 1].into_iter().find_map(|step| {
         let mut last = floor;
         let mut next = || {
-            last = (last + step..ceiling).find(|priority| !taken.contains(priority))?;
+            last = (last + step..ceiling).find(|priority| taken.binary_search(priority).is_err())?;
             Some(last)
         };
         (0..count).map(|_| next()).collect()

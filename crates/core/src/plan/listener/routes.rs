@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, RuleSpec, Tags};
+use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, Quota, RuleSpec, Tags};
 
 use super::handover::is_temporary;
 use super::ordering::{RuleMatch, RuleMove, moves};
-use super::quota;
 use super::retry::OfferedRoute;
 use super::table::{PlannedRoute, RuleTable};
 use super::{additions, handover, retry, subject, table};
@@ -37,19 +36,11 @@ pub(crate) struct BalancerRoutes<'a> {
 }
 
 impl<'a> BalancerRoutes<'a> {
-    pub(crate) fn new(
-        round: &Round<'_>,
-        draft: &mut Draft<'_>,
-        wanted: Option<&'a Balancer>,
-        balancer: &'a ObservedBalancer,
-    ) -> Self {
-        let count: usize = balancer.listeners.iter().map(|live| live.rules.len()).sum();
-        let limit = round.progress.rule_limit.map(|(limit, _)| limit.max(count));
-        if let Some((limit, wanted)) = limit.zip(wanted) {
-            quota::hold_whoever_does_not_fit(round, draft, &wanted.listeners, balancer, limit);
-        }
+    pub(crate) fn new(round: &Round<'_>, wanted: Option<&'a Balancer>, balancer: &'a ObservedBalancer) -> Self {
+        let limit = round.progress.quotas.confirmed(Quota::Rules);
+        let room = limit.map_or(usize::MAX, |limit| limit.saturating_sub(balancer.rule_count()));
         let has_rival = wanted.is_some_and(|wanted| retire::rival_for_target_groups(round, wanted).is_some());
-        Self { wanted, balancer, has_rival, room: limit.map_or(usize::MAX, |limit| limit - count) }
+        Self { wanted, balancer, has_rival, room }
     }
 }
 
@@ -163,13 +154,13 @@ fn end_departed_rules(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTabl
 
 /// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant.
 pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'_>, balancer: &ObservedBalancer) {
-    let members: Vec<String> = round.stack.members.iter().map(member_key).collect();
     for live in &balancer.listeners {
         let spec = &live.listener.spec;
         for (arn, route) in live.routes().collect::<Vec<_>>().into_iter().rev() {
             let owners = draft.memory.route_owners(arn, route);
-            let has_left =
-                owners.is_some_and(|owners| !owners.is_empty() && !owners.iter().any(|one| members.contains(one)));
+            let has_left = owners.is_some_and(|owners| {
+                !owners.is_empty() && !owners.iter().any(|one| round.member_places.contains_key(one))
+            });
             if !(has_left || round.stack.revoked.contains(arn)) {
                 continue;
             }

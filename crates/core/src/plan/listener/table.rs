@@ -12,7 +12,7 @@ use super::{additions, subject};
 use crate::diagnostic::ObjectRef;
 use crate::model::matching::overlaps;
 use crate::model::{Listener, Ranked, RuleOrder, precedence};
-use crate::plan::canonical::Canonical;
+use crate::plan::canonical::{Canonical, CanonicalRules};
 use crate::plan::describe::describe_conditions;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
@@ -33,7 +33,7 @@ pub(crate) struct PlannedRoute<'a> {
 /// One listener's routes, live and wanted.
 pub(crate) struct RuleTable<'a> {
     pub live: &'a ObservedListener,
-    pub canonical: Vec<Canonical>,
+    canonical: CanonicalRules,
     /// By live rule: whether it stays although nothing wants it.
     pub kept: Vec<bool>,
     /// By live rule: what a kept one becomes while the route that replaces it waits.
@@ -50,6 +50,13 @@ impl RuleTable<'_> {
                 .wanted
                 .iter()
                 .any(|route| matches!(route.live_match, RuleMatch::Stays(i) | RuleMatch::Changes(i) if i == live))
+    }
+
+    /// The same for all live rules at once.
+    pub(crate) fn unwanted(&self) -> Vec<bool> {
+        let mut unwanted: Vec<bool> = self.kept.iter().map(|kept| !kept).collect();
+        self.wanted.iter().filter_map(|route| route.live_match.live()).for_each(|live| unwanted[live] = false);
+        unwanted
     }
 
     /// Whether a wanted rule gives the same answer for the same hosts and paths, under further conditions.
@@ -86,7 +93,7 @@ impl RuleTable<'_> {
     }
 
     pub(crate) fn unwanted_like(&self, key: &Canonical) -> impl Iterator<Item = usize> {
-        (0..self.kept.len()).filter(|live| key.same_conditions(&self.canonical[*live]) && self.is_unwanted(*live))
+        self.canonical.like(key).filter(|live| self.is_unwanted(*live))
     }
 
     /// On a port that is to redirect everything, a rule that goes must not leave its requests to one that stays for
@@ -144,7 +151,7 @@ pub(crate) fn build<'t>(
     wanted: Option<&'t Listener>,
     live: &'t ObservedListener,
 ) -> Option<RuleTable<'t>> {
-    let canonical: Vec<Canonical> = live.rules.iter().map(|rule| Canonical::of(&rule.spec)).collect();
+    let canonical = CanonicalRules::of(&live.rules);
     let held = |rule: &lbc_aws_types::Rule| {
         draft.memory.owners(&rule.arn).is_some_and(|owners| !owners.is_disjoint(&round.held))
     };
@@ -156,7 +163,8 @@ pub(crate) fn build<'t>(
         let transforms = rule.spec.transforms.clone();
         let spec = RuleSpec { conditions, transforms, actions: round.resolve(&rule.spec.actions)? };
         let key = Canonical::of(&spec);
-        let live_match = match (0..free.len()).find(|index| free[*index] && key.is_met_by(&canonical[*index])) {
+        let met = canonical.like(&key).find(|index| free[*index] && key.is_met_by(&canonical[*index]));
+        let live_match = match met {
             Some(index) => {
                 free[index] = false;
                 claimed[index] = true;
@@ -263,7 +271,8 @@ pub(crate) fn rank_by_host(round: &Round<'_>, memory: &Memory, table: &mut RuleT
     let live = table.live;
     let on_record = |route: &PlannedRoute<'_>| {
         let owners = memory.owners(&live.rules[route.live_match.live()?].arn)?;
-        round.stack.members.iter().find(|member| owners.contains(&member_key(member)))
+        let place = owners.iter().filter_map(|owner| round.member_places.get(owner)).min()?;
+        Some(&round.stack.members[*place])
     };
     let mut placed: Vec<RankedRoute<'_>> = Vec::new();
     for route in table.wanted.drain(..) {
@@ -278,7 +287,7 @@ pub(crate) fn rank_by_host(round: &Round<'_>, memory: &Memory, table: &mut RuleT
 /// Puts each kept rule after the rule that precedes it now, and after new rules of members that come before its own.
 /// Rules that are ordered by precedence go by their conditions first.
 pub(crate) fn merge_kept(round: &Round<'_>, memory: &Memory, table: &mut RuleTable<'_>) {
-    let rank = |key: &String| round.stack.members.iter().position(|member| member_key(member) == *key);
+    let rank = |key: &String| round.member_places.get(key).copied();
     for (index, rule) in table.live.rules.iter().enumerate().filter(|(index, _)| table.kept[*index]) {
         let above = |route: &PlannedRoute| matches!(route.live_match, RuleMatch::Stays(other) | RuleMatch::Changes(other) if other < index);
         let mut place = table.wanted.iter().rposition(above).map_or(0, |place| place + 1);

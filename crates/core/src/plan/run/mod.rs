@@ -1,6 +1,8 @@
 //! One attempt to reach a stack's desired state, as a conversation: it names the next task, and is told how that went.
 //! The executor, the `plan` command and the tests all drive it, so every decision is made here, once.
 
+mod holds;
+mod lag;
 mod ownership;
 mod refusals;
 mod rollback;
@@ -9,6 +11,10 @@ use std::collections::{BTreeSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
+use lbc_aws_types::Quota;
+
+use self::holds::Holds;
+pub use self::lag::CREATION_LAG;
 use self::rollback::Rollback;
 use super::pairing::Pairing;
 use super::planner::{self, Plan};
@@ -41,7 +47,8 @@ pub(super) struct RunFailures {
     /// Listeners that stopped ending TLS in this run, which leaves their certificates listed.
     pub lost_tls: BTreeSet<String>,
     pub security_group_full: bool,
-    pub certificates_full: bool,
+    /// The quotas that AWS has refused to exceed.
+    pub full: BTreeSet<Quota>,
     pub listeners_full: bool,
 }
 
@@ -55,15 +62,15 @@ pub struct Run<'a> {
     run_kind: RunKind,
     queue: VecDeque<Step>,
     failures: RunFailures,
-    /// The members that this run has held, and how many of them the stack was last built without.
-    refused: BTreeSet<ObjectRef>,
-    built_without: usize,
+    holds: Holds,
     /// Resources whose tags this run has found to be the stack's.
     confirmed: BTreeSet<String>,
-    /// Waits on deletions that AWS is not ready for.
+    /// Waits on writes that AWS is not ready for.
     blocked: BTreeSet<String>,
     rounds: usize,
     is_aborted: bool,
+    /// It ends early only because AWS does not show yet what it has just created.
+    awaits_creation: bool,
     last: Plan,
     outcome: Outcome,
 }
@@ -109,7 +116,9 @@ impl<'a> Run<'a> {
         state.observed.details.health.clear();
         state.observed.details.states_read.clear();
         state.observed.details.issued.clear();
-        state.progress.rule_limit.take_if(|(_, until)| *until <= now);
+        state.observed.details.subnet_zones = None;
+        state.progress.quotas.expire(&state.observed, now);
+        state.progress.forget_old_creations(now);
         Self {
             outcome: Outcome { diagnostics: stack.diagnostics.iter().cloned().collect(), ..Outcome::default() },
             stack,
@@ -121,12 +130,12 @@ impl<'a> Run<'a> {
             run_kind,
             queue: VecDeque::new(),
             failures: RunFailures::default(),
-            refused: BTreeSet::new(),
-            built_without: 0,
+            holds: Holds::default(),
             confirmed: BTreeSet::new(),
             blocked: BTreeSet::new(),
             rounds: 0,
             is_aborted: false,
+            awaits_creation: false,
             last: Plan::default(),
         }
     }
@@ -135,17 +144,13 @@ impl<'a> Run<'a> {
     pub fn next_task(&mut self, now: SystemTime) -> Option<Task> {
         self.now = now;
         while self.queue.is_empty() && !self.is_aborted() {
+            self.reconsider_who_fits();
             let mut plan = self.plan();
-            if let Some(diagnostic) = plan.hold.take() {
-                self.hold(&diagnostic.object, true);
-                self.outcome.diagnostics.insert(diagnostic);
-                self.outcome.failed = true;
+            if self.follow_findings(&mut plan) {
                 continue;
             }
-            let is_shared = self.stack.ownership.owner.is_none() && !self.stack.balancers.is_empty();
-            if is_shared && self.built_without < self.refused.len() {
-                self.built_without = self.refused.len();
-                return Some(Task::Rebuild(self.refused.clone()));
+            if let Some(held) = self.rebuild_due() {
+                return Some(Task::Rebuild(held));
             }
             if plan.reads.is_empty() {
                 plan.reads.extend(self.owners_to_confirm(&plan));
@@ -166,13 +171,32 @@ impl<'a> Run<'a> {
         self.queue.pop_front().map(|step| Task::Write(Box::new(step)))
     }
 
-    /// Goes on with the answer to a [`Task::Rebuild`]. Without one, the shared settings stay as they were built.
-    pub fn rebuilt(&mut self, mut stack: Stack) {
-        for member in &(&self.stack.held - &stack.held) {
-            stack.hold(member);
+    /// Takes up what a round has found out. Returns whether that outdates its steps.
+    fn follow_findings(&mut self, plan: &mut Plan) -> bool {
+        if !plan.over_quota.is_empty() {
+            self.hold_over_quota(std::mem::take(&mut plan.over_quota));
+            return true;
         }
-        self.outcome.diagnostics.extend(stack.diagnostics.iter().cloned());
-        self.stack = stack;
+        if !plan.holds.is_empty() {
+            self.hold(plan.holds.iter().map(|cause| cause.object.clone()).collect(), true);
+            self.outcome.diagnostics.extend(plan.holds.drain(..));
+            self.outcome.failed = true;
+            return true;
+        }
+        let progress = &mut self.state.progress;
+        if let Some(quota) = plan.unprobed {
+            progress.quotas.forget(quota);
+            return true;
+        }
+        let is_news = !plan.unchecked_at_weight_zero.is_subset(&progress.unchecked_at_weight_zero);
+        progress.unchecked_at_weight_zero.append(&mut plan.unchecked_at_weight_zero);
+        is_news
+    }
+
+    /// How often it has planned.
+    #[cfg(test)]
+    pub(super) fn rounds(&self) -> usize {
+        self.rounds
     }
 
     pub fn state(&self) -> &StackState {
@@ -201,7 +225,9 @@ impl<'a> Run<'a> {
     fn plan(&mut self) -> Plan {
         self.rounds += 1;
         let held = self.stack.members.iter().filter(|member| self.stack.is_held(member));
+        let member_places = self.stack.members.iter().map(member_key).zip(0..).collect();
         let round = Round {
+            member_places: &member_places,
             stack: &self.stack,
             observed: &self.state.observed,
             plan_settings: self.plan_settings,
@@ -211,6 +237,7 @@ impl<'a> Run<'a> {
             now: self.now,
             run_kind: self.run_kind,
             held: held.map(member_key).collect(),
+            over_quota: &self.holds.over_quota,
             pairs: Pairing::default(),
         };
         let mut plan = planner::plan(round, &self.state.memory);
@@ -219,6 +246,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn read(&mut self, read: Read, result: Result<Detail, Failure>) {
+        let addon = read.addon();
         match read {
             Read::Owners(ids) => return self.confirm_owners(ids, result),
             // The tags of something that has vanished stay unknown, however often they are asked for.
@@ -228,9 +256,16 @@ impl<'a> Run<'a> {
             }
             _ => {}
         }
-        match result {
-            Ok(detail) => self.state.observed.learn(detail),
-            Err(failure) => self.report(&failure, "reading its settings from AWS", &[]),
+        match (result, addon) {
+            (Ok(detail), _) => self.state.observed.learn(detail),
+            (Err(failure), Some(addon)) => {
+                let authors = self.stack.authors.of([addon.setting]);
+                self.report(&failure, &format!("reading the state of {}", addon.name), &authors);
+            }
+            (Err(failure), None) => {
+                self.report(&failure, "reading its settings from AWS", &[]);
+                self.doubt_the_view(&failure);
+            }
         }
     }
 
@@ -247,6 +282,7 @@ impl<'a> Run<'a> {
     fn succeed(&mut self, step: Step, reply: Reply) {
         self.failures.rollback.record(&step, &reply, self.state);
         self.note_acceptance(&step);
+        self.state.progress.note_creation(&step.write, &reply, self.now);
         let memory = &mut self.state.memory;
         let owners = || step.owners.iter().map(member_key);
         match (&step.write, &reply) {
@@ -290,13 +326,15 @@ impl<'a> Run<'a> {
         self.state.observed.shared_security_group.as_ref().is_some_and(|group| group.id == id)
     }
 
-    pub fn finish(self) -> Outcome {
+    pub fn finish(mut self) -> Outcome {
+        self.report_over_quota();
+        self.outcome.diagnostics.extend(self.stack.diagnostics.iter().cloned());
         let aborted = self.is_aborted();
+        self.outcome.failed |= aborted && !self.awaits_creation;
         let Self {
             stack, state, mut last, mut outcome, blocked, run_kind, fingerprint, plan_settings, context, ..
         } = self;
         outcome.incomplete |= aborted;
-        outcome.failed |= aborted;
         // Protection may be switched off in AWS, where no event tells of it.
         if outcome.diagnostics.iter().any(|found| found.code == Code::DeletionProtected) {
             outcome.failed = true;
@@ -312,6 +350,8 @@ impl<'a> Run<'a> {
             outcome.served = served.cloned().collect();
             state.progress.since.retain(|timer, _| last.timers.contains(timer) || blocked.contains(timer));
             state.progress.attach_refusals.retain(|_, _| outcome.wait.is_some());
+            state.progress.unchecked_at_weight_zero.retain(|_| outcome.wait.is_some());
+            state.progress.duplicates.retain(|_| outcome.failed);
             state.memory.forget_the_deleted(&state.observed);
         }
         let unsettled =

@@ -43,7 +43,10 @@ impl Run<'_> {
                 self.outcome.view_is_wrong = true;
             }
             Ok(_) => return self.confirmed.extend(ids),
-            Err(failure) => self.report(failure, "reading whose its resources are, before deleting them", &[]),
+            Err(failure) => {
+                self.report(failure, "reading whose its resources are, before deleting them", &[]);
+                self.doubt_the_view(failure);
+            }
         }
         self.abort();
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbc_aws_types::{ErrorKind, Reason};
+use lbc_aws_types::{ErrorKind, Quota, Reason, ResourceKind};
 
 use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
@@ -14,18 +14,23 @@ use crate::plan::retire::BLOCKED_TOO_LONG;
 use crate::plan::state::exposure::fixed_addresses;
 use crate::plan::state::memory::{elapsed, member_key};
 use crate::plan::step::OnRefusal;
-use crate::plan::{ChangeKind, Failure, Need, Staleness, Step, Write};
+use crate::plan::{ChangeKind, Failure, Need, ObservedBalancer, Staleness, Step, Write};
 
-/// How long AWS's word on an invalid rule or a quota is believed.
+/// How long AWS's word on an invalid rule is believed.
 const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
+/// WAF learns of a new load balancer or web ACL within minutes.
+const PATIENCE_WITH_WAF: Duration = Duration::from_secs(300);
 
 impl Run<'_> {
-    pub(super) fn fail(&mut self, step: Step, mut failure: Failure) {
+    pub(super) fn fail(&mut self, step: Step, failure: Failure) {
+        if self.await_creation(&step.write, &failure) || self.await_readiness(&step, &failure) {
+            return;
+        }
         let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
         // A target group that does not exist, or that another load balancer has, is as good as a refusal.
         let is_lasting =
             is_final || (matches!(failure.kind, ErrorKind::NotFound | ErrorKind::InUse) && !is_behind(&failure));
-        self.outcome.uncertain |= failure.kind == ErrorKind::Transient;
+        let is_for_an_addon = step.write.is_for_an_addon();
         if failure.kind == ErrorKind::InUse && step.change != ChangeKind::Create && step.change != ChangeKind::Modify {
             return self.wait_for_release(step, &failure);
         }
@@ -39,15 +44,18 @@ impl Run<'_> {
                 return;
             }
             (OnRefusal::Split, _) if is_final => return self.failures.writes.push(step.write),
+            (OnRefusal::EndProbe(quota), write) if is_lasting => {
+                if !self.learn_quota(write, &failure) {
+                    self.state.progress.quotas.forget(*quota);
+                }
+                return;
+            }
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
             (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
             (OnRefusal::TakeBack(route), _) if is_lasting => self.remember_refusal(&step, route, &failure),
             _ => {}
         }
         let culprits = self.culprits(&step, &failure);
-        if let Some(advice) = step.advice.filter(|_| is_final) {
-            failure.fix = format!("{}; {advice}", failure.fix);
-        }
         let mut needs = needs(&step.write, &failure);
         // The load balancer that has the name or address makes way only for one that has passed its trial.
         if matches!(step.write, Write::CreateBalancer { .. })
@@ -63,17 +71,25 @@ impl Run<'_> {
             self.outcome.needs.entry(member.clone()).or_default().extend(needs.iter().cloned());
         }
         self.report(&failure, &step.subject, &culprits);
+        if is_for_an_addon {
+            self.state.observed.forget_addon(&step.write);
+        } else {
+            self.doubt_the_view(&failure);
+            self.doubt_the_write(&step, &failure);
+        }
         if step.change == ChangeKind::Create && culprits != step.owners {
             let others: Vec<ObjectRef> = step.owners.iter().filter(|one| !culprits.contains(one)).cloned().collect();
             self.tell_of_wait(&others, &step.subject, &culprits, &failure);
         }
         self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
         let held = match step.on_refusal {
+            // A web ACL that is out of reach keeps new ports closed, and nothing else.
+            _ if is_for_an_addon && is_passing(&failure) => Vec::new(),
             OnRefusal::Hold | OnRefusal::TakeBack(_) | OnRefusal::AttachOtherwise(_) => culprits,
             OnRefusal::HoldAll => self.stack.members.clone(),
             _ => Vec::new(),
         };
-        held.iter().for_each(|member| self.hold(member, is_lasting));
+        self.hold(held.into_iter().collect(), is_lasting);
         self.failures.writes.push(step.write);
     }
 
@@ -107,26 +123,20 @@ impl Run<'_> {
 
     /// Returns whether the next round can do better for knowing.
     fn learn_quota(&mut self, write: &Write, failure: &Failure) -> bool {
-        match write {
-            Write::CreateRule { listener, .. } if self.state.progress.rule_limit.is_none() => {
-                let mut balancers = self.state.observed.balancers.iter();
-                let balancer = balancers.find(|one| one.listeners.iter().any(|live| live.listener.arn == *listener));
-                let count = balancer.iter().flat_map(|one| &one.listeners).map(|live| live.rules.len()).sum();
-                // Other quotas, such as that of target groups, say nothing of the next run's rules.
-                let lifetime = if failure.reason == Reason::RuleQuota { REFUSAL_LIFETIME } else { Duration::ZERO };
-                self.state.progress.rule_limit = Some((count, self.now + lifetime));
-                true
+        let (quota, listener) = match (write, failure.reason) {
+            (Write::CreateRule { listener, .. }, Reason::RuleQuota) => (Quota::Rules, listener),
+            (Write::AddCertificate { listener, .. }, Reason::CertificateQuota) => (Quota::Certificates, listener),
+            _ => {
+                self.failures.listeners_full |= matches!(write, Write::CreateListener { .. });
+                return false;
             }
-            Write::AddCertificate { .. } if !self.failures.certificates_full => {
-                self.failures.certificates_full = true;
-                true
-            }
-            Write::CreateListener { .. } => {
-                self.failures.listeners_full = true;
-                false
-            }
-            _ => false,
+        };
+        let observed = &self.state.observed;
+        let has_it = |live: &&ObservedBalancer| live.listeners.iter().any(|one| one.listener.arn == *listener);
+        if let Some(full) = observed.balancers.iter().find(has_it) {
+            self.state.progress.quotas.confirm(quota, full, observed, self.now);
         }
+        self.failures.full.insert(quota)
     }
 
     /// The others do without a refused certificate, but not without a refused TLS setting.
@@ -158,22 +168,51 @@ impl Run<'_> {
     }
 
     fn wait_for_release(&mut self, step: Step, failure: &Failure) {
-        let timer = format!("delete {}", step.subject);
-        let waited = elapsed(*self.state.progress.since.entry(timer.clone()).or_insert(self.now), self.now);
+        let waited = self.waited_for(format!("delete {}", step.subject));
         if waited > BLOCKED_TOO_LONG {
             let message = format!("{} cannot be deleted yet: {}", step.subject, failure.message);
             self.tell(Code::DeletionBlocked, &[], message, &failure.fix);
         }
-        let delay = poll_interval(waited * 2);
-        self.outcome.wait = Some(self.outcome.wait.map_or(delay, |sooner| sooner.min(delay)));
-        self.blocked.insert(timer);
+        self.look_again_in(poll_interval(waited * 2));
         self.failures.writes.push(step.write);
+    }
+
+    /// Leaves the step for a later run, if AWS is known to need some time before it takes it. Returns whether it did.
+    fn await_readiness(&mut self, step: &Step, failure: &Failure) -> bool {
+        let patience = match step.on_refusal {
+            _ if failure.reason == Reason::UnknownToWaf => PATIENCE_WITH_WAF,
+            OnRefusal::WaitFor(patience) if matches!(failure.kind, ErrorKind::Invalid | ErrorKind::InUse) => patience,
+            _ => return false,
+        };
+        let waited = self.waited_for(format!("change {}: {}", step.subject, step.cause));
+        if waited >= patience {
+            return false;
+        }
+        let message = format!("{} waits until AWS is ready for it ({})", step.subject, step.cause);
+        self.tell(Code::HandingOver, &step.owners, message, "none is needed");
+        self.look_again_in(poll_interval(waited * 2));
+        self.failures.writes.push(step.write.clone());
+        true
+    }
+
+    fn waited_for(&mut self, timer: String) -> Duration {
+        let since = *self.state.progress.since.entry(timer.clone()).or_insert(self.now);
+        self.blocked.insert(timer);
+        elapsed(since, self.now)
+    }
+
+    pub(super) fn look_again_in(&mut self, delay: Duration) {
+        self.outcome.wait = Some(self.outcome.wait.map_or(delay, |sooner| sooner.min(delay)));
     }
 
     pub(super) fn report(&mut self, failure: &Failure, subject: &str, owners: &[ObjectRef]) {
         let told = audience(&self.stack, self.context, owners);
         self.outcome.diagnostics.extend(told.map(|object| failure.on(object, subject)));
         self.outcome.failed = true;
+    }
+
+    /// Notes what to read again after a failed call, and ends the run if it cannot go on without that.
+    pub(super) fn doubt_the_view(&mut self, failure: &Failure) {
         let doubt = match failure.kind {
             _ if failure.code == Code::KubernetesRefused => Staleness::None,
             ErrorKind::Throttled => Staleness::None,
@@ -184,12 +223,27 @@ impl Run<'_> {
             }
             ErrorKind::Invalid if failure.reason == Reason::Validation => Staleness::Contents,
             // IAM answers Denied for a tagged resource that is gone, and ELB calls a missing security group invalid.
-            _ => Staleness::Existence,
+            _ => Staleness::Resources,
         };
         self.outcome.staleness = self.outcome.staleness.max(doubt);
         self.outcome.view_is_wrong |= is_behind(failure);
-        if is_behind(failure) || matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient) {
+        if is_behind(failure) || is_passing(failure) {
             self.abort();
+        }
+    }
+
+    /// Only a search of the account finds a resource whose creation got no answer, or that has the name already.
+    fn doubt_the_write(&mut self, step: &Step, failure: &Failure) {
+        use Write::{CreateBalancer, CreateSecurityGroup, CreateTargetGroup};
+        let is_unanswered = failure.kind == ErrorKind::Transient;
+        self.outcome.uncertain |= is_unanswered;
+        if !matches!(step.write, CreateBalancer { .. } | CreateTargetGroup { .. } | CreateSecurityGroup { .. }) {
+            return;
+        }
+        let is_duplicate = failure.kind == ErrorKind::Duplicate && failure.code != Code::NameTaken;
+        if is_unanswered || (is_duplicate && self.state.progress.duplicates.insert(step.subject.clone())) {
+            self.outcome.staleness = self.outcome.staleness.max(Staleness::Existence);
+            self.outcome.view_is_wrong |= is_duplicate;
         }
     }
 
@@ -197,19 +251,16 @@ impl Run<'_> {
         let told = audience(&self.stack, self.context, owners);
         self.outcome.diagnostics.extend(told.map(|object| Diagnostic::new(code, object, Field::Object, &message, fix)));
     }
-
-    pub(super) fn hold(&mut self, member: &ObjectRef, roll_back: bool) {
-        self.stack.hold(member);
-        self.refused.insert(member.clone());
-        if roll_back {
-            self.failures.rollback.take_back(member, &self.state.memory);
-        }
-    }
 }
 
 /// These say that the view is behind, and then no further step can be trusted.
 fn is_behind(failure: &Failure) -> bool {
-    failure.reason == Reason::StaleView
+    matches!(failure.reason, Reason::StaleView | Reason::Missing(ResourceKind::Listener | ResourceKind::Rule))
+}
+
+/// AWS has not judged the call.
+fn is_passing(failure: &Failure) -> bool {
+    matches!(failure.kind, ErrorKind::Throttled | ErrorKind::Transient)
 }
 
 /// What a refused write asked for that another load balancer may have.

@@ -60,11 +60,11 @@ impl Rollback {
         }
     }
 
-    pub(super) fn take_back(&mut self, member: &ObjectRef, memory: &Memory) {
-        let key = member_key(member);
-        let is_its_own = |arn: &&String| memory.owners(arn).is_some_and(|owners| owners.contains(&key));
-        self.to_delete.extend(self.created.iter().filter(is_its_own).cloned());
-        let modified = self.modified.iter().filter(|(_, (owner, _))| owner == member);
+    pub(super) fn take_back(&mut self, members: &BTreeSet<ObjectRef>, memory: &Memory) {
+        let keys: BTreeSet<String> = members.iter().map(member_key).collect();
+        let is_theirs = |arn: &&String| memory.owners(arn).is_some_and(|owners| !owners.is_disjoint(&keys));
+        self.to_delete.extend(self.created.iter().filter(is_theirs).cloned());
+        let modified = self.modified.iter().filter(|(_, (owner, _))| members.contains(owner));
         self.to_restore.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
     }
 

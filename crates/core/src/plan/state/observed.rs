@@ -63,11 +63,13 @@ pub struct Details {
     pub capacities: BTreeMap<String, Option<i32>>,
     /// Of the target groups whose target is an ALB.
     pub targets: BTreeMap<String, Vec<Target>>,
-    /// This and the next two change by themselves, and last for one run.
+    /// This and the next three change by themselves, and last for one run.
     pub health: BTreeMap<String, Vec<TargetHealth>>,
     pub states_read: BTreeSet<String>,
     /// Whether ACM has issued each certificate.
     pub issued: BTreeMap<String, bool>,
+    /// The zone of each subnet of the VPC.
+    pub subnet_zones: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,6 +88,8 @@ pub enum Read {
     Health(String),
     State(String),
     Issued(String),
+    /// By the VPC's id.
+    SubnetZones(String),
 }
 
 /// The answer to a [`Read`] of the same name, with the ARN that it is about.
@@ -104,6 +108,7 @@ pub enum Detail {
     Health(String, Vec<TargetHealth>),
     State(String, Option<lbc_aws_types::BalancerState>),
     Issued(String, bool),
+    SubnetZones(BTreeMap<String, String>),
 }
 
 /// A rule, or a listener's default actions, which have no conditions.
@@ -141,6 +146,10 @@ impl ObservedBalancer {
     pub(crate) fn forwards_to(&self, group_arn: &str) -> bool {
         let routes = self.listeners.iter().flat_map(ObservedListener::routes);
         routes.flat_map(|(_, route)| route.actions.serving_target_groups()).any(|arn| arn == group_arn)
+    }
+
+    pub(crate) fn rule_count(&self) -> usize {
+        self.listeners.iter().map(|live| live.rules.len()).sum()
     }
 
     pub fn listener(&self, port: u16) -> Option<&ObservedListener> {
@@ -223,6 +232,7 @@ impl Observed {
         match detail {
             Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
             Detail::Owners(_) => {}
+            Detail::SubnetZones(zones) => details.subnet_zones = Some(zones),
             Detail::Issued(arn, value) => {
                 details.issued.insert(arn, value);
             }

@@ -25,6 +25,20 @@ impl Observed {
         }
     }
 
+    /// After a failed write to WAF, Shield or the reserved capacity, which may have had its effect or found another state.
+    pub(crate) fn forget_addon(&mut self, write: &Write) {
+        let details = &mut self.details;
+        match write {
+            Write::SetWebAcl { arn, .. } => details.web_acls.retain(|other, _| other != arn),
+            Write::SetClassicWebAcl { arn, .. } => details.classic_web_acls.retain(|other, _| other != arn),
+            Write::Protect { arn, .. } | Write::Unprotect { arn, .. } => {
+                details.protections.retain(|other, _| other != arn);
+            }
+            Write::Reserve { arn, .. } => details.capacities.retain(|other, _| other != arn),
+            _ => {}
+        }
+    }
+
     fn add_balancer(&mut self, balancer: LoadBalancer, tags: Tags) {
         let arn = balancer.arn.clone();
         self.details.attributes.insert(arn.clone(), Attributes::new());

@@ -18,6 +18,8 @@ const STALLED_AT_THE_LATEST: Duration = Duration::from_secs(30);
 const REGISTRATION_IS_SLOW: Duration = Duration::from_secs(600);
 /// After this, healthy targets count even though their binding has work left, or others are still being registered.
 const PATIENCE_FOR_STRAGGLERS: Duration = Duration::from_secs(120);
+/// Reads lag, so targets that AWS has begun to check may show as unused for this long.
+const PATIENCE_AT_WEIGHT_ZERO: Duration = Duration::from_secs(10);
 
 /// How well target groups serve, and so what their successors have to reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,10 +117,25 @@ pub(crate) fn meets(
         wait("none of its targets is healthy", "check the pods against the health check's port, path and codes", false)
     } else if any_fails || !is_checked {
         return true;
+    } else if is_idle_at_weight_zero(round, arn) {
+        if draft.has_elapsed(format!("check {arn} at weight 0"), PATIENCE_AT_WEIGHT_ZERO) {
+            draft.note_unchecked_at_weight_zero(arn);
+        }
+        wait("AWS has not begun to check its targets", "look at the targets' health in AWS", true)
     } else {
         wait("AWS does not check its targets", "check that the load balancer has a subnet in their zones", false)
     };
     !must_wait(round, draft, wait)
+}
+
+/// Whether an action names it without traffic, and nothing else explains why its targets are unused.
+fn is_idle_at_weight_zero(round: &Round<'_>, arn: &String) -> bool {
+    let actions = round.observed.listeners().flat_map(|live| live.actions());
+    let mut shares = actions.flat_map(Actions::weighted).filter(|share| share.group == *arn).peekable();
+    let mut targets = round.observed.details.health.get(arn).into_iter().flatten();
+    shares.peek().is_some()
+        && shares.all(|share| share.weight == Some(0))
+        && targets.any(|target| target.state == TargetState::Unused && !target.is_outside_the_balancers_zones())
 }
 
 /// Tells why a change waits, and looks again. Returns false once the opted-in timeout has passed.

@@ -2,13 +2,6 @@
 
 use super::*;
 
-fn rule_quota(limit: usize) -> Refuse {
-    Box::new(move |write, observed| {
-        let full = observed.listeners().map(|live| live.rules.len()).sum::<usize>() >= limit;
-        (full && matches!(write, Write::CreateRule { .. })).then(|| refusal(ErrorKind::Quota, "TooManyRules"))
-    })
-}
-
 #[test]
 fn a_path_edit_is_one_write() {
     let mut account = Account::with(&group_stack(&[("a", &[("/a", "x")]), ("b", &[("/b", "x")])]));
@@ -88,24 +81,6 @@ fn a_removed_attribute_is_reset() {
     account.deploy(&group_stack(&[WEB]));
     let Write::SetAttributes { attributes, .. } = &account.history[0].0 else { panic!("{:?}", account.writes()) };
     assert_eq!(attributes["idle_timeout.timeout_seconds"], "60");
-}
-
-#[test]
-fn a_newcomer_over_the_quota_gets_no_rules_and_stops_nobody() {
-    let mut account = Account::with(&group_stack(&[("b", &[("/b", "x")])]));
-    account.refuse = rule_quota(3);
-    let greedy: MemberSpec = ("a", &[("/1", "x"), ("/2", "x"), ("/3", "x")]);
-    account.deploy(&group_stack(&[greedy, ("b", &[("/b", "x"), ("/c", "x")])]));
-    assert_eq!(account.told(Code::OverQuota), ["a"]);
-    assert_eq!((account.backend("/1"), account.backend("/c")), (None, Some("shop/b-x:80".into())));
-}
-
-#[test]
-fn a_full_load_balancer_can_still_swap_its_rules() {
-    let mut account = Account::with(&group_stack(&[("a", &[("/1", "x"), ("/2", "x")])]));
-    account.refuse = rule_quota(2);
-    account.deploy(&group_stack(&[("a", &[("/3", "x"), ("/4", "x")])]));
-    assert!(account.backend("/3").is_some() && account.backend("/4").is_some());
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod changes;
 mod neighbours;
 mod ownership;
 mod properties;
+mod quotas;
 mod replacement;
 mod restrictions;
 mod shared;
@@ -285,6 +286,11 @@ struct Account {
     doubt: Staleness,
     /// What the last run was refused that another stack may have.
     needs: BTreeSet<Need>,
+    /// Of the last deployment: how often it planned, and the writes that were refused.
+    rounds: usize,
+    refused: Vec<Write>,
+    /// More writes than this in one deployment fail the test.
+    most_writes: usize,
 }
 
 impl Account {
@@ -310,6 +316,9 @@ impl Account {
             diagnostics: BTreeSet::new(),
             doubt: Staleness::None,
             needs: BTreeSet::new(),
+            rounds: 0,
+            refused: Vec::new(),
+            most_writes: 150,
         }
     }
 
@@ -325,7 +334,7 @@ impl Account {
 
     /// After `crash_at` writes, the process loses what it had not stored, and starts again.
     fn deploy_with_crash(&mut self, stack: &Stack, crash_at: usize) {
-        (self.history, self.diagnostics) = Default::default();
+        (self.history, self.diagnostics, self.rounds, self.refused) = Default::default();
         let of_the_stack = || format!("test:{:?}", (&stack.balancers, &stack.security_group, &stack.target_groups));
         self.context.revision = self.revision.clone().unwrap_or_else(of_the_stack);
         let deadline = self.time_limit.map(|limit| self.dry_run.now + limit);
@@ -347,9 +356,10 @@ impl Account {
                             (self.refuse)(&write, run.observed()).map_or_else(|| Ok(self.dry_run.reply(&write)), Err);
                         let done = reply.is_ok();
                         run.wrote(*step, reply);
+                        self.refused.extend((!done).then(|| write.clone()));
                         self.history.extend(done.then(|| (write, run.observed().clone())));
                         assert!(
-                            self.history.len() < 150,
+                            self.history.len() < self.most_writes,
                             "it keeps writing, last {:?}",
                             self.history[self.history.len() - 1].0
                         );
@@ -361,6 +371,7 @@ impl Account {
                 self.state = StackState { memory: stored, progress: Progress::default(), ..state };
                 continue;
             }
+            self.rounds += run.rounds();
             let mut outcome = run.finish();
             self.state = state;
             self.doubt = outcome.staleness;

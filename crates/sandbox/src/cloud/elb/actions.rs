@@ -1,5 +1,7 @@
 //! What the actions of a rule or listener may be, and what AWS adds to them.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{Listener, LoadBalancer, config_member};
@@ -262,6 +264,20 @@ pub fn check_fits(account: &Account, balancer: &LoadBalancer, listener: &Listene
         );
         check_stickiness(action, group.is_sticky())?;
     }
+    if balancer.is_application() { Ok(()) } else { check_network_weights(account, protocol, action) }
+}
+
+fn check_network_weights(account: &Account, protocol: &str, action: &Value) -> Result<()> {
+    for key in ["Protocol", "IpAddressType"] {
+        let groups = forwarded_groups(action).filter_map(|(arn, _)| account.target_groups.get(arn));
+        let values: BTreeSet<&str> = groups.map(|group| group.description.text(key)).collect();
+        require!(values.len() <= 1, INVALID_CONFIGURATION, "The target groups of one action must have the same {key}");
+    }
+    require!(
+        protocol != "TLS" || !action["ForwardConfig"]["TargetGroupStickinessConfig"].flag("Enabled"),
+        INVALID_CONFIGURATION,
+        "TLS listeners do not support target group stickiness"
+    );
     Ok(())
 }
 

@@ -13,6 +13,12 @@ use crate::cloud::service::Request;
 
 const INVALID: &str = "InvalidConfigurationRequest";
 const SOURCE_NAT: &str = "EnablePrefixForIpv6SourceNat";
+const ZONE_IS_TAKEN: &str = "The load balancer is still associated with another subnet of that Availability Zone";
+
+/// The name under which a load balancer's use of a zone lingers.
+pub fn presence(balancer: &LoadBalancer, zone: &str) -> String {
+    format!("{} in {zone}", balancer.arn())
+}
 
 /// Puts a new or existing load balancer into the request's subnets.
 pub fn place(account: &Account, balancer: &mut LoadBalancer, request: &Request) -> Result<()> {
@@ -59,16 +65,16 @@ fn zone(account: &Account, balancer: &LoadBalancer, mapping: &Value, request: &R
         .iter()
         .find(|zone| zone["ZoneName"] == subnet["AvailabilityZone"]);
     if let Some(current) = current.filter(|_| !balancer.is_application()) {
-        validate!(
-            current["SubnetId"] == id,
-            "A Network Load Balancer's subnet must be removed before another in its zone is added"
-        );
+        validate!(current["SubnetId"] == id, "{ZONE_IS_TAKEN}");
         let kept = ["AllocationId", "PrivateIPv4Address"]
             .iter()
             .all(|key| !address.has(key) || address[key] == current["LoadBalancerAddresses"][0][key]);
         validate!(kept, "The addresses of the existing subnet '{id}' cannot be changed");
         return Ok(current.clone());
     }
+    let is_being_left =
+        account.lingers(&presence(balancer, subnet.text("AvailabilityZone")), request.conditions.release);
+    validate!(balancer.is_application() || !is_being_left, "{ZONE_IS_TAKEN}");
     let roomy = ranges(subnet).next().is_some_and(|range| range.prefix_len() <= 27);
     require!(roomy || !balancer.is_application(), "InvalidSubnet", "Not enough IP space available in {id}");
     check_address(account, balancer, subnet, &mut address, request)?;

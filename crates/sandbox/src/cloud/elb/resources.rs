@@ -41,6 +41,8 @@ pub struct TargetGroup {
     pub targets: BTreeMap<(String, u16), Target>,
     /// The load balancer whose actions name it, and since when.
     pub user: Option<(String, Instant)>,
+    /// Since when an action gives it a weight above 0.
+    pub weighted_since: Option<Instant>,
 }
 
 #[derive(Clone)]
@@ -91,6 +93,11 @@ impl LoadBalancer {
     pub fn certificates(&self) -> BTreeSet<&str> {
         let listed = self.listeners.values().flat_map(|listener| &listener.certificates).map(String::as_str);
         listed.chain(self.listeners.values().filter_map(Listener::default_certificate)).collect()
+    }
+
+    fn presences(&self) -> BTreeSet<String> {
+        let zones = self.description.each("AvailabilityZones", "ZoneName");
+        zones.into_iter().map(|zone| super::placement::presence(self, zone)).collect()
     }
 
     pub fn elastic_addresses(&self) -> Vec<&str> {
@@ -217,12 +224,17 @@ impl Account {
     pub(super) fn put_load_balancer(&mut self, balancer: LoadBalancer) {
         let (arn, now) = (balancer.arn().to_owned(), Instant::now());
         let (dependencies, parts) = (balancer.dependencies(), balancer.parts());
+        let shares = balancer.listeners.values().flat_map(Listener::actions).flat_map(forwarded_groups);
+        let weighted: BTreeSet<&str> = shares.filter(|(_, weight)| *weight > 0).map(|(group, _)| group).collect();
         for id in &dependencies {
             if let Some(group) = self.target_groups.get_mut(id) {
                 group.user.get_or_insert_with(|| (arn.clone(), now));
+                group.weighted_since = weighted.contains(id.as_str()).then(|| group.weighted_since.unwrap_or(now));
             }
         }
+        let zones = balancer.presences();
         if let Some(old) = self.load_balancers.insert(arn, balancer) {
+            self.released.extend((&old.presences() - &zones).into_iter().map(|zone| (zone, now)));
             self.let_go(&(&old.dependencies() - &dependencies), &(&old.parts() - &parts));
         }
     }
@@ -240,6 +252,7 @@ impl Account {
             self.released.insert(id.clone(), Instant::now());
             if let Some(group) = self.target_groups.get_mut(id) {
                 group.user = None;
+                group.weighted_since = None;
             }
         }
         parts.iter().for_each(|arn| self.forget(arn));

@@ -44,8 +44,13 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
     let tags = tagging::at_creation(request)?;
     let mut settings = json!({"TargetGroupName": name, "TargetType": "instance", "IpAddressType": "ipv4"});
     settings.adopt(request, &IMMUTABLE);
-    let mut group =
-        TargetGroup { description: settings, attributes: BTreeMap::new(), targets: BTreeMap::new(), user: None };
+    let mut group = TargetGroup {
+        description: settings,
+        attributes: BTreeMap::new(),
+        targets: BTreeMap::new(),
+        user: None,
+        weighted_since: None,
+    };
     if group.target_type() != "lambda" {
         check_traffic(&mut group)?;
         set_health_check(&mut group, request)?;

@@ -73,6 +73,9 @@ impl View<'_> {
         }
         let user = group.user.as_ref().and_then(|(arn, since)| Some((self.account.load_balancers.get(arn)?, *since)));
         let Some((balancer, attached)) = user else { return Health::NotInUse };
+        let checked_since =
+            if self.conditions.unchecked_at_weight_zero { group.weighted_since } else { Some(attached) };
+        let Some(checked_since) = checked_since else { return Health::NotInUse };
         if target.zone != "all"
             && !balancer.description.each("AvailabilityZones", "ZoneName").contains(&target.zone.as_str())
         {
@@ -81,7 +84,7 @@ impl View<'_> {
         if group.target_type() == "instance" && !self.account.is_running(&key.0) {
             return Health::Stopped;
         }
-        let first_check = target.registered.max(attached).max(balancer.created + self.conditions.provisioning);
+        let first_check = target.registered.max(checked_since).max(balancer.created + self.conditions.provisioning);
         let settled = |since: Instant| self.at >= since + self.conditions.healthy_after;
         if !settled(first_check) {
             return Health::Initial;

@@ -1,0 +1,89 @@
+//! The quotas that the members of a load balancer share: what is known of them, and who fits.
+//!
+//! Upstream's IAM policy does not allow reading an account's quotas. So the default is assumed, the members that would
+//! exceed it wait, and a [probe] finds out whether AWS takes more.
+
+pub(super) mod admission;
+pub(super) mod probe;
+mod usage;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use lbc_aws_types::Quota;
+
+use super::{Observed, ObservedBalancer};
+
+/// How long AWS's refusal is believed, if the load balancer is full.
+const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
+/// A probe has to fill each free place, so it is made less often the more there are.
+const LIFETIME_PER_FREE_PLACE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Limit {
+    /// The default, or what AWS refused to exceed some time ago.
+    Assumed(usize),
+    /// AWS has refused to exceed it, at this time.
+    Confirmed(usize, SystemTime),
+    Unknown,
+}
+
+/// What is believed of each quota.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Quotas(BTreeMap<Quota, Limit>);
+
+impl Quotas {
+    fn limit(&self, quota: Quota) -> Limit {
+        self.0.get(&quota).copied().unwrap_or(Limit::Assumed(quota.default_limit()))
+    }
+
+    /// The limit that members are admitted up to.
+    pub fn believed(&self, quota: Quota) -> Option<usize> {
+        match self.limit(quota) {
+            Limit::Assumed(limit) | Limit::Confirmed(limit, _) => Some(limit),
+            Limit::Unknown => None,
+        }
+    }
+
+    /// The limit, if it needs no probe.
+    pub fn confirmed(&self, quota: Quota) -> Option<usize> {
+        match self.limit(quota) {
+            Limit::Confirmed(limit, _) => Some(limit),
+            Limit::Assumed(limit) if !quota.can_be_raised() => Some(limit),
+            Limit::Assumed(_) | Limit::Unknown => None,
+        }
+    }
+
+    /// AWS has refused one more than this load balancer has.
+    pub fn confirm(&mut self, quota: Quota, full: &ObservedBalancer, observed: &Observed, now: SystemTime) {
+        self.0.insert(quota, Limit::Confirmed(usage::count(quota, full, observed), now));
+    }
+
+    pub fn forget(&mut self, quota: Quota) {
+        self.0.insert(quota, Limit::Unknown);
+    }
+
+    /// Turns old refusals into assumptions, since the quota may have been raised.
+    pub fn expire(&mut self, observed: &Observed, now: SystemTime) {
+        for (quota, limit) in &mut self.0 {
+            let Limit::Confirmed(most, at) = *limit else { continue };
+            let free = u32::try_from(most.saturating_sub(fullest(*quota, observed))).unwrap_or(u32::MAX);
+            if at + REFUSAL_LIFETIME + LIFETIME_PER_FREE_PLACE * free <= now {
+                *limit = Limit::Assumed(most);
+            }
+        }
+    }
+
+    /// Forgets each limit that a live load balancer exceeds.
+    pub fn drop_disproved(&mut self, observed: &Observed) {
+        for quota in Quota::ALL {
+            if self.believed(quota).is_some_and(|limit| fullest(quota, observed) > limit) {
+                self.forget(quota);
+            }
+        }
+    }
+}
+
+fn fullest(quota: Quota, observed: &Observed) -> usize {
+    observed.balancers.iter().map(|live| usage::count(quota, live, observed)).max().unwrap_or(0)
+}
