@@ -183,8 +183,12 @@ certManager:
   duration: 8760h0m0s
   renewBefore: 720h0m0s
   revisionHistoryLimit:
+  # cert-manager's spec.privateKey for both certificates, such as {algorithm: ECDSA, size: 256}.
+  privateKey: {}
   rootCert:
     duration: 43800h0m0s
+    # If empty, the root is named by a URI.
+    commonName: ca.webhook.aws-load-balancer-controller
 cluster:
   # The suffix of one of the names in cert-manager's certificate.
   dnsDomain: cluster.local

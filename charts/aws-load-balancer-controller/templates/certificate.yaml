@@ -20,6 +20,9 @@ spec:
   dnsNames: [{{ $host }}, {{ $host }}.{{ .Values.cluster.dnsDomain }}]
   issuerRef: {{ $options.issuerRef | default (dict "kind" "Issuer" "name" (print $prefix "-root-issuer")) | toJson }}
   {{- include "lbc.optional" (pick $options "duration" "renewBefore" "revisionHistoryLimit") | indent 2 }}
+  {{- with $options.privateKey }}
+  privateKey: {{ toJson . }}
+  {{- end }}
 {{- if not $options.issuerRef }}
 {{- /* A long-lived root keeps the CA bundle still while serving certificates are renewed. */}}
 ---
@@ -34,7 +37,15 @@ kind: Certificate
 {{ include "lbc.metadata" (dict "root" . "name" (print $prefix "-root-cert")) }}
 spec:
   isCA: true
-  commonName: ca.webhook.aws-load-balancer-controller
+  {{- with dig "commonName" "ca.webhook.aws-load-balancer-controller" ($options.rootCert | default dict) }}
+  commonName: {{ quote . }}
+  {{- else }}
+  {{- /* cert-manager refuses a certificate without any name. */}}
+  uris: ["urn:aws-load-balancer-controller:webhook-ca"]
+  {{- end }}
+  {{- with $options.privateKey }}
+  privateKey: {{ toJson . }}
+  {{- end }}
   subject: {organizations: [aws-load-balancer-controller]}
   duration: {{ ($options.rootCert).duration | default "43800h0m0s" | quote }}
   secretName: {{ $prefix }}-root-cert

@@ -188,6 +188,25 @@ fn a_certificate_from_elsewhere_is_mounted_and_needs_no_rights() {
 }
 
 #[test]
+fn cert_manager_gets_the_kind_of_key_and_the_roots_name() {
+    let specs = |options: Value| {
+        let objects = render(&json!({"enableCertManager": true, "certManager": options}));
+        let mut specs: Vec<Value> = of_kind(&objects, "Certificate").iter().map(|one| one["spec"].clone()).collect();
+        specs.sort_by_key(|spec| spec["isCA"] != true);
+        specs
+    };
+    let usual = specs(json!({}));
+    assert_eq!(usual[0]["commonName"], "ca.webhook.aws-load-balancer-controller");
+    assert!(usual.iter().all(|spec| spec["privateKey"].is_null() && spec["uris"].is_null()));
+
+    let key = json!({"algorithm": "ECDSA", "size": 256});
+    let tuned = specs(json!({"privateKey": key, "rootCert": {"commonName": ""}}));
+    assert_eq!([&tuned[0]["privateKey"], &tuned[1]["privateKey"]], [&key, &key]);
+    assert_eq!(tuned[0]["commonName"], Value::Null);
+    assert_eq!(tuned[0]["uris"], json!(["urn:aws-load-balancer-controller:webhook-ca"]));
+}
+
+#[test]
 fn roles_of_the_users_own_need_a_certificate_source() {
     let refused = helm(&["template", NAME], &json!({"rbac": {"create": false}}));
     assert!(refused.stdout.is_empty() && refused.stderr.contains("Set enableCertManager=true"), "{}", refused.stderr);
