@@ -31,6 +31,8 @@ pub struct Installation {
     pub name: String,
     pub image: String,
     pub flags: Vec<String>,
+    /// The names of its other flags and feature gates, which this release lacks.
+    pub unknown_flags: Vec<String>,
     /// As its environment states it.
     region: Option<String>,
     pub manifest: Value,
@@ -191,7 +193,8 @@ impl Installation {
         let mut regions = ["AWS_DEFAULT_REGION", "AWS_REGION"].into_iter().filter_map(variable);
         let region = regions.find(|one| !one.is_empty()).map(Into::into);
         let image = text(&container["image"]).into();
-        Some(Self { namespace, name, image, flags, region, manifest })
+        let (flags, unknown_flags) = Settings::set_unknown_aside(flags);
+        Some(Self { namespace, name, image, flags, unknown_flags, region, manifest })
     }
 
     /// Its settings. A flag whose value only the pod knows, such as one from a ConfigMap, must be among those `given`.

@@ -94,7 +94,7 @@ pub async fn custom_resources(session: &CommandSession) -> Vec<Finding> {
                 Finding::note(format!("{name} is not installed; the chart brings it"))
             }
             _ => Finding::broken(format!("{name} is not installed"))
-                .run(format!("kubectl apply --server-side --force-conflicts -f {folder}")),
+                .run(format!("kubectl create -f {folder}{name}.yaml")),
         });
     }
     findings

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use lbc_core::binding::{Binding, BindingKey};
 
 use super::connect::{Connection, block_on};
-use super::inspect::{Finding, Inspector};
+use super::inspect::{Finding, Inspector, newer_upstream};
 use super::terminal::{ProgressLine, Tone, paint, print};
 
 mod account;
@@ -39,6 +39,8 @@ impl Doctor {
         let progress = ProgressLine::start("Checking the installation");
         report.add("Controller", installation::controllers(&session, &cluster));
         report.add("Custom resources", installation::custom_resources(&session).await);
+        let newer = newer_upstream::check(&session).await;
+        report.add("Upstream's release", or_good(newer, "nothing was found that is newer than this release"));
         report.add("Classes", installation::classes(&session, &cluster));
         report.add("Webhooks", webhooks::check(&session, &cluster).await);
 

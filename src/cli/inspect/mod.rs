@@ -19,6 +19,7 @@ use crate::reconcile::stack::{StackPreview, StackPreviewer, StackPreviews};
 use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
 
 mod finding;
+pub mod newer_upstream;
 mod path;
 mod reported_failures;
 mod targets;

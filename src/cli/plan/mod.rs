@@ -11,7 +11,7 @@ use lbc_core::frontend;
 use self::overlay::Overlay;
 use self::report::PlanReport;
 use super::connect::{Connection, block_on};
-use super::inspect::{Inspector, unread_stacks, unreadable_objects};
+use super::inspect::{Inspector, newer_upstream, unread_stacks, unreadable_objects};
 use super::manifests::{self, Input};
 use super::offline;
 use super::terminal::{ProgressLine, print};
@@ -112,6 +112,7 @@ impl PlanCommand {
         }
         let unclaimed = frontend::unclaimed(None, &cluster, &session.settings).into_iter();
         report.diagnostics.extend(unclaimed.filter(|one| overlay.objects.contains(&one.object)).chain(overlay.faults));
+        report.newer_upstream = newer_upstream::check(&session).await;
         report.flags_from = session.installation().map(ToString::to_string);
         Ok((report, overlay.objects))
     }

@@ -30,6 +30,7 @@ pub fn text(report: &PlanReport) -> String {
     blocks.extend(report.sections.iter().map(section));
     let findings =
         report.diagnostics.iter().map(|one| Finding::from(one).without_command()).chain(report.unread.iter().cloned());
+    let findings = findings.chain(report.newer_upstream.iter().cloned());
     blocks.push(findings.flat_map(|finding| finding.lines()).collect::<Vec<_>>().join("\n"));
     blocks.push(paint(Tone::Strong, &summary(report)));
     blocks.retain(|block| !block.is_empty());
@@ -81,6 +82,7 @@ pub fn json(report: &PlanReport) -> String {
         "changes": Value::from_iter(changes),
         "dnsChanges": Value::from_iter(report.sections.iter().flat_map(|section| section.dns_changes.clone())),
         "diagnostics": Value::from_iter(report.diagnostics.iter().map(diagnostic)),
+        "newerUpstream": Value::from_iter(report.newer_upstream.iter().map(|finding| finding.text.as_str())),
         "failedReads": Value::from_iter(report.unread.iter().map(|finding| finding.text.as_str())),
     });
     format!("{plan:#}\n")

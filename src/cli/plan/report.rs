@@ -19,6 +19,8 @@ pub struct PlanReport {
     pub diagnostics: BTreeSet<Diagnostic>,
     /// Reads that failed.
     pub unread: Vec<Finding>,
+    /// What the installed upstream has, and this release lacks.
+    pub newer_upstream: Vec<Finding>,
     pub flags_from: Option<String>,
 }
 

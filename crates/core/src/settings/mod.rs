@@ -9,6 +9,7 @@ mod reference;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod unknown;
 
 use std::path::PathBuf;
 
