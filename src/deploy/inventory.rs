@@ -255,7 +255,9 @@ impl Inventory {
 
 async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result<Observed, lbc_aws::Error> {
     let read = async |live: &mut ObservedBalancer| {
-        let has_rules = live.balancer.spec.kind == BalancerKind::Application;
+        // An NLB's rules go by address family, so only a dual-stack one has any.
+        let spec = &live.balancer.spec;
+        let has_rules = spec.kind == BalancerKind::Application || spec.ip_address_type != lbc_aws::IpAddressType::Ipv4;
         let with_rules = async |listener: lbc_aws::Listener| {
             let rules = if has_rules { aws.rules(&listener.arn).await? } else { Vec::new() };
             Ok::<_, lbc_aws::Error>(ObservedListener { listener, rules })

@@ -87,11 +87,15 @@ fn an_accelerator_follows_its_endpoints_and_its_edits_and_is_disabled_before_it_
     env.wait_eq("the edit", ["TCP 80-80 app:128", "TCP 81-81 81>90 net:7"], || routes(&env));
     assert_eq!(wait_ready(&env)["acceleratorARN"], status["acceleratorARN"]);
 
+    let has_condition = || must(env.controller().metrics()).contains(r#"condition{controller="globalAccelerator""#);
+    assert!(has_condition());
+
     env.cloud.configure(|conditions| conditions.provisioning = Duration::from_secs(3600));
     env.delete(OBJECT);
     env.wait_eq("the status", "DELETING", || env.get(OBJECT)["status"]["status"].take());
     env.cloud.configure(|conditions| conditions.provisioning = Duration::ZERO);
     env.wait_gone(OBJECT);
+    env.wait("its series to go", || !has_condition());
     assert_eq!(list(&env, "ListAccelerators", json!({})).len(), 0);
     let calls = env.cloud.calls();
     let refused: Vec<_> =

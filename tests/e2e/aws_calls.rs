@@ -146,7 +146,12 @@ fn listeners_and_rules_read_back_as_they_were_sent() {
         default_certificate: Some(cloud::SHOP_CERTIFICATE.into()),
         ssl_policy: Some("ELBSecurityPolicy-TLS13-1-2-2021-06".into()),
         alpn: None,
-        mutual_tls: Some(MutualTls::Verify { trust_store_arn, ignore_expiry: true, advertise_ca_names: true }),
+        mutual_tls: Some(MutualTls::Verify {
+            trust_store_arn,
+            ignore_expiry: true,
+            advertise_ca_names: true,
+            identity_filters: Vec::new(),
+        }),
     };
     let listener = ok(aws.create_listener(&balancer.arn, &spec, &tags())).arn;
     assert_eq!(ok(aws.listeners(&balancer.arn)), [Listener { arn: listener.clone(), spec }]);

@@ -26,6 +26,7 @@ mod ingress_life_cycle;
 mod kept_targets;
 mod leadership;
 mod moves;
+mod newer_upstream;
 mod ownership;
 mod plan_annotation;
 mod refusals;

@@ -10,7 +10,7 @@ pub enum Condition {
     Method(Vec<String>),
     Query(Vec<QueryPair>),
     SourceIp(Vec<String>),
-    /// A field that this version cannot read. Only ever read from AWS, and refused if sent.
+    /// A condition or transform that this version cannot read. Only ever read from AWS, and refused if sent.
     Unknown(String),
 }
 

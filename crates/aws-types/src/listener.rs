@@ -18,7 +18,25 @@ pub struct ListenerSpec<G = String> {
 pub enum MutualTls {
     Off,
     Passthrough,
-    Verify { trust_store_arn: String, ignore_expiry: bool, advertise_ca_names: bool },
+    Verify {
+        trust_store_arn: String,
+        ignore_expiry: bool,
+        advertise_ca_names: bool,
+        /// Of an NLB. If there are any, a client's certificate must match one.
+        identity_filters: Vec<IdentityFilter>,
+    },
+    /// A mode that this version cannot read. Only ever read from AWS, and never sent.
+    Unknown(String),
+}
+
+/// In AWS's own words, since it is only ever copied from one listener to another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct IdentityFilter {
+    pub field: String,
+    pub action: String,
+    pub match_type: String,
+    pub value: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,6 +40,8 @@ pub struct TargetGroup {
     pub spec: TargetGroupSpec,
     /// The load balancers that forwarded to it when it was read.
     pub balancer_arns: Vec<String>,
+    /// Whether AWS has keys for its QUIC connection ids, which its targets must read.
+    pub encrypts_connection_ids: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -116,7 +116,8 @@ fn listener(origin: MigrationSource, listener: &Listener, notes: &mut Vec<Note>)
     let mutual = spec.mutual_tls.as_ref().map(|setting| match setting {
         MutualTls::Off => json!({"mode": "off"}),
         MutualTls::Passthrough => json!({"mode": "passthrough"}),
-        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } => json!({
+        MutualTls::Unknown(mode) => json!({"mode": mode}),
+        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names, .. } => json!({
             "mode": "verify",
             "trustStore": trust_store_arn,
             "ignoreClientCertificateExpiry": ignore_expiry,

@@ -60,6 +60,7 @@ fn affected(change: &Change, cluster: &Cluster) -> Vec<AcceleratorKey> {
             let asks = |meta: &Meta| (meta.uid.clone(), meta.generation, meta.annotations.clone(), meta.is_deleting());
             (old.map(asks) != Some(asks(new))).then(|| key(new)).into_iter().collect()
         }
+        (Kind::GlobalAccelerator, (Some(old), None)) => vec![key(old)],
         (kind, (_, Some(other)) | (Some(other), _)) if ENDPOINT_KINDS.contains(&kind) => {
             let referring = cluster.accelerators.iter().filter(|object| refers_to(object, kind, other));
             referring.map(|object| key(&object.meta)).collect()
@@ -73,10 +74,13 @@ async fn reconcile(context: Arc<Context>, (namespace, name): AcceleratorKey) -> 
     let unread: Vec<_> = ENDPOINT_KINDS.into_iter().filter(|kind| !context.caches.is_complete(*kind)).collect();
     let (object, endpoints) = {
         let cluster = context.caches.read();
-        let Some(object) = cluster.accelerators.get(&namespace, &name) else { return Requeue::Done };
+        let Some(object) = cluster.accelerators.get(&namespace, &name) else {
+            METRICS.forget_condition(CONTROLLER, &namespace, &name);
+            return Requeue::Done;
+        };
         if let Some(gap) = cache_gap::of_accelerator(&object.object_ref(), &cluster) {
             publish(&context, &gap.on(&object.object_ref()), false);
-            METRICS.set_failing(&object.object_ref(), true);
+            record_failure(object, true);
             return Requeue::Failed;
         }
         let mut endpoints = EndpointResolver::locate(object, &cluster);
@@ -89,8 +93,13 @@ async fn reconcile(context: Arc<Context>, (namespace, name): AcceleratorKey) -> 
         METRICS.reconcile_error(CONTROLLER, "kubernetes_error");
         Requeue::Failed
     });
-    METRICS.set_failing(&object.object_ref(), outcome == Requeue::Failed);
+    record_failure(&object, outcome == Requeue::Failed);
     outcome
+}
+
+fn record_failure(object: &GlobalAccelerator, is_failing: bool) {
+    METRICS.set_failing(&object.object_ref(), is_failing);
+    METRICS.set_condition(CONTROLLER, &object.meta.namespace, &object.meta.name, !is_failing);
 }
 
 /// Fails, with the reason of the event, if Kubernetes refuses a write.

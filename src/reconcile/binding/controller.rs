@@ -208,6 +208,7 @@ impl BindingController {
     async fn forget(&self, key: &BindingKey) {
         self.bindings.pod_watches.replace(key, BTreeSet::new());
         METRICS.forget_binding(&key.namespace, &key.name);
+        METRICS.forget_condition(CONTROLLER, &key.namespace, &key.name);
         let rules = &self.bindings.rules;
         if !rules.settle(&rules.release(key)).await.is_ok_and(|errors| errors.is_empty()) {
             tracing::warn!(binding = %key, "could not revoke the rules of a binding that is gone; the sweep will");

@@ -77,6 +77,12 @@ pub fn publish(context: &Context, pass: &Pass<'_>, published: &mut PublishedDiag
     }
     let is_failing = !report.failures.is_empty() || report.diagnostics.iter().any(Diagnostic::is_error);
     METRICS.set_failing(&binding.object, is_failing && !pass.gone);
+    let object = &binding.object;
+    if pass.gone {
+        METRICS.forget_condition(CONTROLLER, &object.namespace, &object.name);
+    } else {
+        METRICS.set_condition(CONTROLLER, &object.namespace, &object.name, !is_failing && !report.is_held);
+    }
 }
 
 pub fn warn(context: &Context, binding: &Binding, diagnostic: &Diagnostic, tell_owners: bool) {

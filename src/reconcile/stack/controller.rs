@@ -7,6 +7,7 @@ use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::Diagnostic;
 use lbc_core::frontend;
 use lbc_core::model::{StackId, StackKind};
+use lbc_core::plan::Outcome;
 use lbc_core::settings::Settings;
 
 use super::live::LiveStackEffects;
@@ -108,6 +109,7 @@ impl StackController {
         let end = self.reconciler.pass(&id, &mut cache, &effects).await;
         let read_due_in = cache.due_in();
         deployer.inventory.check_in(&id, cache);
+        record_condition(&id, &end);
         match end {
             PassEnd::LeftAlone(notes) => {
                 if !notes.is_empty() {
@@ -126,7 +128,7 @@ impl StackController {
                 let DeployedStack { outcome, move_wait, departure_wait, .. } = *deployed;
                 self.reporter.deployed(&id, &outcome);
                 let wait = [outcome.wait, move_wait, departure_wait, read_due_in].into_iter().flatten().min();
-                if !outcome.failed && !outcome.diagnostics.iter().any(Diagnostic::is_error) {
+                if has_succeeded(&outcome) {
                     return wait.map_or(Requeue::Done, Requeue::After);
                 }
                 // A waiting change is looked at on time, even while a broken neighbour is backing off.
@@ -139,8 +141,31 @@ impl StackController {
     }
 }
 
+fn has_succeeded(outcome: &Outcome) -> bool {
+    !outcome.failed && !outcome.diagnostics.iter().any(Diagnostic::is_error)
+}
+
+/// A stack's namespace and name, as upstream's metrics have them.
+fn labels(id: &StackId) -> (&str, &str) {
+    id.owner().unwrap_or(("", id.name()))
+}
+
+fn record_condition(id: &StackId, end: &PassEnd) {
+    let controller = controller_name(id.kind);
+    let (namespace, name) = labels(id);
+    match end {
+        PassEnd::Retry(_) => {}
+        PassEnd::Held(_) => METRICS.set_condition(controller, namespace, name, false),
+        PassEnd::Deployed(deployed) => {
+            METRICS.set_condition(controller, namespace, name, has_succeeded(&deployed.outcome))
+        }
+        // Every stack ends here, since the departure of its last object queues it once more.
+        PassEnd::LeftAlone(_) => METRICS.forget_condition(controller, namespace, name),
+    }
+}
+
 fn count_reconcile(id: &StackId) {
-    let (namespace, name) = id.owner().unwrap_or(("", id.name()));
+    let (namespace, name) = labels(id);
     // In this one metric, upstream has other names for the Gateway controllers.
     let controller = match id.kind {
         StackKind::AlbGateway => "albgateway",

@@ -33,6 +33,11 @@ pub fn addressed_members<'a>(stack: &Stack, outcome: &'a Outcome) -> &'a [Object
     if has_main && !stack.balancers.is_empty() { &outcome.served } else { &[] }
 }
 
+/// Those of the outcome's addresses that an addressed member's status is to show.
+pub fn addresses_of<'a>(member: &ObjectRef, stack: &Stack, outcome: &'a Outcome) -> &'a [Address] {
+    if stack.frontend_only.contains(member) { &outcome.addresses[1..] } else { &outcome.addresses }
+}
+
 /// An Ingress keeps its last address, for the controller that takes it over to replace.
 pub async fn withdraw_address(objects: &Objects, departure: &Departure) -> Result<(), ApiError> {
     if departure.object.kind != Kind::Service || departure.destination != Destination::Released {
@@ -56,7 +61,7 @@ pub async fn annotate(
 async fn publish_addresses(context: &Context, stack: &Stack, outcome: &mut Outcome) {
     let mut patches = Vec::new();
     for member in addressed_members(stack, outcome) {
-        if let Some(status) = address_patch(member, &outcome.addresses, &context.caches.read()) {
+        if let Some(status) = address_patch(member, addresses_of(member, stack, outcome), &context.caches.read()) {
             patches.push((member.clone(), status));
         }
     }

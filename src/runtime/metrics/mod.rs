@@ -35,6 +35,14 @@ impl Metrics {
         set_present(&self.failing, &[object.kind.api().1, &object.namespace, &object.name], failing);
     }
 
+    pub fn set_condition(&self, controller: &str, namespace: &str, name: &str, has_succeeded: bool) {
+        self.condition.with_label_values(&[controller, namespace, name]).set(has_succeeded.into());
+    }
+
+    pub fn forget_condition(&self, controller: &str, namespace: &str, name: &str) {
+        set_present(&self.condition, &[controller, namespace, name], false);
+    }
+
     pub fn set_watch_failing(&self, kind: Kind, failing: bool) {
         self.watch_failing.with_label_values(&[kind.resource()]).set(failing.into());
     }

@@ -50,6 +50,8 @@ macro_rules! metrics {
 metrics! {
     /// 1 for each object whose last reconcile failed or that is held.
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
+    /// 1 if the last reconcile succeeded, and 0 if not. An Ingress group has one series, with its name and no namespace.
+    condition: GaugeVec = "awslbc_controller_reconcile_condition" [controller, namespace, name],
     /// 1 for each kind that the controller cannot list or watch, and 0 for the others. What depends on it is held.
     watch_failing: GaugeVec = "awslbc_watch_failing" [resource],
     /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.

@@ -27,6 +27,7 @@ metadata:
   name: tuned
   annotations:
     alb.ingress.kubernetes.io/enable-frontend-nlb: "true"
+    alb.ingress.kubernetes.io/frontend-nlb-status-only: "true"
     alb.ingress.kubernetes.io/frontend-nlb-scheme: internet-facing
     alb.ingress.kubernetes.io/frontend-nlb-subnets: public-b, public-a
     alb.ingress.kubernetes.io/frontend-nlb-eip-allocations: eipalloc-b, eipalloc-a

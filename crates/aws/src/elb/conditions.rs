@@ -73,7 +73,11 @@ fn read_one(field: &str, condition: sdk::RuleCondition) -> Option<Condition> {
                 |pair: sdk::QueryStringKeyValuePair| QueryPair { key: pair.key, value: pair.value.unwrap_or_default() };
             Condition::Query(condition.query_string_config?.values?.into_iter().map(pair).collect())
         }
-        "source-ip" => Condition::SourceIp(condition.source_ip_config?.values?),
+        "source-ip" => {
+            // An NLB's rule goes by the client's address family.
+            let config = condition.source_ip_config.filter(|config| config.ip_address_type.is_none())?;
+            Condition::SourceIp(config.values?)
+        }
         _ => return None,
     })
 }

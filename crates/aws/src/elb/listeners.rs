@@ -1,8 +1,8 @@
 use futures::{FutureExt, TryFutureExt};
 
-use super::{PAGE_SIZE, actions, first, sdk, spelled, tags, word};
+use super::{PAGE_SIZE, actions, first, mutual_tls, sdk, spelled, tags, word};
 use crate::client::call::{CallExt, ready};
-use crate::{Aws, Call, Listener, ListenerSpec, MutualTls, Operation, Switch, Tags};
+use crate::{Aws, Call, Listener, ListenerSpec, Operation, Protocol, Tags};
 
 /// Sends a spec with CreateListener or ModifyListener, whose builders share no trait.
 macro_rules! send_listener {
@@ -18,7 +18,7 @@ macro_rules! send_listener {
             .set_certificates($spec.default_certificate.as_deref().map(|arn| vec![certificate(arn)]))
             .set_ssl_policy($spec.ssl_policy.clone())
             .set_alpn_policy($spec.alpn.map(|policy| vec![policy.to_string()]))
-            .set_mutual_authentication($spec.mutual_tls.as_ref().map(write_mutual_tls));
+            .set_mutual_authentication(mutual_tls::write($spec));
         let secret = $spec.default_actions.client_secret().cloned();
         send!($aws, $operation, request)
             .require(Operation::$operation, |reply| read(first(reply.listeners)?))
@@ -39,6 +39,9 @@ impl Aws {
     }
 
     pub fn modify_listener(&self, arn: &str, spec: &ListenerSpec) -> Call<'_, Listener> {
+        // No manifest states an NLB's mutual TLS, so sending it back could only undo a change made since it was read.
+        let mutual_tls = spec.mutual_tls.clone().filter(|_| spec.protocol != Protocol::Tls);
+        let spec = &ListenerSpec { mutual_tls, ..spec.clone() };
         send_listener!(self, ModifyListener, self.elb().modify_listener().listener_arn(arn), spec)
     }
 
@@ -68,32 +71,6 @@ fn certificate(arn: &str) -> sdk::Certificate {
     sdk::Certificate::builder().certificate_arn(arn).build()
 }
 
-fn write_mutual_tls(mutual_tls: &MutualTls) -> sdk::MutualAuthenticationAttributes {
-    let attributes = sdk::MutualAuthenticationAttributes::builder();
-    match mutual_tls {
-        MutualTls::Off => attributes.mode("off"),
-        MutualTls::Passthrough => attributes.mode("passthrough"),
-        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } => (attributes.mode("verify"))
-            .trust_store_arn(trust_store_arn)
-            .ignore_client_certificate_expiry(*ignore_expiry)
-            .advertise_trust_store_ca_names(spelled(if *advertise_ca_names { Switch::On } else { Switch::Off })),
-    }
-    .build()
-}
-
-fn read_mutual_tls(attributes: sdk::MutualAuthenticationAttributes) -> Option<MutualTls> {
-    match attributes.mode?.as_str() {
-        "off" => Some(MutualTls::Off),
-        "passthrough" => Some(MutualTls::Passthrough),
-        "verify" => Some(MutualTls::Verify {
-            trust_store_arn: attributes.trust_store_arn.unwrap_or_default(),
-            ignore_expiry: attributes.ignore_client_certificate_expiry == Some(true),
-            advertise_ca_names: word(attributes.advertise_trust_store_ca_names) == Some(Switch::On),
-        }),
-        _ => None,
-    }
-}
-
 fn read(listener: sdk::Listener) -> Option<Listener> {
     let spec = ListenerSpec {
         port: listener.port?.try_into().ok()?,
@@ -102,7 +79,7 @@ fn read(listener: sdk::Listener) -> Option<Listener> {
         default_certificate: first(listener.certificates).and_then(|entry| entry.certificate_arn),
         ssl_policy: listener.ssl_policy,
         alpn: word(first(listener.alpn_policy)),
-        mutual_tls: listener.mutual_authentication.and_then(read_mutual_tls),
+        mutual_tls: listener.mutual_authentication.and_then(mutual_tls::read),
     };
     Some(Listener { arn: listener.listener_arn?, spec })
 }

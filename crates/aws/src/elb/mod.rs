@@ -5,6 +5,7 @@ mod attributes;
 mod balancers;
 mod conditions;
 mod listeners;
+mod mutual_tls;
 mod rules;
 mod tags;
 mod targets;

@@ -2,7 +2,7 @@ use futures::{FutureExt, TryFutureExt};
 
 use super::{PAGE_SIZE, actions, conditions, first, sdk, spelled, tags, word};
 use crate::client::call::{CallExt, non_empty, ready};
-use crate::{Aws, Call, Operation, Rewrite, Rule, RuleSpec, Tags, Transform, TransformKind};
+use crate::{Aws, Call, Condition, Operation, Rewrite, Rule, RuleSpec, Tags, Transform, TransformKind};
 
 /// Sends a spec with CreateRule or ModifyRule, whose builders share no trait.
 macro_rules! send_rule {
@@ -91,10 +91,30 @@ fn read_transform(transform: sdk::RuleTransform) -> Option<Transform> {
 
 /// `None` for the default rule, whose priority is the word "default".
 fn read(rule: sdk::Rule) -> Option<Rule> {
-    let spec = RuleSpec {
+    let mut spec = RuleSpec {
         conditions: conditions::read(rule.conditions.unwrap_or_default()),
-        transforms: rule.transforms.into_iter().flatten().filter_map(read_transform).collect(),
+        transforms: Vec::new(),
         actions: actions::read(rule.actions.unwrap_or_default()),
     };
+    for transform in rule.transforms.into_iter().flatten() {
+        let kind = transform.r#type.as_ref().map_or("", |kind| kind.as_str()).to_owned();
+        match read_transform(transform) {
+            Some(known) => spec.transforms.push(known),
+            None => spec.conditions.push(Condition::Unknown(kind)),
+        }
+    }
     Some(Rule { arn: rule.rule_arn?, priority: rule.priority?.parse().ok()?, spec })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_with_an_unknown_transform_is_never_written_back_without_it() {
+        let transform = sdk::RuleTransform::builder().r#type("strip-cookies".into()).build();
+        let rule = read(sdk::Rule::builder().rule_arn("arn").priority("1").transforms(transform).build()).unwrap();
+        assert_eq!(rule.spec.conditions, [Condition::Unknown("strip-cookies".into())]);
+        assert!(conditions::write(Operation::ModifyRule, &rule.spec.conditions).is_err());
+    }
 }

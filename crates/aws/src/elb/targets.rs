@@ -177,5 +177,12 @@ fn read(group: sdk::TargetGroup) -> Option<TargetGroup> {
         health_check,
     };
     let balancer_arns = group.load_balancer_arns.unwrap_or_default();
-    Some(TargetGroup { arn: group.target_group_arn?, vpc_id: group.vpc_id, spec, balancer_arns })
+    let encrypts_connection_ids = group.quic_cid_encryption.is_some_and(|keys| keys.secret_arn.is_some());
+    Some(TargetGroup {
+        arn: group.target_group_arn?,
+        vpc_id: group.vpc_id,
+        spec,
+        balancer_arns,
+        encrypts_connection_ids,
+    })
 }

@@ -97,6 +97,7 @@ keys! {
         SUCCESS_CODES: String = "success-codes", Backend, Trimmed, "`200`; for gRPC `12`", "The status codes that pass, such as `200,302` or `200-399`.";
 
         ENABLE_FRONTEND_NLB: bool = "enable-frontend-nlb", Group, Boolean::Plain, "`false`", "Puts an NLB in front of the ALB.";
+        FRONTEND_NLB_STATUS_ONLY: bool = "frontend-nlb-status-only", Ingress, Boolean::OrIgnored, "`false`", "Puts only the NLB's name into the status, once the NLB is active.";
         FRONTEND_NLB_SCHEME: Scheme = "frontend-nlb-scheme", Group, OneOf(Scheme::ALL), "`--default-load-balancer-scheme`", "Who can reach the NLB. It does not follow the ALB's scheme.", restricts;
         FRONTEND_NLB_SUBNETS: Vec<String> = "frontend-nlb-subnets", Group, List, "discovered", "The NLB's subnets, by id or `Name` tag.";
         FRONTEND_NLB_SECURITY_GROUPS: Vec<String> = "frontend-nlb-security-groups", Group, List, "the ALB's", "The NLB's security groups, by id or `Name` tag.", restricts;

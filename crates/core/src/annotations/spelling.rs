@@ -54,6 +54,15 @@ pub(super) fn restriction_behind(key: &str, family: Family) -> Option<(String, &
     entry_for(&meant).filter(|entry| entry.restricts).map(|entry| (meant, entry))
 }
 
+/// Whether it has one of our prefixes, and resembles no key that we know.
+pub(super) fn is_novel(key: &str, family: Family) -> bool {
+    is_claimed(key, family) && entry_for(key).is_none() && meant_by(key, family).is_none()
+}
+
+fn is_claimed(key: &str, family: Family) -> bool {
+    key.starts_with(home(family)) || key.starts_with(OWN_PREFIX)
+}
+
 fn misplaced(entry: &Entry, family: Family) -> Option<ValueError> {
     let (message, fix) = match (entry.scope, family) {
         (Scope::Legacy, Family::Nlb) => ("only the legacy cloud provider reads this annotation", entry.meaning),
@@ -86,7 +95,7 @@ fn home_domain(family: Family) -> &'static str {
 
 fn misspelt(key: &str, family: Family) -> Option<ValueError> {
     let (prefix, _) = key.split_once('/')?;
-    let claimed = key.starts_with(home(family)) || key.starts_with(OWN_PREFIX);
+    let claimed = is_claimed(key, family);
     // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
     let similar =
         nearest(prefix, [home_domain(family), "aws-lbc"]).is_some() && prefix.get(..1) == home(family).get(..1);

@@ -1,4 +1,4 @@
-//! Restrictions in annotations that nothing reads: misspelt ones, misplaced ones, and other controllers'.
+//! Restrictions in annotations that nothing reads: misspelt, misplaced and unknown ones, and other controllers'.
 
 use super::spelling::{self, Family};
 use super::{Reader, alb, foreign, nlb};
@@ -7,6 +7,13 @@ use crate::text::StringMap;
 
 /// How many keys the warning about other controllers' annotations names.
 const NAMED: usize = 5;
+
+/// Words in a key that speak of who a client is. No other restriction stands in for such a check.
+const IDENTITY_WORDS: &[&str] =
+    &["auth", "authentication", "authorization", "identity", "jwt", "mtls", "mutual", "oidc", "trust", "truststore"];
+/// Words in a key that speak of where a client is, or of what it sends.
+const FILTER_WORDS: &[&str] =
+    &["acl", "allowlist", "blacklist", "denylist", "firewall", "inbound", "waf", "wafv2", "whitelist"];
 
 /// What decides whether such an annotation leaves its object more open than was meant.
 pub struct Strays<'a> {
@@ -22,7 +29,7 @@ impl Strays<'_> {
     pub fn check_own_keys(&self, annotations: &StringMap, family: Family, field: impl Fn(&str) -> Field) {
         for (key, value) in annotations.iter().filter(|(_, value)| !value.trim().is_empty()) {
             let Some((meant, entry)) = spelling::restriction_behind(key, family) else {
-                self.check_borrowed_name(key, value, &field);
+                self.check_unknown_name(key, value, family, &field);
                 continue;
             };
             let is_about_scheme = entry.pattern.ends_with("scheme") || entry.pattern == nlb::INTERNAL.name();
@@ -43,14 +50,31 @@ impl Strays<'_> {
         }
     }
 
-    /// Another controller's word under our prefix.
-    fn check_borrowed_name(&self, key: &str, value: &str, field: impl Fn(&str) -> Field) {
+    /// Another controller's word under our prefix, or a later upstream's.
+    fn check_unknown_name(&self, key: &str, value: &str, family: Family, field: impl Fn(&str) -> Field) {
         let name = key.strip_prefix("alb.ingress.kubernetes.io/");
         if name.is_some_and(|name| foreign::is_allow_list(name, value)) && !self.is_restricted {
             let message =
                 format!("this is not a known annotation, and there is no {}", alb::INBOUND_CIDRS.short_name());
             self.reader.report_at(Code::Unenforceable, field(key), message, foreign::FOR_SOURCES);
+        } else if self.sounds_like_a_restriction(key, value, family) && spelling::is_novel(key, family) {
+            let message = "this looks like a restriction, and this release does not know it";
+            let fix = match family {
+                Family::Nlb => "remove it; mutual TLS that the NLB has in AWS stays in force without it",
+                _ => "use a restriction of docs/annotations.md, and remove it",
+            };
+            self.reader.report_at(Code::Unenforceable, field(key), message, fix);
         }
+    }
+
+    fn sounds_like_a_restriction(&self, key: &str, value: &str, family: Family) -> bool {
+        let name = key.rsplit('/').next().unwrap_or_default();
+        let mentions = |words: &[&str]| name.split(['-', '_', '.']).any(|word| words.contains(&word));
+        let is_off =
+            ["false", "none", "off"].contains(&value.trim()) || value.split(',').any(|item| item.trim() == "0.0.0.0/0");
+        // A Gateway takes its restrictions from configurations, beside annotations that are left from an Ingress.
+        let is_superseded = self.is_restricted && (family == Family::Gateway || !mentions(IDENTITY_WORDS));
+        (mentions(IDENTITY_WORDS) || mentions(FILTER_WORDS)) && !is_off && !is_superseded
     }
 
     /// Of an Ingress.

@@ -25,7 +25,7 @@ fn fix<T>(key: Key<T>, text: &str) -> String {
 #[test]
 fn the_table_has_all_of_upstreams_keys_once() {
     let service = nlb::TABLE.iter().filter(|entry| entry.scope != Scope::Legacy);
-    assert_eq!((alb::TABLE.len(), service.count()), (73, 49));
+    assert_eq!((alb::TABLE.len(), service.count()), (74, 49));
     let distinct: std::collections::BTreeSet<_> = table().map(|entry| entry.pattern).collect();
     assert_eq!(distinct.len(), table().count());
 }

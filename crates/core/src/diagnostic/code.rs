@@ -79,6 +79,7 @@ codes! {
     OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules, target groups or certificates do not fit on the load balancer.";
     OwnerChanged, "owner-changed", Error, "FailedDeployModel", "The object's load balancer is tagged for another cluster.";
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
+    UnknownSetting, "unknown-setting", Error, "UnknownSetting", "A change would lose a setting in AWS that this release cannot state, so it is held.";
     DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";
     NotApplied, "not-applied", Warning, "NotApplied", "AWS cannot make this change to a resource that exists.";
     ShortGap, "short-gap", Warning, "TrafficGap", "Old and new cannot exist side by side, so traffic is interrupted.";

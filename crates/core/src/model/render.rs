@@ -19,6 +19,7 @@ impl Stack {
     pub fn as_seen_by(&self, member: &ObjectRef) -> Self {
         let mut view = self.clone();
         view.target_groups.retain(|group| group.owner == *member);
+        view.frontend_only.retain(|other| other == member);
         view.diagnostics.retain(|diagnostic| diagnostic.object == *member);
         for balancer in &mut view.balancers {
             balancer.listeners.retain(|listener| listener.owners.contains(member));
@@ -48,6 +49,7 @@ impl Display for Stack {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.id)?;
         line(f, 1, "held", self.members.iter().filter(|member| self.is_held(member)))?;
+        line(f, 1, "addressed by the frontend NLB alone", &self.frontend_only)?;
         for one in &self.balancers {
             balancer(f, one)?;
         }
@@ -176,7 +178,8 @@ fn listener(f: &mut Formatter<'_>, listener: &Listener) -> fmt::Result {
     let mutual_tls = spec.mutual_tls.as_ref().map(|mode| match mode {
         MutualTls::Off => "off".into(),
         MutualTls::Passthrough => "passthrough".into(),
-        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } => {
+        MutualTls::Unknown(mode) => mode.clone(),
+        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names, .. } => {
             format!("verify {trust_store_arn}, ignore expiry {ignore_expiry}, advertise names {advertise_ca_names}")
         }
     });

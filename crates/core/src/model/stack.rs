@@ -28,6 +28,8 @@ pub struct Stack {
     pub configured: Option<Configured>,
     /// The main one first.
     pub balancers: Vec<Balancer>,
+    /// The members whose status names the frontend NLB alone.
+    pub frontend_only: BTreeSet<ObjectRef>,
     pub security_group: Option<ManagedSecurityGroup>,
     pub target_groups: Vec<TargetGroup>,
     /// The hosts that belong to the members' namespaces.
@@ -83,6 +85,7 @@ impl Stack {
             restrictions: Restrictions::new(),
             configured: None,
             balancers: Vec::new(),
+            frontend_only: BTreeSet::new(),
             security_group: None,
             target_groups: Vec::new(),
             hosts: HostOwners::default(),

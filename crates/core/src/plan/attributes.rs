@@ -13,8 +13,11 @@ use super::{AttributeHolder, Read, Step, Write};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::model::{Balancer, SharedSetting};
 
+/// AWS raises it, and never lowers it.
+const SECONDARY_ADDRESSES: &str = "secondary_ips.auto_assigned.per_subnet";
+
 /// AWS's defaults that do not depend on the resource, by the end of the key.
-const DEFAULTS: [(&str, &str); 31] = [
+const DEFAULTS: [(&str, &str); 35] = [
     (".s3.enabled", "false"),
     (".s3.bucket", ""),
     (".s3.prefix", ""),
@@ -29,6 +32,10 @@ const DEFAULTS: [(&str, &str); 31] = [
     (".preserve_host_header.enabled", "false"),
     (".xff_client_port.enabled", "false"),
     (".x_amzn_tls_version_and_cipher_suite.enabled", "false"),
+    (".x_amzn_tls_kx.enabled", "false"),
+    (".rst_stream_error_forwarding.enabled", "false"),
+    ("waf.http2.traffic_inspection_behavior", "inspect_immediately"),
+    (SECONDARY_ADDRESSES, "0"),
     ("dns_record.client_routing_policy", "any_availability_zone"),
     ("deregistration_delay.timeout_seconds", "300"),
     ("stickiness.enabled", "false"),
@@ -49,11 +56,12 @@ const DEFAULTS: [(&str, &str); 31] = [
 ];
 
 /// Values that keep requests out, or the load balancer in place. They stay until a manifest states another.
-const RESTRICTIONS: [(&str, &str); 4] = [
+const RESTRICTIONS: [(&str, &str); 5] = [
     (Balancer::DELETION_PROTECTION, "true"),
     ("ipv6.deny_all_igw_traffic", "true"),
     ("routing.http.drop_invalid_header_fields.enabled", "true"),
     ("routing.http.desync_mitigation_mode", "strictest"),
+    ("waf.http2.traffic_inspection_behavior", "inspect_after_sufficient_data"),
 ];
 
 pub(super) fn restricts(key: &str, value: &str) -> bool {
@@ -157,7 +165,7 @@ pub(super) fn changes(
         let code = match default {
             _ if undecided => continue,
             _ if restricts(key, value) => Code::RestrictionKept,
-            _ if draft.memory.was_stated(arn, key) => Code::AttributeKept,
+            _ if key == SECONDARY_ADDRESSES || draft.memory.was_stated(arn, key) => Code::AttributeKept,
             None => Code::AttributeKept,
             Some(default) => {
                 changes.insert(key.clone(), default.into());
@@ -165,7 +173,10 @@ pub(super) fn changes(
             }
         };
         let message = format!("{key} is no longer in the manifest, and stays {value:?} on {}", (resource.subject)());
-        let fix = format!("state {key}={} to reset it", default.unwrap_or("<its default>"));
+        let fix = match key.as_str() {
+            SECONDARY_ADDRESSES => format!("state {key}={value} again, since AWS cannot lower it"),
+            _ => format!("state {key}={} to reset it", default.unwrap_or("<its default>")),
+        };
         draft.note(code, resource.owners, message, &fix);
     }
     draft.memory.set_attribute_keys(arn, remembered);

@@ -24,6 +24,7 @@ mod tags;
 mod target_group;
 #[cfg(test)]
 mod tests;
+mod unknown_settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};

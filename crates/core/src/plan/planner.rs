@@ -6,13 +6,13 @@ use std::time::Duration;
 use lbc_aws_types::Quota;
 
 use super::balancer::addresses::{self, Publication};
-use super::balancer::{self, inheritance, security_groups};
+use super::balancer::{self, client_checks, inheritance, security_groups};
 use super::draft::Draft;
 use super::quota::admission::{self, Excess};
 use super::quota::probe;
 use super::round::Round;
 use super::target_group::{self, bindings};
-use super::{Memory, Read, Step, pairing, retire};
+use super::{Memory, Read, Step, pairing, retire, unknown_settings};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 use crate::model::Stack;
 
@@ -50,6 +50,8 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
         return Plan { over_quota, memory: memory.clone(), ..Plan::default() };
     }
     inheritance::remember(&round, &mut draft);
+    client_checks::remember(&round, &mut draft);
+    unknown_settings::guard(&round, &mut draft);
     retire::remember_revoked_target_groups(&round, &mut draft);
 
     let rerouted = target_group::plan(&round, &mut draft);

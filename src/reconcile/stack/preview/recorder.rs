@@ -170,10 +170,11 @@ impl StackEffects for StackRecorder<'_> {
     }
 
     fn publish<'a>(&'a self, stack: &'a Stack, outcome: &'a mut Outcome) -> BoxFuture<'a, ()> {
-        let names: Vec<String> = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
         let settings = &self.reconciler.inputs.settings;
         self.common.snapshot.edit(|cluster| {
             for member in status::addressed_members(stack, outcome) {
+                let addresses = status::addresses_of(member, stack, outcome);
+                let names: Vec<String> = addresses.iter().map(|address| address.dns_name.clone()).collect();
                 if frontend::published(member, cluster) != names && set_addresses(cluster, member, &names) {
                     // As the watch of the object would.
                     let stacks = frontend::stacks_of(member, cluster, settings);

@@ -59,6 +59,8 @@ pub(crate) struct Imposed {
 #[derive(Default)]
 pub(crate) struct FrontendNlbSettings {
     pub enabled: Statement<bool>,
+    /// Whether the member's status leaves the ALB out.
+    pub status_only: bool,
     pub scheme: Statement<Scheme>,
     pub subnets: Statement<Vec<String>>,
     pub elastic_ips: Statement<Vec<String>>,

@@ -92,6 +92,9 @@ impl<'a> Attempt<'a> {
             tags: main.tags.clone(),
         });
         let frontend = frontend_nlb::build(self, &main, &mut target_groups)?;
+        if frontend.is_some() {
+            stack.frontend_only = frontend_nlb::sole_address_of(self);
+        }
         stack.target_groups = target_groups.finish();
         stack.balancers = [main].into_iter().chain(frontend).collect();
         stack.restrictions = self.restrictions.take();

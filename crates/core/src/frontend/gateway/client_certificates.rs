@@ -52,8 +52,16 @@ fn check_entries(
     let fix =
         format!("mend that entry, or give the entry {key} a mutualAuthentication of its own, such as mode: \"off\"");
     match setting {
+        // The entry may have identity filters, in a field whose name is not known here.
+        Some(setting) if is_on(setting) && protocol == Protocol::Tls => {
+            let why = format!("port {number} is TLS, and this release cannot set mutual TLS on an NLB");
+            let fix = format!(
+                "take mutualAuthentication out of the entry {key} if the listener has it in AWS, where it stays in force"
+            );
+            Err(unenforceable(&why, &fix))
+        }
         Some(setting) if is_on(setting) && protocol != Protocol::Https => {
-            let why = format!("port {number} is {protocol}, and AWS checks client certificates on HTTPS only");
+            let why = format!("port {number} is {protocol}, and AWS checks client certificates only where it ends TLS");
             Err(unenforceable(&why, &format!("use an HTTPS listener, or write mode: \"off\" in the entry {key}")))
         }
         Some(setting) if is_on(setting) => Ok(()),
@@ -123,5 +131,6 @@ fn resolve(stated: &MutualAuthentication, context: &GatewayContext) -> Result<Mu
         },
         ignore_expiry: stated.ignore_client_certificate_expiry.unwrap_or(false),
         advertise_ca_names: stated.advertise_trust_store_ca_names == Some(Switch::On),
+        identity_filters: Vec::new(),
     })
 }

@@ -29,8 +29,11 @@ pub(super) fn settle(config: &GatewayConfig, before: Option<&Configured>) -> Con
     for (name, old) in before.iter().flat_map(|before| &before.restrictions) {
         let left = unless_stated(old, &in_force);
         if all.by_configuration.contains_key(name) {
-            let ended =
-                Spec { waf_v2: left.waf_v2, listener_configurations: left.listener_configurations, ..Spec::default() };
+            // An NLB's listener keeps its check.
+            let is_an_albs = |entry: &&ListenerConfiguration| !entry.protocol_port.to_uppercase().starts_with("TLS:");
+            let checks: Vec<_> = entries(&left).filter(is_an_albs).cloned().collect();
+            let listener_configurations = Some(checks).filter(|checks| !checks.is_empty());
+            let ended = Spec { waf_v2: left.waf_v2, listener_configurations, ..Spec::default() };
             all.warnings.extend(field_names(&ended).map(|fields| {
                 let message =
                     format!("the LoadBalancerConfiguration {name} no longer has {fields}, so that check ends");

@@ -74,8 +74,16 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
     if !all_serve {
         publication.unready.extend(stack.members.iter().cloned());
     }
+    if !stack.frontend_only.is_empty() && !has_an_active_frontend(round, draft) {
+        publication.unready.extend(stack.frontend_only.iter().cloned());
+    }
     target_group::frontend_targets(round, draft, main_serves);
     publication
+}
+
+fn has_an_active_frontend(round: &Round<'_>, draft: &mut Draft<'_>) -> bool {
+    let frontend = round.pairs.balancers.iter().find(|(resource, _)| **resource != Balancer::MAIN);
+    frontend.is_some_and(|(_, live)| balancer::is_active(round, draft, live))
 }
 
 /// An ALB and its frontend NLB pass together, or not at all.

@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use lbc_aws_types::{Attributes, MutualTls};
+use lbc_aws_types::{Attributes, BalancerKind};
 use serde::{Deserialize, Serialize};
 
 use super::addons::{CLASSIC_WEB_ACL, SHIELD, WEB_ACL};
 use super::addresses;
+use super::client_checks::Verification;
 use crate::model::{Balancer, Listener};
 use crate::plan::attributes::restricts;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
-use crate::plan::{AttributeHolder, Memory, ObservedBalancer, ObservedListener, Read};
+use crate::plan::{AttributeHolder, Memory, ObservedBalancer, Read};
 
 /// It is stored, since a load balancer whose name is needed goes before its successor comes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,30 +24,6 @@ pub(crate) struct Inheritance {
     shield: bool,
     attributes: Attributes,
     mutual_tls: BTreeMap<u16, Verification>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Verification {
-    trust_store_arn: String,
-    ignore_expiry: bool,
-    advertise_ca_names: bool,
-}
-
-impl Verification {
-    fn of(live: &ObservedListener) -> Option<(u16, Self)> {
-        let spec = &live.listener.spec;
-        let MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } = spec.mutual_tls.clone()? else {
-            return None;
-        };
-        Some((spec.port, Self { trust_store_arn, ignore_expiry, advertise_ca_names }))
-    }
-}
-
-impl From<Verification> for MutualTls {
-    fn from(Verification { trust_store_arn, ignore_expiry, advertise_ca_names }: Verification) -> Self {
-        Self::Verify { trust_store_arn, ignore_expiry, advertise_ca_names }
-    }
 }
 
 pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
@@ -84,7 +61,11 @@ pub(crate) fn apply<'w>(memory: &Memory, wanted: &'w Balancer, live: &ObservedBa
         let is_open =
             new.spec.protocol.is_secure() && new.spec.mutual_tls.is_none() && live.listener(new.spec.port).is_none();
         let of_a_closing_port = || verifications.iter().find(|(port, _)| is_given_up(port)).map(|(_, old)| old);
-        verifications.get(&new.spec.port).or_else(of_a_closing_port).filter(|_| is_open).cloned()
+        let found = match wanted.spec.kind {
+            BalancerKind::Network => memory.client_checks.get(&new.spec.port),
+            _ => verifications.get(&new.spec.port).or_else(of_a_closing_port),
+        };
+        found.filter(|_| is_open).cloned()
     };
 
     let mut balancer = Cow::Borrowed(wanted);

@@ -2,6 +2,7 @@
 
 pub(super) mod addons;
 pub(super) mod addresses;
+pub(super) mod client_checks;
 pub(super) mod inheritance;
 mod placement;
 pub(super) mod security_groups;

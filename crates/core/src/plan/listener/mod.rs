@@ -217,7 +217,8 @@ fn settings_change(live: &ListenerSpec, wanted: &ListenerSpec) -> Option<String>
     let mutual_tls = |mode: &MutualTls| match mode {
         MutualTls::Off => "off".to_owned(),
         MutualTls::Passthrough => "passthrough".into(),
-        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names } => {
+        MutualTls::Unknown(mode) => mode.clone(),
+        MutualTls::Verify { trust_store_arn, ignore_expiry, advertise_ca_names, .. } => {
             format!("verify by {trust_store_arn} (ignore expiry {ignore_expiry}, advertise names {advertise_ca_names})")
         }
     };

@@ -17,7 +17,7 @@ use crate::plan::describe::describe_conditions;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
-use crate::plan::{Memory, ObservedListener};
+use crate::plan::{Memory, ObservedListener, unknown_settings};
 
 /// A rule as it should be after this round. The default actions are one without conditions.
 #[derive(Clone)]
@@ -212,6 +212,7 @@ fn keeps(round: &Round<'_>, draft: &mut Draft<'_>, rule: &lbc_aws_types::Rule, l
         return false;
     }
     if round.is_for_the_held(owners, &rule.spec.actions.target_groups().collect::<Vec<_>>())
+        || unknown_settings::keeps(&draft.memory, rule)
         || fences_in_the_held(round, &draft.memory, rule, listener.listener.spec.port)
     {
         return true;

@@ -335,8 +335,9 @@ impl<'a> Run<'a> {
             stack, state, mut last, mut outcome, blocked, run_kind, fingerprint, plan_settings, context, ..
         } = self;
         outcome.incomplete |= aborted;
-        // Protection may be switched off in AWS, where no event tells of it.
-        if outcome.diagnostics.iter().any(|found| found.code == Code::DeletionProtected) {
+        // These may be switched off in AWS, where no event tells of it.
+        if outcome.diagnostics.iter().any(|found| matches!(found.code, Code::DeletionProtected | Code::UnknownSetting))
+        {
             outcome.failed = true;
             outcome.staleness = outcome.staleness.max(Staleness::Contents);
         }

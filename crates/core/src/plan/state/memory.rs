@@ -12,6 +12,7 @@ use super::observed::RouteRef;
 use crate::diagnostic::ObjectRef;
 use crate::model::{Configured, Grant, Restrictions};
 use crate::plan::Observed;
+use crate::plan::balancer::client_checks::Verification;
 use crate::plan::balancer::inheritance::Inheritance;
 use crate::plan::listener::retry::OfferedRoute;
 
@@ -41,6 +42,9 @@ pub struct Memory {
     /// What a load balancer that is being replaced hands on, until its successor has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) inheritance: Option<Inheritance>,
+    /// An NLB's checks of client certificates, by port. They outlive their listeners, since no manifest states them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) client_checks: BTreeMap<u16, Verification>,
     /// Of the manifests, when a run last ended. What somebody else added stays until it changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) revision: Option<String>,
@@ -140,6 +144,7 @@ impl Memory {
         (!stored.editing && (self.editing || has_more_names))
             || self.attributes.iter().any(has_more_attributes)
             || self.inheritance != stored.inheritance
+            || self.client_checks != stored.client_checks
             || !self.new_ports.is_subset(&stored.new_ports)
             || !self.revoked_groups.is_subset(&stored.revoked_groups)
     }
@@ -279,6 +284,7 @@ impl Memory {
         self.certificates.retain(|id, _| exists(id));
         self.replaced.retain(|id, _| exists(id));
         self.revoked_groups.retain(exists);
+        self.client_checks.retain(|_, _| !observed.is_empty());
         let is_bound = |group: &str| observed.bindings.iter().any(|one| id(&one.spec.target_group_arn) == group);
         self.bindings.retain(|group, _| exists(group) || is_bound(group));
         let inbound = observed.security_groups.iter().flat_map(|group| &group.inbound);

@@ -66,7 +66,13 @@ impl Observed {
                     .extend((spec.target_type == lbc_aws_types::TargetType::Alb).then(|| (id.clone(), vec![])));
                 self.tags.insert(id.clone(), tags.into());
                 self.target_groups.retain(|group| group.arn != id);
-                self.target_groups.push(TargetGroup { arn: id, vpc_id: None, spec, balancer_arns: Vec::new() });
+                self.target_groups.push(TargetGroup {
+                    arn: id,
+                    vpc_id: None,
+                    spec,
+                    balancer_arns: Vec::new(),
+                    encrypts_connection_ids: false,
+                });
             }
             Write::CreateListener { balancer, spec, tags } => {
                 self.details.attributes.insert(id.clone(), Attributes::new());

@@ -10,6 +10,7 @@ mod restrictions;
 mod shared;
 mod succession;
 mod trials;
+mod unknown_settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
@@ -152,6 +153,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         held: BTreeSet::new(),
         authors: Default::default(),
         balancers: built.then_some(balancer).into_iter().collect(),
+        frontend_only: BTreeSet::new(),
         security_group: built.then(|| ManagedSecurityGroup {
             name: "k8s-shop".into(),
             inbound: sources([1]),
@@ -174,6 +176,25 @@ const GREEN_WEB: MemberSpec = ("web", &[("/*", "green")]);
 fn public(mut stack: Stack) -> Stack {
     let spec = &mut stack.balancers[0].spec;
     (spec.scheme, spec.name) = (Scheme::InternetFacing, "k8s-shop-public".into());
+    stack
+}
+
+/// An NLB with a backend for each port.
+fn nlb(ports: &[(u16, &str)]) -> Stack {
+    let routes: Vec<_> = ports.iter().map(|(_, backend)| ("/*", *backend)).collect();
+    let mut stack = group_stack(&[("web", &routes)]);
+    let balancer = &mut stack.balancers[0];
+    balancer.spec.kind = BalancerKind::Network;
+    let mut listener = balancer.listeners.remove(0);
+    for ((port, _), rule) in ports.iter().zip(std::mem::take(&mut listener.rules)) {
+        let spec = ListenerSpec {
+            port: *port,
+            protocol: Protocol::Tcp,
+            default_actions: rule.spec.actions,
+            ..listener.spec.clone()
+        };
+        balancer.listeners.push(model::Listener { spec, default_owner: Some(rule.owner), ..listener.clone() });
+    }
     stack
 }
 

@@ -19,8 +19,12 @@ fn with_web_acl(mut stack: Stack, acl: Option<&str>) -> Stack {
 }
 
 fn verifying(mut stack: Stack) -> Stack {
-    let mode =
-        MutualTls::Verify { trust_store_arn: "arn:store".into(), ignore_expiry: false, advertise_ca_names: false };
+    let mode = MutualTls::Verify {
+        trust_store_arn: "arn:store".into(),
+        ignore_expiry: false,
+        advertise_ca_names: false,
+        identity_filters: Vec::new(),
+    };
     stack.balancers[0].listeners[0].spec.mutual_tls = Some(mode);
     stack
 }

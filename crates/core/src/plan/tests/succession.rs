@@ -254,23 +254,6 @@ fn an_old_port_serves_until_the_targets_of_the_new_one_are_healthy() {
 
 #[test]
 fn an_nlb_closes_a_port_when_the_one_that_replaces_it_serves_and_waits_for_no_other() {
-    let nlb = |ports: &[(u16, &str)]| {
-        let routes: Vec<_> = ports.iter().map(|(_, backend)| ("/*", *backend)).collect();
-        let mut stack = group_stack(&[("web", &routes)]);
-        let balancer = &mut stack.balancers[0];
-        balancer.spec.kind = BalancerKind::Network;
-        let mut listener = balancer.listeners.remove(0);
-        for ((port, _), rule) in ports.iter().zip(std::mem::take(&mut listener.rules)) {
-            let spec = ListenerSpec {
-                port: *port,
-                protocol: Protocol::Tcp,
-                default_actions: rule.spec.actions,
-                ..listener.spec.clone()
-            };
-            balancer.listeners.push(model::Listener { spec, default_owner: Some(rule.owner), ..listener.clone() });
-        }
-        stack
-    };
     let mut account = Account::new();
     account.health.extend([("dead", vec![]), ("green", vec![Unhealthy])]);
     account.deploy(&nlb(&[(80, "blue"), (90, "dead")]));

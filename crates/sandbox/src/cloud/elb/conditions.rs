@@ -16,7 +16,15 @@ pub fn config_member(kind: &str) -> String {
     kind.split('-').filter_map(capitalised).collect::<String>() + "Config"
 }
 
+/// Whether they are those of a Network Load Balancer's rule.
+pub fn go_by_family(conditions: &[Value]) -> bool {
+    matches!(conditions, [only] if matches!(only["SourceIpConfig"].text("IpAddressType"), "ipv4" | "ipv6"))
+}
+
 pub fn read(conditions: &[Value]) -> Result {
+    if go_by_family(conditions) {
+        return Ok(conditions.into());
+    }
     let conditions: Vec<Value> = conditions.iter().map(read_condition).collect::<Result<_>>()?;
     let single = conditions
         .iter()

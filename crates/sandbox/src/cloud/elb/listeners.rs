@@ -115,12 +115,20 @@ fn configure_tls(account: &Account, listener: &mut Listener) -> Result<()> {
         ["HTTP1Only" | "HTTP2Only" | "HTTP2Optional" | "HTTP2Preferred" | "None"] if settings["Protocol"] == "TLS" => {}
         _ => return Err(refusal!("ALPNPolicyNotFound", "A TLS listener takes one of the documented ALPN policies")),
     }
-    if settings["Protocol"] == "TLS" {
-        validate!(!settings.has("MutualAuthentication"), "Mutual authentication needs an HTTPS listener");
+    let is_network = settings["Protocol"] == "TLS";
+    if is_network && !settings.has("MutualAuthentication") {
         return Ok(());
     }
     settings.default_to("MutualAuthentication", json!({"Mode": "off"}));
     let mutual = &mut settings["MutualAuthentication"];
+    validate!(!is_network || mutual["Mode"] != "passthrough", "A TLS listener takes the modes 'off' and 'verify'");
+    for filter in mutual.list("ClientCertificateIdentityFilters") {
+        validate!(
+            is_network && mutual["Mode"] == "verify",
+            "Identity filters need a TLS listener in the mode 'verify'"
+        );
+        ["Field", "Action", "MatchType", "Value"].iter().try_for_each(|member| filter.need(member).map(drop))?;
+    }
     if mutual["Mode"] == "verify" {
         require!(
             mutual.need("TrustStoreArn")? == TRUST_STORE,

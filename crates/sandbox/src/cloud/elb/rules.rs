@@ -51,9 +51,9 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
     let (id, tags) = (account.new_id(), tagging::at_creation(request)?);
     let (balancer, listener) = account.listener(request.need("ListenerArn")?)?;
     require!(
-        balancer.is_application(),
+        balancer.is_application() || (balancer.is_dualstack() && conditions::go_by_family(request.list("Conditions"))),
         "InvalidConfigurationRequest",
-        "Only an Application Load Balancer's listeners have rules"
+        "A Network Load Balancer takes rules only if it is dualstack, and only by address type"
     );
     validate!(
         !request.list("Conditions").is_empty() && !request.list("Actions").is_empty(),

@@ -14,6 +14,7 @@ use crate::annotations::Reading;
 use crate::assemble::contribution::{Circumstance, FrontendNlbSettings, Statement};
 use crate::assemble::subnets::{self, Placement, SubnetChoice};
 use crate::assemble::{names, security_groups};
+use crate::diagnostic::ObjectRef;
 use crate::facts::LiveBalancer;
 use crate::model::{Balancer, SecurityGroupRef};
 
@@ -39,6 +40,12 @@ pub(super) fn build(
         Err(Blocked) if live.is_some() => Err(Blocked),
         Err(Blocked) => Ok(None),
     }
+}
+
+/// The members whose status is to name the NLB alone.
+pub(super) fn sole_address_of(attempt: &Attempt) -> BTreeSet<ObjectRef> {
+    let asking = attempt.active_voters().filter(|member| stated_by(member).status_only);
+    asking.map(|member| member.object.clone()).collect()
 }
 
 fn stated_by<'a>(member: &'a Participant) -> &'a FrontendNlbSettings {

@@ -15,6 +15,7 @@ pub(super) fn settings(member: &ParsedIngress) -> FrontendNlbSettings {
         |key: Key<Vec<String>>| if_needed(ingress, key, |reader| reader.get(key).filter(|items| !items.is_empty()));
     FrontendNlbSettings {
         enabled: stated(ingress, alb::ENABLE_FRONTEND_NLB, &member.balancer.frontend_nlb),
+        status_only: member.balancer.frontend_nlb_status_only,
         scheme: plain(ingress, alb::FRONTEND_NLB_SCHEME),
         subnets: list(alb::FRONTEND_NLB_SUBNETS),
         elastic_ips: list(alb::FRONTEND_NLB_EIP_ALLOCATIONS),

@@ -29,6 +29,7 @@ pub struct ParsedAlb {
     pub classic_web_acl: Reading<Option<String>>,
     pub shield: Reading<bool>,
     pub frontend_nlb: Reading<bool>,
+    pub frontend_nlb_status_only: bool,
 }
 
 impl ParsedAlb {
@@ -63,6 +64,7 @@ impl ParsedAlb {
                 .filter(|id| !id.is_empty())),
             shield: if_enabled(input, shield, settings.enable_shield, "--enable-shield", || reader.get(shield)),
             frontend_nlb: reader.get(alb::ENABLE_FRONTEND_NLB),
+            frontend_nlb_status_only: reader.get(alb::FRONTEND_NLB_STATUS_ONLY).or(false),
         }
     }
 

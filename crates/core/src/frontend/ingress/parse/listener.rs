@@ -191,6 +191,7 @@ impl MutualTlsEntry {
             "verify" => {
                 let names = names.map(|word| read_word(&word, &[Switch::On, Switch::Off])).transpose()?;
                 Ok(MutualTls::Verify {
+                    identity_filters: Vec::new(),
                     trust_store_arn: trust_store,
                     ignore_expiry: expiry.unwrap_or(false),
                     advertise_ca_names: names == Some(Switch::On),
