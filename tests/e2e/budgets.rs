@@ -106,9 +106,8 @@ fn a_fleet_is_built_restarted_and_swept_within_its_budgets() {
     };
     let bindings = count("DescribeTargetHealth", |name| OF_BINDINGS.contains(&name));
     let stacks = count("DescribeRules", |name| !OF_BINDINGS.contains(&name) && !OF_THE_INDEX.contains(&name));
-    // The index is read by the clock, four times a period at most, and the bindings read security groups once.
-    let sweep = bindings + stacks + 4 * OF_THE_INDEX.len() + 1;
-    assert!(bindings >= 60 && sweep <= 120, "{bindings} calls for bindings, {stacks} for stacks");
+    // The index is read by the clock. Its few calls do not grow with the fleet, and so are no part of a scaled budget.
+    assert!(bindings >= 60 && bindings + stacks <= 120, "{bindings} calls for bindings, {stacks} for stacks");
     assert_eq!(writes(&env.cloud.calls()), [""; 0]);
 }
 

@@ -300,3 +300,28 @@ fn a_renewed_secret_reaches_its_listener_and_a_malformed_one_holds_no_other() {
     env.wait_gone("gateway/main");
     env.wait_account_empty();
 }
+
+#[test]
+fn an_nlb_passes_tls_through_and_serves_tcp_and_udp_on_one_port() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    let pod = env.app("web", 1).remove(0).name;
+    let listeners = json!([
+        {"name": "tls", "protocol": "TLS", "port": 443, "tls": {"mode": "Passthrough"}},
+        {"name": "tcp", "protocol": "TCP", "port": 53},
+        {"name": "udp", "protocol": "UDP", "port": 53},
+    ]);
+    env.apply(&gateway("main", "nlb", listeners));
+    for (kind, section) in [("TLSRoute", "tls"), ("TCPRoute", "tcp"), ("UDPRoute", "udp")] {
+        let parents = json!([{"name": "main", "sectionName": section}]);
+        let rules = json!([{"backendRefs": [{"name": "web", "port": 80}]}]);
+        let route = object(kind, section, json!({"parentRefs": parents, "rules": rules}));
+        env.wait("the route's kind", || env.try_apply(&route));
+    }
+    env.start_controller(Launch::default().flag("--default-target-type=ip"));
+    let address = env.address("gateway/main");
+    for url in ["tcp://:443", "tcp://:53", "udp://:53"] {
+        let answer = || env.cloud.probe(&address, &cloud::Probe::get(url)).pod().map(String::from);
+        env.wait_eq(url, Some(pod.clone()), answer);
+    }
+}

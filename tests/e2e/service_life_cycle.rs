@@ -77,3 +77,23 @@ fn a_service_that_stops_being_a_load_balancer_gives_it_up() {
     env.wait_account_empty();
     env.wait_eq("the finalizers", Value::Null, || env.get("service/edge")["metadata"]["finalizers"].take());
 }
+
+#[test]
+fn an_unhealthy_target_that_drains_counts_as_registered() {
+    let env = Env::start();
+    let pod = env.app("web", 1).remove(0).name;
+    let attributes = "target_health_state.unhealthy.connection_termination.enabled=false,\
+        target_health_state.unhealthy.draining_interval_seconds=600";
+    env.apply(&nlb("edge", "web", &[("target-group-attributes", attributes)]));
+    env.wait_served(&format!("http://{}/", env.address("service/edge")), "web");
+    let group = json!({"TargetGroupArn": env.list("targetgroupbinding")[0]["spec"]["targetGroupARN"]});
+    let targets =
+        || env.cloud.call("elbv2", "DescribeTargetHealth", group.clone()).unwrap()["TargetHealthDescriptions"].take();
+    env.patch(&format!("pod/{pod}"), json!({"metadata": {"annotations": {"sandbox/healthy": "false"}}}));
+    env.wait_eq("the target's state", json!("unhealthy.draining"), || targets()[0]["TargetHealth"]["State"].take());
+
+    env.stop_controller();
+    env.scale("web", 0);
+    env.restart_controller();
+    env.wait_eq("the targets", json!([]), targets);
+}

@@ -9,8 +9,12 @@ const ARNS_PER_CALL: usize = 20;
 impl Aws {
     /// Tags by ARN. A resource that no longer exists is left out.
     pub fn describe_tags(&self, arns: &[String]) -> Call<'_, BTreeMap<String, Tags>> {
-        side_by_side(arns.chunks(ARNS_PER_CALL).map(|batch| self.tags_of_batch(batch.to_vec())))
-            .read(BTreeMap::from_iter)
+        // Like upstream, this never mixes types in a call: no source says that AWS takes that.
+        let mut arns = arns.to_vec();
+        arns.sort();
+        let of_one_type = arns.chunk_by(|a, b| a.split('/').next() == b.split('/').next());
+        let batches = of_one_type.flat_map(|arns| arns.chunks(ARNS_PER_CALL));
+        side_by_side(batches.map(|batch| self.tags_of_batch(batch.to_vec()))).read(BTreeMap::from_iter)
     }
 
     /// One missing resource fails the whole batch, and the error need not say which.

@@ -69,7 +69,8 @@ impl Aws {
             .protocol(spelled(spec.protocol))
             .port(spec.port.into())
             .set_protocol_version(spec.protocol_version.map(spelled))
-            .ip_address_type(spelled(spec.ip_family))
+            // Like upstream, this leaves the default out: no source says that a group of type `alb` takes one.
+            .set_ip_address_type((spec.ip_family != IpFamily::Ipv4).then(|| spelled(spec.ip_family)))
             .set_target_control_port(spec.control_port.map(Into::into))
             .set_tags(tags::write(tags));
         send!(self, CreateTargetGroup, with_health_check!(request, spec.health_check))

@@ -15,8 +15,12 @@ pub fn at_creation(request: &Request) -> Result<Tags> {
     tags::parse(request.list("Tags"))
 }
 
+fn resource_type(arn: &str) -> Option<&str> {
+    arn.splitn(6, ':').last()?.split('/').next()
+}
+
 fn check_exists(account: &Account, arn: &str) -> Result<()> {
-    match arn.splitn(6, ':').last().and_then(|resource| resource.split('/').next()) {
+    match resource_type(arn) {
         Some("targetgroup") => account.target_group(arn).map(drop),
         Some("listener") => account.listener(arn).map(drop),
         Some("listener-rule") => account.rule(arn).map(drop),
@@ -34,6 +38,9 @@ fn only_resource<'a>(account: &Account, request: &'a Request) -> Result<&'a str>
 pub fn describe(view: &View, request: &Request) -> Result {
     let arns = batch(request, "ResourceArns")?;
     validate!(!arns.is_empty(), "An ARN must be specified");
+    // No source says that AWS takes a mix.
+    let is_of_one_type = arns.iter().all(|arn| resource_type(arn) == resource_type(arns[0]));
+    validate!(is_of_one_type, "The resources must be of one type");
     let describe = |arn: &&str| {
         check_exists(view.account, arn).map(|()| json!({"ResourceArn": arn, "Tags": view.account.tag_list(arn)}))
     };

@@ -51,6 +51,11 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
         user: None,
         weighted_since: None,
     };
+    // No source says that AWS takes one.
+    validate!(
+        group.target_type() != "alb" || !request.has("IpAddressType"),
+        "A target group of type 'alb' takes no IP address type"
+    );
     if group.target_type() != "lambda" {
         check_traffic(&mut group)?;
         set_health_check(&mut group, request)?;

@@ -17,6 +17,8 @@ pub enum Health {
     /// A security group drops the health checks.
     TimedOut,
     Failing,
+    /// Registered and failing, in an NLB's group that lets its connections finish.
+    FailingButDraining,
     Draining,
     NotInUse,
     ZoneNotEnabled,
@@ -31,6 +33,7 @@ impl Health {
             Self::Initial => ["initial", "Elb.InitialHealthChecking", "Initial health checks in progress"],
             Self::TimedOut => ["unhealthy", "Target.Timeout", "Request timed out"],
             Self::Failing => ["unhealthy", "Target.FailedHealthChecks", "Health checks failed"],
+            Self::FailingButDraining => ["unhealthy.draining", "Target.FailedHealthChecks", "Health checks failed"],
             Self::Draining => ["draining", "Target.DeregistrationInProgress", "Target deregistration is in progress"],
             Self::NotInUse => [
                 "unused",
@@ -99,7 +102,13 @@ impl View<'_> {
             ("instance", _) => self.workloads.behind(id, port).into_iter().any(|pod| passing(pod).is_some()),
             _ => self.account.load_balancers.get(id).is_some_and(|alb| alb.listener_on(port).is_some()),
         };
-        if passes { Health::Healthy } else { Health::Failing }
+        // The interval is taken to outlast any test.
+        let drains = group.attributes.contains_key("target_health_state.unhealthy.draining_interval_seconds");
+        match (passes, drains) {
+            (true, _) => Health::Healthy,
+            (false, true) => Health::FailingButDraining,
+            (false, false) => Health::Failing,
+        }
     }
 
     /// Whether a target's security groups let in what a load balancer sends, from its own address or a client's.

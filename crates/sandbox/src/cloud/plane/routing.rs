@@ -153,7 +153,7 @@ impl Passage<'_> {
             if targets.iter().any(|(_, health)| *health == Health::Healthy) { "healthy" } else { "unhealthy" };
         let preserves_client = !group.is_http()
             && group.all_attributes().get("preserve_client_ip.enabled").is_some_and(|value| value == "true");
-        let chosen = targets.iter().filter(|(_, health)| health.state() == serving);
+        let chosen = targets.iter().filter(|(_, health)| health.state().starts_with(serving));
         divide(chosen.map(|((id, port), _)| (1, self.deliver(id, *port, preserves_client, probe))))
             .unwrap_or_else(|| self.failure(503, &format!("target group {} has no target in service", group.name())))
     }

@@ -86,10 +86,30 @@ fn a_target_group_serves_one_load_balancer_and_outlives_it() {
 
     shop.elb("DeleteLoadBalancer", json!({"LoadBalancerArn": shop.balancer}));
     shop.elb("CreateListener", listener);
-    assert_eq!(
-        shop.refusal("elbv2", "DescribeTags", json!({"ResourceArns": [group, shop.listener]})),
-        "ListenerNotFound"
-    );
+    assert_eq!(shop.refusal("elbv2", "DescribeTags", json!({"ResourceArns": [shop.listener]})), "ListenerNotFound");
+}
+
+#[test]
+fn a_tcp_listener_takes_no_tls_target_group() {
+    let shop = Shop::open();
+    let nlb = shop.elb("CreateLoadBalancer", json!({"Name": "db", "Type": "network", "Subnets": PUBLIC_SUBNETS}));
+    let listener = |protocol| {
+        let actions = forward(&shop.group(protocol, protocol, "ip"));
+        let balancer = &nlb["LoadBalancers"][0]["LoadBalancerArn"];
+        json!({"LoadBalancerArn": balancer, "Port": 443, "Protocol": "TCP", "DefaultActions": actions})
+    };
+    assert_eq!(shop.refusal("elbv2", "CreateListener", listener("TLS")), "IncompatibleProtocols");
+    shop.elb("CreateListener", listener("TCP"));
+}
+
+#[test]
+fn the_interfaces_of_managed_instances_are_hidden_from_filters() {
+    let shop = Shop::open();
+    shop.cloud.configure(|conditions| conditions.managed_instances = true);
+    let filters = json!([{"Name": "attachment.instance-id", "Values": [shop.node.id]}]);
+    let count = |params| shop.ok("ec2", "DescribeNetworkInterfaces", params).list("NetworkInterfaces").len();
+    assert_eq!(count(json!({"Filters": filters})), 0);
+    assert_eq!(count(json!({"Filters": filters, "IncludeManagedResources": true})), 1);
 }
 
 #[test]
