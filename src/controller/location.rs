@@ -31,7 +31,7 @@ pub async fn find(settings: &Settings, kube: &kube::Client) -> Result<(Aws, Stri
             format!("cannot tell the AWS region from any Node, nor from instance metadata ({error}). Set --aws-region")
         })?,
     };
-    let aws = Aws::connect(aws_config(settings, region)).await;
+    let aws = Aws::connect(aws_config(settings, region)).await?;
     aws.check_credentials().await.map_err(|error| {
         format!(
             "no AWS credentials: {}. Give the service account a role through EKS Pod Identity or IRSA, \

@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 use http::{HeaderValue, Request, Response};
 use kube::client::ClientBuilder;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use lbc_aws::Proxies;
 use tower::{BoxError, Service};
 
 use super::{ApiError, METRICS, get_path};
@@ -26,6 +27,7 @@ pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result
     let agent = HeaderValue::from_static(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
     config.headers.push((http::header::USER_AGENT, agent));
     config.connect_timeout = Some(Duration::from_secs(10));
+    choose_proxy(&mut config, &Proxies::from_environment())?;
     let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
     let unreachable = |error: ApiError| {
         format!("cannot reach the Kubernetes API server at {host}: {error}. Check the address, network and credentials")
@@ -47,6 +49,18 @@ async fn configuration(kubeconfig: Option<&Path>, context: Option<&str>) -> Resu
         }
         (None, Some(_)) => kube::Config::from_kubeconfig(&options).await.map_err(ApiError::other),
         (None, None) => kube::Config::infer().await.map_err(ApiError::other),
+    }
+}
+
+/// kube reads `NO_PROXY` more narrowly than kubectl does: to it a domain has no subdomains, and loopback is not exempt.
+fn choose_proxy(config: &mut kube::Config, proxies: &Proxies) -> Result<(), String> {
+    if config.proxy_url.as_ref().is_some_and(|proxy| proxies.is_for_https(proxy)) {
+        config.proxy_url = proxies.of(&config.cluster_url).and_then(|proxy| proxy.parse().ok());
+    }
+    match config.proxy_url.as_ref().map(http::Uri::scheme_str) {
+        None | Some(Some("http" | "https" | "socks5" | "socks5h")) => Ok(()),
+        // kube's own error would quote the URL with its password.
+        _ => Err("the kubeconfig's proxy-url, or HTTPS_PROXY, must start with http://, https:// or socks5://".into()),
     }
 }
 
@@ -107,6 +121,20 @@ mod tests {
     use tokio::net::TcpListener;
 
     use super::*;
+
+    #[test]
+    fn no_proxy_means_what_it_does_to_kubectl() {
+        let chosen = |proxy: &str, no_proxy| {
+            let mut config = kube::Config::new("https://api.eks.example.com".parse().unwrap());
+            config.proxy_url = proxy.parse().ok();
+            let proxies = Proxies::new(None, Some("proxy.test:3128".into()), no_proxy);
+            choose_proxy(&mut config, &proxies).map(|()| config.proxy_url.map(|proxy| proxy.to_string()))
+        };
+        assert_eq!(chosen("proxy.test:3128", "example.com"), Ok(None));
+        assert_eq!(chosen("proxy.test:3128", "example.org"), Ok(Some("http://proxy.test:3128/".into())));
+        assert_eq!(chosen("http://own.test/", "example.com"), Ok(Some("http://own.test/".into())));
+        assert!(chosen("ftp://me:hunter2@own.test", "").is_err_and(|error| !error.contains("hunter2")));
+    }
 
     #[tokio::test]
     async fn the_proxy_of_a_kubeconfig_is_used() {

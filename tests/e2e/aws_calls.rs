@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use lbc_aws::*;
 use lbc_sandbox::cloud::{self, ApiError, Cloud, Principal, Verdict};
 
-use crate::support::{Value, block_on, must, project_file};
+use crate::support::{Value, block_on, json, must, project_file};
 
 /// An account that pages everything by two.
 fn connect() -> (Cloud, Aws) {
@@ -17,7 +17,7 @@ fn connect() -> (Cloud, Aws) {
     must(cloud.set_policy(&policies.each_ref()));
     let key = cloud.env(Principal::Controller).into_iter().find(|(name, _)| *name == "AWS_ACCESS_KEY_ID").unwrap().1;
     let config = Config { endpoints: EndpointOverrides::all_at(&cloud.endpoint()), ..Config::new(cloud::REGION) };
-    let aws = block_on(Aws::connect_with_key(config, &key, "sandbox"));
+    let aws = block_on(Aws::connect_with_key(config, &key, "sandbox")).unwrap();
     (cloud, aws)
 }
 
@@ -196,6 +196,22 @@ fn what_is_gone_is_absent_and_can_be_deleted_again() {
 }
 
 #[test]
+fn calls_have_the_form_that_upstream_sends() {
+    let (_cloud, aws) = connect();
+    let pods = group(&aws, "pods");
+    let spec = TargetGroupSpec {
+        name: "front".into(),
+        target_type: TargetType::Alb,
+        protocol: Protocol::Tcp,
+        protocol_version: None,
+        ..pods.spec
+    };
+    let front = ok(aws.create_target_group(&spec, cloud::VPC, &tags()));
+    assert_eq!(front.spec, spec);
+    assert_eq!(ok(aws.describe_tags(&[pods.arn, alb(&aws).arn, front.arn])).len(), 3);
+}
+
+#[test]
 fn inbound_rules_read_back_and_may_be_granted_or_revoked_twice() {
     let (_cloud, aws) = connect();
     let id = ok(aws.create_security_group(cloud::VPC, "web", "test", &tags())).id;
@@ -271,6 +287,7 @@ fn passing_faults_are_retried_and_a_denial_is_not() {
 #[test]
 fn a_role_is_assumed_once_and_its_refusal_names_sts() {
     let (cloud, aws) = connect();
+    cloud.configure(|conditions| conditions.pod_identity = true);
     let role = |name: &str| {
         aws.assume_role(&format!("arn:aws:iam::210987654321:role/{name}"), Some("id"), &"long name/".repeat(9))
     };
@@ -279,7 +296,10 @@ fn a_role_is_assumed_once_and_its_refusal_names_sts() {
     let operations: Vec<_> = cloud.take_calls().into_iter().map(|call| call.operation).collect();
     assert_eq!(operations, ["AssumeRole", "DescribeTargetGroups", "DescribeTargetGroups"]);
 
-    cloud.before_call(|_, _| Verdict::Refuse(ApiError::new("AccessDenied", "not trusted")));
+    let untagged = json!({"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Resource": "*"}});
+    must(cloud.set_policy(&[&untagged]));
     let refused = block_on(role("other").target_groups()).unwrap_err();
-    assert_eq!(refused.to_string(), "sts:AssumeRole failed: AccessDenied: not trusted");
+    assert!(refused.to_string().starts_with("sts:AssumeRole failed: AccessDenied"), "{refused}");
+    assert!(refused.message.contains("sts:TagSession"), "{refused}");
+    assert!(refused.fix().contains("sts:TagSession") && refused.fix().contains("trust policy"));
 }

@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// The last line of a controller that exits with a failure.
 #[track_caller]
-fn last_words(env: &Env, launch: Launch) -> String {
+pub fn last_words(env: &Env, launch: Launch) -> String {
     let controller = env.spawn(launch);
     let status = must(controller.wait_exit());
     let log = controller.log();
@@ -56,6 +56,15 @@ fn an_unknown_vpc_is_named() {
     let env = Env::without_controller();
     let message = last_words(&env, Launch::default().flag("--aws-vpc-id=vpc-0000000000000dead"));
     assert!(message.contains("vpc-0000000000000dead") && message.contains("--aws-vpc-id"), "{message}");
+}
+
+#[test]
+fn a_failure_that_ends_the_start_promises_no_retry() {
+    let env = Env::without_controller();
+    env.cloud.before_call(|_, _| cloud::Verdict::Refuse(cloud::ApiError::new("InternalFailure", "")));
+    let message = last_words(&env, Launch::default().flag("--aws-max-retries=1"));
+    assert!(message.contains("InternalFailure") && message.contains("AWS Health"), "{message}");
+    assert!(!message.contains("tries again"), "{message}");
 }
 
 #[test]

@@ -196,11 +196,15 @@ impl Error {
         CREDENTIAL_CODES.contains(&self.code.strip_suffix("Exception").unwrap_or(&self.code))
     }
 
-    /// What the user can do about it.
+    /// What the user can do about it. It promises no retry, since a command or a start that fails makes none.
     pub fn fix(&self) -> String {
         let fix = match (self.kind, self.code.as_str()) {
             (ErrorKind::Denied, _) if self.is_about_credentials() => {
                 "give the controller valid credentials: an EKS Pod Identity association or an IRSA role (docs/iam.md)"
+            }
+            (ErrorKind::Denied, _) if self.operation == Operation::AssumeRole => {
+                "allow sts:AssumeRole and sts:TagSession both in the controller's IAM role, as \
+                 iam/optional/cross-account.json does, and in the other role's trust policy (docs/iam.md)"
             }
             (ErrorKind::Denied, _) => return self.permission_to_add(),
             (_, "CertificateNotFound") => "check that the certificate exists in this account and region",
@@ -217,7 +221,7 @@ impl Error {
             (ErrorKind::Throttled, _) => "if this lasts, ask AWS to raise the account's API request limits",
             (ErrorKind::Quota, code) => quota_fix(code),
             (ErrorKind::Invalid, _) => "correct the setting that AWS's message names",
-            (ErrorKind::Transient, _) => "nothing: the controller tries again",
+            (ErrorKind::Transient, _) => "this usually passes; if it lasts, look at the AWS Health Dashboard",
         };
         fix.into()
     }

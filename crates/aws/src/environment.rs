@@ -4,8 +4,10 @@ use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::imds;
 use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileRegionProvider;
+use aws_config::provider_config::ProviderConfig;
 use futures::future::BoxFuture;
 
+use crate::client::transport;
 use crate::error::describe;
 
 /// From `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile.
@@ -34,7 +36,8 @@ async fn metadata(path: &str) -> Result<String, String> {
     if std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
         return Err("instance metadata is switched off by AWS_EC2_METADATA_DISABLED".into());
     }
-    let client = imds::Client::builder().max_attempts(2).build();
+    let config = ProviderConfig::without_region().with_http_client(transport::http_client().await?);
+    let client = imds::Client::builder().configure(&config).max_attempts(2).build();
     match client.get(format!("/latest/meta-data/{path}")).await {
         Ok(value) => Ok(value.as_ref().trim().into()),
         Err(cause) => Err(format!("instance metadata does not answer: {}", describe(&cause))),

@@ -8,6 +8,16 @@ use aws_types::request_id::RequestId;
 
 use crate::{Error, ErrorKind, Operation};
 
+/// The words by which a failure shows its likely cause. The SDK keeps the types of these errors private.
+const KNOWN_CAUSES: [(&[&str], &str); 2] = [
+    (
+        &["IMDS", "read timeout"],
+        "Instance metadata takes the connection and no token comes back, as when the node's metadata hop limit is 1. \
+         A pod needs a hop limit of 2 (docs/migration.md)",
+    ),
+    (&["UnknownIssuer"], "If a proxy or a private CA issues that certificate, name its CA in AWS_CA_BUNDLE"),
+];
+
 pub(crate) fn from_sdk<E>(operation: Operation, error: &SdkError<E, HttpResponse>) -> Error
 where
     E: ProvideErrorMetadata + std::error::Error + 'static,
@@ -49,5 +59,9 @@ fn causes<'a>(
 pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     let mut parts: Vec<_> = causes(error).map(ToString::to_string).collect();
     parts.dedup();
-    parts.join(": ").split_whitespace().collect::<Vec<_>>().join(" ")
+    let text = parts.join(": ").split_whitespace().collect::<Vec<_>>().join(" ");
+    match KNOWN_CAUSES.iter().find(|(signs, _)| signs.iter().all(|sign| text.contains(sign))) {
+        Some((_, cause)) => format!("{text}. {cause}"),
+        None => text,
+    }
 }

@@ -86,6 +86,10 @@ const ON_OUR_BEHALF: &[(Policy, StatementScope, &[&str])] = &[
             "ec2:DescribeVpcPeeringConnections",
             "ec2:GetCoipPoolUsage",
             "ec2:GetSecurityGroupsForVpc",
+            // WAF's guide gives these three as the successors of SetWebAcl.
+            "elasticloadbalancing:CreateWebACLAssociation",
+            "elasticloadbalancing:DeleteWebACLAssociation",
+            "elasticloadbalancing:GetLoadBalancerWebACL",
             "elasticloadbalancing:SetWebAcl",
             "iam:GetServerCertificate",
             "iam:ListServerCertificates",
@@ -129,6 +133,8 @@ const ON_OUR_BEHALF: &[(Policy, StatementScope, &[&str])] = &[
     ),
     (Policy::CertificateManagement, on(&[], &[SENDS_TAG]), &["acm:AddTagsToCertificate"]),
     (Policy::CertificateImport, on(&[], &[SENDS_TAG]), &["acm:AddTagsToCertificate"]),
+    // The session tags of EKS Pod Identity go along to every role that is assumed.
+    (Policy::CrossAccount, ANYWHERE, &["sts:TagSession"]),
 ];
 
 /// Upstream's policies for the isolated partitions leave these out.

@@ -24,5 +24,6 @@ pub use lbc_aws_types::*;
 pub use client::call::{Call, Measurement, Observer};
 pub use client::config::Config;
 pub use client::connection::Aws;
+pub use client::proxy::Proxies;
 pub use environment::{configured_region, instance_region, instance_vpc};
 pub use limiter::Lane;

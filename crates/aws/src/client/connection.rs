@@ -13,6 +13,7 @@ use futures::future::BoxFuture;
 
 use crate::client::call::CallExt;
 use crate::client::role::{Role, RoleKey};
+use crate::client::transport;
 use crate::error::describe;
 use crate::limiter::Limiter;
 use crate::{AwsService, Call, CallerIdentity, Config, Error, Lane, Operation};
@@ -45,27 +46,28 @@ impl AwsSession {
 }
 
 impl Aws {
-    /// Uses the SDK's default credential chain. Makes no call yet.
-    pub fn connect(config: Config) -> BoxFuture<'static, Self> {
+    /// Uses the SDK's default credential chain. Makes no call yet. The error is a whole message for the user.
+    pub fn connect(config: Config) -> BoxFuture<'static, Result<Self, String>> {
         Self::load(config, aws_config::defaults(BehaviorVersion::latest()))
     }
 
     /// Uses a fixed access key, whatever the environment holds.
-    pub fn connect_with_key(config: Config, key_id: &str, secret: &str) -> BoxFuture<'static, Self> {
+    pub fn connect_with_key(config: Config, key_id: &str, secret: &str) -> BoxFuture<'static, Result<Self, String>> {
         let key = Credentials::new(key_id, secret, None, None, "fixed");
         Self::load(config, aws_config::defaults(BehaviorVersion::latest()).credentials_provider(key))
     }
 
-    fn load(config: Config, loader: ConfigLoader) -> BoxFuture<'static, Self> {
+    fn load(config: Config, loader: ConfigLoader) -> BoxFuture<'static, Result<Self, String>> {
         Box::pin(async move {
             config.warn_of_unused_entries();
             let timeouts =
                 TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(ATTEMPT_TIMEOUT);
             let loader = loader.region(Region::new(config.region.clone())).timeout_config(timeouts.build());
-            let mut sdk = loader.load().await.into_builder();
+            let mut sdk = loader.http_client(transport::http_client().await?).load().await.into_builder();
             // Retries are ours, so that each of them passes the limiter. The credential providers keep theirs.
             sdk.set_retry_config(Some(RetryConfig::disabled())).set_app_name(AppName::new(USER_AGENT).ok());
-            Self { session: AwsSession::new(config, sdk.build(), None), roles: Arc::default(), lane: Lane::Changes }
+            let session = AwsSession::new(config, sdk.build(), None);
+            Ok(Self { session, roles: Arc::default(), lane: Lane::Changes })
         })
     }
 

@@ -168,7 +168,7 @@ fn admit(state: &mut State, caller: Principal, service: Service, call: &Call) ->
     if state.conditions.rate_limits {
         state.traffic.buckets.take(service, &call.operation)?;
     }
-    iam::authorize(caller, state.policy.as_ref(), state.account(), service, call)
+    iam::authorize(caller, state.policy.as_ref(), &state.view(Duration::ZERO), service, call)
 }
 
 async fn pause(duration: Duration) {

@@ -37,6 +37,8 @@ pub struct Conditions {
     pub managed_instances: bool,
     /// A target group is not checked while every action that names it gives it the weight 0. No document says if it is.
     pub unchecked_at_weight_zero: bool,
+    /// The controller has its role from EKS Pod Identity, whose session tags go along to every role that it assumes.
+    pub pod_identity: bool,
     /// The account has no Shield Advanced subscription.
     pub without_shield: bool,
     pub quotas: Quotas,

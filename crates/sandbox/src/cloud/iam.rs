@@ -6,11 +6,12 @@ use anyhow::{bail, ensure};
 use serde_json::Value;
 
 use super::ACCOUNT;
-use super::account::{Account, arn};
+use super::account::arn;
 use super::calls::Call;
 use super::error::{ApiError, Result, refusal};
 use super::params::{Members, wildcard_match};
 use super::service::Service;
+use super::state::View;
 
 /// Who makes a call, told by its access key. Signatures are not checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,16 +115,14 @@ fn holds(operator: &str, actual: Option<&str>, expected: &Value) -> Option<bool>
 pub(super) fn authorize(
     caller: Principal,
     policy: Option<&Policy>,
-    account: &Account,
+    view: &View,
     service: Service,
     call: &Call,
 ) -> Result<()> {
     let denied = match (caller, policy) {
         _ if call.operation == "GetCallerIdentity" || call.operation == "AssumeRoleWithWebIdentity" => None,
-        (Principal::ReadOnly, _) if call.is_write() => accesses(account, service, call).into_iter().next(),
-        (Principal::Controller, Some(policy)) => {
-            accesses(account, service, call).into_iter().find(|a| !policy.allows(a))
-        }
+        (Principal::ReadOnly, _) if call.is_write() => accesses(view, service, call).into_iter().next(),
+        (Principal::Controller, Some(policy)) => accesses(view, service, call).into_iter().find(|a| !policy.allows(a)),
         _ => None,
     };
     denied.map_or(Ok(()), |access| Err(denial(caller, service, &access)))
@@ -144,14 +143,14 @@ fn denial(caller: Principal, service: Service, Access { action, resource, .. }: 
 }
 
 /// Everything that a call needs permission for.
-fn accesses(account: &Account, service: Service, call: &Call) -> Vec<Access> {
+fn accesses(view: &View, service: Service, call: &Call) -> Vec<Access> {
     let prefix = service.iam_prefix();
     let requested = requested_tags(&call.params);
     let access = |action: String, id: &str| {
         // An accelerator's listeners and endpoint groups go by its tags.
         let tagged = if service == Service::Accelerator { id.split("/listener/").next().unwrap_or(id) } else { id };
         let mut context = BTreeMap::new();
-        for (key, value) in account.tags.get(tagged).into_iter().flatten() {
+        for (key, value) in view.account.tags.get(tagged).into_iter().flatten() {
             context.extend(["aws", prefix].map(|scope| (format!("{scope}:ResourceTag/{key}"), value.clone())));
         }
         context.extend(requested.iter().map(|(key, value)| (format!("aws:RequestTag/{key}"), (*value).to_owned())));
@@ -176,6 +175,9 @@ fn accesses(account: &Account, service: Service, call: &Call) -> Vec<Access> {
     }
     if call.operation.ends_with("ssociateWebACL") {
         accesses.push(access("elasticloadbalancing:SetWebAcl".into(), call.params.text("ResourceArn")));
+    }
+    if call.operation == "AssumeRole" && view.conditions.pod_identity {
+        accesses.push(access("sts:TagSession".into(), call.params.text("RoleArn")));
     }
     accesses
 }
