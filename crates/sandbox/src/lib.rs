@@ -9,6 +9,7 @@ mod kubernetes;
 pub mod manifests;
 mod process;
 mod sandbox;
+pub mod survey;
 mod tools;
 pub mod wait;
 pub mod web;

@@ -1,4 +1,4 @@
-//! `make test-aws`: the core scenarios, against the controller that runs in the current kube context.
+//! `make test-aws`: the core scenarios against the controller of the current kube context, and a survey of its account.
 
 use std::collections::BTreeSet;
 use std::io::{Write, stdin, stdout};
@@ -10,8 +10,10 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail, ensure};
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
+use lbc_sandbox::survey::{Account, Refusal, Survey, items, text};
 use lbc_sandbox::wait::{Probe, until_unless};
 use lbc_sandbox::{Kube, Output, block_on, web};
+use regex_lite::Regex;
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -33,25 +35,29 @@ pub fn run(options: &Options) -> Result<()> {
     let kubeconfig = Kubeconfig::read()?;
     let context = kubeconfig.current_context.clone().context("there is no current kube context")?;
     let config = block_on(Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()))?;
-    let account = aws(&["sts", "get-caller-identity", "--query", "Account"])?;
+    let identity = Cli.call("sts", "GetCallerIdentity", json!({}))?;
     let namespace = format!("lbc-test-{}", hex::encode(rand::random::<[u8; 3]>()));
     println!(
         "This creates the namespace {namespace} in the context {context} ({}), and with it an ALB and an NLB\n\
-         in the AWS account {}. They face the internet and are billed, until this run deletes them.",
+         in the AWS account {}. They face the internet. It also creates an internal ALB and NLB, target groups\n\
+         and security groups with the AWS CLI. The load balancers are billed, until this run deletes them.",
         config.cluster_url,
-        account.trim(),
+        text(&identity["Account"]),
     );
     confirm(&context, options.confirm.as_deref())?;
 
     let mut trial = Trial { kube: Kube::with_config(config)?, namespace, created: BTreeSet::new() };
     catch_interrupts()?;
-    let outcome = trial.scenarios();
+    let scenarios = reported(trial.scenarios());
+    let survey = reported(trial.survey());
     INTERRUPTED.store(false, Ordering::Relaxed);
-    if let Err(error) = &outcome {
-        println!("FAILED: {error:#}");
-    }
     trial.clean_up().with_context(|| format!("check by hand what is left of the namespace {}", trial.namespace))?;
-    outcome
+    scenarios.and(survey)
+}
+
+/// Shows a failure at once, since the clean-up takes minutes.
+fn reported(outcome: Result<()>) -> Result<()> {
+    outcome.inspect_err(|error| println!("FAILED: {error:#}"))
 }
 
 fn confirm(context: &str, given: Option<&str>) -> Result<()> {
@@ -75,6 +81,11 @@ fn catch_interrupts() -> Result<()> {
             }
         });
     }
+    Ok(())
+}
+
+fn ensure_not_interrupted() -> Result<()> {
+    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
     Ok(())
 }
 
@@ -142,6 +153,32 @@ impl Trial {
         Ok(())
     }
 
+    /// Runs in the subnets of a load balancer of the scenarios, even if those have failed later on.
+    fn survey(&self) -> Result<()> {
+        ensure_not_interrupted()?;
+        let balancers = Cli.call("elbv2", "DescribeLoadBalancers", json!({}))?;
+        let balancer = items(&balancers["LoadBalancers"])
+            .iter()
+            .find(|one| one["Type"] == "application" && self.created.contains(text(&one["DNSName"])))
+            .context("the survey of AWS needs the subnets of the scenarios' ALB")?;
+        let pods = self.kube.pods(&format!("{}/web", self.namespace))?;
+        let survey = Survey {
+            account: &Cli,
+            prefix: format!("{}-", self.namespace),
+            vpc: text(&balancer["VpcId"]).into(),
+            subnets: items(&balancer["AvailabilityZones"]).iter().map(|zone| text(&zone["SubnetId"]).into()).collect(),
+            target: pods.into_iter().find(|pod| pod.ready).context("the survey of AWS needs a ready pod")?.ip,
+        };
+        println!("Asking AWS what its documents leave open");
+        let findings = survey.run().map(|findings| println!("\n{findings}"));
+        let outcome = ensure_not_interrupted().and(findings);
+        INTERRUPTED.store(false, Ordering::Relaxed);
+        let left =
+            || format!("delete by hand the load balancers, target groups and security groups {}*", survey.prefix);
+        survey.clean_up().with_context(left)?;
+        outcome
+    }
+
     fn clean_up(&self) -> Result<()> {
         let namespace = format!("namespace/{}", self.namespace);
         println!("Deleting {namespace}");
@@ -173,8 +210,7 @@ fn wait<P: Probe>(what: &str, mut condition: impl FnMut() -> P) -> Result<P::Val
     let hopeful = || {
         // A real account's request limits are shared with others.
         thread::sleep(Duration::from_secs(2));
-        ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
-        Ok(())
+        ensure_not_interrupted()
     };
     until_unless(what, LIMIT, hopeful, &mut condition)
 }
@@ -196,16 +232,35 @@ fn answering_pod(address: &str, path: &str) -> Result<String> {
 }
 
 fn inventory() -> Result<BTreeSet<String>> {
-    let names = aws(&["elbv2", "describe-load-balancers", "--query", "LoadBalancers[].DNSName"])?;
-    let groups = aws(&["elbv2", "describe-target-groups", "--query", "TargetGroups[].TargetGroupArn"])?;
-    Ok(names.split_whitespace().chain(groups.split_whitespace()).map(String::from).collect())
+    let balancers = Cli.call("elbv2", "DescribeLoadBalancers", json!({}))?;
+    let groups = Cli.call("elbv2", "DescribeTargetGroups", json!({}))?;
+    let names = items(&balancers["LoadBalancers"]).iter().map(|one| &one["DNSName"]);
+    let arns = items(&groups["TargetGroups"]).iter().map(|one| &one["TargetGroupArn"]);
+    Ok(names.chain(arns).map(|value| text(value).into()).collect())
 }
 
-fn aws(arguments: &[&str]) -> Result<String> {
-    let mut command = Command::new("aws");
-    // Older versions of the CLI ignore the variable.
-    if let Some(endpoint) = env::var_os("AWS_ENDPOINT_URL") {
-        command.arg("--endpoint-url").arg(endpoint);
+/// The account that the AWS CLI is set to.
+struct Cli;
+
+impl Account for Cli {
+    fn call(&self, service: &str, operation: &str, params: Value) -> Result<Value> {
+        ensure_not_interrupted()?;
+        let mut command = Command::new("aws");
+        // Older versions of the CLI ignore the variable.
+        if let Some(endpoint) = env::var_os("AWS_ENDPOINT_URL") {
+            command.arg("--endpoint-url").arg(endpoint);
+        }
+        let subcommand = Regex::new(r"\B[A-Z]")?.replace_all(operation, "-$0").to_lowercase();
+        command.args([service, &subcommand, "--output", "json", "--cli-input-json", &params.to_string()]);
+        let output = Output::of(&mut command)?;
+        if let Some(found) = Regex::new(r"An error occurred \(([\w.]+)\)")?.captures(&output.stderr) {
+            return Err(Refusal(found[1].into())).context(output.stderr.trim().to_owned());
+        }
+        let reply = output.success().context("the AWS CLI failed")?;
+        Ok(if reply.trim().is_empty() { Value::Null } else { serde_json::from_str(&reply)? })
     }
-    Output::of(command.args(arguments).args(["--output", "text"]))?.success().context("the AWS CLI failed")
+
+    fn wait(&self, what: &str, attempt: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        wait(what, attempt)
+    }
 }
