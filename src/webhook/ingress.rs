@@ -1,4 +1,4 @@
-//! Refuses the few Ingresses that upstream refuses, and warns of every other fault that is known without AWS.
+//! Refuses the few Ingresses that upstream or AWS's limits refuse, and warns of every other fault that is known here.
 
 use lbc_core::annotations::alb;
 use lbc_core::cluster::{Cluster, Ingress, IngressClass};
@@ -6,7 +6,9 @@ use lbc_core::diagnostic::Kind;
 use lbc_core::frontend::ingress;
 use lbc_core::settings::Settings;
 use lbc_core::text::StringMap;
+use serde_json::Value;
 
+use super::limits::refuse_new_excess;
 use super::review::{AdmissionResult, AdmissionReview, denial, read, text};
 use crate::runtime::Context;
 
@@ -27,40 +29,47 @@ pub async fn check(context: &Context, review: &mut AdmissionReview) -> Admission
 
 pub fn check_with(cluster: &Cluster, settings: &Settings, review: &mut AdmissionReview) -> AdmissionResult {
     // The schema is the API server's business.
-    let Ok(mut new) = read::<Ingress>(&review.object) else { return Ok(()) };
-    new.meta.namespace = review.namespace.as_str().into();
+    let Some(new) = read_in_namespace(&review.object, review) else { return Ok(()) };
     if review.changes_nothing() || new.meta.is_deleting() {
         return Ok(());
     }
     if let Some(fault) = ingress::class_fault(&new, cluster) {
         return Err(denial(CLASS_CHECK, fault.to_string()));
     }
+    let found = ingress::check(&new, cluster, settings);
     if ingress::is_ours(&new, cluster, settings) {
-        let before = annotations_in_force(review, &new, cluster, settings);
+        let old = read_in_namespace(&review.old_object, review);
+        let before = annotations_in_force(old.as_ref(), &new, cluster, settings);
         check_switched_off(&new.meta.annotations, &before, settings)?;
         if let Some(fault) = ingress::refused_conditions(&new).first() {
             return Err(denial("checkIngressAnnotationConditions", fault.to_string()));
         }
+        refuse_new_excess(&found, || old.map(|old| ingress::check(&old, cluster, settings)).unwrap_or_default())?;
     }
-    review.warn_of(ingress::check(&new, cluster, settings));
+    review.warn_of(found);
     Ok(())
 }
 
+fn read_in_namespace(object: &Value, review: &AdmissionReview) -> Option<Ingress> {
+    let mut ingress = read::<Ingress>(object).ok()?;
+    ingress.meta.namespace = review.namespace.as_str().into();
+    Some(ingress)
+}
+
 /// The annotations that an update may keep. Those that had no effect under the old class are new under another.
-fn annotations_in_force(review: &AdmissionReview, new: &Ingress, cluster: &Cluster, settings: &Settings) -> StringMap {
-    let Ok(mut old) = read::<Ingress>(&review.old_object) else { return StringMap::default() };
-    old.meta.namespace = new.meta.namespace.clone();
+fn annotations_in_force(old: Option<&Ingress>, new: &Ingress, cluster: &Cluster, settings: &Settings) -> StringMap {
+    let Some(old) = old else { return StringMap::default() };
     let same_class = old.spec.ingress_class_name == new.spec.ingress_class_name
         && old.meta.annotations.get(alb::INGRESS_CLASS.name()) == new.meta.annotations.get(alb::INGRESS_CLASS.name());
     let class_sets_group = |one| ingress::class_params(one, cluster, settings).map(|params| params.group.is_some());
-    let in_force = match class_sets_group(&old) {
+    let in_force = match class_sets_group(old) {
         _ if same_class => true,
         Some(false) => true,
         // The old class overrode the group annotation, which the new one must go on doing.
         Some(true) => class_sets_group(new) == Some(true),
         None => false,
     };
-    if in_force { old.meta.annotations } else { StringMap::default() }
+    if in_force { old.meta.annotations.clone() } else { StringMap::default() }
 }
 
 /// An Ingress that has such an annotation may keep it, but none may gain or change it.
@@ -86,7 +95,7 @@ fn check_switched_off(now: &StringMap, before: &StringMap, settings: &Settings) 
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -135,6 +144,23 @@ spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, ki
         assert!(judged(&[], broken("nginx"), Value::Null).is_ok());
         assert!(judged(&[], broken("alb"), broken("alb")).is_ok());
         assert_eq!(judged(&[], broken("missing"), Value::Null), Err(CLASS_CHECK));
+    }
+
+    #[test]
+    fn an_excess_is_refused_unless_it_was_there_already() {
+        let with_path = |class, length: usize| {
+            let mut manifest = manifest(class, "scheme", "internal");
+            let path = &mut manifest["spec"]["rules"][0]["http"]["paths"][0];
+            path["path"] = "/".repeat(length).into();
+            path["pathType"] = "Exact".into();
+            manifest
+        };
+        assert!(judged(&[], with_path("alb", 128), Value::Null).is_ok());
+        assert_eq!(judged(&[], with_path("alb", 129), Value::Null), Err("checkLimits"));
+        assert_eq!(judged(&[], with_path("alb", 129), with_path("alb", 128)), Err("checkLimits"));
+        assert!(judged(&[], with_path("nginx", 129), Value::Null).is_ok());
+        let warnings = judged(&[], with_path("other", 129), with_path("alb", 129)).unwrap();
+        assert!(warnings.concat().contains("129 characters"), "{warnings:?}");
     }
 
     #[test]

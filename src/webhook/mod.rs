@@ -6,6 +6,7 @@ mod body;
 mod certificate;
 mod class_params;
 mod ingress;
+mod limits;
 mod offline;
 mod pod;
 mod review;

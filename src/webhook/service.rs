@@ -4,6 +4,7 @@ use lbc_core::cluster::{Cluster, Service};
 use lbc_core::settings::Settings;
 use serde_json::json;
 
+use super::limits::refuse_new_excess;
 use super::review::{AdmissionResult, AdmissionReview, read, text};
 
 /// An update only restores a class that it drops: an existing Service without one is somebody else's.
@@ -15,12 +16,17 @@ pub fn claim(cluster: &Cluster, settings: &Settings, review: &mut AdmissionRevie
     if class(&review.object).is_empty() && !default.is_empty() {
         review.merge(json!({"spec": {"loadBalancerClass": default}}));
     }
-    if let Ok(mut new) = read::<Service>(&review.object)
-        && !review.changes_nothing()
-    {
-        new.meta.namespace = review.namespace.as_str().into();
-        review.warn_of(lbc_core::frontend::service::check(&new, cluster, settings));
+    if review.changes_nothing() {
+        return Ok(());
     }
+    let faults = |object| {
+        let Ok(mut service) = read::<Service>(object) else { return Vec::new() };
+        service.meta.namespace = review.namespace.as_str().into();
+        lbc_core::frontend::service::check(&service, cluster, settings)
+    };
+    let found = faults(&review.object);
+    refuse_new_excess(&found, || faults(&review.old_object))?;
+    review.warn_of(found);
     Ok(())
 }
 
@@ -54,6 +60,23 @@ mod tests {
             claim(&Cluster::default(), &Settings::for_tests(&[]), &mut review).unwrap();
             assert_eq!(class(&review.object), expected, "{review:?}");
         }
+    }
+
+    #[test]
+    fn an_excess_is_refused_unless_it_was_there_already() {
+        let named = |length, port| {
+            let annotations = json!({"service.beta.kubernetes.io/aws-load-balancer-name": "a".repeat(length)});
+            let ports = json!([{"port": port, "nodePort": 30080}]);
+            let spec = json!({"type": "LoadBalancer", "loadBalancerClass": "service.k8s.aws/nlb", "ports": ports});
+            json!({"metadata": {"name": "web", "annotations": annotations}, "spec": spec})
+        };
+        let judged = |new, old| {
+            claim(&Cluster::default(), &Settings::for_tests(&[]), &mut AdmissionReview::of(new, old))
+                .map_err(|denial| denial.check)
+        };
+        assert_eq!(judged(named(32, 80), Value::Null), Ok(()));
+        assert_eq!(judged(named(33, 80), Value::Null), Err("checkLimits"));
+        assert_eq!(judged(named(33, 81), named(33, 80)), Ok(()));
     }
 
     #[test]

@@ -66,6 +66,7 @@ fn a_binding_that_cannot_work_is_refused_with_the_field() {
     for (name, spec, expected) in [
         ("second", json!({}), "give targetGroupARN or targetGroupName"),
         ("second", json!({"targetGroupName": "absent"}), "spec.targetGroupName: there is no target group \"absent\""),
+        ("second", json!({"targetGroupName": "a".repeat(33)}), "has 33 characters, where AWS allows 32"),
         ("second", json!({"targetGroupARN": bound}), "already bound by default/first"),
         (
             "second",

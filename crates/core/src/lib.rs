@@ -16,6 +16,7 @@ pub mod frontend;
 pub mod generated;
 #[cfg(test)]
 mod layers;
+pub mod limits;
 pub mod managed_certificate;
 pub mod model;
 pub mod plan;

@@ -144,7 +144,10 @@ impl<'a> Linter<'a> {
                 self.report(faults);
             }
             Kind::IngressClassParams | Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {
-                self.report(backend_fault(object, &self.cluster, self.settings));
+                if let Some(binding) = find_binding(object, &self.cluster) {
+                    self.report(binding.excess());
+                    self.report(backend_fault(binding, &self.cluster, self.settings));
+                }
                 let Some(manifest) = self.sources.get(object).and_then(|one| one.to_value(object).0) else { return };
                 self.report(webhook::refusals(object, manifest, &self.cluster));
             }
@@ -186,11 +189,13 @@ impl<'a> Linter<'a> {
     }
 }
 
+fn find_binding(object: &ObjectRef, cluster: &Cluster) -> Option<Binding> {
+    Binding::find(cluster, &BindingKey::new(object.kind, cluster.meta(object.kind, &object.namespace, &object.name)?))
+}
+
 /// What a binding's Service lacks, if that is in the input.
-fn backend_fault(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
-    let key = BindingKey::new(object.kind, cluster.meta(object.kind, &object.namespace, &object.name)?);
-    let mut binding = Binding::find(cluster, &key)?;
-    let service = cluster.services.get(&object.namespace, &binding.spec.service_ref.name)?;
+fn backend_fault(mut binding: Binding, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+    let service = cluster.services.get(&binding.meta.namespace, &binding.spec.service_ref.name)?;
     // The webhook fills the type in, and the API server the node ports.
     if binding.spec.target_type.is_none()
         || matches!(service.spec.type_, ServiceType::NodePort | ServiceType::LoadBalancer)

@@ -56,6 +56,24 @@ fn each_format_shows_every_fault_at_its_place() {
 }
 
 #[test]
+fn a_binding_is_held_to_the_limits_of_the_fields_that_it_uses() {
+    let codes = |mut spec: Value| {
+        spec["serviceRef"] = json!({"name": "web", "port": 80});
+        let metadata = json!({"name": "web"});
+        let binding = json!({"apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "TargetGroupBinding", "metadata": metadata, "spec": spec});
+        Vec::from_iter(lint(binding.to_string()).iter().filter_map(|one| Some(one.split_once(' ')?.1.to_owned())))
+    };
+    let long = "a".repeat(2049);
+    assert_eq!(codes(json!({"targetGroupName": long})), ["over-limit"]);
+    assert_eq!(codes(json!({"targetGroupName": "web", "iamRoleArnToAssume": long})), ["over-limit"]);
+    assert_eq!(
+        codes(json!({"targetGroupName": "web", "iamRoleArnToAssume": "arn", "assumeRoleExternalId": long})),
+        ["over-limit"]
+    );
+    assert_eq!(codes(json!({"targetGroupARN": "arn", "targetGroupName": long, "assumeRoleExternalId": long})), [""; 0]);
+}
+
+#[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let utf16: Vec<u8> = format!("\u{feff}{WEB}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [WEB.into(), WEB.replace('\n', "\r\n").into(), format!("\u{feff}{WEB}---\n---\n# end").into(), utf16] {

@@ -262,7 +262,10 @@ fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
     let binding = &pass.binding;
     let key = binding.key();
     let arn = &binding.spec.target_group_arn;
-    let mut resolved = Endpoints::resolve(binding, &cluster, pass.settings());
+    let mut resolved = match binding.excess() {
+        Some(excess) => Err(EndpointsError::Invalid(excess)),
+        None => Endpoints::resolve(binding, &cluster, pass.settings()),
+    };
     // Noted while the caches stand still, so that no change of these pods is missed.
     let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
     context.pod_watches.replace(&key, undecided.unwrap_or_default());

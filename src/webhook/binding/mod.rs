@@ -14,6 +14,7 @@ use lbc_core::model::StackId;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
+use super::limits::refuse_new_excess;
 use super::review::{AdmissionResult, AdmissionReview, Denial, denial, read};
 use crate::reconcile::binding::{account_of, find_group, find_provenance};
 use crate::runtime::Context;
@@ -28,6 +29,7 @@ impl BindingWebhooks {
     pub async fn fill(&self, context: &Context, review: &mut AdmissionReview) -> AdmissionResult {
         // The schema is applied after this webhook, and explains a malformed spec better.
         let Ok(TargetGroupBinding { mut spec, .. }) = read(&review.object) else { return Ok(()) };
+        check_limits(review)?;
         if review.is_update() {
             let Ok(TargetGroupBinding { spec: old, .. }) = read(&review.old_object) else { return Ok(()) };
             rules::keep_filled(&mut spec, &old);
@@ -53,6 +55,7 @@ impl BindingWebhooks {
         if review.is_update() && review.object["spec"] == review.old_object["spec"] {
             return Ok(());
         }
+        check_limits(review)?;
         let mut binding = Binding::new(Kind::TargetGroupBinding, &read::<TargetGroupBinding>(&review.object)?);
         binding.meta.namespace = review.namespace.as_str().into();
         binding.object.namespace.clone_from(&review.namespace);
@@ -113,6 +116,14 @@ pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Admissio
         return Err(unnamed());
     }
     rules::check_sharing(&binding, &binding.rivals(cluster))
+}
+
+fn check_limits(review: &AdmissionReview) -> AdmissionResult {
+    let excess = |object| {
+        let stored = read::<TargetGroupBinding>(object).ok();
+        Vec::from_iter(stored.and_then(|stored| Binding::new(Kind::TargetGroupBinding, &stored).excess()))
+    };
+    refuse_new_excess(&excess(&review.object), || excess(&review.old_object))
 }
 
 fn unnamed() -> Denial {

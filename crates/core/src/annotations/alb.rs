@@ -37,7 +37,7 @@ keys! {
         GROUP_NAME: String = "group.name", Ingress, Verbatim, "an ALB of its own", "Ingresses with the same group name share one ALB. At most 63 lower-case letters, digits, `-` and `.`.";
         GROUP_ORDER: i32 = "group.order", Ingress, Number(-1000, 1000), "`0`", "Members with a lower number have their rules first. Ties go by namespace and name.";
 
-        LOAD_BALANCER_NAME: String = "load-balancer-name", Group, Trimmed, "generated", "The ALB's name, of at most 32 characters. It counts only when the ALB is created.";
+        LOAD_BALANCER_NAME: String = "load-balancer-name", Group, Trimmed, "generated", "The ALB's name. It counts only when the ALB is created.";
         SCHEME: Scheme = "scheme", Group, OneOf(Scheme::ALL), "`--default-load-balancer-scheme`", "Who can reach the ALB. A change replaces it.", restricts;
         IP_ADDRESS_TYPE: IpAddressType = "ip-address-type", Group, OneOf(IpAddressType::ALL), "`ipv4`", "The ALB's address families.";
         SUBNETS: Vec<String> = "subnets", Group, List, "those it has, else discovered", "Subnets by id or `Name` tag, one for each zone.";

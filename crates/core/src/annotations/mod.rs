@@ -23,7 +23,7 @@ pub use json::Json;
 pub use key::{Entry, Key, Scope};
 pub use map::Pairs;
 pub use reader::{Reader, Reading};
-pub use spelling::{Family, nearest};
+pub use spelling::{Family, MOST_ADVISED, nearest};
 pub use stray::Strays;
 
 /// Every key.

@@ -16,7 +16,7 @@ keys! {
     "service.beta.kubernetes.io/aws-load-balancer-" {
         TYPE: String = "type", Service, Verbatim, "", "Claims a Service that has no `loadBalancerClass`: exactly `external`, together with `nlb-target-type`, or the older `nlb-ip`.";
         NLB_TARGET_TYPE: String = "nlb-target-type", Service, Verbatim, "`--default-target-type`", "Exactly `ip` sends traffic straight to pods; `instance` sends it to node ports.";
-        NAME: String = "name", Service, Trimmed, "generated", "The NLB's name, of at most 32 characters. It counts only when the NLB is created.";
+        NAME: String = "name", Service, Trimmed, "generated", "The NLB's name. It counts only when the NLB is created.";
         SCHEME: Scheme = "scheme", Service, OneOf(Scheme::ALL), "the one it has, else `--default-load-balancer-scheme`", "Who can reach the NLB. A change replaces it.", restricts;
         INTERNAL: bool = "internal", Service, Boolean::OrOpenRange, "", "The old way to state the scheme; `0.0.0.0/0` means true.", restricts;
         IP_ADDRESS_TYPE: IpAddressType = "ip-address-type", Service, OneOf(&[IpAddressType::Ipv4, IpAddressType::Dualstack]), "`ipv4`", "The NLB's address families.";

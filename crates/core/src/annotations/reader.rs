@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 
 use super::json::Json;
-use super::spelling::{self, Family};
+use super::spelling::{self, Family, IdleKey, MOST_ADVISED};
 use super::{Key, Scope, ValueError, own};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::text::StringMap;
@@ -183,10 +183,22 @@ impl<'a> Reader<'a> {
     /// Warns of the keys that look like ours and do nothing on such an object.
     pub fn check_keys(&self, family: Family) {
         let annotations = self.top.as_ref().map_or(self.annotations, |(_, top)| top);
+        let report = |code, name, fault: ValueError| self.report_at(code, self.place(name), fault.message, fault.fix);
+        let mut unknown = Vec::new();
         for (name, _) in annotations.iter() {
-            if let Some((code, fault)) = spelling::judge(name, family) {
-                self.report_at(code, self.place(name), fault.message, fault.fix);
+            match spelling::judge(name, family) {
+                Some(IdleKey::Misplaced(fault)) => report(Code::NoEffect, name, fault),
+                Some(IdleKey::Unknown) => unknown.push(name),
+                None => {}
             }
+        }
+        for name in unknown.iter().take(MOST_ADVISED) {
+            spelling::misspelt(name, family).into_iter().for_each(|fault| report(Code::UnknownAnnotation, name, fault));
+        }
+        if let Some(next) = unknown.get(MOST_ADVISED) {
+            let message = format!("the object has {} unknown annotations, which have no effect", unknown.len());
+            let fix = format!("correct or remove the first {MOST_ADVISED}, to get advice on the next");
+            report(Code::UnknownAnnotation, next, ValueError::new(message, fix));
         }
     }
 

@@ -1,7 +1,6 @@
 //! Keys that look like ours and are not, or stand on the wrong kind of object.
 
 use super::{Entry, Scope, ValueError, table};
-use crate::diagnostic::Code;
 
 /// The role in which an object's annotations are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +20,8 @@ const NLB_PREFIX: &str = "service.beta.kubernetes.io/aws-";
 const OWN_PREFIX: &str = "aws-lbc/";
 /// Kubernetes allows no longer key, and comparing spellings takes quadratic time.
 const LONGEST: usize = 317;
+/// How many of an object's keys are compared with all that they might stand for.
+pub const MOST_ADVISED: usize = 20;
 
 /// The candidate that `text` is probably a slip for.
 pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -32,15 +33,26 @@ pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.filter(|(distance, one)| *distance <= tolerance(one)).min().map(|(_, one)| one)
 }
 
-pub(super) fn judge(key: &str, family: Family) -> Option<(Code, ValueError)> {
+/// Why a key does nothing on an object.
+pub(super) enum IdleKey {
+    Misplaced(ValueError),
+    /// Its prefix is ours, or close to it.
+    Unknown,
+}
+
+/// This is cheap. Finding out what an unknown key was meant to be is not.
+pub(super) fn judge(key: &str, family: Family) -> Option<IdleKey> {
     let (prefix, _) = key.split_once('/')?;
     if !["alb", "ingress", "service", "aws"].iter().any(|word| prefix.contains(word)) {
         return None;
     }
-    match entry_for(key) {
-        Some(entry) => misplaced(entry, family).map(|fault| (Code::NoEffect, fault)),
-        None => misspelt(key, family).map(|fault| (Code::UnknownAnnotation, fault)),
+    if let Some(entry) = entry_for(key) {
+        return misplaced(entry, family).map(IdleKey::Misplaced);
     }
+    // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
+    let is_similar =
+        || prefix.get(..1) == home(family).get(..1) && nearest(prefix, [home_domain(family), "aws-lbc"]).is_some();
+    (is_claimed(key, family) || prefix.starts_with("alb.") || is_similar()).then_some(IdleKey::Unknown)
 }
 
 fn entry_for(key: &str) -> Option<&'static Entry> {
@@ -49,8 +61,14 @@ fn entry_for(key: &str) -> Option<&'static Entry> {
 
 /// The restricting key that a misspelt or misplaced one stands for.
 pub(super) fn restriction_behind(key: &str, family: Family) -> Option<(String, &'static Entry)> {
-    let (code, _) = judge(key, family)?;
-    let meant = if code == Code::UnknownAnnotation { meant_by(key, family)? } else { key.to_owned() };
+    let meant = match judge(key, family)? {
+        IdleKey::Misplaced(_) => key.to_owned(),
+        IdleKey::Unknown => {
+            // No key may be passed over here, so the few restricting entries rule most of them out first.
+            likely(key.split_once('/')?.1, known_to(family).filter(|entry| entry.restricts))?;
+            meant_by(key, family)?
+        }
+    };
     entry_for(&meant).filter(|entry| entry.restricts).map(|entry| (meant, entry))
 }
 
@@ -93,27 +111,23 @@ fn home_domain(family: Family) -> &'static str {
     home(family).split('/').next().unwrap_or_default()
 }
 
-fn misspelt(key: &str, family: Family) -> Option<ValueError> {
-    let (prefix, _) = key.split_once('/')?;
-    let claimed = is_claimed(key, family);
-    // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
-    let similar =
-        nearest(prefix, [home_domain(family), "aws-lbc"]).is_some() && prefix.get(..1) == home(family).get(..1);
-    if !claimed && !similar && !prefix.starts_with("alb.") {
-        return None;
-    }
+/// The advice on an unknown key; `None` if it may well be somebody else's.
+pub(super) fn misspelt(key: &str, family: Family) -> Option<ValueError> {
     let fix = match meant_by(key, family) {
         Some(meant) => format!("write {meant}"),
-        None if claimed => "remove it, or find the right key in docs/annotations.md".into(),
+        None if is_claimed(key, family) => "remove it, or find the right key in docs/annotations.md".into(),
         None => return None,
     };
     Some(ValueError::new("this is not a known annotation, so it has no effect", fix))
 }
 
 fn meant_by(key: &str, family: Family) -> Option<String> {
+    likely(key.split_once('/')?.1, known_to(family))
+}
+
+fn known_to(family: Family) -> impl Iterator<Item = &'static Entry> + Clone {
     let domain = home_domain(family);
-    let known = table().filter(move |entry| entry.pattern.starts_with(domain) || entry.pattern.starts_with(OWN_PREFIX));
-    likely(key.split_once('/')?.1, known)
+    table().filter(move |entry| entry.pattern.starts_with(domain) || entry.pattern.starts_with(OWN_PREFIX))
 }
 
 /// The whole key that `name`, a key without its prefix, was probably meant to be.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use super::grammar::Grammar;
 use super::map::Map;
 use super::*;
-use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
+use crate::diagnostic::{Diagnostic, Field, Kind, ObjectRef};
 use crate::text::StringMap;
 
 fn ingress() -> ObjectRef {
@@ -104,6 +104,22 @@ fn unknown_keys_get_the_likely_spelling() {
         assert_eq!(advice(foreign, Family::Alb), None);
     }
     assert_eq!(advice("service.beta.kubernetes.io/azure-load-balancer-internal", Family::Nlb), None);
+}
+
+#[test]
+fn advice_on_unknown_keys_is_capped_and_a_misspelt_restriction_is_still_found() {
+    let mut keys = Vec::from_iter((0..100).map(|number| format!("alb.ingress.kubernetes.io/a{number}")));
+    keys.push("alb.ingress.kubernetes.io/inbound-cidr".into());
+    let annotations = StringMap::from_iter(keys.iter().map(|key| (key.as_str(), "10.0.0.0/8")));
+    let reader = Reader::new(ingress(), &annotations);
+    reader.check_keys(Family::Alb);
+    let advice = reader.finish();
+    assert_eq!(advice.len(), spelling::MOST_ADVISED + 1);
+    assert!(advice.iter().any(|one| one.message.contains("has 101 unknown annotations")), "{advice:?}");
+
+    let strays = Strays { reader: &reader, is_restricted: false, is_public_by_default: false };
+    strays.check_own_keys(&annotations, Family::Alb, |key| Field::Annotation(key.into()));
+    assert_eq!(reader.finish().pop().map(|one| one.fix), Some(format!("write {}", alb::INBOUND_CIDRS.name())));
 }
 
 proptest! {

@@ -1,6 +1,7 @@
 use crate::annotations::quote;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Unavailable;
+use crate::limits::Excess;
 
 /// A problem found by shared code. Only the front end knows which object and field it came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +28,12 @@ impl Fault {
 impl From<Unavailable> for Fault {
     fn from(unavailable: Unavailable) -> Self {
         Self::new(Code::LookupFailed, unavailable.cause, unavailable.fix)
+    }
+}
+
+impl From<Excess> for Fault {
+    fn from(excess: Excess) -> Self {
+        Self::new(Code::OverLimit, excess.message(), excess.fix())
     }
 }
 

@@ -10,9 +10,8 @@ use super::Fault;
 use crate::api::port_text;
 use crate::cluster::Meta;
 use crate::diagnostic::ObjectRef;
+use crate::limits;
 use crate::model::StackId;
-
-const MAX_NAME: usize = 32;
 
 pub fn ingress_balancer(cluster: &str, id: &StackId, scheme: Scheme) -> String {
     name(&stack_stem(id), &[&cluster, &id.scope, &scheme])
@@ -36,7 +35,7 @@ pub fn ingress_target_group(
 }
 
 pub fn frontend_balancer(alb_name: &str) -> String {
-    format!("{}-nlb", alb_name.chars().take(MAX_NAME - "-nlb".len()).collect::<String>())
+    format!("{}-nlb", alb_name.chars().take(limits::NAME.most - "-nlb".len()).collect::<String>())
 }
 
 pub fn frontend_target_group(cluster: &str, id: &StackId, spec: &TargetGroupSpec) -> String {
@@ -101,12 +100,13 @@ pub fn check_balancer_name(name: &str) -> Result<(), Fault> {
 }
 
 pub fn check_target_group_name(name: &str) -> Result<(), Fault> {
+    limits::NAME.check_length(name)?;
     let allowed = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    if allowed && (1..=MAX_NAME).contains(&name.len()) && name.trim_matches('-') == name {
+    if allowed && !name.is_empty() && name.trim_matches('-') == name {
         return Ok(());
     }
-    let fix = format!("use 1 to {MAX_NAME} letters, digits and hyphens, with no hyphen at either end");
-    Err(Fault::invalid(format!("{name:?} ({} characters) is no valid name in AWS", name.chars().count()), fix))
+    let fix = "use letters, digits and hyphens, with no hyphen at either end";
+    Err(Fault::invalid(format!("{name:?} is no valid name in AWS"), fix))
 }
 
 fn name(stem: &str, inputs: &[&dyn Display]) -> String {

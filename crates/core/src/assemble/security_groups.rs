@@ -7,11 +7,9 @@ use super::Fault;
 use crate::annotations::quote;
 use crate::diagnostic::Code;
 use crate::facts::Facts;
+use crate::limits;
 use crate::model::SecurityGroupRef;
 use crate::settings::Settings;
-
-/// The most that AWS lets a network interface have. Each costs a call to look up.
-const MOST_GROUPS: usize = 16;
 
 /// The default is an NLB without security groups.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,11 +55,7 @@ pub fn choose(
 
 /// The ids of the groups with these ids or `Name` tags.
 pub fn resolve(ids_or_names: &[String], live: Option<&LoadBalancer>, facts: &Facts) -> Result<Vec<String>, Fault> {
-    if ids_or_names.len() > MOST_GROUPS {
-        let message =
-            format!("{} security groups are listed, and no quota allows more than {MOST_GROUPS}", ids_or_names.len());
-        return Err(Fault::invalid(message, "list fewer; the default quota is 5"));
-    }
+    limits::SECURITY_GROUPS.check_count(ids_or_names.len())?;
     let find = |wanted: &String| {
         // A group that is attached exists.
         if live.is_some_and(|balancer| balancer.security_groups.contains(wanted)) {

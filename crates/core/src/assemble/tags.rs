@@ -3,23 +3,23 @@
 use lbc_aws_types::Tags;
 
 use super::Fault;
+use crate::limits;
 use crate::settings::{Gate, Settings};
 
-const MAX_KEY: usize = 128;
-const MAX_VALUE: usize = 256;
+/// Those for the cluster, the stack and the resource.
+const OWNERSHIP_TAGS: usize = 3;
 
 pub fn check(tags: &Tags, settings: &Settings) -> Result<(), Fault> {
-    for (key, value) in tags {
+    for key in tags.keys() {
         if settings.external_managed_tags.contains(key) {
             let message = format!("the tag {key:?} is listed in --external-managed-tags, so something else sets it");
             return Err(Fault::invalid(message, "remove the tag here, or from that flag"));
         }
-        if key.chars().count() > MAX_KEY || value.chars().count() > MAX_VALUE {
-            let fix = format!("keep keys to {MAX_KEY} characters and values to {MAX_VALUE}");
-            return Err(Fault::invalid(format!("the tag {key:?} is too long for AWS"), fix));
-        }
     }
-    Ok(())
+    limits::TAG_KEY.check_lengths(tags.keys())?;
+    limits::TAG_VALUE.check_lengths(tags.values())?;
+    let defaults = settings.default_tags.keys().filter(|key| !tags.contains_key(*key)).count();
+    Ok(limits::TAGS.check_count(tags.len() + defaults + OWNERSHIP_TAGS)?)
 }
 
 pub fn with_defaults(own: Tags, settings: &Settings) -> Tags {

@@ -4,6 +4,7 @@ use crate::annotations::own;
 use crate::api::{TargetGroupBindingSpec, TargetGroupBindingStatus};
 use crate::cluster::{Cluster, Custom, Meta, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use crate::limits;
 use crate::model::{StackId, StackKind};
 use crate::text::Text;
 
@@ -150,6 +151,21 @@ impl Binding {
             }
         };
         if owners.is_empty() { find(Kind::Service, backend).into_iter().collect() } else { owners }
+    }
+
+    /// The first of its fields that is longer than AWS allows. One that is not in use may hold anything.
+    pub fn excess(&self) -> Option<Diagnostic> {
+        let spec = &self.spec;
+        let has_role = !spec.iam_role_arn_to_assume.is_empty();
+        let fields = [
+            ("spec.targetGroupName", &spec.target_group_name, limits::NAME, spec.target_group_arn.is_empty()),
+            ("spec.iamRoleArnToAssume", &spec.iam_role_arn_to_assume, limits::ROLE_ARN, has_role),
+            ("spec.assumeRoleExternalId", &spec.assume_role_external_id, limits::EXTERNAL_ID, has_role),
+        ];
+        fields.into_iter().find_map(|(path, text, limit, is_used)| {
+            let excess = limit.check_length(text).err().filter(|_| is_used)?;
+            Some(self.fault(Code::OverLimit, path, excess.message(), excess.fix()))
+        })
     }
 
     /// A diagnostic about the binding. An empty `path` means the whole object.

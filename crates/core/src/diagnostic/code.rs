@@ -34,6 +34,7 @@ macro_rules! codes {
 
 codes! {
     InvalidValue, "invalid-value", Error, "FailedBuildModel", "A value cannot be read, or is out of range.";
+    OverLimit, "over-limit", Error, "FailedBuildModel", "A value is longer, or a list has more entries, than [AWS allows](limits.md).";
     UnquotedValue, "unquoted-value", Error, "FailedBuildModel", "An annotation's value in a file is not a string, so Kubernetes refuses the object.";
     MissingObject, "missing-object", Error, "FailedBuildModel", "An object that is referred to is not in the cluster.";
     MissingPort, "missing-port", Error, "FailedBuildModel", "A Service lacks the port that is referred to.";

@@ -4,6 +4,8 @@ pub mod gateway;
 #[cfg(any(test, feature = "test-support"))]
 pub mod golden;
 pub mod ingress;
+#[cfg(test)]
+mod limit_tests;
 mod revision;
 pub mod service;
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::{Condition, Patterns};
 
-use super::matching::{self, MAX_VALUES_PER_RULE};
+use super::matching;
+use crate::limits;
 
 /// The namespaces that list each host name or wildcard. A *listing* is in lower case, and `*.example.com` covers names
 /// of any depth, as it does on an ALB.
@@ -157,7 +158,7 @@ impl Listing<'_> {
         }
         let others = conditions.iter().filter(|condition| !matches!(condition, Condition::Host(_))).cloned();
         let conditions: Vec<Condition> = [Condition::Host(narrowed)].into_iter().chain(others).collect();
-        (matching::value_count(&conditions) <= MAX_VALUES_PER_RULE).then_some(conditions)
+        (limits::value_count(&conditions) <= limits::VALUES_PER_RULE.most).then_some(conditions)
     }
 }
 

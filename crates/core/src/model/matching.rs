@@ -5,9 +5,6 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use lbc_aws_types::{Condition, Patterns};
 
-/// AWS's limit, which no quota lifts.
-pub const MAX_VALUES_PER_RULE: usize = 5;
-
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub method: String,
@@ -62,18 +59,6 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
             _ => true,
         })
     })
-}
-
-pub fn value_count(conditions: &[Condition]) -> usize {
-    let count = |condition: &Condition| match condition {
-        Condition::Host(patterns) | Condition::Path(patterns) | Condition::Header { patterns, .. } => {
-            patterns.values.len() + patterns.regexes.len()
-        }
-        Condition::Method(values) | Condition::SourceIp(values) => values.len(),
-        Condition::Query(pairs) => pairs.len(),
-        Condition::Unknown(_) => 0,
-    };
-    conditions.iter().map(count).sum()
 }
 
 /// What a rule without a condition of that kind has.

@@ -5,6 +5,7 @@ use lbc_aws_types::{HealthCheck, Protocol, ProtocolVersion, TargetType};
 use crate::annotations::CheckPort;
 use crate::api::gateway::HealthCheckConfiguration;
 use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck};
+use crate::limits;
 
 pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
     let port = u16::try_from(number).ok().filter(|port| *port > 0);
@@ -52,5 +53,7 @@ pub(super) fn read(shape: CheckedTargets, stated: HealthCheckConfiguration) -> R
         healthy_threshold: stated.healthy_threshold_count,
         unhealthy_threshold: stated.unhealthy_threshold_count,
     };
-    Ok(check.complete(defaults, shape.protocol_version))
+    let check = check.complete(defaults, shape.protocol_version);
+    limits::HEALTH_CHECK_PATH.check_lengths(&check.path)?;
+    Ok(check)
 }

@@ -15,7 +15,8 @@ use crate::assemble::conditions::{COMPARED, covers};
 use crate::assemble::{Fault, hosts, tags};
 use crate::diagnostic::{Code, Diagnostic, ObjectRef};
 use crate::facts::LiveRoute;
-use crate::model::matching::{self, MAX_VALUES_PER_RULE};
+use crate::limits;
+use crate::model::matching;
 use crate::model::{Rule, precedence};
 
 /// A listener that has a host name.
@@ -126,7 +127,7 @@ impl<'a> Isolation<'_, 'a> {
                 continue;
             }
             self.warn_of_inherited(place, host, claim.section);
-            if matching::value_count(&narrowed) <= MAX_VALUES_PER_RULE {
+            if limits::value_count(&narrowed) <= limits::VALUES_PER_RULE.most {
                 let mut copy =
                     ListenerRule { precedence: Precedence::of(Some(host), Tier::Inherited), ..(*wide).clone() };
                 copy.rule.spec.conditions = narrowed;

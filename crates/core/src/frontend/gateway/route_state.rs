@@ -6,6 +6,7 @@ use crate::assemble::Fault;
 use crate::cluster::Route;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Live;
+use crate::limits::Excess;
 use crate::model::{Acceptance, Objection, RouteReport};
 
 pub(super) struct RouteState<'a> {
@@ -82,6 +83,11 @@ impl<'a> RouteState<'a> {
     /// The value, or else the route is held.
     pub fn accept<T>(&mut self, field: impl FnOnce() -> Field, result: Result<T, Fault>) -> Option<T> {
         result.map_err(|fault| self.hold(field(), fault)).ok()
+    }
+
+    /// Whether a limit is kept, or else the route is held.
+    pub fn fits(&mut self, field: impl FnOnce() -> Field, result: Result<(), Excess>) -> bool {
+        self.accept(field, result.map_err(Fault::from)).is_some()
     }
 
     /// A reference leads nowhere.

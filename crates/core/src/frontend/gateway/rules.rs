@@ -15,11 +15,12 @@ use super::route_state::RouteState;
 use super::target_groups::TargetGroupRequests;
 use super::{GatewayContext, actions, auth, path, unenforceable};
 use crate::api::gateway_api::{RouteMatch, RouteRule};
-use crate::assemble::conditions::{COMPARED, check_value_count, covers};
+use crate::assemble::conditions::{COMPARED, covers};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, tags};
 use crate::cluster::ListenerRuleConfiguration;
 use crate::diagnostic::{Code, Kind};
+use crate::limits;
 use crate::model::precedence::{self, HostRank};
 use crate::model::{Rule, TargetGroupRef};
 
@@ -125,11 +126,13 @@ fn draft<'a>(
     let mut own_tags = Tags::new();
     if let Some(config) = config {
         auth = state.accept(|| actions::field_of(config, "actions"), auth::read(config, context)).flatten();
+        state.fits(|| actions::field_of(config, "actions"), auth.iter().try_for_each(limits::check_auth));
         own_tags = config.spec.tags.clone().unwrap_or_default();
         state.accept(|| actions::field_of(config, "tags"), tags::check(&own_tags, context.settings));
     }
     let matches = read_matches(rule, config, &place, state);
     let answer = actions::answer(rule, stated, &place, state);
+    state.fits(|| path(format!("{place}.filters")), answer.iter().try_for_each(limits::check_action));
     ParsedRouteRule {
         is_broken: backends.lack_one && answer.is_none(),
         backends,
@@ -160,6 +163,7 @@ fn read_matches(
         let applying = sources.iter().filter(|(_, indexes)| indexes.as_ref().is_none_or(|all| all.contains(&index)));
         found.conditions.extend(applying.map(|(condition, _)| condition.clone()));
         let transforms = actions::transforms(&rule.filters, &found.path);
+        state.fits(|| path(format!("{place}.filters")), limits::check_transforms(&transforms));
         matches.push((if rule.matches.is_empty() { place.into() } else { here }, found, transforms));
     }
     matches
@@ -223,14 +227,19 @@ pub(super) fn for_listener<'a>(
         let groups = target_groups.weighted(shares.iter(), placing.protocol, state);
         let forwards = groups.iter().any(|entry| entry.weight != Some(0));
         let forward = forwards.then_some(Action::Forward(Forward { groups, stickiness: draft.stickiness }));
+        if let Some(forward) = forward.as_ref().filter(|_| draft.answer.is_none()) {
+            state.fits(|| path(format!("{}.backendRefs", draft.place)), limits::check_action(forward));
+        }
         let answer = draft.answer.clone().or(forward);
         state.serves |= !draft.is_broken;
         for (field, found, transforms) in &draft.matches {
             for host in &hosts {
                 let by_host = host.map(|host| Condition::Host(Patterns::plain([host])));
                 let conditions: Vec<_> = by_host.into_iter().chain(found.conditions.iter().cloned()).collect();
-                let fits = check_value_count(&conditions, "split the match, or take a condition out of it");
-                if state.accept(|| path(field), fits).is_none() {
+                if !state
+                    .fits(|| path("spec.hostnames"), limits::CONDITION_VALUE.check_length(host.unwrap_or_default()))
+                    || !state.fits(|| path(field), limits::check_conditions(&conditions))
+                {
                     break;
                 }
                 let detour = login_detour(draft, answer.as_ref(), *host, placing);

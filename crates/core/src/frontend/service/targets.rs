@@ -10,6 +10,7 @@ use crate::assemble::networking::PRESERVE_CLIENT_IP;
 use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, names};
 use crate::cluster::Meta;
 use crate::diagnostic::{Code, Field};
+use crate::limits;
 use crate::model::TargetGroupRef;
 use crate::settings::{Gate, parse_bool};
 
@@ -140,6 +141,7 @@ fn health_check(backend: Backend, target_type: TargetType, input: &ServiceInput)
         unhealthy_threshold: reader.get(nlb::HEALTHCHECK_UNHEALTHY_THRESHOLD).ok(),
         port: input.accept(nlb::HEALTHCHECK_PORT.field(), backend.check_port(target_type, &port))?,
     };
+    input.accept(nlb::HEALTHCHECK_PATH.field(), limits::HEALTH_CHECK_PATH.check_lengths(&stated.path))?;
     Some(stated.complete(defaults, None))
 }
 

@@ -12,6 +12,7 @@ use super::table::{PlannedRoute, RuleTable};
 use super::verdict::RouteVerdict;
 use super::{logins, ports, verdict};
 use crate::diagnostic::Code;
+use crate::limits;
 use crate::model::matching::overlaps;
 use crate::plan::canonical::{Canonical, canonical_conditions};
 use crate::plan::describe::describe_conditions;
@@ -21,7 +22,6 @@ use crate::plan::state::memory::member_key;
 use crate::plan::state::observed::RouteRef;
 use crate::plan::target_group::readiness;
 
-const MOST_GROUPS_PER_ACTION: usize = 5;
 const HIGHEST_WEIGHT: i32 = 999;
 const MARKER_HEADER: &str = "x-aws-lbc-handover";
 
@@ -280,7 +280,7 @@ fn attach_ahead<'t>(
 /// Each refusal moves on to the next way.
 pub(crate) fn attachment_for(round: &Round<'_>, cold: &[String], serving: usize, protocol: Protocol) -> Attachment {
     let refusals = cold.iter().filter_map(|arn| round.progress.attach_refusals.get(arn)).max().copied().unwrap_or(0);
-    let weights_fit = serving > 0 && serving + cold.len() <= MOST_GROUPS_PER_ACTION;
+    let weights_fit = serving > 0 && serving + cold.len() <= limits::GROUPS_PER_ACTION.most;
     match refusals.saturating_add(u8::from(!weights_fit)) {
         0 if protocol.is_http() && is_unchecked_at_weight_zero(round, cold) => Attachment::ByTemporaryRule,
         0 => Attachment::AtWeightZero,

@@ -10,6 +10,7 @@ use crate::assemble::stack::agreement::{Current, Setting};
 use crate::assemble::stack::target_groups::TargetGroups;
 use crate::assemble::stack::{Attempt, Blocked, Participant, listener};
 use crate::assemble::{HealthCheckDefaults, StatedHealthCheck, names};
+use crate::limits;
 use crate::model::{Balancer, Listener, TargetGroupRef, Targets};
 
 struct NlbPort<'a, 't> {
@@ -82,7 +83,12 @@ impl NlbPort<'_, '_> {
             healthy_threshold: self.agree(|stated| stated.healthy_threshold.clone())?,
             unhealthy_threshold: self.agree(|stated| stated.unhealthy_threshold.clone())?,
         };
-        Ok(stated.complete(HealthCheckDefaults::HTTP, None))
+        let check = stated.complete(HealthCheckDefaults::HTTP, None);
+        limits::HEALTH_CHECK_PATH.check_lengths(&check.path).map_err(|excess| {
+            let asked = |member: &Participant| stated_by(member).check_path.stated() == check.path.as_ref();
+            self.attempt.blame(excess.into(), |member| &stated_by(member).check_path.at.field, asked)
+        })?;
+        Ok(check)
     }
 
     /// A target group's live values are not at hand, so a disagreement holds the port's members.

@@ -70,6 +70,15 @@ pub fn read(reader: &Reader) -> Option<Login> {
     }
 }
 
+/// The annotation that holds the settings of this kind of login.
+pub fn settings_field(auth: &Auth, reader: &Reader) -> Field {
+    match auth {
+        Auth::Cognito { .. } => reader.field(alb::AUTH_IDP_COGNITO, ""),
+        Auth::Oidc(_) => reader.field(alb::AUTH_IDP_OIDC, ""),
+        Auth::Jwt { .. } => alb::JWT_VALIDATION.field(),
+    }
+}
+
 #[derive(Deserialize)]
 struct Cognito {
     #[serde(rename = "userPoolARN")]

@@ -19,6 +19,7 @@ use crate::assemble::Fault;
 use crate::assemble::contribution::MemberStanding;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Field, ObjectRef};
+use crate::limits::Excess;
 use crate::settings::Settings;
 pub use action::{ForwardTarget, service_ports, uses_service};
 pub use auth::Login;
@@ -132,6 +133,11 @@ impl IngressInput<'_, '_> {
             self.reader.add(fault.on(self.reader.object(), field));
             Reading::Unreadable
         })
+    }
+
+    /// Whether a limit is kept; an excess is reported at `field`.
+    fn fits(&self, field: Field, result: Result<(), Excess>) -> bool {
+        self.checked(field, result.map_err(Fault::from)).ok().is_some()
     }
 
     fn class_fault<T>(&self, message: String) -> Reading<T> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lbc_aws_types::{Condition, MutualTls, Protocol, Scheme};
 
 use super::{IngressInput, ParsedAlb, ParsedListeners, ParsedPaths};
-use crate::annotations::{Family, Reader, Strays, alb, nearest};
+use crate::annotations::{Family, MOST_ADVISED, Reader, Strays, alb, nearest};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
@@ -97,10 +97,11 @@ fn check_condition_suffixes(input: &IngressInput) {
     let conditioned: BTreeSet<&str> = reader.suffixes(alb::CONDITIONS).collect();
     let bare = || names.difference(&conditioned).copied();
     let has_open_routes = bare().next().is_some() || input.ingress.spec.default_backend.is_some();
-    for suffix in conditioned.difference(&names) {
+    for (index, suffix) in conditioned.difference(&names).enumerate() {
         let text = input.ingress.meta.annotations.get(&format!("{}{suffix}", alb::CONDITIONS.name()));
         let limits_sources = text.is_some_and(|text| text.contains("source-ip")) && has_open_routes;
-        let (code, outcome) = match limits_sources || nearest(suffix, bare()).is_some() {
+        let is_slip = index < MOST_ADVISED && nearest(suffix, bare()).is_some();
+        let (code, outcome) = match limits_sources || is_slip {
             true => (Code::Unenforceable, "its paths would be served without these conditions"),
             false => (Code::NoEffect, "the annotation has no effect"),
         };

@@ -10,10 +10,10 @@ use super::target_group::{self, IngressTargetGroup};
 use super::{IngressInput, condition};
 use crate::annotations::{Reader, Reading, alb, quote};
 use crate::api::port_text;
-use crate::assemble::conditions::{check_lengths, check_value_count};
 use crate::assemble::{Fault, exact_pattern, prefix_patterns};
 use crate::cluster::{IngressBackend, IngressPath, Object, PathType, Service, ServiceBackend};
 use crate::diagnostic::{Code, Field};
+use crate::limits;
 use crate::model::missing_backend;
 use crate::settings::Gate;
 
@@ -52,6 +52,10 @@ impl<'a> ParsedPaths<'a> {
         let spec = &input.ingress.spec;
         for (rule_index, rule) in spec.rules.iter().enumerate() {
             let mut paths: Vec<_> = rule.http.iter().flat_map(|http| &http.paths).enumerate().collect();
+            let host_field = Field::Path(format!("spec.rules[{rule_index}].host"));
+            if paths.is_empty() || !input.fits(host_field, limits::CONDITION_VALUE.check_length(&rule.host)) {
+                continue;
+            }
             paths.sort_by_key(|(_, path)| precedence(path));
             for (path_index, path) in paths {
                 let place = format!("spec.rules[{rule_index}].http.paths[{path_index}]");
@@ -87,8 +91,9 @@ impl<'a> ParsedPaths<'a> {
         let name = &path.backend.service.as_ref()?.name;
         let extra = condition::conditions(input.reader, name);
         let transforms = condition::transforms(input.reader, name);
+        input.fits(alb::TRANSFORMS.field_for(name), limits::check_transforms(&transforms));
         let paths = input.checked(field.clone(), path_patterns(input, path, &field, extra.is_empty())).ok()?;
-        input.checked(field.clone(), check_lengths(&paths)).ok()?;
+        input.fits(field.clone(), limits::check_patterns(&paths)).then_some(())?;
         let conditions_field = alb::CONDITIONS.field_for(name);
         let conditions = input.checked(conditions_field.clone(), combine(host, paths, extra)).ok()?;
         Some(ParsedPath { field, conditions, conditions_field, transforms, reply: reply? })
@@ -107,6 +112,7 @@ impl<'a> ParsedPaths<'a> {
             return input.checked(Field::Path(place.into()), Err(fault)).ok();
         };
         let (mut answer, field) = stated_answer(input, backend, place)?;
+        input.fits(field.clone(), limits::check_action(&answer)).then_some(())?;
         let mut sole_service = None;
         if let Action::Forward(forward) = &answer {
             match self.add_target_groups(input, forward, &field)? {
@@ -120,6 +126,9 @@ impl<'a> ParsedPaths<'a> {
             None => input.reader.clone(),
         };
         let login = if secure { auth::read(&reader) } else { None };
+        if let Some(Login { auth, .. }) = &login {
+            input.fits(auth::settings_field(auth, &reader), limits::check_auth(auth));
+        }
         Some(ParsedResponse { answer, login_field: auth::demand(&reader), login, field })
     }
 
@@ -251,6 +260,6 @@ fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec
     if conditions.is_empty() {
         conditions.push(Condition::Path(Patterns::plain(["/*"])));
     }
-    check_value_count(&conditions, "spread the values over several backends")?;
+    limits::check_conditions(&conditions)?;
     Ok(conditions)
 }

@@ -9,6 +9,7 @@ use crate::api::{KeyValue, port_text};
 use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, tags};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
+use crate::limits;
 
 pub struct IngressTargetGroup<'a> {
     pub backend: Backend<'a>,
@@ -87,6 +88,7 @@ fn settings(input: &IngressInput, reader: &Reader) -> (TargetGroupSpec, CheckPor
         unhealthy_threshold: reader.get(alb::UNHEALTHY_THRESHOLD_COUNT).ok(),
     };
     let health_check = stated.complete(HealthCheckDefaults { protocol, ..HealthCheckDefaults::HTTP }, Some(version));
+    input.fits(reader.field(alb::HEALTHCHECK_PATH, ""), limits::HEALTH_CHECK_PATH.check_lengths(&health_check.path));
     check_timing(reader, &health_check, alb::HEALTHCHECK_INTERVAL_SECONDS, alb::HEALTHCHECK_TIMEOUT_SECONDS);
     let spec = TargetGroupSpec {
         name: String::new(),

@@ -1,0 +1,36 @@
+//! Generates `docs/limits.md`.
+
+use super::{Limit, TABLE};
+use crate::generated::assert_current;
+
+const PREFACE: &str = "# Limits on manifests
+
+<!-- Generated from crates/core/src/limits by `REGENERATE=1 cargo test --lib`. -->
+
+AWS has limits on lengths and counts that no quota lifts. An object that exceeds one gets the error `over-limit` before
+AWS is asked: `lint` reports it, and the controller [holds](guarantees.md#one-bad-object-stops-nothing-else) the object.
+
+The [webhooks](webhooks.md) refuse an Ingress, a Service or a TargetGroupBinding that exceeds one. An Ingress or a Service
+that did so already can still be edited. Gateways and routes have no webhook, and show the error in their status.
+
+| In | Counted | At most | Beyond that |
+|---|---|---|---|
+";
+
+const END: &str = "
+The ranges of numbers are listed with the [annotations](annotations.md). What a whole load balancer or account may have,
+such as rules, listeners and certificates, is left to AWS's quotas.
+";
+
+fn sentence(text: &str) -> String {
+    text[..1].to_uppercase() + &text[1..]
+}
+
+#[test]
+fn the_page_of_limits_is_current() {
+    let row = |Limit { most, unit, subject, fix }: &Limit| {
+        format!("| {} | {unit} | {most} | {} |\n", sentence(subject), sentence(fix))
+    };
+    let rows: String = TABLE.iter().map(row).collect();
+    assert_current("docs/limits.md", &format!("{PREFACE}{rows}{END}"));
+}
