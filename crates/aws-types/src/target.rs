@@ -62,9 +62,32 @@ pub struct TargetHealth {
 }
 
 impl TargetHealth {
-    /// AWS gives such a target the same state and reason as one whose group no action uses.
-    pub fn is_outside_the_balancers_zones(&self) -> bool {
+    /// Whether AWS leaves it unchecked only because its group gets no traffic.
+    pub fn lacks_only_traffic(&self) -> bool {
+        // A target outside the load balancer's zones has the same state and reason.
+        let is_elsewhere = self.description.as_ref().is_some_and(|text| text.contains("Availability Zone"));
         self.state == TargetState::Unused
-            && self.description.as_ref().is_some_and(|description| description.contains("Availability Zone"))
+            && self.reason.as_deref().is_none_or(|reason| reason == "Target.NotInUse")
+            && !is_elsewhere
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn traffic_would_not_help_a_target_that_is_stopped_or_in_another_zone() {
+        let unused = |reason: &str, description: &str| TargetHealth {
+            target: Target { id: "i-1".into(), port: 80, zone: None, quic_server_id: None },
+            state: TargetState::Unused,
+            reason: Some(reason.into()),
+            description: Some(description.into()),
+        };
+        assert!(unused("Target.NotInUse", "Target group is not configured to receive traffic").lacks_only_traffic());
+        assert!(
+            !unused("Target.NotInUse", "Target is in an Availability Zone that is not enabled").lacks_only_traffic()
+        );
+        assert!(!unused("Target.InvalidState", "Target is in the stopped state").lacks_only_traffic());
     }
 }

@@ -64,6 +64,18 @@ const RESTRICTIONS: [(&str, &str); 5] = [
     ("waf.http2.traffic_inspection_behavior", "inspect_after_sufficient_data"),
 ];
 
+/// The beginnings of keys that AWS checks against each other.
+const BUNDLES: [&str; 8] = [
+    "access_logs.",
+    "connection_logs.",
+    "health_check_logs.",
+    "load_balancing.algorithm.",
+    "stickiness.",
+    "target_failover.",
+    "target_group_health.",
+    "target_health_state.",
+];
+
 pub(super) fn restricts(key: &str, value: &str) -> bool {
     RESTRICTIONS.iter().any(|restriction| restriction.0 == key && same(restriction.1, value))
 }
@@ -199,7 +211,7 @@ pub(super) fn set(round: &Round<'_>, draft: &mut Draft<'_>, resource: &Attribute
 }
 
 /// Sets tags or attributes of a resource that is `owners`', or everybody's if there are none. They go in one call,
-/// and after a refusal in one for each member and each family of attributes, such as `access_logs`.
+/// and after a refusal one by one, except that a member's keys of the same bundle stay together.
 pub(super) fn set_each(
     round: &Round<'_>,
     draft: &mut Draft<'_>,
@@ -213,8 +225,9 @@ pub(super) fn set_each(
         let authors = if owners.len() == 1 { Vec::new() } else { round.stack.authors.of([setting(key.clone())]) };
         let authors = if authors.is_empty() { owners.to_vec() } else { authors };
         let is_attribute = matches!(setting(key.clone()), SharedSetting::Attribute(_));
-        let family = key.split('.').next().filter(|_| is_attribute).unwrap_or_default().to_owned();
-        by_authors.entry((authors, family)).or_default().insert(key, value);
+        let bundle = BUNDLES.into_iter().find(|bundle| is_attribute && key.starts_with(bundle));
+        let part = bundle.unwrap_or(&key).to_owned();
+        by_authors.entry((authors, part)).or_default().insert(key, value);
     }
     if by_authors.len() < 2 || !draft.step(step(pairs).of(owners).or(OnRefusal::Split)) {
         for ((authors, _), pairs) in by_authors {

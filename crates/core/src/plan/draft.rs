@@ -19,6 +19,7 @@ pub(super) struct Draft<'a> {
     reads: BTreeSet<Read>,
     chains: Vec<Vec<Step>>,
     holds: Vec<Diagnostic>,
+    holds_if_stuck: Vec<Diagnostic>,
     unchecked_at_weight_zero: BTreeSet<String>,
     notes: Vec<Diagnostic>,
     timers: BTreeSet<String>,
@@ -39,6 +40,7 @@ impl<'a> Draft<'a> {
             reads: BTreeSet::new(),
             chains: Vec::new(),
             holds: Vec::new(),
+            holds_if_stuck: Vec::new(),
             unchecked_at_weight_zero: BTreeSet::new(),
             notes: Vec::new(),
             timers: BTreeSet::new(),
@@ -128,6 +130,11 @@ impl<'a> Draft<'a> {
         self.holds.push(cause);
     }
 
+    /// The same, unless the round has something else to do, which may clear its way.
+    pub(super) fn hold_if_stuck(&mut self, cause: Diagnostic) {
+        self.holds_if_stuck.push(cause);
+    }
+
     pub(super) fn note_unchecked_at_weight_zero(&mut self, group_arn: &str) {
         self.unchecked_at_weight_zero.insert(group_arn.into());
     }
@@ -142,7 +149,10 @@ impl<'a> Draft<'a> {
     }
 
     /// Keeps the chains of the earliest stage.
-    pub(super) fn finish(self, publication: Publication) -> Plan {
+    pub(super) fn finish(mut self, publication: Publication) -> Plan {
+        if self.is_idle() {
+            self.holds.append(&mut self.holds_if_stuck);
+        }
         let Self { memory, reads, mut chains, holds, unchecked_at_weight_zero, mut notes, timers, wait, .. } = self;
         let stage = |chain: &Vec<Step>| chain.first().map(|step| step.stage);
         let earliest = chains.iter().map(stage).min();

@@ -254,7 +254,7 @@ pub(super) enum OnRefusal {
     AttachOtherwise(Vec<String>),
     /// There is another way, which the next round takes.
     Reconsider,
-    /// It carries settings of several members, and the next round sends each one's alone.
+    /// It carries several settings, and the next round sends them apart.
     Split,
     /// It only tries whether this quota has been raised.
     EndProbe(Quota),

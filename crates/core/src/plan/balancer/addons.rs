@@ -1,6 +1,6 @@
 //! WAF, Shield and reserved capacity. A setting that no manifest has stated costs no call.
 
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::model::{Addons, SharedSetting};
 use crate::plan::attributes::StickySetting;
 use crate::plan::describe::list;
@@ -61,6 +61,9 @@ pub(crate) fn plan_web_acls(
     ];
     let mut guarded = true;
     for (name, acl, associations, read, write) in acls {
+        // After a takeover no listener is on record, and the web ACL is taken to be in place.
+        let is_new = !draft.memory.was_stated(arn, name)
+            && live.listeners.iter().any(|one| draft.memory.owners(&one.listener.arn).is_some());
         let setting = sticky(name, Code::RestrictionKept, "state it again, or state none in its place to remove it");
         attributes::watch(round, draft, setting, acl.as_ref().map(Option::is_some), |draft| {
             draft.known(associations.get(arn), || read(arn.clone())).map(Option::is_some)
@@ -68,13 +71,35 @@ pub(crate) fn plan_web_acls(
         let Some(acl) = acl else { continue };
         let found = draft.known(associations.get(arn), || read(arn.clone()));
         guarded &= acl.is_none() || found == Some(acl);
+        let awaited = format!("{name}, not attached yet");
+        let is_awaited =
+            acl.is_some() && found.map_or(is_new || draft.memory.was_stated(arn, &awaited), |found| found != acl);
+        draft.memory.set_stated(arn, &awaited, is_awaited);
+        let mut has_failed = round.failures.reads.contains(&read(arn.clone()));
         if let Some(found) = found.filter(|found| *found != acl) {
             let cause = format!("web ACL: {} -> {}", list(found), list(acl));
             let step = step(write(arn.clone(), acl.clone()), SharedSetting::WebAcl, cause);
-            draft.step(if acl.is_some() { round.guarding(step, [SharedSetting::WebAcl]) } else { step });
+            has_failed = !draft.step(if acl.is_some() { round.guarding(step, [SharedSetting::WebAcl]) } else { step });
+        }
+        if is_awaited && has_failed && !live.listeners.is_empty() {
+            hold_the_unprotected(round, draft, name);
         }
     }
     guarded
+}
+
+/// Their new routes would be served on an open port, without the web ACL that they ask for.
+fn hold_the_unprotected(round: &Round<'_>, draft: &mut Draft<'_>, name: &str) {
+    let stack = round.stack;
+    let members = match stack.ownership.owner {
+        Some(_) => stack.members.clone(),
+        None => stack.authors.of([SharedSetting::WebAcl]),
+    };
+    for member in members.iter().filter(|member| !stack.is_held(member)) {
+        let message = format!("its routes stay as they are until {name} is attached");
+        let fix = "if this lasts, check that the controller can reach WAF";
+        draft.hold(Diagnostic::new(Code::AwsRefused, member, Field::Object, message, fix));
+    }
 }
 
 /// These come after the listeners and rules, which thus do not even wait for a read that times out.

@@ -1,6 +1,6 @@
 //! The chain of writes that gives one listener its rules and default actions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, Quota, RuleSpec, Tags};
@@ -10,7 +10,7 @@ use super::ordering::{RuleMatch, RuleMove, moves};
 use super::retry::OfferedRoute;
 use super::table::{PlannedRoute, RuleTable};
 use super::{additions, handover, retry, subject, table};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::model::{Balancer, Listener};
 use crate::plan::describe::{describe_actions, describe_conditions};
 use crate::plan::draft::Draft;
@@ -98,11 +98,15 @@ pub(crate) fn plan(
     let mut moves = moves(&priorities, &live_matches, table.default.is_some() && !switches_protocol, routes.room);
     let creates = moves.iter().filter(|one| matches!(one, RuleMove::Create { .. })).count();
     if creates > routes.room {
-        return;
+        return hold_whoever_needs_most_room(draft, &table, routes.room);
     }
     let has_room = routes.room > 0;
     routes.room -= creates;
-    if creates == 0 && live_matches.contains(&RuleMatch::New) && matches!(moves.first(), Some(RuleMove::Delete(_))) {
+    let was_serving =
+        |rule: &lbc_aws_types::Rule| !is_temporary(&rule.spec) && !round.failures.rollback.is_new(&rule.arn);
+    let makes_room = live_matches.contains(&RuleMatch::New) && matches!(moves.first(), Some(RuleMove::Delete(_)));
+    let ends_a_route = |one: &RuleMove| matches!(one, RuleMove::Delete(index) if was_serving(&live.rules[*index]));
+    if makes_room && moves.iter().any(ends_a_route) {
         let message = "the load balancer is at its quota of rules, so old rules go before new ones come".into();
         draft.note(Code::ShortGap, &[], message, "ask AWS for a higher quota of rules per load balancer");
     }
@@ -117,6 +121,18 @@ pub(crate) fn plan(
     retry::try_refused_first(round, draft, &chain, live, has_room);
     let is_refused = !draft.chain(chain);
     end_departed_rules(round, draft, &table, is_refused);
+}
+
+/// Admission counts the rules that a change ends with. On the way there, old ones may have to stay beside the new.
+fn hold_whoever_needs_most_room(draft: &mut Draft<'_>, table: &RuleTable<'_>, room: usize) {
+    let mut needs = BTreeMap::<&ObjectRef, usize>::new();
+    let new = table.wanted.iter().filter(|route| route.live_match == RuleMatch::New && !is_temporary(&route.spec));
+    new.filter_map(|route| route.owner).for_each(|owner| *needs.entry(owner).or_default() += 1);
+    let lacks_room = needs.values().sum::<usize>() > room;
+    if let Some((member, _)) = needs.into_iter().max_by_key(|(_, count)| *count).filter(|_| lacks_room) {
+        let message = "the load balancer has no room for this object's new rules beside the old ones that still serve";
+        draft.hold_if_stuck(Diagnostic::new(Code::OverQuota, member, Field::Object, message, Quota::Rules.fix()));
+    }
 }
 
 /// Whether an NLB's listener can start or stop ending TLS in front of the target groups that it has, which spares
@@ -152,10 +168,14 @@ fn end_departed_rules(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTabl
     }
 }
 
-/// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant.
+/// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant. Its
+/// temporary rules go too.
 pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'_>, balancer: &ObservedBalancer) {
     for live in &balancer.listeners {
         let spec = &live.listener.spec;
+        for rule in live.rules.iter().filter(|rule| is_temporary(&rule.spec)) {
+            draft.step(delete_rule(rule, spec));
+        }
         for (arn, route) in live.routes().collect::<Vec<_>>().into_iter().rev() {
             let owners = draft.memory.route_owners(arn, route);
             let has_left = owners.is_some_and(|owners| {
@@ -300,7 +320,8 @@ fn route_step(write: Write, route: &PlannedRoute<'_>, listener: &str, subject: S
 }
 
 fn delete_rule(rule: &lbc_aws_types::Rule, listener: &ListenerSpec) -> Step {
-    Step::new(Write::DeleteRule { arn: rule.arn.clone() }, rule_subject(&rule.spec, listener), UNWANTED)
+    let cause = if is_temporary(&rule.spec) { "it was only temporary" } else { UNWANTED };
+    Step::new(Write::DeleteRule { arn: rule.arn.clone() }, rule_subject(&rule.spec, listener), cause)
 }
 
 fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {

@@ -88,11 +88,12 @@ fn new_certificates(member: &MemberUsage<'_>) -> Vec<(u16, String)> {
 pub(super) fn shared_balancer<'a>(round: &Round<'a>) -> Option<(&'a Balancer, Option<&'a ObservedBalancer>)> {
     let wanted = round.stack.balancers.iter().find(|wanted| wanted.spec.kind == BalancerKind::Application)?;
     let paired = round.pairs.balancers.get(wanted.resource.as_str()).copied();
-    Some((wanted, predecessor_of(round, wanted).or(paired)))
+    let published = paired.filter(|live| round.is_published(live));
+    Some((wanted, published.or_else(|| predecessor_of(round, wanted)).or(paired)))
 }
 
-/// The members that are not held yet and do not fit. Those that have something come before newcomers, and then those
-/// that grow less before those that grow more.
+/// The members that are not held yet and do not fit. Those that make room come first. Of the others, the owner
+/// and those that have something come before newcomers, and those that grow less before those that grow more.
 pub(crate) fn find_excess(round: &Round<'_>, memory: &Memory) -> BTreeMap<ObjectRef, Excess> {
     let Some((wanted, live)) = shared_balancer(round) else { return BTreeMap::new() };
     let usage = Usage::of(round, memory, wanted, live);
@@ -105,16 +106,18 @@ pub(crate) fn find_excess(round: &Round<'_>, memory: &Memory) -> BTreeMap<Object
     let mut candidates: Vec<_> = members.filter_map(|one| Some((one, usage.members.get(&member_key(one))?))).collect();
     candidates.sort_by_key(|(member, usage)| {
         let growth = usage.wants.len().cast_signed() - usage.has.len().cast_signed();
-        (!ownership.is_owner(member), usage.has.is_empty(), growth)
+        (growth > 0, !ownership.is_owner(member), usage.has.is_empty(), growth)
     });
     let quotas = &round.progress.quotas;
+    // Waiting for a probe would put the replacement off, and the new routes on the old load balancer, which may be public.
+    let is_being_replaced = live.is_some_and(|live| round.pairs.outgoing.iter().any(|old| std::ptr::eq(*old, live)));
     let mut excess = BTreeMap::new();
     for (member, usage) in candidates {
         let limit_of = |quota| match quota {
-            _ if !ownership.is_owner(member) => quotas.believed(quota),
             // All routes depend on the owner and its certificates, so only AWS itself turns them away.
-            Quota::Certificates => None,
-            _ => quotas.confirmed(quota),
+            Quota::Certificates if ownership.is_owner(member) => None,
+            _ if ownership.is_owner(member) || is_being_replaced => quotas.confirmed(quota),
+            _ => quotas.believed(quota),
         };
         if let Err(reason) = ledger.admit(usage, limit_of) {
             excess.insert(member.clone(), reason);

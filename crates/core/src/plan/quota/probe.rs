@@ -9,7 +9,7 @@ use crate::plan::listener::ordering::HIGHEST;
 use crate::plan::listener::subject;
 use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
-use crate::plan::{ObservedBalancer, Step, Write, tags};
+use crate::plan::{Memory, ObservedBalancer, Step, Write, tags};
 
 /// Probes one of the assumed limits that members wait for. Returns its quota if there is no way to, so that they can
 /// try for themselves.
@@ -25,7 +25,7 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Option<Quota> {
             .find(|live| live.listeners.iter().any(|one| one.listener.spec.protocol.is_http())),
     };
     let steps = match (live, excess.quota) {
-        (Some(live), Quota::Rules) => rules_past_the_limit(round, live),
+        (Some(live), Quota::Rules) => rules_past_the_limit(round, &draft.memory, live),
         (Some(live), Quota::Certificates) => certificates_past_the_limit(round, live, excess),
         _ => Vec::new(),
     };
@@ -35,10 +35,12 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Option<Quota> {
 }
 
 /// The next round deletes them, as it does all rules that no request matches.
-fn rules_past_the_limit(round: &Round<'_>, live: &ObservedBalancer) -> Vec<Step> {
+fn rules_past_the_limit(round: &Round<'_>, memory: &Memory, live: &ObservedBalancer) -> Vec<Step> {
     let limit = round.progress.quotas.believed(Quota::Rules).unwrap_or(0);
     let count = (limit + 1).saturating_sub(live.rule_count());
-    let Some(listener) = live.listeners.first() else { return Vec::new() };
+    // Nothing would delete them from somebody else's listener.
+    let ours = live.listeners.iter().find(|one| memory.owners(&one.listener.arn).is_some());
+    let Some(listener) = ours else { return Vec::new() };
     let spec = &listener.listener.spec;
     let is_free = |priority: &u32| listener.rules.binary_search_by_key(priority, |rule| rule.priority).is_err();
     let step = |priority: u32| {

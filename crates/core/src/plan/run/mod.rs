@@ -306,6 +306,10 @@ impl<'a> Run<'a> {
                 }
             }
             (Write::CreateTargetGroup { .. }, Reply::Created(arn)) => memory.set_owners(arn, owners()),
+            // A probe is nobody's, so that it does not stay for a held member.
+            (Write::AddCertificate { listener, certificate }, _) if step.owners.is_empty() => {
+                memory.set_unowned_certificate(listener, certificate);
+            }
             _ => {}
         }
         if self.run_kind.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_security_group(id))

@@ -83,7 +83,7 @@ impl Run<'_> {
         }
         self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
         let held = match step.on_refusal {
-            // A web ACL that is out of reach keeps new ports closed, and nothing else.
+            // The call may have had its effect, so the next round looks before anybody is held.
             _ if is_for_an_addon && is_passing(&failure) => Vec::new(),
             OnRefusal::Hold | OnRefusal::TakeBack(_) | OnRefusal::AttachOtherwise(_) => culprits,
             OnRefusal::HoldAll => self.stack.members.clone(),

@@ -6,6 +6,7 @@ use lbc_aws_types::{Actions, RuleSpec};
 
 use crate::diagnostic::ObjectRef;
 use crate::plan::canonical::without_secret;
+use crate::plan::listener::handover::is_temporary;
 use crate::plan::state::memory::member_key;
 use crate::plan::{Memory, Reply, StackState, Step, Write};
 
@@ -17,12 +18,17 @@ pub(crate) struct Rollback {
     modified: BTreeMap<String, (ObjectRef, RuleSpec)>,
     to_delete: BTreeSet<String>,
     to_restore: BTreeMap<String, RuleSpec>,
+    /// The members that have lost an old rule, as the memory names them. Their new rules may have its requests now.
+    committed: BTreeSet<String>,
+    /// A rule has gone that may have been anybody's.
+    are_all_committed: bool,
 }
 
 impl Rollback {
     /// `state` is from before the write.
     pub(super) fn record(&mut self, step: &Step, reply: &Reply, state: &StackState) {
         match (&step.write, reply) {
+            (Write::DeleteRule { arn }, _) => self.record_deletion(arn, state),
             (Write::CreateRule { .. }, Reply::Created(arn)) => {
                 self.created.insert(arn.clone());
             }
@@ -44,6 +50,17 @@ impl Rollback {
         }
     }
 
+    fn record_deletion(&mut self, arn: &str, state: &StackState) {
+        let mut rules = state.observed.listeners().flat_map(|live| &live.rules);
+        if self.is_new(arn) || rules.any(|rule| rule.arn == arn && is_temporary(&rule.spec)) {
+            return;
+        }
+        match state.memory.owners(arn) {
+            Some(owners) => self.committed.extend(owners.iter().cloned()),
+            None => self.are_all_committed = true,
+        }
+    }
+
     fn record_change(
         &mut self,
         step: &Step,
@@ -61,10 +78,11 @@ impl Rollback {
     }
 
     pub(super) fn take_back(&mut self, members: &BTreeSet<ObjectRef>, memory: &Memory) {
-        let keys: BTreeSet<String> = members.iter().map(member_key).collect();
+        let can_go_back = |key: &String| !self.are_all_committed && !self.committed.contains(key);
+        let keys: BTreeSet<String> = members.iter().map(member_key).filter(can_go_back).collect();
         let is_theirs = |arn: &&String| memory.owners(arn).is_some_and(|owners| !owners.is_disjoint(&keys));
         self.to_delete.extend(self.created.iter().filter(is_theirs).cloned());
-        let modified = self.modified.iter().filter(|(_, (owner, _))| members.contains(owner));
+        let modified = self.modified.iter().filter(|(_, (owner, _))| keys.contains(&member_key(owner)));
         self.to_restore.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
     }
 

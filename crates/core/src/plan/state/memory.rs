@@ -223,6 +223,10 @@ impl Memory {
         self.certificates.insert(id(listener_arn).into(), by_id.collect());
     }
 
+    pub(crate) fn set_unowned_certificate(&mut self, listener_arn: &str, certificate_arn: &str) {
+        self.certificates.entry(id(listener_arn).into()).or_default().insert(id(certificate_arn).into(), Names::new());
+    }
+
     /// Whether this is the binding that was generated for the target group; `None` if none is on record.
     pub fn is_binding_of(&self, group_arn: &str, namespace: &str, name: &str) -> Option<bool> {
         self.bindings.get(id(group_arn)).map(|binding| binding.split_once('/') == Some((namespace, name)))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbc_aws_types::{Actions, TargetState};
+use lbc_aws_types::{Actions, TargetHealth, TargetState};
 
 use crate::diagnostic::{Code, ObjectRef};
 use crate::model::Targets;
@@ -135,7 +135,7 @@ fn is_idle_at_weight_zero(round: &Round<'_>, arn: &String) -> bool {
     let mut targets = round.observed.details.health.get(arn).into_iter().flatten();
     shares.peek().is_some()
         && shares.all(|share| share.weight == Some(0))
-        && targets.any(|target| target.state == TargetState::Unused && !target.is_outside_the_balancers_zones())
+        && targets.any(TargetHealth::lacks_only_traffic)
 }
 
 /// Tells why a change waits, and looks again. Returns false once the opted-in timeout has passed.

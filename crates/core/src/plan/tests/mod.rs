@@ -245,6 +245,23 @@ fn secure(mut stack: Stack, certificates: &[(&str, &str)]) -> Stack {
     stack
 }
 
+fn redirect_to(port: u16) -> Actions<TargetGroupRef> {
+    let redirect =
+        Redirect { protocol: "HTTPS".into(), port: port.to_string(), ..Redirect::unchanged(RedirectStatus::Permanent) };
+    Action::Redirect(Box::new(redirect)).into()
+}
+
+/// The rules move to port 443, and port 80 redirects there.
+fn with_redirect(plain: Stack, certificate: &str) -> Stack {
+    let mut listener = plain.balancers[0].listeners[0].clone();
+    listener.rules.clear();
+    listener.spec.default_actions = redirect_to(443);
+    let mut stack = secure(on_port(plain, 443), &[("web", certificate)]);
+    stack.balancers[0].listeners.insert(0, listener);
+    stack.security_group.as_mut().unwrap().inbound.extend(sources([1]));
+    stack
+}
+
 fn oidc(secret: &str) -> Box<Auth> {
     let text = || "text".to_owned();
     let oidc = Oidc {
@@ -291,6 +308,8 @@ struct Account {
     context: StackContext,
     dry_run: DryRun,
     refuse: Refuse,
+    /// The reads that get no answer.
+    is_out_of_reach: fn(&Read) -> bool,
     /// The states of a backend's targets once AWS checks them. Any other backend has one healthy target.
     health: BTreeMap<&'static str, Vec<TargetState>>,
     /// The tags that AWS has where the planner has none, or others.
@@ -328,6 +347,7 @@ impl Account {
             context: StackContext { departing: vec![member("leaving")], ..StackContext::default() },
             dry_run: DryRun::new(SystemTime::now()),
             refuse: Box::new(|_, _| None),
+            is_out_of_reach: |_| false,
             health: BTreeMap::new(),
             tags: BTreeMap::new(),
             revision: None,
@@ -367,8 +387,11 @@ impl Account {
             while let Some(task) = run.next_task(self.dry_run.now).filter(|_| !crashed) {
                 match task {
                     Task::Read(reads) => reads.into_iter().for_each(|read| {
-                        let detail = self.answer(&read, run.observed());
-                        run.read(read, Ok(detail));
+                        let result = match (self.is_out_of_reach)(&read) {
+                            true => Err(refusal(ErrorKind::Transient, "ServiceUnavailable")),
+                            false => Ok(self.answer(&read, run.observed())),
+                        };
+                        run.read(read, result);
                     }),
                     Task::Rebuild(_) => {}
                     Task::Write(step) => {

@@ -1,6 +1,7 @@
 //! The quotas that the members of a load balancer share.
 
 use super::*;
+use crate::plan::listener::handover::{is_temporary, never_matching};
 
 fn rule_quota(limit: usize) -> Refuse {
     Box::new(move |write, observed| {
@@ -169,4 +170,110 @@ fn members_past_the_quota_of_certificates_are_held_at_once() {
     let mut raised = roomy_account(certificate_quota(50));
     raised.deploy(&with_own_certificates(crowd(40, 1)));
     assert_eq!((raised.told(Code::OverQuota), raised.rule_count()), (vec![], 40));
+}
+
+#[test]
+fn a_member_that_is_held_keeps_none_of_the_certificates_that_were_tried_for_it() {
+    let mut account = roomy_account(certificate_quota(25));
+    account.deploy(&with_own_certificates(crowd(20, 1)));
+    let with_ten_more = |mut stack: Stack| {
+        let further = (0..10).map(|index| model::Certificate { arn: format!("more{index}"), owner: member("m0001") });
+        stack.balancers[0].listeners[0].certificates.extend(further);
+        stack
+    };
+    account.deploy(&with_ten_more(with_own_certificates(crowd(20, 1))));
+    account.deploy(&with_ten_more(with_own_certificates(crowd(21, 1))));
+    assert_eq!(account.told(Code::OverQuota), ["m0001"]);
+    assert!(account.backend("/m0020/0").is_some());
+}
+
+fn probes_left(account: &Account) -> usize {
+    account.state.observed.listeners().flat_map(|live| &live.rules).filter(|rule| is_temporary(&rule.spec)).count()
+}
+
+#[test]
+fn no_probe_stays_on_a_load_balancer_that_is_being_replaced() {
+    let mut account = Account::with(&crowd(1, 1));
+    let mut probe = Rule { arn: "rule/probe".into(), priority: 50_000, ..account.rules()[0].clone() };
+    probe.spec.conditions = never_matching();
+    probe.spec.actions = Action::plain_text(404, None).into();
+    account.rules().push(probe);
+    account.deploy_for(&public(crowd(1, 1)), 60);
+    assert_eq!((account.state.observed.balancers.len(), probes_left(&account)), (2, 0));
+}
+
+#[test]
+fn an_assumed_quota_puts_no_internal_route_on_the_public_load_balancer() {
+    let mut account = roomy_account(rule_quota(400));
+    account.deploy(&public(crowd(30, 3)));
+    account.deploy_for(&crowd(34, 3), 60);
+    let counts = account.state.observed.balancers.iter().map(ObservedBalancer::rule_count);
+    assert_eq!(Vec::from_iter(counts), [90, 102]);
+}
+
+#[test]
+fn no_probe_stays_on_somebody_elses_listener() {
+    let mut account = roomy_account(rule_quota(200));
+    account.revision = Some("test:same".into());
+    account.deploy(&crowd(30, 3));
+    let listeners = &mut account.state.observed.balancers[0].listeners;
+    let mut foreign = ObservedListener { listener: listeners[0].listener.clone(), rules: Vec::new() };
+    foreign.listener.arn = "listener/foreign".into();
+    foreign.listener.spec.port = 79;
+    listeners.insert(0, foreign);
+    account.tags.insert("listener/foreign".into(), Tags::new());
+    account.deploy(&crowd(34, 3));
+    assert_eq!((account.rule_count(), probes_left(&account)), (102, 0));
+}
+
+#[test]
+fn places_are_counted_on_the_new_load_balancer_once_it_has_the_address() {
+    let mut account = roomy_account(Box::new(|_, _| None));
+    account.deploy(&crowd(1, 1));
+    let mut without_the_second = public(crowd(101, 1));
+    without_the_second.hold(&member("m0001"));
+    without_the_second.members.remove(1);
+    without_the_second.held.clear();
+    account.deploy_for(&without_the_second, 60);
+    account.deploy_for(&public(crowd(101, 1)), 60);
+    assert_eq!(account.told(Code::OverQuota), ["m0001"]);
+}
+
+#[test]
+fn a_gateway_gets_the_place_that_a_route_gives_up() {
+    let gateway = |own: &'static [(&str, &str)], routes| owned_by_the_first(group_stack(&[("a", own), ("b", routes)]));
+    let mut account = Account::with(&gateway(&[("/a", "x")], &[("/1", "x"), ("/2", "x")]));
+    account.refuse = rule_quota(3);
+    account.deploy(&gateway(&[("/a", "x"), ("/b", "x"), ("/c", "x")], &[("/1", "x"), ("/2", "x")]));
+    assert_eq!(account.told(Code::OverQuota), ["a"]);
+    account.deploy(&gateway(&[("/a", "x"), ("/b", "x")], &[("/1", "x")]));
+    assert_eq!((account.told(Code::OverQuota), account.backend("/b").is_some()), (vec![], true));
+}
+
+const FOUR_PATHS: MemberSpec = ("web", &[("/1", "x"), ("/2", "x"), ("/3", "x"), ("/4", "x")]);
+
+#[test]
+fn a_change_whose_old_and_new_rules_do_not_fit_side_by_side_is_held_and_stops_nobody() {
+    let mut account = Account::with(&group_stack(&[FOUR_PATHS]));
+    account.refuse = rule_quota(6);
+    let mut stack = with_redirect(group_stack(&[FOUR_PATHS, ("z", &[("/z", "x")])]), "arn:good");
+    stack.balancers[0].listeners[1].certificates[0].owner = member("z");
+    account.deploy(&stack);
+    assert_eq!((account.told(Code::OverQuota), account.told(Code::ShortGap)), (vec!["web"], vec![]));
+    let balancer = &account.state.observed.balancers[0];
+    assert_eq!([80, 443].map(|port| balancer.listener(port).unwrap().rules.len()), [4, 1]);
+
+    account.deploy(&stack);
+    assert_eq!((account.writes(), account.told(Code::OverQuota)), (vec![], vec!["web"]));
+}
+
+#[test]
+fn new_rules_are_not_taken_back_once_old_ones_have_made_room_for_them() {
+    let mut account = Account::with(&group_stack(&[("a", &[("/1", "x"), ("/2", "x")])]));
+    let is_full = rule_quota(2);
+    let is_bad = refusing_the_word_bad("ValidationError");
+    account.refuse = Box::new(move |write, observed| is_full(write, observed).or_else(|| is_bad(write, observed)));
+    account.deploy(&group_stack(&[("a", &[("/*", "x"), ("/bad", "x")])]));
+    assert_eq!(account.told(Code::AwsRefused), ["a"]);
+    assert!(account.backend("/1").is_some());
 }

@@ -87,3 +87,85 @@ fn a_member_leaves_although_the_others_cannot_be_reordered() {
     account.deploy(&group_stack(&[B, A]));
     assert_eq!(account.backend("/c"), None);
 }
+
+#[test]
+fn a_refused_key_spares_the_others_of_its_family_and_a_refused_tag_the_other_tags() {
+    let mut account = Account::with(&group_stack(&[A]));
+    let stack = with_attribute(group_stack(&[A]), "routing.http.desync_mitigation_mode", "bad");
+    let mut stack = with_attribute(stack, "routing.http.drop_invalid_header_fields.enabled", "true");
+    stack.balancers[0].tags = Tags::from([("bad".into(), "1".into()), ("good".into(), "1".into())]);
+    account.refuse = refusing_the_word_bad("ValidationError");
+    account.deploy(&stack);
+    let observed = &account.state.observed;
+    let arn = &observed.balancers[0].balancer.arn;
+    let attributes = Vec::from_iter(observed.details.attributes[arn].keys());
+    assert_eq!(attributes, ["routing.http.drop_invalid_header_fields.enabled"]);
+    assert!(observed.tags[arn].contains_key("good"));
+}
+
+#[test]
+fn keys_that_depend_on_each_other_are_never_sent_apart() {
+    for [refused, partner] in [
+        ["connection_logs.s3.bucket", "connection_logs.s3.enabled"],
+        ["stickiness.app_cookie.cookie_name", "stickiness.enabled"],
+        ["load_balancing.algorithm.anomaly_mitigation", "load_balancing.algorithm.type"],
+    ] {
+        let mut account = Account::with(&group_stack(&[A]));
+        account.refuse = refusing_the_word_bad("ValidationError");
+        account.deploy(&with_attribute(with_attribute(group_stack(&[A]), refused, "bad"), partner, "true"));
+        assert_eq!((account.history.len(), account.refused.len()), (0, 1), "{refused}");
+    }
+}
+
+fn with_a_web_acl_by(author: &str, mut stack: Stack) -> Stack {
+    stack.balancers[0].addons.web_acl = Some(Some("acl".into()));
+    stack.authors.add(SharedSetting::WebAcl, &member(author));
+    stack
+}
+
+impl Account {
+    fn lose_waf(&mut self) {
+        self.state.observed.details.web_acls.clear();
+        self.is_out_of_reach = |read| matches!(read, Read::WebAcl(_));
+    }
+}
+
+#[test]
+fn no_route_goes_ahead_of_a_web_acl_that_waf_fails_to_attach() {
+    for aws_code in ["ServiceUnavailable", "WAFUnavailableEntityException"] {
+        let mut account = Account::with(&group_stack(&[A]));
+        account.refuse = Box::new(move |write, _| {
+            matches!(write, Write::SetWebAcl { .. }).then(|| refusal(ErrorKind::Transient, aws_code))
+        });
+        account.deploy_for(&with_a_web_acl_by("b", group_stack(&[EDITED_A, B])), 60);
+        assert_eq!((account.backend("/new").is_some(), account.backend("/b")), (true, None), "{aws_code}");
+    }
+}
+
+#[test]
+fn no_route_goes_ahead_of_a_new_web_acl_while_waf_is_out_of_reach() {
+    let mut account = Account::with(&group_stack(&[A]));
+    let stack = with_a_web_acl_by("b", group_stack(&[EDITED_A, B]));
+    account.lose_waf();
+    for _ in 0..2 {
+        account.deploy(&stack);
+        assert_eq!((account.backend("/new").is_some(), account.backend("/b")), (true, None));
+        account.restart();
+    }
+    account.is_out_of_reach = |_| false;
+    account.deploy(&stack);
+    assert!(account.backend("/b").is_some());
+}
+
+#[test]
+fn waf_out_of_reach_stops_no_route_behind_a_web_acl_that_was_attached() {
+    for is_a_takeover in [false, true] {
+        let mut account = Account::with(&with_a_web_acl_by("a", group_stack(&[A])));
+        if is_a_takeover {
+            account.state.memory = Memory::default();
+        }
+        account.lose_waf();
+        account.deploy(&with_a_web_acl_by("a", group_stack(&[EDITED_A])));
+        assert!(account.backend("/new").is_some());
+    }
+}

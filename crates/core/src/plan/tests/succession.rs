@@ -10,23 +10,6 @@ const BLUE: &str = "shop/web-blue:80";
 const GREEN: &str = "shop/web-green:80";
 const AN_HOUR: u64 = 3600;
 
-fn redirect_to(port: u16) -> Actions<TargetGroupRef> {
-    let redirect =
-        Redirect { protocol: "HTTPS".into(), port: port.to_string(), ..Redirect::unchanged(RedirectStatus::Permanent) };
-    Action::Redirect(Box::new(redirect)).into()
-}
-
-/// The rules move to port 443, and port 80 redirects there.
-fn with_redirect(plain: Stack, certificate: &str) -> Stack {
-    let mut listener = plain.balancers[0].listeners[0].clone();
-    listener.rules.clear();
-    listener.spec.default_actions = redirect_to(443);
-    let mut stack = secure(on_port(plain, 443), &[("web", certificate)]);
-    stack.balancers[0].listeners.insert(0, listener);
-    stack.security_group.as_mut().unwrap().inbound.extend(sources([1]));
-    stack
-}
-
 /// The first rule's Service does not exist.
 fn misspelt(mut stack: Stack) -> Stack {
     stack.target_groups.remove(0);
