@@ -41,11 +41,7 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
         let paired = paired.or_else(trial);
         pairs.balancers.extend(paired.map(|live| (wanted.resource.as_str(), live)));
     }
-    for live in observed
-        .balancers
-        .iter()
-        .filter(|live| round.context.published.contains(&live.balancer.dns_name.to_lowercase()))
-    {
+    for live in observed.balancers.iter().filter(|live| round.is_published(live)) {
         draft.memory.reinstate(&live.balancer.arn);
     }
     let paired = |live: &ObservedBalancer| pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
@@ -61,6 +57,10 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
             is_replaced && may_unprotect(round, &draft.memory, live)
         };
         draft.memory.set_stated(&live.balancer.arn, CONSENT, consents);
+        // While all members are held, nothing is paired, and the record stands.
+        if successor.is_some() {
+            draft.memory.set_successor(&live.balancer.arn, is_replaced);
+        }
     }
     let mut by_resource = BTreeMap::<&str, Vec<&lbc_aws_types::TargetGroup>>::new();
     for live in &observed.target_groups {

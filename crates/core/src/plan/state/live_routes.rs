@@ -55,7 +55,7 @@ impl StackState {
             configured: self.memory.configured.clone(),
             grants: self.memory.grants.clone(),
             restrictions: self.memory.restrictions.clone(),
-            ..self.observed.live(&membership.id, published)
+            ..self.observed.live(&membership.id, published, &self.memory)
         }
     }
 }

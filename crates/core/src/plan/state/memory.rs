@@ -18,6 +18,9 @@ use crate::plan::listener::retry::OfferedRoute;
 
 type Names = BTreeSet<String>;
 
+/// Among the settings of a load balancer that is being replaced.
+const SUCCESSOR: &str = "a successor";
+
 /// Resources are named by the last segment of their ARN.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -212,6 +215,14 @@ impl Memory {
         settings.retain(|other| other != setting);
         settings.extend(stated.then(|| setting.to_owned()));
         set_or_remove(&mut self.settings, arn, settings);
+    }
+
+    pub(crate) fn has_a_successor(&self, balancer_arn: &str) -> bool {
+        self.was_stated(balancer_arn, SUCCESSOR)
+    }
+
+    pub(crate) fn set_successor(&mut self, balancer_arn: &str, has_one: bool) {
+        self.set_stated(balancer_arn, SUCCESSOR, has_one);
     }
 
     pub(crate) fn certificate_owners(&self, listener_arn: &str, certificate_arn: &str) -> Option<&Names> {

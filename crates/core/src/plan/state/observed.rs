@@ -11,7 +11,7 @@ use lbc_aws_types::{
 use crate::api::TargetGroupBindingSpec;
 use crate::facts::{Live, LiveBalancer};
 use crate::model::{Balancer, CLUSTER_TAG, Ownership, StackId};
-use crate::plan::AttributeHolder;
+use crate::plan::{AttributeHolder, Memory};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -199,11 +199,13 @@ impl Observed {
         self.security_groups.iter().find(|group| attached(&group.id)).or(self.security_groups.first())
     }
 
-    /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the one that `published`
-    /// does not name: the successor.
-    pub(crate) fn live(&self, id: &StackId, published: &BTreeSet<String>) -> Live {
+    /// The load balancers and security groups, for the front ends. Of two load balancers in one role, it has the
+    /// successor. Until the `memory` knows which that is, it is the one that `published` does not name.
+    pub(crate) fn live(&self, id: &StackId, published: &BTreeSet<String>, memory: &Memory) -> Live {
         let mut balancers: Vec<_> = self.balancers.iter().filter(|live| !live.is_trial()).collect();
-        balancers.sort_by_key(|live| !published.contains(&live.balancer.dns_name.to_lowercase()));
+        balancers.sort_by_key(|ObservedBalancer { balancer, .. }| {
+            (!memory.has_a_successor(&balancer.arn), !published.contains(&balancer.dns_name.to_lowercase()))
+        });
         let tracking = id.tracking_tags("", "");
         let view = |live: &ObservedBalancer| {
             let mut balancer = live.balancer.clone();

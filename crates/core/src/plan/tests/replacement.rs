@@ -84,3 +84,36 @@ fn protection_that_is_switched_on_again_is_the_successors_alone() {
     account.deploy(&group_stack(&[]));
     assert_eq!(balancers(&account), 1);
 }
+
+/// Front ends keep the scheme that they are shown wherever no member may change it, so the old one would come back.
+#[test]
+fn front_ends_are_shown_the_successor_for_as_long_as_the_old_one_stays() {
+    let shown = |account: &Account| {
+        let StackState { observed, memory, .. } = &account.state;
+        assert_eq!(balancers(account), 2);
+        observed
+            .live(&StackId::of_group("shop"), &account.context.published, memory)
+            .main()
+            .unwrap()
+            .balancer
+            .spec
+            .scheme
+    };
+    let mut account = Account::with(&group_stack(&[WEB]));
+    account.health.insert("green", vec![TargetState::Unhealthy]);
+    account.deploy_for(&public(group_stack(&[GREEN_WEB])), 600);
+    assert_eq!(shown(&account), Scheme::InternetFacing, "before its address is published");
+
+    account.health.clear();
+    account.deploy_for(&public(group_stack(&[GREEN_WEB])), 600);
+    account.restart();
+    assert_eq!(shown(&account), Scheme::InternetFacing, "after its address is published");
+
+    let mut all_held = Stack { balancers: Vec::new(), ..public(group_stack(&[GREEN_WEB])) };
+    all_held.hold(&member("web"));
+    account.deploy_for(&all_held, 10);
+    assert_eq!(shown(&account), Scheme::InternetFacing, "while its members are held");
+
+    account.deploy_for(&group_stack(&[GREEN_WEB]), 60);
+    assert_eq!(shown(&account), Scheme::Internal, "after the change is undone");
+}
