@@ -72,9 +72,8 @@ pub(super) fn restriction_behind(key: &str, family: Family) -> Option<(String, &
     entry_for(&meant).filter(|entry| entry.restricts).map(|entry| (meant, entry))
 }
 
-/// Whether it has one of our prefixes, and resembles no key that we know.
-pub(super) fn is_novel(key: &str, family: Family) -> bool {
-    is_claimed(key, family) && entry_for(key).is_none() && meant_by(key, family).is_none()
+pub(super) fn is_unknown_key_of_ours(key: &str, family: Family) -> bool {
+    is_claimed(key, family) && entry_for(key).is_none()
 }
 
 fn is_claimed(key: &str, family: Family) -> bool {
@@ -121,7 +120,7 @@ pub(super) fn misspelt(key: &str, family: Family) -> Option<ValueError> {
     Some(ValueError::new("this is not a known annotation, so it has no effect", fix))
 }
 
-fn meant_by(key: &str, family: Family) -> Option<String> {
+pub(super) fn meant_by(key: &str, family: Family) -> Option<String> {
     likely(key.split_once('/')?.1, known_to(family))
 }
 

@@ -1,7 +1,7 @@
 //! Restrictions in annotations that nothing reads: misspelt, misplaced and unknown ones, and other controllers'.
 
-use super::spelling::{self, Family};
-use super::{Reader, alb, foreign, nlb};
+use super::spelling::{self, Family, MOST_ADVISED};
+use super::{Entry, Reader, ValueError, alb, foreign, nlb};
 use crate::diagnostic::{Code, Field};
 use crate::text::StringMap;
 
@@ -27,44 +27,66 @@ pub struct Strays<'a> {
 impl Strays<'_> {
     /// `annotations` are the object's own or its backend's, and `field` names a key among them.
     pub fn check_own_keys(&self, annotations: &StringMap, family: Family, field: impl Fn(&str) -> Field) {
-        for (key, value) in annotations.iter().filter(|(_, value)| !value.trim().is_empty()) {
-            let Some((meant, entry)) = spelling::restriction_behind(key, family) else {
-                self.check_unknown_name(key, value, family, &field);
-                continue;
+        let mut suspects = 0;
+        let stated = annotations.iter().filter(|(_, value)| !value.trim().is_empty());
+        let faults = stated.filter_map(|(key, value)| {
+            let fault = match spelling::restriction_behind(key, family) {
+                Some((meant, entry)) => self.known_restriction(key, value, &meant, entry, annotations),
+                None => self.unknown_restriction(key, value, family, &mut suspects),
             };
-            let is_about_scheme = entry.pattern.ends_with("scheme") || entry.pattern == nlb::INTERNAL.name();
-            let asks_for_internal = ["internal", "true"].contains(&value.trim());
-            let opens = match meant == key {
-                _ if is_about_scheme => asks_for_internal && self.is_public_by_default,
-                _ if value.split(',').any(|item| ["none", "0.0.0.0/0"].contains(&item.trim())) => false,
-                true => !self.is_restricted,
-                false => !annotations.contains_key(&meant),
-            };
-            if opens {
-                let (message, fix) = match meant == key {
-                    true => ("this restriction is not read from this kind of object", "move it, or remove it".into()),
-                    false => ("this looks like a restriction, and is not a known annotation", format!("write {meant}")),
-                };
-                self.reader.report_at(Code::Unenforceable, field(key), message, fix);
-            }
+            Some((key, fault?))
+        });
+        // One is enough to hold the object, and each costs comparisons and an event.
+        for (key, fault) in faults.take(MOST_ADVISED) {
+            self.reader.report_at(Code::Unenforceable, field(key), fault.message, fault.fix);
         }
     }
 
-    /// Another controller's word under our prefix, or a later upstream's.
-    fn check_unknown_name(&self, key: &str, value: &str, family: Family, field: impl Fn(&str) -> Field) {
+    /// A misspelt or misplaced key, which stands for `meant`.
+    fn known_restriction(
+        &self,
+        key: &str,
+        value: &str,
+        meant: &str,
+        entry: &Entry,
+        annotations: &StringMap,
+    ) -> Option<ValueError> {
+        let is_about_scheme = entry.pattern.ends_with("scheme") || entry.pattern == nlb::INTERNAL.name();
+        let asks_for_internal = ["internal", "true"].contains(&value.trim());
+        let opens = match meant == key {
+            _ if is_about_scheme => asks_for_internal && self.is_public_by_default,
+            _ if value.split(',').any(|item| ["none", "0.0.0.0/0"].contains(&item.trim())) => false,
+            true => !self.is_restricted,
+            false => !annotations.contains_key(meant),
+        };
+        let (message, fix) = match meant == key {
+            true => ("this restriction is not read from this kind of object", "move it, or remove it".into()),
+            false => ("this looks like a restriction, and is not a known annotation", format!("write {meant}")),
+        };
+        opens.then(|| ValueError::new(message, fix))
+    }
+
+    /// Another controller's word under our prefix, or a later upstream's. `suspects` counts the latter.
+    fn unknown_restriction(&self, key: &str, value: &str, family: Family, suspects: &mut usize) -> Option<ValueError> {
         let name = key.strip_prefix("alb.ingress.kubernetes.io/");
         if name.is_some_and(|name| foreign::is_allow_list(name, value)) && !self.is_restricted {
             let message =
                 format!("this is not a known annotation, and there is no {}", alb::INBOUND_CIDRS.short_name());
-            self.reader.report_at(Code::Unenforceable, field(key), message, foreign::FOR_SOURCES);
-        } else if self.sounds_like_a_restriction(key, value, family) && spelling::is_novel(key, family) {
-            let message = "this looks like a restriction, and this release does not know it";
-            let fix = match family {
-                Family::Nlb => "remove it; mutual TLS that the NLB has in AWS stays in force without it",
-                _ => "use a restriction of docs/annotations.md, and remove it",
-            };
-            self.reader.report_at(Code::Unenforceable, field(key), message, fix);
+            return Some(ValueError::new(message, foreign::FOR_SOURCES));
         }
+        if !self.sounds_like_a_restriction(key, value, family) || !spelling::is_unknown_key_of_ours(key, family) {
+            return None;
+        }
+        *suspects += 1;
+        // Only a comparison with every key clears a suspect, so those past the first few stay suspects.
+        if *suspects <= MOST_ADVISED && spelling::meant_by(key, family).is_some() {
+            return None;
+        }
+        let fix = match family {
+            Family::Nlb => "remove it; mutual TLS that the NLB has in AWS stays in force without it",
+            _ => "use a restriction of docs/annotations.md, and remove it",
+        };
+        Some(ValueError::new("this looks like a restriction, and this release does not know it", fix))
     }
 
     fn sounds_like_a_restriction(&self, key: &str, value: &str, family: Family) -> bool {
