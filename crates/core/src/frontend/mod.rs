@@ -114,8 +114,10 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
     let members = || membership.members.iter().map(|member| &member.object);
     let is_arriving = |object: &&ObjectRef| can_move(object) && stacks_of(object, cluster, settings).len() > 1;
     let protections = || membership.departures.iter().filter_map(|departure| departure.deletion_protection);
+    let first_published = |object: &ObjectRef| Some((object.clone(), published(object, cluster).into_iter().next()?));
     StackContext {
         published: members().flat_map(|object| published(object, cluster)).collect(),
+        first_published: members().filter_map(first_published).collect(),
         arriving: members().filter(is_arriving).cloned().collect(),
         departing: membership.departures.iter().map(|departure| departure.object.clone()).collect(),
         unprotect: membership.members.is_empty() && protections().max() == Some(false),

@@ -64,6 +64,8 @@ pub struct PlanSettings {
 pub struct StackContext {
     /// The DNS names in the members' status.
     pub published: BTreeSet<String>,
+    /// The first of them for each member, which is the one that DNS records usually follow.
+    pub first_published: BTreeMap<ObjectRef, String>,
     /// Members whose traffic another stack still serves.
     pub arriving: BTreeSet<ObjectRef>,
     /// What that other stack has for each of them, where it is known.

@@ -11,7 +11,7 @@ use super::run::RunFailures;
 use super::step::OnRefusal;
 use super::{Observed, ObservedBalancer, ObservedBinding, PlanSettings, Progress, Read, StackContext, Step};
 use crate::diagnostic::ObjectRef;
-use crate::model::{SharedSetting, Stack, TargetGroupRef};
+use crate::model::{Balancer, SharedSetting, Stack, TargetGroupRef};
 
 /// How this run stands to the last one.
 #[derive(Clone, Copy, Debug)]
@@ -45,8 +45,17 @@ pub(super) struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
+    /// Whether the members' status leads clients to it. Where that names the frontend NLB alone, so does the NLB's target.
     pub(super) fn is_published(&self, live: &ObservedBalancer) -> bool {
-        self.context.published.contains(&live.balancer.dns_name.to_lowercase())
+        let is_named = |one: &&ObservedBalancer| self.context.published.contains(&one.balancer.dns_name.to_lowercase());
+        let named = || self.observed.balancers.iter().filter(is_named);
+        let forwards_to_it = |nlb: &ObservedBalancer| {
+            let groups = nlb.actions().flat_map(Actions::serving_target_groups);
+            let mut targets = groups.filter_map(|group| self.observed.details.targets.get(group)).flatten();
+            targets.any(|target| target.id == live.balancer.arn)
+        };
+        let is_frontend = |one: &ObservedBalancer| self.observed.role_of(&self.stack.id, one) != Balancer::MAIN;
+        is_named(&live) || (named().all(is_frontend) && named().any(forwards_to_it))
     }
 
     pub(super) fn is_in_use(&self, group_arn: &str) -> bool {

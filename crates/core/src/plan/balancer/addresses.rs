@@ -11,7 +11,7 @@ use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::Stage;
 use crate::plan::target_group::readiness;
-use crate::plan::target_group::readiness::WaitingChange;
+use crate::plan::target_group::readiness::{ServiceLevel, WaitingChange};
 use crate::plan::{Address, Exposure, Memory, ObservedBalancer, Write, balancer, pairing, target_group};
 
 #[derive(Debug, Default)]
@@ -74,16 +74,32 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
     if !all_serve {
         publication.unready.extend(stack.members.iter().cloned());
     }
-    if !stack.frontend_only.is_empty() && !has_an_active_frontend(round, draft) {
-        publication.unready.extend(stack.frontend_only.iter().cloned());
+    for member in &stack.frontend_only {
+        if !may_name_the_frontend_alone(round, draft, member) {
+            publication.unready.insert(member.clone());
+        }
     }
     target_group::frontend_targets(round, draft, main_serves);
     publication
 }
 
-fn has_an_active_frontend(round: &Round<'_>, draft: &mut Draft<'_>) -> bool {
-    let frontend = round.pairs.balancers.iter().find(|(resource, _)| **resource != Balancer::MAIN);
-    frontend.is_some_and(|(_, live)| balancer::is_active(round, draft, live))
+/// An active NLB will do, unless the member's clients come to the ALB so far. Those move only to an NLB that serves.
+fn may_name_the_frontend_alone(round: &Round<'_>, draft: &mut Draft<'_>, member: &ObjectRef) -> bool {
+    let stack = round.stack;
+    let Some(wanted) = stack.balancers.iter().find(|one| one.resource != Balancer::MAIN) else { return false };
+    let Some(live) = round.pairs.balancers.get(&*wanted.resource).copied() else { return false };
+    let mut albs =
+        round.observed.balancers.iter().filter(|one| round.observed.role_of(&stack.id, one) == Balancer::MAIN);
+    let address = round.context.first_published.get(member).filter(|_| !stack.is_held(member));
+    if !address.is_some_and(|address| albs.any(|alb| alb.balancer.dns_name.eq_ignore_ascii_case(address))) {
+        return balancer::is_active(round, draft, live);
+    }
+    let ports = wanted.listeners.iter().filter(|one| one.owners.contains(member)).map(|one| one.spec.port);
+    let listeners = ports.filter_map(|port| live.listener(port));
+    let mut groups = listeners.flat_map(|one| one.listener.spec.default_actions.serving_target_groups());
+    // An ALB that routes by host answers the NLB's checks with 404, and gets its traffic all the same.
+    serves_like(round, draft, wanted, live, Some(&Exposure::default()), Some(member))
+        && groups.all(|arn| readiness::meets(round, draft, arn, ServiceLevel::FailingOpen, true, Some(member)))
 }
 
 /// An ALB and its frontend NLB pass together, or not at all.

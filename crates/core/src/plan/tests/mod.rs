@@ -423,6 +423,9 @@ impl Account {
             assert!(!outcome.incomplete || outcome.staleness == Staleness::Ownership, "the run did not end by itself");
             self.diagnostics.append(&mut outcome.diagnostics);
             let goes_on = self.dry_run.pass_time(&outcome, &mut self.state.observed, &mut self.context);
+            if !stack.frontend_only.is_empty() && !outcome.served.is_empty() {
+                self.context.published.remove(&outcome.addresses[0].dns_name);
+            }
             if let Some(deadline) = deadline.filter(|deadline| self.dry_run.now >= *deadline) {
                 self.dry_run.now = deadline;
                 return;

@@ -209,3 +209,47 @@ fn a_member_that_arrives_from_an_unknown_place_asks_for_no_health_of_the_others(
     assert_eq!(names(&account.state.observed), ["k8s-shop-internal"]);
     assert_eq!(account.state.observed.balancers[0].balancer.spec.scheme, Scheme::InternetFacing);
 }
+
+/// The status names the NLB alone, and the ALB's name is generated.
+fn addressed_by_an_nlb(stack: Stack) -> Stack {
+    let scheme = stack.balancers[0].spec.scheme;
+    let mut stack = behind_an_nlb(stack, scheme, Scheme::Internal);
+    stack.balancers[0].named_by_user = false;
+    stack.frontend_only.insert(member("web"));
+    stack
+}
+
+#[test]
+fn a_status_gives_up_the_alb_only_for_a_frontend_nlb_that_serves() {
+    let stack = addressed_by_an_nlb(group_stack(&[WEB]));
+    for obstacle in ["CreateListener", "Register", "the first check"] {
+        let mut account = Account::with(&group_stack(&[WEB]));
+        let alb = account.context.published.clone();
+        account.context.first_published.insert(member("web"), alb.first().unwrap().clone());
+        account.refuse = Box::new(move |write, _| {
+            format!("{write:?}").starts_with(obstacle).then(|| refusal(ErrorKind::Denied, "AccessDenied"))
+        });
+        account.health.insert("alb", vec![TargetState::Initial]);
+        account.deploy_for(&stack, 300);
+        assert_eq!(account.context.published, alb, "{obstacle}");
+
+        // An NLB whose only target fails its checks sends it traffic all the same.
+        account.refuse = Box::new(|_, _| None);
+        account.health.insert("alb", vec![TargetState::Unhealthy]);
+        account.deploy_for(&stack, 300);
+        assert!(account.context.published.is_disjoint(&alb), "{obstacle}");
+    }
+}
+
+#[test]
+fn an_alb_that_no_status_names_outlives_its_last_client_by_the_delay() {
+    let mut account = Account::with(&addressed_by_an_nlb(public(group_stack(&[WEB]))));
+    let stack = addressed_by_an_nlb(group_stack(&[GREEN_WEB]));
+    account.health.insert("green", vec![TargetState::Unhealthy]);
+    account.deploy_for(&stack, 600);
+    account.health.clear();
+    account.deploy_for(&stack, 60);
+    assert_eq!((count_of(&account, "Deregister"), count_of(&account, "DeleteBalancer")), (1, 0));
+    account.deploy_for(&stack, 600);
+    assert_eq!(schemes(&account.state.observed), Some((Scheme::Internal, Scheme::Internal)));
+}
