@@ -110,6 +110,30 @@ fn a_target_that_reads_do_not_show_yet_is_still_deregistered() {
 }
 
 #[test]
+fn a_rule_that_reads_do_not_show_yet_is_still_revoked_after_a_restart() {
+    let env = Env::start();
+    let pods = env.app("web", 1);
+    let group = env.target_group("own", "ip");
+    env.apply(&binding("web", json!({"targetGroupARN": group, "networking": admitting("10.9.0.0/16", 8080)})));
+    env.wait_eq("the targets", as_targets(&pods, &[]), || env.targets("own"));
+    env.stop_controller();
+    env.delete("targetgroupbinding/web");
+
+    // The earlier process's last write.
+    env.cloud.configure(|aws| aws.read_lag = Duration::from_secs(3600));
+    let authorized = env.cloud.calls().into_iter().find(|call| call.operation == "AuthorizeSecurityGroupIngress");
+    let source = json!({"CidrIp": "10.9.0.0/16", "Description": "elbv2.k8s.aws/targetGroupBinding=shared"});
+    let permission = json!({"IpProtocol": "tcp", "FromPort": 7000, "ToPort": 7000, "IpRanges": [source]});
+    let rule = json!({"GroupId": authorized.unwrap().params["GroupId"], "IpPermissions": [permission]});
+    env.cloud.call("ec2", "AuthorizeSecurityGroupIngress", rule).unwrap();
+
+    env.restart_controller();
+    env.wait_gone("targetgroupbinding/web");
+    env.cloud.configure(|aws| aws.read_lag = Duration::ZERO);
+    env.wait("the unseen rule to go", || !rules(&env, "nodes").contains("10.9.0.0/16"));
+}
+
+#[test]
 fn targets_follow_while_ec2_hangs() {
     let env = Env::start();
     env.app("web", 2);

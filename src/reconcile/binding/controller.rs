@@ -128,7 +128,12 @@ impl BindingController {
                     self.states.put(binding.key(), state, PublishedDiagnostics::default());
                     self.queue.add_background(binding.key());
                 }
-                None => self.queue.add(binding.key()),
+                None => {
+                    if binding.meta.has_finalizer(FINALIZER) {
+                        self.bindings.rules.note_interruption();
+                    }
+                    self.queue.add(binding.key());
+                }
             }
         }
         let is_missing = |key: &BindingKey| cluster.meta(key.kind, &key.namespace, &key.name).is_none();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use lbc_aws::{Aws, Lane};
 use lbc_core::binding::{Binding, BindingKey, Health, some_of};
 use lbc_core::diagnostic::Code;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::context::BindingContext;
 use super::controller::BindingStates;
@@ -14,6 +14,7 @@ use super::pass::BindingState;
 use super::report;
 use super::rules::RulesError;
 use super::target_group::account_of;
+use crate::deploy::READ_LAG;
 use crate::runtime::{Context, Queue};
 
 /// A target group that no binding has claimed by then may no longer be empty.
@@ -46,7 +47,7 @@ impl<'a> BindingSweep<'a> {
                 self.round(period).await;
             }
         };
-        tokio::join!(self.after_start(), rounds);
+        tokio::join!(self.after_start(), self.after_interruption(), rounds);
     }
 
     fn keys(&self) -> Vec<BindingKey> {
@@ -62,6 +63,19 @@ impl<'a> BindingSweep<'a> {
         sleep_until(self.bindings.rules.cautious_until().into()).await;
         if let Err(error) = self.bindings.rules.repair().await {
             tracing::warn!(%error, "could not tidy the rules of the targets' security groups");
+        }
+    }
+
+    /// The first read of the security groups may have lagged behind an earlier process's last writes. The rounds are no
+    /// cure: they are far apart, and end with the last binding.
+    async fn after_interruption(&self) {
+        let rules = &self.bindings.rules;
+        if !rules.was_interrupted() {
+            return;
+        }
+        sleep(READ_LAG).await;
+        if let Err(error) = rules.read_again_and_repair().await {
+            tracing::warn!(%error, "could not verify the rules of the targets' security groups");
         }
     }
 

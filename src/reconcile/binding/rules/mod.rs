@@ -68,12 +68,19 @@ struct PooledClaims {
     /// Bindings with an edit that no earlier process has carried out. Any source that nobody lists may be an old one of
     /// theirs.
     edited: BTreeSet<BindingKey>,
+    /// An earlier process may have stopped in the middle of a binding's pass.
+    was_interrupted: bool,
 }
 
 impl SecurityGroupRules {
     pub fn new(inputs: Inputs, effects: Arc<dyn BindingEffects>, patience: Duration) -> Self {
         let settings = &inputs.settings;
-        let claims = PooledClaims { pool: RulePool::new(settings), unread: BTreeSet::new(), edited: BTreeSet::new() };
+        let claims = PooledClaims {
+            pool: RulePool::new(settings),
+            unread: BTreeSet::new(),
+            edited: BTreeSet::new(),
+            was_interrupted: false,
+        };
         Self {
             cautious_until: effects.now() + settings.handover_delay,
             claims: Mutex::new(claims),
@@ -111,6 +118,14 @@ impl SecurityGroupRules {
         }
         let is_missing = |key: &BindingKey| cluster.meta(key.kind, &key.namespace, &key.name).is_none();
         claims.unread.extend(BindingKey::unreadable(cluster).filter(is_missing));
+    }
+
+    pub fn note_interruption(&self) {
+        self.claims().was_interrupted = true;
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.claims().was_interrupted
     }
 
     /// Keeps the rules from the sources of a binding that does not decode.
@@ -298,6 +313,19 @@ impl SecurityGroupRules {
             view.replace_interfaces(search);
         }
         self.read_groups().await
+    }
+
+    pub async fn read_again_and_repair(&self) -> Result<(), RulesError> {
+        let turn = self.turn.lock().await;
+        *lock(&self.turn_began) = Instant::now();
+        let managed = self.view().managed_ids().clone();
+        if managed.is_empty() {
+            return Ok(());
+        }
+        self.view().doubt(managed);
+        self.read_groups().await?;
+        drop(turn);
+        self.repair().await
     }
 
     /// Brings all rules in line. It takes one source at a time, so that one which AWS refuses spoils no other.
