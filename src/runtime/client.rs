@@ -97,8 +97,9 @@ where
     }
 
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
-        // A long reply grows its connection's buffer to 400 KiB, which the next watch on it would hold for good.
-        if matches!(kube_method(&request), Some("list" | "watch")) {
+        // A long reply grows its connection's buffer to 400 KiB for good, so a connection ends with its watch.
+        // The pages of a list share one: a new one for each would cost a handshake and a delayed ACK of 40 ms.
+        if kube_method(&request) == Some("watch") {
             request.headers_mut().insert(http::header::CONNECTION, HeaderValue::from_static("close"));
         }
         let method = request.method().clone();
@@ -134,6 +135,18 @@ mod tests {
         assert_eq!(chosen("proxy.test:3128", "example.org"), Ok(Some("http://proxy.test:3128/".into())));
         assert_eq!(chosen("http://own.test/", "example.com"), Ok(Some("http://own.test/".into())));
         assert!(chosen("ftp://me:hunter2@own.test", "").is_err_and(|error| !error.contains("hunter2")));
+    }
+
+    #[tokio::test]
+    async fn only_a_watch_ends_its_connection() {
+        let inner = tower::service_fn(async |request: Request<()>| {
+            Ok::<_, BoxError>(Response::new(request.headers().contains_key(http::header::CONNECTION)))
+        });
+        let mut client = Instrumented { inner, host: "test".into() };
+        for (method, closes) in [("list", false), ("patch", false), ("watch", true)] {
+            let request = Request::builder().extension(method).body(()).unwrap();
+            assert_eq!(client.call(request).await.unwrap().into_body(), closes, "{method}");
+        }
     }
 
     #[tokio::test]
