@@ -14,7 +14,7 @@ use super::steps::{Step, Then};
 use super::watch::Watch;
 use super::world::{Name, World};
 use super::{account, manifests, stage, visit};
-use crate::support::{Controller, Launch, is_idle};
+use crate::support::{Controller, Launch, Value, is_idle};
 
 /// Without a write for this long, the controller is between two pieces of work at least.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -119,6 +119,11 @@ impl Run {
         let mut new = manifests::of(&world);
         let references: BTreeSet<String> = new.iter().map(manifests::reference).collect();
         self.wait_gone(&self.deleted & &references)?;
+        // The API server can refuse a new node port as taken if the controller writes to the Service at that moment.
+        if !self.killed && changes_node_ports(&old, &new) {
+            let rests = || is_idle(&self.controller).then_some(()).ok_or_else(|| "the controller is busy".into());
+            self.wait(Symptom::Stuck, Duration::ZERO, rests)?;
+        }
 
         let lag = if step.is_some_and(|step| step.lagging_reads) { stage::READ_LAG } else { Duration::ZERO };
         // A controller that was killed while reads lagged starts into that lag.
@@ -246,4 +251,12 @@ impl Run {
         }
         log
     }
+}
+
+fn changes_node_ports(old: &[Value], new: &[Value]) -> bool {
+    let ports = |manifests: &[Value]| {
+        let service = manifests.iter().find(|manifest| manifest["spec"]["type"] == "LoadBalancer");
+        service.map(|service| service["spec"]["ports"].clone())
+    };
+    ports(old).zip(ports(new)).is_some_and(|(old, new)| old != new)
 }
