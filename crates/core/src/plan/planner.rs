@@ -8,7 +8,7 @@ use lbc_aws_types::Quota;
 use super::balancer::addresses::{self, Publication};
 use super::balancer::{self, client_checks, inheritance, security_groups};
 use super::draft::Draft;
-use super::quota::admission::{self, Excess};
+use super::quota::admission::{self, Misfit};
 use super::quota::probe;
 use super::round::Round;
 use super::target_group::{self, bindings};
@@ -25,7 +25,7 @@ pub(super) struct Plan {
     /// Members that cannot go ahead: hold them and plan again.
     pub holds: Vec<Diagnostic>,
     /// Members that do not fit: likewise.
-    pub over_quota: BTreeMap<ObjectRef, Excess>,
+    pub over_quota: BTreeMap<ObjectRef, Misfit>,
     /// A quota whose assumed limit cannot be probed: forget that and plan again.
     pub unprobed: Option<Quota>,
     /// Target groups that AWS does not check at weight 0: note them and plan again.

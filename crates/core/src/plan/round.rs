@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use lbc_aws_types::Actions;
 
 use super::pairing::Pairing;
-use super::quota::admission::Excess;
+use super::quota::admission::Misfit;
 use super::run::RunFailures;
 use super::step::OnRefusal;
 use super::{Observed, ObservedBalancer, ObservedBinding, PlanSettings, Progress, Read, StackContext, Step};
@@ -40,7 +40,7 @@ pub(super) struct Round<'a> {
     /// The held members, as the memory names them.
     pub held: BTreeSet<String>,
     /// Those of them that are held only because they do not fit.
-    pub over_quota: &'a BTreeMap<ObjectRef, Excess>,
+    pub over_quota: &'a BTreeMap<ObjectRef, Misfit>,
     pub pairs: Pairing<'a>,
 }
 

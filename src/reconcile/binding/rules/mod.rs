@@ -252,9 +252,13 @@ impl SecurityGroupRules {
 
     async fn take_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>, RulesError> {
         let deadline = *lock(&self.turn_began) + self.patience;
-        let turn = tokio::time::timeout_at(deadline.into(), self.turn.lock()).await.map_err(|_| RulesError::Busy)?;
+        tokio::time::timeout_at(deadline.into(), self.wait_for_turn()).await.map_err(|_| RulesError::Busy)
+    }
+
+    async fn wait_for_turn(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        let turn = self.turn.lock().await;
         *lock(&self.turn_began) = Instant::now();
-        Ok(turn)
+        turn
     }
 
     async fn learn(&self, hosts: &[TargetHost]) -> Result<(), RulesError> {
@@ -299,8 +303,7 @@ impl SecurityGroupRules {
         let asked = &search.security_group_ids() | self.view().managed_ids();
         let tag = self.view().cluster_tag();
         let found = lookup::security_groups(aws, vpc_id, &tag, &asked).await?;
-        let _turn = self.turn.lock().await;
-        *lock(&self.turn_began) = Instant::now();
+        let _turn = self.wait_for_turn().await;
         {
             let mut claims = self.claims();
             let mut view = self.view();
@@ -316,8 +319,7 @@ impl SecurityGroupRules {
     }
 
     pub async fn read_again_and_repair(&self) -> Result<(), RulesError> {
-        let turn = self.turn.lock().await;
-        *lock(&self.turn_began) = Instant::now();
+        let turn = self.wait_for_turn().await;
         let managed = self.view().managed_ids().clone();
         if managed.is_empty() {
             return Ok(());

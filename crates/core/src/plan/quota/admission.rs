@@ -14,7 +14,7 @@ use crate::plan::{Memory, ObservedBalancer};
 
 /// Why a member does not fit.
 #[derive(Clone, Debug)]
-pub(crate) struct Excess {
+pub(crate) struct Misfit {
     pub quota: Quota,
     limit: usize,
     /// What the load balancer would have with this member.
@@ -23,7 +23,7 @@ pub(crate) struct Excess {
     pub new_certificates: Vec<(u16, String)>,
 }
 
-impl Excess {
+impl Misfit {
     pub fn on(&self, member: &ObjectRef) -> Diagnostic {
         let Self { quota, limit, total, .. } = self;
         let things = quota.counts();
@@ -61,7 +61,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Gives a member what it wants in place of what it has, unless that takes a total up and past its limit.
-    fn admit(&mut self, member: &MemberUsage<'a>, limit_of: impl Fn(Quota) -> Option<usize>) -> Result<(), Excess> {
+    fn admit(&mut self, member: &MemberUsage<'a>, limit_of: impl Fn(Quota) -> Option<usize>) -> Result<(), Misfit> {
         let before = Quota::ALL.map(|quota| (quota, self.total(quota)));
         self.remove(&member.has);
         self.add(&member.wants);
@@ -70,7 +70,7 @@ impl<'a> Ledger<'a> {
             if let Some(limit) = limit_of(quota).filter(|limit| total > earlier.max(*limit)) {
                 self.remove(&member.wants);
                 self.add(&member.has);
-                return Err(Excess { quota, limit, total, new_certificates: new_certificates(member) });
+                return Err(Misfit { quota, limit, total, new_certificates: new_certificates(member) });
             }
         }
         Ok(())
@@ -94,7 +94,7 @@ pub(super) fn shared_balancer<'a>(round: &Round<'a>) -> Option<(&'a Balancer, Op
 
 /// The members that are not held yet and do not fit. Those that make room come first. Of the others, the owner
 /// and those that have something come before newcomers, and those that grow less before those that grow more.
-pub(crate) fn find_excess(round: &Round<'_>, memory: &Memory) -> BTreeMap<ObjectRef, Excess> {
+pub(crate) fn find_excess(round: &Round<'_>, memory: &Memory) -> BTreeMap<ObjectRef, Misfit> {
     let Some((wanted, live)) = shared_balancer(round) else { return BTreeMap::new() };
     let usage = Usage::of(round, memory, wanted, live);
     let mut ledger = Ledger::default();

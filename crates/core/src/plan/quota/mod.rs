@@ -20,7 +20,7 @@ const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
 const LIFETIME_PER_FREE_PLACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Limit {
+enum Belief {
     /// The default, or what AWS refused to exceed some time ago.
     Assumed(usize),
     /// AWS has refused to exceed it, at this time.
@@ -30,46 +30,46 @@ enum Limit {
 
 /// What is believed of each quota.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Quotas(BTreeMap<Quota, Limit>);
+pub(super) struct Quotas(BTreeMap<Quota, Belief>);
 
 impl Quotas {
-    fn limit(&self, quota: Quota) -> Limit {
-        self.0.get(&quota).copied().unwrap_or(Limit::Assumed(quota.default_limit()))
+    fn limit(&self, quota: Quota) -> Belief {
+        self.0.get(&quota).copied().unwrap_or(Belief::Assumed(quota.default_limit()))
     }
 
     /// The limit that members are admitted up to.
     pub fn believed(&self, quota: Quota) -> Option<usize> {
         match self.limit(quota) {
-            Limit::Assumed(limit) | Limit::Confirmed(limit, _) => Some(limit),
-            Limit::Unknown => None,
+            Belief::Assumed(limit) | Belief::Confirmed(limit, _) => Some(limit),
+            Belief::Unknown => None,
         }
     }
 
     /// The limit, if it needs no probe.
     pub fn confirmed(&self, quota: Quota) -> Option<usize> {
         match self.limit(quota) {
-            Limit::Confirmed(limit, _) => Some(limit),
-            Limit::Assumed(limit) if !quota.can_be_raised() => Some(limit),
-            Limit::Assumed(_) | Limit::Unknown => None,
+            Belief::Confirmed(limit, _) => Some(limit),
+            Belief::Assumed(limit) if !quota.can_be_raised() => Some(limit),
+            Belief::Assumed(_) | Belief::Unknown => None,
         }
     }
 
     /// AWS has refused one more than this load balancer has.
     pub fn confirm(&mut self, quota: Quota, full: &ObservedBalancer, observed: &Observed, now: SystemTime) {
-        self.0.insert(quota, Limit::Confirmed(usage::count(quota, full, observed), now));
+        self.0.insert(quota, Belief::Confirmed(usage::count(quota, full, observed), now));
     }
 
     pub fn forget(&mut self, quota: Quota) {
-        self.0.insert(quota, Limit::Unknown);
+        self.0.insert(quota, Belief::Unknown);
     }
 
     /// Turns old refusals into assumptions, since the quota may have been raised.
     pub fn expire(&mut self, observed: &Observed, now: SystemTime) {
         for (quota, limit) in &mut self.0 {
-            let Limit::Confirmed(most, at) = *limit else { continue };
+            let Belief::Confirmed(most, at) = *limit else { continue };
             let free = u32::try_from(most.saturating_sub(fullest(*quota, observed))).unwrap_or(u32::MAX);
             if at + REFUSAL_LIFETIME + LIFETIME_PER_FREE_PLACE * free <= now {
-                *limit = Limit::Assumed(most);
+                *limit = Belief::Assumed(most);
             }
         }
     }

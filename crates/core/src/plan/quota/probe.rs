@@ -2,7 +2,7 @@
 
 use lbc_aws_types::{Action, Quota, RuleSpec, Tags};
 
-use super::admission::{Excess, shared_balancer};
+use super::admission::{Misfit, shared_balancer};
 use crate::plan::draft::Draft;
 use crate::plan::listener::handover::never_matching;
 use crate::plan::listener::ordering::HIGHEST;
@@ -58,7 +58,7 @@ fn rules_past_the_limit(round: &Round<'_>, memory: &Memory, live: &ObservedBalan
 }
 
 /// The member's own, since a certificate cannot be made up.
-fn certificates_past_the_limit(round: &Round<'_>, live: &ObservedBalancer, excess: &Excess) -> Vec<Step> {
+fn certificates_past_the_limit(round: &Round<'_>, live: &ObservedBalancer, excess: &Misfit) -> Vec<Step> {
     let step = |(port, certificate): &(u16, String)| {
         let listener = &live.listener(*port)?.listener;
         let listed = round.observed.details.certificates.get(&listener.arn)?;

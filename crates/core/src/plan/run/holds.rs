@@ -6,14 +6,14 @@ use super::Run;
 use crate::diagnostic::ObjectRef;
 use crate::model::Stack;
 use crate::plan::quota::Quotas;
-use crate::plan::quota::admission::Excess;
+use crate::plan::quota::admission::Misfit;
 
 #[derive(Default)]
 pub(super) struct Holds {
     /// Held until the run ends.
     refused: BTreeSet<ObjectRef>,
     /// Held until there may be room: when another member is refused, or a limit turns out to be different.
-    pub over_quota: BTreeMap<ObjectRef, Excess>,
+    pub over_quota: BTreeMap<ObjectRef, Misfit>,
     /// What to go back to then.
     admission: Option<Admission>,
     /// Whom the stack was last built without.
@@ -37,7 +37,7 @@ impl Run<'_> {
         self.holds.refused.extend(members);
     }
 
-    pub(super) fn hold_over_quota(&mut self, excess: BTreeMap<ObjectRef, Excess>) {
+    pub(super) fn hold_over_quota(&mut self, excess: BTreeMap<ObjectRef, Misfit>) {
         let holds = &mut self.holds;
         holds.admission.get_or_insert_with(|| Admission {
             stack: self.stack.clone(),
