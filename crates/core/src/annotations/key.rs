@@ -20,6 +20,8 @@ pub enum Scope {
     Backend,
     /// On a Service that gets an NLB.
     Service,
+    /// On a Service, whatever forwards to it.
+    Endpoints,
     /// Of the legacy cloud provider, and without effect. The row's meaning says what to write instead.
     Legacy,
     /// On any member of a stack: an Ingress, a Service, a Gateway or a route.

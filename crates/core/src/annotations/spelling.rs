@@ -89,6 +89,9 @@ fn misplaced(entry: &Entry, family: Family) -> Option<ValueError> {
         (Scope::Ingress | Scope::Group | Scope::Port | Scope::Merged, Family::Backend | Family::Nlb) => {
             ("this annotation is not read from a Service", "move it to the Ingress, or remove it")
         }
+        (Scope::Endpoints, Family::Alb | Family::Gateway) => {
+            ("this annotation is for Services", "move it to the backend Service")
+        }
         (Scope::Namespace, _) => ("this annotation is for namespaces", "move it to the Namespace"),
         (Scope::Pod, Family::Alb | Family::Nlb | Family::Gateway) => {
             ("this annotation is for pods", "move it to the pod template or to the namespace")

@@ -17,8 +17,9 @@ const INGRESSES: FrontEnd = FrontEnd {
 };
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
-    annotations::table()
-        .filter(|entry| !matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Pod | Scope::Namespace))
+    annotations::table().filter(|entry| {
+        !matches!(entry.scope, Scope::Service | Scope::Endpoints | Scope::Legacy | Scope::Pod | Scope::Namespace)
+    })
 }
 
 fn first_step(name: &str) -> (Cluster, Settings) {
