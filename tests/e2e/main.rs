@@ -18,6 +18,7 @@ mod command_line;
 mod command_migrate;
 mod command_plan;
 mod crds;
+mod external_targets;
 mod failure_events;
 mod faults;
 mod gapless;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
-use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup, TargetState};
+use lbc_aws::{BalancerKind, IpFamily, LoadBalancer, Source, Subnet, TargetGroup, TargetState, TargetType};
 use lbc_core::binding::{
     Binding, Endpoint, Endpoints, Health, InterfaceLookup, Interfaces, SecurityGroupPreference, SecurityGroupsById,
     TargetHost, TargetId, some_of,
@@ -85,8 +85,12 @@ impl Inspector<'_> {
         account: &AccountSnapshot,
     ) -> TargetGroupReport {
         let mut report = TargetGroupReport::default();
-        let endpoints = self.endpoints(binding);
+        let mut endpoints = self.endpoints(binding);
         let preview = previews.bindings.get(&binding.key());
+        if let Some(preview) = preview {
+            // The warning is among the preview's.
+            endpoints.leave_out_unproven(binding, &preview.unproven);
+        }
         let mut diagnostics = preview.map(|preview| preview.diagnostics.clone()).unwrap_or_default();
         let explained = diagnostics.iter().any(|diagnostic| diagnostic.is_error());
         report.findings.extend(self.reported_failures.about(&binding.object).filter(|_| !explained));
@@ -118,7 +122,10 @@ impl Inspector<'_> {
                 diagnostics.extend(preview.iter().flat_map(|preview| preview.failed_reads.clone()));
                 report.list_targets(&endpoints, &health);
                 if !explained {
-                    report.judge_health(binding, &group, &endpoints, &health);
+                    let service = self.cluster.services.get(&binding.meta.namespace, &binding.spec.service_ref.name);
+                    let is_external = group.spec.target_type == TargetType::Ip
+                        && service.is_some_and(|service| service.asks_for_external_targets());
+                    report.judge_health(binding, &group, &endpoints, &health, is_external);
                 }
                 if let Some(balancer) = account.balancer_of(&group) {
                     let preference = SecurityGroupPreference::new(&self.session.settings);
@@ -152,10 +159,10 @@ impl Inspector<'_> {
 }
 
 fn label(target: &TargetId, endpoint: &Endpoint) -> String {
-    match (&endpoint.pod, &endpoint.node) {
-        (Some(pod), _) => format!("pod {} ({target})", pod.meta.name),
-        (None, Some(node)) => format!("node {} ({target})", node.meta.name),
-        (None, None) => target.to_string(),
+    match endpoint {
+        Endpoint::Pod { pod, .. } => format!("pod {} ({target})", pod.meta.name),
+        Endpoint::Node(node) => format!("node {} ({target})", node.meta.name),
+        Endpoint::External { .. } => format!("external address {target}"),
     }
 }
 
@@ -181,7 +188,14 @@ impl TargetGroupReport {
         }
     }
 
-    fn judge_health(&mut self, binding: &Binding, group: &TargetGroup, endpoints: &Endpoints, health: &Health) {
+    fn judge_health(
+        &mut self,
+        binding: &Binding,
+        group: &TargetGroup,
+        endpoints: &Endpoints,
+        health: &Health,
+        is_external: bool,
+    ) {
         let name = &group.spec.name;
         let namespace = &binding.meta.namespace;
         let service = &binding.spec.service_ref.name;
@@ -193,8 +207,10 @@ impl TargetGroupReport {
             let text = format!(
                 "target group {name} is empty, so requests fail: Service {namespace}/{service} has nothing ready"
             );
-            let finding =
-                Finding::doubtful(text).fix("check the Service's selector, and that its pods or nodes are ready");
+            let finding = Finding::doubtful(text).fix(match is_external {
+                true => "check that an EndpointSlice of the Service lists ready addresses, with its port's name",
+                false => "check the Service's selector, and that its pods or nodes are ready",
+            });
             self.findings.push(if crate::runtime::is_name(service) { finding.run(slices) } else { finding });
         }
         if !unregistered.is_empty() {
@@ -202,13 +218,28 @@ impl TargetGroupReport {
             let fix = "if this lasts, check that the controller runs, and read the binding's events";
             self.findings.push(Finding::doubtful(text).fix(fix).run(kubectl("describe", &binding.object)));
         }
+        // The binding's pass warns of such pods and nodes, whose zones the cluster knows.
+        let is_unused = |target| health.targets.get(target).filter(|found| found.state == TargetState::Unused);
+        let external = endpoints.targets.iter().filter(|(_, endpoint)| endpoint.is_external());
+        let unused = external.filter_map(|(target, _)| is_unused(target).map(|found| (target, found)));
+        let unused = Vec::from_iter(unused.filter(|(_, found)| !found.lacks_only_traffic()).map(|(target, _)| target));
+        if !unused.is_empty() {
+            let text = format!("target group {name} sends nothing to {}", some_of(unused));
+            self.findings.push(Finding::doubtful(text).fix("give the load balancer a subnet in their zones"));
+        }
         if let Some(first) = unhealthy.first() {
             let count = unhealthy.len();
             let all = health.targets.len();
             let why = first.description.as_deref().or(first.reason.as_deref()).unwrap_or_default();
             let text = format!("{count} of {all} targets of {name} fail its health check: {why}");
             let finding = if count == all { Finding::broken(text) } else { Finding::doubtful(text) };
-            let fix = "compare the health check's port, path and codes with what the pods answer";
+            let fix = match is_external {
+                true => {
+                    "check that the backends' own security groups and routes admit the load balancer, and compare the \
+                     health check's port, path and codes with what they answer"
+                }
+                false => "compare the health check's port, path and codes with what the pods answer",
+            };
             let command = format!("aws elbv2 describe-target-health --target-group-arn {}", group.arn);
             self.findings.push(finding.fix(fix).run(command));
         }
@@ -233,6 +264,15 @@ impl TargetGroupReport {
             for flow in Flow::all(&group.spec, target.port) {
                 flows.entry((flow, interface.security_groups.clone())).or_default().push(label(target, endpoint));
             }
+        }
+        let external: BTreeSet<_> = endpoints.external_addresses().collect();
+        if !external.is_empty() {
+            let sources = origin.groups.iter().cloned().chain(origin.ranges.iter().map(IpNet::to_string));
+            self.path.push(format!(
+                "no rule is managed or checked for {}, which must admit the load balancer ({})",
+                some_of(external),
+                Vec::from_iter(sources).join(", ")
+            ));
         }
         for ((flow, attached), targets) in flows {
             let groups = attached.iter().filter_map(|id| account.groups.get(id));

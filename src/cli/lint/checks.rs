@@ -6,8 +6,8 @@ use std::rc::Rc;
 use lbc_aws::TargetType;
 use lbc_core::annotations::{Reader, own};
 use lbc_core::assemble::hosts;
-use lbc_core::binding::{Binding, BindingKey, Endpoints, EndpointsError};
-use lbc_core::cluster::{Cluster, ServiceType};
+use lbc_core::binding::{Binding, BindingKey, Endpoints, EndpointsError, check_external_targets};
+use lbc_core::cluster::{Cluster, Service, ServiceType};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use lbc_core::frontend::ingress;
 use lbc_core::settings::Settings;
@@ -42,7 +42,7 @@ pub fn run(input: &Input, settings: &Settings) -> LintReport {
     let mut seen = BTreeMap::<ObjectRef, usize>::new();
     for manifest in &input.manifests {
         linter.check_template(manifest);
-        let Some(kind) = manifest.kind().filter(|kind| !matches!(kind, Kind::Node | Kind::EndpointSlice)) else {
+        let Some(kind) = manifest.kind().filter(|kind| *kind != Kind::Node) else {
             continue;
         };
         let object = manifest.object(kind, "default");
@@ -110,8 +110,13 @@ impl<'a> Linter<'a> {
                 added.iter().flat_map(|object| frontend::stacks_of(object, cluster, settings)).collect();
             stacks.iter().map(|id| frontend::membership(id, cluster, settings)).collect()
         };
-        let found: Vec<_> =
+        let mut found: Vec<_> =
             offline::build(memberships, cluster, settings).flat_map(|stack| stack.diagnostics).collect();
+        let services = added.iter().filter_map(|object| service_behind(object, cluster));
+        let mut of_services = Vec::from_iter(services.flat_map(|one| check_external_targets(one, cluster, settings)));
+        // What forwards to a Service tells of its annotation too.
+        of_services.retain(|fault| !found.iter().any(|other| other.message == fault.message));
+        found.append(&mut of_services);
         self.report(found);
     }
 
@@ -187,6 +192,16 @@ impl<'a> Linter<'a> {
             }
         }
     }
+}
+
+/// The Service that an object is, or is an EndpointSlice of.
+fn service_behind<'a>(object: &ObjectRef, cluster: &'a Cluster) -> Option<&'a Service> {
+    let name = match object.kind {
+        Kind::Service => &object.name,
+        Kind::EndpointSlice => cluster.endpoint_slices.get(&object.namespace, &object.name)?.service_name()?,
+        _ => return None,
+    };
+    cluster.services.get(&object.namespace, name).map(AsRef::as_ref)
 }
 
 fn find_binding(object: &ObjectRef, cluster: &Cluster) -> Option<Binding> {

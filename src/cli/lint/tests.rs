@@ -56,6 +56,36 @@ fn each_format_shows_every_fault_at_its_place() {
 }
 
 #[test]
+fn external_targets_are_judged_in_their_slices_and_their_annotation_once() {
+    let manifests = r#"apiVersion: v1
+kind: Service
+metadata: {name: vm, annotations: {aws-lbc/external-targets: "true"}}
+spec: {ports: [{port: 80}]}
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: vm, labels: {kubernetes.io/service-name: vm}}
+addressType: IPv4
+ports: [{port: 8080}]
+endpoints:
+  - addresses: [10.0.0.1]
+  - addresses: [10.0.0.2, 203.0.113.7]
+"#;
+    let ingress = "---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: shop}
+spec: {ingressClassName: alb, defaultBackend: {service: {name: vm, port: {number: 80}}}}
+";
+    assert_eq!(lint(manifests), ["13:27 target-skipped"]);
+    assert_eq!(lint(manifests.to_owned() + ingress), ["13:27 target-skipped"]);
+    let unreadable = manifests.replace("true", "ture").replace("203.0.113.7", "10.0.0.3");
+    assert_eq!(lint(&unreadable), ["3:62 invalid-value"]);
+    assert_eq!(lint(unreadable + ingress).len(), 1);
+    assert_eq!(lint(manifests.replace("spec: {", "spec: {selector: {app: web}, ")), ["3:62 no-effect"]);
+}
+
+#[test]
 fn a_binding_is_held_to_the_limits_of_the_fields_that_it_uses() {
     let codes = |mut spec: Value| {
         spec["serviceRef"] = json!({"name": "web", "port": 80});

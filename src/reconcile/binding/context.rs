@@ -1,5 +1,7 @@
 //! What the parts of a pass are given: what all bindings have in common, and the one binding at hand.
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::sync::{Arc, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
@@ -11,7 +13,7 @@ use serde_json::json;
 
 use super::effects::{BindingEffects, ObjectWrite};
 use super::failure::BindingFailure;
-use super::indexes::{DeletedBindings, PodWatches, TargetGroupHints};
+use super::indexes::{AddressWatches, DeletedBindings, PodWatches, TargetGroupHints};
 use super::report::BindingReport;
 use super::rules::SecurityGroupRules;
 use super::target_group::account_of;
@@ -27,6 +29,7 @@ pub struct BindingContext {
     pub vpcs: VpcRanges,
     pub hints: TargetGroupHints,
     pub pod_watches: PodWatches,
+    pub address_watches: AddressWatches,
     pub deleted: DeletedBindings,
 }
 
@@ -38,6 +41,7 @@ impl BindingContext {
             vpcs: VpcRanges::new(&inputs.aws, &inputs.vpc_id),
             hints: TargetGroupHints::default(),
             pod_watches: PodWatches::default(),
+            address_watches: AddressWatches::default(),
             deleted: DeletedBindings::default(),
             inputs,
             effects,
@@ -53,6 +57,8 @@ pub struct Pass<'a> {
     pub account: Aws,
     /// The object has been deleted, so nothing is written to it: its name may be a successor's by now.
     pub gone: bool,
+    /// The external addresses that may be those of pods which the caches lack.
+    pub unproven: BTreeSet<IpAddr>,
     pub report: BindingReport,
 }
 
@@ -60,7 +66,7 @@ impl<'a> Pass<'a> {
     pub fn new(context: &'a BindingContext, binding: Binding, gone: bool) -> Self {
         let inputs = &context.inputs;
         let account = account_of(&inputs.aws, &binding.spec, &inputs.settings.cluster_name);
-        Self { context, binding, account, gone, report: BindingReport::default() }
+        Self { context, binding, account, gone, unproven: BTreeSet::new(), report: BindingReport::default() }
     }
 
     pub fn now(&self) -> Instant {

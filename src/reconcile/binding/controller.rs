@@ -212,6 +212,7 @@ impl BindingController {
     /// Drops what is kept of a binding that is gone. It still has rules if somebody removed its finalizer.
     async fn forget(&self, key: &BindingKey) {
         self.bindings.pod_watches.replace(key, BTreeSet::new());
+        self.bindings.address_watches.replace(key, BTreeSet::new());
         METRICS.forget_binding(&key.namespace, &key.name);
         METRICS.forget_condition(CONTROLLER, &key.namespace, &key.name);
         let rules = &self.bindings.rules;

@@ -29,7 +29,7 @@ impl ReadinessGates {
         let gate = gates::condition_type(&pass.binding.meta.name);
         let mut conditions = BTreeMap::<&str, (&Pod, GateCondition)>::new();
         for (target, endpoint) in &endpoints.targets {
-            let Some(pod) = endpoint.pod.as_deref().filter(|pod| pod.readiness_gate(&gate).is_some()) else { continue };
+            let Some(pod) = endpoint.pod().filter(|pod| pod.readiness_gate(&gate).is_some()) else { continue };
             let Some(condition) = change.gate_condition(target) else { continue };
             // A pod with several targets passes when all do.
             if conditions.get(&*pod.meta.uid).is_none_or(|(_, other)| other.open) {

@@ -29,6 +29,7 @@ impl TargetHandover {
             *self = Self::default();
             return;
         }
+        let is_external = held.clone().any(|(_, leftover)| leftover.is_external());
         // A binding with nothing to offer takes nobody else's targets away, however long that lasts.
         let expirable = held.filter(|(_, leftover)| !leftover.foreign || successors != Successors::Missing);
         let expirable: Vec<TargetId> = expirable.map(|(target, _)| target.clone()).collect();
@@ -39,7 +40,7 @@ impl TargetHandover {
         if successors != Successors::Missing {
             report.again_in(gates::poll_interval(waited, settings.targetgroupbinding_requeue_duration));
         }
-        let Some((state, fix)) = explain_stall(successors) else { return };
+        let Some((state, fix)) = explain_stall(successors, is_external) else { return };
         let cause = format!("Service {} {state}", pass.binding.spec.service_ref.name);
 
         if let Some(limit) = settings.handover_timeout.filter(|_| !expirable.is_empty()) {
@@ -68,10 +69,15 @@ impl TargetHandover {
     }
 }
 
-/// What is the matter with the Service, and the fix.
-fn explain_stall(successors: Successors) -> Option<(&'static str, &'static str)> {
+/// What is the matter with the Service, and the fix. `is_external` is about the old targets.
+fn explain_stall(successors: Successors, is_external: bool) -> Option<(&'static str, &'static str)> {
     match successors {
         Successors::Starting | Successors::Healthy => None,
+        Successors::Missing if is_external => Some((
+            "yields no targets",
+            "check its name, port, annotation aws-lbc/external-targets and EndpointSlices; to stop the traffic, list \
+             the old addresses as not ready or remove the route",
+        )),
         Successors::Missing => Some((
             "yields no targets",
             "check its name, port and selector, and that it has ready pods or nodes; to stop the traffic, scale \
@@ -82,7 +88,7 @@ fn explain_stall(successors: Successors) -> Option<(&'static str, &'static str)>
             "see the other warnings, and check that the targets are in the load balancer's zones",
         )),
         Successors::Failing => {
-            Some(("has no healthy target", "check its pods against the target group's health check"))
+            Some(("has no healthy target", "check its endpoints against the target group's health check"))
         }
     }
 }

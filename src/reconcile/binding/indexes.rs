@@ -1,6 +1,8 @@
 //! What the bindings' passes need to know beyond the cluster's own tables.
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
+use std::net::IpAddr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -11,56 +13,61 @@ use lbc_core::text::Text;
 
 use crate::runtime::lock;
 
-/// Namespace and name.
-type PodName = (Text, Text);
+/// The pods, by namespace and name, whose changes wake a binding although no EndpointSlice tells of them.
+pub type PodWatches = Watches<(Text, Text)>;
+/// The external addresses that wake a binding when something in the cluster takes them or gives them up.
+pub type AddressWatches = Watches<IpAddr>;
 
-fn name_of(pod: &Pod) -> PodName {
+pub fn name_of(pod: &Pod) -> (Text, Text) {
     (pod.meta.namespace.clone(), pod.meta.name.clone())
 }
 
-/// The pods whose changes wake a binding although no EndpointSlice tells of them.
-#[derive(Default)]
-pub struct PodWatches(Mutex<PodWatchIndex>);
+pub struct Watches<T>(Mutex<WatchIndex<T>>);
 
-#[derive(Default)]
-struct PodWatchIndex {
-    pods_of: HashMap<BindingKey, BTreeSet<PodName>>,
-    watchers: HashMap<PodName, Vec<BindingKey>>,
+struct WatchIndex<T> {
+    watched_by: HashMap<BindingKey, BTreeSet<T>>,
+    watchers: HashMap<T, Vec<BindingKey>>,
 }
 
-impl PodWatches {
-    pub fn replace(&self, key: &BindingKey, pods: BTreeSet<PodName>) {
+impl<T> Default for Watches<T> {
+    fn default() -> Self {
+        Self(Mutex::new(WatchIndex { watched_by: HashMap::new(), watchers: HashMap::new() }))
+    }
+}
+
+impl<T: Clone + Ord + Hash> Watches<T> {
+    pub fn replace(&self, key: &BindingKey, watched: BTreeSet<T>) {
         let mut index = lock(&self.0);
-        for pod in index.pods_of.remove(key).unwrap_or_default() {
-            let mut others = index.watchers.remove(&pod).unwrap_or_default();
+        for one in index.watched_by.remove(key).unwrap_or_default() {
+            let mut others = index.watchers.remove(&one).unwrap_or_default();
             others.retain(|other| other != key);
             if !others.is_empty() {
-                index.watchers.insert(pod, others);
+                index.watchers.insert(one, others);
             }
         }
-        for pod in &pods {
-            index.watchers.entry(pod.clone()).or_default().push(key.clone());
+        for one in &watched {
+            index.watchers.entry(one.clone()).or_default().push(key.clone());
         }
-        if !pods.is_empty() {
-            index.pods_of.insert(key.clone(), pods);
+        if !watched.is_empty() {
+            index.watched_by.insert(key.clone(), watched);
         }
     }
 
-    pub fn add<'a>(&self, key: &BindingKey, pods: impl Iterator<Item = &'a Pod>) {
+    pub fn add(&self, key: &BindingKey, watched: impl Iterator<Item = T>) {
         let mut index = lock(&self.0);
-        for pod in pods.map(name_of) {
-            if index.pods_of.entry(key.clone()).or_default().insert(pod.clone()) {
-                index.watchers.entry(pod).or_default().push(key.clone());
+        for one in watched {
+            if index.watched_by.entry(key.clone()).or_default().insert(one.clone()) {
+                index.watchers.entry(one).or_default().push(key.clone());
             }
         }
     }
 
-    pub fn watchers_of(&self, pod: &Pod) -> Vec<BindingKey> {
-        lock(&self.0).watchers.get(&name_of(pod)).cloned().unwrap_or_default()
+    pub fn watchers_of(&self, watched: &T) -> Vec<BindingKey> {
+        lock(&self.0).watchers.get(watched).cloned().unwrap_or_default()
     }
 
     pub fn all_watchers(&self) -> Vec<BindingKey> {
-        lock(&self.0).pods_of.keys().cloned().collect()
+        lock(&self.0).watched_by.keys().cloned().collect()
     }
 }
 

@@ -9,6 +9,7 @@ mod cleanup;
 mod context;
 mod controller;
 mod effects;
+mod external;
 mod failure;
 mod gates;
 mod handover;

@@ -1,5 +1,6 @@
 //! One pass over one binding, for the controller and for the commands alike.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use super::gates::{self, ReadinessGates};
 use super::rules::RuleClaim;
 use super::target_group::BoundTargetGroup;
 use super::targets::{KnownTargets, TargetChange};
-use super::{CONTROLLER, access};
+use super::{CONTROLLER, access, external};
 use crate::runtime::METRICS;
 
 /// How far the targets, or the rules, have got.
@@ -143,7 +144,7 @@ impl BindingState {
         let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
         let resolved = resolve_endpoints(pass);
         let lacks_backend = matches!(resolved, Err(EndpointsError::NoBackend(_)));
-        let endpoints = match resolved {
+        let mut endpoints = match resolved {
             Ok(endpoints) => endpoints,
             Err(EndpointsError::NoBackend(fault)) => {
                 pass.report.diagnostics.push(fault);
@@ -154,6 +155,7 @@ impl BindingState {
                 return Ok(());
             }
         };
+        external::screen(pass, &mut endpoints, &self.targets).await?;
 
         let mut checkpoint = Checkpoint::of(&pass.binding);
         let planned = self.plan(pass, &endpoints, &mut checkpoint).await;
@@ -167,15 +169,17 @@ impl BindingState {
         }
         let Some(change) = planned? else { return Ok(()) };
         let changes_targets = change.diff().writes();
-        if changes_targets {
+        let external = change.with_held(&endpoints).external_addresses().collect();
+        if changes_targets || !checkpoint.lists(&external) {
             let foreign = change.foreign_list().filter(|_| !pass.binding.looks_generated());
-            checkpoint.blank(pass, foreign).await;
+            checkpoint.blank(pass, foreign, external).await;
         }
         // Neither a slice nor the sweep will lead to another look at the target group.
         if changes_targets && lacks_backend {
             self.targets.read_next_time();
             pass.report.again_in(Duration::from_secs(1));
         }
+        external::follow_shared(pass, &endpoints, &mut self.targets);
         let convergence = self.apply(pass, change, &endpoints).await;
         timer.observe_duration();
 
@@ -212,7 +216,7 @@ impl BindingState {
         let remembered = self.targets.forget();
         gates::open_all(pass).await;
         if matches!(access, TargetGroupAccess::Barred(_)) && access::must_withdraw(pass, &rivals).await? {
-            checkpoint.blank(pass, None).await;
+            checkpoint.blank(pass, None, BTreeSet::new()).await;
             cleanup::remove_targets(pass, &mut self.target_group, &remembered).await?;
         }
         Ok(None)
@@ -266,9 +270,11 @@ fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
         Some(excess) => Err(EndpointsError::Invalid(excess)),
         None => Endpoints::resolve(binding, &cluster, pass.settings()),
     };
-    // Noted while the caches stand still, so that no change of these pods is missed.
+    // Noted while the caches stand still, so that no change of these pods and addresses is missed.
     let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
     context.pod_watches.replace(&key, undecided.unwrap_or_default());
+    let listed = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.listed_external));
+    context.address_watches.replace(&key, listed.unwrap_or_default());
     if binding.stack().is_some() && !pass.gone {
         context.hints.bind(arn, &key);
         METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);

@@ -1,6 +1,7 @@
 //! The bindings' passes with effects that only record: writes succeed, new targets turn healthy, and waits pass.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -69,6 +70,8 @@ pub struct BindingPreviews {
 pub struct BindingPreview {
     pub binding: Binding,
     pub diagnostics: Vec<Diagnostic>,
+    /// The external addresses that it leaves out, since they may be those of unseen pods.
+    pub unproven: BTreeSet<IpAddr>,
     pub missing_target_group: Option<Diagnostic>,
     /// As diagnostics on the binding.
     pub failed_reads: Vec<Diagnostic>,
@@ -131,8 +134,13 @@ struct PreviewedBinding {
 impl PreviewedBinding {
     fn new(binding: Binding, now: Instant) -> Self {
         let state = BindingState::new(&binding, now);
-        let preview =
-            BindingPreview { binding, diagnostics: Vec::new(), missing_target_group: None, failed_reads: Vec::new() };
+        let preview = BindingPreview {
+            binding,
+            diagnostics: Vec::new(),
+            unproven: BTreeSet::new(),
+            missing_target_group: None,
+            failed_reads: Vec::new(),
+        };
         Self { state, is_due: true, preview }
     }
 
@@ -141,6 +149,7 @@ impl PreviewedBinding {
         let mut pass = Pass::new(context, preview.binding.clone(), false);
         self.state.reconcile(&mut pass).await;
         self.is_due = matches!(pass.report.requeue(), Requeue::After(_));
+        preview.unproven = pass.unproven;
         for diagnostic in pass.report.diagnostics {
             if !preview.diagnostics.contains(&diagnostic) {
                 preview.diagnostics.push(diagnostic);

@@ -16,6 +16,7 @@ use lbc_core::diagnostic::Code;
 use super::context::Pass;
 use super::failure::BindingFailure;
 use super::handover::TargetHandover;
+use super::indexes::name_of;
 use super::pass::Convergence;
 use super::target_group::BoundTargetGroup;
 use super::target_list::TargetList;
@@ -196,11 +197,13 @@ impl KnownTargets {
     ) -> Vec<TargetId> {
         let wanted = &endpoints.targets;
         let is_listed = |target: &TargetId| change.list.as_ref().is_none_or(|list| list.lists(target));
+        let recorded = checkpoint::external_addresses(&pass.binding);
         let origin = |target: &TargetId| {
             change.before.get(target).cloned().unwrap_or_else(|| {
                 let is_ours = change.list.is_some() || self.deregistered.contains_key(target);
                 let foreign = !is_ours && (is_known || checkpoint::is_foreign(&pass.binding, target));
-                TargetOrigin { pod: None, foreign }
+                let external = !foreign && target.address().is_some_and(|address| recorded.contains(&address));
+                TargetOrigin { pod: None, external, foreign }
             })
         };
         let live = health.targets.keys().filter(|target| wanted.contains_key(target) || is_listed(target));
@@ -343,12 +346,7 @@ impl KnownTargets {
 }
 
 fn as_registered(endpoints: &Endpoints) -> Registered {
-    let mut registered = Registered::new();
-    for (target, endpoint) in &endpoints.targets {
-        let pod = endpoint.pod.as_ref().map(|pod| pod.meta.name.clone());
-        registered.insert(target.clone(), TargetOrigin { pod, foreign: false });
-    }
-    registered
+    endpoints.targets.iter().map(|(target, endpoint)| (target.clone(), TargetOrigin::of(endpoint))).collect()
 }
 
 async fn needs_reading(pass: &Pass<'_>, change: &TargetChange, endpoints: &Endpoints) -> bool {
@@ -362,9 +360,15 @@ async fn needs_reading(pass: &Pass<'_>, change: &TargetChange, endpoints: &Endpo
 
 fn leftovers(pass: &Pass<'_>, unwanted: &BTreeSet<TargetId>, registered: &Registered) -> Leftovers {
     let cluster = pass.cluster();
-    let leftovers = Leftover::among(unwanted, registered, &pass.binding, &cluster);
+    let mut leftovers = Leftover::among(unwanted, registered, &pass.binding, &cluster, pass.settings());
+    leftovers.retain(|target, leftover| {
+        !leftover.is_external() || target.address().is_none_or(|address| !pass.unproven.contains(&address))
+    });
     // No slice tells of their end. Noted while the caches stand still, so that it is not missed.
-    pass.context.pod_watches.add(&pass.binding.key(), leftovers.values().filter_map(Leftover::pod));
+    let key = pass.binding.key();
+    pass.context.pod_watches.add(&key, leftovers.values().filter_map(Leftover::pod).map(name_of));
+    let external = leftovers.iter().filter(|(_, leftover)| leftover.is_external());
+    pass.context.address_watches.add(&key, external.filter_map(|(target, _)| target.address()));
     leftovers
 }
 

@@ -1,13 +1,16 @@
 //! Which bindings a change in the cluster concerns.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use lbc_aws::TargetType;
+use lbc_core::annotations::own;
 use lbc_core::binding::{Binding, BindingKey, FINALIZER, gates};
-use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, TrafficPolicy};
+use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, Service, TrafficPolicy};
 use lbc_core::diagnostic::Kind;
 
 use super::context::BindingContext;
+use super::indexes::name_of;
 use crate::runtime::{METRICS, Queue};
 
 pub struct Triggers<'a> {
@@ -30,11 +33,7 @@ impl<'a> Triggers<'a> {
                 let [old, new] = [old, new].map(|one| one.as_deref().map(|one| Binding::new(change.kind(), one)));
                 self.on_binding(old, new, cluster);
             }
-            Change::Service { old, new } if old.as_ref().map(|s| &s.spec) != new.as_ref().map(|s| &s.spec) => {
-                if let Some(service) = new.as_ref().or(old.as_ref()) {
-                    self.on_backend(&service.meta.namespace, &service.meta.name, true, cluster);
-                }
-            }
+            Change::Service { old, new } => self.on_service(old.as_deref(), new.as_deref(), cluster),
             Change::EndpointSlice { old, new } => {
                 let is_empty =
                     |slice: &Option<Arc<EndpointSlice>>| slice.as_ref().is_none_or(|one| one.endpoints.is_empty());
@@ -68,6 +67,27 @@ impl<'a> Triggers<'a> {
     /// What is being taken down waits for the routes that serve.
     fn wake_with_priority(&self, key: BindingKey, is_leaving: bool) {
         if is_leaving { self.queue.add_background(key) } else { self.queue.add(key) }
+    }
+
+    fn on_service(&self, old: Option<&Service>, new: Option<&Service>, cluster: &Cluster) {
+        let Some(service) = new.or(old) else { return };
+        let [before, after] =
+            [old, new].map(|one| one.map(|one| (&one.spec, one.meta.annotations.get(own::EXTERNAL_TARGETS.name()))));
+        if before != after {
+            self.on_backend(&service.meta.namespace, &service.meta.name, true, cluster);
+            self.on_addresses(
+                old.into_iter().flat_map(Service::addresses),
+                new.into_iter().flat_map(Service::addresses),
+            );
+        }
+    }
+
+    /// Of an object before and after a change.
+    fn on_addresses(&self, old: impl Iterator<Item = IpAddr>, new: impl Iterator<Item = IpAddr>) {
+        let (old, new) = (Vec::from_iter(old), Vec::from_iter(new));
+        if old != new {
+            self.wake(old.iter().chain(&new).flat_map(|address| self.bindings.address_watches.watchers_of(address)));
+        }
     }
 
     fn on_backend(&self, namespace: &str, service: &str, concerns_nodes: bool, cluster: &Cluster) {
@@ -110,12 +130,16 @@ impl<'a> Triggers<'a> {
     }
 
     fn on_pod(&self, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>, cluster: &Cluster) {
+        self.on_addresses(
+            old.into_iter().flat_map(|pod| pod.addresses()),
+            new.into_iter().flat_map(|pod| pod.addresses()),
+        );
         let essence = |pod: &Arc<Pod>| (pod.meta.created, pod.ip, pod.containers_ready, pod.meta.is_deleting());
         let Some(pod) = new.or(old) else { return };
         if old.map(essence) == new.map(essence) {
             return;
         }
-        self.wake(self.bindings.pod_watches.watchers_of(pod));
+        self.wake(self.bindings.pod_watches.watchers_of(&name_of(pod)));
         let awaited = gates::awaited_by(pod).filter(|_| pod.containers_ready);
         self.wake(awaited.map(|binding| BindingKey::of_gate(cluster, &pod.meta.namespace, binding)));
     }
@@ -128,6 +152,11 @@ impl<'a> Triggers<'a> {
         self.wake(self.bindings.deleted.keys());
         if old.map(|node| node.ready) != new.map(|node| node.ready) {
             self.wake(self.bindings.pod_watches.all_watchers());
+        }
+        let claims =
+            |node: &Node| (Vec::from_iter(node.addresses()), node.pod_ranges.clone(), node.provider_id.clone());
+        if old.map(claims) != new.map(claims) {
+            self.wake(self.bindings.address_watches.all_watchers());
         }
     }
 }

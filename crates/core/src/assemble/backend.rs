@@ -4,9 +4,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpAddressType, IpFamily, TargetType};
 
 use super::Fault;
-use crate::annotations::CheckPort;
+use crate::annotations::{CheckPort, Reader, own};
 use crate::api::port_text;
-use crate::cluster::{AddressType, Service, ServicePort, ServiceType, TrafficPolicy};
+use crate::cluster::{AddressType, Object, Service, ServicePort, ServiceType, TrafficPolicy};
 use crate::diagnostic::Code;
 use crate::settings::{Gate, Settings};
 
@@ -38,6 +38,36 @@ impl<'a> Backend<'a> {
         Err(Fault::new(Code::MissingPort, message, fix))
     }
 
+    /// The target type of a Service for which none is stated. Only ip targets can be outside the cluster.
+    pub fn default_target_type(service: &Service, settings: &Settings) -> TargetType {
+        if service.asks_for_external_targets() { TargetType::Ip } else { settings.default_target_type }
+    }
+
+    /// Fails if nobody can tell whether the Service wants external targets.
+    pub fn check_external_targets(service: &Service) -> Result<(), Fault> {
+        if !service.asks_for_external_targets() {
+            return Ok(());
+        }
+        let reader = Reader::new(service.object_ref(), &service.meta.annotations);
+        reader.get(own::EXTERNAL_TARGETS);
+        reader.finish().pop().map_or(Ok(()), |fault| {
+            Err(Fault::invalid(format!("{} cannot be read: {}", annotation_of(service), fault.message), fault.fix))
+        })
+    }
+
+    /// Why the annotation for external targets does nothing on this Service.
+    pub fn idle_annotation(service: &Service) -> Option<Fault> {
+        let (why, fix) = match service.spec.type_ {
+            _ if !service.has_external_targets_annotation() || service.asks_for_external_targets() => return None,
+            ServiceType::ExternalName => (
+                "AWS takes no host name as a target",
+                "make it a ClusterIP Service without a selector, and list the addresses in an EndpointSlice",
+            ),
+            _ => ("the Service has a selector", "remove the selector or the annotation"),
+        };
+        Some(Fault::new(Code::NoEffect, format!("{} has no effect, since {why}", annotation_of(service)), fix))
+    }
+
     /// The port that the target group is created with. Targets are registered with their own.
     pub fn group_port(self, target_type: TargetType, settings: &Settings) -> Result<u16, Fault> {
         if target_type == TargetType::Ip && !settings.gates.on(Gate::EnableIPTargetType) {
@@ -49,6 +79,7 @@ impl<'a> Backend<'a> {
 
     /// For the callers that `EnableIPTargetType` does not bind.
     pub fn ungated_group_port(self, target_type: TargetType) -> Result<u16, Fault> {
+        Self::check_external_targets(self.service)?;
         if target_type == TargetType::Instance { self.node_port() } else { Ok(self.numeric_target_port().unwrap_or(1)) }
     }
 
@@ -96,12 +127,26 @@ impl<'a> Backend<'a> {
                 format!("{} has only IPv6 addresses, which an ipv4 load balancer cannot reach", label(self.service)),
                 "set the load balancer's address type to dualstack",
             )),
+            // Kubernetes gives a headless Service without a selector both families, whatever its endpoints are.
+            (true, _) if self.service.asks_for_external_targets() && spec.ip_families[0] == AddressType::Ipv4 => {
+                Ok(IpFamily::Ipv4)
+            }
             (true, _) => Ok(IpFamily::Ipv6),
         }
     }
 
-    /// Why the target group will stay empty, if the Service alone shows it.
+    /// Why the target group will lack the targets that are meant, if the Service alone shows it.
     pub fn warning(self, target_type: TargetType) -> Option<Fault> {
+        if self.service.asks_for_external_targets() {
+            return (target_type == TargetType::Instance).then(|| {
+                let message = format!("{} has no effect, since the targets are instances", annotation_of(self.service));
+                Fault::new(Code::NoEffect, message, "set the target type to ip, or remove the annotation")
+            });
+        }
+        Self::idle_annotation(self.service).or_else(|| self.lack_of_pods(target_type))
+    }
+
+    fn lack_of_pods(self, target_type: TargetType) -> Option<Fault> {
         let (why, fix) = match &self.service.spec {
             spec if spec.type_ == ServiceType::ExternalName => (
                 "is of type ExternalName, so it has no pods to register",
@@ -109,7 +154,8 @@ impl<'a> Backend<'a> {
             ),
             spec if spec.selector.is_empty() && target_type == TargetType::Ip => (
                 "has no selector, and only endpoints that refer to a pod are registered",
-                "give it a selector, or a targetRef on each of its endpoints",
+                "give it a selector, or a targetRef on each of its endpoints; for addresses outside the cluster, \
+                 annotate it with aws-lbc/external-targets: \"true\"",
             ),
             _ => return None,
         };
@@ -146,6 +192,10 @@ impl<'a> Backend<'a> {
 
 fn label(service: &Service) -> String {
     format!("Service {}/{}", service.meta.namespace, service.meta.name)
+}
+
+fn annotation_of(service: &Service) -> String {
+    format!("the annotation {} of {}", own::EXTERNAL_TARGETS.name(), label(service))
 }
 
 #[cfg(test)]

@@ -4,24 +4,22 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::TargetType;
 
-use super::{Binding, Endpoints, gates, some_of};
+use super::{Binding, Endpoint, Endpoints, gates, some_of};
 use crate::assemble::{Backend, Fault};
 use crate::cluster::{Cluster, QUIC_CONTAINERS};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind};
 
-/// Why a Service's endpoints do not become targets.
-pub(super) fn about_pods(binding: &Binding, backend: Backend, found: &Endpoints) -> Vec<Diagnostic> {
-    let service = backend.service;
-    let families = &service.spec.ip_families;
-    let other_family = (!families.is_empty() && !families.contains(&super::endpoints::family(binding))).then(|| {
-        let message = format!("Service {} has no endpoints of the target group's address family", service.meta.name);
-        Fault::new(Code::NoEndpoints, message, "make the Service's ipFamilies and the binding's ipAddressType agree")
-    });
-    let hopeless = backend.warning(TargetType::Ip).or(other_family).filter(|_| found.targets.is_empty());
-    let mut warnings =
-        Vec::from_iter(hopeless.map(|fault| fault.on(&binding.object, Field::Path("spec.serviceRef".into()))));
+/// Why a Service's endpoints do not become ip targets.
+pub(super) fn about_slices(
+    binding: &Binding,
+    backend: Backend,
+    found: &Endpoints,
+    cluster: &Cluster,
+) -> Vec<Diagnostic> {
+    let hopeless = found.targets.is_empty().then(|| why_empty(binding, backend, cluster)).flatten();
+    let mut warnings = Vec::from_iter(hopeless.map(|fault| on_service_ref(fault, binding)));
     if !found.without_server_id.is_empty() {
-        let pods = found.without_server_id.values().filter_map(|endpoint| endpoint.pod.as_ref());
+        let pods = found.without_server_id.values().filter_map(Endpoint::pod);
         let message = format!("these pods have no QUIC server id: {}", some_of(pods.map(|pod| &pod.meta.name)));
         let fix = format!(
             "label the namespace elbv2.k8s.aws/quic-server-id-inject=enabled, annotate the pods with {QUIC_CONTAINERS}, \
@@ -32,6 +30,36 @@ pub(super) fn about_pods(binding: &Binding, backend: Backend, found: &Endpoints)
     warnings
 }
 
+fn why_empty(binding: &Binding, backend: Backend, cluster: &Cluster) -> Option<Fault> {
+    let service = backend.service;
+    let name = &service.meta.name;
+    if service.asks_for_external_targets() {
+        return cluster.endpoint_slices.of_service(&service.meta.namespace, name).next().is_none().then(|| {
+            let fix = format!("list the addresses in one with the label kubernetes.io/service-name: {name}");
+            Fault::new(Code::NoEndpoints, format!("Service {name} has no EndpointSlice"), fix)
+        });
+    }
+    let families = &service.spec.ip_families;
+    let other_family = (!families.is_empty() && !families.contains(&super::endpoints::family(binding))).then(|| {
+        let message = format!("Service {name} has no endpoints of the target group's address family");
+        Fault::new(Code::NoEndpoints, message, "make the Service's ipFamilies and the binding's ipAddressType agree")
+    });
+    backend.warning(TargetType::Ip).filter(|fault| fault.code == Code::NoEndpoints).or(other_family)
+}
+
+/// What is wrong with the annotation for external targets. The owner of a generated binding says so itself.
+pub(super) fn about_annotation(binding: &Binding, backend: Backend, target_type: TargetType) -> Option<Diagnostic> {
+    if !backend.service.has_external_targets_annotation() || binding.stack().is_some() {
+        return None;
+    }
+    let fault = Backend::check_external_targets(backend.service).err().or_else(|| backend.warning(target_type))?;
+    Some(on_service_ref(fault, binding))
+}
+
+fn on_service_ref(fault: Fault, binding: &Binding) -> Diagnostic {
+    fault.on(&binding.object, Field::Path("spec.serviceRef".into()))
+}
+
 /// Pods that were created before the binding, in a namespace that asks for readiness gates.
 pub fn missed_gates(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> Option<Diagnostic> {
     let namespace = cluster.namespaces.named(&binding.meta.namespace)?;
@@ -40,7 +68,7 @@ pub fn missed_gates(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster)
         return None;
     }
     let gate = gates::condition_type(&binding.meta.name);
-    let pods = endpoints.targets.values().filter_map(|endpoint| endpoint.pod.as_ref());
+    let pods = endpoints.targets.values().filter_map(Endpoint::pod);
     let ungated: BTreeSet<_> =
         pods.filter(|pod| pod.readiness_gate(&gate).is_none()).map(|pod| &pod.meta.name).collect();
     (!ungated.is_empty()).then(|| {

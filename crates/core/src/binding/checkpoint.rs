@@ -1,22 +1,33 @@
 //! The annotation that says which targets a binding last registered. Its form is upstream's, so each trusts the other's.
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{Binding, Endpoints, TargetId};
+use super::{Binding, Endpoint, Endpoints, TargetId};
 
 pub const ANNOTATION: &str = "elbv2.k8s.aws/checkpoint";
 pub const TIMESTAMP: &str = "elbv2.k8s.aws/checkpoint-timestamp";
 /// Lists the targets that somebody else registered, for as long as they serve beside the binding's own.
 pub const FOREIGN: &str = "aws-lbc/foreign-targets";
+/// Lists the addresses of the external targets. Without it, a new process would take one that is no longer wanted for
+/// the address of a pod that is gone.
+pub const EXTERNAL: &str = "aws-lbc/external-addresses";
+/// What a generated binding writes on itself, and its stack leaves alone.
+pub const KEYS: [&str; 3] = [ANNOTATION, TIMESTAMP, EXTERNAL];
 
 pub fn of(binding: &Binding, endpoints: &Endpoints) -> String {
     let mut entries = Vec::with_capacity(endpoints.targets.len());
     for (target, endpoint) in &endpoints.targets {
-        let meta = endpoint.pod.as_ref().map(|pod| &pod.meta).or(endpoint.node.as_ref().map(|node| &node.meta));
-        let created = meta.and_then(|meta| meta.created).unwrap_or_default();
-        entries.push(format!("{target}:{}", created.as_millisecond()));
+        let created = match endpoint {
+            Endpoint::Pod { pod, .. } => pod.meta.created,
+            Endpoint::Node(node) => node.meta.created,
+            Endpoint::External { .. } => None,
+        };
+        entries.push(format!("{target}:{}", created.unwrap_or_default().as_millisecond()));
     }
     entries.sort_unstable();
     let spec = serde_json::to_string(&binding.spec).unwrap_or_default();
@@ -45,6 +56,11 @@ pub fn is_foreign(binding: &Binding, target: &TargetId) -> bool {
     let had_none = annotations.get(ANNOTATION).is_none_or(|stored| stored.starts_with(&digest("")));
     let listed = annotations.get(FOREIGN).unwrap_or_default();
     had_none || listed.split(',').any(|entry| entry == target.to_string())
+}
+
+pub fn external_addresses(binding: &Binding) -> BTreeSet<IpAddr> {
+    let listed = binding.meta.annotations.get(EXTERNAL).unwrap_or_default();
+    listed.split(',').filter_map(|entry| entry.parse().ok()).collect()
 }
 
 fn digest(text: &str) -> String {

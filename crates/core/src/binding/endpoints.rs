@@ -1,12 +1,14 @@
 //! The targets that a binding should have.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpFamily, Protocol, TargetType};
 
-use super::{Binding, TargetHost, TargetId, some_of};
+use super::{Binding, TargetHost, TargetId, advice, some_of};
+use crate::assemble::Backend;
 use crate::cluster::{self, AddressType, Cluster, ConditionStatus, Node, Pod, Service, ServicePort, ServiceType};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::settings::{Gate, Settings};
@@ -19,12 +21,18 @@ const EXCLUDING_LABELS: [&str; 3] = [
     "alpha.service-controller.kubernetes.io/exclude-balancer",
 ];
 
-/// The pod or node behind a target.
+/// What is behind a target.
 #[derive(Clone, Debug)]
-pub struct Endpoint {
-    /// `None` for an instance target.
-    pub pod: Option<Arc<Pod>>,
-    pub node: Option<Arc<Node>>,
+pub enum Endpoint {
+    Pod {
+        pod: Arc<Pod>,
+        node: Option<Arc<Node>>,
+    },
+    Node(Arc<Node>),
+    /// Something outside the cluster, in the zone that its slice states.
+    External {
+        zone: Option<Text>,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +40,8 @@ pub struct Endpoints {
     pub targets: BTreeMap<TargetId, Endpoint>,
     /// Pods, by namespace and name, whose next change may alter the targets with no change to a slice.
     pub undecided: BTreeSet<(Text, Text)>,
+    /// Addresses that alter the targets when a pod, node or Service takes them or gives them up.
+    pub listed_external: BTreeSet<IpAddr>,
     /// Pods of a QUIC target group that cannot be registered.
     pub without_server_id: BTreeMap<TargetId, Endpoint>,
     pub warnings: Vec<Diagnostic>,
@@ -46,16 +56,31 @@ pub enum EndpointsError {
 }
 
 impl Endpoint {
-    pub fn zone(&self) -> Option<&str> {
-        self.node.as_ref()?.zone()
+    pub fn pod(&self) -> Option<&Pod> {
+        if let Self::Pod { pod, .. } = self { Some(pod) } else { None }
     }
 
-    /// Where to look for the target's network interface; `None` on a hybrid node, which is not in the VPC.
+    pub fn is_external(&self) -> bool {
+        matches!(self, Self::External { .. })
+    }
+
+    pub fn zone(&self) -> Option<&str> {
+        match self {
+            Self::Pod { node, .. } => node.as_ref()?.zone(),
+            Self::Node(node) => node.zone(),
+            Self::External { zone } => zone.as_deref(),
+        }
+    }
+
+    /// Where to look for the target's network interface. `None` on a hybrid node, which is not in the VPC, and for an
+    /// external target, whose security groups are not the cluster's to open.
     pub fn host(&self, target: &TargetId) -> Option<TargetHost> {
-        let (Some(pod), Some(address)) = (&self.pod, target.address()) else {
-            return Some(TargetHost::Instance(target.id.clone()));
+        let (pod, node) = match self {
+            Self::Pod { pod, node } => (pod, node.as_deref()),
+            Self::Node(_) => return Some(TargetHost::Instance(target.id.clone())),
+            Self::External { .. } => return None,
         };
-        let node = self.node.as_deref();
+        let address = target.address()?;
         let label = |key| node.and_then(|node| node.meta.labels.get(key));
         if label(COMPUTE_TYPE) == Some("hybrid") {
             return None;
@@ -82,10 +107,19 @@ impl Endpoints {
             return Err(EndpointsError::Invalid(binding.fault(Code::BindingFailed, "spec.targetType", "not set", fix)));
         };
         let (service, port) = backend(binding, cluster).map_err(EndpointsError::NoBackend)?;
-        match target_type {
-            TargetType::Ip => Ok(Self::of_pods(binding, service, port, cluster, settings)),
-            _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(EndpointsError::Invalid),
+        let backend = Backend { service, port };
+        let mut endpoints = match target_type {
+            TargetType::Ip => Self::of_pods(binding, port, cluster, settings),
+            _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(EndpointsError::Invalid)?,
+        };
+        if target_type == TargetType::Ip {
+            if service.asks_for_external_targets() {
+                endpoints.add_external(binding, backend, cluster, settings);
+            }
+            endpoints.warnings.extend(advice::about_slices(binding, backend, &endpoints, cluster));
         }
+        endpoints.warnings.extend(advice::about_annotation(binding, backend, target_type));
+        Ok(endpoints)
     }
 
     /// What security group rules are made for. As with upstream, that includes the pods without a server id.
@@ -118,7 +152,7 @@ impl Endpoints {
                 continue;
             };
             let target = TargetId { id: instance.into(), port: node_port, quic_server_id: None };
-            endpoints.targets.insert(target, Endpoint { pod: None, node: Some(node.clone()) });
+            endpoints.targets.insert(target, Endpoint::Node(node.clone()));
         }
         if !strangers.is_empty() {
             let message = format!("these nodes have no EC2 instance as their providerID: {}", some_of(strangers));
@@ -128,14 +162,8 @@ impl Endpoints {
         Ok(endpoints)
     }
 
-    fn of_pods(
-        binding: &Binding,
-        service: &Service,
-        port: &ServicePort,
-        cluster: &Cluster,
-        settings: &Settings,
-    ) -> Self {
-        let quic = matches!(binding.spec.target_group_protocol, Some(Protocol::Quic | Protocol::TcpQuic));
+    fn of_pods(binding: &Binding, port: &ServicePort, cluster: &Cluster, settings: &Settings) -> Self {
+        let quic = binding.is_quic();
         let mut endpoints = Self::default();
         let mut on_silent_nodes = BTreeMap::new();
         for (listed, port) in listed(binding, port, cluster) {
@@ -159,12 +187,11 @@ impl Endpoints {
             let quic_server_id = quic.then(|| pod.quic_server_id(variable, port)).flatten();
             let into = if quic && quic_server_id.is_none() { &mut endpoints.without_server_id } else { into };
             let target = TargetId { id: address.to_string(), port, quic_server_id };
-            into.insert(target, Endpoint { pod: Some(pod.clone()), node: node.cloned() });
+            into.insert(target, Endpoint::Pod { pod: pod.clone(), node: node.cloned() });
         }
         if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
             endpoints.targets = on_silent_nodes;
         }
-        endpoints.warnings = super::advice::about_pods(binding, crate::assemble::Backend { service, port }, &endpoints);
         endpoints
     }
 }
@@ -198,6 +225,10 @@ fn node_port(service: &Service, port: &ServicePort) -> Option<u16> {
 }
 
 impl Binding {
+    pub(super) fn is_quic(&self) -> bool {
+        matches!(self.spec.target_group_protocol, Some(Protocol::Quic | Protocol::TcpQuic))
+    }
+
     /// Whether the node's labels let it be an instance target.
     pub(super) fn selects(&self, node: &Node) -> bool {
         let labels = &node.meta.labels;

@@ -28,9 +28,10 @@ fn is_open(gate: &ReadinessGate) -> bool {
 /// The targets whose pods are held back by this binding's gate.
 pub fn waiting<'a>(binding: &Binding, endpoints: &'a Endpoints) -> impl Iterator<Item = &'a TargetId> {
     let gate = condition_type(&binding.meta.name);
-    endpoints.targets.iter().filter_map(move |(target, endpoint)| {
-        (!is_open(endpoint.pod.as_ref()?.readiness_gate(&gate)?)).then_some(target)
-    })
+    endpoints
+        .targets
+        .iter()
+        .filter_map(move |(target, endpoint)| (!is_open(endpoint.pod()?.readiness_gate(&gate)?)).then_some(target))
 }
 
 /// Every second at first, then a tenth of the time waited, so that a pod that never passes costs few calls.

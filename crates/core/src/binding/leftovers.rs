@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::exclusion::Exclusion;
 use super::{Binding, Endpoint, TargetId, checkpoint};
 use crate::cluster::{self, Cluster, ConditionStatus, Meta, Node, Pod, TrafficPolicy};
+use crate::settings::Settings;
 use crate::text::Text;
 
 /// The targets in a group, as far as one binding answers for them.
@@ -18,8 +20,17 @@ pub type Registered = BTreeMap<TargetId, TargetOrigin>;
 pub struct TargetOrigin {
     /// The name of the pod behind it, if that is known.
     pub pod: Option<Text>,
+    /// The binding registered it as an external target.
+    pub external: bool,
     /// Somebody else registered it, such as a scaling group.
     pub foreign: bool,
+}
+
+impl TargetOrigin {
+    /// Of a target that the binding has registered.
+    pub fn of(endpoint: &Endpoint) -> Self {
+        Self { pod: endpoint.pod().map(|pod| pod.meta.name.clone()), external: endpoint.is_external(), foreign: false }
+    }
 }
 
 /// An unwanted target that may well go on answering. All others are deregistered at once.
@@ -38,11 +49,15 @@ pub type Leftovers = BTreeMap<TargetId, Leftover>;
 
 impl Leftover {
     pub fn pod(&self) -> Option<&Pod> {
-        self.endpoint.as_ref()?.pod.as_deref()
+        self.endpoint.as_ref()?.pod()
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.endpoint.as_ref().is_some_and(Endpoint::is_external)
     }
 
     pub fn origin(&self) -> TargetOrigin {
-        TargetOrigin { pod: self.pod().map(|pod| pod.meta.name.clone()), foreign: self.foreign }
+        TargetOrigin { foreign: self.foreign, ..self.endpoint.as_ref().map(TargetOrigin::of).unwrap_or_default() }
     }
 
     /// Those of `unwanted` that may go on answering.
@@ -51,8 +66,15 @@ impl Leftover {
         registered: &Registered,
         binding: &Binding,
         cluster: &Cluster,
+        settings: &Settings,
     ) -> Leftovers {
-        let search = Search { binding, cluster, last_change: checkpoint::written_at(binding).or(binding.meta.created) };
+        let external = unwanted.iter().filter(|target| registered.get(target).is_some_and(|origin| origin.external));
+        let search = Search {
+            binding,
+            cluster,
+            last_change: checkpoint::written_at(binding).or(binding.meta.created),
+            taken: Exclusion::by_holder(&external.filter_map(TargetId::address).collect(), cluster, settings),
+        };
         let leftover = |target: &TargetId| Some((target.clone(), search.leftover(target, registered.get(target)?)?));
         unwanted.iter().filter_map(leftover).collect()
     }
@@ -63,11 +85,14 @@ struct Search<'a> {
     cluster: &'a Cluster,
     /// When the binding last changed its targets.
     last_change: Option<Timestamp>,
+    /// The external targets' addresses that have become the cluster's.
+    taken: BTreeMap<IpAddr, Exclusion>,
 }
 
 impl Search<'_> {
     fn leftover(&self, target: &TargetId, origin: &TargetOrigin) -> Option<Leftover> {
         let found = match target.address() {
+            Some(address) if origin.external => self.of_external(address),
             Some(address) => self.of_pod(address, origin),
             None => self.of_node(target),
         };
@@ -85,23 +110,40 @@ impl Search<'_> {
     fn of_pod(&self, address: IpAddr, origin: &TargetOrigin) -> Option<Leftover> {
         let namespace = &self.binding.meta.namespace;
         let is_ready = |pod: &&Arc<Pod>| pod.ready && !pod.meta.is_deleting();
-        // Only the first of a dual-stack pod's addresses is kept.
-        let may_have_it = |ip: IpAddr| ip == address || ip.is_ipv4() != address.is_ipv4();
+        let has_it = |pod: &&Arc<Pod>| pod.addresses().any(|own| own == address);
         let pod = match &origin.pod {
-            Some(name) => {
-                self.cluster.pods.get(namespace, name).filter(is_ready).filter(|pod| pod.ip.is_some_and(may_have_it))
-            }
+            Some(name) => self.cluster.pods.get(namespace, name).filter(is_ready).filter(has_it),
             None => {
                 let mut ready = self.cluster.pods.in_namespace(namespace).filter(is_ready);
-                ready.find(|pod| pod.ip == Some(address) && self.was_there(&pod.meta))
+                ready.find(|pod| has_it(pod) && self.was_there(&pod.meta))
             }
         }?;
         // The slice may have heard of the pod's end first.
-        if self.listed().any(|entry| entry.address == Some(address) && !entry.takes_traffic()) {
+        if self.is_listed_as_stopped(address) {
             return None;
         }
-        let endpoint = Endpoint { pod: Some(pod.clone()), node: self.cluster.nodes.named(&pod.node_name).cloned() };
+        let endpoint = Endpoint::Pod { pod: pod.clone(), node: self.cluster.nodes.named(&pod.node_name).cloned() };
         Some(Leftover { endpoint: Some(endpoint), ..Leftover::default() })
+    }
+
+    /// Nothing tells of such a machine's end, so it is taken to answer unless its slices say otherwise.
+    fn of_external(&self, address: IpAddr) -> Option<Leftover> {
+        let is_taken = self.taken.get(&address).is_some_and(|exclusion| exclusion.leads_into_cluster());
+        (!is_taken && !self.is_listed_as_stopped(address) && !self.is_emptied())
+            .then(|| Leftover { endpoint: Some(Endpoint::External { zone: None }), ..Leftover::default() })
+    }
+
+    fn is_listed_as_stopped(&self, address: IpAddr) -> bool {
+        self.listed().any(|entry| !entry.takes_traffic() && entry.lists(address))
+    }
+
+    /// Whether somebody has taken every endpoint out of the slices, as one scales to zero. With a selector, empty slices
+    /// only mean that no pod matches.
+    fn is_emptied(&self) -> bool {
+        let (namespace, name) = (&self.binding.meta.namespace, &self.binding.spec.service_ref.name);
+        self.cluster.services.get(namespace, name).is_none_or(|service| service.spec.selector.is_empty())
+            && self.cluster.endpoint_slices.of_service(namespace, name).next().is_some()
+            && self.listed().next().is_none()
     }
 
     fn of_node(&self, target: &TargetId) -> Option<Leftover> {
@@ -112,7 +154,7 @@ impl Search<'_> {
         let is_bound = service.meta.name == self.binding.spec.service_ref.name.as_str();
         let is_local = is_bound && service.spec.external_traffic_policy == TrafficPolicy::Local;
         (is_bound || self.was_there(&service.meta)).then(|| Leftover {
-            endpoint: Some(Endpoint { pod: None, node: Some(node.clone()) }),
+            endpoint: Some(Endpoint::Node(node.clone())),
             has_local_pods: is_local && node.is_leaving() && self.binding.selects(node) && self.has_pods_on(node),
             ..Leftover::default()
         })

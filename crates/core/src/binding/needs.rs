@@ -95,7 +95,7 @@ impl NeededRules {
             };
             let choice = preference.choose(&interface.security_groups, groups);
             match &choice.group {
-                Some(group) => pods_by_group.entry(group.clone()).or_default().extend(endpoint.pod.as_deref()),
+                Some(group) => pods_by_group.entry(group.clone()).or_default().extend(endpoint.pod()),
                 None => needs.untagged.extend(choice.rivals.iter().cloned()),
             }
             if !choice.rivals.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::Deserialize;
 
 use super::{ConditionStatus, Meta};
@@ -24,9 +25,16 @@ pub struct Node {
     /// `False` if the node has no such condition.
     pub ready: ConditionStatus,
     pub internal_ips: Box<[IpAddr]>,
+    external_ips: Box<[IpAddr]>,
+    /// Where its pods' addresses come from, unless the network plugin has a source of its own.
+    pub pod_ranges: Box<[IpNet]>,
 }
 
 impl Node {
+    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.internal_ips.iter().chain(&self.external_ips).copied()
+    }
+
     /// The EC2 instance behind a `providerID` such as `aws:///eu-central-1a/i-0abc`.
     pub fn instance_id(&self) -> Option<&str> {
         self.provider_id.rsplit('/').next().filter(|id| id.starts_with("i-"))
@@ -66,6 +74,8 @@ struct WireNodeSpec {
     #[serde(rename = "providerID")]
     provider_id: Box<str>,
     taints: Box<[Taint]>,
+    #[serde(rename = "podCIDRs")]
+    pod_cidrs: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -86,14 +96,19 @@ struct WireEntry {
 
 impl From<WireNode> for Node {
     fn from(WireNode { metadata, spec, status }: WireNode) -> Self {
-        let internal = status.addresses.iter().filter(|entry| entry.r#type == "InternalIP");
+        let addresses = |kind: &str| {
+            let entries = status.addresses.iter().filter(|entry| entry.r#type == kind);
+            entries.filter_map(|entry| entry.address.parse().ok()).collect()
+        };
         let ready = status.conditions.iter().find(|entry| entry.r#type == "Ready");
         Self {
             meta: Meta { annotations: StringMap::default(), ..metadata },
             provider_id: spec.provider_id,
             taints: spec.taints,
             ready: ready.map(|entry| entry.status).unwrap_or_default(),
-            internal_ips: internal.filter_map(|entry| entry.address.parse().ok()).collect(),
+            internal_ips: addresses("InternalIP"),
+            external_ips: addresses("ExternalIP"),
+            pod_ranges: spec.pod_cidrs.iter().filter_map(|range| range.parse().ok()).collect(),
         }
     }
 }

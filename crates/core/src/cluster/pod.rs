@@ -24,6 +24,8 @@ pub struct Pod {
     /// Empty until the pod is scheduled.
     pub node_name: Text,
     pub ip: Option<IpAddr>,
+    /// It has succeeded or failed, and given its addresses back.
+    has_ended: bool,
     pub ready: bool,
     pub containers_ready: bool,
     pub readiness_gates: Box<[ReadinessGate]>,
@@ -34,6 +36,8 @@ pub struct Pod {
 /// What few pods have.
 #[derive(Clone, Debug, PartialEq)]
 struct Rare {
+    /// Of a dual-stack pod.
+    second_ip: Option<IpAddr>,
     interfaces: Vec<BranchInterface>,
     server_ids: Vec<ServerId>,
 }
@@ -77,6 +81,12 @@ struct ServerId {
 }
 
 impl Pod {
+    /// Those that it holds now.
+    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        let second = self.rare.as_ref().and_then(|rare| rare.second_ip);
+        self.ip.into_iter().chain(second).filter(|_| !self.has_ended)
+    }
+
     /// The number of a named port of a container or a sidecar.
     pub fn named_port(&self, name: &str) -> Option<u16> {
         self.ports.iter().find(|port| port.name == name).map(|port| port.container_port)
@@ -144,7 +154,16 @@ struct WireGate {
 struct WirePodStatus {
     #[serde(rename = "podIP")]
     pod_ip: String,
+    #[serde(rename = "podIPs")]
+    pod_ips: Vec<WirePodIp>,
+    phase: String,
     conditions: Vec<WireCondition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WirePodIp {
+    ip: String,
 }
 
 #[derive(Deserialize)]
@@ -176,7 +195,9 @@ impl From<WirePod> for Pod {
         };
         let interfaces = metadata.annotations.get(BRANCH_INTERFACES).and_then(|json| serde_json::from_str(json).ok());
         let speaks_quic = metadata.annotations.contains_key(QUIC_CONTAINERS);
-        let rare = (speaks_quic || interfaces.is_some()).then(|| Rare {
+        let second_ip = status.pod_ips.get(1).and_then(|second| second.ip.parse().ok());
+        let rare = (speaks_quic || interfaces.is_some() || second_ip.is_some()).then(|| Rare {
+            second_ip,
             interfaces: interfaces.unwrap_or_default(),
             server_ids: containers().filter(|_| speaks_quic).flat_map(WireContainer::server_ids).collect(),
         });
@@ -184,6 +205,7 @@ impl From<WirePod> for Pod {
             meta: Meta { annotations: StringMap::default(), ..metadata },
             node_name: spec.node_name.clone(),
             ip: status.pod_ip.parse().ok(),
+            has_ended: matches!(status.phase.as_str(), "Succeeded" | "Failed"),
             ready: holds("Ready"),
             containers_ready: holds("ContainersReady"),
             readiness_gates: spec.readiness_gates.iter().map(gate).collect(),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Meta;
 use super::meta::null_as_empty;
+use crate::annotations::{Reading, own};
 use crate::text::{StringMap, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -26,6 +27,24 @@ impl Service {
             IntOrString::String(name) => port.name == *name,
         })
     }
+
+    /// Whether it has the annotation for external targets, and could have any. A value that cannot be read counts, so
+    /// that a slip takes nothing away.
+    pub fn asks_for_external_targets(&self) -> bool {
+        self.has_external_targets_annotation()
+            && self.spec.selector.is_empty()
+            && self.spec.type_ != ServiceType::ExternalName
+    }
+
+    /// With any value but false.
+    pub fn has_external_targets_annotation(&self) -> bool {
+        !matches!(own::EXTERNAL_TARGETS.peek(&self.meta.annotations), Reading::Absent | Reading::Stated(false))
+    }
+
+    /// Its cluster IPs.
+    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.spec.cluster_ips.iter().filter_map(|text| text.parse().ok())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -43,6 +62,9 @@ pub struct ServiceSpec {
     pub external_traffic_policy: TrafficPolicy,
     pub health_check_node_port: Option<u16>,
     pub ip_families: Box<[AddressType]>,
+    /// The API server chooses them, so they are no part of a stack's revision. `None` stands for a headless Service.
+    #[serde(rename = "clusterIPs", skip_serializing)]
+    cluster_ips: Box<[Text]>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -169,12 +191,27 @@ pub struct Endpoint {
     pub ready: bool,
     pub terminating: bool,
     pub pod: Option<PodRef>,
+    /// Set if `pod` is not.
+    pub plain: Option<Box<PlainEndpoint>>,
+}
+
+/// What only an endpoint without a pod needs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlainEndpoint {
+    /// As they are written: host names, in an FQDN slice.
+    pub addresses: Vec<String>,
+    pub zone: Option<Text>,
 }
 
 impl Endpoint {
     /// With `publishNotReadyAddresses`, a pod is listed as ready until it has stopped.
     pub fn takes_traffic(&self) -> bool {
         self.ready && !self.terminating
+    }
+
+    pub fn lists(&self, address: IpAddr) -> bool {
+        let mut plain = self.plain.iter().flat_map(|plain| &plain.addresses);
+        self.address == Some(address) || plain.any(|text| text.parse() == Ok(address))
     }
 }
 
@@ -191,6 +228,7 @@ struct WireEndpoint {
     addresses: Vec<String>,
     conditions: WireConditions,
     target_ref: Option<WireTarget>,
+    zone: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -214,6 +252,9 @@ impl From<WireEndpoint> for Endpoint {
             address: wire.addresses.first().and_then(|address| address.parse().ok()),
             ready: wire.conditions.ready.unwrap_or(true),
             terminating: wire.conditions.terminating.unwrap_or(false),
+            plain: pod.is_none().then(|| {
+                Box::new(PlainEndpoint { addresses: wire.addresses, zone: wire.zone.as_deref().map(Text::from) })
+            }),
             pod: pod.map(|pod| PodRef { namespace: pod.namespace.filter(|name| !name.is_empty()), name: pod.name }),
         }
     }

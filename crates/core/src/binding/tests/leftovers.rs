@@ -3,9 +3,11 @@ use lbc_aws_types::{TargetHealth, TargetState};
 use super::*;
 
 impl World {
-    fn leftover(&self, target: TargetId, origin: TargetOrigin) -> Option<Leftover> {
+    pub(super) fn leftover(&self, target: TargetId, origin: TargetOrigin) -> Option<Leftover> {
         let registered = Registered::from([(target.clone(), origin)]);
-        Leftover::among(&[target].into(), &registered, &self.binding(), &self.cluster).into_values().next()
+        Leftover::among(&[target].into(), &registered, &self.binding(), &self.cluster, &self.settings)
+            .into_values()
+            .next()
     }
 
     fn node_leftover(&self, port: u16) -> Option<Leftover> {
@@ -14,7 +16,7 @@ impl World {
 }
 
 fn of_pod(n: u8) -> TargetOrigin {
-    TargetOrigin { pod: Some(format!("p{n}").as_str().into()), foreign: false }
+    TargetOrigin { pod: Some(format!("p{n}").as_str().into()), ..TargetOrigin::default() }
 }
 
 #[test]
@@ -45,7 +47,7 @@ fn an_address_that_another_pod_has_taken_is_not_kept() {
 #[test]
 fn a_foreign_target_may_answer_unless_its_pod_is_known_to_be_gone() {
     let world = World::new(json!({}));
-    assert!(world.leftover(target(1), TargetOrigin { pod: None, foreign: true }).unwrap().foreign);
+    assert!(world.leftover(target(1), TargetOrigin { foreign: true, ..TargetOrigin::default() }).unwrap().foreign);
     assert!(world.leftover(target(1), TargetOrigin { foreign: true, ..of_pod(1) }).is_none());
 }
 
@@ -87,10 +89,11 @@ fn nodes_replace_no_foreign_target_while_their_service_has_no_endpoint() {
     let mut world = World::new(json!({"targetType": "instance"}));
     let foreign = TargetId { id: "i-other".into(), port: 80, quic_server_id: None };
     let held = |world: &World| {
-        let registered = Registered::from([(foreign.clone(), TargetOrigin { pod: None, foreign: true })]);
+        let registered =
+            Registered::from([(foreign.clone(), TargetOrigin { foreign: true, ..TargetOrigin::default() })]);
         let wanted = world.resolve().unwrap().targets;
         let mut diff = TargetDiff::new(&wanted, &registered);
-        let leftovers = Leftover::among(&diff.remove, &registered, &world.binding(), &world.cluster);
+        let leftovers = Leftover::among(&diff.remove, &registered, &world.binding(), &world.cluster, &world.settings);
         let unused =
             TargetHealth { target: foreign.in_zone(None), state: TargetState::Unused, reason: None, description: None };
         diff.hold(&leftovers, &wanted, &[].into(), &Health::new(vec![unused]));

@@ -4,6 +4,7 @@ use super::*;
 use crate::settings::Settings;
 
 mod endpoints;
+mod external;
 mod leftovers;
 mod network;
 mod pool;
