@@ -39,7 +39,7 @@ pub(super) async fn update(objects: &Objects, binding: &ObservedBinding) -> Resu
     };
     if let Some(Value::Object(metadata)) = manifest.get_mut("metadata") {
         let mut annotations = annotations.clone();
-        for key in [checkpoint::ANNOTATION, checkpoint::TIMESTAMP] {
+        for key in checkpoint::KEYS {
             let value = metadata.get("annotations").and_then(|live| live.get(key)?.as_str());
             annotations.extend(value.map(|value| (key.to_owned(), value.to_owned())));
         }

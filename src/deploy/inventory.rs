@@ -307,7 +307,7 @@ impl StackCache {
         });
         let observed = ours.map(|binding| {
             let mut annotations = binding.meta.annotations.to_map();
-            annotations.retain(|key, _| key != checkpoint::ANNOTATION && key != checkpoint::TIMESTAMP);
+            annotations.retain(|key, _| !checkpoint::KEYS.contains(&key.as_str()));
             let generation = binding.status.as_ref().and_then(|status| status.observed_generation);
             ObservedBinding {
                 namespace: binding.meta.namespace.to_string(),

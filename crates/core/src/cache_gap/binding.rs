@@ -9,12 +9,14 @@ use crate::diagnostic::{Kind, ObjectRef};
 
 /// Why the binding's targets and rules must stay as they are.
 pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
-    let of_targets = match binding.spec.target_type {
-        Some(TargetType::Instance) => &[Kind::Node][..],
-        _ => &[Kind::EndpointSlice, Kind::Pod],
-    };
     let namespace = binding.object.namespace.as_str();
     let service = binding.spec.service_ref.name.as_str();
+    let is_external = cluster.services.get(namespace, service).is_some_and(|one| one.asks_for_external_targets());
+    let of_targets = match binding.spec.target_type {
+        Some(TargetType::Instance) => &[Kind::Node][..],
+        _ if is_external => &[Kind::EndpointSlice, Kind::Pod, Kind::Node],
+        _ => &[Kind::EndpointSlice, Kind::Pod],
+    };
     let may_be_selected = |pod: &Unreadable| {
         let selector = cluster.services.get(namespace, service).map(|service| &service.spec.selector);
         selector.is_some_and(|selector| selector.iter().all(|(_, value)| pod.mentions(value)))

@@ -96,7 +96,7 @@ codes! {
     RulesFailed, "rules-failed", Error, "FailedNetworkReconcile", "The security group rules that admit traffic to targets cannot be made.";
     CleanupFailed, "cleanup-failed", Error, "FailedCleanup", "A deleted binding's targets or rules cannot be removed.";
     TargetsKept, "targets-kept", Warning, "TargetsKept", "Targets that are no longer wanted stay, because nothing else would serve.";
-    TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod or node cannot be registered; the other targets are.";
+    TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod, node or address cannot be registered; the other targets are.";
     MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "Pods are older than their binding, and so lack its readiness gate.";
     TargetOutsideZones, "target-outside-zones", Warning, "TargetOutsideZones", "Targets are in a zone that their load balancer lacks.";
     AmbiguousSecurityGroup, "ambiguous-security-group", Warning, "AmbiguousSecurityGroup", "Tags do not say which of an interface's security groups is the cluster's.";

@@ -148,8 +148,8 @@ impl<'a, 's> TargetGroupRequests<'a, 's> {
         let here = || share.field.clone();
         let (backend, target_type, port, ip_family) = match &share.target {
             BackendTarget::Service(backend) => {
-                let target_type =
-                    props.get(|props| props.target_type).unwrap_or(self.context.settings.default_target_type);
+                let default_type = Backend::default_target_type(backend.service, self.context.settings);
+                let target_type = props.get(|props| props.target_type).unwrap_or(default_type);
                 if let Some(warning) = backend.warning(target_type) {
                     state.note(here(), warning);
                 }

@@ -115,7 +115,7 @@ fn stated_target_type(input: &ServiceInput) -> TargetType {
         Some("ip") => TargetType::Ip,
         Some(_) => TargetType::Instance,
         None if input.service.spec.load_balancer_class.as_deref() == Some(AUTO_MODE_CLASS) => TargetType::Ip,
-        None => input.settings.default_target_type,
+        None => Backend::default_target_type(input.service, input.settings),
     }
 }
 

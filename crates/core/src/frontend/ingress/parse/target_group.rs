@@ -34,7 +34,7 @@ impl<'a> IngressTargetGroup<'a> {
     ) -> Option<Self> {
         let reader = &Reader::new(service.object_ref(), &service.meta.annotations).over(input.reader);
         reader.check_keys(Family::Backend);
-        let (mut spec, check_port) = settings(input, reader);
+        let (mut spec, check_port) = settings(input, reader, Backend::default_target_type(service, input.settings));
         let target_type = spec.target_type;
         let backend = input.checked(field.clone(), Backend::find(service, port)).ok()?;
         spec.port = input.checked(field.clone(), backend.group_port(target_type, input.settings)).or(1);
@@ -61,14 +61,14 @@ impl<'a> IngressTargetGroup<'a> {
 
 /// Reports what is wrong with the Ingress's own backend settings, for a Service that is not at hand.
 pub(super) fn check_without_service(input: &IngressInput) {
-    settings(input, input.reader);
+    settings(input, input.reader, input.settings.default_target_type);
     input.reader.get(alb::TARGET_GROUP_ATTRIBUTES);
     input.reader.get(alb::MULTI_CLUSTER_TARGET_GROUP);
 }
 
 /// What can be read without knowing the Service's ports.
-fn settings(input: &IngressInput, reader: &Reader) -> (TargetGroupSpec, CheckPort) {
-    let default_type = if input.class.auto_mode { TargetType::Ip } else { input.settings.default_target_type };
+fn settings(input: &IngressInput, reader: &Reader, default_type: TargetType) -> (TargetGroupSpec, CheckPort) {
+    let default_type = if input.class.auto_mode { TargetType::Ip } else { default_type };
     let target_type = match input.class.params.target_type {
         Some(imposed) => input.class_or(Some(imposed), alb::TARGET_TYPE).ok(),
         // What else is found should not rest on a guess at a value that cannot be read.
