@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use http::{Request, Uri};
 use serde_json::{Value, json};
 
-use crate::cloud::{Cloud, Instance, Principal};
+use crate::cloud::{CLUSTER, Cloud, Instance, Principal};
 use crate::kubelet::{Kubelet, node_manifest};
 use crate::kubernetes::{ControlPlane, Kube, Pod};
 use crate::process::{Output, Scratch};
@@ -20,6 +20,8 @@ use crate::web::{self, Reply};
 
 pub struct Sandbox {
     _kubelet: Kubelet,
+    /// The cluster's name.
+    pub cluster: String,
     pub kube: Arc<Kube>,
     pub cloud: Cloud,
     pub control_plane: Arc<ControlPlane>,
@@ -29,11 +31,20 @@ pub struct Sandbox {
 impl Sandbox {
     /// Gives a clean cluster a new account, the nodes `node-a` to `node-c`, and the IngressClass `alb`.
     pub fn on(control_plane: Arc<ControlPlane>) -> Result<Self> {
+        Self::set_up(control_plane, Cloud::start()?, CLUSTER)
+    }
+
+    /// Like [`Self::on`], for a cluster of another name in an account that may hold others.
+    pub fn in_account(control_plane: Arc<ControlPlane>, cloud: Cloud, cluster: &str) -> Result<Self> {
+        cloud.add_cluster(cluster);
+        Self::set_up(control_plane, cloud, cluster)
+    }
+
+    fn set_up(control_plane: Arc<ControlPlane>, cloud: Cloud, cluster: &str) -> Result<Self> {
         let kube = Arc::new(Kube::connect(&control_plane.kubeconfig())?);
-        let cloud = Cloud::start()?;
         let scratch = Scratch::new()?;
         for (zone, name) in ["node-a", "node-b", "node-c"].into_iter().enumerate() {
-            add_node(&kube, &cloud, name, zone)?;
+            add_node(&kube, &cloud, cluster, name, zone)?;
         }
         kube.apply_object(&json!({
             "apiVersion": "networking.k8s.io/v1",
@@ -41,12 +52,13 @@ impl Sandbox {
             "metadata": {"name": "alb"},
             "spec": {"controller": "ingress.k8s.aws/alb"},
         }))?;
-        Ok(Self { _kubelet: Kubelet::start(kube.clone(), cloud.clone()), kube, cloud, control_plane, scratch })
+        let _kubelet = Kubelet::start(kube.clone(), cloud.clone(), cluster.into());
+        Ok(Self { _kubelet, cluster: cluster.into(), kube, cloud, control_plane, scratch })
     }
 
     /// Launches an instance in the zone of that index, and joins it to the cluster.
     pub fn add_node(&self, name: &str, zone: usize) -> Result<Instance> {
-        add_node(&self.kube, &self.cloud, name, zone)
+        add_node(&self.kube, &self.cloud, &self.cluster, name, zone)
     }
 
     /// Terminates a node's instance and deletes the Node. Its pods go with it.
@@ -133,8 +145,8 @@ impl Sandbox {
     }
 }
 
-fn add_node(kube: &Kube, cloud: &Cloud, name: &str, zone: usize) -> Result<Instance> {
-    let instance = cloud.add_instance(zone);
+fn add_node(kube: &Kube, cloud: &Cloud, cluster: &str, name: &str, zone: usize) -> Result<Instance> {
+    let instance = cloud.add_instance_to(cluster, zone);
     kube.send("POST", "/api/v1/nodes", Some(("application/json", &node_manifest(name, &instance))))?;
     Ok(instance)
 }

@@ -22,6 +22,8 @@ pub struct Account {
     pub subnets: BTreeMap<String, Value>,
     pub route_tables: BTreeMap<String, Value>,
     pub security_groups: BTreeMap<String, SecurityGroup>,
+    /// The security group of each cluster's nodes, by the cluster's name.
+    pub node_groups: BTreeMap<String, String>,
     pub instances: BTreeMap<String, Value>,
     pub interfaces: BTreeMap<String, Value>,
     pub elastic_addresses: BTreeMap<String, Value>,

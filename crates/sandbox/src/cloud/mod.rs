@@ -136,9 +136,22 @@ impl Cloud {
         self.state().execute(service, operation, &params, None)
     }
 
-    /// Launches a node into the private subnet of `ZONES[zone % 3]`.
+    /// Makes room in the VPC for a cluster beside [`CLUSTER`].
+    pub fn add_cluster(&self, name: &str) {
+        self.state().change(|account| seed::add_cluster(account, name));
+    }
+
+    /// Launches a node of [`CLUSTER`].
     pub fn add_instance(&self, zone: usize) -> Instance {
-        self.state().change(|account| account.launch(zone))
+        self.add_instance_to(CLUSTER, zone)
+    }
+
+    /// Launches a node of a cluster into the private subnet of `ZONES[zone % 3]`.
+    pub fn add_instance_to(&self, cluster: &str, zone: usize) -> Instance {
+        let state = &mut *self.state();
+        let instance = state.change(|account| account.launch(cluster, zone));
+        state.workloads.clusters.insert(instance.id.clone(), cluster.into());
+        instance
     }
 
     pub fn stop_instance(&self, id: &str) {
@@ -170,9 +183,9 @@ impl Cloud {
         state.workloads.stop(address, state.conditions.unhealthy_after + state.conditions.memory());
     }
 
-    /// Replaces kube-proxy's table, which is the same on every node.
-    pub fn set_node_ports(&self, ports: Vec<NodePort>) {
-        self.state().workloads.node_ports = ports;
+    /// Replaces kube-proxy's table, which is the same on every node of a cluster.
+    pub fn set_node_ports(&self, cluster: &str, ports: Vec<NodePort>) {
+        self.state().workloads.node_ports.insert(cluster.into(), ports);
     }
 
     /// What the account holds, with names for generated ids, so that two runs can be compared.

@@ -22,7 +22,7 @@ pub const PUBLIC_SUBNETS: [&str; 3] =
 /// 10.0.64.0/18, 10.0.128.0/18 and 10.0.192.0/18.
 pub const PRIVATE_SUBNETS: [&str; 3] =
     ["subnet-0000000000000020a", "subnet-0000000000000020b", "subnet-0000000000000020c"];
-/// On every node, and tagged for the cluster.
+/// On every node of [`CLUSTER`], and tagged for it.
 pub const NODE_SECURITY_GROUP: &str = "sg-00000000000000002";
 pub(super) const DEFAULT_SECURITY_GROUP: &str = "sg-00000000000000001";
 
@@ -47,11 +47,6 @@ pub const HOSTED_ZONE: &str = "Z0000000000000SANDBOX";
 
 pub(super) fn account() -> Account {
     let mut account = Account::default();
-    let cluster_tag = format!("kubernetes.io/cluster/{CLUSTER}");
-    let tags = |pairs: &[(&str, &str)]| {
-        pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect::<Tags>()
-    };
-
     account.tags.insert(VPC.into(), tags(&[("Name", CLUSTER)]));
     for (index, zone) in ZONES.into_iter().enumerate() {
         let public = (PUBLIC_SUBNETS[index], "public", "elb", format!("10.0.{}.0/20", index * 16), 10);
@@ -61,7 +56,7 @@ pub(super) fn account() -> Account {
             let ipv6 = format!("2001:db8:1:{}::/64", block + index);
             account.subnets.insert(id.into(), subnet(id, index, &cidr, Some(&ipv6)));
             let (name, role) = (format!("{name}-{zone}"), format!("kubernetes.io/role/{role}"));
-            account.tags.insert(id.into(), tags(&[("Name", &name), (&role, "1"), (&cluster_tag, "shared")]));
+            account.tags.insert(id.into(), tags(&[("Name", &name), (&role, "1")]));
         }
     }
     // The private subnets use the main table, which does not list them.
@@ -74,11 +69,8 @@ pub(super) fn account() -> Account {
     );
     route_table(&mut account, "rtb-00000000000000002", json!(public), ("GatewayId", "igw-00000000000000001"));
 
-    for (id, name) in [(DEFAULT_SECURITY_GROUP, "default"), (NODE_SECURITY_GROUP, "nodes")] {
-        let group = SecurityGroup { name: name.into(), description: name.into(), ingress: vec![from_members(id)] };
-        account.security_groups.insert(id.into(), group);
-    }
-    account.tags.insert(NODE_SECURITY_GROUP.into(), tags(&[("Name", "nodes"), (&cluster_tag, "owned")]));
+    account.security_groups.insert(DEFAULT_SECURITY_GROUP.into(), closed_group(DEFAULT_SECURITY_GROUP, "default"));
+    add_cluster(&mut account, CLUSTER);
 
     for (arn, names, algorithm) in [
         (WILDCARD_CERTIFICATE, &["*.example.com", "example.com"][..], "RSA_2048"),
@@ -90,7 +82,30 @@ pub(super) fn account() -> Account {
     account
 }
 
-/// The one rule that the seeded groups have: their members may talk to each other.
+/// Tags the subnets for a cluster, and gives its nodes a security group.
+pub(super) fn add_cluster(account: &mut Account, cluster: &str) {
+    let (id, name) = match cluster {
+        CLUSTER => (NODE_SECURITY_GROUP.to_owned(), "nodes".to_owned()),
+        _ => (format!("sg-0{}", account.new_id()), format!("{cluster}-nodes")),
+    };
+    let cluster_tag = format!("kubernetes.io/cluster/{cluster}");
+    for subnet in PUBLIC_SUBNETS.into_iter().chain(PRIVATE_SUBNETS) {
+        account.tags.entry(subnet.into()).or_default().insert(cluster_tag.clone(), "shared".into());
+    }
+    account.security_groups.insert(id.clone(), closed_group(&id, &name));
+    account.tags.insert(id.clone(), tags(&[("Name", &name), (&cluster_tag, "owned")]));
+    account.node_groups.insert(cluster.into(), id);
+}
+
+fn tags(pairs: &[(&str, &str)]) -> Tags {
+    pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
+}
+
+fn closed_group(id: &str, name: &str) -> SecurityGroup {
+    SecurityGroup { ingress: vec![from_members(id)], ..SecurityGroup::new(name, name) }
+}
+
+/// The one inbound rule that the seeded groups have: their members may talk to each other.
 pub(super) fn from_members(group: &str) -> Permission {
     Permission { protocol: "-1".into(), ports: None, source: Source::Group(group.into()), description: None }
 }

@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result};
 use rustix::process::Signal;
 
-use crate::cloud::{CLUSTER, Principal, REGION, VPC};
+use crate::cloud::{Principal, REGION, VPC};
 use crate::process::{Process, free_port};
 use crate::wait::{PATIENCE, until, until_unless};
 use crate::{Sandbox, web};
@@ -115,7 +115,7 @@ impl Sandbox {
     fn controller_command(&self, binary: &Path, launch: Launch, ports: Ports) -> Command {
         let kubeconfig = launch.kubeconfig.clone().unwrap_or_else(|| self.kubeconfig());
         let launch = launch
-            .default_flag("--cluster-name", CLUSTER)
+            .default_flag("--cluster-name", &self.cluster)
             .default_flag("--aws-region", REGION)
             .default_flag("--aws-vpc-id", VPC)
             .default_flag("--ingress-class", "alb")

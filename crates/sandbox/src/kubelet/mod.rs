@@ -30,10 +30,10 @@ pub struct Kubelet {
 }
 
 impl Kubelet {
-    pub fn start(kube: Arc<Kube>, cloud: Cloud) -> Self {
+    pub fn start(kube: Arc<Kube>, cloud: Cloud, cluster: String) -> Self {
         let watches = stream::select_all(KINDS.map(|kind| watch(&kube, kind)));
         let (batches, stop) = stream::abortable(watches.ready_chunks(256));
-        Self { stop, thread: Some(thread::spawn(move || run(&kube, &cloud, batches.boxed()))) }
+        Self { stop, thread: Some(thread::spawn(move || run(&kube, &cloud, &cluster, batches.boxed()))) }
     }
 }
 
@@ -122,9 +122,9 @@ fn watch(kube: &Kube, kind: Kind) -> BoxStream<'static, Change> {
     usable.boxed()
 }
 
-fn run(kube: &Kube, cloud: &Cloud, mut batches: BoxStream<'static, Vec<Change>>) {
+fn run(kube: &Kube, cloud: &Cloud, cluster: &str, mut batches: BoxStream<'static, Vec<Change>>) {
     let mut tables = Tables::default();
-    let mut pods = pods::Pods::new(kube, cloud);
+    let mut pods = pods::Pods::new(kube, cloud, cluster);
     loop {
         let batch = match block_on(async { tokio::time::timeout(pods.next_alarm(), batches.next()).await }) {
             Ok(Some(batch)) => batch,
@@ -144,7 +144,7 @@ fn run(kube: &Kube, cloud: &Cloud, mut batches: BoxStream<'static, Vec<Change>>)
             changed_pods.extend(tables.pods.objects.keys().cloned());
         }
         if routes_changed || nodes_changed {
-            cloud.set_node_ports(node_ports::table(&tables));
+            cloud.set_node_ports(cluster, node_ports::table(&tables));
         }
         pods.sync(changed_pods, &tables);
     }

@@ -34,9 +34,9 @@ pub fn family(pod: &DynamicObject) -> Family {
 }
 
 /// None on a node that is neither an instance nor Fargate.
-pub fn placement(pod: &DynamicObject, node: &DynamicObject) -> Option<Placement> {
+pub fn placement(pod: &DynamicObject, node: &DynamicObject, cluster: &str) -> Option<Placement> {
     if let Some(zone) = nodes::fargate_zone(node) {
-        return Some(Placement::Fargate { zone });
+        return Some(Placement::Fargate { cluster: cluster.into(), zone });
     }
     let instance = nodes::instance_id(node)?;
     Some(match annotation(pod, "security-groups") {

@@ -26,6 +26,7 @@ struct Running {
 pub struct Pods<'a> {
     kube: &'a Kube,
     cloud: &'a Cloud,
+    cluster: &'a str,
     running: HashMap<Key, Running>,
     /// The pods that this scheduler has placed. Their node may go before they have started.
     bound: BTreeSet<Key>,
@@ -34,8 +35,16 @@ pub struct Pods<'a> {
 }
 
 impl<'a> Pods<'a> {
-    pub fn new(kube: &'a Kube, cloud: &'a Cloud) -> Self {
-        Self { kube, cloud, running: HashMap::new(), bound: BTreeSet::new(), alarms: HashMap::new(), scheduled: 0 }
+    pub fn new(kube: &'a Kube, cloud: &'a Cloud, cluster: &'a str) -> Self {
+        Self {
+            kube,
+            cloud,
+            cluster,
+            running: HashMap::new(),
+            bound: BTreeSet::new(),
+            alarms: HashMap::new(),
+            scheduled: 0,
+        }
     }
 
     pub fn next_alarm(&self) -> Duration {
@@ -72,7 +81,7 @@ impl<'a> Pods<'a> {
         // A pod that someone else gave an address is theirs to run.
         if !self.running.contains_key(key)
             && pod.data["status"]["podIP"].is_null()
-            && let Some(placement) = node.and_then(|node| pod_spec::placement(pod, node))
+            && let Some(placement) = node.and_then(|node| pod_spec::placement(pod, node, self.cluster))
         {
             let ip = self.cloud.assign_address(placement, pod_spec::family(pod))?;
             self.running.insert(key.clone(), Running { uid: pod.uid(), ip, started: now(), stops: None });

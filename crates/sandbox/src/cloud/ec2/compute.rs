@@ -11,7 +11,7 @@ use crate::cloud::account::Account;
 use crate::cloud::error::{Result, refusal, require};
 use crate::cloud::params::Members;
 use crate::cloud::service::Request;
-use crate::cloud::{CLUSTER, NODE_SECURITY_GROUP, PRIVATE_SUBNETS, REGION, VPC, ZONES};
+use crate::cloud::{PRIVATE_SUBNETS, REGION, VPC, ZONES};
 
 /// Single addresses come from the lower half of a private subnet, and delegated prefixes from the upper half.
 const FIRST_ADDRESS: u32 = 256;
@@ -44,7 +44,7 @@ pub enum Placement {
     /// On a branch interface with the pod's own security groups.
     Branch { instance: String, security_groups: Vec<String> },
     /// On an interface that belongs to no instance.
-    Fargate { zone: usize },
+    Fargate { cluster: String, zone: usize },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +72,12 @@ impl Account {
         self.instances.get(instance).is_some_and(|instance| instance["State"]["Name"] == "running")
     }
 
-    pub(in crate::cloud) fn launch(&mut self, zone: usize) -> Instance {
+    pub(in crate::cloud) fn launch(&mut self, cluster: &str, zone: usize) -> Instance {
+        let group = self.node_groups[cluster].clone();
         let (subnet, zone) = (PRIVATE_SUBNETS[zone % 3], ZONES[zone % 3]);
         let suffix = self.new_id();
         let (id, interface_id) = (format!("i-0{suffix}"), format!("eni-0{suffix}"));
-        let addresses = self.add_interface(&interface_id, subnet, "interface", &[NODE_SECURITY_GROUP]).ok();
+        let addresses = self.add_interface(&interface_id, subnet, "interface", &[&group]).ok();
         let Some((IpAddr::V4(ip), IpAddr::V6(ipv6))) = addresses else { panic!("{subnet} has no free address") };
         self.interfaces.entry(interface_id.clone()).or_default()["Attachment"] =
             json!({"InstanceId": id, "DeviceIndex": 0, "Status": "attached"});
@@ -87,7 +88,7 @@ impl Account {
             "PrivateIpAddress": ip, "Ipv6Address": ipv6, "PrivateDnsName": dns_name,
         });
         self.instances.insert(id.clone(), description);
-        self.tags.insert(id.clone(), [(format!("kubernetes.io/cluster/{CLUSTER}"), "owned".into())].into());
+        self.tags.insert(id.clone(), [(format!("kubernetes.io/cluster/{cluster}"), "owned".into())].into());
         Instance { id, zone: zone.into(), ip, ipv6, dns_name, interface_id }
     }
 
@@ -123,14 +124,13 @@ impl Account {
                 let (interface, subnet) = node(instance)?;
                 return self.add_address_in_prefix(&interface, &subnet, family);
             }
-            Placement::Branch { instance, security_groups } => {
-                (node(instance)?.1, "branch", security_groups.iter().map(String::as_str).collect())
-            }
-            Placement::Fargate { zone } => {
-                (PRIVATE_SUBNETS[zone % 3].to_owned(), "interface", vec![NODE_SECURITY_GROUP])
+            Placement::Branch { instance, security_groups } => (node(instance)?.1, "branch", security_groups.clone()),
+            Placement::Fargate { cluster, zone } => {
+                (PRIVATE_SUBNETS[zone % 3].to_owned(), "interface", vec![self.node_groups[cluster].clone()])
             }
         };
         let interface = format!("eni-0{}", self.new_id());
+        let groups: Vec<&str> = groups.iter().map(String::as_str).collect();
         let (ipv4, ipv6) = self.add_interface(&interface, &subnet, kind, &groups)?;
         Ok(if family == Family::V4 { ipv4 } else { ipv6 })
     }

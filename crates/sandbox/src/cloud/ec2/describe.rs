@@ -37,6 +37,18 @@ pub fn vpcs(view: &View, request: &Request) -> Result {
     KIND.describe(view.account, request, &BTreeMap::from([(VPC.into(), vpc)]), |vpc| vpc)
 }
 
+pub fn vpc_attribute(_: &View, request: &Request) -> Result {
+    let id = request.need("VpcId")?;
+    require!(id == VPC, "InvalidVpcID.NotFound", "The vpc ID '{id}' does not exist");
+    let (member, value) = match request.need("Attribute")? {
+        "enableDnsHostnames" => ("EnableDnsHostnames", true),
+        "enableDnsSupport" => ("EnableDnsSupport", true),
+        "enableNetworkAddressUsageMetrics" => ("EnableNetworkAddressUsageMetrics", false),
+        other => return Err(refusal!("InvalidParameterValue", "The attribute '{other}' is invalid")),
+    };
+    Ok(json!({"VpcId": VPC, member: {"Value": value}}))
+}
+
 pub fn subnets(view: &View, request: &Request) -> Result {
     const KIND: Kind = Kind {
         members: ["Subnets", "SubnetIds", "Tags"],
@@ -142,6 +154,8 @@ pub fn interfaces(view: &View, request: &Request) -> Result {
             ("status", "Status"),
             ("group-id", "Groups.GroupId"),
             ("attachment.instance-id", "Attachment.InstanceId"),
+            ("attachment.instance-owner-id", "Attachment.InstanceOwnerId"),
+            ("requester-id", "RequesterId"),
             ("private-ip-address", "PrivateIpAddresses.PrivateIpAddress"),
             ("addresses.private-ip-address", "PrivateIpAddresses.PrivateIpAddress"),
             ("ipv6-addresses.ipv6-address", "Ipv6Addresses.Ipv6Address"),

@@ -1,4 +1,4 @@
-//! Security groups and their inbound rules. Outbound traffic is always allowed.
+//! Security groups and their rules.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,6 +20,13 @@ pub struct SecurityGroup {
     pub name: String,
     pub description: String,
     pub ingress: Vec<Permission>,
+    pub egress: Vec<Permission>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Inbound,
+    Outbound,
 }
 
 #[derive(Clone, PartialEq)]
@@ -27,6 +34,7 @@ pub struct Permission {
     pub protocol: String,
     /// `None` for protocols without ports.
     pub ports: Option<(i64, i64)>,
+    /// In an outbound rule, the destination.
     pub source: Source,
     pub description: Option<String>,
 }
@@ -74,35 +82,58 @@ impl fmt::Display for Permission {
 }
 
 impl SecurityGroup {
+    /// As AWS makes it in a VPC with IPv6: nothing may come in, and everything may go out.
+    pub fn new(name: &str, description: &str) -> Self {
+        let to_everyone = |range: IpNet| Permission {
+            protocol: "-1".into(),
+            ports: None,
+            source: Source::Range(range),
+            description: None,
+        };
+        let egress = [IpNet::V4(Default::default()), IpNet::V6(Default::default())].map(to_everyone).into();
+        Self { name: name.into(), description: description.into(), ingress: Vec::new(), egress }
+    }
+
     pub fn describe(&self, id: &str) -> Value {
-        let mut merged = BTreeMap::new();
-        for Permission { protocol, ports, source, description } in &self.ingress {
-            let permission = merged.entry((protocol, ports)).or_insert_with(|| {
+        json!({
+            "GroupId": id, "GroupName": self.name, "Description": self.description, "VpcId": VPC, "OwnerId": ACCOUNT,
+            "IpPermissions": describe_rules(&self.ingress), "IpPermissionsEgress": describe_rules(&self.egress),
+        })
+    }
+
+    fn rules_mut(&mut self, direction: Direction) -> &mut Vec<Permission> {
+        match direction {
+            Direction::Inbound => &mut self.ingress,
+            Direction::Outbound => &mut self.egress,
+        }
+    }
+}
+
+/// AWS merges the rules of one protocol and port range.
+fn describe_rules(rules: &[Permission]) -> Value {
+    let mut merged = BTreeMap::new();
+    for Permission { protocol, ports, source, description } in rules {
+        let permission = merged.entry((protocol, ports)).or_insert_with(|| {
                 let mut permission = json!({"IpProtocol": protocol, "IpRanges": [], "Ipv6Ranges": [], "UserIdGroupPairs": [], "PrefixListIds": []});
                 if let Some((from, to)) = ports {
                     (permission["FromPort"], permission["ToPort"]) = (json!(from), json!(to));
                 }
                 permission
             });
-            let (list, mut entry) = match source {
-                Source::Range(range @ IpNet::V4(_)) => ("IpRanges", json!({"CidrIp": range})),
-                Source::Range(range) => ("Ipv6Ranges", json!({"CidrIpv6": range})),
-                Source::Group(group) => ("UserIdGroupPairs", json!({"GroupId": group, "UserId": ACCOUNT})),
-                Source::PrefixList(list) => ("PrefixListIds", json!({"PrefixListId": list})),
-            };
-            if let Some(description) = description {
-                entry["Description"] = json!(description);
-            }
-            if let Some(entries) = permission[list].as_array_mut() {
-                entries.push(entry);
-            }
+        let (list, mut entry) = match source {
+            Source::Range(range @ IpNet::V4(_)) => ("IpRanges", json!({"CidrIp": range})),
+            Source::Range(range) => ("Ipv6Ranges", json!({"CidrIpv6": range})),
+            Source::Group(group) => ("UserIdGroupPairs", json!({"GroupId": group, "UserId": ACCOUNT})),
+            Source::PrefixList(list) => ("PrefixListIds", json!({"PrefixListId": list})),
+        };
+        if let Some(description) = description {
+            entry["Description"] = json!(description);
         }
-        json!({
-            "GroupId": id, "GroupName": self.name, "Description": self.description, "VpcId": VPC, "OwnerId": ACCOUNT,
-            "IpPermissions": merged.into_values().collect::<Value>(),
-            "IpPermissionsEgress": [{"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}], "Ipv6Ranges": [{"CidrIpv6": "::/0"}]}],
-        })
+        if let Some(entries) = permission[list].as_array_mut() {
+            entries.push(entry);
+        }
     }
+    merged.into_values().collect()
 }
 
 impl Account {
@@ -110,6 +141,21 @@ impl Account {
         self.security_groups
             .get(id)
             .ok_or_else(|| refusal!("InvalidGroup.NotFound", "The security group '{id}' does not exist"))
+    }
+
+    /// Whether these groups let traffic out to an address, or else to an interface's own. No groups restrict nothing.
+    pub fn lets_out(
+        &self,
+        groups: &[&str],
+        protocol: &str,
+        port: u16,
+        address: Option<IpAddr>,
+        interface: Option<&Value>,
+    ) -> bool {
+        let Some(address) = address.or_else(|| interface?.text("PrivateIpAddress").parse().ok()) else { return true };
+        let peers = interface.map(|interface| interface.each("Groups", "GroupId")).unwrap_or_default();
+        let mut rules = groups.iter().filter_map(|id| self.security_groups.get(*id)).flat_map(|group| &group.egress);
+        groups.is_empty() || rules.any(|rule| rule.admits(protocol, port, address, &peers))
     }
 }
 
@@ -135,9 +181,7 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
     let tags = super::tags_at_creation(request)?;
     let id = format!("sg-0{}", account.new_id());
     account.tags.insert(id.clone(), tags);
-    account
-        .security_groups
-        .insert(id.clone(), SecurityGroup { name: name.into(), description: description.into(), ingress: Vec::new() });
+    account.security_groups.insert(id.clone(), SecurityGroup::new(name, description));
     Ok(json!({"GroupId": id, "Tags": account.tag_list(&id)}))
 }
 
@@ -152,19 +196,19 @@ pub fn delete(account: &mut Account, request: &Request) -> Result {
     let in_use = account.lingers(id, request.conditions.release)
         || account.load_balancers.values().any(|balancer| balancer.security_groups().contains(&id))
         || account.interfaces.values().any(|interface| interface.each("Groups", "GroupId").contains(&id))
-        || account
-            .security_groups
-            .iter()
-            .any(|(other, group)| other != id && group.ingress.iter().any(|rule| rule.source == as_source));
+        || account.security_groups.iter().any(|(other, group)| {
+            other != id && group.ingress.iter().chain(&group.egress).any(|rule| rule.source == as_source)
+        });
     require!(!in_use, "DependencyViolation", "resource {id} has a dependent object");
     account.security_groups.remove(id);
     account.forget(id);
     super::done()
 }
 
-pub fn authorize(account: &mut Account, request: &Request) -> Result {
+pub fn authorize(account: &mut Account, request: &Request, direction: Direction) -> Result {
     let id = request.need("GroupId")?;
     let mut group = account.security_group(id)?.clone();
+    let rules = group.rules_mut(direction);
     let added = permissions(request)?;
     require!(
         all_distinct(added.iter().map(Permission::identity)),
@@ -175,14 +219,13 @@ pub fn authorize(account: &mut Account, request: &Request) -> Result {
         if let Source::Group(source) = &permission.source {
             account.security_group(source)?;
         }
-        let is_new = group.ingress.iter().all(|rule| rule.identity() != permission.identity());
+        let is_new = rules.iter().all(|rule| rule.identity() != permission.identity());
         require!(is_new, "InvalidPermission.Duplicate", "the specified rule \"{permission}\" already exists");
-        group.ingress.push(permission);
+        rules.push(permission);
     }
     // The quota is per address family, and a rule that names no range counts for both.
     let count = |ipv4| {
-        group
-            .ingress
+        rules
             .iter()
             .filter(|rule| !matches!(rule.source, Source::Range(range) if range.addr().is_ipv4() != ipv4))
             .count()
@@ -197,14 +240,15 @@ pub fn authorize(account: &mut Account, request: &Request) -> Result {
     super::done()
 }
 
-pub fn revoke(account: &mut Account, request: &Request) -> Result {
+pub fn revoke(account: &mut Account, request: &Request, direction: Direction) -> Result {
     let id = request.need("GroupId")?;
     let mut group = account.security_group(id)?.clone();
+    let rules = group.rules_mut(direction);
     for permission in permissions(request)? {
-        let before = group.ingress.len();
-        group.ingress.retain(|rule| rule.identity() != permission.identity());
+        let before = rules.len();
+        rules.retain(|rule| rule.identity() != permission.identity());
         require!(
-            group.ingress.len() < before,
+            rules.len() < before,
             "InvalidPermission.NotFound",
             "The specified rule does not exist in this security group."
         );

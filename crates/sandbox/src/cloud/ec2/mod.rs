@@ -7,6 +7,7 @@ pub mod network;
 
 use serde_json::{Value, json};
 
+use self::groups::Direction::{Inbound, Outbound};
 use super::account::Account;
 use super::error::{Result, require};
 use super::params::Members;
@@ -17,6 +18,7 @@ use super::tags::Tags;
 pub fn handler(operation: &str) -> Option<Handler> {
     Some(match operation {
         "DescribeVpcs" => Read(describe::vpcs),
+        "DescribeVpcAttribute" => Read(describe::vpc_attribute),
         "DescribeSubnets" => Read(describe::subnets),
         "DescribeAvailabilityZones" => Read(describe::zones),
         "DescribeRouteTables" => Read(describe::route_tables),
@@ -26,8 +28,10 @@ pub fn handler(operation: &str) -> Option<Handler> {
         "DescribeAddresses" => Read(describe::elastic_addresses),
         "CreateSecurityGroup" => Write(groups::create),
         "DeleteSecurityGroup" => Write(groups::delete),
-        "AuthorizeSecurityGroupIngress" => Write(groups::authorize),
-        "RevokeSecurityGroupIngress" => Write(groups::revoke),
+        "AuthorizeSecurityGroupIngress" => Write(|account, request| groups::authorize(account, request, Inbound)),
+        "AuthorizeSecurityGroupEgress" => Write(|account, request| groups::authorize(account, request, Outbound)),
+        "RevokeSecurityGroupIngress" => Write(|account, request| groups::revoke(account, request, Inbound)),
+        "RevokeSecurityGroupEgress" => Write(|account, request| groups::revoke(account, request, Outbound)),
         "CreateSubnet" => Write(network::create_subnet),
         "AllocateAddress" => Write(network::allocate_address),
         "ModifyNetworkInterfaceAttribute" => Write(compute::set_interface_groups),

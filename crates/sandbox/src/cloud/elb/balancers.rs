@@ -227,10 +227,9 @@ fn capacity(account: &Account, request: &Request) -> Result {
     let states = states.map(
         |zone| json!({"AvailabilityZone": zone, "State": {"Code": "provisioned"}, "EffectiveCapacityUnits": share}),
     );
-    Ok(json!({
-        "MinimumLoadBalancerCapacity": {"CapacityUnits": balancer.capacity_units},
-        "CapacityReservationState": states.collect::<Value>(),
-    }))
+    // Terraform's provider takes a minimum of 0 for a reservation that it has to remove.
+    let minimum = (balancer.capacity_units > 0).then(|| json!({"CapacityUnits": balancer.capacity_units}));
+    Ok(json!({"MinimumLoadBalancerCapacity": minimum, "CapacityReservationState": states.collect::<Value>()}))
 }
 
 pub fn describe_capacity(view: &View, request: &Request) -> Result {

@@ -44,6 +44,10 @@ pub fn create(account: &mut Account, request: &Request) -> Result {
     let tags = tagging::at_creation(request)?;
     let mut settings = json!({"TargetGroupName": name, "TargetType": "instance", "IpAddressType": "ipv4"});
     settings.adopt(request, &IMMUTABLE);
+    // Terraform's provider sends an empty one for the default.
+    if settings["ProtocolVersion"] == "" {
+        settings.unset("ProtocolVersion");
+    }
     let mut group = TargetGroup {
         description: settings,
         attributes: BTreeMap::new(),

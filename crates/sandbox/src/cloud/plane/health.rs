@@ -123,6 +123,9 @@ impl View<'_> {
         let address = id.parse::<IpAddr>().ok();
         let interface =
             address.map_or_else(|| self.account.primary_interface(id), |address| self.account.interface_at(address));
+        if !self.account.lets_out(&balancer.security_groups(), transport, port, address, interface) {
+            return false;
+        }
         let groups = match (interface, self.account.load_balancers.get(id)) {
             (Some(interface), _) => interface.each("Groups", "GroupId"),
             (_, Some(alb)) => alb.security_groups(),

@@ -33,7 +33,10 @@ pub struct NodeEndpoint {
 #[derive(Default)]
 pub struct Workloads {
     processes: HashMap<IpAddr, Process>,
-    pub node_ports: Vec<NodePort>,
+    /// The cluster of each instance.
+    pub clusters: HashMap<String, String>,
+    /// By cluster.
+    pub node_ports: HashMap<String, Vec<NodePort>>,
 }
 
 struct Process {
@@ -88,8 +91,9 @@ impl Workloads {
 
     /// The pods that kube-proxy on an instance forwards a port to, or whose presence it reports there.
     pub fn behind(&self, instance: &str, port: u16) -> Vec<SocketAddr> {
+        let table = self.clusters.get(instance).and_then(|cluster| self.node_ports.get(cluster));
         let services =
-            self.node_ports.iter().filter(|service| service.port == port || service.health_port == Some(port));
+            table.into_iter().flatten().filter(|service| service.port == port || service.health_port == Some(port));
         let reachable = |service: &NodePort, endpoint: &NodeEndpoint| {
             !service.local || endpoint.instance.as_deref() == Some(instance)
         };

@@ -6,7 +6,6 @@ mod summary;
 pub use snapshot::snapshot;
 pub use summary::summary;
 
-use super::NODE_SECURITY_GROUP;
 use super::account::Account;
 use super::params::Members;
 use super::seed::{CERTIFICATES, DEFAULT_SECURITY_GROUP, from_members};
@@ -16,7 +15,7 @@ pub fn leftovers(account: &Account) -> Vec<String> {
     found.extend(account.load_balancers.values().map(|balancer| format!("load balancer {}", balancer.name())));
     found.extend(account.target_groups.values().map(|group| format!("target group {}", group.name())));
     for (id, group) in &account.security_groups {
-        if [DEFAULT_SECURITY_GROUP, NODE_SECURITY_GROUP].contains(&id.as_str()) {
+        if id == DEFAULT_SECURITY_GROUP || account.node_groups.values().any(|of_nodes| of_nodes == id) {
             let added = group.ingress.iter().filter(|rule| **rule != from_members(id));
             found.extend(added.map(|rule| format!("rule of security group {}: {rule}", group.name)));
         } else {

@@ -92,7 +92,10 @@ fn an_nlb_without_security_groups_shows_nodes_the_client() {
     shop.elb("CreateListener", json!({"LoadBalancerArn": nlb["LoadBalancerArn"], "Port": 5432, "Protocol": "TCP", "DefaultActions": forward(&group)}));
     shop.elb("RegisterTargets", json!({"TargetGroupArn": group, "Targets": [{"Id": shop.node.id}, {"Id": idle.id}]}));
     let endpoint = NodeEndpoint { address: (shop.pod("db"), 8080).into(), instance: Some(shop.node.id.clone()) };
-    shop.cloud.set_node_ports(vec![NodePort { port: 8080, local: true, health_port: None, endpoints: vec![endpoint] }]);
+    shop.cloud.set_node_ports(
+        CLUSTER,
+        vec![NodePort { port: 8080, local: true, health_port: None, endpoints: vec![endpoint] }],
+    );
     let answers = || {
         shop.cloud
             .probe_all(nlb.text("DNSName"), &Probe::get("tcp://:5432"))
@@ -105,4 +108,31 @@ fn an_nlb_without_security_groups_shows_nodes_the_client() {
     assert_eq!(answers(), [None]);
     shop.ok("ec2", "AuthorizeSecurityGroupIngress", from_range(NODE_SECURITY_GROUP, "203.0.113.0/24"));
     assert_eq!(answers(), [Some(200)], "the node without a pod is unhealthy, and gets nothing");
+}
+
+#[test]
+fn a_load_balancer_reaches_only_what_its_outbound_rules_name() {
+    let shop = Shop::open();
+    shop.rule(1, "/*", forward(&shop.backend("web").0));
+    let everything = json!({"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]});
+    shop.ok("ec2", "RevokeSecurityGroupEgress", json!({"GroupId": shop.security_group, "IpPermissions": [everything]}));
+    shop.ok("ec2", "AuthorizeSecurityGroupEgress", from_range(&shop.security_group, "192.168.0.0/16"));
+    assert_eq!(shop.get("/").status(), Some(504));
+    shop.ok("ec2", "AuthorizeSecurityGroupEgress", from_range(&shop.security_group, "10.0.0.0/16"));
+    assert_eq!(shop.get("/").pod(), Some("web"));
+}
+
+#[test]
+fn each_cluster_has_its_own_node_ports() {
+    let shop = Shop::open();
+    shop.cloud.add_cluster("other");
+    let group = shop.group("nodes", "HTTP", "instance");
+    shop.elb("RegisterTargets", targets(&group, &shop.node.id));
+    shop.rule(1, "/*", forward(&group));
+    for (cluster, pod) in [(CLUSTER, "ours"), ("other", "theirs")] {
+        let endpoints = vec![NodeEndpoint { address: (shop.pod(pod), 8080).into(), instance: None }];
+        shop.cloud.set_node_ports(cluster, vec![NodePort { port: 8080, local: false, health_port: None, endpoints }]);
+    }
+    let answers = shop.cloud.probe_all(&shop.dns_name, &Probe::get("/"));
+    assert_eq!(Vec::from_iter(answers.iter().map(Answer::pod)), [Some("ours")]);
 }
