@@ -37,6 +37,7 @@ pub async fn execute(
     lane: Lane,
 ) -> Outcome {
     let id = &request.stack.id;
+    let has_members = !request.stack.members.is_empty();
     let mut executor = LiveExecutor {
         id,
         deployer,
@@ -54,7 +55,9 @@ pub async fn execute(
     if outcome.done.iter().any(|step| step.write.is_for_aws()) {
         cache.state.memory.changed = Some(SystemTime::now());
     }
-    if cache.state.observed.is_empty() && !cache.may_lack_something() {
+    // Only the memory tells which certificates on a borrowed load balancer are the stack's.
+    let has_work_left = id.is_borrowed() && (outcome.incomplete || has_members);
+    if cache.state.observed.is_empty() && !cache.may_lack_something() && !has_work_left {
         cache.state.memory = Memory::default();
     }
     deployer.memory_store.store(id, &cache.state.memory, &mut cache.stored).await;

@@ -139,10 +139,12 @@ impl AccountIndex {
         }
 
         // What another cluster's load balancer uses went with it, whatever its own tags say.
+        let is_a_borrowers =
+            |arn: &String| matches!(owners.get(arn), Some(ResourceOwner::Ours(id, _)) if id.is_borrowed());
         let mut foreign = BTreeMap::new();
         for balancer in &balancers {
             let Some(ResourceOwner::Cluster(cluster)) = owners.get(&balancer.arn) else { continue };
-            groups.retain(|group| !group.balancer_arns.contains(&balancer.arn));
+            groups.retain(|group| !group.balancer_arns.contains(&balancer.arn) || is_a_borrowers(&group.arn));
             let is_shared = |group: &SecurityGroup| group.tags.contains_key(SHARED_SECURITY_GROUP_TAG.0);
             security_groups.retain(|group| is_shared(group) || !balancer.security_groups.contains(&group.id));
             let named = ForeignBalancer { name: balancer.spec.name.clone(), cluster: cluster.clone() };

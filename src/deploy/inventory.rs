@@ -15,10 +15,10 @@ use lbc_core::plan::{
 };
 use lbc_core::settings::Settings;
 
-use super::SharedSecurityGroup;
 use super::index::AccountIndex;
 use super::memory_store::{MemoryStore, StoredMemory};
 use super::read_schedule::{READ_LAG, ReadSchedule};
+use super::{SharedSecurityGroup, borrowed};
 use crate::runtime::lock;
 
 const STORE_RETRY: Duration = Duration::from_secs(60);
@@ -46,6 +46,8 @@ pub struct StackCache {
     pub state: StackState,
     pub(super) stored: StoredMemory,
     pub(super) reads: ReadSchedule,
+    /// When the load balancer was last read, if it is a borrowed one.
+    borrowed_read: Option<Instant>,
 }
 
 impl StackCache {
@@ -62,7 +64,13 @@ impl StackCache {
     pub fn due_in(&self) -> Option<Duration> {
         let read = self.reads.due_in(Instant::now(), self.lag_left());
         let unstored = self.stored.as_ref().is_some_and(|stored| *stored != self.state.memory);
-        read.into_iter().chain(unstored.then_some(STORE_RETRY)).min()
+        read.into_iter().chain(unstored.then_some(STORE_RETRY)).chain(self.poll_due_in()).min()
+    }
+
+    /// A read that came too soon after the stack's own writes would miss them.
+    fn poll_due_in(&self) -> Option<Duration> {
+        let due_in = borrowed::POLL.saturating_sub(self.borrowed_read?.elapsed());
+        Some(due_in.max(self.lag_left().unwrap_or_default()))
     }
 
     /// For a dry run, which takes what it has read for the whole truth.
@@ -131,6 +139,8 @@ impl Inventory {
         if read.staleness == Staleness::Resources && !self.refresh_resources(&mut cache.state.observed, lane).await? {
             read.staleness = Staleness::Existence;
         }
+        let is_thorough = read.staleness >= Staleness::Existence;
+        cache.state.observed.details.fresh.clear();
         // One index serves a quarter of the sweep's stacks.
         let since = read.since.max(started.checked_sub(self.sync_period / 4).filter(|_| read.is_sweep));
         let stored =
@@ -144,9 +154,18 @@ impl Inventory {
             cache.state.memory = stored.clone().unwrap_or_default();
             cache.stored = Some(stored.unwrap_or_else(Memory::damaged));
         }
-        if let Some(observed) = observed? {
+        let mut observed = observed?;
+        if id.is_borrowed() && (observed.is_some() || cache.poll_due_in().is_some_and(|wait| wait.is_zero())) {
+            let known = &cache.state;
+            let others = observed.take().unwrap_or_else(|| known.observed.clone());
+            let read = borrowed::Reread { aws: &self.aws.lane(lane), id, cluster: &self.cluster, known };
+            observed = Some(read.beside(others, is_thorough).await?);
+            cache.borrowed_read = Some(Instant::now());
+        }
+        if let Some(observed) = observed {
             cache.state.observed = observed;
         }
+        cache.state.observed.set_apart(id, &self.cluster, &cache.state.memory);
         cache.reads.record_read(read, started, Instant::now(), cache.lag_left());
         cache.state.observed.shared_security_group = self.shared_security_group.get().await;
         Ok(read.is_sweep)
@@ -222,8 +241,7 @@ impl Inventory {
     ) -> Result<Observed, lbc_aws::Error> {
         let index = self.index.get(since).await?;
         let owned_resources = index.stacks.get(id).cloned().unwrap_or_default();
-        let balancers =
-            owned_resources.balancers.into_iter().map(|balancer| ObservedBalancer { balancer, listeners: Vec::new() });
+        let balancers = owned_resources.balancers.into_iter().map(ObservedBalancer::new);
         let security_groups = owned_resources.security_groups;
         let groups = owned_resources.groups;
         let mut observed =
@@ -253,21 +271,29 @@ impl Inventory {
     }
 }
 
-async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result<Observed, lbc_aws::Error> {
-    let read = async |live: &mut ObservedBalancer| {
-        // An NLB's rules go by address family, so only a dual-stack one has any.
-        let spec = &live.balancer.spec;
-        let has_rules = spec.kind == BalancerKind::Application || spec.ip_address_type != lbc_aws::IpAddressType::Ipv4;
-        let with_rules = async |listener: lbc_aws::Listener| {
-            let rules = if has_rules { aws.rules(&listener.arn).await? } else { Vec::new() };
-            Ok::<_, lbc_aws::Error>(ObservedListener { listener, rules })
-        };
-        live.listeners = try_join_all(aws.listeners(&live.balancer.arn).await?.into_iter().map(with_rules)).await?;
-        live.listeners.sort_by_key(|one| one.listener.spec.port);
-        Ok::<_, lbc_aws::Error>(())
+/// With their rules.
+pub(super) async fn read_listeners(
+    aws: &Aws,
+    balancer: &LoadBalancer,
+) -> Result<Vec<ObservedListener>, lbc_aws::Error> {
+    // An NLB's rules go by address family, so only a dual-stack one has any.
+    let spec = &balancer.spec;
+    let has_rules = spec.kind == BalancerKind::Application || spec.ip_address_type != lbc_aws::IpAddressType::Ipv4;
+    let with_rules = async |listener: lbc_aws::Listener| {
+        let rules = if has_rules { aws.rules(&listener.arn).await? } else { Vec::new() };
+        Ok::<_, lbc_aws::Error>(ObservedListener { rules, ..ObservedListener::new(listener) })
     };
+    let mut listeners = try_join_all(aws.listeners(&balancer.arn).await?.into_iter().map(with_rules)).await?;
+    listeners.sort_by_key(|one| one.listener.spec.port);
+    Ok(listeners)
+}
+
+async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result<Observed, lbc_aws::Error> {
+    // A borrowed one is read apart from what the stack owns.
+    observed.balancers.retain(|live| !live.is_borrowed);
     for live in &mut observed.balancers {
-        read(live).await?;
+        live.listeners = read_listeners(aws, &live.balancer).await?;
+        live.foreign_listeners.clear();
     }
     observed.details = Details::default();
     observed.tags.retain(|arn, _| !arn.contains(":listener"));

@@ -2,6 +2,7 @@
 
 pub mod acm;
 mod bindings;
+mod borrowed;
 mod certificates;
 mod dry_run;
 mod executor;

@@ -24,6 +24,13 @@ pub(super) async fn read(aws: &Aws, read: &Read) -> Result<Detail, lbc_aws::Erro
             };
             Detail::Attributes(arn, attributes.await?)
         }
+        Read::Rules(arn) => Detail::Rules(arn.clone(), aws.rules(&arn).await?),
+        Read::Listeners(arn) => Detail::Listeners(arn.clone(), aws.listeners(&arn).await?),
+        Read::CertificateNames(arn) if !arn.contains(":acm:") => Detail::CertificateNames(arn, Vec::new()),
+        Read::CertificateNames(arn) => {
+            let names = aws.certificate(&arn).await?.map(|certificate| certificate.names);
+            Detail::CertificateNames(arn, names.unwrap_or_default())
+        }
         Read::Certificates(arn) => Detail::Certificates(arn.clone(), aws.listener_certificates(&arn).await?),
         Read::WebAcl(arn) => Detail::WebAcl(arn.clone(), aws.web_acl_of(&arn).await?),
         Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn.clone(), aws.classic_web_acl_of(&arn).await?),

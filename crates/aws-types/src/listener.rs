@@ -1,4 +1,4 @@
-use super::{Actions, AlpnPolicy, Condition, Protocol, TransformKind};
+use super::{Action, Actions, AlpnPolicy, Condition, Protocol, TransformKind};
 
 /// `G` names a target group: by ARN, unless the group has yet to be created.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,22 @@ pub struct ListenerSpec<G = String> {
     pub alpn: Option<AlpnPolicy>,
     /// `None` is not sent, which leaves the live value alone.
     pub mutual_tls: Option<MutualTls>,
+}
+
+impl<G> ListenerSpec<G> {
+    /// One without any TLS settings.
+    pub fn answering_404(port: u16, protocol: Protocol) -> Self {
+        let default_actions = Action::plain_text(404, None).into();
+        Self {
+            port,
+            protocol,
+            default_actions,
+            default_certificate: None,
+            ssl_policy: None,
+            alpn: None,
+            mutual_tls: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -115,6 +115,10 @@ pub struct Live {
     pub restrictions: Restrictions,
     /// `None` until a Gateway has been deployed by this controller.
     pub configured: Option<Configured>,
+    /// The load balancer is somebody else's, whether or not it exists.
+    pub is_borrowed: bool,
+    /// The ports of a borrowed NLB that others have, each with its object if that is in this cluster.
+    pub taken_ports: BTreeMap<u16, Option<ObjectRef>>,
 }
 
 impl Live {
@@ -169,6 +173,14 @@ impl Facts {
                 self.learn(question, fact);
             }
         }
+    }
+
+    /// Builds a part of the stack against another view of what is live.
+    pub fn with_live<T>(&self, live: Live, build: impl FnOnce(&Self) -> T) -> T {
+        let part = Self { offline: self.offline, answers: self.answers.clone(), ..Self::new(&self.vpc_id, live) };
+        let built = build(&part);
+        self.open.borrow_mut().append(&mut part.open.take());
+        built
     }
 
     pub fn take_open_questions(&mut self) -> BTreeSet<Question> {

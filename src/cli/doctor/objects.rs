@@ -76,10 +76,18 @@ impl ExaminedStacks {
                 };
                 hazards.insert((&diagnostic.object, hazard));
             }
+            let lends = observed.balancers.iter().any(|live| !live.is_borrowed && observed.is_shared(live));
             for member in &stack.members {
+                if lends && !member.kind.is_route() {
+                    hazards.insert((member, "lends its load balancer; upstream would delete the borrowers' routes"));
+                }
                 let meta = inspector.cluster.meta(member.kind, &member.namespace, &member.name);
                 if meta.is_some_and(|meta| own::RETAIN.peek(&meta.annotations).or(false)) {
                     hazards.insert((member, "is to be retained; upstream would delete its load balancer with it"));
+                }
+                if stack.id.is_borrowed() && !member.kind.is_route() {
+                    hazards
+                        .insert((member, "borrows its load balancer; upstream would make it one with another address"));
                 }
                 if is_of_auto_mode(inspector.cluster, member) {
                     hazards.insert((member, "has an Auto Mode class; upstream would delete its load balancer"));
@@ -186,7 +194,17 @@ pub async fn orphans(inspector: &Inspector<'_>, progress: &ProgressLine) -> Vec<
 fn orphan(StackPreview { stack, observed, .. }: &StackPreview) -> Finding {
     let mut names = Vec::new();
     let mut commands = Vec::new();
-    for live in &observed.balancers {
+    for live in observed.balancers.iter().filter(|live| live.is_borrowed) {
+        for rule in live.listeners.iter().flat_map(|one| &one.rules).filter(|_| live.has_foreign_listeners()) {
+            names.push(format!("rule {}", rule.priority));
+            commands.push(format!("aws elbv2 delete-rule --rule-arn {}", rule.arn));
+        }
+        for listener in live.listeners.iter().filter(|_| !live.has_foreign_listeners()).map(|one| &one.listener) {
+            names.push(format!("listener {}", listener.spec.port));
+            commands.push(format!("aws elbv2 delete-listener --listener-arn {}", listener.arn));
+        }
+    }
+    for live in observed.balancers.iter().filter(|live| !live.is_borrowed) {
         names.push(format!("load balancer {}", live.balancer.spec.name));
         commands.push(format!("aws elbv2 delete-load-balancer --load-balancer-arn {}", live.balancer.arn));
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Action, Actions, Condition, LoadBalancer, Rule};
+use lbc_aws::{Action, Actions, BalancerKind, Condition, LoadBalancer, Rule};
 use lbc_core::binding::{Binding, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::model::matching::matches;
-use lbc_core::plan::{ObservedListener, describe_actions, describe_conditions};
+use lbc_core::plan::{Observed, ObservedBalancer, ObservedListener, describe_actions, describe_conditions};
 
 use super::subject::Url;
 use super::tree::Branch;
@@ -46,8 +46,12 @@ impl<'a> RouteTree<'a> {
             let text =
                 format!("{} load balancer {} ({}, {state}) in {}", spec.kind, spec.name, spec.scheme, zones.join(", "));
             let mut tree = Branch::new(Tone::Strong, text).with([Branch::plain(format!("DNS name {dns_name}"))]);
+            tree.children.extend(self.loan(&preview.observed, live).map(Branch::plain));
             for listener in &live.listeners {
-                if self.url.is_none_or(|url| url.port == listener.listener.spec.port) {
+                if self.url.map_or_else(
+                    || self.concerns(preview, live, listener),
+                    |url| url.port == listener.listener.spec.port,
+                ) {
                     tree.children.push(self.listener(preview, &live.balancer, listener).await);
                 }
             }
@@ -62,12 +66,32 @@ impl<'a> RouteTree<'a> {
         trees
     }
 
+    /// The listeners of a borrowed NLB are those of several Services.
+    fn concerns(&self, preview: &StackPreview, balancer: &ObservedBalancer, live: &ObservedListener) -> bool {
+        let mut wanted = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        let owners = wanted.find(|one| one.spec.port == live.listener.spec.port).map(|one| &one.owners);
+        !balancer.is_borrowed
+            || balancer.has_foreign_listeners()
+            || owners.is_none_or(|owners| owners.contains(self.object))
+    }
+
+    fn loan(&self, observed: &Observed, live: &ObservedBalancer) -> Option<String> {
+        let what = if live.balancer.spec.kind == BalancerKind::Application { "priorities" } else { "ports" };
+        let loans = observed.loans(live);
+        match loans.share_of(&self.inspector.session.settings.cluster_name) {
+            Ok(share) if live.is_borrowed => Some(format!("borrowed, with the {what} {share}")),
+            Err(_) if live.is_borrowed => Some("borrowed, without its owner's consent".into()),
+            _ => (!loans.is_empty()).then(|| format!("lends the {what} {}", loans.lent(None))),
+        }
+    }
+
     async fn listener(&mut self, preview: &StackPreview, balancer: &LoadBalancer, live: &ObservedListener) -> Branch {
         let spec = &live.listener.spec;
         let mut branch =
             Branch::plain(format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, spec.port)));
+        let all = live.all_rules();
         let rules: Vec<&Rule> = match self.url {
-            Some(url) => Vec::from_iter(live.rules.iter().find(|rule| matches(&rule.spec.conditions, &url.request))),
+            Some(url) => Vec::from_iter(all.iter().copied().find(|rule| matches(&rule.spec.conditions, &url.request))),
             None => live.rules.iter().filter(|rule| self.is_own(preview, rule)).collect(),
         };
         for rule in &rules {
@@ -76,17 +100,18 @@ impl<'a> RouteTree<'a> {
         }
         match (self.url, rules.first()) {
             (Some(_), Some(rule)) => {
-                let whose = self.owner(preview, rule).map(|owner| format!(", of {owner},")).unwrap_or_default();
+                let whose = match self.owner(preview, rule) {
+                    _ if live.foreign_rules.contains(rule) => ", which is somebody else's,".into(),
+                    owner => owner.map(|owner| format!(", of {owner},")).unwrap_or_default(),
+                };
                 self.findings.push(Finding::note(format!("rule {}{whose} takes this request", rule.priority)));
                 return branch;
             }
             (Some(_), None) => {
                 self.findings.push(Finding::note("no rule matches this request, so the default takes it"))
             }
-            (None, _) if rules.len() < live.rules.len() => {
-                branch
-                    .children
-                    .push(Branch::plain(format!("{} of others", count(live.rules.len() - rules.len(), "rule"))));
+            (None, _) if rules.len() < all.len() => {
+                branch.children.push(Branch::plain(format!("{} of others", count(all.len() - rules.len(), "rule"))));
             }
             (None, _) => {}
         }

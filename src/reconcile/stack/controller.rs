@@ -58,7 +58,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
 
 fn workers(kind: StackKind, settings: &Settings) -> usize {
     match kind {
-        StackKind::Ingress => settings.ingress_max_concurrent_reconciles,
+        StackKind::Ingress | StackKind::Borrowed => settings.ingress_max_concurrent_reconciles,
         StackKind::Service => settings.service_max_concurrent_reconciles,
         StackKind::AlbGateway => settings.alb_gateway_max_concurrent_reconciles,
         StackKind::NlbGateway => settings.nlb_gateway_max_concurrent_reconciles,

@@ -11,7 +11,7 @@ use lbc_core::cluster::{Cluster, Namespace};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::facts::{Fact, Question};
 use lbc_core::frontend;
-use lbc_core::model::{Departure, Membership, Stack, StackId};
+use lbc_core::model::{Departure, Membership, Stack, StackId, StackKind};
 use lbc_core::plan::{Failure, Observed, Outcome};
 
 use super::effects::StackEffects;
@@ -137,7 +137,7 @@ impl StackEffects for LiveStackEffects<'_> {
 /// Asks the API server itself, since a cache that is behind must not cost a load balancer.
 async fn is_abandoned(context: &Context, membership: &Membership) -> Result<bool, ApiError> {
     let Context { kube, caches, objects, settings, .. } = context;
-    if membership.id.is_group() {
+    if membership.id.kind == StackKind::Ingress && membership.id.is_group() {
         let ingresses = runtime::snapshot(kube, &[Kind::Ingress], settings.watch_namespace.as_deref()).await?.ingresses;
         let cluster = Cluster { ingresses, ..caches.read().clone() };
         return Ok(frontend::membership(&membership.id, &cluster, settings).members.is_empty());

@@ -28,5 +28,6 @@ fn controller_name(kind: StackKind) -> &'static str {
         StackKind::Service => "service",
         StackKind::AlbGateway => "gateway.k8s.aws/alb",
         StackKind::NlbGateway => "gateway.k8s.aws/nlb",
+        StackKind::Borrowed => "borrowed",
     }
 }

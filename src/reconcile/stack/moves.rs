@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::frontend;
-use lbc_core::model::{Destination, Member, Membership, Stack, StackId};
+use lbc_core::model::{Destination, Member, Membership, Ownership, Stack, StackId};
 use lbc_core::plan::{Access, Exposure, Need, Observed, Outcome, PlanSettings, StackContext, StackState};
 
 use crate::reconcile::ClusterView;
@@ -28,6 +28,8 @@ struct MemberMove {
     access: Option<Access>,
     /// What the new stack was refused.
     needs: BTreeSet<Need>,
+    /// The address at which the new stack serves it, with nothing left to wait for.
+    served_at: Option<String>,
 }
 
 /// The members that a stack keeps although they have left it.
@@ -69,14 +71,17 @@ impl Moves {
         let moving: Vec<(&ObjectRef, &StackId)> = destinations.collect();
         let mut leaving = Leaving::default();
         let mut readdressed = Vec::new();
+        let ownership = membership.ownership();
         for &(object, to) in &moving {
             let published = frontend::published(object, &self.cluster.read());
-            let Some(old) = state.exposure(&membership.ownership(), object, &published).filter(|old| !old.is_empty())
-            else {
+            let Some(old) = state.exposure(&ownership, object, &published).filter(|old| !old.is_empty()) else {
                 continue;
             };
+            if self.is_served_in_place(object, &state.observed) {
+                continue;
+            }
             let note = |code, message: String, fix: &str| Diagnostic::new(code, object, Field::Object, message, fix);
-            if self.makes_way(object, state, membership.members.is_empty().then_some(&moving)) {
+            if self.makes_way(object, state, &ownership, membership.members.is_empty().then_some(&moving)) {
                 let message =
                     format!("{to} needs a name, address or target group that is in use here, so its routes go first");
                 let fix = "point DNS records at the new address when it appears";
@@ -112,14 +117,28 @@ impl Moves {
         leaving
     }
 
+    /// A member that borrows the load balancer of its former stack, or the reverse, has no new address to wait for.
+    fn is_served_in_place(&self, object: &ObjectRef, observed: &Observed) -> bool {
+        let address = lock(&self.members).get(object).and_then(|known| known.served_at.clone());
+        address.is_some_and(|address| {
+            observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(&address))
+        })
+    }
+
     /// Two load balancers cannot share a name or a target group, and waiting for each other would never end. `last` are
     /// the objects on the move, if the stack has no others.
-    fn makes_way(&self, object: &ObjectRef, state: &StackState, last: Option<&[(&ObjectRef, &StackId)]>) -> bool {
+    fn makes_way(
+        &self,
+        object: &ObjectRef,
+        state: &StackState,
+        ownership: &Ownership,
+        last: Option<&[(&ObjectRef, &StackId)]>,
+    ) -> bool {
         let members = lock(&self.members);
         let needs = |object: &ObjectRef| members.get(object).into_iter().flat_map(|known| &known.needs);
         needs(object).any(|need| {
             let all_go = last.is_some_and(|all| all.iter().all(|(other, _)| needs(other).any(|own| own == need)));
-            state.frees(need, object, all_go)
+            state.frees(need, ownership, object, all_go)
         })
     }
 
@@ -148,6 +167,13 @@ impl Moves {
             return Vec::new();
         }
         let addresses: Vec<String> = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
+        let is_settled = |member: &ObjectRef| {
+            let is_unfinished = |found: &Diagnostic| {
+                stack.ownership.answers_for(member, &found.object)
+                    && (found.is_error() || matches!(found.code, Code::HandingOver | Code::HandoverStalled))
+            };
+            outcome.served.contains(member) && !outcome.diagnostics.iter().any(is_unfinished)
+        };
         let mut news = Vec::new();
         for member in members {
             let is_news = self.update(member, |known| {
@@ -155,6 +181,7 @@ impl Moves {
                 if !stack.is_held(member) {
                     known.new = state.exposure(&stack.ownership, member, &addresses);
                     known.access = Access::of(stack);
+                    known.served_at = addresses.first().filter(|_| is_settled(member)).cloned();
                 }
                 known.needs = outcome.needs.get(member).cloned().unwrap_or_default();
             });

@@ -91,7 +91,7 @@ impl StackPass<'_> {
         if frontend::is_left_alone(&membership) {
             return self.leave_alone(&membership).await;
         }
-        let objections = holds::for_unseen_objects(&membership, &self.inputs.cluster);
+        let objections = holds::for_unseen_objects(&membership, self.inputs);
         if !objections.is_empty() {
             return PassEnd::Held(objections);
         }
@@ -111,7 +111,8 @@ impl StackPass<'_> {
     async fn prepare(&self, cache: &mut StackCache, is_sweep: bool) -> Result<BuiltStack, PassEnd> {
         // Reading may have taken a while, so the objects are looked at again.
         let as_read = self.membership();
-        let objections = self.hold_for_another_owner(&as_read, &cache.state).await;
+        let mut objections = self.hold_for_another_owner(&as_read, &cache.state).await;
+        objections.extend(holds::for_unwatched_gateways(&as_read, &cache.state.memory, &self.inputs.cluster));
         if !objections.is_empty() {
             return Err(PassEnd::Held(objections));
         }
@@ -143,10 +144,10 @@ impl StackPass<'_> {
         if self.membership() != as_read || !self.add_finalizers(&mut stack).await {
             return Err(PassEnd::Retry(Duration::ZERO));
         }
-        if let (Some(report), Some(gateway)) = (&stack.report, stack.members.first())
-            && let Err(error) = self.effects.annotate(gateway, &report.annotate_before).await
-        {
-            return Err(failed(&as_read, "annotating the Gateway", &error.into()));
+        for (report, gateway) in stack.reports.iter().filter_map(|report| Some((report, report.gateway()?))) {
+            if let Err(error) = self.effects.annotate(gateway, &report.annotate_before).await {
+                return Err(failed(&as_read, "annotating the Gateway", &error.into()));
+            }
         }
         Ok(BuiltStack { membership, stack, context, used, newcomers, leaving, pause_notes: pause_notes(&as_read) })
     }
@@ -193,10 +194,11 @@ impl StackPass<'_> {
 
     /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.
     async fn add_finalizers(&self, stack: &mut Stack) -> bool {
-        // As upstream has it, an Ingress gets it even if it cannot be built.
+        // As upstream has it, an Ingress gets it even if it cannot be built. So does every member of a borrowed
+        // stack, since whichever goes last must see the stack torn down.
         let takes_one = |member: &&ObjectRef| match member.kind {
             Kind::Ingress => true,
-            Kind::Service | Kind::Gateway => !stack.is_held(member),
+            Kind::Service | Kind::Gateway => self.id.is_borrowed() || !stack.is_held(member),
             _ => false,
         };
         let members: Vec<ObjectRef> = stack.members.iter().filter(takes_one).cloned().collect();
@@ -222,7 +224,14 @@ impl StackPass<'_> {
             return Vec::new();
         }
         let published = |object| frontend::published(object, &self.inputs.cluster.read());
-        let addresses: Vec<String> = membership.objects().flat_map(published).collect();
+        // The address of a borrowed load balancer is another's as a matter of course.
+        let borrows = |object: &ObjectRef| {
+            frontend::stacks_of(object, &self.inputs.cluster.read(), &self.inputs.settings)
+                .iter()
+                .any(StackId::is_borrowed)
+        };
+        let addresses: Vec<String> =
+            membership.objects().filter(|object| !borrows(object)).flat_map(published).collect();
         if addresses.is_empty() {
             return Vec::new();
         }

@@ -8,7 +8,7 @@ use lbc_core::annotations::alb;
 use lbc_core::cluster::{Cluster, LoadBalancerStatus, ServiceType};
 use lbc_core::diagnostic::{Code, Diagnostic, Kind, ObjectRef};
 use lbc_core::frontend::gateway;
-use lbc_core::model::{Balancer, Departure, Destination, Stack, StackKind};
+use lbc_core::model::{Balancer, Departure, Destination, GatewayReport, Stack};
 use lbc_core::plan::{Address, Failure, Outcome};
 use lbc_core::settings::Gate;
 use serde_json::{Value, json};
@@ -24,7 +24,9 @@ type AddressEntry<'a> = (&'a str, Vec<(u16, String)>);
 pub async fn publish(context: &Context, stack: &Stack, outcome: &mut Outcome) {
     publish_addresses(context, stack, outcome).await;
     annotate_plan(context, stack).await;
-    publish_conditions(context, stack, outcome).await;
+    for report in &stack.reports {
+        publish_conditions(context, report, stack, outcome).await;
+    }
 }
 
 /// The members whose status is to show the outcome's addresses.
@@ -74,10 +76,9 @@ async fn publish_addresses(context: &Context, stack: &Stack, outcome: &mut Outco
 }
 
 /// Of a Gateway and all its objects.
-async fn publish_conditions(context: &Context, stack: &Stack, outcome: &mut Outcome) {
-    let Some(report) = &stack.report else { return };
+async fn publish_conditions(context: &Context, report: &GatewayReport, stack: &Stack, outcome: &mut Outcome) {
     let objects = &context.objects;
-    let writes = gateway::statuses(stack, outcome, &context.caches.read(), Timestamp::now());
+    let writes = gateway::statuses(report, stack, outcome, &context.caches.read(), Timestamp::now());
     for batch in writes.chunks(WRITES_AT_ONCE) {
         let calls = batch.iter().map(|one| objects.patch_status_at(&one.object, one.version, one.status.clone()));
         for (write, result) in batch.iter().zip(join_all(calls).await) {
@@ -87,7 +88,7 @@ async fn publish_conditions(context: &Context, stack: &Stack, outcome: &mut Outc
         }
     }
     let is_settled = !outcome.failed && outcome.wait.is_none();
-    if let Some(gateway) = stack.members.first().filter(|_| is_settled)
+    if let Some(gateway) = report.gateway().filter(|_| is_settled)
         && let Err(error) = annotate(objects, gateway, &report.annotate_after).await
     {
         outcome.diagnostics.insert(Failure::from(error).on(gateway, "annotating it"));
@@ -101,12 +102,9 @@ fn status_refused(error: ApiError, object: &ObjectRef, subject: &str) -> Diagnos
 /// The gate `IngressPlanAnnotation`: the desired state, as text on each Ingress. Without the gate, the members lose the
 /// annotation. A failure holds nothing up.
 async fn annotate_plan(context: &Context, stack: &Stack) {
-    if stack.id.kind != StackKind::Ingress {
-        return;
-    }
     let key = alb::DRY_RUN_PLAN.name();
     let is_on = context.settings.gates.on(Gate::IngressPlanAnnotation);
-    for member in &stack.members {
+    for member in stack.members.iter().filter(|member| member.kind == Kind::Ingress) {
         let wanted = is_on.then(|| stack.as_seen_by(member).as_annotation());
         let ingress = context.caches.read().ingresses.get(&member.namespace, &member.name).cloned();
         if ingress.is_none_or(|ingress| ingress.meta.annotations.get(key) == wanted.as_deref()) {

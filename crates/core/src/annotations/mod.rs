@@ -1,6 +1,7 @@
 //! The annotations that the controller knows: one table of keys, the grammar of their values, and a reader.
 
 pub mod alb;
+mod existing;
 mod foreign;
 mod grammar;
 mod hosts;
@@ -18,6 +19,7 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
+pub use existing::ExistingBalancer;
 pub use grammar::{CheckPort, ValueError, quote, read_word};
 pub use json::Json;
 pub use key::{Entry, Key, Scope};

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::existing::{ExistingBalancer, NameOrArn};
 use super::grammar::{Boolean, Delay};
 use super::hosts::{HostList, Hosts};
 use super::key::keys;
@@ -11,6 +12,7 @@ keys! {
         HOSTS: HostList = "hosts", Namespace, Hosts, "", "On a Namespace: host names and wildcards that belong to it. Another namespace's Ingress or route that names one is held, unless that namespace lists it too.";
         RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
+        EXISTING_LOAD_BALANCER: ExistingBalancer = "existing-load-balancer", Owner, NameOrArn, "", "Puts the object's routes on a [load balancer that somebody else owns](existing-load-balancer.md). On IngressClassParams or a GatewayClass, it counts for all their objects.", restricts;
         DRAIN_DELAY: Duration = "drain-delay", Pod, Delay, "`15s` with a readiness gate", "Where readiness gates are injected, gives new pods a preStop sleep of this length and as much more grace period. `0s` opts out.";
         EXTERNAL_TARGETS: bool = "external-targets", Endpoints, Boolean::Plain, "`false`", "On a Service without a selector: makes ip targets of the [addresses outside the cluster](bindings.md#backends-outside-the-cluster) that its EndpointSlices list.";
     }

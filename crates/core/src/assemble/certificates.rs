@@ -8,6 +8,7 @@ pub use super::managed_certificates::{imported, requested};
 use super::{Fault, offline};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::facts::Facts;
+use crate::model::matching::certifies;
 use crate::settings::Settings;
 
 /// Every certificate that covers one of the hosts, sorted by ARN. Each host must be covered.
@@ -23,7 +24,7 @@ pub fn discover<'a>(
     let mut arns = BTreeSet::new();
     for host in hosts {
         let candidates = facts.certificates()?.iter().filter(allowed);
-        let mut found = candidates.filter(|one| one.names.iter().any(|name| covers(name, host))).peekable();
+        let mut found = candidates.filter(|one| one.names.iter().any(|name| certifies(name, host))).peekable();
         match found.peek() {
             Some(_) => arns.extend(found.map(|certificate| certificate.arn.clone())),
             None if facts.offline => arns.extend([offline::arn("acm", &format!("certificate/{host}"))]),
@@ -56,7 +57,7 @@ pub fn spare_stated(
     // Of a certificate that ACM does not list, nothing is known.
     let serves = |arn: &String, host: &str| {
         let certificate = known.iter().find(|certificate| certificate.arn == *arn)?;
-        Some(certificate.names.iter().any(|name| covers(name, host)))
+        Some(certificate.names.iter().any(|name| certifies(name, host)))
     };
     let displaced_by = |arn: &String| {
         let is_stated = neighbours.iter().any(|neighbour| neighbour.arns.contains(arn));
@@ -102,26 +103,4 @@ fn uncovered(host: &str, limited: bool) -> Fault {
         format!("no certificate found for host {host:?}: ACM has no issued one that covers it{among}"),
         "request or import one in this region, or state a certificate's ARN",
     )
-}
-
-/// A wildcard stands for exactly one label.
-pub fn covers(name: &str, host: &str) -> bool {
-    match name.strip_prefix("*.") {
-        Some(parent) => host.split_once('.').is_some_and(|(_, rest)| rest == parent),
-        None => name == host,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::covers;
-
-    #[test]
-    fn a_wildcard_covers_one_label() {
-        assert!(covers("*.example.com", "shop.example.com"));
-        assert!(covers("*.example.com", "*.example.com"));
-        assert!(!covers("*.example.com", "example.com"));
-        assert!(!covers("*.example.com", "a.b.example.com"));
-        assert!(!covers("shop.example.com", "*.example.com"));
-    }
 }

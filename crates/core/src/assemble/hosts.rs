@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use lbc_aws_types::{Condition, Patterns};
 
 use super::Fault;
-use super::conditions::COMPARED;
 use crate::annotations::{Reader, nearest, own, quote};
 use crate::cluster::{Cluster, Namespace, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::facts::{Live, LiveRoute};
+use crate::model::matching::COMPARED;
 use crate::model::{HostOwners, Ranked, Rule, Stack, matching, render};
 
 pub fn owners(cluster: &Cluster) -> HostOwners {

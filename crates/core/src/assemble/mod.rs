@@ -5,8 +5,8 @@
 //! looks at the stack's kind: what differs by kind comes as data, in the contributions and the `Conventions`.
 
 mod backend;
+pub(crate) mod borrowing;
 pub(crate) mod certificates;
-pub(crate) mod conditions;
 pub(crate) mod contribution;
 mod fault;
 pub(crate) mod grants;

@@ -87,6 +87,12 @@ pub fn gateway_successor(gateway: &Meta, usual: &str, kind: BalancerKind) -> Str
     name(&stem(&gateway.namespace, &gateway.name), &[&usual, &kind])
 }
 
+/// While its object moves to or from a borrowed load balancer, the other stack has a group with the `usual` name.
+pub fn borrowed_target_group(usual: &str, balancer: &str) -> String {
+    let stem = usual.strip_prefix("k8s-").and_then(|rest| rest.rsplit_once('-')).map_or("", |(stem, _)| stem);
+    name(stem, &[&usual, &balancer])
+}
+
 pub fn shared_security_group(cluster: &str) -> String {
     name(&format!("traffic-{}", letters_and_digits(cluster, 232)), &[&cluster])
 }

@@ -26,21 +26,24 @@ pub enum Layout {
     Gateway,
 }
 
-/// For a load balancer with security groups. Without a `source`, the user keeps the rules.
+/// For a load balancer with security groups. Without `sources`, the user keeps the rules.
 pub fn from_group(
     layout: Layout,
-    source: Option<&SecurityGroupRef>,
+    sources: &[SecurityGroupRef],
     backend: Backend,
     group: &TargetGroupSpec,
     settings: &Settings,
 ) -> Option<TargetGroupBindingNetworking> {
-    let group_id = match source? {
+    if sources.is_empty() {
+        return None;
+    }
+    let group_id = |source: &SecurityGroupRef| match source {
         SecurityGroupRef::Managed => GeneratedBinding::MANAGED_SECURITY_GROUP.into(),
         SecurityGroupRef::Shared => GeneratedBinding::SHARED_SECURITY_GROUP.into(),
         SecurityGroupRef::Id(id) => id.clone(),
     };
-    let peer = NetworkingPeer { security_group: Some(SecurityGroupPeer { group_id }), ip_block: None };
-    let rule = |ports| NetworkingIngressRule { from: vec![peer.clone()], ports };
+    let peer = |group_id| NetworkingPeer { security_group: Some(SecurityGroupPeer { group_id }), ip_block: None };
+    let rule = |ports| NetworkingIngressRule { from: sources.iter().map(group_id).map(peer).collect(), ports };
     let ingress = if settings.disable_restricted_sg_rules {
         let protocols = [Some(Tcp), group.protocol.uses_udp().then_some(Udp)].into_iter().flatten();
         vec![rule(protocols.map(|protocol| NetworkingPort { protocol: Some(protocol), port: None }).collect())]

@@ -6,7 +6,7 @@ use lbc_aws_types::{IpAddressType, LoadBalancer, Permission, Source};
 use super::Fault;
 use crate::annotations::quote;
 use crate::diagnostic::Code;
-use crate::facts::Facts;
+use crate::facts::{Facts, Unavailable};
 use crate::limits;
 use crate::model::SecurityGroupRef;
 use crate::settings::Settings;
@@ -15,8 +15,8 @@ use crate::settings::Settings;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SecurityGroups {
     pub attached: Vec<SecurityGroupRef>,
-    /// The source of the rules on the targets' side; `None` where the user keeps those rules.
-    pub backend: Option<SecurityGroupRef>,
+    /// The sources of the rules on the targets' side; none where the user keeps those rules.
+    pub backend: Vec<SecurityGroupRef>,
 }
 
 impl SecurityGroups {
@@ -39,7 +39,7 @@ pub fn choose(
     });
     if user.is_empty() {
         let attached = [SecurityGroupRef::Managed].into_iter().chain(shared.clone()).collect();
-        return Ok(SecurityGroups { attached, backend: shared.or(Some(SecurityGroupRef::Managed)) });
+        return Ok(SecurityGroups { attached, backend: vec![shared.unwrap_or(SecurityGroupRef::Managed)] });
     }
     if manage_backend_rules && shared.is_none() {
         return Err(Fault::invalid(
@@ -50,7 +50,7 @@ pub fn choose(
     let backend = shared.filter(|_| manage_backend_rules);
     let mut attached: Vec<_> = resolve(user, live, facts)?.into_iter().map(SecurityGroupRef::Id).collect();
     attached.extend(backend.clone().filter(|group| !attached.contains(group)));
-    Ok(SecurityGroups { attached, backend })
+    Ok(SecurityGroups { attached, backend: Vec::from_iter(backend) })
 }
 
 /// The ids of the groups with these ids or `Name` tags.
@@ -81,14 +81,30 @@ pub fn resolve(ids_or_names: &[String], live: Option<&LoadBalancer>, facts: &Fac
     Ok(ids)
 }
 
-/// Whether the user's own groups keep out whom `sources` does, on these ports. Rules that name another security group
-/// are between the user's own resources, and do not count.
+/// Whether the user's own groups keep out whom `sources` does, on these ports.
 pub fn check_enforced<'a>(
     group_ids: impl IntoIterator<Item = &'a String>,
     sources: &Sources,
     ports: &[u16],
     facts: &Facts,
 ) -> Result<(), Fault> {
+    let group_ids = group_ids.into_iter().filter(|_| sources.restricts());
+    let Some((id, source)) = find_wider_source(group_ids, sources, ports, facts)? else { return Ok(()) };
+    Err(Fault::new(
+        Code::Unenforceable,
+        format!("your own security groups decide who gets in, and {id} also lets in {source}"),
+        "narrow that group's rules, or remove one of the two settings",
+    ))
+}
+
+/// A group and a source that it lets in on these ports, beyond `sources`. Rules that name another security group are
+/// between the user's own resources, and do not count.
+pub fn find_wider_source<'a>(
+    group_ids: impl IntoIterator<Item = &'a String>,
+    sources: &Sources,
+    ports: &[u16],
+    facts: &Facts,
+) -> Result<Option<(&'a String, Source)>, Unavailable> {
     let opens_a_port = |rule: &&Permission| match rule.protocol.as_str() {
         "-1" => true,
         "tcp" | "udp" => ports.iter().any(|port| (rule.from_port..=rule.to_port).contains(&i32::from(*port))),
@@ -100,16 +116,12 @@ pub fn check_enforced<'a>(
         Source::PrefixList(id) => !sources.prefix_lists.contains(id),
         Source::Group(_) => false,
     };
-    for id in group_ids.into_iter().filter(|_| sources.restricts()) {
+    for id in group_ids {
         if let Some(rule) = facts.inbound(id)?.iter().filter(opens_a_port).find(is_wider) {
-            return Err(Fault::new(
-                Code::Unenforceable,
-                format!("your own security groups decide who gets in, and {id} also lets in {}", rule.source),
-                "narrow that group's rules, or remove one of the two settings",
-            ));
+            return Ok(Some((id, rule.source.clone())));
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 /// Who may reach a listener.

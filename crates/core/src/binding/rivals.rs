@@ -6,7 +6,7 @@ use lbc_aws_types::Tags;
 use super::{Binding, BindingKey};
 use crate::cluster::{Cluster, Link};
 use crate::diagnostic::{Code, Diagnostic, Kind};
-use crate::model::{StackId, StackKind};
+use crate::model::StackId;
 
 /// The condition that tells a withdrawn grant from one that was never needed.
 pub const GRANTED: &str = "Granted";
@@ -31,12 +31,12 @@ impl Provenance {
 
     fn is_for_namespace_of(&self, binding: &Binding) -> bool {
         let namespace = &binding.meta.namespace;
-        match self.stack.kind {
+        match self.resource.split(':').nth(2) {
             // `namespace/name:port`
-            StackKind::Ingress | StackKind::Service => self.resource.starts_with(&format!("{namespace}/")),
+            None => self.resource.starts_with(&format!("{namespace}/")),
             // `namespace/gateway:namespace-route:Kind-namespace-service:port`
-            StackKind::AlbGateway | StackKind::NlbGateway => {
-                let backend = self.resource.split(':').nth(2).and_then(|part| part.split_once('-'));
+            Some(part) => {
+                let backend = part.split_once('-');
                 backend.is_some_and(|(_, name)| name == format!("{namespace}-{}", binding.spec.service_ref.name))
             }
         }

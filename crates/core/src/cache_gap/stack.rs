@@ -3,11 +3,24 @@
 use super::{CacheGap, is_named, names_stack};
 use crate::cluster::{Cluster, Gateway, Ingress, Route, Unreadable};
 use crate::diagnostic::{Kind, ObjectRef};
-use crate::frontend::{gateway, ingress, service};
+use crate::frontend::{self, gateway, ingress, service};
 use crate::model::{Membership, Stack, StackId, StackKind};
+use crate::settings::Settings;
 
 /// Why the whole stack must stay as it is.
-pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
+pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster, settings: &Settings) -> Option<CacheGap<'a>> {
+    if !membership.id.is_borrowed() {
+        return of_part(membership, cluster);
+    }
+    // An object of any kind may be a member that cannot be seen.
+    let may_be_a_member = |_: &ObjectRef, unreadable: &Unreadable| unreadable.mentions(&membership.id.finalizer());
+    let parts = frontend::parts(membership, cluster, settings);
+    CacheGap::stale([Kind::Ingress, Kind::Service, Kind::Gateway, Kind::TargetGroupBinding], cluster)
+        .or_else(|| CacheGap::unreadable(cluster, may_be_a_member))
+        .or_else(|| parts.iter().find_map(|part| of_part(part, cluster)))
+}
+
+fn of_part<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
     let kinds = kinds_read_by(membership.id.kind);
     let matters = |object: &ObjectRef, unreadable: &Unreadable| {
         kinds.contains(&object.kind) && shapes_all(object, unreadable, membership, cluster)
@@ -18,7 +31,8 @@ pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<Cac
 /// Holds the members that use an unreadable object or are one, so that the others go ahead.
 pub fn hold_members(stack: &mut Stack, cluster: &Cluster) {
     for (object, unreadable) in &cluster.unreadable {
-        if is_route_of(object, unreadable, &stack.id, cluster) && !stack.members.contains(object) {
+        let is_its_route = gateway_stacks(stack).iter().any(|id| is_route_of(object, unreadable, id, cluster));
+        if is_its_route && !stack.members.contains(object) {
             stack.members.push(object.clone());
         }
         let depends = |member: &&ObjectRef| *member == object || uses(member, object, unreadable, cluster);
@@ -29,11 +43,20 @@ pub fn hold_members(stack: &mut Stack, cluster: &Cluster) {
     }
 }
 
+/// The stack itself, or those that the Gateways on a borrowed load balancer would have.
+fn gateway_stacks(stack: &Stack) -> Vec<StackId> {
+    let of_gateway = |gateway: &ObjectRef| {
+        [StackKind::AlbGateway, StackKind::NlbGateway]
+            .map(|kind| StackId::of_object(kind, &gateway.namespace, &gateway.name))
+    };
+    stack.ownership.routes.keys().flat_map(of_gateway).chain([stack.id.clone()]).collect()
+}
+
 fn kinds_read_by(stack: StackKind) -> Vec<Kind> {
     let mut kinds = vec![Kind::Service, Kind::TargetGroupBinding];
     match stack {
         StackKind::Service => {}
-        StackKind::Ingress => kinds.extend([
+        StackKind::Ingress | StackKind::Borrowed => kinds.extend([
             Kind::Ingress,
             Kind::IngressClass,
             Kind::IngressClassParams,

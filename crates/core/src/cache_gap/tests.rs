@@ -71,7 +71,7 @@ fn held(cluster: &Cluster) -> String {
     let settings = Settings::for_tests(&[]);
     let mut names = Vec::new();
     for membership in frontend::memberships(cluster, &settings) {
-        if of_stack(&membership, cluster).is_some() {
+        if of_stack(&membership, cluster, &settings).is_some() {
             names.extend(membership.objects().map(|object| object.name.clone()));
             continue;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Cluster, Custom, EndpointSlice, Ingress, Meta, Service, TargetGroupBinding};
-use crate::annotations::{alb, nlb};
+use crate::annotations::{alb, nlb, own};
 use crate::api::TargetGroupBindingSpec;
 use crate::model::{GROUP_FINALIZER, StackId};
 use crate::text::Text;
@@ -17,7 +17,7 @@ pub enum Link {
     },
     /// Action annotations, which may name any Service of this namespace.
     Actions(Text),
-    /// The name of an Ingress group, or of the object that owns a stack.
+    /// The name of an Ingress group, of a borrowed load balancer, or of the object that owns a stack.
     Stack(Text),
     /// A target group's name. Bindings may state that in place of its ARN.
     TargetGroup(Text),
@@ -30,6 +30,13 @@ impl Link {
 
     fn to_service(from: &Meta, name: &str) -> Self {
         Self::Service { namespace: from.namespace.clone(), name: name.into() }
+    }
+
+    /// To the load balancer that the object names, and those that it has yet to leave.
+    fn to_borrowed(from: &Meta) -> impl Iterator<Item = Self> {
+        let named = own::EXISTING_LOAD_BALANCER.peek(&from.annotations).ok().map(|one| StackId::borrowed(&one.name));
+        let joined = from.finalizers.iter().filter_map(|finalizer| StackId::borrowed_by_finalizer(finalizer));
+        joined.chain(named).map(|id| Self::to_stack(&id))
     }
 
     fn to_actions(from: &Meta, prefix: &str) -> Option<Self> {
@@ -66,11 +73,12 @@ pub(super) fn of_ingress(ingress: &Ingress) -> Vec<Link> {
     (groups.map(|name| Link::Stack(name.into())))
         .chain(services.map(|service| Link::to_service(meta, &service.name)))
         .chain(Link::to_actions(meta, alb::ACTIONS.name()))
+        .chain(Link::to_borrowed(meta))
         .collect()
 }
 
 pub(super) fn of_service(service: &Service) -> Vec<Link> {
-    Vec::from_iter(Link::to_actions(&service.meta, nlb::ACTIONS.name()))
+    Link::to_borrowed(&service.meta).chain(Link::to_actions(&service.meta, nlb::ACTIONS.name())).collect()
 }
 
 pub(super) fn of_slice(slice: &EndpointSlice) -> Vec<Link> {

@@ -39,6 +39,11 @@ impl Meta {
         self.deleted.is_some()
     }
 
+    /// Of two objects that ask for the same, the lesser one gets it. One that is only in a file is the youngest.
+    pub fn seniority(&self) -> (Timestamp, String) {
+        (self.created.unwrap_or(Timestamp::MAX), format!("{}/{}", self.namespace, self.name))
+    }
+
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
         self.finalizers.iter().any(|known| known == finalizer)
     }

@@ -47,6 +47,7 @@ codes! {
     Unenforceable, "unenforceable", Error, "FailedBuildModel", "An object asks for a restriction that the load balancer would not enforce, so nothing new is served for it.";
     HostTaken, "host-taken", Error, "FailedBuildModel", "A host belongs to another namespace by `aws-lbc/hosts`.";
     NotAdmitted, "not-admitted", Error, "FailedBuildModel", "An Ingress may not join the group that it names, or may not make it public.";
+    NotLent, "not-lent", Error, "FailedBuildModel", "A [borrowed load balancer](existing-load-balancer.md) does not exist, is not lent to this cluster, or lacks a port that the object needs.";
     TargetGroupTaken, "target-group-taken", Error, "FailedBuildModel", "A target group belongs to another namespace, or to an older binding.";
     UnclearClass, "unclear-class", Error, "FailedBuildModel", "An object has a load balancer, and its class is no longer this controller's nor clearly another's.";
     StillExposed, "still-exposed", Warning, "StillExposed", "A Service is not of type LoadBalancer, and its annotations keep its NLB.";
@@ -61,6 +62,7 @@ codes! {
     SchemeKept, "scheme-kept", Warning, "SchemeKept", "No member of a group states the scheme that its load balancer has.";
     AccessWidened, "access-widened", Warning, "AccessWidened", "A web ACL or mutual TLS ends because its field was taken out of a LoadBalancerConfiguration.";
     HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule.";
+    MissingListener, "missing-listener", Warning, "MissingListener", "A borrowed load balancer has no listener on one of the object's ports.";
     RootOnly, "root-only", Warning, "RootOnly", "The path `/` matches nothing below it.";
     MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers with an error because its backend does not exist, or may not be used.";
     MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";
@@ -82,6 +84,7 @@ codes! {
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
     UnknownSetting, "unknown-setting", Error, "UnknownSetting", "A change would lose a setting in AWS that this release cannot state, so it is held.";
     DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";
+    StillBorrowed, "still-borrowed", Warning, "StillBorrowed", "A load balancer that should go carries the routes of a cluster that borrows it.";
     NotApplied, "not-applied", Warning, "NotApplied", "AWS cannot make this change to a resource that exists.";
     ShortGap, "short-gap", Warning, "TrafficGap", "Old and new cannot exist side by side, so traffic is interrupted.";
     HandoverTimedOut, "handover-timed-out", Warning, "HandoverTimedOut", "Traffic moved to targets that had not become healthy.";

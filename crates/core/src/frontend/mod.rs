@@ -1,5 +1,6 @@
 //! The front ends behind one door: which stacks exist, who belongs to them, and what they should look like.
 
+mod borrowed;
 pub mod gateway;
 #[cfg(any(test, feature = "test-support"))]
 pub mod golden;
@@ -19,6 +20,7 @@ use crate::facts::Facts;
 use crate::model::{Destination, Member, Membership, Stack, StackId, StackKind};
 use crate::plan::StackContext;
 use crate::settings::Settings;
+pub use borrowed::parts;
 
 /// Every stack that has a member, or an object that has yet to leave it.
 pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
@@ -26,7 +28,7 @@ pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
     let of_gateways = cluster.gateways.iter().flat_map(|one| gateway::stacks_of(one, cluster, settings));
     of_ingresses
         .chain(of_gateways)
-        .chain(cluster.services.iter().filter_map(|one| service::stack_of(one, settings)))
+        .chain(cluster.services.iter().flat_map(|one| service::stacks_of(one, cluster, settings)))
         .collect()
 }
 
@@ -36,9 +38,7 @@ pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
     let name = &object.name;
     match object.kind {
         Kind::Ingress => cluster.ingresses.get(namespace, name).map(|one| ingress::stacks_of(one, cluster, settings)),
-        Kind::Service => {
-            cluster.services.get(namespace, name).map(|one| Vec::from_iter(service::stack_of(one, settings)))
-        }
+        Kind::Service => cluster.services.get(namespace, name).map(|one| service::stacks_of(one, cluster, settings)),
         Kind::Gateway => cluster.gateways.get(namespace, name).map(|one| gateway::stacks_of(one, cluster, settings)),
         _ => cluster.route(object).map(|route| gateway::stacks_of_route(route, cluster, settings)),
     }
@@ -47,7 +47,7 @@ pub fn stacks_of(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
 
 /// Whether an object that is in two stacks is on its way from one to the other. A route may have several Gateways.
 pub fn can_move(object: &ObjectRef) -> bool {
-    matches!(object.kind, Kind::Ingress | Kind::Gateway)
+    !object.kind.is_route()
 }
 
 pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
@@ -55,6 +55,7 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
         StackKind::Ingress => ingress::membership(id, cluster, settings),
         StackKind::Service => service::membership(id, cluster, settings),
         StackKind::AlbGateway | StackKind::NlbGateway => gateway::membership(id, cluster, settings),
+        StackKind::Borrowed => borrowed::membership(id, cluster, settings),
     };
     keep_the_paused(membership)
 }
@@ -74,15 +75,23 @@ fn keep_the_paused(mut membership: Membership) -> Membership {
 }
 
 pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
-    let mut stack = match membership.id.kind {
-        _ if membership.members.is_empty() => Stack::empty(membership),
-        StackKind::Ingress => ingress::build(membership, cluster, settings, facts),
-        StackKind::Service => service::build(membership, cluster, settings, facts),
-        StackKind::AlbGateway | StackKind::NlbGateway => gateway::build(membership, cluster, settings, facts),
+    let mut stack = match membership.id.is_borrowed() {
+        true => borrowed::build(membership, cluster, settings, facts),
+        false => build_part(membership, cluster, settings, facts),
     };
     hosts::enforce(&mut stack, cluster, &facts.live);
     grants::enforce(&mut stack, cluster, &facts.live);
     stack
+}
+
+/// Of members that one front end builds together.
+fn build_part(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    match membership.id.kind {
+        _ if membership.members.is_empty() => Stack::empty(membership),
+        StackKind::Ingress | StackKind::Borrowed => ingress::build(membership, cluster, settings, facts),
+        StackKind::Service => service::build(membership, cluster, settings, facts),
+        StackKind::AlbGateway | StackKind::NlbGateway => gateway::build(membership, cluster, settings, facts),
+    }
 }
 
 /// Whether the stack's resources stay although nothing asks for them. Only the departure of an object that holds the
@@ -121,10 +130,10 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
         arriving: members().filter(is_arriving).cloned().collect(),
         departing: membership.departures.iter().map(|departure| departure.object.clone()).collect(),
         unprotect: membership.members.is_empty() && protections().max() == Some(false),
-        keeps_everything: membership.members.first().is_some_and(|owner| {
+        keeps_everything: membership.members.first().filter(|_| !membership.id.is_borrowed()).is_some_and(|owner| {
             owner.object.kind == Kind::Gateway && (owner.suspended || gateway::is_dry_run(&membership.id, cluster))
         }),
-        await_active: matches!(membership.id.kind, StackKind::AlbGateway | StackKind::NlbGateway),
+        await_active: members().any(|member| member.kind == Kind::Gateway),
         revision: revision::revision(membership, cluster),
         ..StackContext::default()
     }
@@ -142,7 +151,8 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
             let sources = old.iter().chain(new).flat_map(|grant| &grant.spec.from);
             let actions = sources.map(|source| Link::Actions(source.namespace.as_str().into()));
             let of_actions = |link: Link| {
-                let services = cluster.services.linked(link.clone()).filter_map(|one| service::stack_of(one, settings));
+                let services =
+                    cluster.services.linked(link.clone()).flat_map(|one| service::stacks_of(one, cluster, settings));
                 cluster.ingresses.linked(link).flat_map(of_ingress).chain(services)
             };
             actions.flat_map(of_actions).collect()
@@ -158,7 +168,8 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
                 cluster.ingresses.of_service(&meta.namespace, &meta.name).chain(cluster.ingresses.linked(actions()));
             let ingresses = ingresses.filter(|one| ingress::uses_service(one, &meta.name));
             let users = cluster.services.linked(actions()).filter(|one| service::uses_service(one, &meta.name));
-            let services = old.iter().chain(new).chain(users).filter_map(|one| service::stack_of(one, settings));
+            let services =
+                old.iter().chain(new).chain(users).flat_map(|one| service::stacks_of(one, cluster, settings));
             ingresses.flat_map(of_ingress).chain(services).collect()
         }
         Change::TargetGroupBinding { old, new } => {
@@ -173,7 +184,21 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
         _ => BTreeSet::new(),
     };
     ids.extend(gateway::affected(change, cluster, settings));
+    ids.extend(services_with_a_guard(change, cluster, settings));
     ids
+}
+
+/// The stacks of the Services that a class's namespace selector may now admit to a borrowed load balancer, or keep off.
+fn services_with_a_guard(change: &Change, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    let services: Box<dyn Iterator<Item = _>> = match change {
+        Change::IngressClassParams { .. } | Change::AutoModeIngressClassParams { .. } => {
+            Box::new(cluster.services.iter())
+        }
+        Change::Namespace { new: Some(namespace), .. } => Box::new(cluster.services.in_namespace(&namespace.meta.name)),
+        _ => return Vec::new(),
+    };
+    let borrowers = services.filter(|one| one.meta.annotations.contains_key(own::EXISTING_LOAD_BALANCER.name()));
+    borrowers.flat_map(|one| service::stacks_of(one, cluster, settings)).collect()
 }
 
 fn changes_hosts(change: &Change) -> bool {

@@ -33,8 +33,8 @@ pub fn matches(conditions: &[Condition], request: &Request) -> bool {
         Condition::Method(methods) => methods.contains(&request.method),
         Condition::Query(pairs) => pairs.iter().any(|pair| {
             request.query.iter().any(|(key, value)| {
-                pair.key.as_ref().is_none_or(|wanted| covers(wanted, key, LetterCase::Ignored))
-                    && covers(&pair.value, value, LetterCase::Ignored)
+                pair.key.as_ref().is_none_or(|wanted| fits_in_case(wanted, key, LetterCase::Ignored))
+                    && fits_in_case(&pair.value, value, LetterCase::Ignored)
             })
         }),
         Condition::SourceIp(networks) => request.source.is_some_and(|source| {
@@ -61,6 +61,31 @@ pub fn overlaps(one: &[Condition], other: &[Condition]) -> bool {
     })
 }
 
+/// Far more rules than any ALB may have. Comparing with no more keeps the time linear.
+pub const COMPARED: usize = 500;
+
+/// Whether every request that passes `later` surely passes `earlier`.
+pub fn covers(earlier: &[Condition], later: &[Condition]) -> bool {
+    let all_within = |wide: &Patterns, narrow: &Patterns| {
+        narrow != ANY
+            && narrow.regexes.iter().all(|regex| wide.regexes.contains(regex))
+            && narrow.values.iter().all(|value| wide.values.iter().any(|pattern| subsumes(pattern, value)))
+    };
+    earlier.iter().all(|condition| match condition {
+        Condition::Host(wide) => all_within(wide, hosts(later)),
+        Condition::Path(wide) => {
+            wide.values.iter().any(|path| path == "/*" || path == "*") || all_within(wide, paths(later))
+        }
+        other => later.contains(other),
+    })
+}
+
+fn subsumes(wide: &str, narrow: &str) -> bool {
+    wide == narrow
+        || wide.strip_suffix('*').is_some_and(|start| narrow.starts_with(start))
+        || wide.strip_prefix('*').is_some_and(|end| narrow.ends_with(end))
+}
+
 /// What a rule without a condition of that kind has.
 pub const ANY: &Patterns = &Patterns { values: Vec::new(), regexes: Vec::new() };
 
@@ -82,9 +107,17 @@ pub fn takes_host(patterns: &Patterns, host: &str) -> bool {
     accepts(patterns, host, LetterCase::Ignored)
 }
 
+/// Whether a certificate with this name is valid for the host. Its wildcard stands for exactly one label.
+pub fn certifies(name: &str, host: &str) -> bool {
+    match name.strip_prefix("*.") {
+        Some(parent) => host.split_once('.').is_some_and(|(_, rest)| rest == parent),
+        None => name == host,
+    }
+}
+
 /// Whether the text fits a pattern with the wildcards `*` and `?`, letter case included.
 pub fn fits(pattern: &str, text: &str) -> bool {
-    covers(pattern, text, LetterCase::Kept)
+    fits_in_case(pattern, text, LetterCase::Kept)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,10 +138,10 @@ fn accepts(patterns: &Patterns, text: &str, case: LetterCase) -> bool {
         let regex = regex_lite::RegexBuilder::new(regex).case_insensitive(case == LetterCase::Ignored).build();
         regex.is_ok_and(|regex| regex.is_match(text))
     };
-    patterns.values.iter().any(|pattern| covers(pattern, text, case)) || patterns.regexes.iter().any(found_by)
+    patterns.values.iter().any(|pattern| fits_in_case(pattern, text, case)) || patterns.regexes.iter().any(found_by)
 }
 
-fn covers(pattern: &str, text: &str, case: LetterCase) -> bool {
+fn fits_in_case(pattern: &str, text: &str, case: LetterCase) -> bool {
     meet(&glob(pattern, case), &text.chars().map(|letter| literal(letter, case)).collect::<Vec<_>>())
 }
 
@@ -176,6 +209,15 @@ mod tests {
         let conditions = [Condition::Host(Patterns::plain(["*.example.com"]))];
         assert!(matches(&conditions, &Request::get("A.b.Example.com", "/")));
         assert!(!matches(&conditions, &Request::get("example.com", "/")));
+    }
+
+    #[test]
+    fn a_certificates_wildcard_covers_one_label() {
+        assert!(certifies("*.example.com", "shop.example.com"));
+        assert!(certifies("*.example.com", "*.example.com"));
+        assert!(!certifies("*.example.com", "example.com"));
+        assert!(!certifies("*.example.com", "a.b.example.com"));
+        assert!(!certifies("shop.example.com", "*.example.com"));
     }
 
     #[test]

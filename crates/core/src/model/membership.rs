@@ -1,5 +1,7 @@
 //! Which objects belong to a stack, and which are leaving it.
 
+use std::collections::BTreeMap;
+
 use super::StackId;
 use crate::diagnostic::ObjectRef;
 
@@ -11,9 +13,15 @@ pub struct Membership {
     pub members: Vec<Member>,
     /// Objects that hold the stack's finalizer and no longer belong to it.
     pub departures: Vec<Departure>,
+    /// On a borrowed load balancer, the routes of each Gateway, also of one that is leaving.
+    pub routes: BTreeMap<ObjectRef, Vec<ObjectRef>>,
 }
 
 impl Membership {
+    pub fn empty(id: &StackId) -> Self {
+        Self { id: id.clone(), members: Vec::new(), departures: Vec::new(), routes: BTreeMap::new() }
+    }
+
     /// The members, and then those that are leaving.
     pub fn objects(&self) -> impl Iterator<Item = &ObjectRef> {
         self.members.iter().map(|member| &member.object).chain(self.departures.iter().map(|one| &one.object))

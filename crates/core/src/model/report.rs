@@ -23,6 +23,8 @@ impl Objection {
 /// Each part has the generation that was built, which the cache may have left behind by now.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GatewayReport {
+    /// The name under which its routes hear from this controller.
+    pub controller: &'static str,
     /// The Gateway first, then the ListenerSets that name it.
     pub parents: Vec<ParentReport>,
     pub routes: Vec<RouteReport>,
@@ -30,6 +32,12 @@ pub struct GatewayReport {
     pub annotate_before: BTreeMap<&'static str, Option<String>>,
     /// Those that must be so once it is complete.
     pub annotate_after: BTreeMap<&'static str, Option<String>>,
+}
+
+impl GatewayReport {
+    pub fn gateway(&self) -> Option<&ObjectRef> {
+        self.parents.first().map(|parent| &parent.object)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -40,8 +40,8 @@ pub struct Stack {
     /// if their member is held.
     pub revoked: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
-    /// Of a Gateway whose status is to be written.
-    pub report: Option<GatewayReport>,
+    /// Of each Gateway whose status is to be written.
+    pub reports: Vec<GatewayReport>,
 }
 
 /// How the rules of a listener are ordered, which tells where a held member's belong among the others.
@@ -50,6 +50,8 @@ pub enum RuleOrder {
     ByMember,
     /// The most specific conditions first, and then by member.
     ByPrecedence,
+    /// The rules of Ingresses by member, and then those of routes by precedence.
+    IngressesFirst,
 }
 
 /// A namespace's permission to name a target group that was generated for another one.
@@ -92,7 +94,7 @@ impl Stack {
             grants: BTreeSet::new(),
             revoked: BTreeSet::new(),
             diagnostics: Vec::new(),
-            report: None,
+            reports: Vec::new(),
         }
     }
 

@@ -11,6 +11,10 @@ pub const CLUSTER_TAG: &str = "elbv2.k8s.aws/cluster";
 pub const SHARED_SECURITY_GROUP_TAG: (&str, &str) = ("elbv2.k8s.aws/resource", "backend-sg");
 /// Followed by the name of an explicit Ingress group.
 pub const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
+/// In the tags, labels and finalizers of a borrowed load balancer's stack. Upstream does not know it, and so deletes
+/// nothing that has it.
+const BORROWED_DOMAIN: &str = "borrowed.aws-lbc";
+const BORROWED_STACK_TAG: &str = "borrowed.aws-lbc/stack";
 /// Written by the ALB Ingress Controller, upstream's predecessor.
 const LEGACY_CLUSTER_TAG: &str = "ingress.k8s.aws/cluster";
 
@@ -20,10 +24,12 @@ pub enum StackKind {
     Service,
     AlbGateway,
     NlbGateway,
+    /// Of all the objects, whatever their kind, that use one load balancer which somebody else owns.
+    Borrowed,
 }
 
 impl StackKind {
-    pub const ALL: [Self; 4] = [Self::Ingress, Self::Service, Self::AlbGateway, Self::NlbGateway];
+    pub const ALL: [Self; 5] = [Self::Ingress, Self::Service, Self::AlbGateway, Self::NlbGateway, Self::Borrowed];
 
     fn key(self, name: &str) -> String {
         let prefix = match self {
@@ -31,6 +37,7 @@ impl StackKind {
             Self::Service => "service.k8s.aws",
             Self::AlbGateway => "gateway.k8s.aws.alb",
             Self::NlbGateway => "gateway.k8s.aws.nlb",
+            Self::Borrowed => BORROWED_DOMAIN,
         };
         format!("{prefix}/{name}")
     }
@@ -41,7 +48,7 @@ impl StackKind {
 pub enum StackScope {
     /// That of one Ingress, Service or Gateway.
     Object { namespace: String, name: String },
-    /// That of all the objects which name this group.
+    /// That of all the objects which name this group, or this borrowed load balancer.
     Group(String),
 }
 
@@ -99,6 +106,24 @@ impl StackId {
         Self { kind: StackKind::Ingress, scope: StackScope::Group(name.into()) }
     }
 
+    /// Of the borrowed load balancer with this name.
+    pub fn borrowed(name: &str) -> Self {
+        Self { kind: StackKind::Borrowed, scope: StackScope::Group(name.into()) }
+    }
+
+    pub fn borrowed_by_finalizer(finalizer: &str) -> Option<Self> {
+        Some(Self::borrowed(finalizer.strip_prefix(BORROWED_DOMAIN)?.strip_prefix('/')?))
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        self.kind == StackKind::Borrowed
+    }
+
+    /// Whether a resource with these tags was made by any cluster for a load balancer that it borrows.
+    pub fn is_of_a_borrower(tags: &Tags) -> bool {
+        tags.contains_key(BORROWED_STACK_TAG)
+    }
+
     /// The owner's namespace and name; `None` for a group.
     pub fn owner(&self) -> Option<(&str, &str)> {
         match &self.scope {
@@ -123,6 +148,7 @@ impl StackId {
             StackKind::Ingress | StackKind::Service => self.kind.key("resources"),
             StackKind::AlbGateway => "gateway.k8s.aws/alb".into(),
             StackKind::NlbGateway => "gateway.k8s.aws/nlb".into(),
+            StackKind::Borrowed => self.kind.key(self.name()),
         }
     }
 
@@ -186,6 +212,7 @@ impl fmt::Display for StackId {
             StackKind::Ingress => "Ingress",
             StackKind::Service => "Service",
             StackKind::AlbGateway | StackKind::NlbGateway => "Gateway",
+            StackKind::Borrowed => "borrowed load balancer",
         };
         write!(f, "{kind} {}", self.scope)
     }

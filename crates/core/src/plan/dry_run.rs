@@ -2,9 +2,10 @@
 
 use std::time::SystemTime;
 
-use lbc_aws_types::{BalancerState, LoadBalancer, Target, TargetHealth, TargetState};
+use lbc_aws_types::{BalancerKind, BalancerState, ListenerSpec, LoadBalancer, Tags, Target, TargetHealth, TargetState};
 
 use super::{Detail, Observed, Outcome, Read, Reply, StackContext, Write};
+use crate::model::{HIGHEST_PRIORITY, LOAN_TAG, Stack};
 
 /// What stands for an id that AWS has yet to choose.
 const UNKNOWN: &str = "(known after creation)";
@@ -47,6 +48,25 @@ impl DryRun {
         }
     }
 
+    /// An account that has nothing but the load balancer which the stack borrows, with all that the stack needs of it.
+    pub fn lend(&mut self, stack: &Stack, cluster: &str, observed: &mut Observed) {
+        let Some(wanted) = stack.balancers.first().filter(|_| stack.id.is_borrowed()) else { return };
+        let is_alb = wanted.spec.kind == BalancerKind::Application;
+        let share = if is_alb { format!("1-{HIGHEST_PRIORITY}") } else { format!("1-{}", u16::MAX) };
+        let tags = [(format!("{LOAN_TAG}{cluster}"), share)].into();
+        let mut make = |write: Write, observed: &mut Observed| observed.record(write.clone(), self.reply(&write));
+        make(Write::CreateBalancer { spec: wanted.spec.clone(), security_groups: Vec::new(), tags }, observed);
+        let Some(live) = observed.balancers.last_mut() else { return };
+        live.is_borrowed = true;
+        let balancer = live.balancer.arn.clone();
+        for ListenerSpec { port, protocol, .. } in
+            wanted.listeners.iter().filter(|_| is_alb).map(|one| one.spec.clone())
+        {
+            let spec = ListenerSpec::answering_404(port, protocol);
+            make(Write::CreateListener { balancer: balancer.clone(), spec, tags: Tags::new() }, observed);
+        }
+    }
+
     /// The answer to a read of something that exists only in the dry run; `None` if AWS has to be asked.
     pub fn answer(read: &Read, observed: &Observed) -> Option<Detail> {
         match read {
@@ -58,6 +78,7 @@ impl DryRun {
             }
             // A dry run starts from tags that have just been read.
             Read::Owners(_) => Some(Self::nothing(read)),
+            Read::Rules(arn) | Read::Listeners(arn) if Self::made_up(arn) => Some(Self::nothing(read)),
             Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
             _ => None,
         }
@@ -81,6 +102,9 @@ impl DryRun {
             Read::Tags(_) => Detail::Tags(Default::default()),
             Read::Owners(_) => Detail::Owners(Default::default()),
             Read::Attributes(_, arn) => Detail::Attributes(arn, Default::default()),
+            Read::Rules(arn) => Detail::Rules(arn, Vec::new()),
+            Read::Listeners(arn) => Detail::Listeners(arn, Vec::new()),
+            Read::CertificateNames(arn) => Detail::CertificateNames(arn, Vec::new()),
             Read::Certificates(arn) => Detail::Certificates(arn, Vec::new()),
             Read::WebAcl(arn) => Detail::WebAcl(arn, None),
             Read::ClassicWebAcl(arn) => Detail::ClassicWebAcl(arn, None),

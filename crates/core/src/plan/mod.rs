@@ -18,6 +18,7 @@ mod quota;
 mod retire;
 mod round;
 mod run;
+mod sharing;
 mod state;
 mod step;
 mod tags;

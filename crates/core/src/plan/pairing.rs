@@ -45,7 +45,7 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
         draft.memory.reinstate(&live.balancer.arn);
     }
     let paired = |live: &ObservedBalancer| pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
-    let outgoing = observed.balancers.iter().filter(|live| !paired(live));
+    let outgoing = observed.balancers.iter().filter(|live| !paired(live) && !live.is_borrowed);
     pairs.outgoing = outgoing.filter(|_| !stack.balancers.is_empty() || stack.members.is_empty()).collect();
     // Protection may be switched on again for the successor while its predecessor waits for DNS.
     for live in &observed.balancers {

@@ -11,6 +11,7 @@ use super::draft::Draft;
 use super::quota::admission::{self, Misfit};
 use super::quota::probe;
 use super::round::Round;
+use super::sharing::{borrowed, lender};
 use super::target_group::{self, bindings};
 use super::{Memory, Read, Step, pairing, retire, unknown_settings};
 use crate::diagnostic::{Diagnostic, ObjectRef};
@@ -57,7 +58,12 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
     let rerouted = target_group::plan(&round, &mut draft);
     let strangers = security_groups::plan(&round, &mut draft);
     bindings::plan(&round, &mut draft, &rerouted);
-    balancer::plan(&round, &mut draft, &strangers);
+    if round.stack.id.is_borrowed() {
+        borrowed::plan(&round, &mut draft);
+    } else {
+        lender::read_tags_of_the_foreign(&round, &mut draft);
+        balancer::plan(&round, &mut draft, &strangers);
+    }
     let publication = addresses::plan(&round, &mut draft);
     let unprobed = if draft.is_idle() { probe::plan(&round, &mut draft) } else { None };
     // Nothing is taken away while something is still being built.

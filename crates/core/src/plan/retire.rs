@@ -10,6 +10,7 @@ use super::balancer::addresses::Publication;
 use super::balancer::trial;
 use super::draft::Draft;
 use super::round::Round;
+use super::sharing::lender;
 use super::state::memory::member_key;
 use super::{
     Access, AttributeHolder, ChangeKind, Exposure, ObservedBalancer, ObservedBinding, Step, Write, balancer, pairing,
@@ -113,6 +114,9 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
     if round.context.keeps_everything
         || routes.any(|(arn, route)| draft.memory.route_owners(arn, route).is_some_and(is_leaving))
     {
+        return;
+    }
+    if lender::keeps_for_borrowers(round, draft, live) {
         return;
     }
     let Some(protected) = pairing::is_protected(round, draft, live) else { return };

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::round::Round;
 use super::{Step, Write, attributes};
 use crate::diagnostic::{Code, ObjectRef};
-use crate::model::{CLUSTER_TAG, SharedSetting};
+use crate::model::{CLUSTER_TAG, LOAN_TAG, SharedSetting};
 
 const LEGACY_KEYS: [&str; 6] = [
     "kubernetes.io/cluster-name",
@@ -44,7 +44,9 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, resource: Tagged<'_
     let changed: Tags = changed.map(|(key, value)| (key.clone(), value.clone())).collect();
     // Without the cluster tag, the IAM policy would never let the resource be deleted.
     let extra = live.keys().filter(|key| !wanted.contains_key(*key) && !is_exempt(round, key) && *key != CLUSTER_TAG);
-    let extra: Vec<String> = extra.cloned().collect();
+    // A loan that was made in AWS ends only there.
+    let is_a_loan_by_hand = |key: &String| key.starts_with(LOAN_TAG) && !draft.memory.tag_keys.contains(key);
+    let extra: Vec<String> = extra.filter(|key| !is_a_loan_by_hand(key)).cloned().collect();
     attributes::set_each(round, draft, changed, owner.cloned().as_slice(), SharedSetting::Tag, |tags| {
         let cause = format!("set tags {}", list(tags.iter().map(|(key, value)| format!("{key}={value}"))));
         Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)

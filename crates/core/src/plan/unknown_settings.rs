@@ -44,7 +44,9 @@ pub(super) fn guard(round: &Round<'_>, draft: &mut Draft<'_>) {
             Some(live) => {
                 let opens_a_port = wanted.listeners.iter().any(|one| live.listener(one.spec.port).is_none());
                 for listener in &live.listeners {
-                    guard_listener(round, draft, wanted, listener);
+                    if !live.has_foreign_listeners() {
+                        guard_listener(round, draft, wanted, listener);
+                    }
                     listener.rules.iter().for_each(|rule| guard_rule(round, draft, wanted, listener, rule));
                     if opens_a_port && is_closing(round, &draft.memory, wanted, listener) {
                         guard_against_replacement(round, draft, listener, "moving to another port");

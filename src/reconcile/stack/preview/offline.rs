@@ -17,12 +17,13 @@ pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<StackPrev
     let mut shared_security_group = None;
     let mut previews = Vec::new();
     for stack in stacks {
-        let observed = Observed { shared_security_group, ..Observed::default() };
+        let mut dry_run = DryRun::new(SystemTime::now());
+        let mut observed = Observed { shared_security_group, ..Observed::default() };
+        dry_run.lend(&stack, &settings.cluster_name, &mut observed);
         let mut preview = StackPreview::new(stack.clone(), observed.clone());
         preview.certificates = PlannedCertificate::of_unmade(&stack);
         let mut state = StackState { observed, ..StackState::default() };
         let mut context = StackContext::default();
-        let mut dry_run = DryRun::new(SystemTime::now());
         for _ in 0..MOST_PASSES {
             // An empty account refuses nothing, so no member is ever left out.
             let rebuild = |_: &StackState, _| ready(stack.clone()).boxed();

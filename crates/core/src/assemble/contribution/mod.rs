@@ -7,6 +7,7 @@ mod statement;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::annotations::ExistingBalancer;
 use crate::cluster::Meta;
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::model::StackId;
@@ -24,6 +25,8 @@ pub(crate) struct Contribution<'a> {
     pub role: MemberRole,
     pub standing: MemberStanding,
     pub history: History,
+    /// The load balancer of somebody else's that it names.
+    pub borrows: Statement<ExistingBalancer>,
     pub balancer: BalancerSettings,
     pub listeners: ListenerSettings,
     /// `None` if they cannot be read. Its settings then count on every port.
@@ -49,6 +52,7 @@ impl Contribution<'_> {
             role,
             standing: MemberStanding::Active,
             history: History { has_finalizer: meta.has_finalizer(&stack.finalizer()), ..History::default() },
+            borrows: Statement::default(),
             balancer: BalancerSettings::default(),
             listeners: ListenerSettings::default(),
             ports: Some(BTreeMap::new()),
@@ -120,4 +124,6 @@ pub(crate) enum Circumstance {
     SourcesEnforcedByOwnGroups,
     NoSecurityGroups,
     NoFrontendNlb,
+    /// The load balancer is somebody else's.
+    Borrowed,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::target_groups::TargetGroups;
-use super::{Assembler, Participant, access, balancer, frontend_nlb, listener, sources};
+use super::{Assembler, Participant, access, balancer, borrowed, frontend_nlb, listener, sources};
 use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::assemble::{Fault, hosts};
 use crate::diagnostic::{Code, Diagnostic, Field};
@@ -49,7 +49,8 @@ impl<'a> Attempt<'a> {
         if self.voters.is_empty() {
             return empty();
         }
-        let stack = match self.build() {
+        let built = if self.facts.live.is_borrowed { Ok(borrowed::build(&self)) } else { self.build() };
+        let stack = match built {
             Ok(stack) if self.active_voters().next().is_some() => stack,
             Ok(_) => empty(),
             Err(Blocked) => {
@@ -166,7 +167,7 @@ impl<'a> Attempt<'a> {
     /// Reports a lack that another member could make up for. A stand-in cluster may be without that member, so
     /// there it is only a warning. Returns whether it is an error.
     pub fn report_lack(&self, member: &Participant, field: &Field, message: &str, fix: &str) -> bool {
-        if self.facts.offline && self.membership.id.is_group() {
+        if self.facts.offline && self.membership.id.is_group() && !self.facts.live.is_borrowed {
             self.remark(member, Code::NeedsMember, field, message, format!("{fix}, here or on another member"));
             return false;
         }

@@ -3,9 +3,9 @@
 use lbc_aws_types::{Action, Condition, Patterns, Protocol, Redirect};
 
 use super::{Attempt, Participant};
-use crate::assemble::conditions::{COMPARED, covers, hosts, paths};
 use crate::assemble::contribution::RuleRequest;
 use crate::diagnostic::{Code, Field};
+use crate::model::matching::{COMPARED, covers, hosts, paths};
 
 /// The rules of one listener so far.
 pub(super) struct EarlierRules<'a, 't> {

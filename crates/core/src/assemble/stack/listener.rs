@@ -68,15 +68,7 @@ pub(super) fn bare(port: u16, protocol: Protocol, owners: Vec<ObjectRef>, tags: 
     Listener {
         resource: port.to_string(),
         owners,
-        spec: ListenerSpec {
-            port,
-            protocol,
-            default_actions: Action::plain_text(404, None).into(),
-            default_certificate: None,
-            ssl_policy: None,
-            alpn: None,
-            mutual_tls: None,
-        },
+        spec: ListenerSpec::answering_404(port, protocol),
         default_owner: None,
         certificates: Vec::new(),
         keeps_certificates: false,

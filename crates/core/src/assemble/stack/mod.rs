@@ -5,6 +5,7 @@ mod agreement;
 mod attempt;
 mod authors;
 mod balancer;
+mod borrowed;
 mod certificates;
 mod frontend_nlb;
 mod hidden_rules;

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use lbc_aws_types::Protocol;
 
 use crate::annotations::Reading;
-use crate::assemble::contribution::{Contribution, DefaultRequest, MemberStanding, RuleRequest, Statement};
+use crate::assemble::contribution::{Contribution, DefaultRequest, MemberStanding, PortUse, RuleRequest, Statement};
 use crate::assemble::{Fault, security_groups};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::facts::Facts;
@@ -121,6 +121,12 @@ impl<'a> Participant<'a> {
 
     pub fn protocol(&self, port: u16) -> Option<Protocol> {
         self.port(port).map(|request| request.protocol)
+    }
+
+    /// Those on which it needs a listener.
+    pub fn served_ports(&self) -> impl Iterator<Item = (u16, Protocol)> {
+        let requests = self.ports.iter().flatten().filter(|(_, request)| request.usage == PortUse::Serves);
+        requests.map(|(port, request)| (*port, request.protocol))
     }
 
     pub fn secure_ports(&self) -> impl Iterator<Item = u16> {

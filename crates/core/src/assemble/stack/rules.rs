@@ -23,7 +23,19 @@ pub(super) fn add<'a>(
             login_redirect(member, response, protocol).unwrap_or_else(|| actions(attempt, member, response, protocol));
         listener.default_owner = Some(member.object.clone());
     }
+    listener.rules = for_port(attempt, port, protocol, target_groups, |_| None);
+    Ok(())
+}
 
+/// `redirect_of` gives the HTTPS port to which all of a member's rules on this port send their clients.
+pub(super) fn for_port<'a>(
+    attempt: &Attempt<'a>,
+    port: &SharedPort<'a>,
+    protocol: Protocol,
+    target_groups: &mut TargetGroups,
+    redirect_of: impl Fn(&Participant) -> Option<u16>,
+) -> Vec<Rule> {
+    let mut rules = Vec::new();
     let mut requests: Vec<_> =
         port.active().flat_map(|member| member.rules_on(port.number).map(move |request| (member, request))).collect();
     requests.sort_by_key(|(_, request)| request.rank);
@@ -38,16 +50,17 @@ pub(super) fn add<'a>(
             continue;
         }
         let conditions = request.conditions.clone();
-        let spec = match login_redirect(member, &request.response, protocol) {
+        let redirect = redirect_of(member).map(redirect_to_https);
+        let spec = match redirect.or_else(|| login_redirect(member, &request.response, protocol)) {
             Some(actions) => RuleSpec { conditions, transforms: Vec::new(), actions },
             None => {
                 let actions = actions(attempt, member, &request.response, protocol);
                 RuleSpec { conditions, transforms: request.transforms.clone(), actions }
             }
         };
-        listener.rules.push(Rule { owner: member.object.clone(), spec, tags: request.tags.clone() });
+        rules.push(Rule { owner: member.object.clone(), spec, tags: request.tags.clone() });
     }
-    Ok(())
+    rules
 }
 
 /// What an HTTP listener does in place of a response that needs a login, which AWS has on HTTPS listeners only. A

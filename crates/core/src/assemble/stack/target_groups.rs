@@ -133,8 +133,8 @@ impl<'a, 't> TargetGroups<'a, 't> {
     ) -> Result<Option<TargetGroupBindingNetworking>, Unavailable> {
         let layout = self.attempt.conventions.binding_layout;
         if !self.security_groups.attached.is_empty() {
-            let source = self.security_groups.backend.as_ref();
-            return Ok(networking::from_group(layout, source, targets.backend, spec, self.attempt.settings));
+            let sources = &self.security_groups.backend;
+            return Ok(networking::from_group(layout, sources, targets.backend, spec, self.attempt.settings));
         }
         let balancer = OpenBalancer { layout, scheme: self.scheme, subnet_ids: &self.subnet_ids };
         let Some(ranges) = &targets.client_ranges else { return Ok(None) };

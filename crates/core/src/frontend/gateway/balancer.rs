@@ -27,11 +27,12 @@ pub(super) fn read(context: &GatewayContext, report: &mut GatewayReport) -> (Bal
     let config = &context.config.balancer;
     let scheme = scheme(context);
     let ip_address_type = config.get(|spec| spec.ip_address_type).unwrap_or(IpAddressType::Ipv4);
+    let attributes = config.pairs(|spec| &spec.load_balancer_attributes);
     let mut settings = BalancerSettings {
         name: Statement::in_field(config.get(|spec| spec.load_balancer_name.clone()), config.field("loadBalancerName")),
-        scheme: Some(scheme).into(),
-        ip_address_type: Some(ip_address_type).into(),
-        attributes: Some(config.pairs(|spec| &spec.load_balancer_attributes)).into(),
+        scheme: Statement::in_field(Some(scheme), config.field("scheme")),
+        ip_address_type: Statement::in_field(Some(ip_address_type), config.field("ipAddressType")),
+        attributes: Statement::in_field(Some(attributes), config.field("loadBalancerAttributes")),
         ..BalancerSettings::default()
     };
     add_subnets(&mut settings, context);
@@ -99,7 +100,7 @@ fn scheme(context: &GatewayContext) -> Scheme {
     }
     context.config.balancer.get(|spec| spec.scheme).unwrap_or_else(|| {
         let live = context.facts.live.main().map_or(usual, |live| live.balancer.spec.scheme);
-        if live != usual {
+        if live != usual && !context.facts.live.is_borrowed {
             let message = format!("no LoadBalancerConfiguration states a scheme, and the load balancer stays {live}");
             let fix = format!("write scheme: {live}, or scheme: {usual} to replace the load balancer");
             context.report(Field::Object, Fault::new(Code::SchemeKept, message, fix));

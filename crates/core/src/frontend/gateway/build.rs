@@ -93,9 +93,10 @@ fn build_in(
     let drafts: Vec<Vec<ParsedRouteRule>> =
         states.iter_mut().enumerate().map(|(place, state)| read_route(place, state, &mut listeners, context)).collect();
 
-    let mut report = GatewayReport::default();
+    let mut report = GatewayReport { controller: ownership::controller_name(id.kind), ..GatewayReport::default() };
     let mut configured = Configured { restrictions: restrictions.by_configuration.clone(), ..Configured::default() };
     let mut gateway = Contribution::new(Kind::Gateway, &context.gateway.meta, MemberRole::Owner, id);
+    note_borrowing(&mut gateway, context);
     let mut routing = routing::Routing::default();
     if unusable.is_some() {
         gateway.standing = MemberStanding::Held;
@@ -137,6 +138,14 @@ fn build_in(
     stack
 }
 
+fn note_borrowing(gateway: &mut Contribution, context: &GatewayContext) {
+    let borrower = ownership::borrower(context.gateway, context.cluster);
+    gateway.borrows = borrower.statement();
+    gateway.history.is_arriving = context.changes_kind;
+    let found = borrower.stack(context.cluster).err().into_iter().chain(borrower.overruled());
+    context.diagnostics.borrow_mut().extend(found);
+}
+
 fn note_served_class(report: &mut GatewayReport, context: &GatewayContext) {
     let class = &context.gateway.spec.gateway_class_name;
     if context.gateway.meta.annotations.get(SERVED_CLASS) != Some(class) {
@@ -165,6 +174,10 @@ fn own_annotations(object: &ObjectRef, meta: &Meta, is_configured: bool) -> Vec<
     strays.check_own_keys(&meta.annotations, Family::Gateway, |key| Field::Annotation(key.into()));
     if own::RETAIN.peek(&meta.annotations).or(false) && object.kind.is_route() {
         reader.add(no_effect("a route's rules go with it", "move it to the Gateway").on(object, own::RETAIN.field()));
+    }
+    if reader.raw(own::EXISTING_LOAD_BALANCER).is_some() && object.kind.is_route() {
+        let fault = no_effect("a route is on its Gateway's load balancer", "move it to the Gateway");
+        reader.add(fault.on(object, own::EXISTING_LOAD_BALANCER.field()));
     }
     reader.finish()
 }
@@ -245,5 +258,5 @@ fn conclude(mut stack: Stack, mut report: GatewayReport, context: &GatewayContex
     if annotations.get(DRY_RUN_PLAN) != plan.as_deref() {
         report.annotate_before.insert(DRY_RUN_PLAN, plan);
     }
-    Stack { report: Some(report), ..stack }
+    Stack { reports: vec![report], ..stack }
 }

@@ -91,7 +91,8 @@ pub(super) fn settle<'a>(
     }
     discovered.sort_by(|a, b| a.arn.cmp(&b.arn));
     port.certificates.append(&mut discovered);
-    if is_routed && !has_hosts && port.certificates.is_empty() {
+    let has_the_owners = context.facts.live.is_borrowed && context.is_alb();
+    if is_routed && !has_hosts && !has_the_owners && port.certificates.is_empty() {
         let message = "no certificate is named, and there is no host name to find one by";
         let fix = "add a hostname, or a defaultCertificate to the LoadBalancerConfiguration";
         for section in sections.iter_mut().filter(|section| section.fault.is_none()) {

@@ -26,6 +26,7 @@ pub(super) fn settle(
     match setting {
         _ if port.protocol != Protocol::Https || !port.is_routed => Ok(None),
         Some(setting) => resolve(setting, context).map(Some).map_err(in_config),
+        None if context.facts.live.is_borrowed => Ok(None),
         // Some places have no mutual TLS at all, and refuse even to switch it off.
         None => {
             let live = port.live.and_then(|live| live.spec.mutual_tls.as_ref());

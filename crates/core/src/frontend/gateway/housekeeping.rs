@@ -9,7 +9,7 @@ use super::actions::configuration_name;
 use super::auth::secret_name;
 use super::conditions::{Conditions, StatusWrite};
 use super::ownership::{
-    controller_name, forwards_to, gateway_behind, kind_of_class, served_kinds, stacks_of, stacks_of_route,
+    controller_name, forwards_to, gateway_behind, kind_of, kind_of_class, served_kinds, stacks_of, stacks_of_route,
 };
 use super::{config, path};
 use crate::api::gateway::ListenerRuleConfigurationStatus;
@@ -184,9 +184,13 @@ fn without_stale_entries(route: Route, cluster: &Cluster, settings: &Settings) -
         }
         served_kinds(settings).find(|kind| controller_name(*kind) == entry.controller_name).is_some_and(|kind| {
             let gateway = gateway_behind(&entry.parent_ref.target, route.meta, cluster);
-            !route.spec.parent_refs.contains(&entry.parent_ref)
-                || !gateway
-                    .is_some_and(|gateway| stacks_of(gateway, cluster, settings).iter().any(|id| id.kind == kind))
+            let is_served = |gateway: &Gateway| {
+                let borrows_as = || kind_of(gateway, cluster, settings).is_none_or(|own| own == kind);
+                stacks_of(gateway, cluster, settings)
+                    .iter()
+                    .any(|id| id.kind == kind || id.is_borrowed() && borrows_as())
+            };
+            !route.spec.parent_refs.contains(&entry.parent_ref) || !gateway.is_some_and(is_served)
         })
     };
     let mut status = route.status.filter(|status| status.parents.iter().any(is_stale))?.clone();

@@ -11,12 +11,12 @@ use super::listeners::GatewayListener;
 use super::route_state::RouteState;
 use super::rules::{ListenerRule, Precedence, Tier};
 use super::{GatewayContext, path};
-use crate::assemble::conditions::{COMPARED, covers};
 use crate::assemble::{Fault, hosts, tags};
 use crate::diagnostic::{Code, Diagnostic, ObjectRef};
 use crate::facts::LiveRoute;
 use crate::limits;
 use crate::model::matching;
+use crate::model::matching::{COMPARED, covers};
 use crate::model::{Rule, precedence};
 
 /// A listener that has a host name.

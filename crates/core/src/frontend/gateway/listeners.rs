@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::{Protocol, Word};
 
-use super::ownership::{leads_to, parent_kind, route_kinds, seniority};
+use super::ownership::{leads_to, parent_kind, route_kinds};
 use super::{GatewayContext, path};
 use crate::api::gateway_api::{AllowedNamespaces, Listener};
 use crate::assemble::{Fault, hosts};
@@ -74,7 +74,7 @@ impl<'a> Listeners<'a> {
             let parent = &set.spec.parent_ref;
             parent_kind(parent) == Some(Kind::Gateway) && leads_to(parent, &set.meta, gateway, cluster)
         });
-        sets.sort_by_cached_key(|set| seniority(&set.meta));
+        sets.sort_by_cached_key(|set| set.meta.seniority());
         for set in sets {
             let allowed = &gateway.spec.allowed_listeners.namespaces;
             let namespace = &set.meta.namespace;

@@ -47,7 +47,8 @@ use crate::settings::Settings;
 pub use build::build;
 pub use housekeeping::{HousekeepingTask, housekeeping_tasks, secrets_in_use};
 pub use ownership::{
-    affected, assumed_class, is_dry_run, membership, needed_kinds, stacks_of, stacks_of_route, unclaimed,
+    affected, assumed_class, borrowing, is_dry_run, membership, needed_kinds, own_stack, stacks_of, stacks_of_route,
+    unclaimed,
 };
 pub use status::statuses;
 
@@ -58,7 +59,7 @@ struct GatewayContext<'a> {
     kind: BalancerKind,
     config: config::GatewayConfig<'a>,
     dry_run: bool,
-    /// It still has a load balancer of the other kind.
+    /// It still has a load balancer of the other kind, or moves to or from a borrowed one.
     changes_kind: bool,
     cluster: &'a Cluster,
     settings: &'a Settings,

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::config::GatewayConfig;
 use super::path;
 use crate::annotations::nearest;
 use crate::api::gateway_api::Reference;
+use crate::assemble::borrowing::{self, Borrower};
 use crate::assemble::{self, Fault};
 use crate::cluster::{Change, Cluster, Gateway, GatewayClass, Meta, Object, Route};
 use crate::diagnostic::{Code, Diagnostic, Kind};
@@ -72,11 +72,32 @@ fn id_of(kind: StackKind, gateway: &Gateway) -> StackId {
     StackId::of_object(kind, &gateway.meta.namespace, &gateway.meta.name)
 }
 
-/// The stack that a Gateway owns, and one that it has yet to give up.
+/// That of a Gateway's own load balancer. One whose class is unclear is held, and any kind will do.
+pub fn own_stack(namespace: &str, name: &str, cluster: &Cluster, settings: &Settings) -> StackId {
+    let kind = cluster.gateways.get(namespace, name).and_then(|gateway| kind_of(gateway, cluster, settings));
+    StackId::of_object(kind.unwrap_or(StackKind::AlbGateway), namespace, name)
+}
+
+pub(super) fn borrower<'a>(gateway: &'a Gateway, cluster: &'a Cluster) -> Borrower<'a> {
+    let class = class_of(gateway, cluster).map(|class| (Kind::GatewayClass, &class.meta));
+    Borrower { kind: Kind::Gateway, meta: &gateway.meta, class }
+}
+
+/// The stacks that its manifest and its class put it into. Only one that is held can have several.
+fn homes(gateway: &Gateway, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    let Some(kind) = kind_of(gateway, cluster, settings).filter(|_| !gateway.meta.is_deleting()) else {
+        return Vec::new();
+    };
+    borrowing::homes(borrower(gateway, cluster).stack(cluster), id_of(kind, gateway), &gateway.meta)
+}
+
+/// The stack that a Gateway belongs to, and those that it has yet to leave.
 pub fn stacks_of(gateway: &Gateway, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
-    let own = kind_of(gateway, cluster, settings).filter(|_| !gateway.meta.is_deleting());
-    let ids = served_kinds(settings).map(|kind| id_of(kind, gateway));
-    ids.filter(|id| own == Some(id.kind) || gateway.meta.has_finalizer(&id.finalizer())).collect()
+    let own = served_kinds(settings).map(|kind| id_of(kind, gateway));
+    let joined =
+        own.filter(|id| gateway.meta.has_finalizer(&id.finalizer())).chain(borrowing::finalized_by(&gateway.meta));
+    let ids: BTreeSet<StackId> = joined.chain(homes(gateway, cluster, settings)).collect();
+    ids.into_iter().collect()
 }
 
 pub fn stacks_of_route(route: Route, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
@@ -105,11 +126,6 @@ pub(super) fn gateway_behind<'a>(parent: &Reference, child: &Meta, cluster: &'a 
 
 pub(super) fn leads_to(parent: &Reference, child: &Meta, gateway: &Gateway, cluster: &Cluster) -> bool {
     gateway_behind(parent, child, cluster).is_some_and(|found| std::ptr::eq(found, gateway))
-}
-
-/// Of two objects that ask for the same, the lesser one gets it. One that is only in a file is the youngest.
-pub(super) fn seniority(meta: &Meta) -> (Timestamp, String) {
-    (meta.created.unwrap_or(Timestamp::MAX), format!("{}/{}", meta.namespace, meta.name))
 }
 
 /// Whether the Gateway's own manifest has moved it to another controller's class.
@@ -161,20 +177,39 @@ pub fn unclaimed(gateway: &Gateway, settings: &Settings) -> Option<Diagnostic> {
 pub fn is_dry_run(id: &StackId, cluster: &Cluster) -> bool {
     let gateway = id.owner().and_then(|(namespace, name)| cluster.gateways.get(namespace, name));
     gateway.filter(|_| KINDS.contains(&id.kind)).is_some_and(|gateway| {
-        gateway.meta.annotations.get(DRY_RUN) == Some("true") && !gateway.meta.has_finalizer(&id.finalizer())
+        gateway.meta.annotations.get(DRY_RUN) == Some("true")
+            && !gateway.meta.has_finalizer(&id.finalizer())
+            && borrowing::finalized_by(&gateway.meta).next().is_none()
     })
 }
 
-/// The Gateway, and then every route that names it or one of its ListenerSets, the oldest first.
 pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
-    let mut membership = Membership { id: id.clone(), members: Vec::new(), departures: Vec::new() };
     let gateway = id.owner().and_then(|(namespace, name)| cluster.gateways.get(namespace, name));
-    let Some(gateway) = gateway.filter(|gateway| stacks_of(gateway, cluster, settings).contains(id)) else {
-        return membership;
+    let membership = gateway.and_then(|gateway| membership_of(gateway, id, cluster, settings));
+    membership.unwrap_or_else(|| Membership::empty(id))
+}
+
+/// The place of each Gateway with its routes in the stack of a borrowed load balancer.
+pub fn borrowing(id: &StackId, cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
+    let place = |gateway: &Gateway| {
+        let mut membership = membership_of(gateway, id, cluster, settings)?;
+        let routes = routes_of(gateway, cluster).into_iter().map(|route| route.object_ref());
+        membership.routes.insert(gateway.object_ref(), routes.collect());
+        Some(membership)
     };
-    let destination = match kind_of(gateway, cluster, settings) {
+    cluster.gateways.iter().filter_map(|gateway| place(gateway)).collect()
+}
+
+/// The Gateway, and then its routes.
+fn membership_of(gateway: &Gateway, id: &StackId, cluster: &Cluster, settings: &Settings) -> Option<Membership> {
+    if !stacks_of(gateway, cluster, settings).contains(id) {
+        return None;
+    }
+    let mut membership = Membership::empty(id);
+    let homes = homes(gateway, cluster, settings);
+    let destination = match homes.first() {
         _ if gateway.meta.is_deleting() => Some(Destination::Deleted),
-        Some(other) if other != id.kind => Some(Destination::Stack(id_of(other, gateway))),
+        Some(home) if !homes.contains(id) => Some(Destination::Stack(home.clone())),
         None if is_given_away(gateway, cluster) => Some(Destination::Released),
         _ => None,
     };
@@ -182,16 +217,21 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
         let config = class_of(gateway, cluster).and_then(|class| GatewayConfig::find(gateway, class, cluster).ok());
         let attributes =
             config.map(|config| config.balancer.pairs(|spec| &spec.load_balancer_attributes)).unwrap_or_default();
-        membership.departures.push(assemble::departure(&**gateway, destination, &attributes));
-        return membership;
+        membership.departures.push(assemble::departure(gateway, destination, &attributes));
+    } else {
+        let routes = routes_of(gateway, cluster).into_iter().map(|route| assemble::member(route.kind, route.meta));
+        membership.members = [assemble::member(Kind::Gateway, &gateway.meta)].into_iter().chain(routes).collect();
     }
+    Some(membership)
+}
+
+/// Every route that names the Gateway or one of its ListenerSets, the oldest first.
+fn routes_of<'a>(gateway: &Gateway, cluster: &'a Cluster) -> Vec<Route<'a>> {
     let names_it =
         |route: &Route| route.spec.parent_refs.iter().any(|one| leads_to(&one.target, route.meta, gateway, cluster));
     let mut routes: Vec<Route> = cluster.routes().filter(names_it).collect();
-    routes.sort_by_cached_key(|route| seniority(route.meta));
-    membership.members.push(assemble::member(Kind::Gateway, &gateway.meta));
-    membership.members.extend(routes.into_iter().map(|route| assemble::member(route.kind, route.meta)));
-    membership
+    routes.sort_by_cached_key(|route| route.meta.seniority());
+    routes
 }
 
 pub(super) fn forwards_to(route: Route, kind: Kind, backend: &Meta) -> bool {
@@ -220,6 +260,7 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> Vec<
             parents.flat_map(of_gateway).collect()
         }
         Change::GatewayClass { .. }
+        | Change::IngressClassParams { .. }
         | Change::Namespace { .. }
         | Change::ReferenceGrant { .. }
         | Change::LoadBalancerConfiguration { .. }

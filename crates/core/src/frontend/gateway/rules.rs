@@ -15,12 +15,12 @@ use super::route_state::RouteState;
 use super::target_groups::TargetGroupRequests;
 use super::{GatewayContext, actions, auth, path, unenforceable};
 use crate::api::gateway_api::{RouteMatch, RouteRule};
-use crate::assemble::conditions::{COMPARED, covers};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, tags};
 use crate::cluster::ListenerRuleConfiguration;
 use crate::diagnostic::{Code, Kind};
 use crate::limits;
+use crate::model::matching::{COMPARED, covers};
 use crate::model::precedence::{self, HostRank};
 use crate::model::{Rule, TargetGroupRef};
 

@@ -10,21 +10,27 @@ use super::ownership::controller_name;
 use crate::api::gateway_api::{GatewayAddress, GatewayStatus, GroupKind, ListenerStatus, RouteParentStatus};
 use crate::cluster::{Cluster, Meta};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
-use crate::model::{Acceptance, ListenerReport, Objection, ParentReport, RouteReport, Stack, StackKind};
+use crate::model::{Acceptance, GatewayReport, ListenerReport, Objection, ParentReport, RouteReport, Stack, StackKind};
 use crate::plan::{Address, Outcome};
 
 struct StatusWriter<'a> {
     stack: &'a Stack,
+    controller: &'static str,
     outcome: &'a Outcome,
     cluster: &'a Cluster,
     now: Timestamp,
 }
 
 /// The writes that are due. An object that was replaced by another of its name since the build gets none.
-pub fn statuses(stack: &Stack, outcome: &Outcome, cluster: &Cluster, now: Timestamp) -> Vec<StatusWrite> {
-    let Some(report) = &stack.report else { return Vec::new() };
+pub fn statuses(
+    report: &GatewayReport,
+    stack: &Stack,
+    outcome: &Outcome,
+    cluster: &Cluster,
+    now: Timestamp,
+) -> Vec<StatusWrite> {
     let Some((gateway, sets)) = report.parents.split_first() else { return Vec::new() };
-    let writer = StatusWriter { stack, outcome, cluster, now };
+    let writer = StatusWriter { stack, controller: report.controller, outcome, cluster, now };
     let (write, programmed) = writer.gateway(gateway, sets).unwrap_or_default();
     let mut writes = Vec::from_iter(write);
     writes.extend(sets.iter().filter_map(|set| writer.listener_set(set, gateway, programmed)));
@@ -76,7 +82,7 @@ impl<'a> StatusWriter<'a> {
         let may_move = |address: &&Address| {
             self.outcome.served.contains(object) || status.addresses.iter().all(|known| known.value == address.dns_name)
         };
-        let address = self.outcome.addresses.first().filter(|_| !self.stack.balancers.is_empty()).filter(may_move);
+        let address = self.outcome.addresses.first().filter(|_| !self.stack.is_held(object)).filter(may_move);
         let mut conditions = Conditions { list: &mut status.conditions, generation: report.generation, now: self.now };
         let any_valid = sets.iter().chain([report]).any(has_valid_listener);
         // Whether any listener is valid may hang on a ListenerSet's.
@@ -164,7 +170,8 @@ impl<'a> StatusWriter<'a> {
     /// Whether the port should be open, and is not.
     fn awaits(&self, port: u16) -> bool {
         let mut wanted = self.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
-        wanted.any(|listener| listener.spec.port == port)
+        let is_the_owners = self.stack.id.is_borrowed() && self.controller == controller_name(StackKind::AlbGateway);
+        (is_the_owners || wanted.any(|listener| listener.spec.port == port))
             && self.outcome.addresses.first().is_some_and(|address| !address.ports.contains(&port))
     }
 
@@ -175,7 +182,7 @@ impl<'a> StatusWriter<'a> {
         let refused = self.deployment_errors(object).find(is_own).filter(|_| !self.outcome.served.contains(object));
         let refused = refused.map(|error| Objection::new("NotDeployed", error));
         let mut status = route.status.cloned().unwrap_or_default();
-        let controller = controller_name(self.stack.id.kind);
+        let controller = self.controller;
         let ours = [StackKind::AlbGateway, StackKind::NlbGateway].map(controller_name);
         for report in reports.iter().filter(|report| route.spec.parent_refs.contains(&report.parent)) {
             // What the Gateway's former kind of load balancer said of the route no longer holds.

@@ -10,7 +10,6 @@ use crate::model::{self, SecurityGroupRef, Stack, TargetGroup, TargetGroupRef, T
 
 pub fn deployed(stack: &Stack) -> Live {
     Live {
-        refused: Default::default(),
         balancers: stack.balancers.iter().map(|one| (one.resource.clone(), deployed_balancer(one, stack))).collect(),
         managed_security_group_id: stack.security_group.as_ref().map(|_| "sg-managed".into()),
         managed_security_group_inbound: stack.security_group.iter().flat_map(|group| group.inbound.clone()).collect(),
@@ -25,6 +24,7 @@ pub fn deployed(stack: &Stack) -> Live {
         configured: stack.configured.clone(),
         grants: stack.grants.clone(),
         restrictions: stack.restrictions.clone(),
+        ..Live::default()
     }
 }
 

@@ -6,12 +6,14 @@
 //! - `# certificate: ID NAME…` puts a certificate into the stand-in account;
 //! - `# absent: NAME…` takes security groups, trust stores and the like out of it;
 //! - `# inbound: GROUP CIDR…` lets those sources into a security group, on every port;
+//! - `# lent: NAME alb|nlb SHARE…` puts somebody else's load balancer there, with that consent for this cluster;
 //! - `# then: what happens` starts a further step, whose manifests are applied once the earlier ones are deployed.
 //!   If that begins with "at a takeover", the controller remembers nothing of them.
 
 #[cfg(test)]
 mod closed;
 mod deployed;
+mod lent;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -25,10 +27,10 @@ use crate::annotations::{Entry, Scope};
 use crate::assemble::offline::{self, Offline};
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
-use crate::facts::Live;
+use crate::facts::{Live, LiveBalancer};
 use crate::frontend;
 use crate::generated::{assert_current, project_path};
-use crate::model::{Membership, Stack, StackId, render};
+use crate::model::{Balancer, Membership, Stack, StackId, render};
 use crate::settings::Settings;
 pub use deployed::deployed;
 use deployed::{attached, bindings, forget, redeployed};
@@ -78,7 +80,11 @@ impl FrontEnd {
             }
             let mut stacks = Vec::new();
             for membership in (self.memberships)(&cluster, &case.settings) {
-                let before = live.get(&membership.id).cloned().unwrap_or_default();
+                let mut before = live.get(&membership.id).cloned().unwrap_or_default();
+                if membership.id.is_borrowed() {
+                    let lent = case.lent.iter().filter(|live| live.balancer.spec.name == membership.id.name());
+                    before.balancers = lent.map(|live| (Balancer::MAIN.into(), live.clone())).collect();
+                }
                 let stack = account
                     .build(before.clone(), |facts| frontend::build(&membership, &cluster, &case.settings, facts));
                 write!(text, "{stack}").unwrap();
@@ -115,6 +121,7 @@ pub struct Case {
     pub name: String,
     pub settings: Settings,
     account: Offline,
+    lent: Vec<LiveBalancer>,
     steps: Vec<(Option<String>, Vec<Value>)>,
 }
 
@@ -164,6 +171,7 @@ impl Case {
             name: name.into(),
             settings: Settings::for_tests(&words("# flags:").collect::<Vec<_>>()),
             account,
+            lent: directives("# lent:").map(lent::balancer).collect(),
             steps,
         }
     }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::parse::{CertificateSource, ParsedIngress};
 use crate::annotations::alb;
-use crate::assemble::certificates::{covers, discover, imported, requested};
+use crate::assemble::certificates::{discover, imported, requested};
 use crate::assemble::{Fault, tags};
 use crate::cluster::Ingress;
 use crate::diagnostic::Field;
 use crate::facts::Facts;
+use crate::model::matching::certifies;
 use crate::settings::Settings;
 
 pub fn resolve(member: &mut ParsedIngress, settings: &Settings, facts: &Facts) {
@@ -29,7 +30,7 @@ pub fn resolve(member: &mut ParsedIngress, settings: &Settings, facts: &Facts) {
             for (index, tls) in spec.tls.iter().enumerate() {
                 let Some(secret) = tls.secret_name.as_deref().filter(|name| !name.is_empty()) else { continue };
                 // An entry without hosts is for all of them.
-                hosts.retain(|host| !tls.hosts.is_empty() && !tls.hosts.iter().any(|name| covers(name, host)));
+                hosts.retain(|host| !tls.hosts.is_empty() && !tls.hosts.iter().any(|name| certifies(name, host)));
                 let arn = imported(&member.ingress.meta.namespace, secret, tags(), facts);
                 found.push((Field::Path(format!("spec.tls[{index}].secretName")), arn));
             }

@@ -7,8 +7,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use crate::annotations::{alb, nearest, quote};
 use crate::api::{self, IngressClassParamsSpec};
 use crate::assemble;
-use crate::cluster::{ClassParameters, Cluster, Ingress, IngressClass, Object};
-use crate::diagnostic::{Code, Diagnostic, Field};
+use crate::assemble::borrowing::Borrower;
+use crate::cluster::{ClassParameters, Cluster, Ingress, IngressClass, Meta, Object};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind};
 use crate::settings::{Gate, Settings};
 
 pub const CONTROLLER: &str = "ingress.k8s.aws/alb";
@@ -17,7 +18,15 @@ pub const AUTO_MODE_CONTROLLER: &str = "eks.amazonaws.com/alb";
 #[derive(Clone, Debug, Default)]
 pub struct Class<'a> {
     pub params: Cow<'a, IngressClassParamsSpec>,
+    /// The kind and metadata of those parameters, if it has any.
+    pub params_meta: Option<(Kind, &'a Meta)>,
     pub auto_mode: bool,
+}
+
+impl<'a> Class<'a> {
+    pub fn borrower(&self, ingress: &'a Ingress) -> Borrower<'a> {
+        Borrower { kind: Kind::Ingress, meta: &ingress.meta, class: self.params_meta }
+    }
 }
 
 pub enum IngressClaim<'a> {
@@ -159,8 +168,10 @@ fn claim_by_class<'a>(
         let fix = "label the namespace to match, or name another class".into();
         objection((code, "whose namespaceSelector does not select this namespace", fix))
     };
+    let kind = if auto_mode { Kind::AutoModeIngressClassParams } else { Kind::IngressClassParams };
+    let params_meta = cluster.meta(kind, "", &reference.name).map(|meta| (kind, meta));
     match selects(params.namespace_selector.as_ref(), ingress, cluster) {
-        Some(true) => IngressClaim::Ours(Box::new(Class { params, auto_mode })),
+        Some(true) => IngressClaim::Ours(Box::new(Class { params, params_meta, auto_mode })),
         Some(false) => IngressClaim::Refused(unselected(Code::InvalidValue)),
         None => IngressClaim::Undecided(unselected(Code::MissingObject)),
     }

@@ -4,13 +4,22 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::class::{Class, selects};
 use crate::annotations::{alb, quote};
+use crate::assemble::borrowing;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::model::{StackId, StackKind};
 use crate::settings::Settings;
 
-/// The stack that its class or its annotation names, or else its own.
+/// The borrowed load balancer or the group that its class or its annotation names, or else its own stack.
 pub fn group(ingress: &Ingress, class: &Class, cluster: &Cluster, settings: &Settings) -> Result<StackId, Diagnostic> {
+    let borrower = class.borrower(ingress);
+    if let Some(id) = borrower.stack(cluster)? {
+        let field = borrower.statement().at.field;
+        return match field {
+            Field::Annotation(_) => check_flag(ingress, &id, field, settings).map(|()| id),
+            _ => Ok(id),
+        };
+    }
     let of_class = class.params.group.as_ref().map(|group| group.name.as_str());
     let Some(name) = of_class.or(ingress.meta.annotations.get(alb::GROUP_NAME.name())) else {
         return Ok(own_stack(ingress));
@@ -37,27 +46,32 @@ fn admit_by_annotation(
     cluster: &Cluster,
     settings: &Settings,
 ) -> Result<(), Diagnostic> {
-    let refuse = |message: String, fix: &str| {
-        Err(Diagnostic::new(Code::NotAdmitted, &ingress.object_ref(), alb::GROUP_NAME.field(), message, fix))
-    };
-    if let Some(params) = excluded_by(ingress, id, cluster) {
-        let message = format!(
-            "the group {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
-            id.name()
-        );
-        return refuse(message, "label the namespace to match, or name another group");
-    }
-    // The flag forbids new uses, and leaves those who are in a group where they are.
+    let field = alb::GROUP_NAME.field();
+    let Some(params) = excluded_by(ingress, id, cluster) else { return check_flag(ingress, id, field, settings) };
+    let message = format!(
+        "the group {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
+        id.name()
+    );
+    let fix = "label the namespace to match, or name another group";
+    Err(Diagnostic::new(Code::NotAdmitted, &ingress.object_ref(), field, message, fix))
+}
+
+/// The flag forbids new uses of an annotation to share a load balancer, and leaves those who share one where they are.
+fn check_flag(ingress: &Ingress, id: &StackId, field: Field, settings: &Settings) -> Result<(), Diagnostic> {
     let has_joined = ingress.meta.has_finalizer(&id.finalizer()) && !ingress.status.load_balancer.ingress.is_empty();
-    if settings.disable_ingress_group_name_annotation && !has_joined {
-        let message = "--disable-ingress-group-name-annotation forbids joining a group this way".into();
-        return refuse(message, "remove the annotation, and name a class whose IngressClassParams have the group");
+    if !settings.disable_ingress_group_name_annotation || has_joined {
+        return Ok(());
     }
-    Ok(())
+    let message = "--disable-ingress-group-name-annotation forbids joining a group this way";
+    let fix = "remove the annotation, and name a class whose IngressClassParams have the group";
+    Err(Diagnostic::new(Code::NotAdmitted, &ingress.object_ref(), field, message, fix))
 }
 
 /// The name of IngressClassParams that keep the Ingress's namespace out of a group, if none let it in.
 pub fn excluded_by<'a>(ingress: &Ingress, id: &'a StackId, cluster: &'a Cluster) -> Option<&'a str> {
+    if id.is_borrowed() {
+        return borrowing::excluded_by(&ingress.meta.namespace, id, cluster);
+    }
     let is_admitted = guards(id.name(), cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
     guards(id.name(), cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
 }
@@ -78,8 +92,11 @@ fn guards<'a>(group: &'a str, cluster: &'a Cluster) -> impl Iterator<Item = Guar
 }
 
 /// An Ingress joins such a group without naming it.
-pub fn is_group_of_a_class(name: &str, cluster: &Cluster) -> bool {
-    guards(name, cluster).next().is_some()
+pub fn is_group_of_a_class(id: &StackId, cluster: &Cluster) -> bool {
+    match id.is_borrowed() {
+        true => borrowing::is_named_by_ingress_class(id, cluster),
+        false => guards(id.name(), cluster).next().is_some(),
+    }
 }
 
 pub fn own_stack(ingress: &Ingress) -> StackId {

@@ -24,11 +24,11 @@ pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membe
     gather(id, candidates(id, cluster).map(Arc::as_ref), cluster, settings)
 }
 
-/// The memberships of all stacks, in one pass over the Ingresses.
+/// The memberships of all stacks that only Ingresses can be in, in one pass over the Ingresses.
 pub fn memberships(cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
     let mut stacks = BTreeMap::<_, Vec<&Ingress>>::new();
     for ingress in cluster.ingresses.iter() {
-        for id in stacks_of(ingress, cluster, settings) {
+        for id in stacks_of(ingress, cluster, settings).into_iter().filter(|id| !id.is_borrowed()) {
             stacks.entry(id).or_default().push(ingress);
         }
     }
@@ -72,7 +72,7 @@ pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) ->
 pub(super) fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Box<dyn Iterator<Item = &'a Arc<Ingress>> + 'a> {
     match id.owner() {
         Some((namespace, name)) => Box::new(cluster.ingresses.get(namespace, name).into_iter()),
-        None if is_group_of_a_class(id.name(), cluster) => Box::new(cluster.ingresses.iter()),
+        None if is_group_of_a_class(id, cluster) => Box::new(cluster.ingresses.iter()),
         None => Box::new(cluster.ingresses.linked(Link::to_stack(id))),
     }
 }
@@ -115,7 +115,7 @@ pub(super) fn gather<'a>(
         (alb::GROUP_ORDER.peek(&meta.annotations).or(0), format!("{}/{}", meta.namespace, meta.name))
     });
     let members = members.into_iter().map(|ingress| assemble::member(Kind::Ingress, &ingress.meta)).collect();
-    Membership { id: id.clone(), members, departures }
+    Membership { members, departures, ..Membership::empty(id) }
 }
 
 /// Whether what its manifest says is meant for this stack, and may count there.
@@ -171,5 +171,5 @@ fn departure(ingress: &Ingress, destination: Destination) -> Departure {
 fn finalized_by(ingress: &Ingress) -> impl Iterator<Item = StackId> {
     let own = Some(own_stack(ingress)).filter(|id| ingress.meta.has_finalizer(&id.finalizer()));
     let groups = ingress.meta.finalizers.iter().filter_map(|finalizer| finalizer.strip_prefix(GROUP_FINALIZER));
-    groups.map(StackId::of_group).chain(own)
+    groups.map(StackId::of_group).chain(own).chain(assemble::borrowing::finalized_by(&ingress.meta))
 }

@@ -37,7 +37,8 @@ pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<D
     let others = membership::candidates(&id, cluster).map(Arc::as_ref);
     let others = others.filter(|other| other.meta.namespace != object.namespace || other.meta.name != object.name);
     let membership = membership::gather(&id, others.chain([ingress]), cluster, settings);
-    let stack = Offline::lenient()
-        .build(Live::default(), |facts| build::build_with(&membership, Some(ingress), cluster, settings, facts));
+    let live = Live { is_borrowed: id.is_borrowed(), ..Live::default() };
+    let stack =
+        Offline::lenient().build(live, |facts| build::build_with(&membership, Some(ingress), cluster, settings, facts));
     stack.diagnostics.into_iter().filter(|diagnostic| diagnostic.object == object).collect()
 }

@@ -4,12 +4,16 @@ use serde_json::json;
 use super::*;
 use crate::annotations::{self, Entry, Scope, alb};
 use crate::facts::Facts;
+use crate::frontend;
 use crate::frontend::golden::{self, FrontEnd};
 use crate::model::StackId;
 
 const INGRESSES: FrontEnd = FrontEnd {
     folder: "ingress",
-    memberships,
+    memberships: |cluster, settings| {
+        let borrowed = frontend::memberships(cluster, settings).into_iter().filter(|one| one.id.is_borrowed());
+        memberships(cluster, settings).into_iter().chain(borrowed).collect()
+    },
     remarks: |_, cluster, settings| {
         let outside = cluster.ingresses.iter().filter(|one| stacks_of(one, cluster, settings).is_empty());
         outside.map(|one| golden::diagnostics(&unclaimed(one, cluster, settings))).collect()

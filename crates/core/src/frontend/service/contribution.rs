@@ -7,7 +7,7 @@ use lbc_aws_types::{AlpnPolicy, Scheme, Tags};
 
 use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
-use super::{ParsedService, ServiceInput, advice, restrictions, targets};
+use super::{ParsedService, ServiceInput, advice, ownership, restrictions, targets};
 use crate::annotations::{Key, Reading, nlb};
 use crate::assemble::contribution::{
     BalancerSettings, CertificateRequest, Circumstance, Contribution, DefaultRequest, MemberRole, MemberStanding,
@@ -15,7 +15,7 @@ use crate::assemble::contribution::{
 };
 use crate::assemble::security_groups::Sources;
 use crate::assemble::subnets::SubnetChoice;
-use crate::assemble::{Fault, networking};
+use crate::assemble::{Fault, borrowing, networking};
 use crate::cluster::PortProtocol;
 use crate::diagnostic::{Diagnostic, Field, Kind};
 use crate::facts::Facts;
@@ -31,6 +31,7 @@ pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> C
         if input.settings.gates.on(Gate::EnhancedDefaultBehavior) {
             reset_removed_alpn(&mut config.listeners, facts);
         }
+        contribution.borrows = ownership::borrower(input.service).statement();
         contribution.balancer = balancer_settings(&config.balancer, input);
         let circumstance = add_security_groups(&mut contribution, &config.balancer, input, facts);
         add_sources(&mut contribution, circumstance, &config.balancer, input);
@@ -46,6 +47,9 @@ pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> C
 pub(super) fn in_any_account<'a>(wanted: &ParsedNlb, input: &ServiceInput<'a>, id: &StackId) -> Contribution<'a> {
     let mut contribution = Contribution::new(Kind::Service, &input.service.meta, MemberRole::Owner, id);
     contribution.balancer = balancer_settings(wanted, input);
+    if input.borrows {
+        return contribution;
+    }
     let fitting = if wanted.addresses.elastic_ips.is_some() { Scheme::InternetFacing } else { Scheme::Internal };
     contribution.balancer.scheme = wanted.scheme.or(Some(fitting)).into();
     if !matches!(wanted.subnets, SubnetChoice::Listed(_)) {
@@ -68,8 +72,8 @@ fn balancer_settings(wanted: &ParsedNlb, input: &ServiceInput) -> BalancerSettin
     let list = |key: Key<Vec<String>>, list: &Option<Vec<String>>| Statement::in_field(list.clone(), key.field());
     BalancerSettings {
         name: Statement::in_field(wanted.name.clone(), nlb::NAME.field()),
-        scheme: wanted.scheme.into(),
-        ip_address_type: Some(wanted.ip_address_type).into(),
+        scheme: Statement::in_field(wanted.scheme, input.place(nlb::SCHEME)),
+        ip_address_type: Statement::in_field(Some(wanted.ip_address_type), input.place(nlb::IP_ADDRESS_TYPE)),
         subnets: Statement::in_field(Some(wanted.subnets.clone()), input.place(nlb::SUBNETS)),
         elastic_ips: list(nlb::EIP_ALLOCATIONS, &wanted.addresses.elastic_ips),
         private_ipv4_addresses: list(nlb::PRIVATE_IPV4_ADDRESSES, &wanted.addresses.private_ipv4),
@@ -77,7 +81,7 @@ fn balancer_settings(wanted: &ParsedNlb, input: &ServiceInput) -> BalancerSettin
         source_nat_prefixes: list(nlb::SOURCE_NAT_IPV6_PREFIXES, &wanted.addresses.source_nat_prefixes),
         source_nat: Some(wanted.source_nat).into(),
         private_link_rules: wanted.private_link_rules.into(),
-        attributes: Some(wanted.attributes.clone()).into(),
+        attributes: Statement::in_field(Some(wanted.attributes.clone()), input.place(nlb::ATTRIBUTES)),
         tags: Some(wanted.tags.clone()).into(),
         capacity: wanted.capacity.into(),
         ..BalancerSettings::default()
@@ -94,6 +98,7 @@ fn add_security_groups(
     let settings = &mut contribution.balancer;
     let live_has_some = facts.live.main().map(|live| !live.balancer.security_groups.is_empty());
     match (&wanted.security_groups, live_has_some) {
+        (None, Some(true)) if input.borrows => Circumstance::ManagedSecurityGroup,
         (None, Some(true)) => {
             let message = "the NLB has security groups, and AWS cannot take them all away";
             let fix = "leave them on (see also the feature gate NLBSecurityGroup), or recreate the Service";
@@ -137,7 +142,7 @@ fn add_findings(contribution: &mut Contribution, config: &ParsedService, input: 
         restrictions::check_grants(&config.listeners, input, facts);
         match facts.live.main() {
             Some(live) => advice::warn_of_what_stays(&config.listeners, live, input),
-            None if facts.offline => {}
+            None if facts.offline || borrowing::finalized_by(&input.service.meta).next().is_some() => {}
             None => advice::warn_of_other_balancer(input),
         }
     });
@@ -189,6 +194,7 @@ fn add_listeners(contribution: &mut Contribution, listeners: Vec<ServiceListener
             response: Some(listener.actions.into()),
         });
     }
+    contribution.listeners.ports_at.field = Field::Path("spec.ports".into());
     contribution.ports = Some(ports);
 }
 

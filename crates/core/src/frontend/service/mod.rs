@@ -13,7 +13,7 @@ mod tests;
 
 use lbc_aws_types::BalancerKind;
 
-use crate::annotations::{Family, Key, Reader};
+use crate::annotations::{Family, Key, Reader, own};
 use crate::assemble::contribution::{Attribution, Contribution, Conventions, WithoutCertificate};
 use crate::assemble::networking::Layout;
 use crate::assemble::offline::Offline;
@@ -25,7 +25,7 @@ use crate::model::{Membership, Stack};
 use crate::settings::Settings;
 
 pub use actions::uses_service;
-pub use ownership::{AUTO_MODE_CLASS, membership, stack_of, unclaimed};
+pub use ownership::{AUTO_MODE_CLASS, borrowing, membership, own_stack, stacks_of, unclaimed};
 
 /// Never fails: a Service with an error is held, and its stack has no load balancer.
 pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
@@ -46,10 +46,10 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
     if wanted.security_groups.as_ref().is_some_and(Vec::is_empty) {
         balancer::clients(wanted.ip_address_type, &input);
     }
-    let id = ownership::id_of(service);
-    let membership =
-        Membership { id, members: vec![assemble::member(Kind::Service, &service.meta)], departures: Vec::new() };
-    let stack = Offline::lenient().build(Live::default(), |facts| {
+    let members = vec![assemble::member(Kind::Service, &service.meta)];
+    let membership = Membership { members, ..Membership::empty(&ownership::id_of(service)) };
+    let live = Live { is_borrowed: input.borrows, ..Live::default() };
+    let stack = Offline::lenient().build(live, |facts| {
         assemble(contribution::in_any_account(&wanted, &input, &membership.id), &membership, &input, facts)
     });
     stack.diagnostics.into_iter().for_each(|diagnostic| input.reader.add(diagnostic));
@@ -87,6 +87,9 @@ impl<'a> ParsedService<'a> {
     fn parse(input: &ServiceInput<'a>) -> Self {
         input.reader.check_member_keys(Family::Nlb);
         ownership::report_unclear_claim(input);
+        if let Err(fault) = ownership::borrower(input.service).stack(input.cluster) {
+            input.reader.add(fault);
+        }
         let balancer = balancer::ParsedNlb::parse(input);
         let mut groups = targets::ServiceTargetGroups::new(input, balancer.ip_address_type);
         let listeners = listeners::parse(input, &mut groups);
@@ -102,6 +105,8 @@ impl<'a> ParsedService<'a> {
 /// The Service being read, and where its faults go.
 struct ServiceInput<'a> {
     service: &'a Service,
+    /// It names a load balancer of somebody else's.
+    borrows: bool,
     reader: Reader<'a>,
     cluster: &'a Cluster,
     settings: &'a Settings,
@@ -109,7 +114,14 @@ struct ServiceInput<'a> {
 
 impl<'a> ServiceInput<'a> {
     fn new(service: &'a Service, cluster: &'a Cluster, settings: &'a Settings) -> Self {
-        Self { service, reader: Reader::new(service.object_ref(), &service.meta.annotations), cluster, settings }
+        let borrows = service.meta.annotations.contains_key(own::EXISTING_LOAD_BALANCER.name());
+        Self {
+            service,
+            borrows,
+            reader: Reader::new(service.object_ref(), &service.meta.annotations),
+            cluster,
+            settings,
+        }
     }
 
     fn report(&self, field: Field, fault: Fault) {

@@ -1,11 +1,14 @@
 //! Which Services are ours, and what to tell the ones that only look so.
 
+use std::collections::BTreeSet;
+
 use super::ServiceInput;
 use crate::annotations::{nearest, nlb, quote};
+use crate::assemble::borrowing::{self, Borrower};
 use crate::assemble::{self, Fault};
-use crate::cluster::{Cluster, Object, Service, ServiceType};
+use crate::cluster::{Cluster, Link, Object, Service, ServiceType};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind};
-use crate::model::{Destination, Membership, StackId, StackKind};
+use crate::model::{Destination, Member, Membership, StackId, StackKind};
 use crate::settings::{Gate, Settings};
 
 pub const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
@@ -20,26 +23,66 @@ enum ServiceClaim {
     Other(Option<(Field, Fault)>),
 }
 
-/// The stack that the Service owns, or has yet to give up.
-pub fn stack_of(service: &Service, settings: &Settings) -> Option<StackId> {
-    let id = id_of(service);
-    let concerns_us = service.meta.has_finalizer(&id.finalizer()) || is_member(service, settings);
-    (concerns_us && settings.gates.on(Gate::EnableServiceController)).then_some(id)
+/// The stack that the Service belongs to, and those that it has yet to leave.
+pub fn stacks_of(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    if !settings.gates.on(Gate::EnableServiceController) {
+        return Vec::new();
+    }
+    let ids: BTreeSet<StackId> = homes(service, cluster, settings).into_iter().chain(finalized_by(service)).collect();
+    ids.into_iter().collect()
 }
 
 pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
-    let mut membership = Membership { id: id.clone(), members: Vec::new(), departures: Vec::new() };
-    let Some(service) = id.owner().and_then(|(namespace, name)| cluster.services.get(namespace, name)) else {
-        return membership;
+    let service = id.owner().and_then(|(namespace, name)| cluster.services.get(namespace, name));
+    service.map_or_else(|| Membership::empty(id), |service| membership_of(service, id, cluster, settings))
+}
+
+/// The place of each Service in the stack of a borrowed load balancer.
+pub fn borrowing(id: &StackId, cluster: &Cluster, settings: &Settings) -> Vec<Membership> {
+    let place = |service: &Service| {
+        if settings.gates.on(Gate::EnableServiceController) {
+            return membership_of(service, id, cluster, settings);
+        }
+        // The stack lives on for other kinds, and a changed flag must not take a Service's listeners away.
+        let member = Member { object: service.object_ref(), suspended: true };
+        let members = Vec::from_iter(service.meta.has_finalizer(&id.finalizer()).then_some(member));
+        Membership { members, ..Membership::empty(id) }
     };
-    if is_member(service, settings) {
+    cluster.services.linked(Link::to_stack(id)).map(|service| place(service)).collect()
+}
+
+fn membership_of(service: &Service, id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
+    let mut membership = Membership::empty(id);
+    let homes = homes(service, cluster, settings);
+    if homes.contains(id) {
         membership.members.push(assemble::member(Kind::Service, &service.meta));
     } else if service.meta.has_finalizer(&id.finalizer()) {
         let attributes = nlb::ATTRIBUTES.peek(&service.meta.annotations).or_default();
-        let destination = if service.meta.is_deleting() { Destination::Deleted } else { Destination::Released };
-        membership.departures.push(assemble::departure(&**service, destination, &attributes));
+        let destination = match homes.into_iter().next() {
+            Some(home) => Destination::Stack(home),
+            None if service.meta.is_deleting() => Destination::Deleted,
+            None => Destination::Released,
+        };
+        membership.departures.push(assemble::departure(service, destination, &attributes));
     }
     membership
+}
+
+pub(super) fn borrower(service: &Service) -> Borrower<'_> {
+    Borrower { kind: Kind::Service, meta: &service.meta, class: None }
+}
+
+/// The stacks that it is a member of. Only one that is held can have several.
+fn homes(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    match is_member(service, settings) {
+        true => borrowing::homes(borrower(service).stack(cluster), id_of(service), &service.meta),
+        false => Vec::new(),
+    }
+}
+
+fn finalized_by(service: &Service) -> impl Iterator<Item = StackId> {
+    let own = Some(id_of(service)).filter(|id| service.meta.has_finalizer(&id.finalizer()));
+    borrowing::finalized_by(&service.meta).chain(own)
 }
 
 /// Why a Service that looks meant for this controller is not served by it.
@@ -56,7 +99,7 @@ pub fn unclaimed(service: &Service, settings: &Settings) -> Vec<Diagnostic> {
 }
 
 pub(super) fn is_member(service: &Service, settings: &Settings) -> bool {
-    let has_balancer = || service.meta.has_finalizer(&id_of(service).finalizer());
+    let has_balancer = || finalized_by(service).next().is_some();
     !service.meta.is_deleting()
         && match claim(service, settings) {
             ServiceClaim::Ours => true,
@@ -114,7 +157,11 @@ fn lost_claim(service: &Service, settings: &Settings) -> (Field, Fault) {
 }
 
 pub(super) fn id_of(service: &Service) -> StackId {
-    StackId::of_object(StackKind::Service, &service.meta.namespace, &service.meta.name)
+    own_stack(&service.meta.namespace, &service.meta.name)
+}
+
+pub fn own_stack(namespace: &str, name: &str) -> StackId {
+    StackId::of_object(StackKind::Service, namespace, name)
 }
 
 fn claim(service: &Service, settings: &Settings) -> ServiceClaim {
@@ -138,8 +185,7 @@ fn by_class(class: &str, service: &Service, settings: &Settings) -> ServiceClaim
         return ServiceClaim::Ours;
     }
     // On a real Auto Mode cluster such a Service has an address from EKS's own controller, and needs no advice.
-    let is_served_by_eks =
-        !service.status.load_balancer.ingress.is_empty() && !service.meta.has_finalizer(&id_of(service).finalizer());
+    let is_served_by_eks = !service.status.load_balancer.ingress.is_empty() && finalized_by(service).next().is_none();
     if class == AUTO_MODE_CLASS && !is_served_by_eks {
         let fix = "unless EKS Auto Mode serves it, start the controller with --feature-gates=AutoModeAPI=true";
         return ServiceClaim::Doubtful(field(), Fault::invalid(format!("{class} is the class of EKS Auto Mode"), fix));

@@ -60,7 +60,11 @@ impl<'a, 's> ServiceTargetGroups<'a, 's> {
         let input = self.input;
         let meta = &backend.service.meta;
         let port = backend.port.port;
-        let resource = format!("{}/{}:{port}", meta.namespace, meta.name);
+        // On a borrowed NLB, several Services may have the same backend.
+        let resource = match input.borrows {
+            true => format!("{}/{}/{}:{port}", meta.namespace, input.service.meta.name, meta.name),
+            false => format!("{}/{}:{port}", meta.namespace, meta.name),
+        };
         if !self.list.iter().any(|group| group.resource == resource) {
             let attributes = attributes(port, input);
             let node_selector = node_selector(input);

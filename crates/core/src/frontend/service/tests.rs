@@ -1,14 +1,18 @@
+use std::collections::BTreeSet;
+
 use super::*;
 use crate::annotations::{self, Scope};
 use crate::cluster::Change;
 use crate::diagnostic::Code;
+use crate::frontend;
 use crate::frontend::golden::{self, FrontEnd};
 
 const SERVICES: FrontEnd = FrontEnd {
     folder: "service",
     memberships: |cluster, settings| {
-        let ids = cluster.services.iter().filter_map(|service| stack_of(service, settings));
-        ids.map(|id| membership(&id, cluster, settings)).collect()
+        let ids = cluster.services.iter().flat_map(|service| stacks_of(service, cluster, settings));
+        let mut seen = BTreeSet::new();
+        ids.filter(|id| seen.insert(id.clone())).map(|id| frontend::membership(&id, cluster, settings)).collect()
     },
     remarks: |_, cluster, settings| {
         cluster.services.iter().map(|one| golden::diagnostics(&unclaimed(one, settings))).collect()
@@ -30,9 +34,8 @@ fn every_key_has_a_case_that_shows_its_effect() {
 fn check_refuses_nothing_that_builds_and_finds_what_needs_no_account() {
     for case in golden::cases("service") {
         let (_, cluster, account) = case.scenes().next().unwrap();
-        for membership in
-            (SERVICES.memberships)(&cluster, &case.settings).iter().filter(|membership| !membership.members.is_empty())
-        {
+        let memberships = (SERVICES.memberships)(&cluster, &case.settings);
+        for membership in memberships.iter().filter(|one| !one.members.is_empty() && !one.id.is_borrowed()) {
             let (namespace, name) = membership.id.owner().unwrap();
             let checked = check(cluster.services.get(namespace, name).unwrap(), &cluster, &case.settings);
             let built = account.build(Default::default(), |facts| build(membership, &cluster, &case.settings, facts));
@@ -52,5 +55,5 @@ fn an_action_uses_the_services_that_it_names() {
     assert!(!uses_service(service, "web"));
     let change = Change::Service { old: None, new: cluster.services.get("default", "canary").cloned() };
     let affected = crate::frontend::affected(&change, &cluster, &case.settings);
-    assert_eq!(Vec::from_iter(affected), Vec::from_iter(stack_of(service, &case.settings)));
+    assert_eq!(Vec::from_iter(affected), stacks_of(service, &cluster, &case.settings));
 }

@@ -149,7 +149,27 @@ fn serves_an_arrival(
     // A frontend NLB has no routes to compare.
     let nothing = Exposure::default();
     let former = if wanted.resource == Balancer::MAIN { round.context.former.get(member) } else { Some(&nothing) };
-    serves_like(round, draft, wanted, live, former, Some(member))
+    !waits_for_a_held_route(round, draft, member) && serves_like(round, draft, wanted, live, former, Some(member))
+}
+
+/// A Gateway's former load balancer may serve a route that is held here, and it would be lost with that address.
+fn waits_for_a_held_route(round: &Round<'_>, draft: &mut Draft<'_>, gateway: &ObjectRef) -> bool {
+    let stack = round.stack;
+    let is_left_behind = |route: &&ObjectRef| {
+        stack.ownership.is_attached(route) && stack.ownership.answers_for(gateway, route) && stack.is_held(route)
+    };
+    let Some(route) = stack.members.iter().find(is_left_behind).filter(|_| !stack.is_held(gateway)) else {
+        return false;
+    };
+    let wait = WaitingChange {
+        key: format!("move {route}"),
+        owner: Some(gateway),
+        change: "the change of address".into(),
+        obstacle: format!("{route} is held, and has no rules on the new load balancer"),
+        fix: "correct or delete that route; its status says how".into(),
+        is_up_to_aws: false,
+    };
+    readiness::must_wait(round, draft, wait)
 }
 
 /// Of several, the one that clients know.
@@ -199,15 +219,13 @@ fn serves_like(
             },
         );
     }
-    // The owner moves with the routes that are attached to it.
-    let member = member.filter(|member| !round.stack.ownership.is_owner(member));
+    // A Gateway moves with the routes that are attached to it.
+    let moves = |other: &ObjectRef| member.is_none_or(|member| round.stack.ownership.answers_for(member, other));
     let mut serves = true;
-    for listener in balancer.listeners.iter().filter(|one| member.is_none_or(|member| one.owners.contains(member))) {
+    for listener in balancer.listeners.iter().filter(|one| one.owners.iter().any(moves)) {
         let routes = former.map(|former| former.routes_for(listener.spec.port));
         let successor = Successor { balancer, listener, live };
-        serves &= ports::takes_over(round, draft, successor, routes.as_deref(), |new| {
-            member.is_none_or(|member| new.owner == member)
-        });
+        serves &= ports::takes_over(round, draft, successor, routes.as_deref(), |new| moves(new.owner));
     }
     serves
 }

@@ -16,7 +16,7 @@ const NAME_DIGITS: usize = 16;
 
 impl ObservedBalancer {
     pub(crate) fn is_trial(&self) -> bool {
-        is_trial(&self.balancer.spec)
+        !self.is_borrowed && is_trial(&self.balancer.spec)
     }
 }
 

@@ -9,14 +9,15 @@ use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::model::{Balancer, Certificate, Listener};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
+use crate::plan::sharing::certificates::unless_others_need_them;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
-use crate::plan::{Memory, ObservedListener, Read, Step, Write};
+use crate::plan::{Memory, ObservedBalancer, ObservedListener, Read, Step, Write};
 
 type Members = BTreeSet<String>;
 
 /// Those of the listener's `held` members that a live certificate is for. One that is not on record may be any's.
-fn holders_of(memory: &Memory, live: &ObservedListener, certificate: &str, held: &Members) -> Members {
+pub(crate) fn holders_of(memory: &Memory, live: &ObservedListener, certificate: &str, held: &Members) -> Members {
     memory.certificate_owners(&live.listener.arn, certificate).map_or(held.clone(), |owners| owners & held)
 }
 
@@ -62,6 +63,7 @@ pub(crate) fn plan(
     round: &Round<'_>,
     draft: &mut Draft<'_>,
     wanted: &Listener,
+    balancer: &ObservedBalancer,
     live: &ObservedListener,
     held: &Members,
 ) {
@@ -72,38 +74,48 @@ pub(crate) fn plan(
     let mut seen = BTreeSet::new();
     let distinct: Vec<_> = wanted.certificates.iter().filter(|certificate| seen.insert(&certificate.arn)).collect();
     let unwanted = listed.iter().filter(|one| !seen.contains(one) && found.default_certificate.as_ref() != Some(one));
-    let stale: Vec<&String> =
+    let mut stale: Vec<&String> =
         unwanted.filter(|one| !keeps_certificate(&draft.memory, wanted, live, one, held)).collect();
-    record_certificate_owners(draft, wanted, live, listed, held);
+    if found.protocol.is_http() && round.observed.is_shared(balancer) {
+        // One that is not on record may be a borrower's.
+        stale.retain(|one| draft.memory.certificate_owners(arn, one).is_some());
+        stale = unless_others_need_them(round, draft, balancer, live, listed, stale);
+    }
+    record_certificate_owners(draft, &wanted.certificates, live, listed, held);
 
     // On a full listener, removing the stale ones is what makes room.
     let makes_room = round.failures.full.contains(&Quota::Certificates) && !stale.is_empty();
-    let remove = |certificate: &&String| {
-        let write = Write::RemoveCertificate { listener: arn.clone(), certificate: (*certificate).clone() };
-        Step::new(write, subject(found), format!("remove certificate {certificate}")).of(&wanted.owners)
-    };
-    for step in stale.iter().map(remove) {
+    for step in stale.into_iter().map(|certificate| remove_step(live, certificate).of(&wanted.owners)) {
         draft.step(if makes_room { step.at(Stage::Prepare) } else { step });
     }
     for certificate in distinct.into_iter().filter(|certificate| !listed.contains(&certificate.arn)) {
-        let write = Write::AddCertificate { listener: arn.clone(), certificate: certificate.arn.clone() };
-        let owners = wanted.certificates.iter().filter(|one| one.arn == certificate.arn).map(|one| &one.owner);
-        let step = Step::new(write, subject(found), format!("add certificate {}", certificate.arn));
-        draft.step(step.of(owners).or(if makes_room { OnRefusal::Report } else { OnRefusal::Hold }));
+        let step = add_step(live, &certificate.arn, &wanted.certificates);
+        draft.step(step.or(if makes_room { OnRefusal::Report } else { OnRefusal::Hold }));
     }
 }
 
+pub(crate) fn add_step(live: &ObservedListener, certificate: &str, asked_for: &[Certificate]) -> Step {
+    let write = Write::AddCertificate { listener: live.listener.arn.clone(), certificate: certificate.into() };
+    let owners = asked_for.iter().filter(|one| one.arn == certificate).map(|one| &one.owner);
+    Step::new(write, subject(&live.listener.spec), format!("add certificate {certificate}")).of(owners)
+}
+
+pub(crate) fn remove_step(live: &ObservedListener, certificate: &str) -> Step {
+    let write = Write::RemoveCertificate { listener: live.listener.arn.clone(), certificate: certificate.into() };
+    Step::new(write, subject(&live.listener.spec), format!("remove certificate {certificate}"))
+}
+
 /// An owner stays on record until its certificate is gone, since AWS may yet refuse the one that replaces it.
-fn record_certificate_owners(
+pub(crate) fn record_certificate_owners(
     draft: &mut Draft<'_>,
-    wanted: &Listener,
+    asked_for: &[Certificate],
     live: &ObservedListener,
     listed: &[String],
     held: &Members,
 ) {
     let listener = &live.listener.arn;
     let mut owners = BTreeMap::<&String, Members>::new();
-    for certificate in &wanted.certificates {
+    for certificate in asked_for {
         owners.entry(&certificate.arn).or_default().insert(member_key(&certificate.owner));
     }
     for arn in listed {

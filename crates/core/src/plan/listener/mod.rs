@@ -82,7 +82,7 @@ fn close(
         return;
     }
     let owners = draft.memory.owners(arn);
-    if round.is_for_the_held(owners, &[]) {
+    if round.is_for_the_held(owners, &[]) || !live.foreign_rules.is_empty() {
         return routes::plan(round, draft, None, live, spec, routes);
     }
     if additions::spares_addition(round, draft, arn, || subject(spec)) {
@@ -168,7 +168,7 @@ fn update(
         attributes::plan(round, draft, &resource, &wanted.attributes);
     }
     if spec.protocol.is_secure() || round.failures.lost_tls.contains(arn) {
-        certificates::plan(round, draft, wanted, live, &held);
+        certificates::plan(round, draft, wanted, routes.balancer, live, &held);
     }
     if tls_settings(round, draft, wanted, live, spec) {
         routes::plan(round, draft, Some(wanted), live, found, routes);

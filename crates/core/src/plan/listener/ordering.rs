@@ -7,9 +7,12 @@
 
 use std::collections::BTreeSet;
 
-pub(crate) const HIGHEST: u32 = 50_000;
-/// The room that is left between new rules.
+use crate::model::NumberSet;
+
+/// The room that is left between new rules, where there are priorities enough.
 const SPACING: u32 = 200;
+/// A narrow band is spaced so that it takes this many rules, one after another, without renumbering.
+const SPACED_RULES: u32 = 100;
 
 /// How one wanted rule relates to the live ones, which are numbered from the top.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,14 +49,45 @@ impl RuleMatch {
     }
 }
 
-/// The next moves. They may be only the first part, where the rest needs the ARNs of new rules.
-/// `room` is how many more rules the load balancer is known to take.
+/// The next moves, with none but `usable` priorities. They may be only the first part, where the rest needs the ARNs of
+/// new rules. `room` is how many more rules the load balancer is known to take. `None` if the rules do not fit.
 pub(crate) fn moves(
+    usable: &NumberSet,
     priorities: &[u32],
     live_matches: &[RuleMatch],
     default_changes: bool,
     room: usize,
-) -> Vec<RuleMove> {
+) -> Option<Vec<RuleMove>> {
+    let highest = usable.count();
+    let Some(free) = (highest as usize).checked_sub(priorities.len()) else {
+        let is_unwanted = |live: &usize| !live_matches.iter().any(|live_match| live_match.live() == Some(*live));
+        let deletions: Vec<RuleMove> = (0..priorities.len()).rev().filter(is_unwanted).map(RuleMove::Delete).collect();
+        return Some(deletions).filter(|deletions| !deletions.is_empty());
+    };
+    let mut moves = match priorities.iter().map(|priority| usable.rank(*priority)).collect::<Option<Vec<u32>>>() {
+        Some(ranks) => moves_up_to(highest, &ranks, live_matches, default_changes, room.min(free))?,
+        None => vec![RuleMove::Renumber((0..).zip(spread(priorities.len(), highest)).collect())],
+    };
+    for one in &mut moves {
+        match one {
+            RuleMove::Create { priority, .. } => *priority = usable.at_rank(*priority)?,
+            RuleMove::Renumber(places) => {
+                places.iter_mut().try_for_each(|(_, priority)| usable.at_rank(*priority).map(|new| *priority = new))?;
+            }
+            _ => {}
+        }
+    }
+    Some(moves)
+}
+
+/// The same where every priority from 1 to `highest` is usable.
+fn moves_up_to(
+    highest: u32,
+    priorities: &[u32],
+    live_matches: &[RuleMatch],
+    default_changes: bool,
+    room: usize,
+) -> Option<Vec<RuleMove>> {
     let in_order =
         |live_matches: &[RuleMatch]| live_matches.iter().filter_map(|live_match| live_match.live()).is_sorted();
     let mut live_matches = live_matches.to_vec();
@@ -75,35 +109,38 @@ pub(crate) fn moves(
         let mut edited = live_matches.clone();
         edited[*wanted] = RuleMatch::Stays(*live);
         if in_order(&edited) && !live_matches.iter().any(|live_match| matches!(live_match, RuleMatch::Changes(_))) {
-            return vec![RuleMove::Modify { wanted: *wanted, live: *live }];
+            return Some(vec![RuleMove::Modify { wanted: *wanted, live: *live }]);
         }
     }
-    if new.len() > room && !unwanted.is_empty() {
-        return unwanted.iter().rev().take(new.len() - room).map(|live| RuleMove::Delete(*live)).collect();
+    if new.len() > room {
+        let deletions = unwanted.iter().rev().take(new.len() - room).map(|live| RuleMove::Delete(*live));
+        return (!unwanted.is_empty()).then(|| deletions.collect());
     }
     let mut moves = if in_order(&live_matches) {
-        let Some(moves) = in_place(priorities, &live_matches) else {
-            return vec![make_room(priorities, &live_matches)];
+        let Some(moves) = in_place(highest, priorities, &live_matches) else {
+            return Some(vec![make_room(highest, priorities, &live_matches)]);
         };
         moves
     } else if new.is_empty() {
         let order = live_matches.iter().filter_map(|live_match| live_match.live()).chain(unwanted.iter().copied());
-        vec![RuleMove::Renumber(order.zip(spread(priorities.len())).collect())]
+        vec![RuleMove::Renumber(order.zip(spread(priorities.len(), highest)).collect())]
     } else {
-        let Some(free) = between(priorities.last().copied().unwrap_or(0), HIGHEST + 1, new.len(), &[]) else {
-            return vec![RuleMove::Renumber(
-                (0..).zip(spread(priorities.len() + new.len())).take(priorities.len()).collect(),
-            )];
+        let last = priorities.last().copied().unwrap_or(0);
+        let Some(free) = between(last, highest + 1, new.len(), &[], highest) else {
+            let places = spread(priorities.len() + new.len(), highest);
+            return Some(vec![RuleMove::Renumber((0..).zip(places).take(priorities.len()).collect())]);
         };
-        return new.into_iter().zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }).collect();
+        return Some(
+            new.into_iter().zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }).collect(),
+        );
     };
     moves.extend(default_changes.then_some(RuleMove::Default));
     moves.extend(unwanted.into_iter().rev().map(RuleMove::Delete));
-    moves
+    Some(moves)
 }
 
 /// `None` if some gap between surviving rules is too narrow.
-fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMove>> {
+fn in_place(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMove>> {
     let mut moves = Vec::new();
     let mut floor = 0;
     let mut wanted = 0;
@@ -118,8 +155,8 @@ fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMo
         let ceiling = live_matches
             .get(wanted + count)
             .and_then(|live_match| live_match.live())
-            .map_or(HIGHEST + 1, |live| priorities[live]);
-        let free = between(floor, ceiling, count, priorities)?;
+            .map_or(highest + 1, |live| priorities[live]);
+        let free = between(floor, ceiling, count, priorities, highest)?;
         moves.extend((wanted..).zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }));
         wanted += count;
     }
@@ -127,7 +164,7 @@ fn in_place(priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMo
 }
 
 /// Spreads the live rules in their present order, leaving a place for each new one.
-fn make_room(priorities: &[u32], live_matches: &[RuleMatch]) -> RuleMove {
+fn make_room(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> RuleMove {
     let new_before = |live: usize| {
         let next = live_matches.iter().position(|live_match| live_match.live().is_some_and(|other| other >= live));
         live_matches[..next.unwrap_or(live_matches.len())]
@@ -135,19 +172,23 @@ fn make_room(priorities: &[u32], live_matches: &[RuleMatch]) -> RuleMove {
             .filter(|live_match| **live_match == RuleMatch::New)
             .count()
     };
-    let places: Vec<u32> = spread(priorities.len() + new_before(priorities.len())).collect();
+    let places: Vec<u32> = spread(priorities.len() + new_before(priorities.len()), highest).collect();
     RuleMove::Renumber((0..priorities.len()).map(|live| (live, places[live + new_before(live)])).collect())
 }
 
-fn spread(count: usize) -> impl Iterator<Item = u32> {
+fn spacing(highest: u32) -> u32 {
+    (highest / SPACED_RULES).clamp(1, SPACING)
+}
+
+fn spread(count: usize, highest: u32) -> impl Iterator<Item = u32> {
     let count = u32::try_from(count).unwrap_or(u32::MAX);
-    let step = (HIGHEST / count.saturating_add(1)).clamp(1, SPACING);
+    let step = (highest / count.saturating_add(1)).clamp(1, spacing(highest));
     (1..=count).map(move |place| place * step)
 }
 
 /// `count` rising priorities strictly between two others, avoiding those that are `taken`, which rise too.
-fn between(floor: u32, ceiling: u32, count: usize, taken: &[u32]) -> Option<Vec<u32>> {
-    let widest = ((ceiling - floor) / u32::try_from(count + 1).ok()?).clamp(1, SPACING);
+fn between(floor: u32, ceiling: u32, count: usize, taken: &[u32], highest: u32) -> Option<Vec<u32>> {
+    let widest = ((ceiling - floor) / u32::try_from(count + 1).ok()?).clamp(1, spacing(highest));
     [widest, 1].into_iter().find_map(|step| {
         let mut last = floor;
         let mut next = || {

@@ -154,7 +154,8 @@ pub(crate) fn awaits_redirect_target(
         let concerned = |new: WantedRoute<'_>| {
             overlaps(redirect.conditions, new.conditions) && !excused.contains(&member_key(new.owner))
         };
-        return !takes_over(round, draft, successor, Some(&former), concerned);
+        let is_known = verdict::foreign_answers(round, redirect.conditions, routes.balancer, from).is_empty();
+        return !takes_over(round, draft, successor, is_known.then_some(&former), concerned);
     }
     routes.balancer.listener(port).is_none()
         && readiness::level_of(round, draft, replaced.iter().copied()) > ServiceLevel::Nothing

@@ -7,7 +7,6 @@ use std::time::SystemTime;
 use lbc_aws_types::{RuleSpec, Tags};
 
 use super::handover::never_matching;
-use super::ordering::HIGHEST;
 use crate::plan::canonical::without_secret;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
@@ -41,13 +40,13 @@ pub(crate) struct RefusedRoute {
     pub retry_at: Option<SystemTime>,
 }
 
-/// `has_room` says whether the load balancer takes another rule.
+/// `spare_priority` is one that another rule can have, if the load balancer takes one.
 pub(crate) fn try_refused_first(
     round: &Round<'_>,
     draft: &mut Draft<'_>,
     chain: &[Step],
     live: &ObservedListener,
-    has_room: bool,
+    spare_priority: Option<u32>,
 ) {
     for (place, step) in chain.iter().enumerate() {
         let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { continue };
@@ -61,18 +60,21 @@ pub(crate) fn try_refused_first(
             draft.hold(refused.failure.on(owner, &step.subject));
         } else if place == 0 {
             draft.step(step.clone().at(Stage::Retry));
-        } else if has_room && !round.failures.passed_probes.contains(owner) {
-            add_probe(round, draft, step, &route.spec, live);
+        } else if let Some(priority) = spare_priority.filter(|_| !round.failures.passed_probes.contains(owner)) {
+            add_probe(round, draft, step, &route.spec, live, priority);
         }
     }
 }
 
 /// A step cannot jump its chain, so a rule that no request matches tries its actions and tags.
-fn add_probe(round: &Round<'_>, draft: &mut Draft<'_>, step: &Step, spec: &RuleSpec, live: &ObservedListener) {
-    let priority = live.rules.last().map_or(1, |last| last.priority + 1);
-    if priority > HIGHEST {
-        return;
-    }
+fn add_probe(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    step: &Step,
+    spec: &RuleSpec,
+    live: &ObservedListener,
+    priority: u32,
+) {
     let tags = match &step.write {
         Write::CreateRule { tags, .. } => tags.clone(),
         _ => tags::tracked_if_enabled(round, &format!("{}:{priority}", live.listener.spec.port), &Tags::new()),

@@ -11,7 +11,7 @@ use super::retry::OfferedRoute;
 use super::table::{PlannedRoute, RuleTable};
 use super::{additions, handover, retry, subject, table};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::{Balancer, Listener};
+use crate::model::{Balancer, Listener, NumberSet};
 use crate::plan::describe::{describe_actions, describe_conditions};
 use crate::plan::draft::Draft;
 use crate::plan::retire::{self, UNWANTED};
@@ -19,10 +19,12 @@ use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::tags::Tagged;
-use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, tags};
+use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, sharing, tags};
 
 /// How long the rules of a member that has left go on serving, where another member's are to take their requests.
 const PATIENCE_WITH_THE_DEPARTED: Duration = Duration::from_secs(300);
+
+const WIDEN_THE_BAND: &str = "have the load balancer's owner widen the band in its tag";
 
 /// What the listeners of one load balancer share.
 pub(crate) struct BalancerRoutes<'a> {
@@ -95,20 +97,26 @@ pub(crate) fn plan(
 
     let priorities: Vec<u32> = live.rules.iter().map(|rule| rule.priority).collect();
     let live_matches: Vec<RuleMatch> = table.wanted.iter().map(|route| route.live_match).collect();
-    let mut moves = moves(&priorities, &live_matches, table.default.is_some() && !switches_protocol, routes.room);
+    let usable = sharing::usable_priorities(round, routes.balancer, live);
+    let default_changes = table.default.is_some() && !switches_protocol;
+    let room = Room::of(routes.room, &usable, live);
+    let Some(mut moves) = moves(&usable, &priorities, &live_matches, default_changes, routes.room) else {
+        return hold_whoever_needs_most_room(draft, &table, room);
+    };
     let creates = moves.iter().filter(|one| matches!(one, RuleMove::Create { .. })).count();
-    if creates > routes.room {
-        return hold_whoever_needs_most_room(draft, &table, routes.room);
-    }
-    let has_room = routes.room > 0;
     routes.room -= creates;
     let was_serving =
         |rule: &lbc_aws_types::Rule| !is_temporary(&rule.spec) && !round.failures.rollback.is_new(&rule.arn);
     let makes_room = live_matches.contains(&RuleMatch::New) && matches!(moves.first(), Some(RuleMove::Delete(_)));
     let ends_a_route = |one: &RuleMove| matches!(one, RuleMove::Delete(index) if was_serving(&live.rules[*index]));
     if makes_room && moves.iter().any(ends_a_route) {
-        let message = "the load balancer is at its quota of rules, so old rules go before new ones come".into();
-        draft.note(Code::ShortGap, &[], message, "ask AWS for a higher quota of rules per load balancer");
+        let (cause, fix) = match room {
+            Room::ByQuota(_) => {
+                ("the load balancer is at its quota of rules", "ask AWS for a higher quota of rules per load balancer")
+            }
+            Room::ByBand(_) => ("the band of priorities is full", WIDEN_THE_BAND),
+        };
+        draft.note(Code::ShortGap, &[], format!("{cause}, so old rules go before new ones come"), fix);
     }
     if switches_protocol && moves.is_empty() {
         moves.push(RuleMove::Default);
@@ -118,20 +126,48 @@ pub(crate) fn plan(
         moves.retain(|one| !matches!(one, RuleMove::Delete(_)));
     }
     let chain: Vec<Step> = moves.into_iter().map(|one| step_for(round, draft, one, &table, settings, wanted)).collect();
-    retry::try_refused_first(round, draft, &chain, live, has_room);
+    let spare_priority = usable.ranges().rev().flat_map(Iterator::rev).find(|one| !priorities.contains(one));
+    retry::try_refused_first(round, draft, &chain, live, spare_priority.filter(|_| room.rules() > 0));
     let is_refused = !draft.chain(chain);
     end_departed_rules(round, draft, &table, is_refused);
 }
 
+/// How many more rules a listener takes, and what limits that.
+#[derive(Clone, Copy)]
+enum Room {
+    ByQuota(usize),
+    ByBand(usize),
+}
+
+impl Room {
+    fn of(by_quota: usize, usable: &NumberSet, live: &ObservedListener) -> Self {
+        let by_band = (usable.count() as usize).saturating_sub(live.rules.len());
+        if by_band < by_quota { Self::ByBand(by_band) } else { Self::ByQuota(by_quota) }
+    }
+
+    fn rules(self) -> usize {
+        let (Self::ByQuota(rules) | Self::ByBand(rules)) = self;
+        rules
+    }
+}
+
 /// Admission counts the rules that a change ends with. On the way there, old ones may have to stay beside the new.
-fn hold_whoever_needs_most_room(draft: &mut Draft<'_>, table: &RuleTable<'_>, room: usize) {
+fn hold_whoever_needs_most_room(draft: &mut Draft<'_>, table: &RuleTable<'_>, room: Room) {
     let mut needs = BTreeMap::<&ObjectRef, usize>::new();
     let new = table.wanted.iter().filter(|route| route.live_match == RuleMatch::New && !is_temporary(&route.spec));
     new.filter_map(|route| route.owner).for_each(|owner| *needs.entry(owner).or_default() += 1);
-    let lacks_room = needs.values().sum::<usize>() > room;
+    let lacks_room = needs.values().sum::<usize>() > room.rules();
     if let Some((member, _)) = needs.into_iter().max_by_key(|(_, count)| *count).filter(|_| lacks_room) {
-        let message = "the load balancer has no room for this object's new rules beside the old ones that still serve";
-        draft.hold_if_stuck(Diagnostic::new(Code::OverQuota, member, Field::Object, message, Quota::Rules.fix()));
+        let (place, fix) = match room {
+            Room::ByQuota(_) => ("the load balancer", Quota::Rules.fix().to_owned()),
+            Room::ByBand(_) => ("the band of priorities", WIDEN_THE_BAND.to_owned()),
+        };
+        let message = format!("{place} has no room for this object's new rules beside the old ones that still serve");
+        draft.hold_if_stuck(Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix));
+    } else if let Room::ByBand(_) = room {
+        let message =
+            format!("the band of priorities is too narrow for a change of {}", subject(&table.live.listener.spec));
+        draft.note(Code::NotLent, &[], message, WIDEN_THE_BAND);
     }
 }
 

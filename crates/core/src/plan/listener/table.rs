@@ -9,7 +9,7 @@ use super::handover::is_temporary;
 use super::ordering::RuleMatch;
 use super::ports::redirect_port;
 use super::{additions, subject};
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Kind, ObjectRef};
 use crate::model::matching::overlaps;
 use crate::model::{Listener, Ranked, RuleOrder, precedence};
 use crate::plan::canonical::{Canonical, CanonicalRules};
@@ -239,6 +239,9 @@ fn default_route<'t>(
 ) -> Option<Option<PlannedRoute<'t>>> {
     let arn = &live.listener.arn;
     let found = &live.listener.spec;
+    if round.stack.id.is_borrowed() && found.protocol.is_http() {
+        return Some(None);
+    }
     let owner = wanted.and_then(|listener| listener.default_owner.as_ref());
     let route = |actions: Actions| RuleSpec { conditions: Vec::new(), transforms: Vec::new(), actions };
     if let Some(imposed) = imposed_on(round, arn, &route(found.default_actions.clone())).filter(|_| owner.is_none()) {
@@ -295,8 +298,12 @@ pub(crate) fn merge_kept(round: &Round<'_>, memory: &Memory, table: &mut RuleTab
         let own_rank = memory.owners(&rule.arn).and_then(|owners| rank(owners.first()?));
         let precedes = |route: &PlannedRoute| {
             let ranks = route.owner.and_then(|owner| rank(&member_key(owner))).zip(own_rank);
+            let is_an_ingress = |place: usize| round.stack.members[place].kind == Kind::Ingress;
             let by_precedence = match round.stack.rule_order {
-                RuleOrder::ByPrecedence => {
+                RuleOrder::IngressesFirst if ranks.is_none_or(|(a, b)| is_an_ingress(a) || is_an_ingress(b)) => {
+                    Ordering::Equal
+                }
+                RuleOrder::ByPrecedence | RuleOrder::IngressesFirst => {
                     precedence::of(&route.spec.conditions).cmp(&precedence::of(&rule.spec.conditions))
                 }
                 RuleOrder::ByMember => Ordering::Equal,

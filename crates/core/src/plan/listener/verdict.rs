@@ -1,6 +1,6 @@
 //! Whether a route that is not live yet may take its requests, from whichever live routes answer them now.
 
-use lbc_aws_types::{Action, Actions, Condition, Weighted};
+use lbc_aws_types::{Action, Actions, Condition, Rule, Weighted};
 
 use super::handover::{Attachment, is_temporary};
 use super::ordering::RuleMatch;
@@ -18,6 +18,7 @@ use crate::plan::round::Round;
 use crate::plan::state::observed::RouteRef;
 use crate::plan::target_group::readiness;
 use crate::plan::target_group::readiness::{ServiceLevel, WaitingChange};
+use crate::plan::{ObservedBalancer, ObservedListener, sharing};
 
 #[derive(Default)]
 pub(crate) struct RouteVerdict {
@@ -39,13 +40,21 @@ struct CurrentAnswers<'a> {
     absorbed: Vec<&'a Actions>,
     /// Of wider routes that stay.
     narrowed: Vec<&'a Actions>,
-    /// One of those forwards without a login, and is not getting one.
+    /// Of foreign rules that lose requests to it, or will leave them to it.
+    foreign: Vec<&'a Actions>,
+    /// One of the stack's own forwards without a login, and is not getting one.
     has_an_open_way: bool,
 }
 
 impl<'a> CurrentAnswers<'a> {
     /// `successors` holds each live rule's place among the wanted ones.
-    fn of(place: usize, route: &PlannedRoute<'_>, table: &RuleTable<'a>, successors: &[Option<usize>]) -> Self {
+    fn of(
+        place: usize,
+        route: &PlannedRoute<'_>,
+        table: &RuleTable<'a>,
+        successors: &[Option<usize>],
+        balancer: &ObservedBalancer,
+    ) -> Self {
         let live = table.live;
         let live_default = &live.listener.spec.default_actions;
         let former = table.former(route).map(|(index, _)| index);
@@ -75,8 +84,8 @@ impl<'a> CurrentAnswers<'a> {
                 current.narrowed.len() > wider && is_open(&rule.spec.actions) && in_future.auth.is_none();
         }
         let future_default = table.default.as_ref().map_or(live_default, |new| &new.spec.actions);
-        current.has_an_open_way |=
-            (is_open(live_default) && future_default.auth.is_none()) || current.absorbed.iter().any(|old| is_open(old));
+        let has_open_default = !balancer.is_borrowed && is_open(live_default) && future_default.auth.is_none();
+        current.has_an_open_way |= has_open_default || current.absorbed.iter().any(|old| is_open(old));
         match former {
             Some(None) => current.former = Some(live_default),
             None if table.default.is_some() => current.absorbed.push(live_default),
@@ -84,6 +93,15 @@ impl<'a> CurrentAnswers<'a> {
             Some(Some(_)) => {}
         }
         current
+    }
+
+    /// A foreign rule is taken to serve well, whatever it does.
+    fn level(&self, round: &Round<'_>, draft: &mut Draft<'_>, all: &[&Actions]) -> ServiceLevel {
+        if self.foreign.is_empty() {
+            readiness::level_of(round, draft, all.iter().copied())
+        } else {
+            ServiceLevel::Healthy
+        }
     }
 
     fn replaced(&self) -> Vec<&'a Actions> {
@@ -106,6 +124,28 @@ pub(crate) fn hides(above: &[Condition], below: &[Condition]) -> bool {
     let host = hosts(below).values.first().map_or("*", String::as_str);
     let path = paths(below).values.first().map_or("/*", String::as_str);
     canonical_conditions(above) == canonical_conditions(below) || matches(above, &Request::get(host, path))
+}
+
+/// The foreign rules that have requests for these conditions, unless the stack's own rule has taken them already. One
+/// that comes before the band counts only if it has them all, since its end then hands them over.
+pub(crate) fn foreign_answers<'a>(
+    round: &Round<'_>,
+    conditions: &[Condition],
+    balancer: &ObservedBalancer,
+    live: &'a ObservedListener,
+) -> Vec<&'a Actions> {
+    let is_taken = |rule: &Rule| canonical_conditions(&rule.spec.conditions) == canonical_conditions(conditions);
+    if live.foreign_rules.is_empty() || live.rules.iter().any(is_taken) {
+        return Vec::new();
+    }
+    let first_usable = sharing::usable_priorities(round, balancer, live).at_rank(1);
+    let gives_way = |rule: &&Rule| {
+        let theirs = &rule.spec.conditions;
+        !is_temporary(&rule.spec)
+            && overlaps(theirs, conditions)
+            && (Some(rule.priority) > first_usable || hides(theirs, conditions))
+    };
+    live.foreign_rules.iter().filter(gives_way).map(|rule| &rule.spec.actions).collect()
 }
 
 /// The part of the requests that a target group gets.
@@ -134,7 +174,8 @@ pub(crate) fn for_table(
     }
     let keeps_order = successors.iter().flatten().is_sorted();
     let mut verdict = |(place, route): (usize, &PlannedRoute<'_>)| {
-        let current = CurrentAnswers::of(place, route, table, &successors);
+        let mut current = CurrentAnswers::of(place, route, table, &successors, routes.balancer);
+        current.foreign = foreign_answers(round, &route.spec.conditions, routes.balancer, table.live);
         let has_stand_in = keeps_order && current.former.is_some() && current.absorbed.is_empty();
         RouteVerdict { has_stand_in, ..judge(round, draft, route, &current, table, routes) }
     };
@@ -162,7 +203,7 @@ fn judge(
             ports::awaits_redirect_target(round, draft, new, route.owner, table.live, &replaced, routes)
         }
         Action::Fixed(_) if missing_backend::is_the_answer_of(actions) => {
-            let level = readiness::level_of(round, draft, current.all(route, table, routes));
+            let level = current.level(round, draft, &current.all(route, table, routes));
             awaits_backend(round, draft, route.owner, new.conditions, level)
         }
         Action::Fixed(_) | Action::Unknown(_) => false,
@@ -183,14 +224,11 @@ fn judge_target_groups(
     let serves = |old: &Actions, arn: &String| old.serving_target_groups().any(|one| one == arn);
     let gains_traffic = |arn: &&String| match current.former.filter(|former| !former.weighted().is_empty()) {
         Some(former) => share(&route.spec.actions, arn) > share(former, arn),
+        None if current.foreign.iter().any(|theirs| !theirs.weighted().is_empty()) => true,
         None => !all_current.iter().any(|old| serves(old, arn)),
     };
     let cold: Vec<String> = route.spec.actions.serving_target_groups().filter(gains_traffic).cloned().collect();
-    let level = if cold.is_empty() {
-        ServiceLevel::Nothing
-    } else {
-        readiness::level_of(round, draft, all_current.iter().copied())
-    };
+    let level = if cold.is_empty() { ServiceLevel::Nothing } else { current.level(round, draft, &all_current) };
     if level == ServiceLevel::Nothing {
         return RouteVerdict::default();
     }

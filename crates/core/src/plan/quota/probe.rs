@@ -3,9 +3,9 @@
 use lbc_aws_types::{Action, Quota, RuleSpec, Tags};
 
 use super::admission::{Misfit, shared_balancer};
+use crate::model::HIGHEST_PRIORITY;
 use crate::plan::draft::Draft;
 use crate::plan::listener::handover::never_matching;
-use crate::plan::listener::ordering::HIGHEST;
 use crate::plan::listener::subject;
 use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
@@ -24,7 +24,8 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Option<Quota> {
             .iter()
             .find(|live| live.listeners.iter().any(|one| one.listener.spec.protocol.is_http())),
     };
-    let steps = match (live, excess.quota) {
+    // A probe fills the load balancer for a moment, which would turn others' rules away.
+    let steps = match (live.filter(|live| !round.observed.is_shared(live)), excess.quota) {
         (Some(live), Quota::Rules) => rules_past_the_limit(round, &draft.memory, live),
         (Some(live), Quota::Certificates) => certificates_past_the_limit(round, live, excess),
         _ => Vec::new(),
@@ -54,7 +55,7 @@ fn rules_past_the_limit(round: &Round<'_>, memory: &Memory, live: &ObservedBalan
         let subject = format!("rule on port {} that no request matches", spec.port);
         Step::new(write, subject, format!("find out whether AWS takes more than {limit} rules"))
     };
-    (1..=HIGHEST).rev().filter(is_free).take(count).map(step).collect()
+    (1..=HIGHEST_PRIORITY).rev().filter(is_free).take(count).map(step).collect()
 }
 
 /// The member's own, since a certificate cannot be made up.

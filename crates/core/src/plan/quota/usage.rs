@@ -56,7 +56,7 @@ pub(super) struct Usage<'a> {
 pub(super) fn count(quota: Quota, live: &ObservedBalancer, observed: &Observed) -> usize {
     match quota {
         Quota::Rules => live.rule_count(),
-        Quota::TargetGroups => live.actions().flat_map(Actions::target_groups).collect::<BTreeSet<_>>().len(),
+        Quota::TargetGroups => live.all_actions().flat_map(Actions::target_groups).collect::<BTreeSet<_>>().len(),
         Quota::Certificates => {
             let listed = live.listeners.iter().filter_map(|one| observed.details.certificates.get(&one.listener.arn));
             listed.map(Vec::len).sum()
@@ -123,7 +123,13 @@ impl<'a> Usage<'a> {
             let asking = || by_conditions.get(&canonical_conditions(&rule.spec.conditions)).copied();
             self.add_live(round, items, memory.owners(&rule.arn), asking);
         }
-        let items = groups(&live.listener.spec.default_actions).collect();
+        for rule in &live.foreign_rules {
+            self.staying.extend(groups(&rule.spec.actions).chain([Item::LiveRule(&rule.arn)]));
+        }
+        let items: Items = groups(&live.listener.spec.default_actions).collect();
+        if round.stack.id.is_borrowed() {
+            return self.staying.extend(items);
+        }
         self.add_live(round, items, memory.default_owner(&live.listener.arn), || listener?.default_owner.as_ref());
     }
 

@@ -7,6 +7,7 @@ mod ownership;
 mod refusals;
 mod rollback;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
@@ -55,7 +56,7 @@ pub(super) struct RunFailures {
 pub struct Run<'a> {
     stack: Stack,
     state: &'a mut StackState,
-    plan_settings: &'a PlanSettings,
+    plan_settings: Cow<'a, PlanSettings>,
     context: &'a StackContext,
     now: SystemTime,
     fingerprint: String,
@@ -101,6 +102,11 @@ impl<'a> Run<'a> {
         now: SystemTime,
     ) -> Self {
         let fingerprint = fingerprint(&stack);
+        let mut plan_settings = Cow::Borrowed(plan_settings);
+        // On a borrowed load balancer, nothing else tells for good which of them are the stack's.
+        if stack.id.is_borrowed() && !plan_settings.tag_listeners_and_rules {
+            plan_settings.to_mut().tag_listeners_and_rules = true;
+        }
         let memory = &mut state.memory;
         let edited = memory.is_edited(&context.revision);
         let run_kind = RunKind {
@@ -153,7 +159,7 @@ impl<'a> Run<'a> {
                 return Some(Task::Rebuild(held));
             }
             if plan.reads.is_empty() {
-                plan.reads.extend(self.owners_to_confirm(&plan));
+                plan.reads = self.reads_before_writing(&plan);
             }
             if !plan.reads.is_empty() {
                 return Some(Task::Read(merge_tag_reads(plan.reads)));
@@ -163,6 +169,7 @@ impl<'a> Run<'a> {
             }
             self.outcome.diagnostics.extend(plan.notes.drain(..));
             self.queue = plan.chains.drain(..).flatten().collect();
+            self.refuse_foreign_writes();
             self.last = plan;
             if self.queue.is_empty() {
                 break;
@@ -224,13 +231,14 @@ impl<'a> Run<'a> {
 
     fn plan(&mut self) -> Plan {
         self.rounds += 1;
+        self.state.observed.set_apart(&self.stack.id, &self.plan_settings.cluster, &self.state.memory);
         let held = self.stack.members.iter().filter(|member| self.stack.is_held(member));
         let member_places = self.stack.members.iter().map(member_key).zip(0..).collect();
         let round = Round {
             member_places: &member_places,
             stack: &self.stack,
             observed: &self.state.observed,
-            plan_settings: self.plan_settings,
+            plan_settings: &self.plan_settings,
             context: self.context,
             progress: &self.state.progress,
             failures: &self.failures,
@@ -247,6 +255,12 @@ impl<'a> Run<'a> {
 
     pub fn read(&mut self, read: Read, result: Result<Detail, Failure>) {
         let addon = read.addon();
+        let is_a_last_look = matches!(read, Read::Rules(_) | Read::Listeners(_));
+        if result.is_ok() && (is_a_last_look || matches!(read, Read::Certificates(_))) {
+            self.state.observed.details.fresh.insert(read.clone());
+        } else if is_a_last_look {
+            self.abort();
+        }
         match read {
             Read::Owners(ids) => return self.confirm_owners(ids, result),
             // The tags of something that has vanished stay unknown, however often they are asked for.
@@ -339,12 +353,14 @@ impl<'a> Run<'a> {
             stack, state, mut last, mut outcome, blocked, run_kind, fingerprint, plan_settings, context, ..
         } = self;
         outcome.incomplete |= aborted;
-        // These may be switched off in AWS, where no event tells of it.
-        if outcome.diagnostics.iter().any(|found| matches!(found.code, Code::DeletionProtected | Code::UnknownSetting))
-        {
-            outcome.failed = true;
+        state.observed.details.fresh.clear();
+        // These may be put right in AWS, where no event tells of it.
+        let has = |codes: &[Code]| outcome.diagnostics.iter().any(|found| codes.contains(&found.code));
+        let is_blocked = has(&[Code::DeletionProtected, Code::UnknownSetting, Code::NotLent, Code::StillBorrowed]);
+        if is_blocked || has(&[Code::MissingListener]) {
             outcome.staleness = outcome.staleness.max(Staleness::Contents);
         }
+        outcome.failed |= is_blocked;
         if !aborted {
             outcome.wait = outcome.wait.into_iter().chain(last.wait).min();
             outcome.addresses = std::mem::take(&mut last.publication.addresses);

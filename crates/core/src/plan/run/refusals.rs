@@ -81,7 +81,8 @@ impl Run<'_> {
             let others: Vec<ObjectRef> = step.owners.iter().filter(|one| !culprits.contains(one)).cloned().collect();
             self.tell_of_wait(&others, &step.subject, &culprits, &failure);
         }
-        self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. });
+        self.outcome.incomplete |= matches!(step.write, Write::DeleteRule { .. } | Write::DeleteListener { .. })
+            || (self.stack.id.is_borrowed() && matches!(step.write, Write::RemoveCertificate { .. }));
         let held = match step.on_refusal {
             // The call may have had its effect, so the next round looks before anybody is held.
             _ if is_for_an_addon && is_passing(&failure) => Vec::new(),

@@ -123,7 +123,7 @@ impl Exposure {
         Self {
             is_public: live.balancer.spec.scheme == Scheme::InternetFacing,
             routes,
-            holdings: exclusive_needs(&live.balancer.spec),
+            holdings: if live.is_borrowed { BTreeSet::new() } else { exclusive_needs(&live.balancer.spec) },
         }
     }
 
@@ -167,22 +167,27 @@ impl StackState {
         let id = &ownership.stack;
         let main = self.observed.balancers.iter().filter(|live| self.observed.role_of(id, live) == Balancer::MAIN);
         let live = main.min_by_key(|live| !dns_names.contains(&live.balancer.dns_name.to_lowercase()))?;
-        let key = member_key(member);
+        let keys = with_its_routes(ownership, member);
         // The owner moves with all routes, and one that is not on record may be anybody's.
         let mut exposure = Exposure::of_routes(live, |arn, route| {
             ownership.is_owner(member)
-                || self.memory.route_owners(arn, route).is_none_or(|owners| owners.contains(&key))
+                || self.memory.route_owners(arn, route).is_none_or(|owners| !owners.is_disjoint(&keys))
         });
-        exposure.holdings.extend(self.observed.balancers.iter().flat_map(|any| exclusive_needs(&any.balancer.spec)));
+        exposure.holdings.extend(self.own_specs().flat_map(exclusive_needs));
         Some(exposure)
     }
 
+    fn own_specs(&self) -> impl Iterator<Item = &lbc_aws_types::BalancerSpec> {
+        self.observed.balancers.iter().filter(|live| !live.is_borrowed).map(|live| &live.balancer.spec)
+    }
+
     /// Whether the end of a member's routes would let go of it. `is_last` says that the load balancer goes with them.
-    pub fn frees(&self, need: &Need, member: &ObjectRef, is_last: bool) -> bool {
-        let key = member_key(member);
-        let is_its_alone =
-            |owners: Option<&BTreeSet<String>>| is_last || owners.is_some_and(|owners| owners.iter().eq([&key]));
-        let specs = || self.observed.balancers.iter().map(|live| &live.balancer.spec);
+    pub fn frees(&self, need: &Need, ownership: &Ownership, member: &ObjectRef, is_last: bool) -> bool {
+        let keys = with_its_routes(ownership, member);
+        let is_its_alone = |owners: Option<&BTreeSet<String>>| {
+            is_last || owners.is_some_and(|owners| !owners.is_empty() && owners.is_subset(&keys))
+        };
+        let specs = || self.own_specs();
         let users = |group: &String| {
             let routes = self.observed.listeners().flat_map(|listener| listener.routes());
             let using = routes.filter(|(_, route)| route.actions.target_groups().any(|arn| arn == group));
@@ -202,6 +207,11 @@ impl StackState {
             }
         }
     }
+}
+
+/// As the memory names them.
+fn with_its_routes(ownership: &Ownership, member: &ObjectRef) -> BTreeSet<String> {
+    ownership.routes.get(member).into_iter().flatten().chain([member]).map(member_key).collect()
 }
 
 pub(crate) fn exclusive_needs(spec: &lbc_aws_types::BalancerSpec) -> BTreeSet<Need> {

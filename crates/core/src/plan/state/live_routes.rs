@@ -13,8 +13,7 @@ use crate::plan::StackState;
 impl StackState {
     /// The view that a front end builds against. `published` has the DNS names in the members' status.
     pub fn live(&self, membership: &Membership, published: &BTreeSet<String>) -> Live {
-        let members = membership.members.iter().map(|member| &member.object);
-        let objects = members.chain(membership.departures.iter().map(|departure| &departure.object));
+        let objects = membership.objects().chain(membership.routes.values().flatten());
         let objects: BTreeMap<String, &ObjectRef> = objects.map(|object| (member_key(object), object)).collect();
         let on_record = |keys: &BTreeSet<String>| keys.iter().find_map(|key| objects.get(key).copied());
 

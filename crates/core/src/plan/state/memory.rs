@@ -63,6 +63,9 @@ pub struct Memory {
     /// The members that asked for each certificate of each listener.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     certificates: BTreeMap<String, BTreeMap<String, Names>>,
+    /// The ARNs of the certificates that the stack has added to each listener of a borrowed ALB.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    added_certificates: BTreeMap<String, Names>,
     /// The managed security group's rules that are not somebody else's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) sources: Names,
@@ -139,13 +142,14 @@ impl Memory {
     /// Whether it must be stored before the next write to AWS. After a crash, what that write made would otherwise
     /// count as somebody else's, and outlive an edit that is taken back.
     pub fn is_ahead_of(&self, stored: &Self) -> bool {
-        let has_more_attributes = |(id, keys): (&String, &Names)| {
-            stored.attributes.get(id).is_none_or(|stored_keys| !keys.is_subset(stored_keys))
+        let has_more = |now: &BTreeMap<String, Names>, stored: &BTreeMap<String, Names>| {
+            now.iter().any(|(id, names)| stored.get(id).is_none_or(|stored_names| !names.is_subset(stored_names)))
         };
         // After an interrupted edit, nothing that these two lack is spared.
         let has_more_names = !(self.sources.is_subset(&stored.sources) && self.tag_keys.is_subset(&stored.tag_keys));
         (!stored.editing && (self.editing || has_more_names))
-            || self.attributes.iter().any(has_more_attributes)
+            || has_more(&self.attributes, &stored.attributes)
+            || has_more(&self.added_certificates, &stored.added_certificates)
             || self.inheritance != stored.inheritance
             || self.client_checks != stored.client_checks
             || !self.new_ports.is_subset(&stored.new_ports)
@@ -180,6 +184,12 @@ impl Memory {
             let of_rules = live.rules.iter().map(|rule| self.owners(&rule.arn));
             of_rules.chain([self.default_owner(&live.listener.arn)]).flatten().any(|owners| owners.contains(&key))
         })
+    }
+
+    /// Whether a Gateway or a route has anything on record.
+    pub fn knows_of_gateways(&self) -> bool {
+        let kinds = self.owners.values().flatten().filter_map(|member| Some(member.split_once('/')?.0));
+        kinds.into_iter().any(|kind| kind == "Gateway" || kind.ends_with("Route"))
     }
 
     /// Whether the secret differs from the one that was sent. Unless it `is_new`, one that was never seen is taken to be
@@ -236,6 +246,14 @@ impl Memory {
 
     pub(crate) fn set_unowned_certificate(&mut self, listener_arn: &str, certificate_arn: &str) {
         self.certificates.entry(id(listener_arn).into()).or_default().insert(id(certificate_arn).into(), Names::new());
+    }
+
+    pub(crate) fn added_certificates(&self, listener_arn: &str) -> Names {
+        self.added_certificates.get(id(listener_arn)).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn set_added_certificates(&mut self, listener_arn: &str, arns: Names) {
+        set_or_remove(&mut self.added_certificates, listener_arn, arns);
     }
 
     /// Whether this is the binding that was generated for the target group; `None` if none is on record.
@@ -295,6 +313,7 @@ impl Memory {
         for map in [&mut self.owners, &mut self.default_owners, &mut self.attributes, &mut self.settings] {
             map.retain(|id, _| exists(id));
         }
+        self.added_certificates.retain(|id, _| exists(id));
         self.secrets.retain(|id, _| exists(id));
         self.certificates.retain(|id, _| exists(id));
         self.replaced.retain(|id, _| exists(id));

@@ -5,3 +5,4 @@ pub(super) mod live_routes;
 pub(super) mod memory;
 pub(super) mod observed;
 pub(super) mod record;
+mod sharing;

@@ -28,7 +28,11 @@ pub struct Observed {
 #[derive(Clone, Debug)]
 pub struct ObservedBalancer {
     pub balancer: LoadBalancer,
+    /// Somebody else owns it.
+    pub is_borrowed: bool,
     pub listeners: Vec<ObservedListener>,
+    /// Of an NLB: those of its owner, or of a borrower.
+    pub foreign_listeners: Vec<ObservedListener>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +40,8 @@ pub struct ObservedListener {
     pub listener: Listener,
     /// By priority.
     pub rules: Vec<Rule>,
+    /// Those of the load balancer's owner, or of a borrower.
+    pub foreign_rules: Vec<Rule>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +69,12 @@ pub struct Details {
     pub capacities: BTreeMap<String, Option<i32>>,
     /// Of the target groups whose target is an ALB.
     pub targets: BTreeMap<String, Vec<Target>>,
+    /// The names in each ACM certificate; none for another one.
+    pub certificate_names: BTreeMap<String, Vec<String>>,
+    /// The rules and listeners that the stack has deleted, and that a lagging read may show still.
+    pub deleted: BTreeSet<String>,
+    /// The reads that were made in this pass, where others write too.
+    pub fresh: BTreeSet<Read>,
     /// This and the next three change by themselves, and last for one run.
     pub health: BTreeMap<String, Vec<TargetHealth>>,
     pub states_read: BTreeSet<String>,
@@ -78,7 +90,12 @@ pub enum Read {
     /// The tags of resources that are about to be deleted, by ARN or security group id.
     Owners(Vec<String>),
     Attributes(AttributeHolder, String),
+    /// A listener's rules, for the foreign ones among them.
+    Rules(String),
+    /// The same for an NLB's listeners.
+    Listeners(String),
     Certificates(String),
+    CertificateNames(String),
     WebAcl(String),
     ClassicWebAcl(String),
     Protection(String),
@@ -98,7 +115,10 @@ pub enum Detail {
     Tags(BTreeMap<String, Tags>),
     Owners(BTreeMap<String, Tags>),
     Attributes(String, Attributes),
+    Rules(String, Vec<Rule>),
+    Listeners(String, Vec<Listener>),
     Certificates(String, Vec<String>),
+    CertificateNames(String, Vec<String>),
     WebAcl(String, Option<String>),
     ClassicWebAcl(String, Option<String>),
     Protection(String, Option<Protection>),
@@ -119,6 +139,10 @@ pub(crate) struct RouteRef<'a> {
 }
 
 impl ObservedListener {
+    pub fn new(listener: Listener) -> Self {
+        Self { listener, rules: Vec::new(), foreign_rules: Vec::new() }
+    }
+
     /// Those that requests can match, each with the ARN of its rule or listener.
     pub(crate) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
         let rules = self.rules.iter().filter(|rule| !crate::plan::listener::handover::is_temporary(&rule.spec));
@@ -134,12 +158,22 @@ impl ObservedListener {
 }
 
 impl ObservedBalancer {
+    pub fn new(balancer: LoadBalancer) -> Self {
+        Self { balancer, is_borrowed: false, listeners: Vec::new(), foreign_listeners: Vec::new() }
+    }
+
     pub fn actions(&self) -> impl Iterator<Item = &Actions> {
         self.listeners.iter().flat_map(ObservedListener::actions)
     }
 
+    /// Those of the foreign rules and listeners too.
+    pub(crate) fn all_actions(&self) -> impl Iterator<Item = &Actions> {
+        let foreign_rules = self.listeners.iter().flat_map(|live| &live.foreign_rules).map(|rule| &rule.spec.actions);
+        self.actions().chain(foreign_rules).chain(self.foreign_listeners.iter().flat_map(ObservedListener::actions))
+    }
+
     pub fn uses(&self, group_arn: &str) -> bool {
-        self.actions().flat_map(Actions::target_groups).any(|arn| arn == group_arn)
+        self.all_actions().flat_map(Actions::target_groups).any(|arn| arn == group_arn)
     }
 
     /// Whether requests reach the target group, which AWS then checks.
@@ -149,7 +183,7 @@ impl ObservedBalancer {
     }
 
     pub(crate) fn rule_count(&self) -> usize {
-        self.listeners.iter().map(|live| live.rules.len()).sum()
+        self.listeners.iter().map(|live| live.rules.len() + live.foreign_rules.len()).sum()
     }
 
     pub fn listener(&self, port: u16) -> Option<&ObservedListener> {
@@ -158,9 +192,10 @@ impl ObservedBalancer {
 }
 
 impl Observed {
+    /// Whether nothing of the stack's own is left.
     pub fn is_empty(&self) -> bool {
         self.security_groups.is_empty()
-            && self.balancers.is_empty()
+            && self.balancers.iter().all(|live| live.is_borrowed && !live.has_own_routes())
             && self.target_groups.is_empty()
             && self.bindings.is_empty()
     }
@@ -168,7 +203,7 @@ impl Observed {
     /// Whoever has read it, the planner is shown nothing that the stack does not own.
     pub(crate) fn retain_owned(&mut self, ownership: &Ownership, cluster: &str) {
         let is_owned = |arn: &String| self.tags.get(arn).is_none_or(|tags| ownership.covers(tags, cluster));
-        self.balancers.retain(|live| is_owned(&live.balancer.arn));
+        self.balancers.retain(|live| live.is_borrowed || is_owned(&live.balancer.arn));
         self.target_groups.retain(|group| is_owned(&group.arn));
         self.security_groups.retain(|group| ownership.covers(&group.tags, cluster));
     }
@@ -188,8 +223,10 @@ impl Observed {
 
     pub fn arns(&self) -> impl Iterator<Item = &String> {
         let balancers = self.balancers.iter().map(|live| &live.balancer.arn);
-        let rules = self.listeners().flat_map(|live| &live.rules).map(|rule| &rule.arn);
-        let listeners = self.listeners().map(|live| &live.listener.arn);
+        let rules =
+            self.listeners().flat_map(|live| live.rules.iter().chain(&live.foreign_rules)).map(|rule| &rule.arn);
+        let foreign_listeners = self.balancers.iter().flat_map(|live| &live.foreign_listeners);
+        let listeners = self.listeners().chain(foreign_listeners).map(|live| &live.listener.arn);
         balancers.chain(listeners).chain(rules).chain(self.target_groups.iter().map(|group| &group.arn))
     }
 
@@ -216,7 +253,9 @@ impl Observed {
             (self.role_of(id, live).to_owned(), LiveBalancer { balancer, tags, listeners })
         };
         let managed = self.managed_security_group();
+        let foreign_listeners = self.balancers.iter().flat_map(|live| &live.foreign_listeners);
         Live {
+            taken_ports: foreign_listeners.map(|live| (live.listener.spec.port, None)).collect(),
             balancers: balancers.into_iter().map(view).collect(),
             managed_security_group_id: managed.map(|group| group.id.clone()),
             managed_security_group_inbound: managed
@@ -234,6 +273,11 @@ impl Observed {
         match detail {
             Detail::Tags(tags) => self.tags.extend(tags.into_iter().map(|(arn, tags)| (arn, tags.into()))),
             Detail::Owners(_) => {}
+            Detail::Rules(arn, rules) => self.learn_rules(&arn, rules),
+            Detail::Listeners(arn, listeners) => self.learn_listeners(&arn, listeners),
+            Detail::CertificateNames(arn, value) => {
+                details.certificate_names.insert(arn, value);
+            }
             Detail::SubnetZones(zones) => details.subnet_zones = Some(zones),
             Detail::Issued(arn, value) => {
                 details.issued.insert(arn, value);

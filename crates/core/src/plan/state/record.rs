@@ -48,7 +48,7 @@ impl Observed {
         self.details.capacities.insert(arn.clone(), None);
         self.details.states_read.insert(arn.clone());
         self.tags.insert(arn, tags.into());
-        self.balancers.push(ObservedBalancer { balancer, listeners: Vec::new() });
+        self.balancers.push(ObservedBalancer::new(balancer));
     }
 
     fn add(&mut self, write: Write, id: String) -> Option<()> {
@@ -80,7 +80,7 @@ impl Observed {
                 self.tags.insert(id.clone(), tags.into());
                 let listener = Listener { arn: id, spec: stored_listener(spec, None) };
                 let owner = self.balancers.iter_mut().find(|live| live.balancer.arn == balancer)?;
-                owner.listeners.push(ObservedListener { listener, rules: Vec::new() });
+                owner.listeners.push(ObservedListener::new(listener));
             }
             Write::CreateRule { listener, priority, spec, tags } => {
                 self.tags.insert(id.clone(), tags.into());
@@ -181,6 +181,9 @@ impl Observed {
     }
 
     fn remove(&mut self, write: Write) -> Option<()> {
+        if let Write::DeleteListener { arn } | Write::DeleteRule { arn } = &write {
+            self.details.deleted.insert(arn.clone());
+        }
         match write {
             Write::DeleteSecurityGroup { id } => self.security_groups.retain(|group| group.id != id),
             Write::DeleteTargetGroup { arn } => self.target_groups.retain(|group| group.arn != arn),

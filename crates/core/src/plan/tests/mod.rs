@@ -144,6 +144,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         owner: None,
         target_groups: members.iter().map(|member| (member.clone(), pattern(member))).collect(),
         common_target_groups: None,
+        routes: Default::default(),
     };
     Stack {
         id,
@@ -166,7 +167,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         grants: BTreeSet::new(),
         revoked: BTreeSet::new(),
         diagnostics: vec![],
-        report: None,
+        reports: Vec::new(),
     }
 }
 

@@ -126,8 +126,9 @@ fn nothing_is_deleted_that_has_been_tagged_for_another_cluster() {
 
 #[test]
 fn a_move_is_given_way_only_for_what_that_frees() {
-    let state = Account::with(&group_stack(&[OTHER, WEB])).state;
-    let frees = |need: Need, is_last| state.frees(&need, &member("web"), is_last);
+    let stack = group_stack(&[OTHER, WEB]);
+    let state = Account::with(&stack).state;
+    let frees = |need: Need, is_last| state.frees(&need, &stack.ownership, &member("web"), is_last);
     let [theirs, own] = &state.observed.target_groups[..] else { panic!() };
     assert!(frees(Need::BalancerName("K8S-shop-internal".into()), true));
     assert!(!frees(Need::BalancerName("k8s-shop-internal".into()), false));

@@ -217,7 +217,7 @@ fn no_probe_stays_on_somebody_elses_listener() {
     account.revision = Some("test:same".into());
     account.deploy(&crowd(30, 3));
     let listeners = &mut account.state.observed.balancers[0].listeners;
-    let mut foreign = ObservedListener { listener: listeners[0].listener.clone(), rules: Vec::new() };
+    let mut foreign = ObservedListener::new(listeners[0].listener.clone());
     foreign.listener.arn = "listener/foreign".into();
     foreign.listener.spec.port = 79;
     listeners.insert(0, foreign);

@@ -27,6 +27,10 @@ fn built(cluster: &Cluster, settings: &Settings) -> Vec<Stack> {
     frontend::memberships(cluster, settings).iter().map(build).collect()
 }
 
+fn statuses(stack: &Stack, outcome: &Outcome, cluster: &Cluster) -> Vec<conditions::StatusWrite> {
+    stack.reports.iter().flat_map(|report| super::statuses(report, stack, outcome, cluster, NOW)).collect()
+}
+
 fn success(stack: &Stack) -> Outcome {
     let address = |balancer: &Balancer| Address {
         resource: balancer.resource.clone(),
@@ -52,7 +56,7 @@ fn unusual(holder: &Value) -> String {
 fn remarks(stacks: &[Stack], cluster: &Cluster, _: &Settings) -> String {
     let mut text = String::new();
     for stack in stacks {
-        for write in statuses(stack, &success(stack), cluster, NOW) {
+        for write in statuses(stack, &success(stack), cluster) {
             let each = |key| write.status[key].as_array().into_iter().flatten();
             let own = write.status.get("conditions").map(|_| unusual(&write.status));
             let all: Vec<_> = own.into_iter().chain(each("parents").map(unusual)).collect();
@@ -62,7 +66,7 @@ fn remarks(stacks: &[Stack], cluster: &Cluster, _: &Settings) -> String {
                     .unwrap();
             }
         }
-        for (key, value) in stack.report.iter().flat_map(|one| one.annotate_before.iter().chain(&one.annotate_after)) {
+        for (key, value) in stack.reports.iter().flat_map(|one| one.annotate_before.iter().chain(&one.annotate_after)) {
             writeln!(
                 text,
                 "annotation {key}: {}",
@@ -114,7 +118,7 @@ fn only_our_own_entries_of_a_routes_status_change() {
 
     let is_of_route = |write: &conditions::StatusWrite| write.object.kind.is_route();
     let stack = built(&cluster, &settings).remove(0);
-    let status = statuses(&stack, &success(&stack), &cluster, NOW).into_iter().find(is_of_route).unwrap().status;
+    let status = statuses(&stack, &success(&stack), &cluster).into_iter().find(is_of_route).unwrap().status;
     let accepted = &status["parents"][1]["conditions"][0];
     assert_eq!(
         (&accepted["observedGeneration"], &accepted["lastTransitionTime"]),
@@ -123,7 +127,7 @@ fn only_our_own_entries_of_a_routes_status_change() {
     assert_eq!(status["parents"][0], theirs);
 
     cluster.insert(route("web", spec, status.clone())).unwrap();
-    assert!(!statuses(&stack, &success(&stack), &cluster, NOW).iter().any(is_of_route));
+    assert!(!statuses(&stack, &success(&stack), &cluster).iter().any(is_of_route));
     let pruned =
         housekeeping_tasks(&cluster, &settings, &BTreeSet::new(), NOW).into_iter().find_map(|task| match task {
             HousekeepingTask::SetStatus(write) if is_of_route(&write) => Some(write.status),
@@ -140,7 +144,7 @@ fn a_failed_lookup_changes_no_condition() {
     let spec = json!({"parentRefs": [{"name": "main"}], "rules": rules});
     cluster.insert(route("web", spec.clone(), Value::Null)).unwrap();
     let stack = built(&cluster, &settings).remove(0);
-    for write in statuses(&stack, &success(&stack), &cluster, NOW) {
+    for write in statuses(&stack, &success(&stack), &cluster) {
         let manifest = match write.object.kind {
             Kind::Gateway => {
                 let spec = &cluster.gateways.get("default", "main").unwrap().spec;
@@ -157,7 +161,7 @@ fn a_failed_lookup_changes_no_condition() {
     let mut facts = Facts::new(Offline::VPC_ID, Live::default());
     let stack = facts.settle(throttled, |facts| build(&membership, &cluster, &settings, facts));
     assert_eq!(stack.held.len(), 2, "{:?}", stack.diagnostics);
-    assert_eq!(statuses(&stack, &Outcome::default(), &cluster, NOW), []);
+    assert_eq!(statuses(&stack, &Outcome::default(), &cluster), []);
 }
 
 #[test]

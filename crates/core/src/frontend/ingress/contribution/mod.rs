@@ -31,6 +31,9 @@ pub(super) fn of<'a>(
     history.was_internal = addresses.iter().flat_map(|one| &one.hostname).any(|name| name.starts_with("internal-"));
     history.is_arriving = id.is_group() && stacks_of(ingress, cluster, settings).len() > 1;
 
+    let borrower = member.class.borrower(ingress);
+    contribution.borrows = borrower.statement();
+    contribution.diagnostics.extend(borrower.overruled());
     contribution.balancer = settings::of_balancer(&member);
     contribution.listeners = settings::of_listeners(&member);
     contribution.conditional_diagnostics = settings::unused_annotations(&member);

@@ -109,6 +109,12 @@ pub(super) fn unused_annotations(member: &ParsedIngress) -> Vec<(Circumstance, D
         let cause = "the load balancer has your own security-groups";
         warn(Circumstance::OwnSecurityGroups, key, cause, "put the sources into those groups");
     }
+    warn(
+        Circumstance::Borrowed,
+        alb::GROUP_NAME.name(),
+        "all objects on a borrowed load balancer are one group",
+        "remove it",
+    );
     let manage = alb::MANAGE_BACKEND_SECURITY_GROUP_RULES;
     if manage.peek(&ingress.meta.annotations) == Reading::Stated(false) {
         let fix = "set it, or remove this annotation";
