@@ -28,8 +28,15 @@ struct MemberMove {
     access: Option<Access>,
     /// What the new stack was refused.
     needs: BTreeSet<Need>,
-    /// The address at which the new stack serves it, with nothing left to wait for.
-    served_at: Option<String>,
+    /// The new stack and its address, once that serves it with nothing left to wait for.
+    served: Option<(StackId, String)>,
+}
+
+impl MemberMove {
+    /// A pass that was under way when an earlier move ended may have left word of that one, which names another stack.
+    fn address_in(&self, stack: &StackId) -> Option<&str> {
+        self.served.as_ref().filter(|(by, _)| by == stack).map(|(_, address)| address.as_str())
+    }
 }
 
 /// The members that a stack keeps although they have left it.
@@ -77,7 +84,7 @@ impl Moves {
             let Some(old) = state.exposure(&ownership, object, &published).filter(|old| !old.is_empty()) else {
                 continue;
             };
-            if self.is_served_in_place(object, &state.observed) {
+            if self.is_served_in_place(object, to, &state.observed) {
                 continue;
             }
             let note = |code, message: String, fix: &str| Diagnostic::new(code, object, Field::Object, message, fix);
@@ -118,10 +125,11 @@ impl Moves {
     }
 
     /// A member that borrows the load balancer of its former stack, or the reverse, has no new address to wait for.
-    fn is_served_in_place(&self, object: &ObjectRef, observed: &Observed) -> bool {
-        let address = lock(&self.members).get(object).and_then(|known| known.served_at.clone());
+    fn is_served_in_place(&self, object: &ObjectRef, to: &StackId, observed: &Observed) -> bool {
+        let members = lock(&self.members);
+        let address = members.get(object).and_then(|known| known.address_in(to));
         address.is_some_and(|address| {
-            observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(&address))
+            observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(address))
         })
     }
 
@@ -181,7 +189,8 @@ impl Moves {
                 if !stack.is_held(member) {
                     known.new = state.exposure(&stack.ownership, member, &addresses);
                     known.access = Access::of(stack);
-                    known.served_at = addresses.first().filter(|_| is_settled(member)).cloned();
+                    let address = addresses.first().filter(|_| is_settled(member));
+                    known.served = address.map(|address| (stack.id.clone(), address.clone()));
                 }
                 known.needs = outcome.needs.get(member).cloned().unwrap_or_default();
             });
@@ -203,5 +212,20 @@ impl Moves {
         let before = known.clone();
         edit(known);
         *known != before
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lbc_core::model::StackKind;
+
+    use super::*;
+
+    #[test]
+    fn word_of_an_earlier_move_does_not_end_the_next_one() {
+        let [first, second] = ["first", "second"].map(|name| StackId::of_object(StackKind::Service, "shop", name));
+        let known = MemberMove { served: Some((first.clone(), "first.example.com".into())), ..MemberMove::default() };
+        assert_eq!(known.address_in(&first), Some("first.example.com"));
+        assert_eq!(known.address_in(&second), None);
     }
 }
