@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Kind, ObjectRef};
 use crate::model::Balancer;
 use crate::plan::draft::Draft;
 use crate::plan::listener::ports;
@@ -65,6 +65,12 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
                 publication.unready.insert(member.clone());
             }
         }
+        // Others may be serving an Ingress's requests at this very address, so its status tells when it has taken them.
+        for member in stack.members.iter().filter(|member| live.is_borrowed && lacks_its_first_address(round, member)) {
+            if !serves_like(round, draft, wanted, live, Some(&Exposure::default()), Some(member)) {
+                publication.unready.insert(member.clone());
+            }
+        }
     }
     // A frontend NLB on trial needs an ALB that serves. One that is not on trial has no say, since it waits for the ALB.
     let is_main_on_trial = round.pairs.balancers.get(Balancer::MAIN).is_some_and(|live| live.is_trial());
@@ -81,6 +87,11 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Publication {
     }
     target_group::frontend_targets(round, draft, main_serves);
     publication
+}
+
+/// Only of an Ingress, since one route that waits must not keep a Gateway from its address.
+fn lacks_its_first_address(round: &Round<'_>, member: &ObjectRef) -> bool {
+    member.kind == Kind::Ingress && !round.stack.is_held(member) && !round.context.first_published.contains_key(member)
 }
 
 /// An active NLB will do, unless the member's clients come to the ALB so far. Those move only to an NLB that serves.
