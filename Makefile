@@ -5,10 +5,10 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox unit test walk bench bench-group conformance test-moto test-aws
+.PHONY: help build demo sandbox unit test walk bench bench-group conformance test-moto test-terraform test-aws
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build the controller and the sandbox
 	$(CARGO) build --locked
@@ -57,6 +57,9 @@ conformance: build ## Run the Gateway API project's conformance suite in the san
 
 test-moto: build ## Test against moto's emulation of AWS (needs Python)
 	$(SANDBOX) test-moto $(DEBUG) $(ARGS)
+
+test-terraform: build ## Test that OpenTofu's plan for a borrowed ALB stays empty (needs tofu and the AWS provider)
+	$(SANDBOX) test-terraform $(DEBUG) $(ARGS)
 
 test-aws: build ## Test against the current kube context and AWS account, after asking (needs the AWS CLI)
 	$(SANDBOX) test-aws $(ARGS)

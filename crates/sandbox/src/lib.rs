@@ -4,6 +4,7 @@
 
 pub mod cloud;
 mod controller;
+mod guide;
 mod kubelet;
 mod kubernetes;
 pub mod manifests;
@@ -17,6 +18,7 @@ pub mod web;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use controller::{Controller, Launch, Ports};
+pub use guide::Guide;
 pub use kubernetes::{ControlPlane, Event, Kube, Pod, parse_manifests};
 pub use process::{Output, Process, Scratch, free_port};
 pub use sandbox::Sandbox;

@@ -5,7 +5,7 @@ mod commands;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{ControllerOptions, aws, bench, bench_group, demo, moto, up};
+use commands::{ControllerOptions, aws, bench, bench_group, demo, moto, terraform, up};
 
 /// A local AWS and a real Kubernetes control plane, on loopback.
 #[derive(Parser)]
@@ -21,6 +21,8 @@ enum Command {
     BenchGroup(ControllerOptions),
     /// Test the controller against moto's emulation of AWS.
     TestMoto(ControllerOptions),
+    /// Test that OpenTofu's plan for an ALB stays empty while the controller borrows it.
+    TestTerraform(terraform::Options),
     /// Test the controller that is installed in the current kube context, with real load balancers.
     TestAws(aws::Options),
 }
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Command::Bench(options) => bench::run(&options),
         Command::BenchGroup(options) => bench_group::run(&options),
         Command::TestMoto(options) => moto::run(&options),
+        Command::TestTerraform(options) => terraform::run(&options),
         Command::TestAws(options) => aws::run(&options),
     };
     match outcome {

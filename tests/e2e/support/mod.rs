@@ -4,6 +4,7 @@
 
 mod account;
 mod crash;
+mod lender;
 mod objects;
 mod pool;
 mod traffic;
@@ -16,9 +17,11 @@ use std::sync::{Arc, Mutex};
 pub use account::{binding, is_idle, writes};
 pub use lbc_sandbox::cloud::{self, Principal};
 pub use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
-pub use lbc_sandbox::{Controller, Event, Launch, Output, Pod, Tool, block_on};
-use lbc_sandbox::{Sandbox, lock};
+use lbc_sandbox::{ControlPlane, Sandbox, lock};
+pub use lbc_sandbox::{Controller, Event, Guide, Launch, Output, Pod, Tool, block_on};
+pub use lender::{Addition, Lender};
 pub use serde_json::{Value, json};
+pub use traffic::Traffic;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_aws-load-balancer-controller");
 
@@ -70,8 +73,27 @@ impl Env {
 
     #[track_caller]
     pub fn without_controller() -> Self {
+        Self::take_turn(Sandbox::on)
+    }
+
+    /// Clusters of these names in one new account, each with its own API server, nodes and running controller.
+    #[track_caller]
+    pub fn clusters<const N: usize>(names: [&str; N]) -> [Self; N] {
+        // Tests that each held one control plane and waited for a second could wait for ever.
+        static GATHERING: Mutex<()> = Mutex::new(());
+        let cloud = must(cloud::Cloud::start());
+        let clusters = {
+            let _alone = lock(&GATHERING);
+            names.map(|name| Self::take_turn(|plane| Sandbox::in_account(plane, cloud.clone(), name)))
+        };
+        clusters.iter().for_each(|env| env.start_controller(Launch::default()));
+        clusters
+    }
+
+    #[track_caller]
+    fn take_turn(set_up: impl FnOnce(Arc<ControlPlane>) -> anyhow::Result<Sandbox>) -> Self {
         let (_turn, control_plane) = must(pool::Turn::take());
-        let env = Self { controller: Mutex::new(None), sandbox: must(Sandbox::on(control_plane)), _turn };
+        let env = Self { controller: Mutex::new(None), sandbox: must(set_up(control_plane)), _turn };
         env.set_policy(&[], &[]);
         env
     }
@@ -138,7 +160,7 @@ impl Env {
     /// Runs `plan` with these arguments, and with a manifest laid over the cluster.
     pub fn plan(&self, arguments: &[&str], manifest: Option<&Value>) -> Output {
         let file = self.dir().join("planned.json");
-        let mut arguments = [&["plan", "--cluster-name", cloud::CLUSTER], arguments].concat();
+        let mut arguments = [&["plan", "--cluster-name", &self.cluster], arguments].concat();
         if let Some(manifest) = manifest {
             std::fs::write(&file, manifest.to_string()).unwrap();
             arguments.extend(["-f", file.to_str().unwrap()]);

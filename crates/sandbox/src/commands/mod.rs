@@ -6,6 +6,7 @@ pub mod bench_group;
 pub mod demo;
 mod fleet;
 pub mod moto;
+pub mod terraform;
 pub mod up;
 
 use std::path::PathBuf;
@@ -29,12 +30,16 @@ impl ControllerOptions {
         self.flags.iter().fold(Launch::default(), Launch::flag)
     }
 
-    /// Starts a sandbox with the project's CRDs, stand-ins for those of the Gateway API, and further manifests.
     fn sandbox(&self, manifests: &[PathBuf]) -> Result<Sandbox> {
+        Sandbox::on(self.control_plane(manifests)?)
+    }
+
+    /// Starts a cluster with the project's CRDs, stand-ins for those of the Gateway API, and further manifests.
+    fn control_plane(&self, manifests: &[PathBuf]) -> Result<Arc<ControlPlane>> {
         ensure!(self.binary.is_file(), "--controller: there is no file {}", self.binary.display());
         eprintln!("Starting etcd, kube-apiserver, kube-controller-manager and the local AWS on 127.0.0.1");
         let manifests = [&["crds", "crates/sandbox/gateway-api.yaml"].map(PathBuf::from), manifests].concat();
-        Sandbox::on(Arc::new(ControlPlane::start(&manifests)?))
+        Ok(Arc::new(ControlPlane::start(&manifests)?))
     }
 }
 
