@@ -1,7 +1,7 @@
 //! The account in a form that does not depend on how it came about.
 
-use crate::support::cloud::Cloud;
-use crate::support::{Value, json};
+use crate::support::cloud::{CLUSTER, Cloud};
+use crate::support::{Lender, Value, json};
 
 /// One sorted line for each value. Generated names, which hash the uids of objects, give way to what the tags say.
 pub fn lines(cloud: &Cloud) -> Vec<String> {
@@ -56,12 +56,16 @@ fn fill_in_attributes(cloud: &Cloud, snapshot: &mut Value, kind: &str) {
     }
 }
 
-/// The age of their routes orders rules of equal precedence, and a clean run creates them all at once.
+/// The age of their routes orders rules of equal precedence, and a clean run creates them all at once. A borrowed load
+/// balancer may have such rules too, beside those of its owner, which come and go.
 fn sort_gateways_rules(snapshot: &mut Value) {
     let balancers = snapshot["LoadBalancers"].as_object_mut().unwrap().values_mut();
-    for balancer in balancers.filter(|balancer| balancer["Tags"].get("gateway.k8s.aws.alb/stack").is_some()) {
+    let keys = ["gateway.k8s.aws.alb/stack".to_owned(), format!("aws-lbc/cluster/{CLUSTER}")];
+    for balancer in balancers.filter(|balancer| keys.iter().any(|key| balancer["Tags"].get(key).is_some())) {
         for listener in balancer["Listeners"].as_object_mut().unwrap().values_mut() {
-            listener["Rules"].as_array_mut().unwrap().sort_by_cached_key(|rule| rule["Conditions"].to_string());
+            let rules = listener["Rules"].as_array_mut().unwrap();
+            rules.retain(|rule| rule["Tags"].get(Lender::MARK).is_none());
+            rules.sort_by_cached_key(|rule| rule["Conditions"].to_string());
         }
     }
 }

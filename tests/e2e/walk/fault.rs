@@ -8,6 +8,8 @@ pub enum Symptom {
     Dropped,
     /// A restriction is looser than both its old and its new value.
     Opened,
+    /// What a borrowed load balancer's owner made has changed, or something is added beyond what it lends.
+    Trespassed,
     /// Sound manifests are not carried out.
     Stuck,
     /// The account ends up otherwise than after a clean run.

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 
-use super::steps::{Edit, Step, Then};
-use super::world::{Backend, Certificates, Flaw, Group, Host, Kind, Login, Name, Path, Sources, World};
+use super::lenders::BAND;
+use super::steps::{Edit, Meddling, Step, Then};
+use super::world::{Backend, Borrowed, Certificates, Flaw, Group, Host, Kind, Login, Name, Path, Sources, World};
 
 const STEPS: usize = 10;
 
@@ -22,9 +23,16 @@ const CASTS: [&[Name]; 8] = {
     ]
 };
 
+/// These borrow load balancers too. Routes rank after Ingresses there, so they keep away from the catch-alls of C.
+const BORROWING_CASTS: [&[Name]; 4] = {
+    use Name::*;
+    [&[IngressA, IngressB, IngressC], &[IngressA, HttpRouteX, HttpRouteY], &[Service], &[TcpRoute, IngressC]]
+};
+
 pub fn steps(seed: u64) -> Vec<Step> {
-    let mut dice = Dice(Rng::with_seed(seed));
-    let cast = CASTS[seed as usize % CASTS.len()];
+    let index = seed as usize % (CASTS.len() + BORROWING_CASTS.len());
+    let mut dice = Dice { rng: Rng::with_seed(seed), borrows: index >= CASTS.len() };
+    let cast = [&CASTS[..], &BORROWING_CASTS].concat()[index];
     let mut steps: Vec<Step> = cast.iter().map(|name| dice.creation(*name)).collect();
     let mut world = steps.iter().fold(World::default(), |world, step| world.after(step));
     while steps.len() < cast.len() + STEPS {
@@ -38,15 +46,18 @@ pub fn steps(seed: u64) -> Vec<Step> {
     steps
 }
 
-struct Dice(Rng);
+struct Dice {
+    rng: Rng,
+    borrows: bool,
+}
 
 impl Dice {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.0.usize(..choices.len())].clone()
+        choices[self.rng.usize(..choices.len())].clone()
     }
 
     fn percent(&mut self, chance: u8) -> bool {
-        self.0.u8(..100) < chance
+        self.rng.u8(..100) < chance
     }
 
     fn creation(&mut self, object: Name) -> Step {
@@ -56,8 +67,11 @@ impl Dice {
             Kind::Service if self.percent(40) => edits.push(Edit::WithoutSecurityGroups),
             _ => {}
         }
+        if self.borrows && self.percent(75) {
+            edits.push(self.borrow());
+        }
         edits.push(Edit::Mend);
-        Step { object, edits, then: Then::Settle, lost_reply: None, lagging_reads: false }
+        Step { object, edits, then: Then::Settle, lost_reply: None, lagging_reads: false, meddling: self.meddling() }
     }
 
     fn step(&mut self, cast: &[Name], world: &World) -> Step {
@@ -66,19 +80,36 @@ impl Dice {
         let object = to_mend.map_or_else(|| self.pick(cast), |object| object.name);
         let count = self.pick(&[1, 1, 2, 3]);
         let mut edits: Vec<Edit> = (0..count).map(|_| self.setting(object)).collect();
-        match self.0.u8(..100) {
+        if self.borrows && self.percent(30) {
+            let is_attached = world.objects.get(&object).is_some_and(|object| object.borrowed.is_some());
+            edits.push(if is_attached && self.rng.bool() { Edit::Borrow(None) } else { self.borrow() });
+        }
+        match self.rng.u8(..100) {
             _ if to_mend.is_some() => edits[0] = Edit::Mend,
             0..6 => edits = vec![Edit::Delete],
             6..26 => edits.extend(self.slip(object)),
             _ => {}
         }
-        let then = match self.0.u8(..100) {
-            0..15 => Then::KillAfter(self.0.usize(1..=6)),
-            15..40 => Then::GoOnAfter(self.0.usize(..=6)),
+        let then = match self.rng.u8(..100) {
+            0..15 => Then::KillAfter(self.rng.usize(1..=6)),
+            15..40 => Then::GoOnAfter(self.rng.usize(..=6)),
             _ => Then::Settle,
         };
-        let lost_reply = self.percent(25).then(|| self.0.usize(1..=5));
-        Step { object, edits, then, lost_reply, lagging_reads: self.percent(30) }
+        let lost_reply = self.percent(25).then(|| self.rng.usize(1..=5));
+        Step { object, edits, then, lost_reply, lagging_reads: self.percent(30), meddling: self.meddling() }
+    }
+
+    fn borrow(&mut self) -> Edit {
+        Edit::Borrow(Some(self.pick(&[Borrowed::Open, Borrowed::Open, Borrowed::Guarded])))
+    }
+
+    fn meddling(&mut self) -> Option<Meddling> {
+        if !self.borrows || self.percent(50) {
+            return None;
+        }
+        let priority = self.rng.u64(BAND.start() - 10..=BAND.end() + 10);
+        let times = self.rng.usize(1..=2);
+        Some(self.pick(&[Meddling::Add { priority }, Meddling::Remove, Meddling::Snatch(times)]))
     }
 
     fn path(&mut self, object: Name) -> Path {
@@ -92,7 +123,7 @@ impl Dice {
 
     /// An edit that is valid by itself.
     fn setting(&mut self, object: Name) -> Edit {
-        let on = self.0.bool();
+        let on = self.rng.bool();
         let backends = [Backend::Blue, Backend::Green, Backend::Green, Backend::Split];
         let ports = [vec![80], vec![443], vec![80, 443], vec![80, 443], vec![8080], vec![80, 8080]];
         let mut choices = vec![
@@ -145,7 +176,7 @@ impl Dice {
             .into();
         let replacement = match kind {
             Kind::Ingress => Edit::Group(self.pick(&[None, Some(Group::Black)])),
-            _ => Edit::Internal(self.0.bool()),
+            _ => Edit::Internal(self.rng.bool()),
         };
         choices.push(vec![replacement, Edit::Flaw(TakenName)]);
         // With a Service's selector it is Kubernetes that moves the traffic of node ports, at once.
@@ -153,7 +184,7 @@ impl Dice {
             choices.extend([Backend::Sick, Backend::Empty].map(|backend| vec![Edit::Path(self.path(object), backend)]));
         }
         let tls = match kind {
-            Kind::Ingress if self.0.bool() => Some(vec![Edit::SslRedirect(true)]),
+            Kind::Ingress if self.rng.bool() => Some(vec![Edit::SslRedirect(true)]),
             Kind::Ingress | Kind::HttpRoute => Some(vec![Edit::Ports(self.pick(&[vec![443], vec![80, 443]]))]),
             Kind::Service => Some(vec![Edit::EndsTls(true)]),
             Kind::TcpRoute => None,

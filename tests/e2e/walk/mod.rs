@@ -3,6 +3,7 @@
 mod account;
 mod fault;
 mod generate;
+mod lenders;
 mod manifests;
 mod oracle;
 mod run;
@@ -53,7 +54,7 @@ fn walks(list: &str) -> Vec<(String, Vec<Step>)> {
 
 #[test]
 fn random_edits_and_mishaps_drop_no_request_and_open_no_restriction() {
-    let walks = walks(&setting("WALK_SEEDS").unwrap_or("1-8".into()));
+    let walks = walks(&setting("WALK_SEEDS").unwrap_or("1-12".into()));
     let binary = PathBuf::from(setting("WALK_CONTROLLER").unwrap_or(BINARY.into()));
     let launch = must(stage::launch(&binary));
     let waiting = Mutex::new(walks.iter());

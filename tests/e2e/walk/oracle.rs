@@ -71,7 +71,7 @@ impl Oracle {
 
     /// Whether its status may get another address at any moment.
     pub fn is_moving(&self) -> bool {
-        let place = |version: &Object| (version.group, version.shared.internal);
+        let place = |version: &Object| (version.group, version.borrowed, version.shared.internal);
         !self.promises.is_empty() && self.versions.iter().any(|version| place(version) != place(&self.versions[0]))
     }
 
@@ -123,6 +123,17 @@ impl Oracle {
         for balancer in self.of_its_type(balancers) {
             for port in PORTS {
                 check_port(&self.versions, self.visits(cloud, balancer, port), balancer)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the owner's server took every request, none may come to fail for want of targets.
+    pub fn check_nothing_fails(&self, cloud: &Cloud, balancers: &[Balancer], dns_name: &str) -> Result<(), String> {
+        let balancers = self.of_its_type(balancers).filter(|balancer| balancer.dns_name == dns_name);
+        for visit in balancers.flat_map(|balancer| PORTS.map(|port| self.visits(cloud, balancer, port))).flatten() {
+            if let Some(error) = visit.error() {
+                return Err(format!("{} at {dns_name}, which its owner served, gets {error}", visit.url()));
             }
         }
         Ok(())

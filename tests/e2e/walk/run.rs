@@ -10,6 +10,7 @@ use lbc_sandbox::wait::{PATIENCE, until};
 use lbc_sandbox::{ControlPlane, Sandbox, lock};
 
 use super::fault::{Fault, Symptom};
+use super::lenders::Lenders;
 use super::steps::{Step, Then};
 use super::watch::Watch;
 use super::world::{Name, World};
@@ -39,7 +40,7 @@ pub fn walk(
     steps: &[Step],
     compare: bool,
 ) -> Result<(), Failure> {
-    let start = || Run::start(stage::sandbox(control_plane)?, binary, launch.clone());
+    let start = || Run::start(stage::sandbox(control_plane)?, binary, launch.clone(), steps);
     let mut run = start().map_err(|error| Failure { fault: error.into(), steps_taken: 0, log: String::new() })?;
     run.all(steps, compare).map_err(|fault| Failure { fault, steps_taken: run.steps_taken, log: run.log() })
 }
@@ -58,8 +59,10 @@ struct Run {
 }
 
 impl Run {
-    fn start(sandbox: Sandbox, binary: &Path, launch: Launch) -> anyhow::Result<Self> {
-        let watch = Arc::new(Mutex::new(Watch::new(sandbox.kube.clone())));
+    fn start(sandbox: Sandbox, binary: &Path, launch: Launch, steps: &[Step]) -> anyhow::Result<Self> {
+        let watch = Arc::new(Mutex::new(Watch::new(sandbox.kube.clone(), Lenders::of(&sandbox.cloud, steps)?)));
+        let hooked = watch.clone();
+        sandbox.cloud.before_call(move |_, call| lock(&hooked).lenders.before(call));
         let hooked = watch.clone();
         sandbox.cloud.after_call(move |cloud, call| lock(&hooked).after(cloud, call));
         Ok(Self {
@@ -197,6 +200,7 @@ impl Run {
             }
         })?;
         self.wait_gone(self.deleted.clone())?;
+        self.wait(Symptom::Leftover, Duration::ZERO, || lock(&self.watch).lenders.check_vacated())?;
         self.settle(Duration::ZERO)
     }
 

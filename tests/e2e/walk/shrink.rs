@@ -31,7 +31,13 @@ pub fn shrink(
 
 /// The boldest come first.
 fn simplifications(steps: &[Step]) -> Vec<Vec<Step>> {
-    let calm = |step: &Step| Step { then: Then::Settle, lost_reply: None, lagging_reads: false, ..step.clone() };
+    let calm = |step: &Step| Step {
+        then: Then::Settle,
+        lost_reply: None,
+        lagging_reads: false,
+        meddling: None,
+        ..step.clone()
+    };
     let with = |index: usize, step: Step| [&steps[..index], &[step], &steps[index + 1..]].concat();
     let mut all: Vec<Vec<Step>> = vec![steps.iter().map(calm).collect()];
     all.extend(steps.iter().map(|gone| steps.iter().filter(|step| step.object != gone.object).cloned().collect()));

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::world::{Backend, Certificates, Flaw, Group, HTTPS, Host, Kind, Login, Name, Object, Path, Sources, World};
+use super::world::{
+    Backend, Borrowed, Certificates, Flaw, Group, HTTPS, Host, Kind, Login, Name, Object, Path, Sources, World,
+};
 
 /// One `kubectl apply`, and what befalls the controller meanwhile. An object that does not exist is created.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +18,19 @@ pub struct Step {
     pub lost_reply: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lagging_reads: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meddling: Option<Meddling>,
+}
+
+/// What the owners of the borrowed ALBs do to their own rules.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Meddling {
+    /// Add a rule to each listener, just before the controller's first write.
+    Add { priority: u64 },
+    /// Remove the oldest rule of each listener that can be spared, at the same moment.
+    Remove,
+    /// Take the priority that the controller asks for, just before its call, this many times.
+    Snatch(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +51,8 @@ pub enum Edit {
     Host(Option<Host>),
     /// Takes on the shared settings of the group's members.
     Group(Option<Group>),
+    /// Takes on the settings of the load balancer's owner.
+    Borrow(Option<Borrowed>),
     Ports(Vec<u16>),
     Certificates(Certificates),
     Login(Option<Login>),
@@ -111,8 +128,14 @@ impl World {
             Edit::Host(host) => object.host = host,
             Edit::Group(group) => {
                 object.group = group;
+                object.borrowed = None;
                 let of_the_group = self.neighbours(&object).next().map(|member| member.shared);
                 object.shared = of_the_group.unwrap_or(object.shared);
+            }
+            Edit::Borrow(borrowed) => {
+                object.group = None;
+                object.borrowed = borrowed;
+                agree_with_the_owner(&mut object);
             }
             Edit::Ports(ports) => {
                 object.shared.ssl_redirect &= ports.contains(&HTTPS);
@@ -134,6 +157,10 @@ impl World {
             Edit::MutualTls(on) => object.shared.mutual_tls = on,
             Edit::Flaw(flaw) => object.flaw = Some(flaw),
             Edit::Mend => mend(&mut object),
+        }
+        // A default backend alone would leave it without a route.
+        if object.borrowed.is_some() && object.paths.keys().eq([&Path::DefaultBackend]) {
+            object.paths.insert(Path::Top, Backend::Blue);
         }
         object.shared.own_security_group &= !object.without_security_groups;
         if object.shared.ssl_redirect {
@@ -160,8 +187,16 @@ fn add_https(object: &mut Object) {
     }
 }
 
+fn agree_with_the_owner(object: &mut Object) {
+    object.shared = object.borrowed.map_or(object.shared, |borrowed| borrowed.shared(object.shared.ssl_redirect));
+}
+
 fn mend(object: &mut Object) {
     object.flaw = None;
+    agree_with_the_owner(object);
+    if !object.has_its_ports() {
+        object.ports = vec![80];
+    }
     object.paths.values_mut().filter(|backend| backend.pods().is_empty()).for_each(|backend| *backend = Backend::Green);
     if !object.has_https() {
         object.login = None;
@@ -184,6 +219,7 @@ fn follow(neighbour: &mut Object, edited: &Object, edit: &Edit) {
 
 /// What a route has from its Gateway.
 fn copy_gateway(route: &mut Object, from: &Object) {
+    route.borrowed = from.borrowed;
     route.shared = from.shared;
     route.ports = from.ports.clone();
     route.certificates = from.certificates;

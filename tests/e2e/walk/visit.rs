@@ -72,6 +72,12 @@ impl Visit<'_> {
         answers.iter().any(|answer| self.is_the_owners(answer))
     }
 
+    /// An error page of the load balancer's own that any share of such requests gets.
+    pub fn error(&self) -> Option<Answer> {
+        let answers = self.cloud.probe_all(self.address, &self.probe(&self.url(), Credentials::All));
+        answers.into_iter().find(|answer| matches!(answer, Answer::Error { .. }))
+    }
+
     fn probe(&self, url: &str, credentials: Credentials) -> Probe {
         let probe = Probe::get(url).from(self.client.address());
         match credentials {

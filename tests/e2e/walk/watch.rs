@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use lbc_sandbox::Kube;
 
 use super::fault::{Fault, Symptom};
+use super::lenders::Lenders;
 use super::oracle::Oracle;
 use super::stage::HANDOVER_DELAY;
 use super::steps::{Step, Then};
@@ -17,6 +18,7 @@ use crate::support::cloud::{Call, Cloud, Verdict};
 pub struct Watch {
     kube: Arc<Kube>,
     pub oracles: Vec<Oracle>,
+    pub lenders: Lenders,
     pub fault: Option<Fault>,
     /// Those that AWS has carried out in this step.
     pub writes: usize,
@@ -27,10 +29,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(kube: Arc<Kube>) -> Self {
+    pub fn new(kube: Arc<Kube>, lenders: Lenders) -> Self {
         Self {
             kube,
             oracles: Name::ALL.map(Oracle::new).into(),
+            lenders,
             fault: None,
             writes: 0,
             last_change: Instant::now(),
@@ -43,6 +46,7 @@ impl Watch {
     pub fn begin(&mut self, step: Option<&Step>) {
         self.writes = 0;
         self.last_change = Instant::now();
+        self.lenders.meddling = step.and_then(|step| step.meddling);
         self.lost_reply = step.and_then(|step| step.lost_reply);
         self.last_write_heard = match step.map(|step| step.then) {
             Some(Then::KillAfter(write)) => write.saturating_sub(1),
@@ -75,6 +79,9 @@ impl Watch {
 
     /// A call that changes nothing leaves all answers as they were, except that an address may have changed meanwhile.
     fn check(&mut self, cloud: &Cloud, changed: bool) -> Result<(), (Symptom, String)> {
+        if changed {
+            self.lenders.check_respected().map_err(|message| (Symptom::Trespassed, message))?;
+        }
         let balancers = if changed { visit::balancers(cloud) } else { Vec::new() };
         for oracle in self.oracles.iter_mut().filter(|oracle| !oracle.is_idle() && (changed || oracle.is_moving())) {
             if oracle.is_moving() || oracle.check_served(cloud, HANDOVER_DELAY).is_err() {
@@ -86,6 +93,11 @@ impl Watch {
                 oracle.check_served(cloud, HANDOVER_DELAY).map_err(|message| (Symptom::Dropped, message))?;
             }
             oracle.check_restricted(cloud, &balancers).map_err(|message| (Symptom::Opened, message))?;
+            if let Some(dns_name) = self.lenders.serving_everything() {
+                oracle
+                    .check_nothing_fails(cloud, &balancers, dns_name)
+                    .map_err(|message| (Symptom::Dropped, message))?;
+            }
         }
         Ok(())
     }

@@ -73,6 +73,35 @@ pub enum Group {
     Black,
 }
 
+/// Somebody else's load balancer: an ALB for the kinds that speak HTTP, and an NLB for the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Borrowed {
+    /// It restricts nothing. On the ALB, the owner's last rule takes every request.
+    Open,
+    /// It is internal, admits the office, demands client certificates, and does not offer port 8080.
+    Guarded,
+}
+
+impl Borrowed {
+    pub fn name(self, speaks_http: bool) -> String {
+        format!("{self:?}-{}", if speaks_http { "alb" } else { "nlb" }).to_lowercase()
+    }
+
+    pub fn ports(self) -> &'static [u16] {
+        match self {
+            Self::Open => &PORTS,
+            Self::Guarded => &[80, HTTPS],
+        }
+    }
+
+    /// The settings of an object that agrees with the owner. A redirect is the object's own affair here.
+    pub fn shared(self, ssl_redirect: bool) -> Shared {
+        let guarded = self == Self::Guarded;
+        let sources = if guarded { Sources::Office } else { Sources::Everyone };
+        Shared { internal: guarded, sources, own_security_group: false, ssl_redirect, mutual_tls: guarded }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Host {
     Www,
@@ -247,6 +276,8 @@ impl Shared {
 pub struct Object {
     pub name: Name,
     pub group: Option<Group>,
+    /// Never beside a group.
+    pub borrowed: Option<Borrowed>,
     pub shared: Shared,
     pub ports: Vec<u16>,
     pub certificates: Certificates,
@@ -269,6 +300,7 @@ impl Object {
         Self {
             name,
             group: None,
+            borrowed: None,
             shared: Shared {
                 internal: false,
                 sources: Sources::Everyone,
@@ -308,7 +340,9 @@ impl Object {
     pub fn backend(&self, request: Request) -> Option<Backend> {
         let for_this_host = self.host.is_none_or(|host| host == request.host);
         let mut matching = self.paths.range(request.path..);
-        matching.find(|(path, _)| for_this_host || **path == Path::DefaultBackend).map(|(_, backend)| *backend)
+        // A borrowed listener's default action is its owner's.
+        let applies = |path: Path| if path == Path::DefaultBackend { self.borrowed.is_none() } else { for_this_host };
+        matching.find(|(path, _)| applies(**path)).map(|(_, backend)| *backend)
     }
 
     /// Whether a client with every credential should get an answer, after redirects.
@@ -317,6 +351,7 @@ impl Object {
         self.backend(request).is_some()
             && self.ports.contains(&port)
             && self.shared.admits(client)
+            && self.borrowed.is_none_or(|it| it.ports().contains(&port) && it.shared(false).admits(client))
             && (!ends_on_https || self.certificates.hosts().contains(&request.host))
     }
 
@@ -329,12 +364,24 @@ impl Object {
         !self.without_security_groups || self.targets_see_clients() || self.shared.sources == Sources::Everyone
     }
 
+    /// An ALB serves it on those of its ports that have listeners. An NLB has to lend them all.
+    pub fn has_its_ports(&self) -> bool {
+        let is_offered = |port: &u16| self.borrowed.is_none_or(|borrowed| borrowed.ports().contains(port));
+        if self.name.kind().speaks_http() {
+            self.ports.iter().any(is_offered)
+        } else {
+            self.ports.iter().all(is_offered)
+        }
+    }
+
     /// Whether it can be deployed as it stands.
     pub fn is_sound(&self) -> bool {
         self.flaw.is_none()
             && self.paths.values().all(|backend| !backend.pods().is_empty())
             && (self.login.is_none() || self.has_https())
             && self.can_enforce_sources()
+            && self.has_its_ports()
+            && self.borrowed.is_none_or(|borrowed| self.shared == borrowed.shared(self.shared.ssl_redirect))
     }
 }
 

@@ -54,7 +54,11 @@ fn gateway(route: &Object) -> Value {
         "infrastructure": {"parametersRef": {"group": AWS_GROUP, "kind": "LoadBalancerConfiguration", "name": name}},
         "listeners": route.ports.iter().map(listener).collect::<Value>(),
     });
-    manifest(API, "Gateway", name, spec)
+    let mut gateway = manifest(API, "Gateway", name, spec);
+    if let Some(borrowed) = borrowed_name(route) {
+        gateway["metadata"]["annotations"] = json!({EXISTING_LOAD_BALANCER: borrowed});
+    }
+    gateway
 }
 
 fn balancer(route: &Object) -> Value {

@@ -13,6 +13,7 @@ use crate::support::{Value, json};
 
 /// The name of a stranger's load balancer.
 pub const TAKEN_NAME: &str = "taken";
+const EXISTING_LOAD_BALANCER: &str = "aws-lbc/existing-load-balancer";
 const MISSING_CERTIFICATE: &str =
     "arn:aws:acm:eu-central-1:123456789012:certificate/00000000-0000-4000-8000-00000000dead";
 const USER_POOL: &str = "arn:aws:cognito-idp:eu-central-1:123456789012:userpool/eu-central-1_walk";
@@ -120,6 +121,10 @@ fn balancer_name(object: &Object) -> Option<&'static str> {
     (object.flaw == Some(Flaw::TakenName)).then_some(TAKEN_NAME)
 }
 
+fn borrowed_name(object: &Object) -> Option<String> {
+    object.borrowed.map(|borrowed| borrowed.name(object.name.kind().speaks_http()))
+}
+
 fn target_group_attributes(object: &Object) -> Vec<(&'static str, String)> {
     let delay = match object.flaw {
         Some(Flaw::RefusedAttribute) => Some("99999"),
@@ -162,6 +167,7 @@ impl Annotations {
 
     /// Those that an Ingress and a Service spell alike.
     fn set_common(&mut self, object: &Object) {
+        self.map.extend(borrowed_name(object).map(|name| (EXISTING_LOAD_BALANCER.into(), name.into())));
         self.set("scheme", scheme(object));
         if let Some(group) = security_group(object) {
             self.set("security-groups", group);
