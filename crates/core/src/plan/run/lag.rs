@@ -38,7 +38,7 @@ impl Run<'_> {
         let ages = created.filter(|(kind, _)| *kind == missing).map(|(_, at)| elapsed(*at, self.now));
         let Some(age) = ages.min().filter(|age| *age < CREATION_LAG) else { return false };
         self.look_again_in(poll_interval(age));
-        self.awaits_creation = true;
+        self.ends_quietly = true;
         self.abort();
         true
     }

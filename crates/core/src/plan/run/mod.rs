@@ -70,8 +70,8 @@ pub struct Run<'a> {
     blocked: BTreeSet<String>,
     rounds: usize,
     is_aborted: bool,
-    /// It ends early only because AWS does not show yet what it has just created.
-    awaits_creation: bool,
+    /// It ends early without a fault: AWS does not show yet what it has just created, or another writer came first.
+    ends_quietly: bool,
     last: Plan,
     outcome: Outcome,
 }
@@ -141,7 +141,7 @@ impl<'a> Run<'a> {
             blocked: BTreeSet::new(),
             rounds: 0,
             is_aborted: false,
-            awaits_creation: false,
+            ends_quietly: false,
             last: Plan::default(),
         }
     }
@@ -348,7 +348,7 @@ impl<'a> Run<'a> {
         self.report_over_quota();
         self.outcome.diagnostics.extend(self.stack.diagnostics.iter().cloned());
         let aborted = self.is_aborted();
-        self.outcome.failed |= aborted && !self.awaits_creation;
+        self.outcome.failed |= aborted && !self.ends_quietly;
         let Self {
             stack, state, mut last, mut outcome, blocked, run_kind, fingerprint, plan_settings, context, ..
         } = self;

@@ -20,10 +20,15 @@ use crate::plan::{ChangeKind, Failure, Need, ObservedBalancer, Staleness, Step, 
 const REFUSAL_LIFETIME: Duration = Duration::from_secs(300);
 /// WAF learns of a new load balancer or web ACL within minutes.
 const PATIENCE_WITH_WAF: Duration = Duration::from_secs(300);
+/// Longer than AWS's reads take to show what another writer has done.
+const PATIENCE_WITH_OTHER_WRITERS: Duration = Duration::from_secs(30);
 
 impl Run<'_> {
     pub(super) fn fail(&mut self, step: Step, failure: Failure) {
-        if self.await_creation(&step.write, &failure) || self.await_readiness(&step, &failure) {
+        if self.await_creation(&step.write, &failure)
+            || self.await_readiness(&step, &failure)
+            || self.yield_to_another_writer(&failure)
+        {
             return;
         }
         let is_final = matches!(failure.kind, ErrorKind::Invalid | ErrorKind::Quota | ErrorKind::Denied);
@@ -193,6 +198,23 @@ impl Run<'_> {
         self.tell(Code::HandingOver, &step.owners, message, "none is needed");
         self.look_again_in(poll_interval(waited * 2));
         self.failures.writes.push(step.write.clone());
+        true
+    }
+
+    /// On a shared load balancer, a priority that was just taken or a listener that has just gone is no fault. Ends the
+    /// run to look again, and returns whether it did.
+    fn yield_to_another_writer(&mut self, failure: &Failure) -> bool {
+        let observed = &self.state.observed;
+        if !is_behind(failure) || !observed.balancers.iter().any(|live| observed.is_shared(live)) {
+            return false;
+        }
+        let waited = self.waited_for("another writer".into());
+        if waited >= PATIENCE_WITH_OTHER_WRITERS {
+            return false;
+        }
+        self.doubt_the_view(failure);
+        self.look_again_in(poll_interval(waited));
+        self.ends_quietly = true;
         true
     }
 
