@@ -25,7 +25,7 @@ fn run(env: &Env, arguments: &[&str]) -> Output {
 }
 
 #[track_caller]
-fn assert_says(output: &Output, code: i32, words: &[&str]) {
+pub fn assert_says(output: &Output, code: i32, words: &[&str]) {
     let missing: Vec<_> = words.iter().filter(|word| !output.stdout.contains(**word)).collect();
     let Output { stdout, stderr, .. } = output;
     assert!(output.code == Some(code) && missing.is_empty(), "{:?}, lacks {missing:?}:\n{stdout}{stderr}", output.code);

@@ -1,10 +1,6 @@
 //! Addresses outside the cluster as targets. The machines behind them are the sandbox's stand-ins, as pods are.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
-use lbc_sandbox::cloud::{Verdict, Workload};
+use lbc_sandbox::cloud::Workload;
 
 use crate::bindings::{admitting, as_targets, register_stranger, rules};
 use crate::gateways::install_gateway_api;
@@ -278,42 +274,19 @@ fn a_shared_group_keeps_others_targets_and_regains_what_another_cluster_gives_up
 #[test]
 fn a_kill_after_every_write_loses_no_request_and_leaves_nothing() {
     let env = Env::start();
-    let has_written = Arc::new(AtomicBool::new(false));
-    let [before, after] = [has_written.clone(), has_written.clone()];
-    let hang_if = |is_over| if is_over { Verdict::Delay(Duration::from_secs(3600)) } else { Verdict::Proceed };
-    env.cloud.before_call(move |_, _| hang_if(before.load(Ordering::SeqCst)));
-    env.cloud.after_call(move |_, call| {
-        let is_write = call.is_write() && call.error.is_none();
-        hang_if(after.fetch_or(is_write, Ordering::SeqCst) || is_write)
-    });
-    let mut kills = 0;
-    let mut reach = |what: &str, is_reached: &dyn Fn() -> bool| {
-        env.wait(what, || {
-            let has_died = has_written.load(Ordering::SeqCst);
-            if has_died {
-                env.stop_controller();
-                has_written.store(false, Ordering::SeqCst);
-                kills += 1;
-                env.restart_controller();
-            }
-            !has_died && is_reached()
-        });
-    };
-
+    let crashes = env.crash_at_each_write(Crash::AfterEachWrite);
     list_machines(&env, &[IN_VPC, ON_PREMISES]);
     env.apply(&shop());
     let url = || env.kube.address("ingress/shop").map(|address| format!("http://{address}/"));
-    reach("the route to serve", &|| url().is_ok_and(|url| env.serves(&url, "vm").is_ok()));
+    crashes.wait("the route to serve", || url().is_ok_and(|url| env.serves(&url, "vm").is_ok()));
     let group = env.names("TargetGroups").remove(0);
     let traffic = env.traffic(&must(url()), &["vm"]);
     list_machines(&env, &[NEXT]);
-    reach("the successor", &|| env.targets(&group) == targets_at(&[NEXT]));
+    crashes.wait("the successor", || env.targets(&group) == targets_at(&[NEXT]));
     traffic.assert_unbroken();
     env.delete("ingress/shop");
-    reach("an empty account", &|| env.find("ingress/shop").is_none() && env.cloud.leftovers().is_empty());
-
-    let written = env.cloud.calls().iter().filter(|call| call.is_write() && call.error.is_none()).count();
-    assert!(kills >= 8 && kills + 1 >= written, "{kills} kills for {written} writes");
+    crashes.wait("an empty account", || env.find("ingress/shop").is_none() && env.cloud.leftovers().is_empty());
+    crashes.assert_one_for_each_write();
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A run with faults ends each step where a clean run does, and creates and deletes the same things on the way.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use lbc_sandbox::cloud::{ApiError, Call, Verdict};
@@ -18,7 +18,6 @@ struct Step {
     target_groups: usize,
 }
 
-const HANG: Verdict = Verdict::Delay(Duration::from_secs(3600));
 const GROUP: (&str, &str) = ("group.name", "shop");
 
 /// The Services outlive a run, because the names of AWS resources depend on their UIDs.
@@ -91,8 +90,8 @@ fn history(calls: &[Call]) -> BTreeMap<String, usize> {
     counts
 }
 
-/// Runs the life cycle cleanly, and again after `inject`, whose result is called whenever the test looks for progress.
-fn compare_with_a_clean_run<Tend: Fn(&Env)>(inject: impl FnOnce(&Env) -> Tend) -> Env {
+/// Runs the life cycle cleanly, and again after `inject`, which returns the crashes that it has set up.
+fn compare_with_a_clean_run(inject: impl FnOnce(&Env) -> Option<Crashes<'_>>) {
     let env = Env::start();
     env.app("web", 1);
     env.app("api", 1);
@@ -104,11 +103,13 @@ fn compare_with_a_clean_run<Tend: Fn(&Env)>(inject: impl FnOnce(&Env) -> Tend) -
         state(&env)
     });
 
-    let tend = inject(&env);
+    let crashes = inject(&env);
     for (step, clean) in LIFE_CYCLE.iter().zip(clean_states) {
         (step.edit)(&env);
         env.wait("a step of the faulty run", || {
-            tend(&env);
+            if crashes.as_ref().is_some_and(Crashes::tend) {
+                return Err("the controller has crashed".into());
+            }
             step.check(&env)?;
             let differences = json_patch::diff(&clean, &state(&env));
             differences.is_empty().then_some(()).ok_or_else(|| differences.to_string())
@@ -118,60 +119,17 @@ fn compare_with_a_clean_run<Tend: Fn(&Env)>(inject: impl FnOnce(&Env) -> Tend) -
     // A target group that reads do not show yet is deleted with its targets.
     assert!(faulty.remove("DeregisterTargets") <= clean.remove("DeregisterTargets"));
     assert_eq!(faulty, clean);
-    env
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Crash {
-    BeforeEachWrite,
-    /// The write has its effect, and its reply never arrives.
-    AfterEachWrite,
-}
-
-#[derive(Default)]
-struct Life {
-    has_written: bool,
-    is_over: bool,
-}
-
-/// Each process gets one write. Its calls then hang, until the test kills it and starts the next.
-fn crash_sweep(crash: Crash) {
-    let crashes = Mutex::new(0);
-    let env = compare_with_a_clean_run(|env| {
-        let life = Arc::new(Mutex::new(Life { has_written: crash == Crash::BeforeEachWrite, is_over: false }));
-        let (before, after, crashes) = (life.clone(), life.clone(), &crashes);
-        env.cloud.before_call(move |_, call| {
-            let mut life = lock(&before);
-            life.is_over |= call.is_write() && life.has_written;
-            if life.is_over { HANG } else { Verdict::Proceed }
-        });
-        env.cloud.after_call(move |_, call| {
-            let mut life = lock(&after);
-            life.has_written |= call.is_write() && call.error.is_none();
-            life.is_over |= life.has_written && crash == Crash::AfterEachWrite;
-            if life.is_over { HANG } else { Verdict::Proceed }
-        });
-        move |env: &Env| {
-            if lock(&life).is_over {
-                env.stop_controller();
-                *lock(&life) = Life::default();
-                *lock(crashes) += 1;
-                env.restart_controller();
-            }
-        }
-    });
-    let written = env.cloud.calls().iter().filter(|call| call.is_write() && call.error.is_none()).count();
-    assert!(*lock(&crashes) + 1 >= written, "{crashes:?} crashes for {written} writes");
+    crashes.iter().for_each(Crashes::assert_one_for_each_write);
 }
 
 #[test]
 fn a_crash_before_each_write() {
-    crash_sweep(Crash::BeforeEachWrite);
+    compare_with_a_clean_run(|env| Some(env.crash_at_each_write(Crash::BeforeEachWrite)));
 }
 
 #[test]
 fn a_crash_after_each_write() {
-    crash_sweep(Crash::AfterEachWrite);
+    compare_with_a_clean_run(|env| Some(env.crash_at_each_write(Crash::AfterEachWrite)));
 }
 
 #[test]
@@ -201,7 +159,7 @@ fn the_first_reply_to_each_write_is_lost() {
             let is_first = call.is_write() && lock(&seen).insert((call.operation.clone(), call.params.to_string()));
             if is_first { Verdict::Disconnect } else { Verdict::Proceed }
         });
-        |_: &Env| ()
+        None
     });
 }
 
@@ -212,7 +170,7 @@ fn reads_lag_and_come_in_short_shuffled_pages() {
             (aws.read_lag, aws.release) = (Duration::from_millis(1500), Duration::from_millis(500));
             (aws.page_size, aws.shuffle) = (Some(1), true);
         });
-        |_: &Env| ()
+        None
     });
 }
 
@@ -225,7 +183,7 @@ fn a_third_of_all_calls_fail() {
             1 => Verdict::Disconnect,
             _ => Verdict::Proceed,
         });
-        |_: &Env| ()
+        None
     });
 }
 

@@ -19,11 +19,11 @@ fn object(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
-fn gateway(name: &str, class: &str, listeners: Value) -> Value {
+pub fn gateway(name: &str, class: &str, listeners: Value) -> Value {
     object("Gateway", name, json!({"gatewayClassName": class, "listeners": listeners}))
 }
 
-fn route(name: &str, path: &str, backend: &str) -> Value {
+pub fn route(name: &str, path: &str, backend: &str) -> Value {
     let rule = json!({"matches": [{"path": {"value": path}}], "backendRefs": [{"name": backend, "port": 80}]});
     object("HTTPRoute", name, json!({"parentRefs": [{"name": "main"}], "rules": [rule]}))
 }

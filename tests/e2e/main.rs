@@ -10,6 +10,7 @@ mod aws_calls;
 mod aws_delays;
 mod binding_limits;
 mod bindings;
+mod borrowing;
 mod budgets;
 mod certificates;
 mod chart;

@@ -9,7 +9,7 @@ use super::{Value, json};
 pub struct Lender {
     cloud: Cloud,
     name: String,
-    arn: String,
+    pub arn: String,
     pub dns_name: String,
     listeners: BTreeMap<u16, String>,
     /// Its resources by ARN or id, each as it left them.
@@ -74,13 +74,23 @@ impl Lender {
 
     /// Consents with a band, or with ports.
     pub fn lend(&mut self, cluster: &str, lent: &str) {
-        let tag = json!({"Key": format!("aws-lbc/cluster/{cluster}"), "Value": lent});
-        self.elb("AddTags", json!({"ResourceArns": [self.arn], "Tags": [tag]}));
-        self.note(self.arn.clone());
+        self.set_consent(cluster, Some(lent));
         for range in lent.split(' ') {
             let (first, last) = range.split_once('-').unwrap_or((range, range));
             self.lent.push(first.parse().unwrap()..=last.parse().unwrap());
         }
+    }
+
+    /// Writes any text into the tag, or removes the tag.
+    pub fn set_consent(&mut self, cluster: &str, text: Option<&str>) {
+        let key = format!("aws-lbc/cluster/{cluster}");
+        match text {
+            Some(text) => {
+                self.elb("AddTags", json!({"ResourceArns": [self.arn], "Tags": [{"Key": key, "Value": text}]}))
+            }
+            None => self.elb("RemoveTags", json!({"ResourceArns": [self.arn], "TagKeys": [key]})),
+        };
+        self.note(self.arn.clone());
     }
 
     /// An HTTP listener that answers 404, unless `settings` of `CreateListener` say otherwise.
@@ -91,6 +101,13 @@ impl Lender {
         let arn = text(&self.elb("CreateListener", params)["Listeners"][0]["ListenerArn"]);
         self.listeners.insert(port, arn.clone());
         self.note(arn);
+    }
+
+    /// Its rules go with it.
+    pub fn remove_listener(&mut self, port: u16) {
+        let arn = self.listeners.remove(&port).expect("a listener");
+        self.elb("DeleteListener", json!({"ListenerArn": arn}));
+        self.made.retain(|id, _| !id.replace(":listener-rule/", ":listener/").starts_with(&arn));
     }
 
     pub fn add_certificate(&mut self, port: u16, arn: &str) {

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use account::{binding, is_idle, writes};
+pub use crash::{Crash, Crashes, HANG};
 pub use lbc_sandbox::cloud::{self, Principal};
 pub use lbc_sandbox::manifests::{deployment, ingress, nlb, service};
 use lbc_sandbox::{ControlPlane, Sandbox, lock};

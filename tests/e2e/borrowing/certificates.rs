@@ -1,0 +1,38 @@
+//! Of the certificates on the owner's listener, only those that were added here are ever removed.
+
+use super::*;
+use crate::support::cloud::{API_CERTIFICATE, SHOP_CERTIFICATE};
+
+fn secure(name: &str, certificate: &str) -> Value {
+    borrower(name, &format!("/{name}"), name, &[HTTPS, ("certificate-arn", certificate)])
+}
+
+#[test]
+fn the_owners_stay_and_the_added_go_even_after_a_restart() {
+    let env = cluster_with(Launch::default());
+    let mut edge = alb(&env, "1000-1999");
+    edge.add_certificate(443, API_CERTIFICATE);
+    let before = env.cloud.leftovers();
+    env.apply(&secure("web", SHOP_CERTIFICATE));
+    env.apply(&secure("api", API_CERTIFICATE));
+    wait_answer(&env, &edge, "https://shop.example.org/web", "/web-");
+    wait_answer(&env, &edge, "https://api.example.net/api", "/api-");
+    env.settle();
+    env.restart_controller();
+    leave(&env, &edge, &["ingress/web", "ingress/api"], &before);
+}
+
+#[test]
+fn one_that_the_owner_has_just_added_is_the_owners() {
+    let env = cluster_with(Launch::default());
+    let mut edge = alb(&env, "1000-1999");
+    let before = env.cloud.leftovers();
+    env.apply(&secure("web", SHOP_CERTIFICATE));
+    wait_answer(&env, &edge, "https://shop.example.org/web", "/web-");
+    env.settle();
+
+    edge.add_certificate(443, API_CERTIFICATE);
+    env.apply(&secure("api", API_CERTIFICATE));
+    wait_answer(&env, &edge, "https://api.example.net/api", "/api-");
+    leave(&env, &edge, &["ingress/web", "ingress/api"], &before);
+}
