@@ -124,7 +124,9 @@ impl LiveExecutor<'_> {
             }
             Write::CreateBalancer { spec, security_groups, tags } => {
                 let _claim = self.claim_name(&spec.name, write).await?;
-                return Ok(Reply::Balancer(Box::new(aws.create_load_balancer(spec, security_groups, tags).await?)));
+                let balancer = aws.create_load_balancer(spec, security_groups, tags).await?;
+                self.deployer.index.note_creation(&balancer.arn, self.id);
+                return Ok(Reply::Balancer(Box::new(balancer)));
             }
             Write::CreateListener { balancer, spec, tags } => {
                 return created(aws.create_listener(balancer, spec, tags).await?.arn);

@@ -78,6 +78,10 @@ impl StackCache {
         self.reads = ReadSchedule::default();
     }
 
+    pub fn has_been_read(&self) -> bool {
+        self.reads.has_read()
+    }
+
     /// Whether AWS may hold more of the stack than is known.
     pub fn may_lack_something(&self) -> bool {
         self.reads.may_lack_something()
@@ -134,6 +138,9 @@ impl Inventory {
         let started = Instant::now();
         if freshness == Freshness::Swept {
             cache.reads.ask_for_sweep(started);
+        }
+        if self.index.take_reread(id) {
+            cache.reads.ask_for_everything();
         }
         let mut read = cache.reads.due(started, cache.lag_left());
         if read.staleness == Staleness::Resources && !self.refresh_resources(&mut cache.state.observed, lane).await? {

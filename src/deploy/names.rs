@@ -13,6 +13,8 @@ use lbc_core::plan::{Failure, Write};
 
 use crate::runtime::lock;
 
+const ANOTHER_NAME: &str = "choose another name; names are unique in an account and region";
+
 pub struct ResourceNames {
     aws: Aws,
     cluster: String,
@@ -40,7 +42,7 @@ impl ResourceNames {
     pub fn reserve(&self, name: &str) -> Result<NameReservation<'_>, Failure> {
         let name = name.to_lowercase();
         if !lock(&self.reserved).insert(name.clone()) {
-            return Err(name_taken("another object is taking that name just now".into()));
+            return Err(name_taken("another object is taking that name just now".into(), ANOTHER_NAME.into()));
         }
         Ok(NameReservation { names: self, name })
     }
@@ -66,11 +68,18 @@ impl ResourceNames {
             Some(owner) => owner.to_string(),
             None => format!("{arn}, which no controller manages"),
         };
-        Err(name_taken(format!("the name is taken by {owner}")))
+        // The ARN ends in `loadbalancer/TYPE/NAME/ID`.
+        let fix = match arn.split_once(":loadbalancer/").and_then(|(_, rest)| rest.split('/').nth(1)) {
+            Some(name) => format!(
+                "choose another name; or attach to that load balancer with aws-lbc/existing-load-balancer: {name}; \
+                 or adopt it, as `kubectl lbc adopt KIND/NAME --load-balancer {name}` shows"
+            ),
+            None => ANOTHER_NAME.into(),
+        };
+        Err(name_taken(format!("the name is taken by {owner}"), fix))
     }
 }
 
-fn name_taken(message: String) -> Failure {
-    let fix = "choose another name; names are unique in an account and region".into();
+fn name_taken(message: String, fix: String) -> Failure {
     Failure { kind: ErrorKind::Duplicate, reason: Reason::Other, code: Code::NameTaken, message, fix }
 }

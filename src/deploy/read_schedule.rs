@@ -36,6 +36,15 @@ impl ReadSchedule {
         Self { written: Some(now), ..Self::default() }
     }
 
+    pub fn has_read(&self) -> bool {
+        self.staleness.is_some()
+    }
+
+    /// The stack has gained or lost a load balancer by no write of its own.
+    pub fn ask_for_everything(&mut self) {
+        self.staleness = None;
+    }
+
     pub fn ask_for_sweep(&mut self, now: Instant) {
         self.sweep = Some(now);
     }

@@ -73,6 +73,16 @@ pub enum Source {
     PrefixList(String),
 }
 
+impl Permission {
+    /// Whether it lets TCP or UDP in on this port.
+    pub fn opens(&self, port: u16) -> bool {
+        match &*self.protocol {
+            "tcp" | "udp" => (self.from_port..=self.to_port).contains(&port.into()),
+            protocol => protocol == "-1",
+        }
+    }
+}
+
 impl Source {
     pub fn cidr(network: IpNet) -> Self {
         Self::Cidr(network.trunc())

@@ -13,7 +13,7 @@ use lbc_aws_types::{
 
 use crate::diagnostic::ObjectRef;
 use crate::managed_certificate::WantedCertificate;
-use crate::model::{Balancer, Configured, Grant, Restrictions};
+use crate::model::{Adoption, Balancer, Configured, Grant, Restrictions};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
@@ -95,10 +95,29 @@ impl LiveRoute {
     }
 }
 
+/// An adopted load balancer as it is now.
+#[derive(Clone, Debug)]
+pub struct LiveAdoption {
+    pub record: Adoption,
+    /// Within a listener, in order of precedence.
+    pub routes: Vec<AdoptedRoute>,
+    /// Whether it forwards to a target group that is not the stack's.
+    pub has_foreign_targets: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct AdoptedRoute {
+    pub port: u16,
+    pub spec: RuleSpec,
+    /// The load balancer came with it, and no member has taken it over.
+    pub is_foreign: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     /// By resource tag; during a replacement, the newer one.
     pub balancers: BTreeMap<String, LiveBalancer>,
+    pub adoption: Option<LiveAdoption>,
     pub managed_security_group_id: Option<String>,
     pub managed_security_group_inbound: BTreeSet<Permission>,
     pub shared_security_group_id: Option<String>,

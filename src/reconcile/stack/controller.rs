@@ -123,6 +123,10 @@ impl StackController {
                 self.reporter.held(&id, &diagnostics);
                 Requeue::Failed
             }
+            PassEnd::GivenAway(notes, wait) => {
+                self.reporter.held(&id, &notes);
+                wait.map_or(Requeue::Done, Requeue::After)
+            }
             PassEnd::Retry(delay) => Requeue::After(delay),
             PassEnd::Deployed(deployed) => {
                 let DeployedStack { outcome, move_wait, departure_wait, .. } = *deployed;
@@ -154,7 +158,7 @@ fn record_condition(id: &StackId, end: &PassEnd) {
     let controller = controller_name(id.kind);
     let (namespace, name) = labels(id);
     match end {
-        PassEnd::Retry(_) => {}
+        PassEnd::Retry(_) | PassEnd::GivenAway(..) => {}
         PassEnd::Held(_) => METRICS.set_condition(controller, namespace, name, false),
         PassEnd::Deployed(deployed) => {
             METRICS.set_condition(controller, namespace, name, has_succeeded(&deployed.outcome))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -35,6 +35,31 @@ impl LiveStackEffects<'_> {
         if self.reason.is_background { Lane::Background } else { Lane::Changes }
     }
 
+    async fn read(&self, cache: &mut StackCache) -> Result<bool, Failure> {
+        let Deployer { facts, inventory, index, .. } = self.deployer;
+        let edit = self.queues.take_edit(self.id);
+        if let Some(edit) = edit {
+            facts.forget_tags_from_before(edit);
+        }
+        // At the start and in a sweep, the index is recent enough.
+        let since = edit.or((cache.has_been_read() && !self.reason.is_sweep).then(Instant::now));
+        let freshness = if self.reason.is_sweep { Freshness::Swept } else { Freshness::Cached };
+        let is_sweep = inventory.load(self.id, cache, freshness, self.lane()).await?;
+        // A stack that is about to get a load balancer may just have been given one.
+        if let Some(since) = since.filter(|_| cache.state.observed.balancers.is_empty() && self.has_members()) {
+            index.find_transfers(since).await?;
+        }
+        if index.is_due_for_reread(self.id) {
+            inventory.load(self.id, cache, Freshness::Cached, self.lane()).await?;
+        }
+        index.take_transfer_parties().into_iter().for_each(|id| self.queues.add(id));
+        Ok(is_sweep)
+    }
+
+    fn has_members(&self) -> bool {
+        !frontend::membership(self.id, &self.context.caches.read(), &self.context.settings).members.is_empty()
+    }
+
     /// Lets the bindings point out targets in zones that their load balancer lacks.
     fn share_zones(&self, observed: &Observed) {
         for live in &observed.balancers {
@@ -50,11 +75,7 @@ impl StackEffects for LiveStackEffects<'_> {
     }
 
     fn load<'a>(&'a self, cache: &'a mut StackCache) -> BoxFuture<'a, Result<bool, Failure>> {
-        if let Some(edit) = self.queues.take_edit(self.id) {
-            self.deployer.facts.forget_tags_from_before(edit);
-        }
-        let freshness = if self.reason.is_sweep { Freshness::Swept } else { Freshness::Cached };
-        self.deployer.inventory.load(self.id, cache, freshness, self.lane()).boxed()
+        self.read(cache).boxed()
     }
 
     fn is_abandoned<'a>(&'a self, membership: &'a Membership) -> BoxFuture<'a, Result<bool, ApiError>> {

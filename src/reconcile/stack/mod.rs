@@ -3,6 +3,7 @@
 //! [`pass`] decides what to write, and writes it through [`effects::StackEffects`]. The [`controller`] runs it with
 //! effects that reach AWS and the cluster, and [`preview`] with effects that only record.
 
+mod adoption;
 mod controller;
 mod effects;
 mod holds;

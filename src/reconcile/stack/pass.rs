@@ -14,6 +14,7 @@ use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
 use lbc_core::{cache_gap, frontend};
 use prometheus::HistogramTimer;
 
+use super::adoption::{self, GivenAway, Teardowns};
 use super::effects::StackEffects;
 use super::moves::{Leaving, Moves};
 use super::{controller_name, holds};
@@ -29,6 +30,7 @@ pub struct StackReconciler {
     pub inputs: Inputs,
     pub deployer: Arc<Deployer>,
     moves: Moves,
+    teardowns: Teardowns,
 }
 
 /// How a pass ended.
@@ -37,6 +39,8 @@ pub enum PassEnd {
     LeftAlone(Vec<Diagnostic>),
     /// Nothing was changed in AWS, for these reasons.
     Held(Vec<Diagnostic>),
+    /// Another stack of this cluster has its load balancer, and may still need its targets. With when to look again.
+    GivenAway(Vec<Diagnostic>, Option<Duration>),
     /// The objects have changed meanwhile, or may have.
     Retry(Duration),
     Deployed(Box<DeployedStack>),
@@ -55,11 +59,18 @@ pub struct DeployedStack {
 
 impl StackReconciler {
     pub fn new(inputs: Inputs, deployer: Arc<Deployer>) -> Self {
-        Self { moves: Moves::new(inputs.cluster.clone()), inputs, deployer }
+        Self { moves: Moves::new(inputs.cluster.clone()), teardowns: Teardowns::default(), inputs, deployer }
     }
 
     pub async fn pass(&self, id: &StackId, cache: &mut StackCache, effects: &dyn StackEffects) -> PassEnd {
-        let pass = StackPass { id, inputs: &self.inputs, deployer: &self.deployer, moves: &self.moves, effects };
+        let pass = StackPass {
+            id,
+            inputs: &self.inputs,
+            deployer: &self.deployer,
+            moves: &self.moves,
+            teardowns: &self.teardowns,
+            effects,
+        };
         pass.run(cache).await
     }
 }
@@ -69,6 +80,7 @@ struct StackPass<'a> {
     inputs: &'a Inputs,
     deployer: &'a Deployer,
     moves: &'a Moves,
+    teardowns: &'a Teardowns,
     effects: &'a dyn StackEffects,
 }
 
@@ -82,7 +94,7 @@ struct BuiltStack {
     /// The members that are in another stack too, and have not left this one.
     newcomers: BTreeSet<ObjectRef>,
     leaving: Leaving,
-    pause_notes: Vec<Diagnostic>,
+    notes: Vec<Diagnostic>,
 }
 
 impl StackPass<'_> {
@@ -116,6 +128,9 @@ impl StackPass<'_> {
         if !objections.is_empty() {
             return Err(PassEnd::Held(objections));
         }
+        self.let_go_of_its_load_balancer(&as_read, &cache.state).await?;
+        let mut notes = adoption::recognize(&as_read, &mut cache.state, self.inputs, self.deployer);
+        notes.extend(pause_notes(&as_read));
         let mut membership = as_read.clone();
         let plan_settings = &self.deployer.plan_settings;
         let leaving = self.moves.keep_leaving(&mut membership, &mut cache.state, plan_settings, self.effects.now());
@@ -133,6 +148,10 @@ impl StackPass<'_> {
 
         let mut context = frontend::stack_context(&membership, &self.inputs.cluster.read(), &self.inputs.settings);
         context.sweeping = is_sweep;
+        if cache.state.memory.has_adopted() {
+            context.abandoned_target_groups =
+                adoption::abandoned_target_groups(self.id, &cache.state.observed, self.inputs);
+        }
         context.may_lag = cache.may_lack_something();
         context.leaving = leaving.members.clone();
         let newcomers = &context.arriving - &context.leaving;
@@ -149,11 +168,11 @@ impl StackPass<'_> {
                 return Err(failed(&as_read, "annotating the Gateway", &error.into()));
             }
         }
-        Ok(BuiltStack { membership, stack, context, used, newcomers, leaving, pause_notes: pause_notes(&as_read) })
+        Ok(BuiltStack { membership, stack, context, used, newcomers, leaving, notes })
     }
 
     async fn deploy(&self, built: BuiltStack, cache: &mut StackCache) -> DeployedStack {
-        let BuiltStack { membership, stack, context, used, newcomers, leaving, pause_notes } = built;
+        let BuiltStack { membership, stack, context, used, newcomers, leaving, notes } = built;
         let shared_group = &self.deployer.shared_security_group;
         let timer = self.stage("deploy_model");
         let rebuild = |state: &StackState, refused: BTreeSet<ObjectRef>| {
@@ -167,7 +186,7 @@ impl StackPass<'_> {
         timer.observe_duration();
 
         deploy::delete_unused_certificates(&self.deployer.certificates, &membership, &stack, &used, &mut outcome).await;
-        outcome.diagnostics.extend(pause_notes);
+        outcome.diagnostics.extend(notes);
         outcome.diagnostics.extend(leaving.notes.iter().cloned());
         let news = self.moves.report_arrivals(&stack, &newcomers, &cache.state, &outcome);
         news.iter().for_each(|member| self.wake_other_stacks(member));
@@ -249,6 +268,26 @@ impl StackPass<'_> {
         }
         let ours = &self.inputs.settings.cluster_name;
         held.into_iter().map(|object| holds::for_another_owner(object, &balancer, ours)).collect()
+    }
+
+    /// Ends the pass if another stack of this cluster has adopted the load balancer. Going on would build a second one,
+    /// or take away targets that still serve.
+    async fn let_go_of_its_load_balancer(&self, membership: &Membership, state: &StackState) -> Result<(), PassEnd> {
+        let Some(given) = GivenAway::find(membership, state, self.inputs, self.deployer) else { return Ok(()) };
+        if !membership.members.is_empty() {
+            for departure in &membership.departures {
+                self.release(departure).await.map_err(|refusal| PassEnd::Held(vec![refusal]))?;
+            }
+            return Err(PassEnd::GivenAway(given.for_members(membership), None));
+        }
+        match self.teardowns.wait(self.id, &given, &state.observed, self.inputs, self.effects.now()).await {
+            Ok(None) => Ok(()),
+            Ok(wait) => {
+                self.effects.wake(given.to.clone());
+                Err(PassEnd::GivenAway(given.for_departures(membership), wait))
+            }
+            Err(error) => Err(failed(membership, "reading what its former load balancer uses", &error.into())),
+        }
     }
 
     async fn leave_alone(&self, membership: &Membership) -> PassEnd {

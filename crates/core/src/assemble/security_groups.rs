@@ -105,11 +105,7 @@ pub fn find_wider_source<'a>(
     ports: &[u16],
     facts: &Facts,
 ) -> Result<Option<(&'a String, Source)>, Unavailable> {
-    let opens_a_port = |rule: &&Permission| match rule.protocol.as_str() {
-        "-1" => true,
-        "tcp" | "udp" => ports.iter().any(|port| (rule.from_port..=rule.to_port).contains(&i32::from(*port))),
-        _ => false,
-    };
+    let opens_a_port = |rule: &&Permission| rule.protocol == "-1" || ports.iter().any(|port| rule.opens(*port));
     let ranges = IpNet::aggregate(&sources.cidrs);
     let is_wider = |rule: &&Permission| match &rule.source {
         Source::Cidr(cidr) => !ranges.iter().any(|range| range.contains(cidr)),

@@ -81,6 +81,7 @@ codes! {
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";
     OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules, target groups or certificates do not fit on the load balancer.";
     OwnerChanged, "owner-changed", Error, "FailedDeployModel", "The object's load balancer is tagged for another cluster.";
+    NotAdoptable, "not-adoptable", Error, "FailedBuildModel", "An object would replace a load balancer that it is [adopting](adopting.md), cut its clients off, or lift a restriction.";
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
     UnknownSetting, "unknown-setting", Error, "UnknownSetting", "A change would lose a setting in AWS that this release cannot state, so it is held.";
     DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";
@@ -106,5 +107,8 @@ codes! {
     InterfaceNotFound, "interface-not-found", Warning, "InterfaceNotFound", "A target's network interface was not found, so it has no security group rule.";
     Paused, "paused", Note, "Paused", "The object's AWS configuration is held by `aws-lbc/paused`.";
     DryRun, "dry-run", Note, "DryRun", "A Gateway is not deployed because of `gateway.k8s.aws/dry-run`.";
+    Adopted, "adopted", Note, "Adopted", "A load balancer that exists is [taken over](adopting.md) under its DNS name.";
+    AdoptionKept, "adoption-kept", Warning, "AdoptionKept", "An adopted load balancer keeps a setting or a route that no manifest states.";
+    GivenAway, "given-away", Warning, "GivenAway", "The object's load balancer is tagged for another object of this cluster.";
     Retained, "retained", Note, "Retained", "The load balancer outlives its object because of `aws-lbc/retain`.";
 }

@@ -1,5 +1,6 @@
 //! The desired state of one stack: what Ingress, Service and Gateway all build, and the planner reads.
 
+pub mod adoption;
 mod authors;
 mod balancer;
 mod configured;
@@ -17,6 +18,7 @@ mod stack;
 mod stack_id;
 mod target_group;
 
+pub use adoption::{AdoptedSetting, Adoption};
 pub use authors::{Authors, Restrictions, SharedSetting};
 pub use balancer::{Addons, Balancer, Certificate, Listener, Rule, SecurityGroupRef};
 pub use configured::Configured;

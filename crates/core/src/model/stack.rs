@@ -4,8 +4,8 @@ use lbc_aws_types::{Action, Permission, Tags};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Authors, Balancer, Configured, GatewayReport, HostOwners, Membership, Ownership, Restrictions, SecurityGroupRef,
-    SharedSetting, StackId, TargetGroup, TargetGroupRef,
+    AdoptedSetting, Authors, Balancer, Configured, GatewayReport, HostOwners, Membership, Ownership, Restrictions,
+    SecurityGroupRef, SharedSetting, StackId, TargetGroup, TargetGroupRef,
 };
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
@@ -26,6 +26,8 @@ pub struct Stack {
     pub restrictions: Restrictions,
     /// Of a Gateway; `None` leaves what is stored.
     pub configured: Option<Configured>,
+    /// The settings of an adopted load balancer that follow the manifests from now on.
+    pub settled: BTreeSet<AdoptedSetting>,
     /// The main one first.
     pub balancers: Vec<Balancer>,
     /// The members whose status names the frontend NLB alone.
@@ -86,6 +88,7 @@ impl Stack {
             authors: Authors::default(),
             restrictions: Restrictions::new(),
             configured: None,
+            settled: BTreeSet::new(),
             balancers: Vec::new(),
             frontend_only: BTreeSet::new(),
             security_group: None,

@@ -178,6 +178,13 @@ impl StackId {
     pub fn is_disowned_by(&self, tags: &Tags, cluster: &str) -> bool {
         Self::cluster_of(tags).is_some_and(|name| name != cluster)
             || tags.get(&self.kind.key("stack")).is_some_and(|text| StackScope::from_tag(text) != self.scope)
+            || Self::from_tags(tags, cluster).is_some_and(|owner| owner != *self)
+    }
+
+    /// Whether a tag says which cluster or stack a resource belongs to, or which of its resources it is.
+    pub fn is_tracking_tag(key: &str) -> bool {
+        [CLUSTER_TAG, LEGACY_CLUSTER_TAG].contains(&key)
+            || StackKind::ALL.into_iter().any(|kind| key == kind.key("stack") || key == kind.key("resource"))
     }
 
     /// The labels of the stack's TargetGroupBindings.

@@ -4,6 +4,7 @@
 //! something yet to be created, and of those only the earliest [stage](step::Stage). [`Run`] feeds the results back and
 //! plans again until a round is empty.
 
+mod adoption;
 mod attributes;
 mod balancer;
 mod canonical;
@@ -33,6 +34,7 @@ use std::time::{Duration, SystemTime};
 use lbc_aws_types::{ResourceKind, Tags};
 
 use crate::diagnostic::ObjectRef;
+pub use adoption::{Claim, Recognition};
 pub use describe::{describe_actions, describe_conditions};
 pub use dry_run::DryRun;
 pub use outcome::{Address, Failure, Outcome, Staleness};
@@ -73,6 +75,8 @@ pub struct StackContext {
     pub former: BTreeMap<ObjectRef, Exposure>,
     /// Members that stay only until their clients have followed them to another stack.
     pub leaving: BTreeSet<ObjectRef>,
+    /// The target groups of other stacks that an adopted load balancer uses, and whose objects are being deleted.
+    pub abandoned_target_groups: BTreeSet<String>,
     /// Who hears of a teardown, when there are no members.
     pub departing: Vec<ObjectRef>,
     /// Whether a departing object's manifest switches deletion protection off.

@@ -31,9 +31,12 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
         let fits = |live: &&ObservedBalancer| {
             (live.balancer.spec.kind, live.balancer.spec.scheme) == (wanted.spec.kind, wanted.spec.scheme)
         };
-        // Of two that fit, keep the one that clients know.
+        // Of two that fit, keep the one that was adopted, or else the one that clients know.
         let real = candidates.clone().filter(|live| !live.is_trial());
-        let fitting = real.clone().filter(fits).min_by_key(|live| !round.is_published(live));
+        let fitting = real
+            .clone()
+            .filter(fits)
+            .min_by_key(|live| (!draft.memory.is_adopted(&live.balancer.arn), !round.is_published(live)));
         let paired = fitting.or_else(|| real.clone().find(|live| is_irreplaceable(round, draft, live, wanted)));
         // Just after a restart, what another stack holds is not known yet.
         let may_be_needed = trial::is_needed(round, wanted) || !round.context.arriving.is_empty();
@@ -44,6 +47,7 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
     for live in observed.balancers.iter().filter(|live| round.is_published(live)) {
         draft.memory.reinstate(&live.balancer.arn);
     }
+    pairs.balancers.values().for_each(|live| draft.memory.note_balancer(live));
     let paired = |live: &ObservedBalancer| pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
     let outgoing = observed.balancers.iter().filter(|live| !paired(live) && !live.is_borrowed);
     pairs.outgoing = outgoing.filter(|_| !stack.balancers.is_empty() || stack.members.is_empty()).collect();

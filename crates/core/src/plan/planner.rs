@@ -13,7 +13,7 @@ use super::quota::probe;
 use super::round::Round;
 use super::sharing::{borrowed, lender};
 use super::target_group::{self, bindings};
-use super::{Memory, Read, Step, pairing, retire, unknown_settings};
+use super::{Memory, Read, Step, adoption, pairing, retire, unknown_settings};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 use crate::model::Stack;
 
@@ -50,6 +50,7 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
     if !over_quota.is_empty() {
         return Plan { over_quota, memory: memory.clone(), ..Plan::default() };
     }
+    adoption::remember(&round, &mut draft);
     inheritance::remember(&round, &mut draft);
     client_checks::remember(&round, &mut draft);
     unknown_settings::guard(&round, &mut draft);

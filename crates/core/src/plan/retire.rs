@@ -223,7 +223,9 @@ fn retire_target_groups(round: &Round<'_>, draft: &mut Draft<'_>) {
     for binding in observed.bindings.iter().filter(orphaned) {
         let in_the_way =
             round.pairs.target_groups.values().any(|group| group.spec.name.eq_ignore_ascii_case(&binding.name));
-        if round.held.is_empty() || in_the_way {
+        // After a change of the cluster's name, it still fills a group that the adopted load balancer came with.
+        let still_serves = draft.memory.has_adopted() && round.is_in_use(&binding.spec.target_group_arn);
+        if (round.held.is_empty() && !still_serves) || in_the_way {
             retire_binding(draft, binding, true);
         }
     }

@@ -46,7 +46,8 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, resource: Tagged<'_
     let extra = live.keys().filter(|key| !wanted.contains_key(*key) && !is_exempt(round, key) && *key != CLUSTER_TAG);
     // A loan that was made in AWS ends only there.
     let is_a_loan_by_hand = |key: &String| key.starts_with(LOAN_TAG) && !draft.memory.tag_keys.contains(key);
-    let extra: Vec<String> = extra.filter(|key| !is_a_loan_by_hand(key)).cloned().collect();
+    let is_adopted = |key: &String| draft.memory.adoption.iter().any(|adoption| adoption.tag_keys.contains(key));
+    let extra: Vec<String> = extra.filter(|key| !is_a_loan_by_hand(key) && !is_adopted(key)).cloned().collect();
     attributes::set_each(round, draft, changed, owner.cloned().as_slice(), SharedSetting::Tag, |tags| {
         let cause = format!("set tags {}", list(tags.iter().map(|(key, value)| format!("{key}={value}"))));
         Step::new(Write::Tag { id: id.into(), tags }, subject(), cause)

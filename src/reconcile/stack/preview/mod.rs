@@ -38,7 +38,7 @@ pub struct StackPreview {
     pub steps: Vec<Step>,
     pub certificates: Vec<PlannedCertificate>,
     pub diagnostics: BTreeSet<Diagnostic>,
-    /// Those of the diagnostics that are about members which move to another stack.
+    /// Those of the diagnostics that are about members or a load balancer which move to another stack.
     pub move_notes: BTreeSet<Diagnostic>,
 }
 
@@ -179,6 +179,10 @@ impl PreviewedStack<'_> {
         for _ in 0..MOST_PASSES {
             let deployed = match reconciler.pass(self.id, &mut self.cache, &self.recorder).await {
                 PassEnd::LeftAlone(diagnostics) | PassEnd::Held(diagnostics) => return self.preview.note(diagnostics),
+                PassEnd::GivenAway(notes, _) => {
+                    self.preview.move_notes.extend(notes.iter().cloned());
+                    return self.preview.note(notes);
+                }
                 PassEnd::Retry(_) => continue,
                 PassEnd::Deployed(deployed) => deployed,
             };

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::target_groups::TargetGroups;
-use super::{Assembler, Participant, access, balancer, borrowed, frontend_nlb, listener, sources};
+use super::{Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, sources};
 use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::assemble::{Fault, hosts};
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::facts::LiveBalancer;
-use crate::model::{HostOwners, ManagedSecurityGroup, Restrictions, Stack};
+use crate::model::{AdoptedSetting, HostOwners, ManagedSecurityGroup, Restrictions, Stack};
 
 pub(super) struct Attempt<'a> {
     assembler: Assembler<'a>,
@@ -21,6 +21,7 @@ pub(super) struct Attempt<'a> {
     /// They count only if this attempt is the last one. Errors go to the members.
     remarks: RefCell<Vec<Diagnostic>>,
     restrictions: RefCell<Restrictions>,
+    settled: RefCell<BTreeSet<AdoptedSetting>>,
 }
 
 /// Something cannot be created yet. Those who are to blame have been told.
@@ -40,7 +41,15 @@ impl<'a> Attempt<'a> {
         let voters =
             members.iter().filter(|member| matches!(member.role, MemberRole::Owner | MemberRole::Peer)).collect();
         let host_owners = hosts::owners(assembler.cluster);
-        Self { assembler, members, voters, host_owners, remarks: RefCell::default(), restrictions: RefCell::default() }
+        Self {
+            assembler,
+            members,
+            voters,
+            host_owners,
+            remarks: RefCell::default(),
+            restrictions: RefCell::default(),
+            settled: RefCell::default(),
+        }
     }
 
     /// The stack's diagnostics are the remarks.
@@ -76,7 +85,11 @@ impl<'a> Attempt<'a> {
             };
             let listener = listener::build(self, port, &ports, &mut target_groups);
             match (listener, permissions) {
-                (Ok(listener), Ok(permissions)) => {
+                (Ok(mut listener), Ok(permissions)) => {
+                    if let Some(listener) = &mut listener {
+                        adoption::keep_listener(self, port, listener);
+                        adoption::check_routes(self, listener);
+                    }
                     main.listeners.extend(listener);
                     inbound.extend(permissions);
                 }
@@ -84,6 +97,7 @@ impl<'a> Attempt<'a> {
                 _ => self.hold_up(&port.voters, &format!("the listener on port {}", port.number)),
             }
         }
+        adoption::check_former_groups(self, &main, &groups, &inbound)?;
         access::tell_of_narrowed_sources(self, &ports, groups.has_managed());
 
         let mut stack = Stack::empty(self.membership);
@@ -99,6 +113,7 @@ impl<'a> Attempt<'a> {
         stack.target_groups = target_groups.finish();
         stack.balancers = [main].into_iter().chain(frontend).collect();
         stack.restrictions = self.restrictions.take();
+        stack.settled = self.settled.take();
         Ok(stack)
     }
 
@@ -122,6 +137,11 @@ impl<'a> Attempt<'a> {
     /// Notes who states a restriction, under its key among the stored ones.
     pub fn record_authors(&self, key: String, authors: BTreeSet<String>) {
         self.restrictions.borrow_mut().insert(key, authors);
+    }
+
+    /// Notes that a setting of an adopted load balancer follows the manifests from now on.
+    pub fn settle(&self, setting: AdoptedSetting) {
+        self.settled.borrow_mut().insert(setting);
     }
 
     pub fn remark(

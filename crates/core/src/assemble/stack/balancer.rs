@@ -3,7 +3,7 @@
 use lbc_aws_types::{Attributes, BalancerSpec, IpAddressType, Scheme, SubnetMapping, Tags};
 
 use super::agreement::{Current, Setting, agree_by_key, agree_on_attributes, left_alone};
-use super::{Attempt, Blocked, Participant, access, security_groups, web_acl};
+use super::{Attempt, Blocked, Participant, access, adoption, security_groups, web_acl};
 use crate::assemble::contribution::{BalancerSettings, Circumstance, Statement};
 use crate::assemble::security_groups::SecurityGroups;
 use crate::assemble::subnets::{self, AddressKind, FixedAddresses, Placement, SubnetChoice};
@@ -88,6 +88,7 @@ pub(super) fn build(attempt: &Attempt) -> Result<(Balancer, SecurityGroups), Blo
     balancer.spec.ipam_pool = ipam_pool?;
     balancer.private_link_rules = private_link_rules?;
     balancer.addons = addons?;
+    adoption::keep_addresses(attempt, &mut balancer);
     Ok((balancer, groups))
 }
 
@@ -115,11 +116,17 @@ fn leading<'a>(attempt: &Attempt<'a>) -> Option<&'a BalancerSettings> {
 fn placement(attempt: &Attempt) -> Result<Placement, Blocked> {
     let live = attempt.live().map(|live| live.balancer.spec.ip_address_type);
     let setting = Setting::new(live, IpAddressType::Ipv4);
-    let ip_address_type = setting.agree(attempt, |member| member.balancer.ip_address_type.clone());
+    let ip_address_type = match adoption::kept_address_type(attempt) {
+        Some(kept) => Ok(kept),
+        None => setting.agree(attempt, |member| member.balancer.ip_address_type.clone()),
+    };
     Ok(Placement { kind: attempt.conventions.kind, scheme: scheme(attempt)?, ip_address_type: ip_address_type? })
 }
 
 fn scheme(attempt: &Attempt) -> Result<Scheme, Blocked> {
+    if let Some(kept) = adoption::kept_scheme(attempt)? {
+        return Ok(kept);
+    }
     let default = attempt.conventions.default_scheme;
     let is_group = attempt.membership.id.is_group();
     let histories = || attempt.voters.iter().map(|member| member.history);

@@ -6,7 +6,7 @@ use lbc_aws_types::{Action, Actions, Attributes, ListenerSpec, MutualTls, Protoc
 
 use super::agreement::{Current, Setting, agree_on_attributes, left_alone};
 use super::target_groups::TargetGroups;
-use super::{Attempt, Blocked, Participant, balancer, certificates, rules};
+use super::{Attempt, Blocked, Participant, adoption, balancer, certificates, rules};
 use crate::assemble::contribution::{MemberRole, PortUse, Statement};
 use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::model::Listener;
@@ -131,7 +131,10 @@ fn add_tls_settings<'a>(attempt: &Attempt<'a>, port: &SharedPort<'a>, listener: 
     let default_policy = attempt.settings.default_ssl_policy.clone();
     let setting =
         Setting::new(live.and_then(|live| live.ssl_policy.clone()), default_policy).on_port(number).lasts(|_| true);
-    let policy = setting.agree_among(attempt, &port.voters, |member| member.listeners.ssl_policy.on(number));
+    let policy = match adoption::kept_tls_policy(attempt, number, live) {
+        Some(kept) => Ok(kept),
+        None => setting.agree_among(attempt, &port.voters, |member| member.listeners.ssl_policy.on(number)),
+    };
     let setting = Setting::new(left_alone(live.is_some()), None).on_port(number);
     let alpn =
         setting.agree_among(attempt, &port.voters, |member| member.listeners.alpn.on(number).map(|alpn| Some(*alpn)));

@@ -1,6 +1,7 @@
 //! Joins the members' contributions into one stack, and holds the members that cannot be part of it.
 
 mod access;
+mod adoption;
 mod agreement;
 mod attempt;
 mod authors;

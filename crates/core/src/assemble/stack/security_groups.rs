@@ -17,8 +17,9 @@ pub(super) fn choose(attempt: &Attempt) -> Result<SecurityGroups, Blocked> {
     let shared = settings.backend_security_group.as_ref().or(facts.live.shared_security_group_id.as_ref());
     let is_attached = |id: Option<&String>| attached.zip(id).is_some_and(|(attached, id)| attached.contains(id));
     let has_managed = is_attached(facts.live.managed_security_group_id.as_ref());
+    let is_adopted = |id: &String| facts.live.adoption.iter().any(|one| one.record.security_groups.contains(id));
     let current = attached.map(|attached| {
-        let own = attached.iter().filter(|id| Some(*id) != shared && !has_managed);
+        let own = attached.iter().filter(|id| Some(*id) != shared && !has_managed && !is_adopted(id));
         OwnSecurityGroups { written: own.clone().cloned().collect(), ids: own.cloned().collect() }
     });
 

@@ -7,7 +7,7 @@ use lbc_aws_types::{IpAddressType, Permission, Source};
 
 use super::agreement::{Setting, carry_over};
 use super::listener::SharedPort;
-use super::{Attempt, Blocked, Participant, access};
+use super::{Attempt, Blocked, Participant, access, adoption};
 use crate::annotations::Reading;
 use crate::assemble::security_groups::Sources;
 use crate::facts::LiveRoute;
@@ -18,10 +18,13 @@ pub(super) fn permissions<'a>(
     addresses: IpAddressType,
 ) -> Result<Vec<Permission>, Blocked> {
     let active = || port.voters.iter().filter(|member| member.is_active());
-    let mut sources = agree(attempt, port, addresses)?;
-    sources.path_mtu = active().any(|member| member.listeners.path_mtu);
     let requests = active().filter_map(|member| member.port(port.number));
     let protocols: BTreeSet<&str> = requests.flat_map(|request| &request.ip_protocols).copied().collect();
+    if let Some(kept) = adoption::kept_sources(attempt, port, &protocols, addresses)? {
+        return Ok(kept);
+    }
+    let mut sources = agree(attempt, port, addresses)?;
+    sources.path_mtu = active().any(|member| member.listeners.path_mtu);
     Ok(protocols.into_iter().flat_map(|protocol| sources.permissions(addresses, protocol, port.number)).collect())
 }
 

@@ -13,7 +13,7 @@ use crate::model::{Balancer, Listener};
 use crate::plan::attributes::restricts;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
-use crate::plan::{AttributeHolder, Memory, ObservedBalancer, Read};
+use crate::plan::{AttributeHolder, Memory, ObservedBalancer, Read, adoption};
 
 /// It is stored, since a load balancer whose name is needed goes before its successor comes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,12 +31,14 @@ pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
     let Some(old) = wanted.and_then(|wanted| addresses::predecessor_of(round, wanted)) else { return };
     let arn = &old.balancer.arn;
     let details = &round.observed.details;
+    // No manifest need ever have stated what an adopted load balancer has.
+    let is_adopted = draft.memory.is_adopted(arn);
     let mut inheritance = Inheritance {
         shield: draft.memory.was_stated(arn, SHIELD),
         mutual_tls: old.listeners.iter().filter_map(Verification::of).collect(),
         ..Inheritance::default()
     };
-    if draft.memory.was_stated(arn, WEB_ACL) {
+    if is_adopted || draft.memory.was_stated(arn, WEB_ACL) {
         inheritance.web_acl = draft.known(details.web_acls.get(arn), || Read::WebAcl(arn.clone())).cloned().flatten();
     }
     if draft.memory.was_stated(arn, CLASSIC_WEB_ACL) {
@@ -47,7 +49,7 @@ pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
     let attributes =
         draft.known(details.attributes.get(arn), || Read::Attributes(AttributeHolder::Balancer, arn.clone()));
     inheritance.attributes = attributes.cloned().unwrap_or_default();
-    inheritance.attributes.retain(|key, value| stated.contains(key) && restricts(key, value));
+    inheritance.attributes.retain(|key, value| (is_adopted || stated.contains(key)) && restricts(key, value));
     draft.memory.inheritance = Some(inheritance).filter(|inheritance| *inheritance != Inheritance::default());
 }
 
@@ -72,6 +74,13 @@ pub(crate) fn apply<'w>(memory: &Memory, wanted: &'w Balancer, live: &ObservedBa
     for (index, listener) in wanted.listeners.iter().enumerate() {
         if let Some(verification) = verification(listener) {
             balancer.to_mut().listeners[index].spec.mutual_tls = Some(verification.into());
+        }
+        // Its former owner may have host names there that no manifest has a certificate for.
+        if live
+            .listener(listener.spec.port)
+            .is_some_and(|found| adoption::routes::serves_its_former_owner(memory, found))
+        {
+            balancer.to_mut().listeners[index].keeps_certificates = true;
         }
     }
     if let Some(inherited) = inherited.cloned() {

@@ -28,7 +28,7 @@ use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
 use crate::plan::tags::Tagged;
 use crate::plan::target_group::next_name;
-use crate::plan::{ObservedBalancer, Read, Step, Write, attributes, listener, retire, tags};
+use crate::plan::{ObservedBalancer, Read, Step, Write, adoption, attributes, listener, retire, tags};
 
 pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, strangers: &Strangers) {
     for wanted in &round.stack.balancers {
@@ -115,9 +115,11 @@ fn update(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &Ob
     }
     if let Some(tags) = round.observed.tags.get(arn) {
         let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };
-        tags::plan(round, draft, tagged, &tags::tracked(round, &wanted.resource, &wanted.tags));
+        let mut tags = tags::tracked(round, &wanted.resource, &wanted.tags);
+        tags.extend(adoption::tag(round, &draft.memory, live));
+        tags::plan(round, draft, tagged, &tags);
     }
-    let has_its_groups = security_groups::attach(round, draft, wanted, live);
+    let has_its_groups = security_groups::attach(round, draft, wanted, live, strangers);
     // The subnets were chosen for the wanted scheme, which a load balancer that could not be replaced lacks.
     if spec.scheme == wanted.spec.scheme {
         placement::plan(round, draft, &wanted.spec, live);

@@ -16,7 +16,7 @@ use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::tags::Tagged;
 use crate::plan::target_group::bindings;
-use crate::plan::{ObservedBalancer, Step, Write, attributes, tags};
+use crate::plan::{ObservedBalancer, Step, Write, adoption, attributes, tags};
 
 const MOST_SECURITY_GROUPS: usize = 5;
 
@@ -83,7 +83,13 @@ pub(crate) fn ids_of(round: &Round<'_>, wanted: &Balancer) -> Option<BTreeSet<St
 }
 
 /// New groups are attached before old ones go. Returns whether only the wanted ones admit clients.
-pub(crate) fn attach(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &ObservedBalancer) -> bool {
+pub(crate) fn attach(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Balancer,
+    live: &ObservedBalancer,
+    strangers: &Strangers,
+) -> bool {
     let Some(mut groups) = ids_of(round, wanted) else { return false };
     let balancer = &live.balancer;
     let attached: BTreeSet<String> = balancer.security_groups.iter().cloned().collect();
@@ -93,9 +99,19 @@ pub(crate) fn attach(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer
         draft.note(Code::NotApplied, &[], message, "delete the object and create it again, for a new NLB");
         return true;
     }
+    let adopted = draft.memory.adoption.iter().filter(|_| draft.memory.is_adopted(&balancer.arn));
+    let former = &adopted.flat_map(|one| one.security_groups.clone()).collect::<BTreeSet<String>>() - &groups;
+    // The stack's own group may still be as open as another load balancer needed it.
+    if !former.is_empty() && !strangers.is_empty() && !groups.is_subset(&attached) {
+        return false;
+    }
     let leaving = &attached - &groups;
-    let is_exact = leaving.iter().all(|id| is_shared_security_group(round, id));
-    groups.extend(leaving.into_iter().filter(|id| is_still_needed(round, draft, id, wanted, live)));
+    // The build has made sure that the groups which stay for others admit no more than is wanted.
+    let is_harmless = |id: &String| former.contains(id) && adoption::security_groups::serve_others(round, wanted, live);
+    let is_exact = leaving.iter().all(|id| is_shared_security_group(round, id) || is_harmless(id));
+    let keeps_former = !former.is_empty() && adoption::security_groups::are_needed(round, draft, wanted, live);
+    let stays = |id: &String| (keeps_former && former.contains(id)) || is_still_needed(round, draft, id, wanted, live);
+    groups.extend(leaving.into_iter().filter(stays));
     if groups.len() > MOST_SECURITY_GROUPS && groups.len() > wanted.security_groups.len() {
         // Old and new do not fit side by side, so they are swapped in one call, when all is ready for that.
         let is_ready = !bindings::awaits_any_node_rules(round, draft, live);

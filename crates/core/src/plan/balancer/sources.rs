@@ -21,8 +21,12 @@ const PRIVATE_NETWORKS: [&str; 4] = ["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/
 pub(crate) struct Strangers(Vec<Permission>);
 
 impl Strangers {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn can_reach(&self, port: u16) -> bool {
-        self.0.iter().any(|rule| opens(rule, port))
+        self.0.iter().any(|rule| rule.opens(port))
     }
 }
 
@@ -92,7 +96,7 @@ fn for_closing_ports(
         let owners = memory.owners(&closing.listener.arn);
         // A member that has a say in the settings may have sources of its own.
         let is_for_a_held_author = round.stack.ownership.owner.is_none() && round.is_for_the_held(owners, &[]);
-        let has_sources = ports.contains(&port) || present.iter().any(|rule| opens(rule, port));
+        let has_sources = ports.contains(&port) || present.iter().any(|rule| rule.opens(port));
         if owners.is_some() && !is_for_a_held_author && !has_sources {
             sources.extend(wanted.iter().filter(is_common).map(|rule| on_port(rule, port)));
         }
@@ -117,7 +121,7 @@ fn beside_a_predecessor(
     }
     // The sources of an internal load balancer must not open the public one to more of the internet.
     let is_exposed = |rule: &Permission| {
-        round.pairs.outgoing.iter().flat_map(|old| &old.listeners).any(|one| opens(rule, one.listener.spec.port))
+        round.pairs.outgoing.iter().flat_map(|old| &old.listeners).any(|one| rule.opens(one.listener.spec.port))
     };
     let mut both: BTreeSet<Permission> = present.iter().filter(|rule| is_exposed(rule)).cloned().collect();
     for rule in wanted {
@@ -187,15 +191,8 @@ pub(crate) fn admits_clients(round: &Round<'_>, balancer: &Balancer, port: u16) 
     let managed =
         round.stack.security_group.iter().filter(|_| balancer.security_groups.contains(&SecurityGroupRef::Managed));
     let mut present = round.observed.managed_security_group().into_iter().flat_map(|group| &group.inbound);
-    !managed.flat_map(|group| &group.inbound).any(|rule| opens(rule, port))
-        || present.any(|rule| opens(&rule.permission, port))
-}
-
-fn opens(rule: &Permission, port: u16) -> bool {
-    match &*rule.protocol {
-        "tcp" | "udp" => (rule.from_port..=rule.to_port).contains(&port.into()),
-        protocol => protocol == "-1",
-    }
+    !managed.flat_map(|group| &group.inbound).any(|rule| rule.opens(port))
+        || present.any(|rule| rule.permission.opens(port))
 }
 
 fn same_ports(one: &Permission, other: &Permission) -> bool {

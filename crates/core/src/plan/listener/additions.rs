@@ -8,7 +8,7 @@ use crate::plan::round::Round;
 
 /// Whether a rule or listener that no member is on record for was added by somebody else. `None` until that is known.
 pub(crate) fn is_foreign(round: &Round<'_>, draft: &mut Draft<'_>, arn: &String) -> Option<bool> {
-    if draft.memory.owners(arn).is_some() {
+    if draft.memory.owners(arn).is_some() || draft.memory.came_with(arn) {
         return Some(false);
     }
     if !round.plan_settings.tag_listeners_and_rules {

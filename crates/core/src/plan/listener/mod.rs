@@ -26,7 +26,7 @@ use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::tags::Tagged;
-use crate::plan::{ObservedBalancer, ObservedListener, Read, Step, Write, attributes, tags};
+use crate::plan::{ObservedBalancer, ObservedListener, Read, Step, Write, adoption, attributes, tags};
 
 pub(crate) fn subject(spec: &ListenerSpec<impl Sized>) -> String {
     format!("listener {}:{}", spec.protocol, spec.port)
@@ -82,7 +82,10 @@ fn close(
         return;
     }
     let owners = draft.memory.owners(arn);
-    if round.is_for_the_held(owners, &[]) || !live.foreign_rules.is_empty() {
+    if round.is_for_the_held(owners, &[])
+        || !live.foreign_rules.is_empty()
+        || adoption::routes::keeps_any(round, draft, live, false)
+    {
         return routes::plan(round, draft, None, live, spec, routes);
     }
     if additions::spares_addition(round, draft, arn, || subject(spec)) {
@@ -151,6 +154,7 @@ fn update(
         tags::plan(round, draft, tagged, &tags::tracked(round, &wanted.resource, &wanted.tags));
     }
 
+    adoption::routes::keeps_any(round, draft, live, true);
     let default_certificate = certificates::default_certificate(&draft.memory, wanted, live, &held);
     let spec = settings(wanted, default_certificate, found.default_actions.clone());
     if spec.protocol != found.protocol {

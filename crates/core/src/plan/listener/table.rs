@@ -17,7 +17,8 @@ use crate::plan::describe::describe_conditions;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
-use crate::plan::{Memory, ObservedListener, unknown_settings};
+use crate::plan::state::observed::RouteRef;
+use crate::plan::{Memory, ObservedListener, adoption, unknown_settings};
 
 /// A rule as it should be after this round. The default actions are one without conditions.
 #[derive(Clone)]
@@ -214,6 +215,7 @@ fn keeps(round: &Round<'_>, draft: &mut Draft<'_>, rule: &lbc_aws_types::Rule, l
     if round.is_for_the_held(owners, &rule.spec.actions.target_groups().collect::<Vec<_>>())
         || unknown_settings::keeps(&draft.memory, rule)
         || fences_in_the_held(round, &draft.memory, rule, listener.listener.spec.port)
+        || adoption::routes::keeps(round, draft, &rule.arn, RouteRef::of(rule), listener.listener.spec.port)
     {
         return true;
     }
@@ -257,6 +259,15 @@ fn default_route<'t>(
         && !draft.memory.secret_changed(arn, &spec.actions, round.context.has_new_secrets)
     {
         draft.memory.set_default_owner(arn, owner);
+        return Some(None);
+    }
+    if adoption::routes::keeps(
+        round,
+        draft,
+        arn,
+        RouteRef { conditions: &[], actions: &found.default_actions },
+        found.port,
+    ) {
         return Some(None);
     }
     let recorded = draft.memory.default_owner(arn);
@@ -312,6 +323,9 @@ pub(crate) fn merge_kept(round: &Round<'_>, memory: &Memory, table: &mut RuleTab
             route.live_match == RuleMatch::New && (by_precedence.is_gt() || by_precedence.is_eq() && by_member)
         };
         place += table.wanted[place..].iter().take_while(|route| precedes(route)).count();
+        if memory.is_adopted_route(&rule.arn, RouteRef::of(rule)) {
+            place = adoption::routes::place(round, &table.wanted, &rule.spec.conditions, index);
+        }
         let owner = None;
         let tags = None;
         let live_match = RuleMatch::Stays(index);

@@ -51,6 +51,7 @@ impl StackState {
             routes,
             target_group_owners,
             target_group_resources,
+            adoption: self.live_adoption(),
             configured: self.memory.configured.clone(),
             grants: self.memory.grants.clone(),
             restrictions: self.memory.restrictions.clone(),

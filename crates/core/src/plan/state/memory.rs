@@ -10,16 +10,18 @@ use sha2::{Digest, Sha256};
 use super::exposure::Superseded;
 use super::observed::RouteRef;
 use crate::diagnostic::ObjectRef;
-use crate::model::{Configured, Grant, Restrictions};
-use crate::plan::Observed;
+use crate::model::{Adoption, Configured, Grant, Restrictions};
 use crate::plan::balancer::client_checks::Verification;
 use crate::plan::balancer::inheritance::Inheritance;
 use crate::plan::listener::retry::OfferedRoute;
+use crate::plan::{Observed, ObservedBalancer};
 
 type Names = BTreeSet<String>;
 
 /// Among the settings of a load balancer that is being replaced.
 const SUCCESSOR: &str = "a successor";
+/// Among those of one that is the stack's, while no listener on record tells so.
+const IN_USE: &str = "no listeners yet";
 
 /// Resources are named by the last segment of their ARN.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +44,8 @@ pub struct Memory {
     pub(crate) restrictions: Restrictions,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) configured: Option<Configured>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) adoption: Option<Adoption>,
     /// What a load balancer that is being replaced hands on, until its successor has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) inheritance: Option<Inheritance>,
@@ -92,7 +96,7 @@ pub struct Memory {
     refused: BTreeMap<String, String>,
 }
 
-fn id(arn: &str) -> &str {
+pub(crate) fn id(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
@@ -150,6 +154,7 @@ impl Memory {
         (!stored.editing && (self.editing || has_more_names))
             || has_more(&self.attributes, &stored.attributes)
             || has_more(&self.added_certificates, &stored.added_certificates)
+            || self.adoption != stored.adoption
             || self.inheritance != stored.inheritance
             || self.client_checks != stored.client_checks
             || !self.new_ports.is_subset(&stored.new_ports)
@@ -235,6 +240,39 @@ impl Memory {
         self.set_stated(balancer_arn, SUCCESSOR, has_one);
     }
 
+    /// Whether a run has worked on it.
+    pub(crate) fn knows_balancer(&self, live: &ObservedBalancer) -> bool {
+        self.was_stated(&live.balancer.arn, IN_USE)
+            || live.listeners.iter().any(|one| self.owners(&one.listener.arn).is_some())
+    }
+
+    pub(crate) fn note_balancer(&mut self, live: &ObservedBalancer) {
+        self.set_stated(&live.balancer.arn, IN_USE, false);
+        self.set_stated(&live.balancer.arn, IN_USE, !self.knows_balancer(live));
+    }
+
+    pub(crate) fn knows_any_listener(&self) -> bool {
+        !self.default_owners.is_empty()
+    }
+
+    pub fn has_adopted(&self) -> bool {
+        self.adoption.is_some()
+    }
+
+    pub(crate) fn is_adopted(&self, balancer_arn: &str) -> bool {
+        self.adoption.as_ref().is_some_and(|adoption| adoption.balancer == id(balancer_arn))
+    }
+
+    /// Whether an adopted load balancer came with this listener or rule.
+    pub(crate) fn came_with(&self, arn: &str) -> bool {
+        self.adoption.as_ref().is_some_and(|adoption| adoption.routes.contains(id(arn)))
+    }
+
+    /// Whether it came with this route, and no member has taken it over.
+    pub(crate) fn is_adopted_route(&self, arn: &str, route: RouteRef<'_>) -> bool {
+        self.came_with(arn) && self.route_owners(arn, route).is_none()
+    }
+
     pub(crate) fn certificate_owners(&self, listener_arn: &str, certificate_arn: &str) -> Option<&Names> {
         self.certificates.get(id(listener_arn))?.get(id(certificate_arn))
     }
@@ -314,6 +352,7 @@ impl Memory {
             map.retain(|id, _| exists(id));
         }
         self.added_certificates.retain(|id, _| exists(id));
+        self.adoption.iter_mut().for_each(|adoption| adoption.routes.retain(exists));
         self.secrets.retain(|id, _| exists(id));
         self.certificates.retain(|id, _| exists(id));
         self.replaced.retain(|id, _| exists(id));

@@ -138,6 +138,12 @@ pub(crate) struct RouteRef<'a> {
     pub actions: &'a Actions,
 }
 
+impl<'a> RouteRef<'a> {
+    pub(crate) fn of(rule: &'a Rule) -> Self {
+        Self { conditions: &rule.spec.conditions, actions: &rule.spec.actions }
+    }
+}
+
 impl ObservedListener {
     pub fn new(listener: Listener) -> Self {
         Self { listener, rules: Vec::new(), foreign_rules: Vec::new() }
@@ -147,9 +153,7 @@ impl ObservedListener {
     pub(crate) fn routes(&self) -> impl Iterator<Item = (&String, RouteRef<'_>)> {
         let rules = self.rules.iter().filter(|rule| !crate::plan::listener::handover::is_temporary(&rule.spec));
         let default = RouteRef { conditions: &[], actions: &self.listener.spec.default_actions };
-        rules
-            .map(|rule| (&rule.arn, RouteRef { conditions: &rule.spec.conditions, actions: &rule.spec.actions }))
-            .chain([(&self.listener.arn, default)])
+        rules.map(|rule| (&rule.arn, RouteRef::of(rule))).chain([(&self.listener.arn, default)])
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &Actions> {
@@ -230,6 +234,12 @@ impl Observed {
         balancers.chain(listeners).chain(rules).chain(self.target_groups.iter().map(|group| &group.arn))
     }
 
+    /// Whether a load balancer forwards to a target group that is not the stack's.
+    pub(crate) fn has_foreign_targets(&self, live: &ObservedBalancer) -> bool {
+        let mut groups = live.actions().flat_map(Actions::target_groups);
+        groups.any(|arn| self.target_groups.iter().all(|own| own.arn != *arn))
+    }
+
     /// Of several, the one that is in use.
     pub fn managed_security_group(&self) -> Option<&SecurityGroup> {
         let attached = |id| self.balancers.iter().any(|live| live.balancer.security_groups.contains(id));
@@ -241,7 +251,8 @@ impl Observed {
     pub(crate) fn live(&self, id: &StackId, published: &BTreeSet<String>, memory: &Memory) -> Live {
         let mut balancers: Vec<_> = self.balancers.iter().filter(|live| !live.is_trial()).collect();
         balancers.sort_by_key(|ObservedBalancer { balancer, .. }| {
-            (!memory.has_a_successor(&balancer.arn), !published.contains(&balancer.dns_name.to_lowercase()))
+            let is_published = published.contains(&balancer.dns_name.to_lowercase());
+            (!memory.has_a_successor(&balancer.arn), memory.is_adopted(&balancer.arn), !is_published)
         });
         let tracking = id.tracking_tags("", "");
         let view = |live: &ObservedBalancer| {

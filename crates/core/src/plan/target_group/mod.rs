@@ -5,13 +5,13 @@ pub(super) mod readiness;
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::{HealthCheck, Matcher, Target, TargetGroupSpec, TargetType};
+use lbc_aws_types::{Actions, HealthCheck, Matcher, Target, TargetGroupSpec, TargetType};
 use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Code, Diagnostic, Field};
 use crate::model::{Balancer, TargetGroup, Targets};
 use crate::plan::attributes::{AttributeDefaults, AttributesOf};
-use crate::plan::describe::Differences;
+use crate::plan::describe::{Differences, group_name};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
@@ -71,7 +71,10 @@ fn create(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &TargetGroup) {
         draft.hold(Diagnostic::new(Code::NameTaken, &wanted.owner, Field::Object, message, fix));
         return;
     }
-    while taken(&spec.name) {
+    // AWS would answer with that group, which an adopted load balancer may have come with.
+    let used = || observed.listeners().flat_map(|live| live.actions()).flat_map(Actions::target_groups);
+    let is_foreign = |name: &str| !wanted.named_by_user && used().any(|arn| group_name(arn).eq_ignore_ascii_case(name));
+    while taken(&spec.name) || (draft.memory.has_adopted() && is_foreign(&spec.name)) {
         spec.name = next_name(&spec.name);
     }
     let mut predecessors = observed.target_groups.iter();

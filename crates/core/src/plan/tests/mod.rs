@@ -163,6 +163,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         target_groups,
         restrictions: Default::default(),
         configured: None,
+        settled: BTreeSet::new(),
         hosts: Default::default(),
         grants: BTreeSet::new(),
         revoked: BTreeSet::new(),
