@@ -1,5 +1,7 @@
 //! How the commands reach a cluster and its AWS account. Nothing here writes.
 
+use std::path::Path;
+
 use lbc_aws::Aws;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::Kind;
@@ -61,6 +63,12 @@ pub fn block_on<T>(command: impl Future<Output = Result<T, String>>) -> Result<T
 }
 
 impl Connection {
+    /// Those that make kubectl reach the same cluster.
+    pub fn kubectl_options(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let file = self.settings.kubeconfig.iter().map(|file| ("--kubeconfig", Path::new(file).display().to_string()));
+        file.chain(self.context.iter().map(|context| ("--context", context.clone())))
+    }
+
     /// Errors here and in [`CommandSession`] are whole messages for the user.
     pub async fn open(&self) -> Result<CommandSession, String> {
         let _progress = ProgressLine::start("Looking for the controller's Deployment");

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use lbc_core::settings::Settings;
 
+mod adopt;
 mod connect;
 mod doctor;
 mod explain;
@@ -57,6 +58,8 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Follow an object from its class to its pods, and say where the way is broken
     Explain(explain::Explain),
+    /// Print the commands that give an existing load balancer to an object, and the plan that would follow
+    Adopt(adopt::Adopt),
     /// Print the Gateway manifests that do what Ingresses do
     Migrate(migrate::Migrate),
     /// Print a shell's completion script
@@ -112,6 +115,7 @@ impl Command {
             Self::Plan(plan) => plan.run().unwrap_or_else(fail),
             Self::Doctor(doctor) => doctor.run().unwrap_or_else(fail),
             Self::Explain(explain) => explain.run().unwrap_or_else(fail),
+            Self::Adopt(adopt) => adopt.run().unwrap_or_else(fail),
             Self::Migrate(migrate) => migrate.run(),
             Self::Completions { shell } => {
                 let (mut command, name) = if plugin { (tools(), PLUGIN) } else { (Controller::command(), NAME) };

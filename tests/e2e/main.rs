@@ -5,6 +5,7 @@ pub mod support;
 mod accelerators;
 mod admission;
 mod admission_transport;
+mod adoption;
 mod aws_access;
 mod aws_calls;
 mod aws_delays;

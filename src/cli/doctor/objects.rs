@@ -56,7 +56,7 @@ impl ExaminedStacks {
     pub fn rollback(&self, inspector: &Inspector<'_>) -> Vec<Finding> {
         let mut hazards = BTreeSet::new();
         for StackPreview { stack, diagnostics, observed, .. } in &self.previews {
-            if observed.balancers.is_empty() {
+            if observed.balancers.is_empty() && diagnostics.iter().all(|one| one.code != Code::GivenAway) {
                 continue;
             }
             hazards.extend(
@@ -71,6 +71,8 @@ impl ExaminedStacks {
                         "keeps a scheme that no member states; upstream would replace the load balancer"
                     }
                     Code::DeletionProtected => "is held back by deletion protection, which upstream would lift",
+                    Code::AdoptionKept => "keeps what its adopted load balancer came with; upstream would remove that",
+                    Code::GivenAway => "has given its load balancer away; upstream would build another",
                     Code::HandingOver => "is handing its traffic over; upstream would not wait for that",
                     _ => continue,
                 };

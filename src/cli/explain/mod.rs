@@ -8,7 +8,8 @@ use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 
 use self::route::RouteTree;
-use self::subject::{Subject, Url};
+pub(super) use self::subject::Subject;
+use self::subject::Url;
 use super::connect::{Connection, block_on};
 use super::inspect::{Finding, Inspector, unread_stacks, unreadable_objects};
 use super::terminal::{ProgressLine, Tone, count, paint, print};

@@ -13,11 +13,11 @@ use super::migration::{MigrationSource, Note, key_values};
 use super::source::DISCOVERED;
 
 /// `None` if a Gateway would let in clients that the Ingresses shut out.
-pub fn configuration(origin: MigrationSource, notes: &mut Vec<Note>) -> Option<Value> {
+pub fn configuration(origin: MigrationSource, in_place: bool, notes: &mut Vec<Note>) -> Option<Value> {
     let MigrationSource { stack, alb, first, .. } = origin;
     let (ranges, prefix_lists) = sources(origin, notes)?;
     let mut note = |text: &str| notes.push(Note::on(first, text));
-    if alb.named_by_user {
+    if alb.named_by_user && !in_place {
         note(
             "load-balancer-name does not carry over, since the Ingress's load balancer has that name while both exist",
         );
@@ -44,6 +44,7 @@ pub fn configuration(origin: MigrationSource, notes: &mut Vec<Note>) -> Option<V
         ingress::class_params(one, origin.cluster, origin.settings)?.subnets.clone()?.tags
     });
     Some(json!({
+        "loadBalancerName": (alb.named_by_user && in_place).then_some(&alb.spec.name),
         "scheme": alb.spec.scheme.to_string(),
         "ipAddressType": alb.spec.ip_address_type.to_string(),
         "customerOwnedIpv4Pool": alb.spec.customer_owned_pool,

@@ -7,16 +7,19 @@ use lbc_aws::Condition;
 use lbc_core::annotations::own;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
-use lbc_core::frontend::ingress;
+use lbc_core::frontend::{self, ingress};
 use lbc_core::model::{Balancer, Stack, render};
 use lbc_core::settings::Settings;
 use serde_json::{Value, json};
 
 use super::{backends, balancer, routes, source};
+use crate::cli::adopt::{DRY_RUN, for_the_shell};
 
 pub struct Options {
     pub class: String,
     pub dry_run: bool,
+    /// The Gateways are to adopt the load balancers, and are only planned until then.
+    pub in_place: bool,
     /// Only the load balancers that have an Ingress there.
     pub namespace: Option<String>,
 }
@@ -133,7 +136,7 @@ impl Migration {
         backends: &mut backends::BackendConfigurations,
     ) {
         let MigrationSource { stack, alb, first, cluster, .. } = origin;
-        let Some(configuration) = balancer::configuration(origin, &mut self.notes) else { return };
+        let Some(configuration) = balancer::configuration(origin, options.in_place, &mut self.notes) else { return };
         let name = stack.id.name();
         let configuration = self.add(Kind::LoadBalancerConfiguration, &first.namespace, name, configuration);
         let listeners = alb.listeners.iter().map(|listener| {
@@ -160,12 +163,15 @@ impl Migration {
             meta.is_some_and(|meta| own::RETAIN.peek(&meta.annotations).or(false))
         };
         let marks =
-            [(own::RETAIN.name(), stack.members.iter().any(retains)), ("gateway.k8s.aws/dry-run", options.dry_run)];
+            [(own::RETAIN.name(), stack.members.iter().any(retains)), (DRY_RUN, options.dry_run || options.in_place)];
         for (key, _) in marks.into_iter().filter(|(_, wanted)| *wanted) {
             self.manifests
                 .last_mut()
                 .into_iter()
                 .for_each(|gateway| gateway["metadata"]["annotations"][key] = "true".into());
+        }
+        if options.in_place {
+            self.notes.push(Note::on(first, how_to_adopt(origin, &name)));
         }
         routes::write(origin, &name, self, backends);
     }
@@ -191,6 +197,16 @@ impl Migration {
         let documents = self.manifests.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>();
         Ok(documents.map_err(|error| format!("cannot write YAML: {error}"))?.join("---\n"))
     }
+}
+
+fn how_to_adopt(origin: MigrationSource, gateway: &str) -> String {
+    let MigrationSource { alb, first, cluster, .. } = origin;
+    let address = frontend::published(first, cluster).into_iter().next();
+    let balancer = address.or(alb.named_by_user.then(|| alb.spec.name.clone())).unwrap_or("ITS-ADDRESS".into());
+    let [gateway, namespace, balancer] = [gateway, &first.namespace, &balancer].map(for_the_shell);
+    format!(
+        "apply the output, and then run: kubectl lbc adopt gateway/{gateway} -n {namespace} --load-balancer {balancer}"
+    )
 }
 
 /// Removes the fields that are null, or an empty list or map.

@@ -37,6 +37,9 @@ pub struct Migrate {
     /// Mark the Gateways so that the controller plans them and creates nothing
     #[arg(long)]
     dry_run: bool,
+    /// Prepare each Gateway to adopt the load balancer of its Ingresses, so that the DNS name stays
+    #[arg(long)]
+    in_place: bool,
     #[command(flatten)]
     connection: Connection,
 }
@@ -45,7 +48,7 @@ const UNREADABLE: u8 = 2;
 
 impl Migrate {
     pub fn run(self) -> ExitCode {
-        match self.translate().and_then(|migration| show(&migration).map(|()| migration)) {
+        match self.translate().and_then(|migration| show(&migration, self.in_place).map(|()| migration)) {
             Ok(migration) => ExitCode::from(u8::from(migration.notes.iter().any(|note| note.left_out))),
             Err(error) => {
                 error.lines().for_each(|line| eprintln!("error: {}", visible(line)));
@@ -55,7 +58,8 @@ impl Migrate {
     }
 
     fn translate(&self) -> Result<Migration, String> {
-        let mut options = Options { class: self.gateway_class.clone(), dry_run: self.dry_run, namespace: None };
+        let Self { dry_run, in_place, .. } = *self;
+        let mut options = Options { class: self.gateway_class.clone(), dry_run, in_place, namespace: None };
         if !self.from_cluster {
             let Connection { settings, namespace, .. } = &self.connection;
             let (cluster, notes) = source::read(&self.paths, namespace.as_deref().unwrap_or("default"), settings)?;
@@ -69,10 +73,15 @@ impl Migrate {
     }
 }
 
-fn show(migration: &Migration) -> Result<(), String> {
+fn show(migration: &Migration, in_place: bool) -> Result<(), String> {
     terminal::print(&migration.to_yaml()?)?;
     for note in &migration.notes {
         eprintln!("{}", visible(&note.to_string()));
+    }
+    if !migration.manifests.is_empty() && !in_place {
+        eprintln!(
+            "note: each Gateway gets a new load balancer; with --in-place it keeps the present one and its DNS name"
+        );
     }
     if migration.manifests.is_empty() && migration.notes.is_empty() {
         eprintln!("note: there is no Ingress of this controller to migrate");

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::migration::{Migration, Note, Options};
 
 fn migrate(cluster: &Cluster, settings: &Settings) -> Migration {
-    let options = Options { class: "aws-alb".into(), dry_run: false, namespace: None };
+    let options = Options { class: "aws-alb".into(), dry_run: false, in_place: false, namespace: None };
     Migration::of(cluster.clone(), settings, &options, Vec::new())
 }
 

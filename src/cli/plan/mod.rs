@@ -8,8 +8,9 @@ use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 
-use self::overlay::Overlay;
-use self::report::PlanReport;
+pub(super) use self::output::text;
+pub(super) use self::overlay::Overlay;
+pub(super) use self::report::PlanReport;
 use super::connect::{Connection, block_on};
 use super::inspect::{Inspector, newer_upstream, unread_stacks, unreadable_objects};
 use super::manifests::{self, Input};
@@ -51,15 +52,20 @@ enum PlanFormat {
 
 const HAS_CHANGES: u8 = 2;
 
+pub(super) fn read_files(files: &[PathBuf]) -> Result<Input, String> {
+    let input = manifests::read(files);
+    if let Some(unreadable) = input.unreadable.first() {
+        return Err(unreadable.to_string());
+    }
+    if input.manifests.is_empty() && !files.is_empty() {
+        return Err("the input holds no objects".into());
+    }
+    Ok(input)
+}
+
 impl PlanCommand {
     pub fn run(self) -> Result<ExitCode, String> {
-        let input = manifests::read(&self.files);
-        if let Some(unreadable) = input.unreadable.first() {
-            return Err(unreadable.to_string());
-        }
-        if input.manifests.is_empty() && !self.files.is_empty() {
-            return Err("the input holds no objects".into());
-        }
+        let input = read_files(&self.files)?;
         let (report, given) = if self.offline { self.offline(&input) } else { block_on(self.live(&input))? };
         print(&match self.output {
             PlanFormat::Text => output::text(&report),
