@@ -77,6 +77,7 @@ mod tests {
         assert_eq!(judged(named(32, 80), Value::Null), Ok(()));
         assert_eq!(judged(named(33, 80), Value::Null), Err("checkLimits"));
         assert_eq!(judged(named(33, 81), named(33, 80)), Ok(()));
+        assert_eq!(judged(named(33, 80), named(40, 80)), Ok(()));
     }
 
     #[test]
