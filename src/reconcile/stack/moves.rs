@@ -95,7 +95,8 @@ impl Moves {
                 leaving.notes.push(note(Code::ShortGap, message, fix));
                 continue;
             }
-            if is_addressed_by(object, &state.observed, &self.cluster.read()) {
+            // Its routes may serve before it has any address.
+            if published.is_empty() || is_addressed_by(object, &state.observed, &self.cluster.read()) {
                 if self.update(object, |known| known.old = Some(old)) {
                     leaving.news.push(object.clone());
                 }

@@ -36,3 +36,23 @@ fn one_that_the_owner_has_just_added_is_the_owners() {
     wait_answer(&env, &edge, "https://api.example.net/api", "/api-");
     leave(&env, &edge, &["ingress/web", "ingress/api"], &before);
 }
+
+#[test]
+fn an_added_one_stays_for_a_rule_of_the_owners_that_has_no_other() {
+    let env = cluster_with(Launch::default());
+    let edge = alb(&env, "1000-1999");
+    env.apply(&secure("web", SHOP_CERTIFICATE));
+    wait_answer(&env, &edge, "https://shop.example.org/web", "/web-");
+    let elb = |operation, params| env.cloud.call("elbv2", operation, params).unwrap();
+    let listeners = elb("DescribeListeners", json!({"LoadBalancerArn": edge.arn}));
+    let https = listeners["Listeners"].as_array().unwrap().iter().find(|listener| listener["Port"] == 443).unwrap();
+    let conditions = json!([{"Field": "host-header", "Values": ["shop.example.org"]}]);
+    let rule = json!({
+        "ListenerArn": https["ListenerArn"], "Priority": 3000, "Conditions": conditions, "Actions": Lender::answer(418),
+    });
+    elb("CreateRule", rule);
+
+    env.delete("ingress/web");
+    env.wait_gone("ingress/web");
+    wait_answer(&env, &edge, "https://shop.example.org/web", "418");
+}

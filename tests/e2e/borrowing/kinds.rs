@@ -93,3 +93,36 @@ fn a_route_takes_over_when_the_ingress_before_it_goes() {
     traffic.assert_unbroken();
     leave(&env, &edge, &["gateway/main"], &before);
 }
+
+#[test]
+fn one_borrower_does_not_retain_the_routes_of_another() {
+    let env = cluster_with(Launch::default());
+    let edge = alb(&env, "1000-1999");
+    let before = env.cloud.leftovers();
+    env.apply(&borrower("kept", "/kept", "web", &[("aws-lbc/retain", "true")]));
+    env.apply(&borrower("other", "/other", "api", &[]));
+    env.wait_served(&url(&edge, "/kept"), "web");
+    env.wait_served(&url(&edge, "/other"), "api");
+    env.stop_controller();
+    env.delete("ingress/kept");
+    env.delete("ingress/other");
+    env.restart_controller();
+    env.wait_eq("what is left in AWS", before, || env.cloud.leftovers());
+}
+
+#[test]
+fn a_route_without_its_backend_leaves_a_foreign_rule_its_requests() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.start_controller(Launch::default());
+    let mut edge = alb(&env, "1000-1999");
+    let own_server = edge.forward_to_own_server();
+    edge.add_rule(80, 30000, "/shop*", &own_server).unwrap();
+    let traffic = env.traffic(&url(&edge, "/shop"), &["legacy", "web"]);
+    env.apply(&borrowing_gateway("alb", json!({"name": "http", "protocol": "HTTP", "port": 80})));
+    env.apply(&route("shop", "/shop", "web"));
+    env.wait_event("httproute/shop", "HandoverStalled", "the new backend does not exist");
+    env.app("web", 1);
+    env.wait_served(&url(&edge, "/shop"), "web");
+    traffic.assert_unbroken();
+}

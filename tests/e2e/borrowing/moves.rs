@@ -82,3 +82,52 @@ fn a_slip_in_the_annotation_costs_no_load_balancer() {
     assert_eq!(["ingress/web", "service/stream"].map(|object| env.address(object)), addresses);
     traffic.into_iter().for_each(Traffic::assert_unbroken);
 }
+
+#[test]
+fn an_ingress_stays_where_it_is_while_the_move_would_cut_off_clients() {
+    let env = cluster_with(Launch::default());
+    let mut edge = Lender::new(&env.cloud, "edge", EVERYBODY, json!({"Scheme": "internal"}));
+    edge.listen(80, json!({}));
+    let hiding = edge.add_rule(80, 10, "/hidden*", &Lender::answer(418)).unwrap();
+    edge.lend(CLUSTER, "1000-1999");
+    let mut with_default = ingress("default", "/other", "api", &[]);
+    with_default["spec"]["defaultBackend"] = json!({"service": {"name": "web", "port": {"number": 80}}});
+    let cases = [
+        ("default", with_default, "FailedBuildModel", "default action"),
+        ("public", ingress("public", "/public", "web", &[("scheme", "internet-facing")]), "FailedBuildModel", "scheme"),
+        ("hidden", ingress("hidden", "/hidden", "web", &[]), "HandoverStalled", "somebody else's rule 10"),
+    ];
+    cases.iter().for_each(|(_, manifest, ..)| env.apply(manifest));
+    let traffic = cases.map(|(name, mut manifest, reason, cause)| {
+        let object = format!("ingress/{name}");
+        let address = env.address(&object);
+        let traffic = env.traffic(&format!("http://{address}/{name}"), &["web"]);
+        manifest["metadata"]["annotations"][KEY] = "edge".into();
+        env.apply(&manifest);
+        env.wait_event(&object, reason, cause);
+        assert_eq!(env.address(&object), address);
+        traffic
+    });
+    traffic.into_iter().for_each(Traffic::assert_unbroken);
+
+    edge.remove_rule(&hiding);
+    env.restart_controller();
+    env.wait_eq("the address", edge.dns_name.clone(), || env.address("ingress/hidden"));
+}
+
+#[test]
+fn nor_does_it_cost_routes_that_serve_before_the_object_has_an_address() {
+    let env = cluster_with(Launch::default());
+    let edge = alb(&env, "1000-1999");
+    env.apply(&borrower("web", "/web", "web", &[]));
+    let traffic = env.traffic(&url(&edge, "/web"), &["web"]);
+    env.address("ingress/web");
+    env.stop_controller();
+    let forget_the_address = r#"--patch={"status": {"loadBalancer": null}}"#;
+    must(env.kubectl(&["patch", "ingress/web", "--subresource=status", "--type=merge", forget_the_address]).success());
+    env.apply(&ingress("web", "/web", "web", &[(KEY, "egde")]));
+    env.restart_controller();
+    env.wait_event("ingress/web", "FailedBuildModel", "there is no load balancer named");
+    env.settle();
+    traffic.assert_unbroken();
+}

@@ -122,3 +122,20 @@ fn a_rule_takes_foreign_requests_only_once_its_targets_are_healthy_and_gives_the
     leave(&env, &edge, &["ingress/web"], &before);
     traffic.into_iter().for_each(Traffic::assert_unbroken);
 }
+
+#[test]
+fn the_nodes_admit_a_new_security_group_for_a_paused_member_too() {
+    let env = watchful_cluster();
+    let edge = alb(&env, "1000-1999");
+    env.apply(&borrower("web", "/web", "web", &[]));
+    env.wait_served(&url(&edge, "/web"), "web");
+    env.apply(&borrower("web", "/web", "web", &[("aws-lbc/paused", "true")]));
+    env.wait_event("ingress/web", "Paused", "");
+
+    let donor = Lender::new(&env.cloud, "donor", EVERYBODY, json!({}));
+    let elb = |operation, params| env.cloud.call("elbv2", operation, params).unwrap();
+    let found = elb("DescribeLoadBalancers", json!({"LoadBalancerArns": [donor.arn]}));
+    let groups = &found["LoadBalancers"][0]["SecurityGroups"];
+    elb("SetSecurityGroups", json!({"LoadBalancerArn": edge.arn, "SecurityGroups": groups}));
+    env.wait_served(&url(&edge, "/web"), "web");
+}

@@ -67,3 +67,23 @@ spec:
   rules:
     - host: by-arn.example.com
       http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}
+
+# then: the name on the parameters is misspelt
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: IngressClassParams
+metadata:
+  name: edge
+  annotations: {aws-lbc/existing-load-balancer: egde}
+spec: {namespaceSelector: {matchLabels: {tier: public}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: by-class
+  namespace: shop
+  finalizers: [borrowed.aws-lbc/edge]
+spec:
+  ingressClassName: edge
+  rules:
+    - host: by-class.example.com
+      http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}

@@ -46,3 +46,19 @@ spec:
   rules:
     - host: shop.example.com
       http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}
+
+# then: a second Gateway of a route asks for a listener that the owner lacks
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: side}
+spec:
+  gatewayClassName: alb
+  listeners: [{name: http, protocol: HTTP, port: 8080}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: api}
+spec:
+  parentRefs: [{name: main}, {name: side}]
+  hostnames: [api.example.com]
+  rules: [{backendRefs: [{name: web, port: 80}]}]

@@ -6,7 +6,7 @@ use super::Fault;
 use super::contribution::Statement;
 use crate::annotations::own::EXISTING_LOAD_BALANCER;
 use crate::annotations::{ExistingBalancer, Reader, Reading};
-use crate::cluster::{Cluster, Meta};
+use crate::cluster::{Cluster, Ingress, Link, Meta};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::model::StackId;
 
@@ -72,24 +72,51 @@ fn named_by(meta: &Meta) -> Option<String> {
 }
 
 /// The name of IngressClassParams that keep a namespace off a borrowed load balancer, if none let it on.
-pub fn excluded_by<'a>(namespace: &str, id: &'a StackId, cluster: &'a Cluster) -> Option<&'a str> {
+pub fn excluded_by<'a>(namespace: &str, id: &StackId, cluster: &'a Cluster) -> Option<&'a str> {
     let labels = cluster.namespaces.named(namespace).map(|namespace| &namespace.meta.labels);
     let selects = |selector: &LabelSelector| labels.is_some_and(|labels| labels.matches(selector));
-    let is_admitted = guards(id, cluster).any(|(_, selector)| selector.is_none_or(selects));
-    guards(id, cluster).next().filter(|_| !is_admitted).map(|(params, _)| params)
+    let guards = guards(id, cluster);
+    let is_admitted = guards.iter().any(|(_, selector)| selector.is_none_or(selects));
+    guards.first().filter(|_| !is_admitted).map(|(params, _)| params.name.as_str())
 }
 
 /// An Ingress borrows such a load balancer without naming it.
 pub fn is_named_by_ingress_class(id: &StackId, cluster: &Cluster) -> bool {
-    guards(id, cluster).next().is_some()
+    borrowing_params(cluster).any(|(params, _)| names(params, id))
 }
 
-/// The names and selectors of the IngressClassParams that name the load balancer.
-fn guards<'a>(id: &'a StackId, cluster: &'a Cluster) -> impl Iterator<Item = (&'a str, Option<&'a LabelSelector>)> {
-    let own = cluster.class_params.iter().map(|one| (&one.meta, &one.spec.namespace_selector));
-    let of_auto_mode = cluster.auto_mode_class_params.iter().map(|one| (&one.meta, &one.spec.namespace_selector));
-    let naming = own.chain(of_auto_mode).filter(|(meta, _)| named_by(meta).is_some_and(|name| name == id.name()));
-    naming.map(|(meta, selector)| (meta.name.as_str(), selector.as_ref()))
+fn names(params: &Meta, id: &StackId) -> bool {
+    named_by(params).is_some_and(|name| name == id.name())
+}
+
+/// The IngressClassParams that have the annotation, with their selectors.
+fn borrowing_params(cluster: &Cluster) -> impl Iterator<Item = (&Meta, Option<&LabelSelector>)> {
+    let own = cluster.class_params.iter().map(|one| (&one.meta, one.spec.namespace_selector.as_ref()));
+    let of_auto_mode =
+        cluster.auto_mode_class_params.iter().map(|one| (&one.meta, one.spec.namespace_selector.as_ref()));
+    own.chain(of_auto_mode).filter(|(meta, _)| meta.annotations.contains_key(EXISTING_LOAD_BALANCER.name()))
+}
+
+/// Those that name the load balancer. If none does, those whose Ingresses are still on it, so that a slip in the name
+/// lets nobody in.
+fn guards<'a>(id: &StackId, cluster: &'a Cluster) -> Vec<(&'a Meta, Option<&'a LabelSelector>)> {
+    let naming: Vec<_> = borrowing_params(cluster).filter(|(params, _)| names(params, id)).collect();
+    if !naming.is_empty() {
+        return naming;
+    }
+    let finalizer = id.finalizer();
+    let has_an_ingress_there = |params: &Meta| {
+        let mut there = cluster.ingresses.linked(Link::to_stack(id)).filter(|one| one.meta.has_finalizer(&finalizer));
+        there.any(|ingress| has_params(ingress, params, cluster))
+    };
+    borrowing_params(cluster).filter(|(params, selector)| selector.is_some() && has_an_ingress_there(params)).collect()
+}
+
+fn has_params(ingress: &Ingress, params: &Meta, cluster: &Cluster) -> bool {
+    let stated = ingress.spec.ingress_class_name.as_ref();
+    let mut classes = cluster.ingress_classes.iter();
+    let class = classes.find(|class| stated.map_or(class.is_default(), |name| *name == class.meta.name));
+    class.and_then(|class| class.spec.parameters.as_ref()).is_some_and(|named| named.name == params.name)
 }
 
 /// Where an object belongs that has a stack of its `own` unless it borrows. If that cannot be told, it stays in the

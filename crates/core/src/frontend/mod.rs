@@ -17,7 +17,7 @@ use crate::assemble::{grants, hosts};
 use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
-use crate::model::{Destination, Member, Membership, Stack, StackId, StackKind};
+use crate::model::{Departure, Destination, Member, Membership, Stack, StackId, StackKind};
 use crate::plan::StackContext;
 use crate::settings::Settings;
 pub use borrowed::parts;
@@ -97,8 +97,12 @@ fn build_part(membership: &Membership, cluster: &Cluster, settings: &Settings, f
 /// Whether the stack's resources stay although nothing asks for them. Only the departure of an object that holds the
 /// finalizer tears a stack down, and not if it says to retain it.
 pub fn is_left_alone(membership: &Membership) -> bool {
-    let retains =
-        membership.departures.iter().any(|one| one.retain && !matches!(one.destination, Destination::Stack(_)));
+    let is_retained = |one: &Departure| one.retain && !matches!(one.destination, Destination::Stack(_));
+    // The borrowers of a load balancer have nothing in common that one could retain for all.
+    let retains = match membership.id.is_borrowed() {
+        true => membership.departures.iter().all(is_retained),
+        false => membership.departures.iter().any(is_retained),
+    };
     membership.members.is_empty() && (membership.departures.is_empty() || retains)
 }
 

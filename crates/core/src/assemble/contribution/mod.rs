@@ -25,6 +25,8 @@ pub(crate) struct Contribution<'a> {
     pub role: MemberRole,
     pub standing: MemberStanding,
     pub history: History,
+    /// The Ingress groups whose finalizer it still holds, if it borrows a load balancer.
+    pub former_groups: Vec<&'a str>,
     /// The load balancer of somebody else's that it names.
     pub borrows: Statement<ExistingBalancer>,
     pub balancer: BalancerSettings,
@@ -52,6 +54,7 @@ impl Contribution<'_> {
             role,
             standing: MemberStanding::Active,
             history: History { has_finalizer: meta.has_finalizer(&stack.finalizer()), ..History::default() },
+            former_groups: Vec::new(),
             borrows: Statement::default(),
             balancer: BalancerSettings::default(),
             listeners: ListenerSettings::default(),

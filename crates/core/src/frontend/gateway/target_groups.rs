@@ -104,7 +104,9 @@ impl<'a, 's> TargetGroupRequests<'a, 's> {
         let own_tags = props.tags(|props| &props.tags);
         state.accept(|| props.field("tags"), tags::check(&own_tags, context.settings))?;
         let attributes = props.pairs(|props| &props.target_group_attributes);
-        let sees_clients = kind == Kind::Service && networking::sees_clients(&spec, &attributes);
+        let is_external =
+            matches!(&share.target, BackendTarget::Service(backend) if backend.service.asks_for_external_targets());
+        let sees_clients = kind == Kind::Service && !is_external && networking::sees_clients(&spec, &attributes);
         state.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
         let targets = match &share.target {
             BackendTarget::Service(backend) => self.service_targets(*backend, &props).into(),

@@ -32,6 +32,8 @@ pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> C
             reset_removed_alpn(&mut config.listeners, facts);
         }
         contribution.borrows = ownership::borrower(input.service).statement();
+        contribution.history.is_arriving =
+            input.borrows && ownership::stacks_of(input.service, input.cluster, input.settings).len() > 1;
         contribution.balancer = balancer_settings(&config.balancer, input);
         let circumstance = add_security_groups(&mut contribution, &config.balancer, input, facts);
         add_sources(&mut contribution, circumstance, &config.balancer, input);

@@ -112,8 +112,15 @@ fn check_ranges_at_targets(drafts: &[targets::ServiceTargetGroup], cause: &str, 
     let sources = stated_sources(input);
     let targets_enforce = nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(&input.service.meta.annotations).or(true)
         && drafts.iter().all(|group| networking::sees_clients(&group.spec, &group.attributes));
-    if !sources.cidrs.is_empty() && sources.restricts() && !targets_enforce {
-        let fix = "set preserve_client_ip.enabled=true on the target groups and let the controller manage their rules, or recreate the Service with security groups";
+    // No security group is managed for them.
+    let has_external_targets = drafts.iter().any(|group| group.backend.service.asks_for_external_targets());
+    if !sources.cidrs.is_empty() && sources.restricts() && (has_external_targets || !targets_enforce) {
+        let fix = match has_external_targets {
+            true => "recreate the Service with security groups, since targets outside the cluster get no rules",
+            false => {
+                "set preserve_client_ip.enabled=true on the target groups and let the controller manage their rules, or recreate the Service with security groups"
+            }
+        };
         let fault = Fault::new(Code::Unenforceable, format!("{cause}, so these ranges would keep nobody out"), fix);
         input.report(balancer::source_ranges_field(input.service), fault);
     }

@@ -8,6 +8,7 @@ use crate::plan::draft::Draft;
 use crate::plan::listener::ports;
 use crate::plan::listener::ports::Successor;
 use crate::plan::round::Round;
+use crate::plan::sharing::borrowed::{HiddenRule, hidden_rules};
 use crate::plan::state::memory::member_key;
 use crate::plan::step::Stage;
 use crate::plan::target_group::readiness;
@@ -160,7 +161,31 @@ fn serves_an_arrival(
     // A frontend NLB has no routes to compare.
     let nothing = Exposure::default();
     let former = if wanted.resource == Balancer::MAIN { round.context.former.get(member) } else { Some(&nothing) };
-    !waits_for_a_held_route(round, draft, member) && serves_like(round, draft, wanted, live, former, Some(member))
+    !waits_for_a_held_route(round, draft, member)
+        && !waits_for_a_hidden_rule(round, draft, wanted, live, member)
+        && serves_like(round, draft, wanted, live, former, Some(member))
+}
+
+/// On a shared load balancer, somebody else's rule may answer the requests that the member gets where it comes from.
+fn waits_for_a_hidden_rule(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Balancer,
+    live: &ObservedBalancer,
+    member: &ObjectRef,
+) -> bool {
+    let listeners = wanted.listeners.iter().filter_map(|one| Some((one, live.listener(one.spec.port)?)));
+    let mut hidden = listeners.flat_map(|(listener, found)| hidden_rules(round, listener, live, found));
+    let Some(hidden) = hidden.find(|rule| round.stack.ownership.answers_for(member, rule.owner)) else { return false };
+    let wait = WaitingChange {
+        key: format!("hidden {member}"),
+        owner: Some(member),
+        change: "the change of address".into(),
+        obstacle: hidden.message,
+        fix: HiddenRule::FIX.into(),
+        is_up_to_aws: false,
+    };
+    readiness::must_wait(round, draft, wait)
 }
 
 /// A Gateway's former load balancer may serve a route that is held here, and it would be lost with that address.

@@ -197,12 +197,18 @@ fn judge(
         return RouteVerdict { urgent: true, ..RouteVerdict::default() };
     }
     let new = RouteRef { conditions: &route.spec.conditions, actions };
+    // A broken route of a Gateway answers 500 at once where that closes an open way of the stack's own.
+    let fails_others_requests = routes.balancer.is_borrowed
+        && route.owner.is_some_and(|owner| owner.kind.is_route())
+        && matches!(&actions.answer, Action::Fixed(fixed) if fixed.status == "500")
+        && current.former.is_none()
+        && !current.has_an_open_way;
     let waits = match &actions.answer {
         Action::Forward(_) => return judge_target_groups(round, draft, route, current, table, routes),
         Action::Redirect(_) => {
             ports::awaits_redirect_target(round, draft, new, route.owner, table.live, &replaced, routes)
         }
-        Action::Fixed(_) if missing_backend::is_the_answer_of(actions) => {
+        Action::Fixed(_) if missing_backend::is_the_answer_of(actions) || fails_others_requests => {
             let level = current.level(round, draft, &current.all(route, table, routes));
             awaits_backend(round, draft, route.owner, new.conditions, level)
         }

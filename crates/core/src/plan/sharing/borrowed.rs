@@ -3,7 +3,7 @@
 use lbc_aws_types::Rule;
 
 use super::{certificates, usable_priorities};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, ObjectRef};
 use crate::model::matching::covers;
 use crate::model::{LOAN_TAG, Listener};
 use crate::plan::canonical::canonical_conditions;
@@ -33,8 +33,8 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) {
             certificates::plan(round, draft, wanted, live, found);
         }
         routes::plan(round, draft, wanted, found, spec, &mut routes);
-        if let Some(wanted) = wanted {
-            warn_of_hidden_rules(round, draft, wanted, live, found);
+        for hidden in wanted.map(|wanted| hidden_rules(round, wanted, live, found)).unwrap_or_default() {
+            draft.note(Code::HiddenRule, std::slice::from_ref(hidden.owner), hidden.message, HiddenRule::FIX);
         }
     }
 }
@@ -51,14 +51,24 @@ fn tell_those_who_cannot_leave(round: &Round<'_>, draft: &mut Draft<'_>, live: &
     draft.note(Code::NotLent, departing, message, fix);
 }
 
-fn warn_of_hidden_rules(
+/// A wanted rule that gets no request, because a foreign one comes first.
+pub(crate) struct HiddenRule<'a> {
+    pub owner: &'a ObjectRef,
+    pub message: String,
+}
+
+impl HiddenRule<'_> {
+    pub const FIX: &'static str = "have that rule deleted, or have this cluster lent a band of lower numbers";
+}
+
+pub(crate) fn hidden_rules<'a>(
     round: &Round<'_>,
-    draft: &mut Draft<'_>,
-    wanted: &Listener,
+    wanted: &'a Listener,
     balancer: &ObservedBalancer,
     live: &ObservedListener,
-) {
+) -> Vec<HiddenRule<'a>> {
     let first_usable = usable_priorities(round, balancer, live).at_rank(1);
+    let mut hidden = Vec::new();
     for rule in wanted.rules.iter().filter(|_| !live.foreign_rules.is_empty()) {
         let conditions = &rule.spec.conditions;
         let priority = || {
@@ -74,8 +84,8 @@ fn warn_of_hidden_rules(
                 wanted.spec.port,
                 hiding.priority
             );
-            let fix = "have that rule deleted, or have this cluster lent a band of lower numbers";
-            draft.note(Code::HiddenRule, std::slice::from_ref(&rule.owner), message, fix);
+            hidden.push(HiddenRule { owner: &rule.owner, message });
         }
     }
+    hidden
 }

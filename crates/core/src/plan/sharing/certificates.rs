@@ -57,8 +57,8 @@ pub(super) fn plan(
     draft.memory.set_added_certificates(arn, added);
 }
 
-/// Another controller adds no certificate that it finds on the listener, and relies on it all the same. So one stays
-/// while it alone covers a host of that controller's rules.
+/// Others may rely on a certificate that they found on the listener, or added as well. So one stays while it alone covers
+/// a host of their rules. Only a controller's rule without a host counts for all hosts, since most owners have such rules.
 pub(crate) fn unless_others_need_them<'c>(
     round: &Round<'_>,
     draft: &mut Draft<'_>,
@@ -70,10 +70,12 @@ pub(crate) fn unless_others_need_them<'c>(
     let lent = round.observed.loans(balancer).lent(Some(&round.plan_settings.cluster));
     let has_a_controller =
         round.observed.tags.get(&balancer.balancer.arn).is_some_and(|tags| tags.contains_key(CLUSTER_TAG));
-    let is_a_controllers =
-        |rule: &&Rule| !is_temporary(&rule.spec) && (has_a_controller || lent.contains(rule.priority));
+    let counts = |rule: &&Rule| {
+        let is_a_controllers = has_a_controller || lent.contains(rule.priority);
+        !is_temporary(&rule.spec) && (is_a_controllers || matching::hosts(&rule.spec.conditions) != ANY)
+    };
     let patterns: Vec<_> =
-        live.foreign_rules.iter().filter(is_a_controllers).map(|rule| matching::hosts(&rule.spec.conditions)).collect();
+        live.foreign_rules.iter().filter(counts).map(|rule| matching::hosts(&rule.spec.conditions)).collect();
     if stale.is_empty() || patterns.is_empty() {
         return stale;
     }

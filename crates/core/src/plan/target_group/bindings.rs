@@ -56,6 +56,35 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, rerouted: &Rerouted
         let subject = format!("TargetGroupBinding {}/{}", wanted.namespace, wanted.name);
         draft.step(Step::new(write(Box::new(wanted)), subject, cause).of([&group.owner]).or(on_refusal));
     }
+    for live in round.observed.balancers.iter().filter(|live| live.is_borrowed) {
+        follow_the_owners_groups(round, draft, live);
+    }
+}
+
+/// The owner of a borrowed load balancer may replace its security groups while a member is held, whose routes would
+/// then stop serving.
+fn follow_the_owners_groups(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer) {
+    let groups = &live.balancer.security_groups;
+    let is_planned = |arn: &String| round.pairs.target_groups.values().any(|group| group.arn == *arn);
+    let kept = round.observed.target_groups.iter().filter(|group| live.uses(&group.arn) && !is_planned(&group.arn));
+    for found in kept.filter_map(|group| round.binding_of(&group.arn)).filter(|found| !found.deleting) {
+        let Some(model) = found.peers().find(|peer| peer.security_group.is_some()) else { continue };
+        if groups.iter().all(|id| found.admits_group(id)) {
+            continue;
+        }
+        let peer_for = |id: &String| {
+            let mut peer = model.clone();
+            peer.security_group.iter_mut().for_each(|group| group.group_id.clone_from(id));
+            peer
+        };
+        let mut wanted = found.clone();
+        for rule in wanted.spec.networking.iter_mut().flat_map(|networking| &mut networking.ingress) {
+            rule.from = groups.iter().map(peer_for).collect();
+        }
+        let subject = format!("TargetGroupBinding {}/{}", wanted.namespace, wanted.name);
+        let cause = "the load balancer has other security groups";
+        draft.step(Step::new(Write::UpdateBinding(Box::new(wanted)), subject, cause));
+    }
 }
 
 /// The nodes go on admitting the load balancer as it is, until it has changed and its connections have drained.

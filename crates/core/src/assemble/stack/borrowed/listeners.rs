@@ -2,13 +2,14 @@
 
 use lbc_aws_types::{ListenerSpec, Protocol, Tags};
 
+use super::report_shortfall;
 use crate::assemble::contribution::{CertificateRequest, PortUse};
-use crate::assemble::stack::listener::{self, SharedPort, redirect_to_https};
+use crate::assemble::stack::listener::{self, SharedPort};
 use crate::assemble::stack::target_groups::TargetGroups;
 use crate::assemble::stack::{Attempt, Blocked, Participant, rules};
 use crate::diagnostic::Code;
 use crate::model::matching::certifies;
-use crate::model::{Certificate, Listener, Rule, TargetGroupRef};
+use crate::model::{Certificate, Listener, TargetGroupRef};
 
 /// Tells the members of the listeners that they lack, and holds those that cannot do without.
 pub(super) fn check_ports(attempt: &Attempt) {
@@ -21,25 +22,19 @@ pub(super) fn check_ports(attempt: &Attempt) {
         true => "have its owner add the listener".to_owned(),
         false => format!("have its owner add the listener, or use one that it has: {}", existing.join(", ")),
     };
-    let owner_arrives = attempt.owner().is_some_and(|owner| owner.history.is_arriving);
     for member in attempt.members.iter().filter(|member| member.is_active()) {
-        let field = &member.listeners.ports_at.field;
-        let has_none = member.served_ports().all(|(port, _)| protocol_on(port).is_none());
+        // A route's ports are its Gateway's to state, and the route may have another Gateway that serves it.
+        let author = attempt.owner().unwrap_or(member);
+        let field = &author.listeners.ports_at.field;
+        let has_none =
+            !member.object.kind.is_route() && member.served_ports().all(|(port, _)| protocol_on(port).is_none());
         for (port, protocol) in member.served_ports().filter(|(port, protocol)| protocol_on(*port) != Some(*protocol)) {
             let message = format!("the load balancer {name} has no {protocol} listener on port {port}");
-            // A move would cut off the clients that use this port of the former load balancer.
-            let is_moving = owner_arrives || member.history.is_arriving;
             let is_redirected_to = member.listeners.ssl_redirect.stated() == Some(&port);
-            if has_none || is_moving || is_redirected_to || protocol_on(port).is_some() {
-                member.report(Code::NotLent, field, message, &fix);
+            if has_none || is_redirected_to || protocol_on(port).is_some() {
+                author.report(Code::NotLent, field, message, &fix);
             } else {
-                attempt.remark(
-                    member,
-                    Code::MissingListener,
-                    field,
-                    format!("{message}, so that port is left out"),
-                    &fix,
-                );
+                report_shortfall(attempt, author, Code::MissingListener, field, message, &fix);
             }
         }
     }
@@ -64,14 +59,6 @@ pub(super) fn on_the_owners<'a>(
     }
     let redirect_of = |member: &Participant| https_port_of(attempt, member).filter(|_| !protocol.is_secure());
     listener.rules = rules::for_port(attempt, port, protocol, target_groups, redirect_of);
-    let repeats_the_default = |rule: &Rule| {
-        let mut targets = port.active().filter_map(|member| member.listeners.ssl_redirect.stated());
-        let actions = &rule.spec.actions;
-        *actions == listener.spec.default_actions && targets.any(|target| *actions == redirect_to_https(*target))
-    };
-    if listener.rules.iter().all(repeats_the_default) {
-        listener.rules.clear();
-    }
     if protocol.is_secure() {
         listener.certificates = certificates(attempt, port);
         let mut requests = port.active().filter_map(|member| member.port(port.number));

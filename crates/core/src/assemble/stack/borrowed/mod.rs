@@ -15,6 +15,7 @@ use crate::assemble::contribution::Circumstance;
 use crate::assemble::names;
 use crate::assemble::security_groups::SecurityGroups;
 use crate::assemble::subnets::Placement;
+use crate::diagnostic::{Code, Field};
 use crate::model::{Balancer, SecurityGroupRef, Stack};
 
 pub(super) fn build(attempt: &Attempt) -> Stack {
@@ -22,8 +23,8 @@ pub(super) fn build(attempt: &Attempt) -> Stack {
         return Stack::empty(attempt.membership);
     }
     let mut main = as_it_is(attempt);
+    restrictions::check(attempt);
     for member in attempt.active_voters() {
-        restrictions::check(attempt, member);
         unapplied::warn(attempt, member);
         attempt.announce_to(member, Circumstance::Placed);
         attempt.announce_to(member, Circumstance::Borrowed);
@@ -50,6 +51,17 @@ pub(super) fn build(attempt: &Attempt) -> Stack {
         group.spec.name = names::borrowed_target_group(&group.spec.name, &main.spec.name);
     }
     Stack { target_groups, balancers: vec![main], ..Stack::empty(attempt.membership) }
+}
+
+/// Tells a member that some of its clients will not be served here. One that is moving here is held, since they are served
+/// where it comes from.
+fn report_shortfall(attempt: &Attempt, member: &Participant, code: Code, field: &Field, message: String, fix: &str) {
+    if member.history.is_arriving {
+        member.report(Code::NotLent, field, format!("{message}, so the move would cut off clients"), fix);
+    } else {
+        let consequence = if code == Code::MissingListener { "that port is left out" } else { "this has no effect" };
+        attempt.remark(member, code, field, format!("{message}, so {consequence}"), fix);
+    }
 }
 
 /// Where there is no account to ask, it is taken to be what the members need.

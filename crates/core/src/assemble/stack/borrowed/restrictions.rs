@@ -1,35 +1,62 @@
 //! A member is served only if the load balancer already keeps out whom the member does.
 
+use std::cell::RefCell;
+
 use lbc_aws_types::{LoadBalancer, MutualTls, Scheme, Switch};
 
 use crate::assemble::contribution::{MemberRole, StatedAt, Statement};
 use crate::assemble::security_groups::{self, Sources};
 use crate::assemble::stack::{Attempt, Participant};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Field};
 use crate::facts::{Facts, LiveBalancer, Unavailable};
 
-pub(super) fn check(attempt: &Attempt, member: &Participant) {
+pub(super) fn check(attempt: &Attempt) {
     let Some(live) = attempt.live() else { return };
-    let check = Check { member, live, facts: attempt.facts };
+    let name = &live.balancer.spec.name;
+    // In the group that they come from, one member's restriction protects the others too, be that member held or not.
+    let comes_with = |one: &Participant, other: &Participant| {
+        one.object != other.object && one.former_groups.iter().any(|group| other.former_groups.contains(group))
+    };
+    for member in attempt.voters.iter().filter(|member| member.is_active() || !member.former_groups.is_empty()) {
+        for (field, shortfall) in shortfalls(member, live, attempt.facts) {
+            let message = format!("the load balancer {name} is somebody else's, and {shortfall}");
+            let fix = "have its owner enforce this, or name another load balancer";
+            for other in attempt.active_voters().filter(|other| comes_with(member, other)) {
+                let message = format!(
+                    "a restriction of {} protects this Ingress in its group so far, but {message}",
+                    member.object
+                );
+                other.report(Code::Unenforceable, &other.borrows.at.field, message, fix);
+            }
+            if member.is_active() {
+                member.report(Code::Unenforceable, &field, message, fix);
+            }
+        }
+    }
+}
+
+/// Each restriction of the member that the load balancer lacks, and how.
+fn shortfalls(member: &Participant, live: &LiveBalancer, facts: &Facts) -> Vec<(Field, String)> {
+    let check = Check { member, live, facts, found: RefCell::default() };
     check.scheme();
     check.security_groups();
     check.sources();
     check.web_acl(&member.balancer.web_acl, Facts::attached_web_acl);
     check.web_acl(&member.balancer.classic_web_acl, Facts::attached_classic_web_acl);
     check.mutual_tls();
+    check.found.take()
 }
 
 struct Check<'c> {
     member: &'c Participant<'c>,
     live: &'c LiveBalancer,
     facts: &'c Facts,
+    found: RefCell<Vec<(Field, String)>>,
 }
 
 impl Check<'_> {
     fn refuse(&self, at: &StatedAt, shortfall: &str) {
-        let message = format!("the load balancer {} is somebody else's, and {shortfall}", self.live.balancer.spec.name);
-        let fix = "have its owner enforce this, or name another load balancer";
-        self.member.report(Code::Unenforceable, &at.field, message, fix);
+        self.found.borrow_mut().push((at.field.clone(), shortfall.into()));
     }
 
     fn scheme(&self) {

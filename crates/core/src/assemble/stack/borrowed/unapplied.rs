@@ -2,6 +2,7 @@
 
 use lbc_aws_types::{BalancerKind, IpAddressType, MutualTls, Scheme, Switch};
 
+use super::report_shortfall;
 use crate::assemble::contribution::{StatedAt, Statement};
 use crate::assemble::stack::{Attempt, Participant};
 use crate::assemble::subnets::SubnetChoice;
@@ -14,9 +15,13 @@ pub(super) fn warn(attempt: &Attempt, member: &Participant) {
     if attempt.conventions.kind == BalancerKind::Application {
         unapplied.extend(of_listeners(member, attempt.live()));
     }
+    let cause = |setting| format!("the owner of the load balancer decides on {setting}");
+    let fix = "remove it, and ask the owner for the setting";
     for (setting, at) in unapplied {
-        let message = format!("the owner of the load balancer decides on {setting}, so this has no effect");
-        attempt.remark(member, Code::NoEffect, &at.field, message, "remove it, and ask the owner for the setting");
+        attempt.remark(member, Code::NoEffect, &at.field, format!("{}, so this has no effect", cause(setting)), fix);
+    }
+    for (setting, at) in attempt.live().map(|live| keeping_clients_out(member, live)).unwrap_or_default() {
+        report_shortfall(attempt, member, Code::NoEffect, &at.field, cause(setting), fix);
     }
     let stated = &member.balancer;
     if !stated.security_groups.is_absent() && stated.manage_backend_rules.stated() == Some(&false) {
@@ -25,8 +30,9 @@ pub(super) fn warn(attempt: &Attempt, member: &Participant) {
     }
     if attempt.conventions.kind == BalancerKind::Application {
         for field in member.defaults.iter().map(|default| &default.field) {
-            let message = "the default action of a borrowed load balancer is its owner's, so this has no effect";
-            attempt.remark(member, Code::NoEffect, field, message, "make it a rule with a host and the Prefix path /");
+            let message = "the default action of a borrowed load balancer is its owner's".into();
+            let fix = "make it a rule with a host and the Prefix path /";
+            report_shortfall(attempt, member, Code::NoEffect, field, message, fix);
         }
     }
 }
@@ -66,6 +72,20 @@ fn never_compared<'m>(member: &'m Participant) -> Unapplied<'m> {
     found.into_iter().flatten().collect()
 }
 
+/// Without these, clients on the internet or with IPv6 do not reach the load balancer.
+fn keeping_clients_out<'m>(member: &'m Participant, live: &LiveBalancer) -> Unapplied<'m> {
+    let stated = &member.balancer;
+    let spec = &live.balancer.spec;
+    let found = [
+        when("its scheme", &stated.scheme, |scheme| *scheme == Scheme::InternetFacing && *scheme != spec.scheme),
+        // A dual-stack load balancer does all that one for IPv4 does.
+        when("its address type", &stated.ip_address_type, |kind| {
+            ![IpAddressType::Ipv4, spec.ip_address_type].contains(kind)
+        }),
+    ];
+    found.into_iter().flatten().collect()
+}
+
 fn differing<'m>(member: &'m Participant, live: &LiveBalancer) -> Unapplied<'m> {
     let stated = &member.balancer;
     let spec = &live.balancer.spec;
@@ -73,11 +93,6 @@ fn differing<'m>(member: &'m Participant, live: &LiveBalancer) -> Unapplied<'m> 
     let lacks_group = |id: &String| !live.balancer.security_groups.contains(id);
     let found = [
         when("its name", &stated.name, |name| *name != spec.name),
-        when("its scheme", &stated.scheme, |scheme| *scheme == Scheme::InternetFacing && *scheme != spec.scheme),
-        // A dual-stack load balancer does all that one for IPv4 does.
-        when("its address type", &stated.ip_address_type, |kind| {
-            ![IpAddressType::Ipv4, spec.ip_address_type].contains(kind)
-        }),
         when("its subnets", &stated.subnets, |choice| match choice {
             SubnetChoice::Discover => false,
             SubnetChoice::Listed(ids) => ids.len() != spec.subnets.len() || !ids.iter().all(has_subnet),

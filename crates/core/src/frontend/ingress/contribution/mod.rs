@@ -10,7 +10,7 @@ use crate::annotations::{Key, Reader, Reading};
 use crate::assemble::contribution::{Contribution, MemberRole, StatedAt, Statement};
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic, Field, Kind};
-use crate::model::StackId;
+use crate::model::{GROUP_FINALIZER, StackId};
 use crate::settings::Settings;
 
 pub(super) fn of<'a>(
@@ -30,6 +30,9 @@ pub(super) fn of<'a>(
     history.was_deployed = !addresses.is_empty();
     history.was_internal = addresses.iter().flat_map(|one| &one.hostname).any(|name| name.starts_with("internal-"));
     history.is_arriving = id.is_group() && stacks_of(ingress, cluster, settings).len() > 1;
+
+    let groups = ingress.meta.finalizers.iter().filter_map(|finalizer| finalizer.strip_prefix(GROUP_FINALIZER));
+    contribution.former_groups = groups.filter(|_| id.is_borrowed()).collect();
 
     let borrower = member.class.borrower(ingress);
     contribution.borrows = borrower.statement();
