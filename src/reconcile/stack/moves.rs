@@ -21,8 +21,8 @@ pub struct Moves {
 
 #[derive(Clone, Default, PartialEq)]
 struct MemberMove {
-    /// What the stack has whose address is in the member's status.
-    old: Option<Exposure>,
+    /// The stack whose address is in the member's status, and what that has.
+    old: Option<(StackId, Exposure)>,
     new: Option<Exposure>,
     /// Of the new stack.
     access: Option<Access>,
@@ -97,7 +97,7 @@ impl Moves {
             }
             // Its routes may serve before it has any address.
             if published.is_empty() || is_addressed_by(object, &state.observed, &self.cluster.read()) {
-                if self.update(object, |known| known.old = Some(old)) {
+                if self.update(object, |known| known.old = Some((id.clone(), old))) {
                     leaving.news.push(object.clone());
                 }
                 let message = format!("{id} serves it until {to} does");
@@ -152,7 +152,7 @@ impl Moves {
     }
 
     /// Narrows `arriving` to the members whose status still has another stack's address, and adds what they have there.
-    pub fn expect_arrivals(&self, context: &mut StackContext, observed: &Observed) {
+    pub fn expect_arrivals(&self, id: &StackId, context: &mut StackContext, observed: &Observed) {
         let cluster = self.cluster.read();
         context.arriving.retain(|object| {
             !context.leaving.contains(object)
@@ -160,7 +160,11 @@ impl Moves {
                 && !is_addressed_by(object, observed, &cluster)
         });
         let members = lock(&self.members);
-        let former = |object: &ObjectRef| Some((object.clone(), members.get(object)?.old.clone()?));
+        let former = |object: &ObjectRef| {
+            // A member that comes back finds this stack's own word from when it left.
+            let (_, old) = members.get(object)?.old.as_ref().filter(|(from, _)| from != id)?;
+            Some((object.clone(), old.clone()))
+        };
         context.former = context.arriving.iter().filter_map(former).collect();
     }
 

@@ -155,7 +155,7 @@ impl StackPass<'_> {
         context.may_lag = cache.may_lack_something();
         context.leaving = leaving.members.clone();
         let newcomers = &context.arriving - &context.leaving;
-        self.moves.expect_arrivals(&mut context, &cache.state.observed);
+        self.moves.expect_arrivals(self.id, &mut context, &cache.state.observed);
         let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &context.published)).await;
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
