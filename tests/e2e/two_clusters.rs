@@ -167,3 +167,28 @@ fn a_route_stays_with_the_old_cluster_while_the_new_ones_pods_fail() {
     next.wait_eq("the clusters that serve", ["next", "prod"], || site.servers());
     site.assert_unbroken();
 }
+
+#[test]
+fn deleting_the_owners_ingresses_does_not_take_the_alb_from_under_the_borrower() {
+    let clusters = Env::clusters(["prod", "next"]);
+    let site = Site::on_the_old_clusters_alb(&clusters);
+    site.follow("If the old cluster owns the ALB", ["prod", "prod"]);
+    site.follow("2. Move one route", ["next", "prod"]);
+    site.follow("4. Move the whole site", ["next", "next"]);
+
+    // The Ingress with the tag goes first.
+    let Site { prod, next, .. } = site;
+    prod.delete("ingress/web");
+    prod.wait_event("ingress/catalog", "StillBorrowed", "the tag aws-lbc/cluster/next stays");
+    prod.wait_gone("ingress/web");
+    prod.restart_controller();
+    prod.delete("ingress/catalog");
+    prod.wait_event("ingress/catalog", "StillBorrowed", "a borrower's routes");
+    site.assert_unbroken();
+
+    for (app, _) in ROUTES {
+        next.delete(&format!("ingress/{app}"));
+    }
+    prod.wait_gone("ingress/catalog");
+    prod.wait_account_empty();
+}

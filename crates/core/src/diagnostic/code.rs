@@ -85,7 +85,7 @@ codes! {
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";
     UnknownSetting, "unknown-setting", Error, "UnknownSetting", "A change would lose a setting in AWS that this release cannot state, so it is held.";
     DeletionBlocked, "deletion-blocked", Warning, "DeletionBlocked", "A resource that should go is still in use.";
-    StillBorrowed, "still-borrowed", Warning, "StillBorrowed", "A load balancer that should go carries the routes of a cluster that borrows it.";
+    StillBorrowed, "still-borrowed", Warning, "StillBorrowed", "A load balancer or a loan that should end still carries the routes of a cluster that borrows it.";
     NotApplied, "not-applied", Warning, "NotApplied", "AWS cannot make this change to a resource that exists.";
     ShortGap, "short-gap", Warning, "TrafficGap", "Old and new cannot exist side by side, so traffic is interrupted.";
     HandoverTimedOut, "handover-timed-out", Warning, "HandoverTimedOut", "Traffic moved to targets that had not become healthy.";

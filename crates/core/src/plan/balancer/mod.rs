@@ -25,6 +25,7 @@ use crate::plan::describe::list;
 use crate::plan::draft::Draft;
 use crate::plan::listener::{certificates, routes};
 use crate::plan::round::Round;
+use crate::plan::sharing::lender;
 use crate::plan::step::OnRefusal;
 use crate::plan::tags::Tagged;
 use crate::plan::target_group::next_name;
@@ -115,9 +116,10 @@ fn update(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &Ob
     }
     if let Some(tags) = round.observed.tags.get(arn) {
         let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };
-        let mut tags = tags::tracked(round, &wanted.resource, &wanted.tags);
-        tags.extend(adoption::tag(round, &draft.memory, live));
-        tags::plan(round, draft, tagged, &tags);
+        let mut wanted_tags = tags::tracked(round, &wanted.resource, &wanted.tags);
+        wanted_tags.extend(adoption::tag(round, &draft.memory, live));
+        lender::keep_loans_in_use(round, draft, live, tags, &mut wanted_tags);
+        tags::plan(round, draft, tagged, &wanted_tags);
     }
     let has_its_groups = security_groups::attach(round, draft, wanted, live, strangers);
     // The subnets were chosen for the wanted scheme, which a load balancer that could not be replaced lacks.

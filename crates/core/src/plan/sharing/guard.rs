@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::BalancerKind;
 
+use crate::model::LOAN_TAG;
 use crate::plan::{AttributeHolder, Observed, ObservedBalancer, ObservedListener, Read, Step, Write};
 
 /// The reads that have to be as recent as this pass before these steps are taken.
@@ -18,7 +19,7 @@ pub(crate) fn reads_before<'s>(steps: impl Iterator<Item = &'s Step>, observed: 
             if live.balancer.spec.kind == BalancerKind::Application {
                 let concerned = live.listeners.iter().filter(|listener| depends_on_rules(&step.write, live, listener));
                 reads.extend(concerned.map(|listener| Read::Rules(listener.listener.arn.clone())));
-            } else if matches!(&step.write, Write::DeleteBalancer { arn: deleted } if deleted == arn) {
+            } else if ends_loans(&step.write, arn) {
                 reads.insert(Read::Listeners(arn.clone()));
             }
         }
@@ -36,7 +37,14 @@ fn depends_on_rules(write: &Write, balancer: &ObservedBalancer, live: &ObservedL
         Write::ModifyRule { arn, spec, .. } => rule(arn).is_some_and(|old| old.spec.conditions != spec.conditions),
         Write::SetPriorities { priorities } => priorities.iter().any(|(arn, _)| rule(arn).is_some()),
         Write::DeleteListener { arn } => *arn == live.listener.arn,
-        Write::DeleteBalancer { arn } => *arn == balancer.balancer.arn,
+        _ => ends_loans(write, &balancer.balancer.arn),
+    }
+}
+
+fn ends_loans(write: &Write, balancer_arn: &str) -> bool {
+    match write {
+        Write::DeleteBalancer { arn } => arn == balancer_arn,
+        Write::Untag { id, keys } => id == balancer_arn && keys.iter().any(|key| key.starts_with(LOAN_TAG)),
         _ => false,
     }
 }

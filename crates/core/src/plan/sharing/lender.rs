@@ -1,6 +1,9 @@
 //! One of the stack's own load balancers that has lent a share, and so may carry other clusters' routes.
 
+use lbc_aws_types::Tags;
+
 use crate::diagnostic::Code;
+use crate::model::LOAN_TAG;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::{ObservedBalancer, Read, listener};
@@ -12,6 +15,32 @@ pub(crate) fn read_tags_of_the_foreign(round: &Round<'_>, draft: &mut Draft<'_>)
         let rules = live.listeners.iter().flat_map(|one| &one.foreign_rules).map(|rule| &rule.arn);
         for arn in rules.chain(live.foreign_listeners.iter().map(|one| &one.listener.arn)) {
             draft.known(round.observed.tags.get(arn), || Read::Tags(vec![arn.clone()]));
+        }
+    }
+}
+
+/// Adds to `wanted` the loans that have left the manifests while their borrowers have routes. Without its tag, nobody
+/// would look for those routes before deleting the load balancer, and the borrower could not take them off.
+pub(crate) fn keep_loans_in_use(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    live: &ObservedBalancer,
+    tags: &Tags,
+    wanted: &mut Tags,
+) {
+    for (key, value) in tags {
+        let was_stated = !wanted.contains_key(key) && draft.memory.tag_keys.contains(key);
+        let Some(cluster) = key.strip_prefix(LOAN_TAG).filter(|_| was_stated) else { continue };
+        let Ok(share) = round.observed.loans(live).share_of(cluster) else { continue };
+        let priorities = live.listeners.iter().flat_map(|one| &one.foreign_rules).map(|rule| rule.priority);
+        let ports = live.foreign_listeners.iter().map(|one| one.listener.spec.port.into());
+        if priorities.chain(ports).any(|number| share.contains(number)) {
+            let name = &live.balancer.spec.name;
+            let message = format!("the tag {key} stays on load balancer {name}, because that cluster has routes on it");
+            let fix =
+                "take those routes off it, or state the tag again; to end the loan at once, remove the tag in AWS";
+            draft.note(Code::StillBorrowed, &[], message, fix);
+            wanted.insert(key.clone(), value.clone());
         }
     }
 }
