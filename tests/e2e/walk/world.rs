@@ -364,14 +364,8 @@ impl Object {
         !self.without_security_groups || self.targets_see_clients() || self.shared.sources == Sources::Everyone
     }
 
-    /// An ALB serves it on those of its ports that have listeners. An NLB has to lend them all.
     pub fn has_its_ports(&self) -> bool {
-        let is_offered = |port: &u16| self.borrowed.is_none_or(|borrowed| borrowed.ports().contains(port));
-        if self.name.kind().speaks_http() {
-            self.ports.iter().any(is_offered)
-        } else {
-            self.ports.iter().all(is_offered)
-        }
+        self.borrowed.is_none_or(|borrowed| self.ports.iter().all(|port| borrowed.ports().contains(port)))
     }
 
     /// Whether it can be deployed as it stands.
