@@ -56,3 +56,19 @@ fn an_added_one_stays_for_a_rule_of_the_owners_that_has_no_other() {
     env.wait_gone("ingress/web");
     wait_answer(&env, &edge, "https://shop.example.org/web", "418");
 }
+
+#[test]
+fn one_stays_while_its_route_waits_for_another_port() {
+    let env = cluster_with(Launch::default());
+    let edge = alb(&env, "1000-1999");
+    env.apply(&secure("web", SHOP_CERTIFICATE));
+    wait_answer(&env, &edge, "https://shop.example.org/web", "/web-");
+    env.app("absent", 0);
+    env.apply(&borrower("web", "/web", "absent", &[]));
+    env.wait("a target group for the new backend", || env.names("TargetGroups").len() == 2);
+    env.settle();
+    wait_answer(&env, &edge, "https://shop.example.org/web", "/web-");
+
+    env.scale("absent", 1);
+    wait_answer(&env, &edge, "https://shop.example.org/web", "no certificate");
+}

@@ -21,6 +21,19 @@ pub(crate) fn holders_of(memory: &Memory, live: &ObservedListener, certificate: 
     memory.certificate_owners(&live.listener.arn, certificate).map_or(held.clone(), |owners| owners & held)
 }
 
+/// Whether a member that is leaving the listener still has a rule on it, whose clients may need any of its certificates.
+pub(crate) fn has_outgoing_rules(
+    round: &Round<'_>,
+    memory: &Memory,
+    wanted: Option<&Listener>,
+    live: &ObservedListener,
+) -> bool {
+    let rules = wanted.iter().flat_map(|wanted| &wanted.rules);
+    let staying: Members = rules.map(|rule| member_key(&rule.owner)).collect();
+    let mut owners = live.rules.iter().filter_map(|rule| memory.owners(&rule.arn)).flatten();
+    owners.any(|owner| !staying.contains(owner) && !round.held.contains(owner))
+}
+
 fn keeps_certificate(
     memory: &Memory,
     wanted: &Listener,
@@ -76,6 +89,10 @@ pub(crate) fn plan(
     let unwanted = listed.iter().filter(|one| !seen.contains(one) && found.default_certificate.as_ref() != Some(one));
     let mut stale: Vec<&String> =
         unwanted.filter(|one| !keeps_certificate(&draft.memory, wanted, live, one, held)).collect();
+    let is_full = round.failures.full.contains(&Quota::Certificates);
+    if !stale.is_empty() && !is_full && has_outgoing_rules(round, &draft.memory, Some(wanted), live) {
+        stale.clear();
+    }
     if found.protocol.is_http() && round.observed.is_shared(balancer) {
         // One that is not on record may be a borrower's.
         stale.retain(|one| draft.memory.certificate_owners(arn, one).is_some());
@@ -84,7 +101,7 @@ pub(crate) fn plan(
     record_certificate_owners(draft, &wanted.certificates, live, listed, held);
 
     // On a full listener, removing the stale ones is what makes room.
-    let makes_room = round.failures.full.contains(&Quota::Certificates) && !stale.is_empty();
+    let makes_room = is_full && !stale.is_empty();
     for step in stale.into_iter().map(|certificate| remove_step(live, certificate).of(&wanted.owners)) {
         draft.step(if makes_room { step.at(Stage::Prepare) } else { step });
     }

@@ -7,7 +7,9 @@ use lbc_aws_types::Rule;
 use crate::model::matching::{self, ANY};
 use crate::model::{CLUSTER_TAG, Listener};
 use crate::plan::draft::Draft;
-use crate::plan::listener::certificates::{add_step, holders_of, record_certificate_owners, remove_step};
+use crate::plan::listener::certificates::{
+    add_step, has_outgoing_rules, holders_of, record_certificate_owners, remove_step,
+};
 use crate::plan::listener::handover::is_temporary;
 use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
@@ -44,6 +46,7 @@ pub(super) fn plan(
             && live.listener.spec.default_certificate.as_ref() != Some(one)
             && !wanted.is_some_and(|wanted| wanted.keeps_certificates)
             && holders_of(&draft.memory, live, one, &round.held).is_empty()
+            && !has_outgoing_rules(round, &draft.memory, wanted, live)
     };
     let stale: Vec<&String> = listed.iter().filter(is_stale).collect();
     for certificate in unless_others_need_them(round, draft, balancer, live, listed, stale) {
