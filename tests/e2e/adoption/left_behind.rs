@@ -131,3 +131,77 @@ fn a_load_balancer_can_be_given_back() {
     traffic.assert_unbroken();
     stranger.assert_kept_out();
 }
+
+#[test]
+fn a_retained_group_keeps_the_routes_of_members_that_have_yet_to_return() {
+    let env = start(Launch::default());
+    let member = |name| ingress(name, &format!("/{name}"), name, &[("group.name", "shop"), ("aws-lbc/retain", "true")]);
+    for name in ["web", "next"] {
+        env.app(name, 1);
+        env.apply(&member(name));
+    }
+    let dns_name = env.address("ingress/web");
+    let traffic = ["web", "next"].map(|name| env.traffic(&format!("http://{dns_name}/{name}"), &[name]));
+    env.settle();
+    env.stop_controller();
+    env.delete("ingress/web");
+    env.delete("ingress/next");
+    env.restart_controller();
+    env.wait("both to go", || env.list("ingress").is_empty());
+
+    for name in ["web", "next"] {
+        env.apply(&member(name));
+        assert_eq!(env.address(&format!("ingress/{name}")), dns_name);
+        env.settle();
+    }
+    traffic.into_iter().for_each(Traffic::assert_unbroken);
+}
+
+#[test]
+fn an_ingress_does_not_move_away_from_sources_that_only_the_load_balancer_has() {
+    let env = start(Launch::default());
+    let dns_name = retained(&env);
+    let public = ("scheme", "internet-facing");
+    env.apply(&ingress("old", "/", "web", &[public]));
+    env.wait_event("ingress/old", "AdoptionKept", "the sources of port 80");
+    env.wait("the end", || is_done(&env));
+    env.apply(&ingress("old", "/", "web", &[public, ("group.name", "shop")]));
+    env.wait_event("ingress/old", "FailedBuildModel", "would lose them");
+    env.settle();
+    assert_eq!((env.address("ingress/old"), env.names("LoadBalancers").len()), (dns_name, 1));
+}
+
+#[test]
+fn a_held_ingress_does_not_replace_it_when_the_memory_is_lost() {
+    let env = start(Launch::default());
+    retained(&env);
+    env.apply(&ingress("old", "/", "web", &[("scheme", "internal")]));
+    env.wait_event("ingress/old", "FailedBuildModel", "would replace it");
+    env.settle();
+    env.stop_controller();
+    let maps = env.list("configmap");
+    let names = maps.iter().filter_map(|map| map["metadata"]["name"].as_str());
+    names.filter(|name| name.starts_with("aws-lbc-state-")).for_each(|name| env.delete(&format!("configmap/{name}")));
+    env.restart_controller();
+    env.wait("a look at the account", || env.cloud.call_count() > 0);
+    assert_eq!(writes(&env.settle()), [""; 0]);
+}
+
+#[test]
+fn a_retained_nlb_without_security_groups_is_not_opened_by_a_default() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let bare = [("disable-nlb-sg", "true"), ("nlb-target-type", "instance"), ("scheme", "internet-facing")];
+    let mut limited = nlb("stream", "web", &[&bare[..], &[("aws-lbc/retain", "true")]].concat());
+    limited["spec"]["loadBalancerSourceRanges"] = json!([OFFICE]);
+    env.apply(&limited);
+    let dns_name = env.address("service/stream");
+    env.settle();
+    env.delete("service/stream");
+    env.wait_gone("service/stream");
+
+    env.apply(&nlb("stream", "web", &bare));
+    env.wait_event("service/stream", "FailedBuildModel", "its targets keep 0.0.0.0/0 out");
+    env.apply(&limited);
+    assert_eq!(env.address("service/stream"), dns_name);
+}

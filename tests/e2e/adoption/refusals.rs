@@ -3,6 +3,8 @@
 use super::terraform::Edge;
 use super::*;
 
+const BY_METHOD: &str = r#"[{"field": "http-request-method", "httpRequestMethodConfig": {"values": ["GET"]}}]"#;
+
 #[test]
 fn a_manifest_that_does_not_fit_changes_nothing_and_neither_does_its_deletion() {
     let env = start(Launch::default());
@@ -27,11 +29,13 @@ fn a_manifest_that_does_not_fit_changes_nothing_and_neither_does_its_deletion() 
     let before = balancer(&env, "edge");
 
     let secure = ("certificate-arn", cloud::WILDCARD_CERTIFICATE);
-    let cases: [(_, &[_], _); 6] = [
+    let cases: [(_, &[_], _); 8] = [
         ("/app", &[secure, ("scheme", "internal")], "internal would replace it"),
         ("/app", &[], "redirects to HTTPS"),
         ("/app", &[("listen-ports", r#"[{"HTTP": 443}]"#)], "speaks HTTPS on port 443"),
         ("/admin/users", &[secure], "asks for a login"),
+        ("/admin/users", &[("listen-ports", r#"[{"HTTP": 8080}]"#)], "would serve on port 8080"),
+        ("/cdn", &[secure, ("conditions.web", BY_METHOD)], "asks for a source address, header"),
         ("/cdn", &[secure], "asks for a source address, header"),
         ("/app", &[secure, ("inbound-cidrs", "203.0.113.0/28")], "lets 203.0.113.0/24 in on port 443"),
     ];
@@ -102,4 +106,33 @@ fn a_gateway_that_states_nothing_goes_on_checking_client_certificates() {
     env.wait_event("gateway/main", "AdoptionKept", "mutual TLS on port 443");
     env.wait("the end", || is_done(&env));
     without_a_certificate.assert_kept_out();
+}
+
+#[test]
+fn the_default_port_is_no_way_around_client_certificates() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let edge = Edge::new(&env, "application");
+    let settings = json!({
+        "Protocol": "HTTPS", "Certificates": [{"CertificateArn": cloud::WILDCARD_CERTIFICATE}],
+        "MutualAuthentication": {"Mode": "verify", "TrustStoreArn": cloud::TRUST_STORE},
+    });
+    edge.listen(&env, 443, settings);
+    edge.tag_for(&env, "ingress.k8s.aws", "web");
+    env.apply(&ingress("web", "/", "web", &[]));
+    env.wait_event("ingress/web", "FailedBuildModel", "asks for a client certificate");
+    assert_eq!(writes(&env.settle()), [""; 0]);
+}
+
+#[test]
+fn a_wider_rule_that_forwards_does_not_excuse_the_loss_of_a_source_condition() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let edge = Edge::new(&env, "application");
+    let http = edge.listen(&env, 80, json!({"DefaultActions": edge.forward}));
+    let office = json!({"Field": "source-ip", "SourceIpConfig": {"Values": [OFFICE]}});
+    edge.route(&env, &http, 10, "", json!({"Conditions": [{"Field": "path-pattern", "Values": ["/admin/*"]}, office]}));
+    edge.tag_for(&env, "ingress.k8s.aws", "web");
+    env.apply(&ingress("web", "/admin", "web", &[]));
+    env.wait_event("ingress/web", "FailedBuildModel", "asks for a source address");
 }

@@ -111,6 +111,7 @@ impl<'a> Attempt<'a> {
             stack.frontend_only = frontend_nlb::sole_address_of(self);
         }
         stack.target_groups = target_groups.finish();
+        adoption::check_node_rules(self, &stack.target_groups);
         stack.balancers = [main].into_iter().chain(frontend).collect();
         stack.restrictions = self.restrictions.take();
         stack.settled = self.settled.take();

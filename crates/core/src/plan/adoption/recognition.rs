@@ -11,8 +11,11 @@ use crate::plan::describe::group_name;
 use crate::plan::state::memory::id as short_id;
 use crate::plan::{ObservedBalancer, StackState};
 
-/// How the names that a controller generates begin.
-const GENERATED: &str = "k8s-";
+/// Whether a name has the form of those that a controller generates.
+fn is_generated(name: &str) -> bool {
+    let is_a_hash = |end: &str| end.len() == 10 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.starts_with("k8s-") && name.rsplit('-').next().is_some_and(is_a_hash)
+}
 
 /// What a stack's objects tell of its past.
 pub struct Claim {
@@ -39,7 +42,7 @@ impl StackState {
         };
         let main: Vec<&ObservedBalancer> = self.observed.balancers.iter().filter(is_main).collect();
         let is_on_record = |live: &ObservedBalancer| self.memory.is_adopted(&live.balancer.arn);
-        let is_pending = self.memory.adoption.as_ref().is_some_and(|adoption| !adoption.has_begun);
+        let is_pending = self.memory.is_adopting();
         let is_taken_up = |live: &ObservedBalancer| is_on_record(live) && !is_pending;
         let mut given = main.clone();
         given.retain(|live| !is_taken_up(live) && !self.was_made_here(live, claim, main.len() == 1));
@@ -60,7 +63,7 @@ impl StackState {
             left_alone: given.iter().map(|live| live.balancer.clone()).collect(),
         };
         if is_news || (is_pending && !main.iter().any(|live| is_on_record(live))) {
-            self.memory.adoption = record;
+            self.memory.set_adoption(record);
         }
         self.observed.balancers.retain(|live| recognition.left_alone.iter().all(|one| one.arn != live.balancer.arn));
         recognition
@@ -83,14 +86,14 @@ impl StackState {
         }
         let groups: Vec<&String> = live.actions().flat_map(Actions::target_groups).collect();
         // It serves another stack, whatever it once was to this one.
-        if groups.iter().any(|arn| group_name(arn).starts_with(GENERATED)) {
+        if groups.iter().any(|arn| is_generated(group_name(arn))) {
             return false;
         }
         // The process may have ended between creating it and storing that.
         let may_be_new = groups.is_empty()
             && claim.has_finalizer
             && !memory.is_adopted(&balancer.arn)
-            && (balancer.spec.name.starts_with(GENERATED) || (memory.is_interrupted() && is_the_only_one));
+            && (balancer.spec.name.starts_with("k8s-") || (memory.is_interrupted() && is_the_only_one));
         may_be_new || memory.knows_balancer(live) || claim.addresses.contains(&balancer.dns_name.to_lowercase())
     }
 

@@ -259,6 +259,20 @@ impl Memory {
         self.adoption.is_some()
     }
 
+    /// Whether an adoption is on record, and no manifest has been applied yet.
+    pub fn is_adopting(&self) -> bool {
+        self.adoption.as_ref().is_some_and(|adoption| !adoption.has_begun)
+    }
+
+    /// Puts an adoption on record. Its routes are no member's, even if an earlier object of the same name made them.
+    pub(crate) fn set_adoption(&mut self, adoption: Option<Adoption>) {
+        for route in adoption.iter().flat_map(|adoption| &adoption.routes) {
+            self.owners.remove(route);
+            self.default_owners.remove(route);
+        }
+        self.adoption = adoption;
+    }
+
     pub(crate) fn is_adopted(&self, balancer_arn: &str) -> bool {
         self.adoption.as_ref().is_some_and(|adoption| adoption.balancer == id(balancer_arn))
     }

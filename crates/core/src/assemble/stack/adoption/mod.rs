@@ -7,7 +7,7 @@ mod sources;
 use lbc_aws_types::{AlpnPolicy, BalancerSpec, IpAddressType, ListenerSpec, MutualTls, Scheme, Switch};
 
 pub(super) use self::routes::check_routes;
-pub(super) use self::sources::{check_former_groups, kept_sources};
+pub(super) use self::sources::{check_former_groups, check_node_rules, kept_sources};
 use super::listener::SharedPort;
 use super::{Attempt, Blocked, Participant};
 use crate::assemble::Fault;

@@ -6,13 +6,14 @@ use ipnet::IpNet;
 use lbc_aws_types::{IpAddressType, Permission, Source};
 
 use super::{is_unsettled, keeps};
+use crate::api::TargetGroupBindingSpec;
 use crate::assemble::Fault;
 use crate::assemble::security_groups::{SecurityGroups, Sources};
 use crate::assemble::stack::listener::SharedPort;
 use crate::assemble::stack::{Attempt, Blocked, Participant};
 use crate::diagnostic::{Code, Field, Kind};
 use crate::limits;
-use crate::model::{AdoptedSetting, Balancer, SecurityGroupRef};
+use crate::model::{AdoptedSetting, Balancer, SecurityGroupRef, TargetGroup, Targets};
 
 /// The rules for a port of the managed security group, unless they follow the manifests.
 pub(in crate::assemble::stack) fn kept_sources(
@@ -141,6 +142,34 @@ pub(in crate::assemble::stack) fn check_former_groups(
         }
     }
     Ok(())
+}
+
+/// Without security groups, an NLB's sources are in its targets' node rules. Holds whoever would widen those that a
+/// controller made in this cluster, without stating sources.
+pub(in crate::assemble::stack) fn check_node_rules(attempt: &Attempt, groups: &[TargetGroup]) {
+    let Some(adoption) = attempt.facts.live.adoption.as_ref().filter(|adoption| !adoption.record.has_begun) else {
+        return;
+    };
+    let former = adoption.routes.iter().flat_map(|route| route.spec.actions.target_groups());
+    let bindings = former.filter_map(|arn| attempt.cluster.generated_binding(arn));
+    let admitted: BTreeSet<Source> = bindings.flat_map(|binding| ranges_of(&binding.spec)).collect();
+    let wanted = groups.iter().filter(|_| !admitted.is_empty()).flat_map(|group| match &group.targets {
+        Targets::Binding(binding) => ranges_of(&binding.spec),
+        _ => Vec::new(),
+    });
+    let Some(stranger) = wanted.into_iter().find(|range| !includes(&admitted, range)) else { return };
+    for member in
+        attempt.active_voters().filter(|member| !member.port_numbers().any(|port| states_sources(member, port)))
+    {
+        let message = format!("the adopted load balancer has no security groups, and its targets keep {stranger} out");
+        let fix = "state the source ranges that it is to admit";
+        member.report(Code::NotAdoptable, &member.listeners.sources_at().field, message, fix);
+    }
+}
+
+fn ranges_of(binding: &TargetGroupBindingSpec) -> Vec<Source> {
+    let peers = binding.networking.iter().flat_map(|networking| &networking.ingress).flat_map(|rule| &rule.from);
+    peers.filter_map(|peer| peer.ip_block.as_ref()?.cidr.parse().ok()).map(Source::Cidr).collect()
 }
 
 /// Those that it came with and still has, except the one that the cluster's load balancers share.

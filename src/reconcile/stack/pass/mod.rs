@@ -1,29 +1,28 @@
 //! One pass over one stack, for the controller and for the commands alike: read, build, deploy, and tell the objects.
 
+mod facts;
+mod finalizers;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::{BoxFuture, join_all};
-use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
-use lbc_core::facts::{Fact, Live, Question, Unavailable};
-use lbc_core::managed_certificate::WantedCertificate;
-use lbc_core::model::{Departure, Membership, Stack, StackId};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::facts::Live;
+use lbc_core::model::{Membership, Stack, StackId};
 use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
 use lbc_core::{cache_gap, frontend};
 use prometheus::HistogramTimer;
 
+use self::facts::PassFacts;
 use super::adoption::{self, GivenAway, Teardowns};
 use super::effects::StackEffects;
 use super::moves::{Leaving, Moves};
 use super::{controller_name, holds};
-use crate::deploy::{self, Deployer, FactSources, RunRequest, StackCache, UsedFacts};
+use crate::deploy::{self, Deployer, RunRequest, StackCache, UsedFacts};
 use crate::reconcile::Inputs;
-use crate::runtime::{ApiError, METRICS, SecretContents};
-
-/// How soon to look again at a departing object whose resources remain.
-const DEPARTURE_POLL: Duration = Duration::from_secs(60);
+use crate::runtime::METRICS;
 
 /// What the passes of all stacks have in common.
 pub struct StackReconciler {
@@ -156,11 +155,17 @@ impl StackPass<'_> {
         context.leaving = leaving.members.clone();
         let newcomers = &context.arriving - &context.leaving;
         self.moves.expect_arrivals(self.id, &mut context, &cache.state.observed);
-        let (mut stack, used) = self.build(&membership, cache.state.live(&membership, &context.published)).await;
+        let objections = adoption::objections_to_moves(self.id, &context.arriving, self.inputs, self.deployer).await;
+        let objections =
+            objections.map_err(|error| failed(&as_read, "reading its former load balancer", &error.into()))?;
+        let refused = objections.iter().map(|objection| objection.object.clone()).collect();
+        let live = Live { refused, ..cache.state.live(&membership, &context.published) };
+        let (mut stack, used) = self.build(&membership, live).await;
+        stack.diagnostics.extend(objections);
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
-        if self.membership() != as_read || !self.add_finalizers(&mut stack).await {
+        if self.membership() != as_read || !self.add_finalizers(&mut stack, &cache.state.memory).await {
             return Err(PassEnd::Retry(Duration::ZERO));
         }
         for (report, gateway) in stack.reports.iter().filter_map(|report| Some((report, report.gateway()?))) {
@@ -209,31 +214,6 @@ impl StackPass<'_> {
         let sources = PassFacts { pass: self, membership };
         let build = |facts: &_| frontend::build(membership, &self.inputs.cluster.read(), &self.inputs.settings, facts);
         self.deployer.facts.build(live, Some(&sources), build).await
-    }
-
-    /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.
-    async fn add_finalizers(&self, stack: &mut Stack) -> bool {
-        // As upstream has it, an Ingress gets it even if it cannot be built. So does every member of a borrowed
-        // stack, since whichever goes last must see the stack torn down.
-        let takes_one = |member: &&ObjectRef| match member.kind {
-            Kind::Ingress => true,
-            Kind::Service | Kind::Gateway => self.id.is_borrowed() || !stack.is_held(member),
-            _ => false,
-        };
-        let members: Vec<ObjectRef> = stack.members.iter().filter(takes_one).cloned().collect();
-        let results = join_all(members.iter().map(|member| self.effects.add_finalizer(member))).await;
-        for (member, result) in members.iter().zip(results) {
-            match result {
-                Ok(true) => {}
-                Ok(false) => return false,
-                Err(error) => {
-                    let failure = Failure { code: Code::FinalizerRefused, ..error.into() };
-                    stack.diagnostics.push(failure.on(member, "adding the finalizer"));
-                    stack.hold(member);
-                }
-            }
-        }
-        true
     }
 
     /// Why nothing is done for a stack whose objects have the address of another cluster's load balancer: it was
@@ -290,55 +270,6 @@ impl StackPass<'_> {
         }
     }
 
-    async fn leave_alone(&self, membership: &Membership) -> PassEnd {
-        let mut notes = Vec::new();
-        for departure in &membership.departures {
-            if let Err(diagnostic) = self.release(departure).await {
-                notes.push(diagnostic);
-                return PassEnd::Held(notes);
-            }
-            let message =
-                format!("the AWS resources of {} stay, and an object of the same name takes them up", self.id);
-            let fix = "to delete them, create the object without aws-lbc/retain and delete it";
-            notes.push(Diagnostic::new(Code::Retained, &departure.object, Field::Object, message, fix));
-        }
-        PassEnd::LeftAlone(notes)
-    }
-
-    /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
-    async fn release_departures(
-        &self,
-        membership: &Membership,
-        cache: &StackCache,
-        outcome: &mut Outcome,
-    ) -> Option<Duration> {
-        let state = &cache.state;
-        let mut wait = None;
-        for departure in &membership.departures {
-            let remains = match membership.members.is_empty() {
-                true => !state.observed.is_empty() || cache.may_lack_something(),
-                false => state.memory.routes_for(&departure.object, &state.observed),
-            };
-            if outcome.incomplete || remains {
-                wait = Some(DEPARTURE_POLL);
-            } else if let Err(diagnostic) = self.release(departure).await {
-                outcome.diagnostics.insert(diagnostic);
-            }
-        }
-        wait
-    }
-
-    async fn release(&self, departure: &Departure) -> Result<(), Diagnostic> {
-        let object = &departure.object;
-        if let Err(error) = self.effects.release(departure).await {
-            return Err(Failure { code: Code::FinalizerKept, ..error.into() }.on(object, "removing the finalizer"));
-        }
-        // It may have yet another stack to leave, whose next pass tells again what it has.
-        self.moves.forget(object);
-        self.wake_other_stacks(object);
-        Ok(())
-    }
-
     fn wake_other_stacks(&self, member: &ObjectRef) {
         let stacks = frontend::stacks_of(member, &self.inputs.cluster.read(), &self.inputs.settings);
         stacks.into_iter().filter(|other| other != self.id).for_each(|other| self.effects.wake(other));
@@ -346,49 +277,6 @@ impl StackPass<'_> {
 
     fn stage(&self, stage: &str) -> HistogramTimer {
         METRICS.stage(controller_name(self.id.kind), stage)
-    }
-}
-
-/// The answers that a build gets from its own pass.
-struct PassFacts<'a> {
-    pass: &'a StackPass<'a>,
-    membership: &'a Membership,
-}
-
-impl PassFacts<'_> {
-    /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
-    async fn provide_certificate(&self, wanted: &WantedCertificate) -> Result<String, Unavailable> {
-        let mut cause = "its owner is being deleted".into();
-        for member in &self.membership.members {
-            if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway) {
-                continue;
-            }
-            match self.pass.effects.add_finalizer(&member.object).await {
-                Ok(true) => return self.pass.deployer.certificates.provide(self.pass.id, wanted).await,
-                Ok(false) => {}
-                Err(error) => cause = format!("the finalizer cannot be added: {error}"),
-            }
-        }
-        let cause = format!("no certificate is made, since {cause}");
-        Err(Unavailable { cause, fix: "check the controller's RBAC".into() })
-    }
-}
-
-impl FactSources for PassFacts<'_> {
-    fn secret<'a>(
-        &'a self,
-        namespace: &'a str,
-        name: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>> {
-        self.pass.effects.read_secret(namespace, name)
-    }
-
-    fn certificate<'a>(&'a self, wanted: &'a WantedCertificate) -> BoxFuture<'a, Result<String, Unavailable>> {
-        self.provide_certificate(wanted).boxed()
-    }
-
-    fn recorded(&self, question: &Question) -> Option<Fact> {
-        self.pass.effects.recorded_fact(question)
     }
 }
 

@@ -1,0 +1,57 @@
+//! The Secrets and certificates that a build asks for.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use lbc_core::diagnostic::Kind;
+use lbc_core::facts::{Fact, Question, Unavailable};
+use lbc_core::managed_certificate::WantedCertificate;
+use lbc_core::model::Membership;
+
+use super::StackPass;
+use crate::deploy::FactSources;
+use crate::runtime::{ApiError, SecretContents};
+
+/// The answers that a build gets from its own pass.
+pub(super) struct PassFacts<'a> {
+    pub pass: &'a StackPass<'a>,
+    pub membership: &'a Membership,
+}
+
+impl PassFacts<'_> {
+    /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
+    async fn provide_certificate(&self, wanted: &WantedCertificate) -> Result<String, Unavailable> {
+        let mut cause = "its owner is being deleted".into();
+        for member in &self.membership.members {
+            if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway) {
+                continue;
+            }
+            match self.pass.effects.add_finalizer(&member.object).await {
+                Ok(true) => return self.pass.deployer.certificates.provide(self.pass.id, wanted).await,
+                Ok(false) => {}
+                Err(error) => cause = format!("the finalizer cannot be added: {error}"),
+            }
+        }
+        let cause = format!("no certificate is made, since {cause}");
+        Err(Unavailable { cause, fix: "check the controller's RBAC".into() })
+    }
+}
+
+impl FactSources for PassFacts<'_> {
+    fn secret<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Arc<SecretContents>>, ApiError>> {
+        self.pass.effects.read_secret(namespace, name)
+    }
+
+    fn certificate<'a>(&'a self, wanted: &'a WantedCertificate) -> BoxFuture<'a, Result<String, Unavailable>> {
+        self.provide_certificate(wanted).boxed()
+    }
+
+    fn recorded(&self, question: &Question) -> Option<Fact> {
+        self.pass.effects.recorded_fact(question)
+    }
+}
