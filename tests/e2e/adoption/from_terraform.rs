@@ -171,3 +171,23 @@ fn the_old_targets_serve_for_as_long_as_ours_fail() {
     assert!(Edge::has_its_security_group(&env));
     traffic.assert_unbroken();
 }
+
+#[test]
+fn a_borrower_becomes_the_owner() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let mut edge = Lender::new(&env.cloud, "edge", &["0.0.0.0/0"], json!({}));
+    edge.listen(80, json!({}));
+    edge.lend(cloud::CLUSTER, "1-99");
+    env.apply(&ingress("web", "/", "web", &[("aws-lbc/existing-load-balancer", "edge")]));
+    let traffic = env.traffic(&format!("http://{}/", env.address("ingress/web")), &["web"]);
+
+    let manifest = ingress("web", "/", "web", &[("scheme", "internet-facing")]);
+    retag(&env, "ingress/web", "edge", Some(&manifest));
+    env.apply(&manifest);
+    let finalizers = || env.get("ingress/web")["metadata"]["finalizers"].take();
+    env.wait_eq("the finalizers", json!(["ingress.k8s.aws/resources"]), finalizers);
+    env.wait("the end", || is_done(&env));
+    assert_eq!((env.address("ingress/web"), env.names("LoadBalancers").len()), (edge.dns_name, 1));
+    traffic.assert_unbroken();
+}

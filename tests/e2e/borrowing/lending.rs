@@ -32,3 +32,26 @@ fn rules_in_a_lent_band_stay_and_so_does_the_load_balancer_under_them() {
     env.wait_gone("ingress/web");
     env.wait_account_empty();
 }
+
+#[test]
+fn a_borrowers_rule_keeps_the_load_balancer_after_its_loan_has_ended() {
+    let [owner, env] = Env::clusters(["owner", CLUSTER]);
+    owner.app("api", 1);
+    owner.apply(&ingress("api", "/api", "api", &[("load-balancer-name", "edge")]));
+    let address = owner.address("ingress/api");
+    owner.settle();
+    let elb = |operation, params| env.cloud.call("elbv2", operation, params).unwrap();
+    let arn = elb("DescribeLoadBalancers", json!({"Names": ["edge"]}))["LoadBalancers"][0]["LoadBalancerArn"].take();
+    let key = format!("aws-lbc/cluster/{CLUSTER}");
+    elb("AddTags", json!({"ResourceArns": [arn], "Tags": [{"Key": key, "Value": "40000-49999"}]}));
+    env.app("web", 1);
+    env.apply(&borrower("web", "/web", "web", &[]));
+    let traffic = env.traffic(&format!("http://{address}/web"), &["web"]);
+
+    owner.stop_controller();
+    elb("RemoveTags", json!({"ResourceArns": [arn], "TagKeys": [key]}));
+    owner.delete("ingress/api");
+    owner.restart_controller();
+    owner.wait_event("ingress/api", "StillBorrowed", "a borrower's routes");
+    traffic.assert_unbroken();
+}

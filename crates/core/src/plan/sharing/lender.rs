@@ -47,8 +47,16 @@ pub(crate) fn keep_loans_in_use(
 
 /// Keeps a load balancer that would take the borrowers' routes with it. Returns whether it does.
 pub(crate) fn keeps_for_borrowers(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer) -> bool {
-    if !live.carries_others() {
-        return false;
+    // A borrower's routes outlast its loan, and then only their tags tell of them.
+    let rules = live.listeners.iter().flat_map(|one| &one.rules).map(|rule| &rule.arn);
+    let mut lacks_tags = false;
+    for arn in rules.chain(live.listeners.iter().map(|one| &one.listener.arn)) {
+        if draft.memory.owners(arn).is_none() {
+            lacks_tags |= draft.known(round.observed.tags.get(arn), || Read::Tags(vec![arn.clone()])).is_none();
+        }
+    }
+    if lacks_tags || !live.carries_others() {
+        return lacks_tags;
     }
     if round.stack.members.is_empty() {
         listener::plan(round, draft, None, live, |_| false);
