@@ -38,6 +38,7 @@ mod refusals;
 mod restrictions;
 mod sandbox;
 mod service_life_cycle;
+mod shared_nlb;
 mod start_up;
 mod two_clusters;
 mod walk;

@@ -91,6 +91,9 @@ impl ExaminedStacks {
                     hazards
                         .insert((member, "borrows its load balancer; upstream would make it one with another address"));
                 }
+                if stack.id.is_service_group() {
+                    hazards.insert((member, "shares its NLB; upstream would make it one with another address"));
+                }
                 if is_of_auto_mode(inspector.cluster, member) {
                     hazards.insert((member, "has an Auto Mode class; upstream would delete its load balancer"));
                 }

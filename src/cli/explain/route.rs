@@ -66,11 +66,11 @@ impl<'a> RouteTree<'a> {
         trees
     }
 
-    /// The listeners of a borrowed NLB are those of several Services.
+    /// The listeners of a borrowed NLB, or of a group's, are those of several Services.
     fn concerns(&self, preview: &StackPreview, balancer: &ObservedBalancer, live: &ObservedListener) -> bool {
         let mut wanted = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
         let owners = wanted.find(|one| one.spec.port == live.listener.spec.port).map(|one| &one.owners);
-        !balancer.is_borrowed
+        !(balancer.is_borrowed || preview.stack.id.is_service_group())
             || balancer.has_foreign_listeners()
             || owners.is_none_or(|owners| owners.contains(self.object))
     }

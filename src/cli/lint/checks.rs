@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use lbc_aws::TargetType;
 use lbc_core::annotations::{Reader, own};
-use lbc_core::assemble::hosts;
 use lbc_core::binding::{Binding, BindingKey, Endpoints, EndpointsError, check_external_targets};
 use lbc_core::cluster::{Cluster, Service, ServiceType};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
@@ -145,7 +144,7 @@ impl<'a> Linter<'a> {
                 let Some(meta) = self.cluster.meta(object.kind, namespace, name) else { return };
                 let mut faults = drain_delay_faults(object, &meta.annotations);
                 let listing = self.cluster.namespaces.named(name).filter(|_| object.kind == Kind::Namespace);
-                faults.extend(listing.into_iter().flat_map(|namespace| hosts::check_namespace(namespace)));
+                faults.extend(listing.into_iter().flat_map(|namespace| frontend::check_namespace(namespace)));
                 self.report(faults);
             }
             Kind::IngressClassParams | Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding => {

@@ -193,7 +193,7 @@ impl Moves {
                 // A held one may be in several stacks at once, which would wake each other for ever.
                 if !stack.is_held(member) {
                     known.new = state.exposure(&stack.ownership, member, &addresses);
-                    known.access = Access::of(stack);
+                    known.access = Access::of_member(stack, member);
                     let address = addresses.first().filter(|_| is_settled(member));
                     known.served = address.map(|address| (stack.id.clone(), address.clone()));
                 }

@@ -4,7 +4,9 @@ use fastrand::Rng;
 
 use super::lenders::BAND;
 use super::steps::{Edit, Meddling, Step, Then};
-use super::world::{Backend, Borrowed, Certificates, Flaw, Group, Host, Kind, Login, Name, Path, Sources, World};
+use super::world::{
+    Backend, Borrowed, Certificates, Flaw, Group, Host, Kind, Login, Name, Object, Path, Sources, World,
+};
 
 const STEPS: usize = 10;
 
@@ -17,7 +19,7 @@ const CASTS: [&[Name]; 8] = {
         &[IngressA, IngressC],
         &[IngressA, IngressB, IngressC],
         &[HttpRouteX, HttpRouteY],
-        &[Service],
+        &[Service, SecondService],
         &[Service, IngressA],
         &[TcpRoute, HttpRouteX],
     ]
@@ -64,7 +66,10 @@ impl Dice {
         let mut edits: Vec<Edit> = (0..3).map(|_| self.setting(object)).collect();
         match object.kind() {
             Kind::Ingress if self.percent(70) => edits.push(Edit::Group(Some(Group::Red))),
-            Kind::Service if self.percent(40) => edits.push(Edit::WithoutSecurityGroups),
+            Kind::Service if object == Name::SecondService || self.percent(50) => {
+                edits.push(Edit::Group(Some(Group::Red)))
+            }
+            Kind::Service if self.percent(60) => edits.push(Edit::WithoutSecurityGroups),
             _ => {}
         }
         if self.borrows && self.percent(75) {
@@ -76,7 +81,8 @@ impl Dice {
 
     fn step(&mut self, cast: &[Name], world: &World) -> Step {
         let unsound = world.objects.values().find(|object| !world.is_sound(object.name.kind()) && !object.is_sound());
-        let to_mend = unsound.filter(|_| self.percent(50));
+        let clashes = |object: &&Object| world.neighbours(object).any(|other| object.clashes_with(other));
+        let to_mend = unsound.or_else(|| world.objects.values().rfind(clashes)).filter(|_| self.percent(50));
         let object = to_mend.map_or_else(|| self.pick(cast), |object| object.name);
         let count = self.pick(&[1, 1, 2, 3]);
         let mut edits: Vec<Edit> = (0..count).map(|_| self.setting(object)).collect();
@@ -161,6 +167,9 @@ impl Dice {
             ]),
             Kind::Service => {
                 choices.extend([Edit::EndsTls(on), Edit::Certificates(self.pick(&both)), Edit::OtherTargetPort(on)]);
+                // Two that swapped groups with the same port would each wait for the other's to be free.
+                let groups = if object == Name::SecondService { &groups[..2] } else { &groups };
+                choices.extend([Edit::Group(self.pick(groups)), Edit::Group(self.pick(groups))]);
             }
             Kind::HttpRoute | Kind::TcpRoute => {}
         }

@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::visit::{Balancer, Credentials, Visit};
-use super::world::{Client, HTTPS, Kind, Name, Object, PORTS, Request, World};
+use super::world::{Client, HTTPS, Kind, Name, Object, PORTS, Request, Sources, World};
 use crate::support::cloud::Cloud;
 
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl Oracle {
         let neighbours: Vec<&Object> = world.objects.values().filter(is_neighbour).collect();
         self.promises.retain(|promise| {
             promise.ports().any(|port| object.wants(promise.request, promise.client, port))
-                && neighbours.iter().all(|neighbour| neighbour.shared.admits(promise.client))
+                && neighbours.iter().all(|neighbour| neighbour.shared_beside(Sources::Everyone).admits(promise.client))
         });
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::world::{
-    Backend, Borrowed, Certificates, Flaw, Group, HTTPS, Host, Kind, Login, Name, Object, Path, Sources, World,
+    Backend, Borrowed, Certificates, Flaw, Group, HTTPS, Host, Kind, Login, Name, Object, PORTS, Path, Sources, World,
 };
 
 /// One `kubectl apply`, and what befalls the controller meanwhile. An object that does not exist is created.
@@ -88,7 +88,7 @@ impl World {
             edits.for_each(|edit| world.edit(step.object, edit));
         }
         world.restate_what_leavers_stated();
-        if step.then == Then::Settle && world.is_sound(Kind::Ingress) {
+        if step.then == Then::Settle && world.is_sound(Kind::Ingress) && world.is_sound(Kind::Service) {
             world.unsettled.clear();
         }
         world
@@ -129,7 +129,8 @@ impl World {
             Edit::Group(group) => {
                 object.group = group;
                 object.borrowed = None;
-                let of_the_group = self.neighbours(&object).next().map(|member| member.shared);
+                let of_the_group =
+                    self.neighbours(&object).next().map(|member| member.shared_beside(object.shared.sources));
                 object.shared = of_the_group.unwrap_or(object.shared);
             }
             Edit::Borrow(borrowed) => {
@@ -157,6 +158,12 @@ impl World {
             Edit::MutualTls(on) => object.shared.mutual_tls = on,
             Edit::Flaw(flaw) => object.flaw = Some(flaw),
             Edit::Mend => mend(&mut object),
+        }
+        // An NLB has security groups for all its Services, or for none.
+        object.group.take_if(|_| object.without_security_groups);
+        let rival = self.neighbours(&object).find(|other| object.clashes_with(other)).map(|other| other.ports.clone());
+        if let Some(taken) = rival.filter(|_| *edit == Edit::Mend) {
+            object.ports = PORTS.into_iter().filter(|port| !taken.contains(port)).take(1).collect();
         }
         // A default backend alone would leave it without a route.
         if object.borrowed.is_some() && object.paths.keys().eq([&Path::DefaultBackend]) {
@@ -212,7 +219,11 @@ fn follow(neighbour: &mut Object, edited: &Object, edit: &Edit) {
     }
     let own_sources = neighbour.shared.sources;
     neighbour.shared = edited.shared;
-    if !matches!(edit, Edit::Sources(_) | Edit::Mend) {
+    let takes_sources = match edited.name.kind() {
+        Kind::Service => !edited.has_its_own_sources(),
+        _ => matches!(edit, Edit::Sources(_) | Edit::Mend),
+    };
+    if !takes_sources {
         neighbour.shared.sources = own_sources;
     }
 }

@@ -18,6 +18,7 @@ pub enum Name {
     HttpRouteX,
     HttpRouteY,
     TcpRoute,
+    SecondService,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,15 +30,15 @@ pub enum Kind {
 }
 
 impl Name {
-    pub const ALL: [Self; 7] = {
+    pub const ALL: [Self; 8] = {
         use Name::*;
-        [IngressA, IngressB, IngressC, Service, HttpRouteX, HttpRouteY, TcpRoute]
+        [IngressA, IngressB, IngressC, Service, HttpRouteX, HttpRouteY, TcpRoute, SecondService]
     };
 
     pub fn kind(self) -> Kind {
         match self {
             Self::IngressA | Self::IngressB | Self::IngressC => Kind::Ingress,
-            Self::Service => Kind::Service,
+            Self::Service | Self::SecondService => Kind::Service,
             Self::HttpRouteX | Self::HttpRouteY => Kind::HttpRoute,
             Self::TcpRoute => Kind::TcpRoute,
         }
@@ -45,7 +46,7 @@ impl Name {
 
     /// Its name in Kubernetes, and the first segment of its paths.
     pub fn word(self) -> &'static str {
-        ["a", "b", "c", "nlb", "x", "y", "tcp"][self as usize]
+        ["a", "b", "c", "nlb", "x", "y", "tcp", "second"][self as usize]
     }
 
     /// Each object reaches the pods on ports that end in its own digit, so an answer tells whose route led there.
@@ -332,9 +333,27 @@ impl Object {
     }
 
     pub fn shares_with(&self, other: &Self) -> bool {
-        let grouped = self.group.is_some() && self.group == other.group;
+        let grouped = self.group.is_some() && self.group == other.group && self.name.kind() == other.name.kind();
         let on_the_gateway = self.name.kind() == Kind::HttpRoute && other.name.kind() == Kind::HttpRoute;
         self.name != other.name && (grouped || on_the_gateway)
+    }
+
+    /// On a shared NLB, each port has the sources of its Service, unless they are those of a security group.
+    pub fn has_its_own_sources(&self) -> bool {
+        self.name.kind() == Kind::Service && !self.shared.own_security_group
+    }
+
+    /// Its shared settings, as they count for a neighbour with these sources.
+    pub fn shared_beside(&self, sources: Sources) -> Shared {
+        if self.has_its_own_sources() { Shared { sources, ..self.shared } } else { self.shared }
+    }
+
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.name.kind() == Kind::Service && self.ports.iter().any(|port| other.ports.contains(port))
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        other.shared_beside(self.shared.sources) == self.shared && !self.clashes_with(other)
     }
 
     pub fn backend(&self, request: Request) -> Option<Backend> {
@@ -382,7 +401,7 @@ impl Object {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct World {
     pub objects: BTreeMap<Name, Object>,
-    /// Earlier versions of the Ingresses that the controller may still be acting on.
+    /// Earlier versions of the groups' members that the controller may still be acting on.
     pub unsettled: Vec<Object>,
 }
 
@@ -394,6 +413,6 @@ impl World {
     /// Whether nothing stands in the way of any object of this kind.
     pub fn is_sound(&self, kind: Kind) -> bool {
         let mut objects = self.objects.values().filter(|object| object.name.kind() == kind);
-        objects.all(|object| object.is_sound() && self.neighbours(object).all(|other| other.shared == object.shared))
+        objects.all(|object| object.is_sound() && self.neighbours(object).all(|other| object.agrees_with(other)))
     }
 }

@@ -4,6 +4,7 @@ pub mod alb;
 mod existing;
 mod foreign;
 mod grammar;
+mod group_name;
 mod hosts;
 mod json;
 mod key;
@@ -21,6 +22,7 @@ mod tests;
 
 pub use existing::ExistingBalancer;
 pub use grammar::{CheckPort, ValueError, quote, read_word};
+pub use group_name::is_group_name;
 pub use json::Json;
 pub use key::{Entry, Key, Scope};
 pub use map::Pairs;

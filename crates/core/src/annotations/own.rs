@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use super::existing::{ExistingBalancer, NameOrArn};
-use super::grammar::{Boolean, Delay};
+use super::grammar::{Boolean, Delay, List};
+use super::group_name::GroupName;
 use super::hosts::{HostList, Hosts};
 use super::key::keys;
 
 keys! {
     "aws-lbc/" {
         HOSTS: HostList = "hosts", Namespace, Hosts, "", "On a Namespace: host names and wildcards that belong to it. Another namespace's Ingress or route that names one is held, unless that namespace lists it too.";
+        GROUPS: Vec<String> = "groups", Namespace, List, "", "On a Namespace: the [Service groups](shared-nlb.md#sharing-between-namespaces) that it shares with the other namespaces which list them.";
+        GROUP: String = "group", Service, GroupName, "", "On a Service: puts it on [one NLB](shared-nlb.md) with the other Services that name this group.";
         RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
         EXISTING_LOAD_BALANCER: ExistingBalancer = "existing-load-balancer", Owner, NameOrArn, "", "Puts the object's routes on a [load balancer that somebody else owns](existing-load-balancer.md). On IngressClassParams or a GatewayClass, it counts for all their objects.", restricts;

@@ -31,4 +31,4 @@ pub(crate) use health_check::{HealthCheckDefaults, StatedHealthCheck};
 pub(crate) use membership::{departure, is_another_controllers, member};
 pub(crate) use oidc::oidc_client;
 pub(crate) use paths::{exact_pattern, prefix_patterns};
-pub(crate) use stack::Assembler;
+pub(crate) use stack::{Assembler, port_is_taken};

@@ -54,6 +54,20 @@ pub fn object_security_group(cluster: &str, owner: &Meta) -> String {
     name(&stem(&owner.namespace, &owner.name), &[&cluster, &owner.name, &owner.namespace, &owner.uid])
 }
 
+/// An Ingress group may have the same name.
+pub fn service_group_balancer(cluster: &str, id: &StackId, scheme: Scheme) -> String {
+    name(&stack_stem(id), &[&cluster, &id.finalizer(), &scheme])
+}
+
+pub fn service_group_security_group(cluster: &str, id: &StackId) -> String {
+    name(&stack_stem(id), &[&cluster, &id.finalizer()])
+}
+
+/// While its Service joins or leaves the group, the other stack has a target group with the `usual` name.
+pub fn service_group_target_group(usual: &str, id: &StackId) -> String {
+    borrowed_target_group(usual, &id.finalizer())
+}
+
 /// `borrower` is the Service whose `actions` annotation names `backend` as an extra one.
 pub fn service_target_group(
     cluster: &str,

@@ -21,7 +21,8 @@ pub fn of_stack<'a>(membership: &Membership, cluster: &'a Cluster, settings: &Se
 }
 
 fn of_part<'a>(membership: &Membership, cluster: &'a Cluster) -> Option<CacheGap<'a>> {
-    let kinds = kinds_read_by(membership.id.kind);
+    let mut kinds = kinds_read_by(membership.id.kind);
+    kinds.extend(membership.id.is_service_group().then_some(Kind::Namespace));
     let matters = |object: &ObjectRef, unreadable: &Unreadable| {
         kinds.contains(&object.kind) && shapes_all(object, unreadable, membership, cluster)
     };
@@ -79,6 +80,7 @@ fn shapes_all(object: &ObjectRef, unreadable: &Unreadable, membership: &Membersh
         kind if kind.is_route() => false,
         _ if membership.objects().any(|one| one == object) => true,
         Kind::Ingress => is_group && unreadable.mentions(&membership.id.finalizer()),
+        Kind::Service => membership.id.is_service_group() && unreadable.mentions(&membership.id.finalizer()),
         Kind::IngressClass => ingresses().any(|one| may_have_class(one, &object.name)),
         Kind::IngressClassParams | Kind::AutoModeIngressClassParams => {
             let classes = cluster.ingress_classes.iter();

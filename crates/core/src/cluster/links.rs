@@ -17,7 +17,7 @@ pub enum Link {
     },
     /// Action annotations, which may name any Service of this namespace.
     Actions(Text),
-    /// The name of an Ingress group, of a borrowed load balancer, or of the object that owns a stack.
+    /// The name of a group, of a borrowed load balancer, or of the object that owns a stack.
     Stack(Text),
     /// A target group's name. Bindings may state that in place of its ARN.
     TargetGroup(Text),
@@ -78,7 +78,13 @@ pub(super) fn of_ingress(ingress: &Ingress) -> Vec<Link> {
 }
 
 pub(super) fn of_service(service: &Service) -> Vec<Link> {
-    Link::to_borrowed(&service.meta).chain(Link::to_actions(&service.meta, nlb::ACTIONS.name())).collect()
+    let meta = &service.meta;
+    let joined = meta.finalizers.iter().filter_map(|finalizer| StackId::service_group_by_finalizer(finalizer));
+    let named = own::GROUP.peek(&meta.annotations).ok().map(|name| StackId::of_service_group(&name));
+    (joined.chain(named).map(|id| Link::to_stack(&id)))
+        .chain(Link::to_borrowed(meta))
+        .chain(Link::to_actions(meta, nlb::ACTIONS.name()))
+        .collect()
 }
 
 pub(super) fn of_slice(slice: &EndpointSlice) -> Vec<Link> {

@@ -46,7 +46,7 @@ codes! {
     Unsupported, "unsupported", Error, "FailedBuildModel", "A route or listener asks for something that the load balancer cannot do.";
     Unenforceable, "unenforceable", Error, "FailedBuildModel", "An object asks for a restriction that the load balancer would not enforce, so nothing new is served for it.";
     HostTaken, "host-taken", Error, "FailedBuildModel", "A host belongs to another namespace by `aws-lbc/hosts`.";
-    NotAdmitted, "not-admitted", Error, "FailedBuildModel", "An Ingress may not join the group that it names, or may not make it public.";
+    NotAdmitted, "not-admitted", Error, "FailedBuildModel", "An Ingress or a Service may not join the group that it names, or may not make it public.";
     NotLent, "not-lent", Error, "FailedBuildModel", "A [borrowed load balancer](existing-load-balancer.md) does not exist, is not lent to this cluster, or lacks a port that the object needs.";
     TargetGroupTaken, "target-group-taken", Error, "FailedBuildModel", "A target group belongs to another namespace, or to an older binding.";
     UnclearClass, "unclear-class", Error, "FailedBuildModel", "An object has a load balancer, and its class is no longer this controller's nor clearly another's.";
@@ -57,8 +57,8 @@ codes! {
     SourcesNarrowed, "sources-narrowed", Warning, "SourcesNarrowed", "A member in another namespace limits which clients reach the object.";
     NotAttached, "not-attached", Warning, "NotAttached", "A route or ListenerSet names a Gateway that does not take it.";
     Disagreement, "disagreement", Warning, "ConflictingSetting", "Members of a group differ on a shared setting, so its live value stays.";
-    Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended.";
-    NeedsMember, "needs-member", Warning, "NeedsMember", "An Ingress works only if another member of its group provides something.";
+    Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended, or has given up a port.";
+    NeedsMember, "needs-member", Warning, "NeedsMember", "An object works only if another member of its group, or a Namespace, provides something.";
     SchemeKept, "scheme-kept", Warning, "SchemeKept", "No member of a group states the scheme that its load balancer has.";
     AccessWidened, "access-widened", Warning, "AccessWidened", "A web ACL or mutual TLS ends because its field was taken out of a LoadBalancerConfiguration.";
     HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule.";
@@ -79,7 +79,7 @@ codes! {
     FinalizerKept, "finalizer-kept", Error, "FailedRemoveFinalizer", "The finalizer could not be removed.";
     StatusRefused, "status-refused", Error, "FailedUpdateStatus", "The status could not be written.";
     NameTaken, "name-taken", Error, "FailedDeployModel", "A load balancer or target group of that name belongs to someone else.";
-    OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules, target groups or certificates do not fit on the load balancer.";
+    OverQuota, "over-quota", Error, "FailedDeployModel", "The object's rules, target groups, certificates or listeners do not fit on the load balancer.";
     OwnerChanged, "owner-changed", Error, "FailedDeployModel", "The object's load balancer is tagged for another cluster.";
     NotAdoptable, "not-adoptable", Error, "FailedBuildModel", "An object would replace a load balancer that it is [adopting](adopting.md), cut its clients off, or lift a restriction.";
     DeletionProtected, "deletion-protected", Error, "FailedDeployModel", "A change would delete a load balancer that has deletion protection.";

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use crate::annotations::own;
 use crate::assemble::{grants, hosts};
-use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta};
+use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta, Namespace};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
 use crate::model::{Departure, Destination, Member, Membership, Stack, StackId, StackKind};
@@ -189,7 +189,21 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
     };
     ids.extend(gateway::affected(change, cluster, settings));
     ids.extend(services_with_a_guard(change, cluster, settings));
+    ids.extend(relisted_groups(change, cluster, settings));
     ids
+}
+
+/// The Service groups that a Namespace has begun or ceased to list.
+fn relisted_groups(change: &Change, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    if change.kind() != Kind::Namespace {
+        return Vec::new();
+    }
+    let listed = |meta: Option<&Meta>| meta.map(service::groups_listed_by).unwrap_or_default();
+    let (old, new) = change.metas();
+    let is_in_use = |id: &StackId| {
+        cluster.services.linked(Link::to_stack(id)).any(|one| service::stacks_of(one, cluster, settings).contains(id))
+    };
+    (&listed(old) ^ &listed(new)).into_iter().filter(is_in_use).collect()
 }
 
 /// The stacks of the Services that a class's namespace selector may now admit to a borrowed load balancer, or keep off.
@@ -205,6 +219,11 @@ fn services_with_a_guard(change: &Change, cluster: &Cluster, settings: &Settings
     borrowers.flat_map(|one| service::stacks_of(one, cluster, settings)).collect()
 }
 
+/// What is wrong with the annotations by which a Namespace claims hosts and shares groups.
+pub fn check_namespace(namespace: &Namespace) -> Vec<Diagnostic> {
+    [hosts::check_namespace(namespace), service::check_namespace(namespace)].concat()
+}
+
 fn changes_hosts(change: &Change) -> bool {
     let listed = |meta: Option<&Meta>| meta.and_then(|meta| own::HOSTS.peek(&meta.annotations).ok());
     let (old, new) = change.metas();
@@ -216,7 +235,7 @@ pub fn unclaimed(change: Option<&Change>, cluster: &Cluster, settings: &Settings
     let of_ingress = |one: &std::sync::Arc<_>| ingress::unclaimed(one, cluster, settings);
     let of_service = |one: &std::sync::Arc<_>| service::unclaimed(one, settings);
     let of_gateway = |one: &std::sync::Arc<_>| gateway::unclaimed(one, settings);
-    let of_namespace = |one: &std::sync::Arc<_>| hosts::check_namespace(one);
+    let of_namespace = |one: &std::sync::Arc<_>| check_namespace(one);
     let (before, mut now): (Vec<_>, Vec<_>) = match change {
         None => {
             let ingresses = cluster.ingresses.iter().flat_map(of_ingress);

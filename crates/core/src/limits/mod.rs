@@ -47,6 +47,7 @@ limits! {
     HEALTH_CHECK_PATH: 1024 "characters" in "the path of a health check", "shorten it";
     NAME: 32 "characters" in "the name of a load balancer or a target group", "shorten it";
     SECURITY_GROUPS: 16 "entries" in "a list of security groups", "list fewer; the default quota is 5";
+    NLB_LISTENERS: 50 "listeners" in "an NLB", "use fewer ports, or another `aws-lbc/group`";
     TAGS: 50 "tags" in "a resource", "set fewer; `--default-tags` and the controller's own three count too";
     TAG_KEY: 128 "characters" in "the key of a tag", "shorten it";
     TAG_VALUE: 256 "characters" in "the value of a tag", "shorten it";

@@ -79,7 +79,7 @@ impl Membership {
     pub fn ownership(&self) -> Ownership {
         let pattern = |ObjectRef { kind, namespace, name, .. }: &ObjectRef| match kind {
             Kind::Ingress => ResourcePattern::StartsWith(format!("{namespace}/{name}-")),
-            Kind::Service if self.id.is_borrowed() => ResourcePattern::StartsWith(format!("{namespace}/{name}/")),
+            Kind::Service if self.id.is_group() => ResourcePattern::StartsWith(format!("{namespace}/{name}/")),
             Kind::Service => ResourcePattern::Any,
             Kind::Gateway if self.id.is_borrowed() => ResourcePattern::StartsWith(format!("{namespace}/{name}:")),
             _ => ResourcePattern::Contains(format!(":{namespace}-{name}:{kind}-")),

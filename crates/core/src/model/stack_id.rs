@@ -11,6 +11,9 @@ pub const CLUSTER_TAG: &str = "elbv2.k8s.aws/cluster";
 pub const SHARED_SECURITY_GROUP_TAG: (&str, &str) = ("elbv2.k8s.aws/resource", "backend-sg");
 /// Followed by the name of an explicit Ingress group.
 pub const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
+/// Followed by the name of a Service group. Upstream knows neither this finalizer nor a Service's stack tag without a
+/// namespace, and so leaves such a stack alone.
+const SERVICE_GROUP_FINALIZER: &str = "group.service.aws-lbc/";
 /// In the tags, labels and finalizers of a borrowed load balancer's stack. Upstream does not know it, and so deletes
 /// nothing that has it.
 const BORROWED_DOMAIN: &str = "borrowed.aws-lbc";
@@ -106,6 +109,19 @@ impl StackId {
         Self { kind: StackKind::Ingress, scope: StackScope::Group(name.into()) }
     }
 
+    /// Of the Services that share an NLB.
+    pub fn of_service_group(name: &str) -> Self {
+        Self { kind: StackKind::Service, scope: StackScope::Group(name.into()) }
+    }
+
+    pub fn service_group_by_finalizer(finalizer: &str) -> Option<Self> {
+        finalizer.strip_prefix(SERVICE_GROUP_FINALIZER).map(Self::of_service_group)
+    }
+
+    pub fn is_service_group(&self) -> bool {
+        self.kind == StackKind::Service && self.is_group()
+    }
+
     /// Of the borrowed load balancer with this name.
     pub fn borrowed(name: &str) -> Self {
         Self { kind: StackKind::Borrowed, scope: StackScope::Group(name.into()) }
@@ -145,6 +161,7 @@ impl StackId {
     pub fn finalizer(&self) -> String {
         match self.kind {
             StackKind::Ingress if self.is_group() => format!("{GROUP_FINALIZER}{}", self.scope),
+            StackKind::Service if self.is_group() => format!("{SERVICE_GROUP_FINALIZER}{}", self.scope),
             StackKind::Ingress | StackKind::Service => self.kind.key("resources"),
             StackKind::AlbGateway => "gateway.k8s.aws/alb".into(),
             StackKind::NlbGateway => "gateway.k8s.aws/nlb".into(),
@@ -217,6 +234,7 @@ impl fmt::Display for StackId {
         let kind = match self.kind {
             StackKind::Ingress if self.is_group() => "Ingress group",
             StackKind::Ingress => "Ingress",
+            StackKind::Service if self.is_group() => "Service group",
             StackKind::Service => "Service",
             StackKind::AlbGateway | StackKind::NlbGateway => "Gateway",
             StackKind::Borrowed => "borrowed load balancer",

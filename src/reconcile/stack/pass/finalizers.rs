@@ -15,12 +15,14 @@ const DEPARTURE_POLL: Duration = Duration::from_secs(60);
 
 impl StackPass<'_> {
     /// Puts the finalizer on the members, before anything is made for them. False if one of them is already going.
-    pub(super) async fn add_finalizers(&self, stack: &mut Stack, memory: &Memory) -> bool {
+    pub(super) async fn add_finalizers(&self, stack: &mut Stack, membership: &Membership, memory: &Memory) -> bool {
         // As upstream has it, an Ingress gets it even if it cannot be built. So does every member of a borrowed
         // stack, since whichever goes last must see the stack torn down.
         let takes_one = |member: &&ObjectRef| match member.kind {
             // With the finalizer and without the memory, it would seem to have made the load balancer.
             Kind::Ingress => !(memory.is_adopting() && stack.is_held(member)),
+            // A held one keeps the NLB of those that leave, and so has to see it torn down.
+            Kind::Service if self.id.is_service_group() && !membership.departures.is_empty() => true,
             Kind::Service | Kind::Gateway => self.id.is_borrowed() || !stack.is_held(member),
             _ => false,
         };

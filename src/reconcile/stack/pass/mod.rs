@@ -165,7 +165,7 @@ impl StackPass<'_> {
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
-        if self.membership() != as_read || !self.add_finalizers(&mut stack, &cache.state.memory).await {
+        if self.membership() != as_read || !self.add_finalizers(&mut stack, &membership, &cache.state.memory).await {
             return Err(PassEnd::Retry(Duration::ZERO));
         }
         for (report, gateway) in stack.reports.iter().filter_map(|report| Some((report, report.gateway()?))) {

@@ -13,7 +13,7 @@ pub fn manifest(object: &Object) -> Value {
     // Fixed node ports make two runs comparable.
     let ports = stated.map(|(index, port): (u16, u16)| {
         let target_port = first_target_port + 10 * index + object.name.digit();
-        json!({"name": format!("port-{port}"), "port": port, "targetPort": target_port, "nodePort": 30_001 + index})
+        json!({"name": format!("port-{port}"), "port": port, "targetPort": target_port, "nodePort": 30_000 + 10 * object.name.digit() + index})
     });
     let mut spec = json!({"type": "LoadBalancer", "selector": selector, "ports": ports.collect::<Value>()});
     if security_group(object).is_none() {
@@ -28,6 +28,8 @@ fn annotations(object: &Object) -> Annotations {
     let mut annotations = Annotations::under("service.beta.kubernetes.io/aws-load-balancer-");
     annotations.set_common(object);
     annotations.set("type", if object.flaw == Some(Flaw::MistypedClass) { "External" } else { "external" });
+    let group = object.group.map(|group| format!("{group:?}").to_lowercase());
+    annotations.map.extend(group.map(|name| ("aws-lbc/group".into(), name.into())));
     annotations.set("nlb-target-type", target_type(object));
     annotations.set_some("name", balancer_name(object));
     annotations.set_some("disable-nlb-sg", object.without_security_groups.then_some(true));

@@ -83,7 +83,7 @@ impl Contribution<'_> {
 pub(crate) enum MemberRole {
     /// It alone states them, and nothing is built while it is held: a Service, a Gateway.
     Owner,
-    /// It has to agree with the other peers: an Ingress.
+    /// It has to agree with the other peers: an Ingress, or a Service in a group.
     Peer,
     /// A peer that is leaving, or is not admitted. Its rules may still be live, so it upholds a live restriction that
     /// it states, and has no other say.

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::target_groups::TargetGroups;
-use super::{Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, sources};
+use super::{
+    Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, service_group, sources,
+};
 use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::assemble::{Fault, hosts};
 use crate::diagnostic::{Code, Diagnostic, Field};
@@ -38,8 +40,10 @@ impl<'a> Deref for Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub fn new(assembler: Assembler<'a>, members: &'a [Participant<'a>]) -> Self {
-        let voters =
-            members.iter().filter(|member| matches!(member.role, MemberRole::Owner | MemberRole::Peer)).collect();
+        // A held Service without a live port shares nothing with the others.
+        let has_a_stake = |member: &&Participant| !assembler.membership.id.is_service_group() || member.is_served();
+        let voters = members.iter().filter(|member| matches!(member.role, MemberRole::Owner | MemberRole::Peer));
+        let voters = voters.filter(has_a_stake).collect();
         let host_owners = hosts::owners(assembler.cluster);
         Self {
             assembler,
@@ -96,6 +100,10 @@ impl<'a> Attempt<'a> {
                 _ if port.members().any(Participant::is_newly_faulty) => {}
                 _ => self.hold_up(&port.voters, &format!("the listener on port {}", port.number)),
             }
+        }
+        if self.membership.id.is_service_group() {
+            inbound.extend(service_group::icmp_rules_of_the_held(self));
+            service_group::keep_elastic_ips(self, &mut main);
         }
         adoption::check_former_groups(self, &main, &groups, &inbound)?;
         access::tell_of_narrowed_sources(self, &ports, groups.has_managed());

@@ -2,7 +2,7 @@
 
 use super::Participant;
 use crate::assemble::contribution::{Attribution, MemberRole};
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Kind, ObjectRef};
 use crate::model::{Authors, Balancer, SharedSetting, Stack};
 
 pub(super) fn of(members: &[Participant], stack: &Stack, attribution: Attribution) -> Authors {
@@ -27,6 +27,9 @@ pub(super) fn of(members: &[Participant], stack: &Stack, attribution: Attributio
 fn stated_by<'a>(member: &'a Participant) -> impl Iterator<Item = SharedSetting> + 'a {
     let balancer = &member.balancer;
     let listeners = &member.listeners;
+    // The sources of a Service concern its own ports, and are not shared.
+    let shares_no_sources =
+        member.object.kind == Kind::Service || (listeners.cidrs.all.is_absent() && listeners.prefix_lists.is_absent());
     let absences = [
         (SharedSetting::WebAcl, balancer.web_acl.is_absent() && balancer.classic_web_acl.is_absent()),
         (SharedSetting::Shield, balancer.shield.is_absent()),
@@ -35,12 +38,7 @@ fn stated_by<'a>(member: &'a Participant) -> impl Iterator<Item = SharedSetting>
             SharedSetting::Placement,
             balancer.subnets.is_absent() && balancer.ip_address_type.is_absent() && balancer.ipam_pool.is_absent(),
         ),
-        (
-            SharedSetting::Access,
-            balancer.security_groups.is_absent()
-                && listeners.cidrs.all.is_absent()
-                && listeners.prefix_lists.is_absent(),
-        ),
+        (SharedSetting::Access, balancer.security_groups.is_absent() && shares_no_sources),
     ];
     let of_ports = member.ports.iter().flat_map(|ports| ports.values()).map(|port| &port.attributes);
     let attributes = of_ports.chain([&balancer.attributes]).filter_map(|statement| statement.stated()).flatten();

@@ -3,7 +3,7 @@
 use lbc_aws_types::{Attributes, BalancerSpec, IpAddressType, Scheme, SubnetMapping, Tags};
 
 use super::agreement::{Current, Setting, agree_by_key, agree_on_attributes, left_alone};
-use super::{Attempt, Blocked, Participant, access, adoption, security_groups, web_acl};
+use super::{Attempt, Blocked, Participant, access, adoption, security_groups, service_group, web_acl};
 use crate::assemble::contribution::{BalancerSettings, Circumstance, Statement};
 use crate::assemble::security_groups::SecurityGroups;
 use crate::assemble::subnets::{self, AddressKind, FixedAddresses, Placement, SubnetChoice};
@@ -58,7 +58,10 @@ pub(super) fn build(attempt: &Attempt) -> Result<(Balancer, SecurityGroups), Blo
     let groups = security_groups::choose(attempt);
     let name = stated_name(attempt, placement.ok());
     let source_nat = optional(attempt, left_alone(exists), |stated| &stated.source_nat);
-    let private_link_rules = optional(attempt, left_alone(exists), |stated| &stated.private_link_rules);
+    let private_link_rules = match attempt.membership.id.is_service_group() {
+        true => service_group::private_link_rules(attempt),
+        false => optional(attempt, left_alone(exists), |stated| &stated.private_link_rules),
+    };
     let live_pool = live.map(|spec| spec.customer_owned_pool.clone());
     let customer_owned_pool = optional(attempt, live_pool.into(), |stated| &stated.customer_owned_pool);
     let ipam_pool = ipam_pool(attempt);
@@ -196,7 +199,8 @@ fn addresses_of_kind(stated: &BalancerSettings, kind: AddressKind) -> &Statement
 }
 
 fn fixed_addresses(attempt: &Attempt) -> Result<FixedAddresses, Blocked> {
-    let agree = |kind| optional(attempt, Current::Missing, |stated| addresses_of_kind(stated, kind));
+    let agree =
+        |kind| optional(attempt, left_alone(attempt.live().is_some()), |stated| addresses_of_kind(stated, kind));
     Ok(FixedAddresses {
         elastic_ips: agree(AddressKind::ElasticIp)?,
         private_ipv4: agree(AddressKind::PrivateIpv4)?,

@@ -6,7 +6,7 @@ use lbc_aws_types::{Action, Actions, Attributes, ListenerSpec, MutualTls, Protoc
 
 use super::agreement::{Current, Setting, agree_on_attributes, left_alone};
 use super::target_groups::TargetGroups;
-use super::{Attempt, Blocked, Participant, adoption, balancer, certificates, rules};
+use super::{Attempt, Blocked, Participant, adoption, balancer, certificates, rules, service_group};
 use crate::assemble::contribution::{MemberRole, PortUse, Statement};
 use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::model::Listener;
@@ -55,6 +55,13 @@ pub(super) fn ports<'a>(attempt: &Attempt<'a>) -> Vec<SharedPort<'a>> {
         }
     }
     let mut ports: Vec<SharedPort> = by_number.into_values().collect();
+    if attempt.membership.id.is_service_group() {
+        // A port is its owner's alone.
+        ports.iter_mut().for_each(|port| port.voters.retain(|member| member.is_active()));
+        ports.retain(|port| {
+            !port.voters.iter().any(|owner| service_group::ports::is_closing(attempt, port.number, owner))
+        });
+    }
     ports.sort_by_key(|port| port.active().find_map(|member| Some(member.port(port.number)?.rank)));
     ports
 }

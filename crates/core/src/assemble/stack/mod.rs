@@ -14,6 +14,7 @@ mod listener;
 mod participant;
 mod rules;
 mod security_groups;
+mod service_group;
 mod sources;
 mod target_groups;
 mod web_acl;
@@ -27,6 +28,7 @@ use crate::model::{Membership, Stack};
 use crate::settings::Settings;
 use attempt::{Attempt, Blocked};
 use participant::Participant;
+pub(crate) use service_group::ports::port_is_taken;
 
 /// All that a stack is built from, beside the contributions.
 #[derive(Clone, Copy)]
@@ -73,6 +75,9 @@ impl Assembler<'_> {
         }
         let count_active = || members.iter().filter(|member| member.is_active()).count();
         loop {
+            if self.membership.id.is_service_group() {
+                service_group::ports::assign(&self, members);
+            }
             let active_before = count_active();
             let stack = Attempt::new(self, members).run();
             members.iter().filter(|member| member.has_errors()).for_each(Participant::hold);

@@ -2,7 +2,7 @@
 
 use super::agreement::{Current, Setting};
 use super::participant::OwnSecurityGroups;
-use super::{Attempt, Blocked, Participant, access};
+use super::{Attempt, Blocked, Participant, access, service_group};
 use crate::assemble::contribution::Circumstance;
 use crate::assemble::security_groups::{self, SecurityGroups};
 
@@ -34,7 +34,11 @@ pub(super) fn choose(attempt: &Attempt) -> Result<SecurityGroups, Blocked> {
         // A backend group of the user's is attached too, and lets in whom its rules do.
         let mut ids = own.ids.clone();
         ids.extend(settings.backend_security_group.clone().filter(|_| matches!(agreed, Ok(true))));
-        access::check_own_groups(attempt, &ids, current.is_some_and(|current| current != own));
+        let is_change = current.is_some_and(|current| current != own);
+        access::check_own_groups(attempt, &ids, is_change);
+        if is_change && attempt.membership.id.is_service_group() {
+            service_group::check_new_security_groups(attempt, &own);
+        }
         manage_backend_rules = agreed?;
     }
     security_groups::choose(&own.written, manage_backend_rules, live, settings, facts).map_err(|fault| {

@@ -70,6 +70,14 @@ pub fn plain_mappings(subnet_ids: &[String]) -> Vec<SubnetMapping> {
     subnet_ids.iter().map(|id| SubnetMapping { subnet_id: id.clone(), ..SubnetMapping::default() }).collect()
 }
 
+/// Gives each subnet without an Elastic IP the one that it has `live`.
+pub fn keep_elastic_ips(mappings: &mut [SubnetMapping], live: &[SubnetMapping]) {
+    for mapping in mappings.iter_mut().filter(|mapping| mapping.allocation_id.is_none()) {
+        let old = live.iter().find(|old| old.subnet_id == mapping.subnet_id);
+        mapping.allocation_id = old.and_then(|old| old.allocation_id.clone());
+    }
+}
+
 /// Pairs allocations and subnets by position.
 pub fn with_elastic_ips(mappings: &mut [SubnetMapping], allocations: &[String], scheme: Scheme) -> Result<(), Fault> {
     if scheme != Scheme::InternetFacing {

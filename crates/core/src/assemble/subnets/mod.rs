@@ -12,7 +12,7 @@ use super::Fault;
 use crate::diagnostic::Code;
 use crate::facts::{Facts, Unavailable};
 use crate::settings::{Gate, Settings};
-pub use addresses::{AddressKind, FixedAddresses, plain_mappings, with_elastic_ips};
+pub use addresses::{AddressKind, FixedAddresses, keep_elastic_ips, plain_mappings, with_elastic_ips};
 pub use discovery::{Suitability, role_tag, suitabilities};
 
 /// A subnet must have every key, each with one of its values.

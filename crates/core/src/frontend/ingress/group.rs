@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::class::{Class, selects};
-use crate::annotations::{alb, quote};
+use crate::annotations::{alb, is_group_name, quote};
 use crate::assemble::borrowing;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Diagnostic, Field};
@@ -101,12 +101,4 @@ pub fn is_group_of_a_class(id: &StackId, cluster: &Cluster) -> bool {
 
 pub fn own_stack(ingress: &Ingress) -> StackId {
     StackId::of_object(StackKind::Ingress, &ingress.meta.namespace, &ingress.meta.name)
-}
-
-fn is_group_name(name: &str) -> bool {
-    let plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
-    name.len() <= 63
-        && name.starts_with(plain)
-        && name.ends_with(plain)
-        && name.chars().all(|character| plain(character) || matches!(character, '-' | '.'))
 }

@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use lbc_aws_types::{AlpnPolicy, Scheme, Tags};
 
 use super::balancer::{self, ParsedNlb};
+use super::group::shared_settings;
 use super::listeners::ServiceListener;
 use super::{ParsedService, ServiceInput, advice, ownership, restrictions, targets};
 use crate::annotations::{Key, Reading, nlb};
@@ -15,7 +16,7 @@ use crate::assemble::contribution::{
 };
 use crate::assemble::security_groups::Sources;
 use crate::assemble::subnets::SubnetChoice;
-use crate::assemble::{Fault, borrowing, networking};
+use crate::assemble::{Fault, networking};
 use crate::cluster::PortProtocol;
 use crate::diagnostic::{Diagnostic, Field, Kind};
 use crate::facts::Facts;
@@ -24,7 +25,10 @@ use crate::settings::Gate;
 
 pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> Contribution<'a> {
     let mut config = ParsedService::parse(input);
-    let mut contribution = Contribution::new(Kind::Service, &input.service.meta, MemberRole::Owner, id);
+    let role = if id.is_service_group() { MemberRole::Peer } else { MemberRole::Owner };
+    let mut contribution = Contribution::new(Kind::Service, &input.service.meta, role, id);
+    // Even a held peer keeps the others from changing what it states.
+    contribution.balancer = balancer_settings(&config.balancer, input);
     if input.reader.has_errors() {
         contribution.standing = MemberStanding::Held;
     } else {
@@ -33,13 +37,15 @@ pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> C
         }
         contribution.borrows = ownership::borrower(input.service).statement();
         contribution.history.is_arriving =
-            input.borrows && ownership::stacks_of(input.service, input.cluster, input.settings).len() > 1;
-        contribution.balancer = balancer_settings(&config.balancer, input);
+            input.shares && ownership::stacks_of(input.service, input.cluster, input.settings).len() > 1;
         let circumstance = add_security_groups(&mut contribution, &config.balancer, input, facts);
         add_sources(&mut contribution, circumstance, &config.balancer, input);
-        add_findings(&mut contribution, &config, input, facts);
+        add_findings(&mut contribution, &config, id, input, facts);
         add_listeners(&mut contribution, config.listeners, input);
         add_target_groups(&mut contribution, config.groups, circumstance, &config.balancer.tags, input);
+    }
+    if role == MemberRole::Peer {
+        shared_settings::restate(&mut contribution, &config.balancer, input, facts);
     }
     contribution.diagnostics = input.reader.finish();
     contribution
@@ -139,17 +145,23 @@ fn add_sources(contribution: &mut Contribution, circumstance: Circumstance, want
 }
 
 /// What is to be said of the Service, for each kind of NLB that it may get.
-fn add_findings(contribution: &mut Contribution, config: &ParsedService, input: &ServiceInput, facts: &Facts) {
+fn add_findings(
+    contribution: &mut Contribution,
+    config: &ParsedService,
+    id: &StackId,
+    input: &ServiceInput,
+    facts: &Facts,
+) {
     when(contribution, Circumstance::Placed, input, |input| {
         restrictions::check_grants(&config.listeners, input, facts);
         match facts.live.main() {
             Some(live) => advice::warn_of_what_stays(&config.listeners, live, input),
-            None if facts.offline || borrowing::finalized_by(&input.service.meta).next().is_some() => {}
+            None if facts.offline || ownership::finalized_by(input.service).any(|other| other != *id) => {}
             None => advice::warn_of_other_balancer(input),
         }
     });
     when(contribution, Circumstance::ManagedSecurityGroup, input, |input| {
-        restrictions::check_lost_ranges(input, facts)
+        restrictions::check_lost_ranges(id, input, facts)
     });
     when(contribution, Circumstance::OwnSecurityGroups, input, advice::warn_of_idle_icmp);
     when(contribution, Circumstance::SourcesEnforcedByOwnGroups, input, restrictions::warn_of_idle_sources);
@@ -209,8 +221,10 @@ fn add_target_groups<'a>(
 ) {
     for (rank, group) in groups.into_iter().enumerate() {
         let mut targets = ServiceTargets::new(group.backend);
-        if circumstance == Circumstance::NoSecurityGroups {
-            targets.client_ranges = when(contribution, circumstance, input, |input| client_ranges(&group, input));
+        // A neighbour may have the NLB created without security groups.
+        if circumstance == Circumstance::NoSecurityGroups || contribution.role == MemberRole::Peer {
+            targets.client_ranges =
+                when(contribution, Circumstance::NoSecurityGroups, input, |input| client_ranges(&group, input));
         }
         targets.node_selector = group.node_selector;
         targets.multi_cluster = group.multi_cluster;

@@ -1,9 +1,10 @@
-//! The Service front end: one Service in, one NLB's stack out.
+//! The Service front end: a Service or a group of them in, one NLB's stack out.
 
 mod actions;
 mod advice;
 mod balancer;
 mod contribution;
+mod group;
 mod listeners;
 mod ownership;
 mod restrictions;
@@ -25,10 +26,14 @@ use crate::model::{Membership, Stack};
 use crate::settings::Settings;
 
 pub use actions::uses_service;
+pub use group::{check_namespace, listed_by as groups_listed_by};
 pub use ownership::{AUTO_MODE_CLASS, borrowing, membership, own_stack, stacks_of, unclaimed};
 
 /// Never fails: a Service with an error is held, and its stack has no load balancer.
 pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
+    if membership.id.is_service_group() {
+        return group::build(membership, cluster, settings, facts);
+    }
     let member = membership.members.first().filter(|member| !member.suspended);
     let service = member.and_then(|member| cluster.services.get(&member.object.namespace, &member.object.name));
     let Some(service) = service else { return Stack::empty(membership) };
@@ -52,7 +57,8 @@ pub fn check(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<D
     let stack = Offline::lenient().build(live, |facts| {
         assemble(contribution::in_any_account(&wanted, &input, &membership.id), &membership, &input, facts)
     });
-    stack.diagnostics.into_iter().for_each(|diagnostic| input.reader.add(diagnostic));
+    let found = stack.diagnostics.into_iter().chain(group::obstacles(service, cluster, settings));
+    found.for_each(|diagnostic| input.reader.add(diagnostic));
     input.reader.finish()
 }
 
@@ -87,8 +93,11 @@ impl<'a> ParsedService<'a> {
     fn parse(input: &ServiceInput<'a>) -> Self {
         input.reader.check_member_keys(Family::Nlb);
         ownership::report_unclear_claim(input);
-        if let Err(fault) = ownership::borrower(input.service).stack(input.cluster) {
+        if let Err(fault) = ownership::named_stack(input.service, input.cluster) {
             input.reader.add(fault);
+        }
+        if input.borrows {
+            group::warn_of_idle_name(input);
         }
         let balancer = balancer::ParsedNlb::parse(input);
         let mut groups = targets::ServiceTargetGroups::new(input, balancer.ip_address_type);
@@ -107,6 +116,8 @@ struct ServiceInput<'a> {
     service: &'a Service,
     /// It names a load balancer of somebody else's.
     borrows: bool,
+    /// It names a load balancer or a group, and so may be beside other Services.
+    shares: bool,
     reader: Reader<'a>,
     cluster: &'a Cluster,
     settings: &'a Settings,
@@ -118,6 +129,7 @@ impl<'a> ServiceInput<'a> {
         Self {
             service,
             borrows,
+            shares: borrows || service.meta.annotations.contains_key(own::GROUP.name()),
             reader: Reader::new(service.object_ref(), &service.meta.annotations),
             cluster,
             settings,

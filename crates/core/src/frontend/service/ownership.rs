@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ServiceInput;
+use super::{ServiceInput, group};
 use crate::annotations::{nearest, nlb, quote};
 use crate::assemble::borrowing::{self, Borrower};
 use crate::assemble::{self, Fault};
@@ -33,6 +33,9 @@ pub fn stacks_of(service: &Service, cluster: &Cluster, settings: &Settings) -> V
 }
 
 pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
+    if id.is_service_group() {
+        return group::membership(id, cluster, settings);
+    }
     let service = id.owner().and_then(|(namespace, name)| cluster.services.get(namespace, name));
     service.map_or_else(|| Membership::empty(id), |service| membership_of(service, id, cluster, settings))
 }
@@ -51,7 +54,7 @@ pub fn borrowing(id: &StackId, cluster: &Cluster, settings: &Settings) -> Vec<Me
     cluster.services.linked(Link::to_stack(id)).map(|service| place(service)).collect()
 }
 
-fn membership_of(service: &Service, id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
+pub(super) fn membership_of(service: &Service, id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
     let mut membership = Membership::empty(id);
     let homes = homes(service, cluster, settings);
     if homes.contains(id) {
@@ -72,17 +75,34 @@ pub(super) fn borrower(service: &Service) -> Borrower<'_> {
     Borrower { kind: Kind::Service, meta: &service.meta, class: None }
 }
 
-/// The stacks that it is a member of. Only one that is held can have several.
-fn homes(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
-    match is_member(service, settings) {
-        true => borrowing::homes(borrower(service).stack(cluster), id_of(service), &service.meta),
-        false => Vec::new(),
+/// That of the borrowed load balancer that it names, or else of its group. With an error, it stays where it is.
+pub(super) fn named_stack(service: &Service, cluster: &Cluster) -> Result<Option<StackId>, Diagnostic> {
+    match borrower(service).stack(cluster)? {
+        Some(borrowed) => Ok(Some(borrowed)),
+        None => group::named_by(service),
     }
 }
 
-fn finalized_by(service: &Service) -> impl Iterator<Item = StackId> {
+pub(super) fn belongs_to(service: &Service, id: &StackId, cluster: &Cluster, settings: &Settings) -> bool {
+    homes(service, cluster, settings).contains(id)
+}
+
+/// The stacks that it is a member of. Only one that is held can have several.
+fn homes(service: &Service, cluster: &Cluster, settings: &Settings) -> Vec<StackId> {
+    if !is_member(service, settings) {
+        return Vec::new();
+    }
+    match named_stack(service, cluster) {
+        Ok(named) => vec![named.unwrap_or_else(|| id_of(service))],
+        Err(_) if finalized_by(service).next().is_none() => vec![id_of(service)],
+        Err(_) => finalized_by(service).collect(),
+    }
+}
+
+pub(super) fn finalized_by(service: &Service) -> impl Iterator<Item = StackId> {
     let own = Some(id_of(service)).filter(|id| service.meta.has_finalizer(&id.finalizer()));
-    borrowing::finalized_by(&service.meta).chain(own)
+    let groups = service.meta.finalizers.iter().filter_map(|finalizer| StackId::service_group_by_finalizer(finalizer));
+    borrowing::finalized_by(&service.meta).chain(groups).chain(own)
 }
 
 /// Why a Service that looks meant for this controller is not served by it.

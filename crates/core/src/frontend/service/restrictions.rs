@@ -1,6 +1,6 @@
 //! Restrictions that a Service states and that nothing would enforce. Each holds it.
 
-use lbc_aws_types::{Scheme, Source, Switch};
+use lbc_aws_types::{Permission, Scheme, Source, Switch};
 
 use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
@@ -11,7 +11,7 @@ use crate::assemble::{Fault, grants, networking};
 use crate::cluster::ServiceType;
 use crate::diagnostic::{Code, Field};
 use crate::facts::Facts;
-use crate::model::TargetGroupRef;
+use crate::model::{StackId, TargetGroupRef};
 use crate::settings::Gate;
 
 /// What the Service alone shows.
@@ -127,9 +127,12 @@ fn check_ranges_at_targets(drafts: &[targets::ServiceTargetGroup], cause: &str, 
 }
 
 /// Kubernetes takes `loadBalancerSourceRanges` from a Service of another type, while its annotations keep the NLB.
-pub(super) fn check_lost_ranges(input: &ServiceInput, facts: &Facts) {
+pub(super) fn check_lost_ranges(id: &StackId, input: &ServiceInput, facts: &Facts) {
     let sources = stated_sources(input);
-    let inbound = &facts.live.managed_security_group_inbound;
+    let own_routes = facts.live.routes.iter().filter(|route| route.owner.as_ref() == Some(input.reader.object()));
+    let is_its_own =
+        |rule: &&Permission| !id.is_service_group() || own_routes.clone().any(|route| rule.opens(route.port));
+    let inbound: Vec<&Permission> = facts.live.managed_security_group_inbound.iter().filter(is_its_own).collect();
     let is_open = inbound.is_empty()
         || inbound.iter().any(|rule| matches!(rule.source, Source::Cidr(cidr) if cidr.prefix_len() == 0));
     if input.service.spec.type_ != ServiceType::LoadBalancer && sources == Sources::default() && !is_open {

@@ -60,8 +60,8 @@ impl<'a, 's> ServiceTargetGroups<'a, 's> {
         let input = self.input;
         let meta = &backend.service.meta;
         let port = backend.port.port;
-        // On a borrowed NLB, several Services may have the same backend.
-        let resource = match input.borrows {
+        // On a shared NLB, several Services may have the same backend.
+        let resource = match input.shares {
             true => format!("{}/{}/{}:{port}", meta.namespace, input.service.meta.name, meta.name),
             false => format!("{}/{}:{port}", meta.namespace, meta.name),
         };

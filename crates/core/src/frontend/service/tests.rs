@@ -35,7 +35,7 @@ fn check_refuses_nothing_that_builds_and_finds_what_needs_no_account() {
     for case in golden::cases("service") {
         let (_, cluster, account) = case.scenes().next().unwrap();
         let memberships = (SERVICES.memberships)(&cluster, &case.settings);
-        for membership in memberships.iter().filter(|one| !one.members.is_empty() && !one.id.is_borrowed()) {
+        for membership in memberships.iter().filter(|one| !one.members.is_empty() && !one.id.is_group()) {
             let (namespace, name) = membership.id.owner().unwrap();
             let checked = check(cluster.services.get(namespace, name).unwrap(), &cluster, &case.settings);
             let built = account.build(Default::default(), |facts| build(membership, &cluster, &case.settings, facts));

@@ -1,11 +1,11 @@
 //! Whom the stack's own security group admits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use lbc_aws_types::{Permission, Scheme, SecurityGroup, Source};
 
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, ObjectRef};
 use crate::model::{Balancer, SecurityGroupRef, SharedSetting};
 use crate::plan::describe::list;
 use crate::plan::draft::Draft;
@@ -51,17 +51,23 @@ pub(crate) fn plan(
 
     // More clients are let in on a port only when its routes are as the new manifests have them.
     let is_new_port = |new: &Permission| !present.iter().any(|old| same_ports(old, new));
+    // The Services of a group have no port in common.
+    let leaver = round.context.leaving.first().filter(|_| !round.stack.id.is_service_group());
     let mut stage = Stage::Restrict;
     if !restricts && missing.iter().any(is_new_port) {
         missing.retain(is_new_port);
         stale.clear();
-    } else if let Some(leaver) = round.context.leaving.first().filter(|_| !restricts && !missing.is_empty()) {
+    } else if let Some(leaver) = leaver.filter(|_| !restricts && !missing.is_empty()) {
         let message = format!("{} is admitted when the routes of {leaver} have left the load balancer", list(&missing));
         draft.note(Code::HandingOver, &[], message, "none is needed");
         return strangers;
     } else if !restricts {
         stale = outgrown;
         stage = Stage::Adjust;
+    }
+    if round.stack.id.is_service_group() {
+        swap_for_each_service(round, draft, live, Swap { stale, missing }, stage);
+        return strangers;
     }
     let authors = round.stack.authors.of([SharedSetting::Access]);
     let blame = |step: Step| match restricts || !authors.is_empty() {
@@ -71,6 +77,30 @@ pub(crate) fn plan(
     let chain = swap_steps(round, live, &stale, &missing).into_iter().map(|step| blame(step).at(stage)).collect();
     draft.chain(chain);
     strangers
+}
+
+#[derive(Default)]
+struct Swap {
+    stale: Vec<Permission>,
+    missing: Vec<Permission>,
+}
+
+/// AWS refuses a call as a whole, so each Service's sources have calls of their own.
+fn swap_for_each_service(round: &Round<'_>, draft: &mut Draft<'_>, live: &SecurityGroup, all: Swap, stage: Stage) {
+    let owner_of = |rule: &Permission| {
+        let mut listeners = round.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        listeners.find(|listener| rule.opens(listener.spec.port))?.default_owner.as_ref()
+    };
+    let mut swaps = BTreeMap::<Option<&ObjectRef>, Swap>::new();
+    all.stale.into_iter().for_each(|rule| swaps.entry(owner_of(&rule)).or_default().stale.push(rule));
+    all.missing.into_iter().for_each(|rule| swaps.entry(owner_of(&rule)).or_default().missing.push(rule));
+    for (owner, Swap { stale, missing }) in swaps {
+        let blame = |step: Step| match (owner, &step.on_refusal) {
+            (Some(_), OnRefusal::Report) => step.of(owner).or(OnRefusal::Hold),
+            _ => step.of(owner),
+        };
+        draft.chain(swap_steps(round, live, &stale, &missing).into_iter().map(|step| blame(step).at(stage)).collect());
+    }
 }
 
 /// Where this group takes over from the user's, a port that serves until its successor does needs sources in it too.
@@ -141,6 +171,12 @@ fn spare_foreign_sources(
     // Without a record, sources that are missing are the only sign of an edit.
     if round.run_kind.edited || (round.run_kind.upgraded && lacks_some) {
         draft.memory.sources.extend(stale.iter().map(Permission::to_string));
+    }
+    // A port that has changed hands must not open to the sources of the Service that had it, recorded or not.
+    let wanted = round.stack.balancers.iter().flat_map(|balancer| &balancer.listeners).map(|one| one.spec.port);
+    let is_closed = |port: &u16| round.observed.balancers.iter().all(|live| live.listener(*port).is_none());
+    for port in wanted.filter(|port| round.stack.id.is_service_group() && is_closed(port)) {
+        draft.memory.sources.extend(stale.iter().filter(|rule| rule.opens(port)).map(Permission::to_string));
     }
     let foreign: Vec<_> = stale.extract_if(.., |rule| !draft.memory.sources.contains(&rule.to_string())).collect();
     if !foreign.is_empty() {

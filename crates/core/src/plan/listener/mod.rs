@@ -17,6 +17,7 @@ use lbc_aws_types::{Action, Actions, AlpnPolicy, BalancerKind, ListenerSpec, Mut
 
 use self::ports::redirect_port;
 use self::routes::BalancerRoutes;
+use crate::diagnostic::Code;
 use crate::model::{Balancer, Listener, Rule, SharedSetting};
 use crate::plan::attributes::{AttributeDefaults, AttributesOf};
 use crate::plan::describe::{Differences, describe_actions};
@@ -48,6 +49,11 @@ pub(crate) fn plan(
     if balancer.is_some() && live.balancer.spec.kind == BalancerKind::Network {
         draft.memory.new_ports.extend(wanted.iter().map(|one| one.spec.port).filter(|port| is_missing(*port)));
         draft.memory.new_ports.retain(|_| !unwanted.is_empty());
+    }
+    if round.stack.id.is_service_group() && round.stack.diagnostics.iter().any(|one| one.code == Code::Waiting) {
+        // A port that changes hands is closed in this run, and only the next build asks for it again.
+        let waited = draft.waited("a port changes hands".into());
+        draft.poll(waited);
     }
     let mut routes = BalancerRoutes::new(round, balancer, live);
     for listener in wanted {
@@ -82,7 +88,10 @@ fn close(
         return;
     }
     let owners = draft.memory.owners(arn);
-    if round.is_for_the_held(owners, &[])
+    // In a Service group, a listener is all of the Service whose targets it forwards to.
+    let telling: Vec<&String> =
+        spec.default_actions.target_groups().filter(|_| round.stack.id.is_service_group()).collect();
+    if round.is_for_the_held(owners, &telling)
         || !live.foreign_rules.is_empty()
         || adoption::routes::keeps_any(round, draft, live, false)
     {
@@ -147,7 +156,11 @@ fn update(
     let arn = live.listener.arn.as_str();
     let found = &live.listener.spec;
     let subject = || subject(found);
-    let held: BTreeSet<String> = draft.memory.owners(arn).map_or(round.held.clone(), |owners| owners & &round.held);
+    let held: BTreeSet<String> = match draft.memory.owners(arn) {
+        _ if round.stack.id.is_service_group() => BTreeSet::new(),
+        Some(owners) => owners & &round.held,
+        None => round.held.clone(),
+    };
     draft.memory.set_owners(arn, wanted.owners.iter().map(member_key).chain(held.iter().cloned()));
     if let Some(tags) = round.observed.tags.get(arn).filter(|_| round.plan_settings.tag_listeners_and_rules) {
         let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: None };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use ipnet::IpNet;
-use lbc_aws_types::{Actions, Condition, MutualTls, Scheme};
+use lbc_aws_types::{Actions, Condition, MutualTls, Permission, Scheme};
 use serde::{Deserialize, Serialize};
 
 use super::memory::{elapsed, member_key};
@@ -84,8 +84,18 @@ pub struct Access {
 impl Access {
     /// `None` while all members are held.
     pub fn of(stack: &Stack) -> Option<Self> {
+        Self::by_rules(stack, |_| true)
+    }
+
+    /// In a Service group, the sources of a neighbour's ports say nothing of this member.
+    pub fn of_member(stack: &Stack, member: &ObjectRef) -> Option<Self> {
+        let own = stack.balancers.first()?.listeners.iter().filter(|listener| listener.owners.contains(member));
+        Self::by_rules(stack, |rule| !stack.id.is_service_group() || own.clone().any(|one| rule.opens(one.spec.port)))
+    }
+
+    fn by_rules(stack: &Stack, counts: impl Fn(&Permission) -> bool) -> Option<Self> {
         let main = stack.balancers.first()?;
-        let inbound = stack.security_group.iter().flat_map(|group| &group.inbound);
+        let inbound = stack.security_group.iter().flat_map(|group| &group.inbound).filter(|rule| counts(rule));
         let mut admitted: BTreeSet<String> = inbound.map(|rule| rule.source.to_string()).collect();
         for group in &main.security_groups {
             if let SecurityGroupRef::Id(id) = group {

@@ -10,8 +10,8 @@ pub(super) use self::routes::check_routes;
 pub(super) use self::sources::{check_former_groups, check_node_rules, kept_sources};
 use super::listener::SharedPort;
 use super::{Attempt, Blocked, Participant};
-use crate::assemble::Fault;
 use crate::assemble::contribution::Statement;
+use crate::assemble::{Fault, subnets};
 use crate::diagnostic::{Code, Field};
 use crate::model::{AdoptedSetting, Balancer, Listener};
 
@@ -21,7 +21,8 @@ fn is_unsettled(attempt: &Attempt, setting: AdoptedSetting) -> bool {
 
 /// A Service and a Gateway state every default, so theirs tells nothing.
 fn states<T: PartialEq>(attempt: &Attempt, statement: &Statement<T>, default: &T) -> bool {
-    !statement.is_absent() && (attempt.owner().is_none() || statement.stated() != Some(default))
+    let states_defaults = attempt.owner().is_some() || attempt.membership.id.is_service_group();
+    !statement.is_absent() && (!states_defaults || statement.stated() != Some(default))
 }
 
 /// Whether a setting keeps its live value, which is described as `kept` unless it is the default. If so, the members
@@ -103,10 +104,7 @@ pub(super) fn keep_addresses(attempt: &Attempt, balancer: &mut Balancer) {
         spec.source_nat_prefix = live.source_nat_prefix;
     }
     // AWS cannot take an Elastic IP from a subnet, so there is nothing to settle.
-    for subnet in spec.subnets.iter_mut().filter(|subnet| subnet.allocation_id.is_none()) {
-        let old = live.subnets.iter().find(|old| old.subnet_id == subnet.subnet_id);
-        subnet.allocation_id = old.and_then(|old| old.allocation_id.clone());
-    }
+    subnets::keep_elastic_ips(&mut spec.subnets, &live.subnets);
 }
 
 pub(super) fn kept_tls_policy(attempt: &Attempt, port: u16, live: Option<&ListenerSpec>) -> Option<String> {
