@@ -33,6 +33,7 @@ mod leadership;
 mod moves;
 mod newer_upstream;
 mod ownership;
+mod packing;
 mod plan_annotation;
 mod refusals;
 mod restrictions;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lbc_aws::{Action, Actions, BalancerKind, Condition, LoadBalancer, Rule};
 use lbc_core::binding::{Binding, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
-use lbc_core::model::matching::matches;
+use lbc_core::model::matching::{covers, matches};
 use lbc_core::plan::{Observed, ObservedBalancer, ObservedListener, describe_actions, describe_conditions};
 
 use super::subject::Url;
@@ -100,7 +100,7 @@ impl<'a> RouteTree<'a> {
         }
         match (self.url, rules.first()) {
             (Some(_), Some(rule)) => {
-                let whose = match self.owner(preview, rule) {
+                let whose = match self.owners(preview, rule).first() {
                     _ if live.foreign_rules.contains(rule) => ", which is somebody else's,".into(),
                     owner => owner.map(|owner| format!(", of {owner},")).unwrap_or_default(),
                 };
@@ -139,23 +139,34 @@ impl<'a> RouteTree<'a> {
         format!("open to {} through {ids}", some_of(sources))
     }
 
-    /// AWS does not record whose a rule is: it is the member's that asks for these conditions.
-    fn owner<'p>(&self, preview: &'p StackPreview, rule: &Rule) -> Option<&'p ObjectRef> {
+    /// AWS does not record whose a rule is: it is the member's that asks for these conditions, or for a part of a packed
+    /// one. With a URL, only the parts that take its request count.
+    fn owners<'p>(&self, preview: &'p StackPreview, rule: &Rule) -> Vec<&'p ObjectRef> {
+        let takes_it = |conditions: &[Condition]| self.url.is_none_or(|url| matches(conditions, &url.request));
+        if let Some(parts) = preview.packed_rules.get(&rule.arn) {
+            return parts.iter().filter(|(_, conditions)| takes_it(conditions)).map(|(owner, _)| owner).collect();
+        }
         let words = |conditions: &[Condition]| {
             describe_conditions(conditions).split([' ', ',']).map(String::from).collect::<BTreeSet<_>>()
         };
         let live = words(&rule.spec.conditions);
         let listeners = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
-        listeners
-            .flat_map(|listener| &listener.rules)
-            .find(|wanted| words(&wanted.spec.conditions) == live)
-            .map(|wanted| &wanted.owner)
+        let wanted = listeners.flat_map(|listener| &listener.rules);
+        if let Some(whole) = wanted.clone().find(|wanted| words(&wanted.spec.conditions) == live) {
+            return vec![&whole.owner];
+        }
+        let parts = wanted.filter(|wanted| preview.stack.packing.contains(&wanted.owner));
+        let parts =
+            parts.filter(|part| words(&part.spec.conditions).is_subset(&live) && takes_it(&part.spec.conditions));
+        parts.filter(|part| covers(&rule.spec.conditions, &part.spec.conditions)).map(|part| &part.owner).collect()
     }
 
     /// A rule that nobody asks for may be a held member's.
     fn is_own(&self, preview: &StackPreview, rule: &Rule) -> bool {
+        let owners = self.owners(preview, rule);
         !(self.object.kind == Kind::Ingress || self.object.kind.is_route())
-            || self.owner(preview, rule).is_none_or(|owner| owner == self.object)
+            || owners.is_empty()
+            || owners.contains(&self.object)
     }
 
     async fn answer(&mut self, rule: String, actions: &Actions) -> Branch {

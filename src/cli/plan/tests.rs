@@ -6,12 +6,21 @@ use serde_json::{Value, json};
 
 use super::*;
 
+fn planned_offline(path: &str) -> String {
+    let matches = PlanCommand::augment_args(clap::Command::new("plan")).get_matches_from(["plan"]);
+    let input = manifests::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join(path)]);
+    let (report, _) = PlanCommand::from_arg_matches(&matches).unwrap().offline(&input);
+    output::text(&report)
+}
+
 #[test]
 fn the_examples_are_planned_offline() {
-    let matches = PlanCommand::augment_args(clap::Command::new("plan")).get_matches_from(["plan"]);
-    let input = manifests::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")]);
-    let (report, _) = PlanCommand::from_arg_matches(&matches).unwrap().offline(&input);
-    assert_current("tests/golden/plan/examples.txt", &output::text(&report));
+    assert_current("tests/golden/plan/examples.txt", &planned_offline("examples"));
+}
+
+#[test]
+fn packed_members_are_planned_into_shared_rules_and_target_groups() {
+    assert_current("tests/golden/plan/packing.txt", &planned_offline("tests/golden/plan/packing.yaml"));
 }
 
 #[test]

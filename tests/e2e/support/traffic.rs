@@ -36,7 +36,7 @@ impl Env {
         self.serves_at(host(url), url, app)
     }
 
-    fn serves_at(&self, dns_name: &str, url: &str, app: &str) -> Result<(), String> {
+    pub fn serves_at(&self, dns_name: &str, url: &str, app: &str) -> Result<(), String> {
         wrong_answers(&self.cloud, dns_name, url, &[app])
             .first()
             .map_or(Ok(()), |answer| Err(format!("{url}: {answer}")))

@@ -16,6 +16,7 @@ keys! {
         RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
         EXISTING_LOAD_BALANCER: ExistingBalancer = "existing-load-balancer", Owner, NameOrArn, "", "Puts the object's routes on a [load balancer that somebody else owns](existing-load-balancer.md). On IngressClassParams or a GatewayClass, it counts for all their objects.", restricts;
+        PACK: bool = "pack", Ingress, Boolean::Plain, "`false`", "Lets the Ingress [share rules and target groups](packing.md) with the others of its group that have this, and splits a rule with too many values. On IngressClassParams, it counts for all their Ingresses.";
         DRAIN_DELAY: Duration = "drain-delay", Pod, Delay, "`15s` with a readiness gate", "Where readiness gates are injected, gives new pods a preStop sleep of this length and as much more grace period. `0s` opts out.";
         EXTERNAL_TARGETS: bool = "external-targets", Endpoints, Boolean::Plain, "`false`", "On a Service without a selector: makes ip targets of the [addresses outside the cluster](bindings.md#backends-outside-the-cluster) that its EndpointSlices list.";
     }

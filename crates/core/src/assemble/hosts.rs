@@ -151,9 +151,7 @@ impl Ranked for Rule {
     }
 
     fn copy_with(&self, conditions: Vec<Condition>) -> Option<Self> {
-        let mut copy = self.clone();
-        copy.spec.conditions = conditions;
-        Some(copy)
+        Some(self.with_conditions(conditions))
     }
 }
 

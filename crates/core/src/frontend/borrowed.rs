@@ -94,6 +94,7 @@ fn live_for(part: &Membership, joined: &Stack, live: &Live) -> Live {
 
 fn join(stack: &mut Stack, mut part: Stack) {
     stack.held.extend(part.members.iter().filter(|member| part.is_held(member)).cloned());
+    stack.packing.append(&mut part.packing);
     stack.target_groups.append(&mut part.target_groups);
     stack.revoked.append(&mut part.revoked);
     stack.diagnostics.append(&mut part.diagnostics);

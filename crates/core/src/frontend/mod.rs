@@ -10,7 +10,7 @@ mod limit_tests;
 mod revision;
 pub mod service;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::annotations::own;
 use crate::assemble::{grants, hosts};
@@ -133,6 +133,7 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
         first_published: members().filter_map(first_published).collect(),
         arriving: members().filter(is_arriving).cloned().collect(),
         departing: membership.departures.iter().map(|departure| departure.object.clone()).collect(),
+        departing_hosts: departing_hosts(membership, cluster),
         unprotect: membership.members.is_empty() && protections().max() == Some(false),
         keeps_everything: membership.members.first().filter(|_| !membership.id.is_borrowed()).is_some_and(|owner| {
             owner.object.kind == Kind::Gateway && (owner.suspended || gateway::is_dry_run(&membership.id, cluster))
@@ -141,6 +142,21 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
         revision: revision::revision(membership, cluster),
         ..StackContext::default()
     }
+}
+
+fn departing_hosts(membership: &Membership, cluster: &Cluster) -> BTreeMap<String, ObjectRef> {
+    let hosts_of = |object: &ObjectRef| {
+        let ingress = cluster.ingresses.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Ingress);
+        ingress.into_iter().flat_map(|ingress| &ingress.spec.rules).map(|rule| rule.host.to_string())
+    };
+    let mut hosts = BTreeMap::new();
+    for Departure { object, .. } in &membership.departures {
+        hosts.extend(hosts_of(object).map(|host| (host, object.clone())));
+    }
+    if !hosts.is_empty() {
+        membership.members.iter().flat_map(|member| hosts_of(&member.object)).for_each(|host| _ = hosts.remove(&host));
+    }
+    hosts
 }
 
 /// The stacks whose desired state a change may touch.

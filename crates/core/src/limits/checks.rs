@@ -10,12 +10,22 @@ pub fn check_patterns(patterns: &Patterns) -> Result<(), Excess> {
 
 /// `conditions` are all those of one rule.
 pub fn check_conditions(conditions: &[Condition]) -> Result<(), Excess> {
+    check_all_but_the_count(conditions)?;
+    VALUES_PER_RULE.check_count(value_count(conditions))
+}
+
+/// The same for a rule that may become several.
+pub fn check_conditions_to_split(conditions: &[Condition]) -> Result<(), Excess> {
+    check_all_but_the_count(conditions)?;
+    split(conditions).map(drop)
+}
+
+fn check_all_but_the_count(conditions: &[Condition]) -> Result<(), Excess> {
     conditions.iter().try_for_each(check_condition)?;
     let methods = conditions.iter().filter(|condition| matches!(condition, Condition::Method(_)));
     METHOD_CONDITIONS.check_count(methods.count())?;
     let sources = conditions.iter().filter(|condition| matches!(condition, Condition::SourceIp(_)));
-    SOURCE_CONDITIONS.check_count(sources.count())?;
-    VALUES_PER_RULE.check_count(value_count(conditions))
+    SOURCE_CONDITIONS.check_count(sources.count())
 }
 
 pub fn value_count(conditions: &[Condition]) -> usize {

@@ -5,8 +5,13 @@
 mod checks;
 #[cfg(test)]
 mod reference;
+mod splitting;
 
-pub use checks::{check_action, check_auth, check_conditions, check_patterns, check_transforms, value_count};
+pub use checks::{
+    check_action, check_auth, check_conditions, check_conditions_to_split, check_patterns, check_transforms,
+    value_count,
+};
+pub use splitting::{fits_one_rule, split};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
@@ -29,6 +34,7 @@ macro_rules! limits {
 
 limits! {
     VALUES_PER_RULE: 5 "condition values" in "a rule", "split the rule; its host counts as one value, and a path prefix as two";
+    SPLIT_RULES: 100 "rules" in "a path that `aws-lbc/pack` splits", "list fewer values in its conditions";
     METHOD_CONDITIONS: 1 "method conditions" in "a rule", "merge them";
     SOURCE_CONDITIONS: 1 "source-ip conditions" in "a rule", "merge them";
     CONDITION_VALUE: 128 "characters" in "a host, a path or another value of a condition", "shorten it; a path prefix also has to fit with `/*` at its end";

@@ -1,4 +1,4 @@
-use lbc_aws_types::{Attributes, BalancerSpec, ListenerSpec, RuleSpec, Switch, Tags};
+use lbc_aws_types::{Attributes, BalancerSpec, Condition, ListenerSpec, RuleSpec, Switch, Tags};
 
 use super::TargetGroupRef;
 use crate::diagnostic::ObjectRef;
@@ -80,4 +80,12 @@ pub struct Rule {
     pub owner: ObjectRef,
     pub spec: RuleSpec<TargetGroupRef>,
     pub tags: Tags,
+}
+
+impl Rule {
+    pub fn with_conditions(&self, conditions: Vec<Condition>) -> Self {
+        let mut copy = self.clone();
+        copy.spec.conditions = conditions;
+        copy
+    }
 }

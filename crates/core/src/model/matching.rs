@@ -150,8 +150,18 @@ fn share_a_text(one: &str, other: &str, case: LetterCase) -> bool {
     match case {
         // Most hosts are literal, and a group compares each of its rules with each.
         LetterCase::Ignored if is_literal(one) && is_literal(other) => one.eq_ignore_ascii_case(other),
-        _ => meet(&glob(one, case), &glob(other, case)),
+        _ => {
+            agree_up_to_a_wildcard(one.bytes(), other.bytes())
+                && agree_up_to_a_wildcard(one.bytes().rev(), other.bytes().rev())
+                && meet(&glob(one, case), &glob(other, case))
+        }
     }
+}
+
+/// It rules most pairs of patterns out, at far less cost than [`meet`].
+fn agree_up_to_a_wildcard(one: impl Iterator<Item = u8>, other: impl Iterator<Item = u8>) -> bool {
+    let is_literal = |byte: &u8| !matches!(byte, b'*' | b'?');
+    one.take_while(is_literal).zip(other.take_while(is_literal)).all(|(a, b)| a.eq_ignore_ascii_case(&b))
 }
 
 fn literal(letter: char, case: LetterCase) -> Token {

@@ -20,6 +20,7 @@ impl Stack {
         let mut view = self.clone();
         view.target_groups.retain(|group| group.owner == *member);
         view.frontend_only.retain(|other| other == member);
+        view.packing.retain(|other| other == member);
         view.diagnostics.retain(|diagnostic| diagnostic.object == *member);
         for balancer in &mut view.balancers {
             balancer.listeners.retain(|listener| listener.owners.contains(member));
@@ -49,6 +50,7 @@ impl Display for Stack {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.id)?;
         line(f, 1, "held", self.members.iter().filter(|member| self.is_held(member)))?;
+        line(f, 1, "packed", &self.packing)?;
         line(f, 1, "addressed by the frontend NLB alone", &self.frontend_only)?;
         for one in &self.balancers {
             balancer(f, one)?;

@@ -21,6 +21,8 @@ pub struct Stack {
     /// In the order of their rules, the held ones included.
     pub members: Vec<ObjectRef>,
     pub held: BTreeSet<ObjectRef>,
+    /// The members whose rules and target groups the planner may merge.
+    pub packing: BTreeSet<ObjectRef>,
     pub authors: Authors,
     /// The entries that have changed.
     pub restrictions: Restrictions,
@@ -85,6 +87,7 @@ impl Stack {
             rule_order: membership.rule_order(),
             members: members.clone().map(|member| member.object.clone()).collect(),
             held: members.filter(|member| member.suspended).map(|member| member.object.clone()).collect(),
+            packing: BTreeSet::new(),
             authors: Authors::default(),
             restrictions: Restrictions::new(),
             configured: None,

@@ -25,6 +25,8 @@ pub struct TargetGroup {
     pub attributes: Attributes,
     pub tags: Tags,
     pub targets: Targets,
+    /// A digest of its backend and settings. Members that pack have one live group for those with the same.
+    pub share_key: Option<String>,
 }
 
 impl TargetGroup {

@@ -16,6 +16,19 @@ impl Canonical {
         Self(RuleSpec { conditions, transforms, actions: actions(&spec.actions) })
     }
 
+    pub(super) fn conditions(&self) -> &[Condition] {
+        &self.0.conditions
+    }
+
+    /// All but the conditions. It is the same for two rules that do the same with a request.
+    pub(super) fn answer(&self) -> RuleSpec {
+        let mut actions = self.0.actions.clone();
+        if let Action::Forward(forward) = &mut actions.answer {
+            forward.stickiness.take_if(|stickiness| !stickiness.enabled);
+        }
+        RuleSpec { conditions: Vec::new(), transforms: self.0.transforms.clone(), actions }
+    }
+
     pub(super) fn is_met_by(&self, live: &Self) -> bool {
         let wanted = &self.0;
         let found = &live.0;

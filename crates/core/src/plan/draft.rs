@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use super::balancer::addresses::Publication;
+use super::packing::whole_arn;
 use super::planner::Plan;
 use super::round::Round;
 use super::run::RunFailures;
@@ -70,7 +71,10 @@ impl<'a> Draft<'a> {
     /// Asks for a detail that is not known yet.
     pub(super) fn known<T>(&mut self, detail: Option<T>, read: impl FnOnce() -> Read) -> Option<T> {
         if detail.is_none() {
-            let read = read();
+            let read = match read() {
+                Read::Tags(arns) => Read::Tags(arns.iter().map(|arn| whole_arn(arn).to_owned()).collect()),
+                other => other,
+            };
             if !self.failures.reads.contains(&read) {
                 self.reads.insert(read);
             }

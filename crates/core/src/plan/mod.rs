@@ -13,6 +13,7 @@ mod draft;
 mod dry_run;
 mod listener;
 mod outcome;
+mod packing;
 mod pairing;
 mod planner;
 mod quota;
@@ -79,6 +80,9 @@ pub struct StackContext {
     pub abandoned_target_groups: BTreeSet<String>,
     /// Who hears of a teardown, when there are no members.
     pub departing: Vec<ObjectRef>,
+    /// The hosts that departing Ingresses name, and no member does. They tell whose a packed rule's values are, if no
+    /// record does.
+    pub departing_hosts: BTreeMap<String, ObjectRef>,
     /// Whether a departing object's manifest switches deletion protection off.
     pub unprotect: bool,
     /// Whether the owner holds the whole stack as it is, the routes of members that have left included.

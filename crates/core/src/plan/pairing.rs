@@ -1,15 +1,16 @@
 //! Which live load balancer or target group stands for which desired one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::TargetGroupSpec;
 
 use super::balancer::trial;
 use super::draft::Draft;
 use super::round::Round;
+use super::target_group::sharing::{self, SharedGroup};
 use super::{AttributeHolder, Memory, ObservedBalancer, Read};
-use crate::diagnostic::Code;
-use crate::model::{Balancer, TargetGroup};
+use crate::diagnostic::{Code, ObjectRef};
+use crate::model::{Balancer, TargetGroup, TargetGroupRef};
 
 const CONSENT: &str = "the end of deletion protection";
 
@@ -20,6 +21,45 @@ pub(super) struct Pairing<'a> {
     pub target_groups: BTreeMap<&'a str, &'a lbc_aws_types::TargetGroup>,
     /// Load balancers that nothing asks for any more.
     pub outgoing: Vec<&'a ObservedBalancer>,
+    /// For each wanted target group that is shared, the resource tag of the one that is planned for all.
+    leaders: BTreeMap<&'a str, &'a str>,
+    /// The members of each of those.
+    sharers: BTreeMap<&'a str, Vec<ObjectRef>>,
+}
+
+impl<'a> Pairing<'a> {
+    /// Whether another wanted group is planned in its place.
+    pub fn is_led(&self, wanted: &TargetGroup) -> bool {
+        self.leaders.get(&*wanted.resource).is_some_and(|leader| *leader != wanted.resource)
+    }
+
+    pub fn owners_of<'s>(&'s self, wanted: &'s TargetGroup) -> &'s [ObjectRef] {
+        self.sharers.get(&*wanted.resource).map_or(std::slice::from_ref(&wanted.owner), Vec::as_slice)
+    }
+
+    /// What is the same for all references to one group of AWS's: its ARN, or a resource tag until it exists.
+    pub fn identity<'s>(&self, group: &'s TargetGroupRef) -> &'s str
+    where
+        'a: 's,
+    {
+        match group {
+            TargetGroupRef::Arn(arn) => arn,
+            TargetGroupRef::Own(resource) => match self.target_groups.get(resource.as_str()) {
+                Some(live) => &live.arn,
+                None => self.leaders.get(resource.as_str()).copied().unwrap_or(resource),
+            },
+        }
+    }
+
+    fn share(&mut self, group: &SharedGroup<'a>) {
+        let leader = group.wanted[0].resource.as_str();
+        for wanted in &group.wanted {
+            self.leaders.insert(&wanted.resource, leader);
+            self.target_groups.extend(group.live.map(|live| (wanted.resource.as_str(), live)));
+        }
+        let members: BTreeSet<&ObjectRef> = group.wanted.iter().map(|wanted| &wanted.owner).collect();
+        self.sharers.insert(leader, members.into_iter().cloned().collect());
+    }
 }
 
 pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> {
@@ -72,8 +112,13 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
             by_resource.entry(resource).or_default().push(live);
         }
     }
-    for wanted in &stack.target_groups {
-        let Some(candidates) = by_resource.get(wanted.resource.as_str()) else { continue };
+    let choose = |wanted: &TargetGroup, candidates: &[_]| target_group_for(round, wanted, candidates, &pairs.outgoing);
+    let shared = sharing::pair(round, &draft.memory, &by_resource, choose);
+    shared.iter().for_each(|group| pairs.share(group));
+    let taken: BTreeSet<&String> = shared.iter().filter_map(|group| Some(&group.live?.arn)).collect();
+    for wanted in stack.target_groups.iter().filter(|wanted| !pairs.leaders.contains_key(&*wanted.resource)) {
+        let Some(candidates) = by_resource.get_mut(wanted.resource.as_str()) else { continue };
+        candidates.retain(|live| !taken.contains(&live.arn) && sharing::may_keep(round, &draft.memory, wanted, live));
         let paired = target_group_for(round, wanted, candidates, &pairs.outgoing);
         pairs.target_groups.extend(paired.map(|live| (wanted.resource.as_str(), live)));
     }
@@ -128,7 +173,7 @@ pub(super) fn namesake<'a>(round: &Round<'a>, wanted: &Balancer) -> Option<&'a O
     outgoing.find(|live| wanted.named_by_user && live.balancer.spec.name.eq_ignore_ascii_case(&wanted.spec.name))
 }
 
-/// `candidates` have the wanted one's resource tag.
+/// `candidates` have the wanted one's resource tag, or are shared under its key.
 fn target_group_for<'a>(
     round: &Round<'a>,
     wanted: &TargetGroup,
@@ -144,9 +189,11 @@ fn target_group_for<'a>(
     let usable =
         |live: &&'a lbc_aws_types::TargetGroup| can_become(round, &live.spec, &wanted.spec) && !taken(&live.arn);
     let candidates: Vec<_> = candidates.iter().copied().filter(usable).collect();
+    // A member that has left a shared group does not go back to it.
+    let is_shared = |arn| sharing::share_key_of(observed, arn).is_some();
     match candidates[..] {
         [only] => Some(only),
-        _ => candidates.into_iter().min_by_key(|live| (!round.is_in_use(&live.arn), &live.arn)),
+        _ => candidates.into_iter().min_by_key(|live| (!round.is_in_use(&live.arn), is_shared(&live.arn), &live.arn)),
     }
 }
 

@@ -9,6 +9,7 @@ use super::pairing::Pairing;
 use super::quota::admission::Misfit;
 use super::run::RunFailures;
 use super::step::OnRefusal;
+use super::target_group::sharing;
 use super::{Observed, ObservedBalancer, ObservedBinding, PlanSettings, Progress, Read, StackContext, Step};
 use crate::diagnostic::ObjectRef;
 use crate::model::{Balancer, SharedSetting, Stack, TargetGroupRef};
@@ -28,6 +29,7 @@ pub(super) struct RunKind {
 
 pub(super) struct Round<'a> {
     pub stack: &'a Stack,
+    /// Unpacked: see [`super::packing::unpack`].
     pub observed: &'a Observed,
     pub plan_settings: &'a PlanSettings,
     pub context: &'a StackContext,
@@ -101,7 +103,10 @@ impl<'a> Round<'a> {
         let stack = self.stack;
         let resource = self.observed.resource_of(&stack.id, arn);
         let mut held = stack.members.iter().filter(|member| stack.is_held(member));
-        held.any(|member| resource.is_none_or(|resource| stack.ownership.may_use_target_group(member, resource)))
+        held.any(|member| {
+            resource.is_none_or(|resource| stack.ownership.may_use_target_group(member, resource))
+                || sharing::is_shared_in(self, arn, &member.namespace)
+        })
     }
 
     /// Whether something that a new load balancer needs could not be read, so that the old one may not make way yet.

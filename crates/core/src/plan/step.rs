@@ -9,6 +9,7 @@ use lbc_aws_types::{
 
 use super::ObservedBinding;
 use super::listener::retry::OfferedRoute;
+use super::packing::RuleRecord;
 use crate::diagnostic::ObjectRef;
 
 /// The kinds of resource that have attributes.
@@ -194,6 +195,8 @@ pub struct Step {
     pub(super) on_refusal: OnRefusal,
     /// That of its first step counts for a chain.
     pub(super) stage: Stage,
+    /// Of a write to a packed listener's rule: whose the rule is afterwards.
+    pub(super) record: Option<Box<RuleRecord>>,
 }
 
 /// A stage begins when no earlier one has a write left, anywhere in the stack. So AWS has accepted a successor before
@@ -256,6 +259,8 @@ pub(super) enum OnRefusal {
     Reconsider,
     /// It carries several settings, and the next round sends them apart.
     Split,
+    /// It carries several members' parts of a rule, and the next round sends each member's apart.
+    SendApart,
     /// It only tries whether this quota has been raised.
     EndProbe(Quota),
     /// AWS needs a while for an earlier step, so a refusal is no failure before this much time has passed.
@@ -277,7 +282,7 @@ impl Step {
         let subject = subject.into();
         let cause = cause.into();
         let stage = write.stage();
-        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage }
+        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage, record: None }
     }
 
     pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {
@@ -292,6 +297,11 @@ impl Step {
 
     pub(super) fn at(mut self, stage: Stage) -> Self {
         self.stage = stage;
+        self
+    }
+
+    pub(super) fn packing(mut self, record: RuleRecord) -> Self {
+        self.record = Some(Box::new(record));
         self
     }
 

@@ -5,6 +5,7 @@ use lbc_aws_types::Tags;
 use super::describe::list;
 use super::draft::Draft;
 use super::round::Round;
+use super::target_group::sharing::SHARED_TAG;
 use super::{Step, Write, attributes};
 use crate::diagnostic::{Code, ObjectRef};
 use crate::model::{CLUSTER_TAG, LOAN_TAG, SharedSetting};
@@ -73,6 +74,7 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, resource: Tagged<'_
 
 fn is_exempt(round: &Round<'_>, key: &str) -> bool {
     key.starts_with("aws:")
+        || key == SHARED_TAG
         || round.plan_settings.external_tags.contains(key)
         || LEGACY_KEYS.contains(&key)
         || key.strip_prefix("kubernetes.io/cluster/") == Some(&round.plan_settings.cluster)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use lbc_aws::{Lane, SecurityGroup};
-use lbc_core::diagnostic::{Code, Diagnostic};
+use lbc_core::diagnostic::{Code, Diagnostic, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::model::{Destination, Stack, StackId};
 use lbc_core::plan::{Failure, Observed, Outcome, PlanSettings, Step};
@@ -35,6 +35,8 @@ pub struct StackPreview {
     pub stack: Stack,
     /// What AWS holds now.
     pub observed: Observed,
+    /// By ARN: whose the parts of its packed rules are, as far as that is on record.
+    pub packed_rules: BTreeMap<String, Vec<(ObjectRef, Vec<lbc_aws::Condition>)>>,
     pub steps: Vec<Step>,
     pub certificates: Vec<PlannedCertificate>,
     pub diagnostics: BTreeSet<Diagnostic>,
@@ -47,6 +49,7 @@ impl StackPreview {
         Self {
             stack,
             observed,
+            packed_rules: BTreeMap::new(),
             steps: Vec::new(),
             certificates: Vec::new(),
             diagnostics: BTreeSet::new(),
@@ -144,10 +147,11 @@ impl<'a> StackPreviewer<'a> {
         let cluster = inputs.cluster.read();
         cache.see_bindings(id, &cluster);
         let stack = Stack::empty(&frontend::membership(id, &cluster, &inputs.settings));
+        let packed_rules = cache.state.packed_rules(&stack.members);
         Ok(PreviewedStack {
             id,
             recorder: StackRecorder::new(id, &self.reconciler, &self.common),
-            preview: StackPreview::new(stack, cache.state.observed.clone()),
+            preview: StackPreview { packed_rules, ..StackPreview::new(stack, cache.state.observed.clone()) },
             is_built: false,
             cache,
         })

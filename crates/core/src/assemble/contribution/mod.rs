@@ -36,6 +36,8 @@ pub(crate) struct Contribution<'a> {
     pub certificates: Vec<CertificateRequest>,
     /// The host names that its certificates are for.
     pub certificate_hosts: BTreeSet<&'a str>,
+    /// Its rules may be split, and they and its target groups may be shared.
+    pub packs: bool,
     pub rules: Vec<RuleRequest>,
     pub defaults: Vec<DefaultRequest>,
     /// By resource tag.
@@ -61,6 +63,7 @@ impl Contribution<'_> {
             ports: Some(BTreeMap::new()),
             certificates: Vec::new(),
             certificate_hosts: BTreeSet::new(),
+            packs: false,
             rules: Vec::new(),
             defaults: Vec::new(),
             target_groups: BTreeMap::new(),

@@ -57,6 +57,7 @@ impl Assembler<'_> {
         for member in members.iter().filter(|member| member.is_active()) {
             stack.held.remove(&member.object);
         }
+        stack.packing = members.iter().filter(|member| member.packs).map(|member| member.object.clone()).collect();
         stack.authors = authors::of(&members, &stack, self.conventions.attribution);
         let remarks = std::mem::take(&mut stack.diagnostics);
         let of_members = members.iter().filter(|member| !member.is_suspended()).flat_map(Participant::take_diagnostics);

@@ -8,6 +8,7 @@ use super::target_groups::TargetGroups;
 use super::{Attempt, Blocked, Participant};
 use crate::assemble::contribution::{DefaultRequest, Response};
 use crate::diagnostic::Code;
+use crate::limits;
 use crate::model::{Listener, Rule, TargetGroupRef};
 
 pub(super) fn add<'a>(
@@ -58,7 +59,11 @@ pub(super) fn for_port<'a>(
                 RuleSpec { conditions, transforms: request.transforms.clone(), actions }
             }
         };
-        rules.push(Rule { owner: member.object.clone(), spec, tags: request.tags.clone() });
+        let rule = Rule { owner: member.object.clone(), spec, tags: request.tags.clone() };
+        match member.packs.then(|| limits::split(&rule.spec.conditions)) {
+            Some(Ok(pieces)) => rules.extend(pieces.into_iter().map(|conditions| rule.with_conditions(conditions))),
+            _ => rules.push(rule),
+        }
     }
     rules
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use lbc_aws_types::{Attributes, BalancerSpec, IpAddressType, Scheme, TargetGroupSpec, TargetType};
+use sha2::{Digest, Sha256};
 
 use super::{Attempt, Participant};
 use crate::api::{ServiceReference, TargetGroupBindingNetworking, TargetGroupBindingSpec};
@@ -10,7 +11,7 @@ use crate::assemble::Fault;
 use crate::assemble::contribution::{Response, ServiceTargets, TargetGroupRequest, TargetsRequest};
 use crate::assemble::networking::{self, OpenBalancer};
 use crate::assemble::security_groups::SecurityGroups;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Kind};
 use crate::facts::Unavailable;
 use crate::model::{GeneratedBinding, TargetGroup, TargetGroupRef, Targets};
 
@@ -89,6 +90,7 @@ impl<'a, 't> TargetGroups<'a, 't> {
             }
         };
         Ok(TargetGroup {
+            share_key: share_key(member, request, &spec),
             resource: resource.into(),
             owner: member.object.clone(),
             spec,
@@ -140,4 +142,34 @@ impl<'a, 't> TargetGroups<'a, 't> {
         let Some(ranges) = &targets.client_ranges else { return Ok(None) };
         balancer.networking(ranges, targets.backend, spec, attributes, self.attempt.facts).map(Some)
     }
+}
+
+/// It goes into a tag, so a change of its form costs each shared group a write. What follows from the Service or the
+/// load balancer alone is left out, since that is the same for all members.
+fn share_key(member: &Participant, request: &TargetGroupRequest, spec: &TargetGroupSpec) -> Option<String> {
+    let TargetsRequest::Service(targets) = &request.targets else { return None };
+    if member.object.kind != Kind::Ingress {
+        return None;
+    }
+    let service = &targets.backend.service.meta;
+    let TargetGroupSpec {
+        name: _,
+        port: _,
+        target_type,
+        protocol,
+        protocol_version,
+        ip_family,
+        control_port,
+        health_check,
+    } = spec;
+    let text = format!(
+        "{:?}",
+        (
+            (service.namespace.as_str(), service.name.as_str(), targets.backend.port.port),
+            (target_type, protocol, protocol_version, ip_family, control_port, health_check),
+            (&request.attributes, &request.tags),
+            (targets.node_selector.as_ref().map(|selector| &selector.match_labels), targets.multi_cluster),
+        )
+    );
+    Some(hex::encode(&Sha256::digest(text)[..16]))
 }

@@ -58,7 +58,11 @@ pub(crate) fn never_matching() -> Vec<Condition> {
 }
 
 pub(crate) fn is_temporary(rule: &RuleSpec) -> bool {
-    rule.conditions.iter().any(|condition| matches!(condition, Condition::Header { name, .. } if name == MARKER_HEADER))
+    never_match(&rule.conditions)
+}
+
+pub(crate) fn never_match(conditions: &[Condition]) -> bool {
+    conditions.iter().any(|condition| matches!(condition, Condition::Header { name, .. } if name == MARKER_HEADER))
 }
 
 /// Takes the routes that have to wait out of the table, and keeps the live rules that answer for them. Returns the

@@ -19,11 +19,12 @@ use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::tags::Tagged;
-use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, sharing, tags};
+use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, packing, sharing, tags};
 
 /// How long the rules of a member that has left go on serving, where another member's are to take their requests.
 const PATIENCE_WITH_THE_DEPARTED: Duration = Duration::from_secs(300);
 
+pub(crate) const TO_CHECK_NEW_TARGETS: &str = ", to check the new targets before they get traffic";
 const WIDEN_THE_BAND: &str = "have the load balancer's owner widen the band in its tag";
 
 /// What the listeners of one load balancer share.
@@ -34,7 +35,9 @@ pub(crate) struct BalancerRoutes<'a> {
     /// A predecessor has target groups that it needs, so it gets its listeners but no routes.
     pub has_rival: bool,
     /// How many more rules it is known to take.
-    room: usize,
+    pub room: usize,
+    /// How many it is believed to take, beyond those that the listeners so far will end with.
+    pub spare: usize,
 }
 
 impl<'a> BalancerRoutes<'a> {
@@ -42,7 +45,8 @@ impl<'a> BalancerRoutes<'a> {
         let limit = round.progress.quotas.confirmed(Quota::Rules);
         let room = limit.map_or(usize::MAX, |limit| limit.saturating_sub(balancer.rule_count()));
         let has_rival = wanted.is_some_and(|wanted| retire::rival_for_target_groups(round, wanted).is_some());
-        Self { wanted, balancer, has_rival, room }
+        let spare = round.progress.quotas.spare_rules(Some(balancer));
+        Self { wanted, balancer, has_rival, room, spare }
     }
 }
 
@@ -93,13 +97,16 @@ pub(crate) fn plan(
     table::rank_by_host(round, &draft.memory, &mut table);
     table.wanted.extend(temporary);
     table.pair_by_conditions();
+    if packing::applies(round.stack, &draft.memory, wanted, Some(live)) {
+        return packing::plan(round, draft, &table, wanted, settings, routes);
+    }
     settle_rules_that_stay(round, draft, &table);
 
     let priorities: Vec<u32> = live.rules.iter().map(|rule| rule.priority).collect();
     let live_matches: Vec<RuleMatch> = table.wanted.iter().map(|route| route.live_match).collect();
     let usable = sharing::usable_priorities(round, routes.balancer, live);
     let default_changes = table.default.is_some() && !switches_protocol;
-    let room = Room::of(routes.room, &usable, live);
+    let room = Room::of(routes.room, &usable, live.rules.len());
     let Some(mut moves) = moves(&usable, &priorities, &live_matches, default_changes, routes.room) else {
         return hold_whoever_needs_most_room(draft, &table, room);
     };
@@ -134,20 +141,29 @@ pub(crate) fn plan(
 
 /// How many more rules a listener takes, and what limits that.
 #[derive(Clone, Copy)]
-enum Room {
+pub(crate) enum Room {
     ByQuota(usize),
     ByBand(usize),
 }
 
 impl Room {
-    fn of(by_quota: usize, usable: &NumberSet, live: &ObservedListener) -> Self {
-        let by_band = (usable.count() as usize).saturating_sub(live.rules.len());
+    pub(crate) fn of(by_quota: usize, usable: &NumberSet, live_rules: usize) -> Self {
+        let by_band = (usable.count() as usize).saturating_sub(live_rules);
         if by_band < by_quota { Self::ByBand(by_band) } else { Self::ByQuota(by_quota) }
     }
 
-    fn rules(self) -> usize {
+    pub(crate) fn rules(self) -> usize {
         let (Self::ByQuota(rules) | Self::ByBand(rules)) = self;
         rules
+    }
+
+    pub(crate) fn lack_for(self, member: &ObjectRef) -> Diagnostic {
+        let (place, fix) = match self {
+            Self::ByQuota(_) => ("the load balancer", Quota::Rules.fix().to_owned()),
+            Self::ByBand(_) => ("the band of priorities", WIDEN_THE_BAND.to_owned()),
+        };
+        let message = format!("{place} has no room for this object's new rules beside the old ones that still serve");
+        Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix)
     }
 }
 
@@ -158,12 +174,7 @@ fn hold_whoever_needs_most_room(draft: &mut Draft<'_>, table: &RuleTable<'_>, ro
     new.filter_map(|route| route.owner).for_each(|owner| *needs.entry(owner).or_default() += 1);
     let lacks_room = needs.values().sum::<usize>() > room.rules();
     if let Some((member, _)) = needs.into_iter().max_by_key(|(_, count)| *count).filter(|_| lacks_room) {
-        let (place, fix) = match room {
-            Room::ByQuota(_) => ("the load balancer", Quota::Rules.fix().to_owned()),
-            Room::ByBand(_) => ("the band of priorities", WIDEN_THE_BAND.to_owned()),
-        };
-        let message = format!("{place} has no room for this object's new rules beside the old ones that still serve");
-        draft.hold_if_stuck(Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix));
+        draft.hold_if_stuck(room.lack_for(member));
     } else if let Room::ByBand(_) = room {
         let message =
             format!("the band of priorities is too narrow for a change of {}", subject(&table.live.listener.spec));
@@ -194,14 +205,20 @@ fn keeps_its_groups_across(round: &Round<'_>, table: &RuleTable<'_>, protocol: P
 /// A member that leaves does not wait for a change that AWS refuses to the others, nor for ever for their targets.
 fn end_departed_rules(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTable<'_>, is_refused: bool) {
     for (index, rule) in table.live.rules.iter().enumerate().rev() {
-        let overdue = table.kept[index]
-            && !round.context.keeps_everything
-            && have_departed(round, draft.memory.owners(&rule.arn))
-            && draft.has_elapsed(format!("leave {}", rule.arn), PATIENCE_WITH_THE_DEPARTED);
+        let overdue = is_overdue(round, draft, table, index);
         if overdue || (is_refused && have_departed(round, draft.memory.owners(&rule.arn)) && table.is_unwanted(index)) {
             draft.step(delete_rule(rule, &table.live.listener.spec));
         }
     }
+}
+
+/// Whether a live rule is kept for a member that has left, and has been for long enough.
+pub(crate) fn is_overdue(round: &Round<'_>, draft: &mut Draft<'_>, table: &RuleTable<'_>, index: usize) -> bool {
+    let arn = &table.live.rules[index].arn;
+    table.kept[index]
+        && !round.context.keeps_everything
+        && have_departed(round, draft.memory.owners(arn))
+        && draft.has_elapsed(format!("leave {arn}"), PATIENCE_WITH_THE_DEPARTED)
 }
 
 /// A replaced load balancer goes on serving as it is, but not for a member that has left or lost its grant. Its
@@ -212,6 +229,7 @@ pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'
         for rule in live.rules.iter().filter(|rule| is_temporary(&rule.spec)) {
             draft.step(delete_rule(rule, spec));
         }
+        let mut ended_parts = Vec::new();
         for (arn, route) in live.routes().collect::<Vec<_>>().into_iter().rev() {
             let owners = draft.memory.route_owners(arn, route);
             let has_left = owners.is_some_and(|owners| {
@@ -221,6 +239,10 @@ pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'
                 continue;
             }
             let step = match live.rules.iter().find(|rule| rule.arn == *arn) {
+                Some(_) if packing::is_part(arn) => {
+                    ended_parts.push(arn.as_str());
+                    continue;
+                }
                 Some(rule) => delete_rule(rule, spec),
                 None if !spec.protocol.is_http() => {
                     Step::new(Write::DeleteListener { arn: arn.clone() }, subject(spec), UNWANTED)
@@ -241,10 +263,11 @@ pub(crate) fn end_routes_of_a_predecessor(round: &Round<'_>, draft: &mut Draft<'
             };
             draft.step(step);
         }
+        packing::remove_parts(draft, live, &ended_parts);
     }
 }
 
-fn have_departed(round: &Round<'_>, owners: Option<&BTreeSet<String>>) -> bool {
+pub(crate) fn have_departed(round: &Round<'_>, owners: Option<&BTreeSet<String>>) -> bool {
     owners.is_some_and(|owners| round.context.departing.iter().any(|one| owners.contains(&member_key(one))))
 }
 
@@ -255,22 +278,30 @@ fn settle_rules_that_stay(round: &Round<'_>, draft: &mut Draft<'_>, table: &Rule
         };
         let rule = &table.live.rules[index];
         draft.memory.set_owners(&rule.arn, [member_key(owner)]);
-        if let Some(live) = round.observed.tags.get(&rule.arn).filter(|_| round.plan_settings.tag_listeners_and_rules) {
-            // The resource tag holds the priority that a rule was created with, and nothing reads it.
-            let resource = live.get(&round.stack.id.resource_tag()).cloned();
-            let resource = resource.unwrap_or_else(|| format!("{}:{}", table.live.listener.spec.port, rule.priority));
-            let subject = || rule_subject(&rule.spec, &table.live.listener.spec);
-            tags::plan(
-                round,
-                draft,
-                Tagged { id: &rule.arn, subject: &subject, live, owner: Some(owner) },
-                &tags::tracked(round, &resource, tags),
-            );
-        }
+        keep_tags(round, draft, rule, &table.live.listener.spec, owner, tags);
     }
 }
 
-fn step_for(
+pub(crate) fn keep_tags(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    rule: &lbc_aws_types::Rule,
+    listener: &ListenerSpec,
+    owner: &ObjectRef,
+    wanted: &Tags,
+) {
+    let Some(live) = round.observed.tags.get(&rule.arn).filter(|_| round.plan_settings.tag_listeners_and_rules) else {
+        return;
+    };
+    // The resource tag holds the priority that a rule was created with, and nothing reads it.
+    let resource = live.get(&round.stack.id.resource_tag()).cloned();
+    let resource = resource.unwrap_or_else(|| format!("{}:{}", listener.port, rule.priority));
+    let subject = || rule_subject(&rule.spec, listener);
+    let tagged = Tagged { id: &rule.arn, subject: &subject, live, owner: Some(owner) };
+    tags::plan(round, draft, tagged, &tags::tracked(round, &resource, wanted));
+}
+
+pub(crate) fn step_for(
     round: &Round<'_>,
     draft: &mut Draft<'_>,
     one: RuleMove,
@@ -345,8 +376,9 @@ fn step_for(
 fn route_step(write: Write, route: &PlannedRoute<'_>, listener: &str, subject: String, cause: String) -> Step {
     let step = |cause| Step::new(write, subject, cause).of(route.owner);
     match route.owner {
-        _ if !route.attaches.is_empty() => step(format!("{cause}, to check the new targets before they get traffic"))
-            .or(OnRefusal::AttachOtherwise(route.attaches.clone())),
+        _ if !route.attaches.is_empty() => {
+            step(format!("{cause}{TO_CHECK_NEW_TARGETS}")).or(OnRefusal::AttachOtherwise(route.attaches.clone()))
+        }
         Some(_) => {
             let offered = OfferedRoute { listener: listener.into(), spec: route.spec.clone() };
             step(cause).or(OnRefusal::TakeBack(Box::new(offered)))
@@ -355,16 +387,16 @@ fn route_step(write: Write, route: &PlannedRoute<'_>, listener: &str, subject: S
     }
 }
 
-fn delete_rule(rule: &lbc_aws_types::Rule, listener: &ListenerSpec) -> Step {
+pub(crate) fn delete_rule(rule: &lbc_aws_types::Rule, listener: &ListenerSpec) -> Step {
     let cause = if is_temporary(&rule.spec) { "it was only temporary" } else { UNWANTED };
     Step::new(Write::DeleteRule { arn: rule.arn.clone() }, rule_subject(&rule.spec, listener), cause)
 }
 
-fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {
+pub(crate) fn rule_subject(rule: &RuleSpec, listener: &ListenerSpec) -> String {
     format!("rule on port {} for {}", listener.port, describe_conditions(&rule.conditions))
 }
 
-fn rule_change(old: &RuleSpec, new: &RuleSpec) -> String {
+pub(crate) fn rule_change(old: &RuleSpec, new: &RuleSpec) -> String {
     let mut differences = crate::plan::describe::Differences::default();
     differences.compare(
         "conditions",

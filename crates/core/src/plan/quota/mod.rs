@@ -45,6 +45,12 @@ impl Quotas {
         }
     }
 
+    /// How many more rules a load balancer is believed to take.
+    pub fn spare_rules(&self, live: Option<&ObservedBalancer>) -> usize {
+        let count = live.map_or(0, ObservedBalancer::rule_count);
+        self.believed(Quota::Rules).map_or(usize::MAX, |limit| limit.saturating_sub(count))
+    }
+
     /// The limit, if it needs no probe.
     pub fn confirmed(&self, quota: Quota) -> Option<usize> {
         match self.limit(quota) {

@@ -43,7 +43,7 @@ fn rules_past_the_limit(round: &Round<'_>, memory: &Memory, live: &ObservedBalan
     let ours = live.listeners.iter().find(|one| memory.owners(&one.listener.arn).is_some());
     let Some(listener) = ours else { return Vec::new() };
     let spec = &listener.listener.spec;
-    let is_free = |priority: &u32| listener.rules.binary_search_by_key(priority, |rule| rule.priority).is_err();
+    let is_free = |priority: &u32| listener.rules.iter().all(|rule| rule.priority != *priority);
     let step = |priority: u32| {
         let actions = Action::plain_text(404, None).into();
         let write = Write::CreateRule {

@@ -8,11 +8,13 @@ use crate::diagnostic::ObjectRef;
 use crate::model::{Balancer, TargetGroupRef};
 use crate::plan::canonical::canonical_conditions;
 use crate::plan::listener::handover::is_temporary;
+use crate::plan::packing::{self, RulePlace, whole_arn};
 use crate::plan::round::Round;
 use crate::plan::state::memory::member_key;
 use crate::plan::{Memory, Observed, ObservedBalancer, ObservedListener};
 
-/// One thing that counts towards a quota. Several members can use the same target group or certificate.
+/// One thing that counts towards a quota. Several members can use the same target group, certificate
+/// or packed rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Item<'a> {
     /// By ARN.
@@ -69,7 +71,7 @@ impl<'a> Usage<'a> {
         let mut usage = Self::default();
         let active = round.stack.members.iter().filter(|member| !round.stack.is_held(member));
         usage.members.extend(active.map(|member| (member_key(member), MemberUsage::default())));
-        usage.add_wanted(round, wanted);
+        usage.add_wanted(round, memory, wanted, live);
         for listener in live.iter().flat_map(|live| &live.listeners) {
             usage.add_live_routes(round, memory, wanted, listener);
             usage.add_live_certificates(round, memory, wanted, listener);
@@ -81,18 +83,26 @@ impl<'a> Usage<'a> {
         self.members.get_mut(&member_key(member))
     }
 
-    fn add_wanted(&mut self, round: &Round<'a>, wanted: &'a Balancer) {
-        let item = |group: &'a TargetGroupRef| match group {
-            TargetGroupRef::Arn(arn) => Item::TargetGroup(arn),
-            TargetGroupRef::Own(resource) => {
-                Item::TargetGroup(round.pairs.target_groups.get(resource.as_str()).map_or(resource, |live| &live.arn))
-            }
-        };
+    fn add_wanted(
+        &mut self,
+        round: &Round<'a>,
+        memory: &Memory,
+        wanted: &'a Balancer,
+        live: Option<&'a ObservedBalancer>,
+    ) {
+        let item = |group: &'a TargetGroupRef| Item::TargetGroup(round.pairs.identity(group));
+        let mut spare = round.progress.quotas.spare_rules(live);
         for listener in &wanted.listeners {
             let port = listener.spec.port;
-            for (place, rule) in listener.rules.iter().enumerate() {
+            let found = live.and_then(|live| live.listener(port));
+            for (rule, place) in
+                listener.rules.iter().zip(packing::places_of(round, memory, listener, found, &mut spare))
+            {
                 let Some(member) = self.member(&rule.owner) else { continue };
-                member.wants.insert(Item::WantedRule(port, place));
+                member.wants.extend(place.map(|place| match place {
+                    RulePlace::Live(arn) => Item::LiveRule(arn),
+                    RulePlace::New(number) => Item::WantedRule(port, number),
+                }));
                 member.wants.extend(rule.spec.actions.target_groups().map(item));
             }
             if let Some(member) = listener.default_owner.as_ref().and_then(|owner| self.member(owner)) {
@@ -119,7 +129,7 @@ impl<'a> Usage<'a> {
             if is_temporary(&rule.spec) || round.failures.rollback.is_new(&rule.arn) {
                 continue;
             }
-            let items = groups(&rule.spec.actions).chain([Item::LiveRule(&rule.arn)]).collect();
+            let items = groups(&rule.spec.actions).chain([Item::LiveRule(whole_arn(&rule.arn))]).collect();
             let asking = || by_conditions.get(&canonical_conditions(&rule.spec.conditions)).copied();
             self.add_live(round, items, memory.owners(&rule.arn), asking);
         }

@@ -4,6 +4,7 @@
 mod holds;
 mod lag;
 mod ownership;
+mod packed_rollback;
 mod refusals;
 mod rollback;
 
@@ -17,6 +18,7 @@ use lbc_aws_types::Quota;
 use self::holds::Holds;
 pub use self::lag::CREATION_LAG;
 use self::rollback::Rollback;
+use super::packing;
 use super::pairing::Pairing;
 use super::planner::{self, Plan};
 use super::round::{Round, RunKind};
@@ -45,6 +47,9 @@ pub(super) struct RunFailures {
     pub rollback: Rollback,
     /// Members whose refused route had actions that AWS now accepts.
     pub passed_probes: BTreeSet<ObjectRef>,
+    /// The members that had parts in a refused rule, as the memory names them.
+    pub suspects: BTreeSet<String>,
+    pub arrivals: packing::Arrivals,
     /// Listeners that stopped ending TLS in this run, which leaves their certificates listed.
     pub lost_tls: BTreeSet<String>,
     pub security_group_full: bool,
@@ -80,6 +85,7 @@ pub struct Run<'a> {
 fn fingerprint(stack: &Stack) -> String {
     let mut hasher = DefaultHasher::new();
     (&stack.members, &stack.held, &stack.balancers, &stack.security_group, &stack.revoked).hash(&mut hasher);
+    stack.packing.iter().for_each(|member| member.hash(&mut hasher));
     for group in &stack.target_groups {
         (&group.resource, &group.spec, &group.attributes, &group.tags).hash(&mut hasher);
         match &group.targets {
@@ -232,12 +238,14 @@ impl<'a> Run<'a> {
     fn plan(&mut self) -> Plan {
         self.rounds += 1;
         self.state.observed.set_apart(&self.stack.id, &self.plan_settings.cluster, &self.state.memory);
+        let observed = packing::unpack(&self.stack, self.context, &self.state.observed, &mut self.state.memory);
+        self.failures.rollback.follow_packed_listeners(&self.stack, &observed, &self.state.memory);
         let held = self.stack.members.iter().filter(|member| self.stack.is_held(member));
         let member_places = self.stack.members.iter().map(member_key).zip(0..).collect();
         let round = Round {
             member_places: &member_places,
             stack: &self.stack,
-            observed: &self.state.observed,
+            observed: &observed,
             plan_settings: &self.plan_settings,
             context: self.context,
             progress: &self.state.progress,
@@ -250,6 +258,7 @@ impl<'a> Run<'a> {
         };
         let mut plan = planner::plan(round, &self.state.memory);
         self.state.memory = std::mem::take(&mut plan.memory);
+        self.state.memory.forget_part_arns();
         plan
     }
 
@@ -302,7 +311,10 @@ impl<'a> Run<'a> {
         match (&step.write, &reply) {
             (Write::CreateRule { spec, .. }, Reply::Created(arn)) | (Write::ModifyRule { arn, spec, .. }, _) => {
                 // What is imposed on a held member's rule leaves it that member's.
-                if !step.owners.is_empty() {
+                if let Some(record) = &step.record {
+                    memory.set_record(arn, (**record).clone());
+                    self.failures.arrivals.note(arn, record);
+                } else if !step.owners.is_empty() {
                     memory.set_owners(arn, owners());
                 }
                 memory.sent(arn, &spec.actions);

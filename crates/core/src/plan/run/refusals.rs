@@ -57,6 +57,9 @@ impl Run<'_> {
             }
             (OnRefusal::Undo(undo), _) => self.queue.push_back((**undo).clone()),
             (_, write) if failure.kind == ErrorKind::Quota && self.learn_quota(write, &failure) => return,
+            (OnRefusal::SendApart, _) if is_lasting => {
+                return self.failures.suspects.extend(step.owners.iter().map(member_key));
+            }
             (OnRefusal::TakeBack(route), _) if is_lasting => self.remember_refusal(&step, route, &failure),
             _ => {}
         }

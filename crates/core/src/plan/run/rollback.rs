@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::{Actions, RuleSpec};
 
+use super::packed_rollback::PackedRollback;
 use crate::diagnostic::ObjectRef;
+use crate::model::Stack;
 use crate::plan::canonical::without_secret;
 use crate::plan::listener::handover::is_temporary;
 use crate::plan::state::memory::member_key;
-use crate::plan::{Memory, Reply, StackState, Step, Write};
+use crate::plan::{Memory, Observed, Reply, StackState, Step, Write};
 
 /// Routes go by the ARN of their rule or listener.
 #[derive(Debug, Default)]
@@ -22,12 +24,14 @@ pub(crate) struct Rollback {
     committed: BTreeSet<String>,
     /// A rule has gone that may have been anybody's.
     are_all_committed: bool,
+    packed: PackedRollback,
 }
 
 impl Rollback {
     /// `state` is from before the write.
     pub(super) fn record(&mut self, step: &Step, reply: &Reply, state: &StackState) {
         match (&step.write, reply) {
+            _ if step.record.is_some() => {}
             (Write::DeleteRule { arn }, _) => self.record_deletion(arn, state),
             (Write::CreateRule { .. }, Reply::Created(arn)) => {
                 self.created.insert(arn.clone());
@@ -84,17 +88,23 @@ impl Rollback {
         self.to_delete.extend(self.created.iter().filter(is_theirs).cloned());
         let modified = self.modified.iter().filter(|(_, (owner, _))| keys.contains(&member_key(owner)));
         self.to_restore.extend(modified.map(|(arn, (_, before))| (arn.clone(), before.clone())));
+        self.packed.taken_back.extend(keys);
+    }
+
+    /// `observed` is unpacked.
+    pub(super) fn follow_packed_listeners(&mut self, stack: &Stack, observed: &Observed, memory: &Memory) {
+        self.packed.follow(stack, observed, memory);
     }
 
     pub(crate) fn is_new(&self, arn: &str) -> bool {
-        self.created.contains(arn)
+        self.created.contains(arn) || self.packed.created.contains(arn)
     }
 
     pub(crate) fn deletes(&self, arn: &str) -> bool {
-        self.to_delete.contains(arn)
+        self.to_delete.contains(arn) || self.packed.to_delete.contains(arn)
     }
 
     pub(crate) fn restores(&self, arn: &str) -> Option<&RuleSpec> {
-        self.to_restore.get(arn)
+        self.to_restore.get(arn).or_else(|| self.packed.to_restore.get(arn))
     }
 }

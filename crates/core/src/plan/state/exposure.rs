@@ -175,13 +175,15 @@ impl StackState {
     /// What a member has on the main load balancer; of two, on the one with one of these DNS names.
     pub fn exposure(&self, ownership: &Ownership, member: &ObjectRef, dns_names: &[String]) -> Option<Exposure> {
         let id = &ownership.stack;
-        let main = self.observed.balancers.iter().filter(|live| self.observed.role_of(id, live) == Balancer::MAIN);
+        let unpacked = self.unpacked();
+        let Self { observed, memory, .. } = &*unpacked;
+        let main = observed.balancers.iter().filter(|live| observed.role_of(id, live) == Balancer::MAIN);
         let live = main.min_by_key(|live| !dns_names.contains(&live.balancer.dns_name.to_lowercase()))?;
         let keys = with_its_routes(ownership, member);
         // The owner moves with all routes, and one that is not on record may be anybody's.
         let mut exposure = Exposure::of_routes(live, |arn, route| {
             ownership.is_owner(member)
-                || self.memory.route_owners(arn, route).is_none_or(|owners| !owners.is_disjoint(&keys))
+                || memory.route_owners(arn, route).is_none_or(|owners| !owners.is_disjoint(&keys))
         });
         exposure.holdings.extend(self.own_specs().flat_map(exclusive_needs));
         Some(exposure)

@@ -14,6 +14,7 @@ use crate::model::{Adoption, Configured, Grant, Restrictions};
 use crate::plan::balancer::client_checks::Verification;
 use crate::plan::balancer::inheritance::Inheritance;
 use crate::plan::listener::retry::OfferedRoute;
+use crate::plan::packing::{RulePart, RuleRecord, is_part};
 use crate::plan::{Observed, ObservedBalancer};
 
 type Names = BTreeSet<String>;
@@ -31,6 +32,9 @@ pub struct Memory {
     pub(crate) applied: Option<String>,
     /// The members that asked for each rule, listener and target group.
     owners: BTreeMap<String, Names>,
+    /// What each member has of the rules that are packed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    parts: BTreeMap<String, Vec<RulePart>>,
     /// The member that asked for each listener's default actions; none for the stock 404.
     default_owners: BTreeMap<String, Names>,
     /// Salted digests of the OIDC client secrets that were sent, which AWS never returns.
@@ -154,6 +158,7 @@ impl Memory {
         (!stored.editing && (self.editing || has_more_names))
             || has_more(&self.attributes, &stored.attributes)
             || has_more(&self.added_certificates, &stored.added_certificates)
+            || self.expects_parts_unknown_to(stored)
             || self.adoption != stored.adoption
             || self.inheritance != stored.inheritance
             || self.client_checks != stored.client_checks
@@ -167,6 +172,47 @@ impl Memory {
 
     pub(crate) fn set_owners(&mut self, arn: &str, owners: impl IntoIterator<Item = String>) {
         self.owners.insert(id(arn).into(), owners.into_iter().collect());
+    }
+
+    /// None unless the rule is packed.
+    pub(crate) fn parts(&self, rule_arn: &str) -> &[RulePart] {
+        self.parts.get(id(rule_arn)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn has_parts(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    pub(crate) fn set_record(&mut self, rule_arn: &str, record: RuleRecord) {
+        set_or_remove(&mut self.owners, rule_arn, record.owners);
+        self.forget_parts(rule_arn);
+        self.expect_parts(rule_arn, record.parts);
+    }
+
+    /// Adds to a rule's parts. They count only while the rule has their values.
+    pub(crate) fn expect_parts(&mut self, rule_arn: &str, parts: Vec<RulePart>) {
+        if parts.is_empty() {
+            return;
+        }
+        let known = self.parts.entry(id(rule_arn).into()).or_default();
+        known.extend(parts);
+        known.sort();
+        known.dedup();
+    }
+
+    pub(crate) fn forget_parts(&mut self, rule_arn: &str) {
+        self.parts.remove(id(rule_arn));
+    }
+
+    /// Whether a rule that is stored as one member's is getting parts of others, which would then count as that one's.
+    fn expects_parts_unknown_to(&self, stored: &Self) -> bool {
+        let is_stored_whole = |rule: &String| stored.owners.contains_key(rule) && !stored.parts.contains_key(rule);
+        self.parts.iter().any(|(rule, parts)| parts.len() > 1 && is_stored_whole(rule))
+    }
+
+    /// They are made anew whenever the rules are unpacked.
+    pub(crate) fn forget_part_arns(&mut self) {
+        self.owners.retain(|id, _| !is_part(id));
     }
 
     pub(crate) fn default_owner(&self, listener_arn: &str) -> Option<&BTreeSet<String>> {
@@ -333,6 +379,10 @@ impl Memory {
         self.refused.get(&member_key(member)).is_some_and(|digest| *digest == route.digest())
     }
 
+    pub(crate) fn refused_members(&self) -> Names {
+        self.refused.keys().cloned().collect()
+    }
+
     pub(crate) fn set_refused(&mut self, member: &ObjectRef, route: &OfferedRoute) {
         self.refused.insert(member_key(member), route.digest());
     }
@@ -367,6 +417,7 @@ impl Memory {
         }
         self.added_certificates.retain(|id, _| exists(id));
         self.adoption.iter_mut().for_each(|adoption| adoption.routes.retain(exists));
+        self.parts.retain(|id, _| exists(id));
         self.secrets.retain(|id, _| exists(id));
         self.certificates.retain(|id, _| exists(id));
         self.replaced.retain(|id, _| exists(id));

@@ -11,6 +11,7 @@ use lbc_aws_types::{
 use crate::api::TargetGroupBindingSpec;
 use crate::facts::{Live, LiveBalancer};
 use crate::model::{Balancer, CLUSTER_TAG, Ownership, StackId};
+use crate::plan::packing::whole_arn;
 use crate::plan::{AttributeHolder, Memory};
 
 #[derive(Clone, Debug, Default)]
@@ -187,7 +188,8 @@ impl ObservedBalancer {
     }
 
     pub(crate) fn rule_count(&self) -> usize {
-        self.listeners.iter().map(|live| live.rules.len() + live.foreign_rules.len()).sum()
+        let rules = self.listeners.iter().flat_map(|live| live.rules.iter().chain(&live.foreign_rules));
+        rules.map(|rule| whole_arn(&rule.arn)).collect::<BTreeSet<_>>().len()
     }
 
     pub fn listener(&self, port: u16) -> Option<&ObservedListener> {

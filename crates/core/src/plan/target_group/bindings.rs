@@ -25,7 +25,7 @@ impl ObservedBinding {
 }
 
 pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, rerouted: &Rerouted) {
-    for group in &round.stack.target_groups {
+    for group in round.stack.target_groups.iter().filter(|group| !round.pairs.is_led(group)) {
         let (Targets::Binding(binding), Some(live)) =
             (&group.targets, round.pairs.target_groups.get(&*group.resource).copied())
         else {
@@ -54,7 +54,7 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, rerouted: &Rerouted
             None => (Write::CreateBinding, format!("its targets follow {service}"), OnRefusal::Hold),
         };
         let subject = format!("TargetGroupBinding {}/{}", wanted.namespace, wanted.name);
-        draft.step(Step::new(write(Box::new(wanted)), subject, cause).of([&group.owner]).or(on_refusal));
+        draft.step(Step::new(write(Box::new(wanted)), subject, cause).of(round.pairs.owners_of(group)).or(on_refusal));
     }
     for live in round.observed.balancers.iter().filter(|live| live.is_borrowed) {
         follow_the_owners_groups(round, draft, live);
@@ -154,7 +154,7 @@ pub(crate) fn awaits_node_rules(
 /// The same for all target groups that a load balancer uses.
 pub(crate) fn awaits_any_node_rules(round: &Round<'_>, draft: &mut Draft<'_>, balancer: &ObservedBalancer) -> bool {
     let mut awaits = false;
-    for group in &round.stack.target_groups {
+    for group in round.stack.target_groups.iter().filter(|group| !round.pairs.is_led(group)) {
         if let Some(live) =
             round.pairs.target_groups.get(&*group.resource).copied().filter(|live| balancer.uses(&live.arn))
         {

@@ -2,6 +2,7 @@
 
 pub(super) mod bindings;
 pub(super) mod readiness;
+pub(super) mod sharing;
 
 use std::collections::BTreeSet;
 
@@ -31,7 +32,7 @@ impl Rerouted {
 
 pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Rerouted {
     let mut rerouted = Rerouted::default();
-    for wanted in &round.stack.target_groups {
+    for wanted in round.stack.target_groups.iter().filter(|wanted| !round.pairs.is_led(wanted)) {
         match round.pairs.target_groups.get(wanted.resource.as_str()).copied() {
             Some(live) if is_a_held_routes_group(round, &draft.memory, wanted, live) => refuse_to_take(draft, wanted),
             Some(live) => update(round, draft, wanted, live, &mut rerouted),
@@ -77,7 +78,8 @@ fn create(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &TargetGroup) {
     while taken(&spec.name) || (draft.memory.has_adopted() && is_foreign(&spec.name)) {
         spec.name = next_name(&spec.name);
     }
-    let mut predecessors = observed.target_groups.iter();
+    let is_shared = |live: &&lbc_aws_types::TargetGroup| sharing::share_key_of(observed, &live.arn).is_some();
+    let mut predecessors = observed.target_groups.iter().filter(|live| !is_shared(live));
     let predecessor =
         predecessors.find(|live| observed.resource_of(&round.stack.id, &live.arn) == Some(&wanted.resource));
     let cause = match predecessor {
@@ -85,9 +87,10 @@ fn create(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &TargetGroup) {
         None => format!("{} {} targets for {}", spec.protocol, spec.target_type, wanted.resource),
     };
     let subject = format!("target group {}", spec.name);
-    let tags = tags::tracked(round, &wanted.resource, &wanted.tags);
+    let mut tags = tags::tracked(round, &wanted.resource, &wanted.tags);
+    sharing::mark(round, wanted, &mut tags);
     let step = Step::new(Write::CreateTargetGroup { spec, named_by_user: wanted.named_by_user, tags }, subject, cause);
-    draft.step(step.of([&wanted.owner]).or(OnRefusal::Hold).replacing(predecessor.is_some()));
+    draft.step(step.of(round.pairs.owners_of(wanted)).or(OnRefusal::Hold).replacing(predecessor.is_some()));
 }
 
 fn update(
@@ -98,12 +101,14 @@ fn update(
     rerouted: &mut Rerouted,
 ) {
     let arn = live.arn.as_str();
-    let owners = std::slice::from_ref(&wanted.owner);
+    let owners = round.pairs.owners_of(wanted);
     let subject = || format!("target group {}", live.spec.name);
-    draft.memory.set_owners(arn, [member_key(&wanted.owner)]);
+    draft.memory.set_owners(arn, owners.iter().map(member_key));
+    sharing::keep_mark(round, draft, wanted, live);
     if let Some(tags) = round.observed.tags.get(arn) {
         let tagged = Tagged { id: arn, subject: &subject, live: tags, owner: Some(&wanted.owner) };
-        tags::plan(round, draft, tagged, &tags::tracked(round, &wanted.resource, &wanted.tags));
+        let resource = sharing::resource_for(round, wanted, live);
+        tags::plan(round, draft, tagged, &tags::tracked(round, resource, &wanted.tags));
     }
     draft.memory.set_revoked(arn, false);
     settings(round, draft, wanted, live, rerouted);
@@ -129,7 +134,7 @@ fn settings(
     rerouted: &mut Rerouted,
 ) {
     let arn = live.arn.as_str();
-    let owners = std::slice::from_ref(&wanted.owner);
+    let owners = round.pairs.owners_of(wanted);
     let subject = || format!("target group {}", live.spec.name);
     let has_traffic = round.is_in_use(arn);
     // Traffic must not reach a new group that lacks, say, the proxy protocol that its pods expect.

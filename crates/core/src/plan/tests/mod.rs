@@ -3,6 +3,8 @@
 mod changes;
 mod neighbours;
 mod ownership;
+mod packing;
+mod packing_properties;
 mod properties;
 mod quotas;
 mod replacement;
@@ -61,6 +63,7 @@ fn target_group(owner: &ObjectRef, backend: &str) -> model::TargetGroup {
         named_by_user: false,
         attributes: Attributes::new(),
         tags: Tags::new(),
+        share_key: Some(backend.into()),
         targets: Targets::Binding(Box::new(GeneratedBinding {
             namespace: "shop".into(),
             labels,
@@ -152,6 +155,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         rule_order: model::RuleOrder::ByMember,
         members,
         held: BTreeSet::new(),
+        packing: BTreeSet::new(),
         authors: Default::default(),
         balancers: built.then_some(balancer).into_iter().collect(),
         frontend_only: BTreeSet::new(),
@@ -436,7 +440,7 @@ impl Account {
                 return;
             }
         }
-        panic!("the deployment never ends");
+        panic!("the deployment never ends: {:?}", self.diagnostics);
     }
 
     fn deploy_for(&mut self, stack: &Stack, seconds: u64) {

@@ -23,6 +23,7 @@ pub(super) fn of<'a>(
     let ingress = member.ingress;
     let mut contribution = Contribution::new(Kind::Ingress, &ingress.meta, role, id);
     contribution.standing = member.standing;
+    contribution.packs = member.packs;
     contribution.diagnostics = member.reader.finish();
 
     let addresses = &ingress.status.load_balancer.ingress;

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use super::class::{Class, IngressClaim, claim, unclear};
 use super::group::group;
-use crate::annotations::{Family, Key, Reader, Reading, alb};
+use crate::annotations::{Family, Key, Reader, Reading, alb, own};
 use crate::assemble::Fault;
 use crate::assemble::contribution::MemberStanding;
 use crate::cluster::{Cluster, Ingress, Object};
@@ -35,6 +35,7 @@ pub(super) struct ParsedIngress<'a> {
     /// Holds its diagnostics.
     pub reader: Reader<'a>,
     pub standing: MemberStanding,
+    pub packs: bool,
     pub balancer: ParsedAlb,
     pub listeners: ParsedListeners,
     pub routes: ParsedPaths<'a>,
@@ -60,6 +61,7 @@ struct IngressInput<'a, 'b> {
     settings: &'b Settings,
     /// The cluster is only what some files hold, so a Service that it lacks may well exist.
     partial: bool,
+    packs: bool,
 }
 
 pub(super) fn ingress<'a>(
@@ -87,7 +89,8 @@ pub(super) fn ingress<'a>(
     reader.check_member_keys(Family::Alb);
     reader.get(alb::GROUP_ORDER);
 
-    let input = IngressInput { ingress, class: &class, reader: &reader, cluster, settings, partial };
+    let packs = packs(&class, &reader);
+    let input = IngressInput { ingress, class: &class, reader: &reader, cluster, settings, partial, packs };
     let mut balancer = ParsedAlb::read(&input);
     let mut listeners = ParsedListeners::read(&input);
     let routes = ParsedPaths::read(&input, listeners.is_secure());
@@ -102,7 +105,19 @@ pub(super) fn ingress<'a>(
         (false, false) => MemberStanding::Held,
         (false, true) => MemberStanding::Active,
     };
-    ParsedIngress { ingress, class, reader, standing, balancer, listeners, routes }
+    ParsedIngress { ingress, class, reader, standing, packs, balancer, listeners, routes }
+}
+
+/// The class's word counts over the Ingress's.
+fn packs<'a>(class: &Class<'a>, reader: &Reader<'a>) -> bool {
+    let own = reader.get(own::PACK);
+    let Some((kind, params)) = class.params_meta else { return own.or(false) };
+    let agreed = Reader::new(params.object_ref(kind), &params.annotations).over(reader).get(own::PACK);
+    if own.ok().zip(agreed.ok()).is_some_and(|(own, agreed)| own != agreed) {
+        let message = "the class's IngressClassParams set this too, and win";
+        reader.report(Code::NoEffect, own::PACK, message, "remove the annotation, or use another class");
+    }
+    agreed.or(false)
 }
 
 impl IngressInput<'_, '_> {

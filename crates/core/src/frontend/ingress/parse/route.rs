@@ -8,7 +8,7 @@ use super::action::{self, ForwardTarget};
 use super::auth::{self, Login};
 use super::target_group::{self, IngressTargetGroup};
 use super::{IngressInput, condition};
-use crate::annotations::{Reader, Reading, alb, quote};
+use crate::annotations::{Reader, Reading, alb, own, quote};
 use crate::api::port_text;
 use crate::assemble::{Fault, exact_pattern, prefix_patterns};
 use crate::cluster::{IngressBackend, IngressPath, Object, PathType, Service, ServiceBackend};
@@ -95,7 +95,7 @@ impl<'a> ParsedPaths<'a> {
         let paths = input.checked(field.clone(), path_patterns(input, path, &field, extra.is_empty())).ok()?;
         input.fits(field.clone(), limits::check_patterns(&paths)).then_some(())?;
         let conditions_field = alb::CONDITIONS.field_for(name);
-        let conditions = input.checked(conditions_field.clone(), combine(host, paths, extra)).ok()?;
+        let conditions = input.checked(conditions_field.clone(), combine(host, paths, extra, input.packs)).ok()?;
         Some(ParsedPath { field, conditions, conditions_field, transforms, reply: reply? })
     }
 
@@ -235,7 +235,7 @@ fn path_patterns(
 }
 
 /// The annotation's hosts and paths join the spec's, as alternatives.
-fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec<Condition>, Fault> {
+fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>, packs: bool) -> Result<Vec<Condition>, Fault> {
     let mut hosts = Patterns::plain(Some(host).filter(|host| !host.is_empty()));
     let mut conditions = Vec::new();
     for condition in extra {
@@ -260,6 +260,14 @@ fn combine(host: &str, mut paths: Patterns, extra: Vec<Condition>) -> Result<Vec
     if conditions.is_empty() {
         conditions.push(Condition::Path(Patterns::plain(["/*"])));
     }
-    limits::check_conditions(&conditions)?;
+    let splittable = limits::check_conditions_to_split(&conditions);
+    match limits::check_conditions(&conditions) {
+        _ if packs => splittable?,
+        Err(excess) if splittable.is_ok() => {
+            let fix = format!(r#"set {}: "true", or {}"#, own::PACK.name(), excess.fix());
+            return Err(Fault { fix, ..Fault::from(excess) });
+        }
+        whole => whole?,
+    }
     Ok(conditions)
 }
