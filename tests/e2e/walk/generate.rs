@@ -45,7 +45,24 @@ pub fn steps(seed: u64) -> Vec<Step> {
             world = next;
         }
     }
+    add_packing(&mut steps, seed);
     steps
+}
+
+/// Switches packing on and off along with the other edits. A second path to the same backend gives it rules to merge.
+fn add_packing(steps: &mut [Step], seed: u64) {
+    let mut dice = Dice { rng: Rng::with_seed(!seed), borrows: false };
+    for step in steps.iter_mut().filter(|step| step.object.kind() == Kind::Ingress && step.edits != [Edit::Delete]) {
+        let switch = match dice.rng.u8(..100) {
+            0..25 => {
+                vec![Edit::Pack(true), Edit::Path(Path::Deep, Backend::Blue), Edit::Path(Path::Top, Backend::Blue)]
+            }
+            25..45 => vec![Edit::Pack(true)],
+            45..60 => vec![Edit::Pack(false)],
+            _ => continue,
+        };
+        step.edits.splice(0..0, switch);
+    }
 }
 
 struct Dice {

@@ -58,6 +58,7 @@ pub enum Edit {
     Login(Option<Login>),
     InstanceTargets(bool),
     Tuned(bool),
+    Pack(bool),
     PreserveClientIp(Option<bool>),
     EndsTls(bool),
     OtherTargetPort(bool),
@@ -97,6 +98,8 @@ impl World {
     pub fn mended(&self) -> Self {
         let mut world = self.clone();
         self.objects.keys().for_each(|name| world.edit(*name, &Edit::Mend));
+        // How rules are packed depends on the edits that led there, so only unpacked ones compare with a clean run's.
+        world.objects.values_mut().for_each(|object| object.packs = false);
         world
     }
 
@@ -146,6 +149,7 @@ impl World {
             Edit::Login(login) => object.login = login,
             Edit::InstanceTargets(on) => object.instance_targets = on,
             Edit::Tuned(on) => object.tuned = on,
+            Edit::Pack(on) => object.packs = on,
             Edit::PreserveClientIp(value) => object.preserve_client_ip = value,
             Edit::EndsTls(on) => object.ends_tls = on,
             Edit::OtherTargetPort(on) => object.other_target_port = on,

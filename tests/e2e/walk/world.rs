@@ -288,6 +288,8 @@ pub struct Object {
     pub instance_targets: bool,
     /// States attributes that restrict nothing.
     pub tuned: bool,
+    /// Only of an Ingress.
+    pub packs: bool,
     pub preserve_client_ip: Option<bool>,
     /// Only a Service has these three.
     pub ends_tls: bool,
@@ -316,6 +318,7 @@ impl Object {
             paths: [(Path::Top, Backend::Blue)].into(),
             instance_targets: false,
             tuned: false,
+            packs: false,
             preserve_client_ip: None,
             ends_tls: false,
             other_target_port: false,

@@ -57,6 +57,9 @@ fn annotations(object: &Object) -> Annotations {
         set_tls(object, &mut annotations);
     }
     set_login(object, &mut annotations);
+    if object.packs {
+        annotations.map.insert("aws-lbc/pack".into(), "true".into());
+    }
     match object.flaw {
         Some(Flaw::InvalidValue) => annotations.set("healthcheck-interval-seconds", "often"),
         Some(Flaw::InvalidGroupName) => annotations.set("group.name", "Not a name"),
