@@ -212,7 +212,7 @@ autoscaling:
 # Annotations of the HorizontalPodAutoscaler.
 annotations: {}
 
-# If empty, requests of 50m and 64Mi. They are not merged into yours, whose limits might be lower.
+# If empty, requests of 50m and 96Mi. They are not merged into yours, whose limits might be lower.
 resources: {}
 podSecurityContext:
   fsGroup: 65534

@@ -65,6 +65,6 @@ spec:
           ports:
             - {name: webhook-server, containerPort: {{ $v.webhookBindPort | default 9443 }}, protocol: TCP}
             - {name: metrics-server, containerPort: {{ $metricsPort }}, protocol: TCP}
-          resources: {{- $v.resources | default (dict "requests" (dict "cpu" "50m" "memory" "64Mi")) | toYaml | nindent 12 }}
+          resources: {{- $v.resources | default (dict "requests" (dict "cpu" "50m" "memory" "96Mi")) | toYaml | nindent 12 }}
           {{- include "lbc.optional" (dict "env" $env "volumeMounts" $mounts) | indent 10 }}
           {{- include "lbc.optional" (pick $v "envFrom" "securityContext" "livenessProbe" "readinessProbe") | indent 10 }}

@@ -158,7 +158,7 @@ fn a_disruption_budget_needs_a_second_replica() {
 fn the_default_requests_are_not_merged_into_the_users_resources() {
     let own = json!({"limits": {"memory": "50Mi"}});
     for (resources, expected) in
-        [(json!({}), json!({"requests": {"cpu": "50m", "memory": "64Mi"}})), (own.clone(), own)]
+        [(json!({}), json!({"requests": {"cpu": "50m", "memory": "96Mi"}})), (own.clone(), own)]
     {
         let objects = render(&json!({"resources": resources}));
         assert_eq!(
