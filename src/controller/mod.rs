@@ -86,7 +86,7 @@ async fn start(
         shutdown,
     });
     let webhooks = crate::webhook::start(&context).await?;
-    context.caches.synced().await;
+    context.caches.usable().await;
     let (certificate, draining) = webhooks.map(|webhooks| (webhooks.certificate, webhooks.draining)).unzip();
     readiness.started(certificate);
     tracing::info!("started");

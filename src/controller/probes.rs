@@ -48,12 +48,12 @@ impl Readiness {
             (Some(Some(certificate)), _) if !certificate.is_loaded() => {
                 Some("waiting for the webhooks' certificate; the log says why")
             }
-            (Some(_), _) => None,
             (_, None) => Some("waiting for the Kubernetes API server"),
             (_, Some(caches)) if !caches.is_synced() => {
                 Some("waiting for the first lists; the log names any that fail")
             }
-            _ => Some("waiting for AWS"),
+            (Some(_), _) => None,
+            (None, _) => Some("waiting for AWS"),
         }
     }
 

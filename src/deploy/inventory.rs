@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::try_join_all;
 use lbc_aws::{Aws, BalancerKind, ErrorKind, Lane, LoadBalancer};
 use lbc_core::binding::checkpoint;
-use lbc_core::cluster::{Cluster, Link};
+use lbc_core::cluster::Cluster;
 use lbc_core::model::StackId;
 use lbc_core::plan::{
     Detail, Details, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, StackState,
@@ -15,6 +15,8 @@ use lbc_core::plan::{
 };
 use lbc_core::settings::Settings;
 
+use super::direct_read::DirectRead;
+use super::idle_cache::IdleCache;
 use super::index::AccountIndex;
 use super::memory_store::{MemoryStore, StoredMemory};
 use super::read_schedule::{READ_LAG, ReadSchedule};
@@ -25,13 +27,14 @@ const STORE_RETRY: Duration = Duration::from_secs(60);
 
 pub struct Inventory {
     aws: Aws,
+    vpc_id: String,
     cluster: String,
     sync_period: Duration,
     index: Arc<AccountIndex>,
     memory_store: MemoryStore,
     shared_security_group: Arc<SharedSecurityGroup>,
     /// `None` while a pass has the cache, and after one that panicked.
-    stack_caches: Mutex<BTreeMap<StackId, Option<StackCache>>>,
+    stack_caches: Mutex<BTreeMap<StackId, Option<Box<IdleCache>>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +85,11 @@ impl StackCache {
         self.reads.has_read()
     }
 
+    /// Whether it rests on [`Inventory::load_directly`] alone.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.reads.is_unconfirmed()
+    }
+
     /// Whether AWS may hold more of the stack than is known.
     pub fn may_lack_something(&self) -> bool {
         self.reads.may_lack_something()
@@ -91,6 +99,7 @@ impl StackCache {
 impl Inventory {
     pub(super) fn new(
         aws: &Aws,
+        vpc_id: &str,
         settings: &Settings,
         index: Arc<AccountIndex>,
         memory_store: MemoryStore,
@@ -98,6 +107,7 @@ impl Inventory {
     ) -> Self {
         Self {
             aws: aws.clone(),
+            vpc_id: vpc_id.into(),
             cluster: settings.cluster_name.clone(),
             sync_period: settings.sync_period,
             index,
@@ -110,21 +120,59 @@ impl Inventory {
     /// Takes the stack's cache for one run; the queue sees to it that there is only one.
     pub fn check_out(&self, id: &StackId) -> StackCache {
         match lock(&self.stack_caches).insert(id.clone(), None) {
-            Some(Some(cache)) => cache,
-            Some(None) => StackCache::after_unknown_writes(),
+            Some(idle) => idle.and_then(|idle| idle.unpack()).unwrap_or_else(StackCache::after_unknown_writes),
             None => StackCache::default(),
         }
     }
 
-    pub fn check_in(&self, id: &StackId, mut cache: StackCache) {
-        // The next run takes them from the watch again.
-        cache.state.observed.bindings = Vec::new();
-        lock(&self.stack_caches).insert(id.clone(), Some(cache));
+    pub fn check_in(&self, id: &StackId, cache: StackCache) {
+        lock(&self.stack_caches).insert(id.clone(), IdleCache::pack(cache));
     }
 
     /// For a stack whose resources stay without an object. Whoever takes them up reads them afresh.
     pub fn abandon(&self, id: &StackId) {
-        lock(&self.stack_caches).insert(id.clone(), Some(StackCache::after_unknown_writes()));
+        self.check_in(id, StackCache::after_unknown_writes());
+    }
+
+    /// Whether the stack was at rest, and its manifests have changed since. False if that cannot be told.
+    pub async fn was_edited(&self, id: &StackId, revision: &str) -> bool {
+        let memory = self.memory_store.recall(id).await.ok().flatten();
+        memory.is_some_and(|memory| memory.is_at_rest() && memory.is_edited(revision))
+    }
+
+    /// Spares the next [`Self::load`] the wait for a slow first index, if the target groups of the stack's bindings lead
+    /// to all that it remembers. The cache then knows as much as the last process did. It counts as lacking something
+    /// until an index has confirmed it, so the planner retires nothing.
+    pub async fn load_directly(&self, id: &StackId, cache: &mut StackCache, bound: impl FnOnce() -> Vec<String>) {
+        let is_of_use = !id.is_borrowed() && (cache.reads.is_untouched() || cache.is_unconfirmed());
+        if !is_of_use || !self.index.is_slow().await {
+            return;
+        }
+        if cache.is_unconfirmed() {
+            return cache.reads.put_off_confirmation(Instant::now());
+        }
+        match self.read_directly(id, bound()).await {
+            Ok(Some(state)) => {
+                self.shared_security_group.observe_stack(id, &state.observed).await;
+                cache.stored = Some(state.memory.clone());
+                cache.state = state;
+                cache.reads.record_direct_read(Instant::now());
+            }
+            Ok(None) => tracing::debug!(stack = %id, "waiting for the index of the account"),
+            Err(failure) => tracing::debug!(stack = %id, error = failure.message, "cannot read the stack directly"),
+        }
+    }
+
+    async fn read_directly(&self, id: &StackId, mut group_arns: Vec<String>) -> Result<Option<StackState>, Failure> {
+        let Some(memory) = self.memory_store.recall(id).await?.filter(Memory::is_at_rest) else { return Ok(None) };
+        group_arns.retain(|arn| memory.has_bound(arn));
+        if group_arns.is_empty() {
+            return Ok(None);
+        }
+        let read = DirectRead { aws: &self.aws, vpc_id: &self.vpc_id, cluster: &self.cluster, id };
+        let Some(resources) = read.resources(&group_arns).await? else { return Ok(None) };
+        let observed = with_contents(&self.aws, resources, false).await?;
+        Ok(memory.is_covered_by(&observed).then(|| StackState { observed, memory, ..StackState::default() }))
     }
 
     /// Reads whatever the cache lacks or doubts. Returns whether that was a sweep.
@@ -262,16 +310,16 @@ impl Inventory {
     pub async fn stacks(&self, age: Duration) -> Result<BTreeMap<StackId, Vec<String>>, lbc_aws::Error> {
         let index = self.index.get(Instant::now().checked_sub(age)).await?;
         let mut stack_caches = lock(&self.stack_caches);
-        let is_gone = |cache: &StackCache| cache.state.observed.is_empty() && cache.reads.is_settled();
+        let is_gone = |cache: &IdleCache| cache.has_no_resources() && cache.reads().is_settled();
         let gone: BTreeSet<StackId> = stack_caches
             .iter()
-            .filter(|(_, cache)| cache.as_ref().is_some_and(is_gone))
+            .filter(|(_, cache)| cache.as_deref().is_some_and(is_gone))
             .map(|(id, _)| id.clone())
             .collect();
         // An empty cache is kept for as long as the index could tell otherwise.
         stack_caches.retain(|id, _| !gone.contains(id) || index.stacks.contains_key(id));
         // So is that of an abandoned stack.
-        stack_caches.retain(|_, cache| cache.as_ref().is_none_or(|cache| cache.reads.knows_more_than(index.started)));
+        stack_caches.retain(|_, cache| cache.as_ref().is_none_or(|cache| cache.reads().knows_more_than(index.started)));
         let names = |balancers: &[LoadBalancer]| balancers.iter().map(|one| one.spec.name.clone()).collect();
         let stacks = index.stacks.iter().filter(|(id, _)| !gone.contains(*id));
         Ok(stacks.map(|(id, owned_resources)| (id.clone(), names(&owned_resources.balancers))).collect())
@@ -326,9 +374,7 @@ impl StackCache {
     /// Bindings come from the watch, so they are always taken afresh. Anybody can copy a stack's labels, so each target
     /// group has one binding that counts: the one on record, or else the oldest with a generated name.
     pub fn see_bindings(&mut self, id: &StackId, cluster: &Cluster) {
-        let labels = id.labels();
-        let mut labelled: Vec<_> = cluster.bindings.linked(Link::to_stack(id)).collect();
-        labelled.retain(|one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)));
+        let mut labelled: Vec<_> = cluster.bindings_labelled_for(id).collect();
         labelled.sort_by_key(|one| one.meta.created);
         let StackState { observed, memory, .. } = &self.state;
         let mut bound = BTreeSet::new();

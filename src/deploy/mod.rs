@@ -4,9 +4,11 @@ pub mod acm;
 mod bindings;
 mod borrowed;
 mod certificates;
+mod direct_read;
 mod dry_run;
 mod executor;
 mod facts;
+mod idle_cache;
 mod index;
 mod inventory;
 mod memory_store;
@@ -72,6 +74,7 @@ impl Deployer {
             facts: FactCache::new(aws, vpc_id, settings, certificates.clone()),
             inventory: Inventory::new(
                 aws,
+                vpc_id,
                 settings,
                 index.clone(),
                 memory_store.clone(),

@@ -19,6 +19,8 @@ pub(super) struct ReadSchedule {
     repeat: Option<(Instant, Staleness)>,
     /// When a sweep is due that was put off.
     sweep: Option<Instant>,
+    /// The stack was read directly, and no index has shown yet whether it has more.
+    is_unconfirmed: bool,
 }
 
 /// What to read before a run.
@@ -38,6 +40,26 @@ impl ReadSchedule {
 
     pub fn has_read(&self) -> bool {
         self.staleness.is_some()
+    }
+
+    /// Whether this process has neither read the stack nor written to it.
+    pub fn is_untouched(&self) -> bool {
+        self.staleness.is_none() && self.written.is_none()
+    }
+
+    pub fn is_unconfirmed(&self) -> bool {
+        self.is_unconfirmed
+    }
+
+    pub fn record_direct_read(&mut self, now: Instant) {
+        self.staleness = Some(Staleness::None);
+        self.is_unconfirmed = true;
+        self.put_off_confirmation(now);
+    }
+
+    /// By then, reads show what the next run writes.
+    pub fn put_off_confirmation(&mut self, now: Instant) {
+        self.repeat_at(now + READ_LAG, Staleness::Existence);
     }
 
     /// The stack has gained or lost a load balancer by no write of its own.
@@ -73,6 +95,7 @@ impl ReadSchedule {
     /// `started` is the time for which `read` was due.
     pub fn record_read(&mut self, read: DueRead, started: Instant, now: Instant, lag_left: Option<Duration>) {
         self.staleness = Some(Staleness::None);
+        self.is_unconfirmed &= read.staleness < Staleness::Existence;
         self.sweep.take_if(|_| read.is_sweep);
         self.repeat.take_if(|(at, _)| *at <= started);
         if let Some(left) = lag_left.filter(|_| read.staleness > Staleness::None) {
@@ -163,6 +186,19 @@ mod tests {
         assert_eq!(read.staleness, Staleness::Existence);
         schedule.record_read(read, later, later, None);
         assert!(schedule.is_settled());
+    }
+
+    #[test]
+    fn a_direct_read_may_lack_something_until_an_index_confirms_it() {
+        let now = Instant::now();
+        let mut schedule = ReadSchedule::default();
+        schedule.record_direct_read(now);
+        for (at, staleness, lacks) in [(now, Staleness::None, true), (now + READ_LAG, Staleness::Existence, false)] {
+            let read = schedule.due(at, None);
+            assert_eq!(read.staleness, staleness);
+            schedule.record_read(read, at, at, None);
+            assert_eq!((schedule.may_lack_something(), schedule.is_unconfirmed()), (lacks, lacks));
+        }
     }
 
     #[test]

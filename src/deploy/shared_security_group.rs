@@ -25,6 +25,8 @@ pub struct SharedSecurityGroup {
 struct SecurityGroupUsage {
     group: Option<SecurityGroup>,
     users: BTreeSet<StackId>,
+    /// An index has told which stacks an earlier process gave it to.
+    knows_all_users: bool,
     written: Option<Instant>,
 }
 
@@ -45,9 +47,9 @@ impl SharedSecurityGroup {
         self.usage.lock().await.group.clone()
     }
 
-    /// The first index also tells which stacks an earlier process gave it to.
-    pub(super) async fn observe(&self, index: &Index, is_first: bool) {
+    pub(super) async fn observe(&self, index: &Index) {
         let usage = &mut *self.usage.lock().await;
+        let is_first = !std::mem::replace(&mut usage.knows_all_users, true);
         if Some(index.started) >= usage.written {
             usage.group = index.shared_security_group.clone();
         }
@@ -57,6 +59,16 @@ impl SharedSecurityGroup {
                 usage.users.insert(id.clone());
             }
         }
+    }
+
+    /// Takes in a stack that was read directly.
+    pub(super) async fn observe_stack(&self, id: &StackId, observed: &Observed) {
+        let mut usage = self.usage.lock().await;
+        let Some(group) = &observed.shared_security_group else { return };
+        if observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id)) {
+            usage.users.insert(id.clone());
+        }
+        usage.group.get_or_insert_with(|| group.clone());
     }
 
     /// Before a run: keeps it for a stack that asks for it.
@@ -83,7 +95,8 @@ impl SharedSecurityGroup {
             usage.set(Some(group.clone()));
         }
         let is_attached = observed.balancers.iter().any(|live| live.balancer.security_groups.contains(&group.id));
-        let is_undecided = outcome.incomplete || (stack.balancers.is_empty() && !stack.members.is_empty());
+        let is_undecided =
+            !usage.knows_all_users || outcome.incomplete || (stack.balancers.is_empty() && !stack.members.is_empty());
         let is_torn_down = stack.members.is_empty() && observed.is_empty();
         let is_tearing_down = stack.members.is_empty() && !is_torn_down;
         if is_attached || is_undecided || is_tearing_down || stack.uses_shared_security_group() {
@@ -129,6 +142,7 @@ impl SharedSecurityGroup {
     }
 
     fn unused_in<'a>(&self, usage: &'a SecurityGroupUsage) -> Option<&'a SecurityGroup> {
-        usage.group.as_ref().filter(|group| usage.users.is_empty() && self.configured.as_ref() != Some(&group.id))
+        let is_unused = usage.knows_all_users && usage.users.is_empty();
+        usage.group.as_ref().filter(|group| is_unused && self.configured.as_ref() != Some(&group.id))
     }
 }

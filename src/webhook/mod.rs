@@ -98,12 +98,12 @@ pub struct Running {
     pub draining: JoinHandle<()>,
 }
 
-/// Waits for full caches, from which alone the webhooks answer, but not for their certificate.
+/// Waits for the caches from which alone the webhooks answer, but not for their certificate.
 pub async fn start(context: &Arc<Context>) -> Result<Option<Running>, String> {
     let Some(port) = context.settings.webhook_bind_port else { return Ok(None) };
     let Some(certificate) = certificate::start(context) else { return Ok(None) };
     let tls = certificate::acceptor(&context.settings, certificate.clone())?;
-    context.caches.synced().await;
+    context.caches.synced_but_for_pods().await;
     let listener = http::listen((Ipv6Addr::UNSPECIFIED, port).into(), "--webhook-bind-port").await?;
     let webhooks = Arc::new(Webhooks {
         context: context.clone(),

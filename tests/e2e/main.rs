@@ -29,6 +29,7 @@ mod guides;
 mod holding;
 mod ingress_life_cycle;
 mod kept_targets;
+mod large_clusters;
 mod leadership;
 mod moves;
 mod newer_upstream;

@@ -19,7 +19,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub use controller::{Controller, Launch, Ports};
 pub use guide::Guide;
-pub use kubernetes::{ControlPlane, Event, Kube, Pod, parse_manifests};
+pub use kubernetes::{ControlPlane, Event, Kube, Pod, Relay, parse_manifests};
 pub use process::{Output, Process, Scratch, free_port};
 pub use sandbox::Sandbox;
 use tokio::runtime::{Builder, Runtime};

@@ -14,6 +14,7 @@ use serde_json::json;
 use super::effects::{BindingEffects, ObjectWrite};
 use super::failure::BindingFailure;
 use super::indexes::{AddressWatches, DeletedBindings, PodWatches, TargetGroupHints};
+use super::read_pods::ReadPods;
 use super::report::BindingReport;
 use super::rules::SecurityGroupRules;
 use super::target_group::account_of;
@@ -59,6 +60,8 @@ pub struct Pass<'a> {
     pub gone: bool,
     /// The external addresses that may be those of pods which the caches lack.
     pub unproven: BTreeSet<IpAddr>,
+    /// In an early pass, these stand in for the pod cache, which cannot tell yet that a pod does not exist.
+    pub read_pods: Option<ReadPods>,
     pub report: BindingReport,
 }
 
@@ -66,7 +69,19 @@ impl<'a> Pass<'a> {
     pub fn new(context: &'a BindingContext, binding: Binding, gone: bool) -> Self {
         let inputs = &context.inputs;
         let account = account_of(&inputs.aws, &binding.spec, &inputs.settings.cluster_name);
-        Self { context, binding, account, gone, unproven: BTreeSet::new(), report: BindingReport::default() }
+        Self {
+            context,
+            binding,
+            account,
+            gone,
+            unproven: BTreeSet::new(),
+            read_pods: None,
+            report: BindingReport::default(),
+        }
+    }
+
+    pub fn is_early(&self) -> bool {
+        self.read_pods.is_some()
     }
 
     pub fn now(&self) -> Instant {

@@ -9,11 +9,15 @@ use futures::future::BoxFuture;
 use lbc_aws::Lane;
 use lbc_core::binding::{Binding, BindingKey, Endpoints, FINALIZER, checkpoint};
 use lbc_core::cache_gap;
+use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::Kind;
 use serde::de::IgnoredAny;
 
 use super::context::{BindingContext, Pass};
 use super::effects::LiveBindingEffects;
 use super::pass::BindingState;
+use super::read_pods::{EARLY_POLL, ReadPods, depends_on_pods};
+use super::start_up::{self, StartUp};
 use super::sweep::BindingSweep;
 use super::triggers::Triggers;
 use super::{CONTROLLER, gates, report};
@@ -50,7 +54,7 @@ impl BindingHandle {
     }
 }
 
-/// Starts the workers and the sweep. The caches must be synced, and the Lease held.
+/// Starts the workers and the sweep. The caches must be synced but for the pods, and the Lease held.
 pub fn start(context: Arc<Context>) -> BindingHandle {
     let max_backoff = context.settings.targetgroupbinding_max_exponential_backoff_delay;
     let inputs = Inputs { aws: context.aws.lane(Lane::Targets), ..Inputs::of_controller(&context) };
@@ -59,12 +63,18 @@ pub fn start(context: Arc<Context>) -> BindingHandle {
         queue: Queue::new(CONTROLLER, QueueDelays { debounce: Duration::ZERO, max_backoff }),
         bindings: BindingContext::new(inputs, Arc::new(effects), EC2_PATIENCE),
         states: BindingStates::default(),
+        start_up: StartUp::new(&context.caches.read()),
         context: context.clone(),
     });
     let subscriber = controller.clone();
     context.caches.subscribe(move |change, cluster| subscriber.triggers().on_change(change, cluster));
     context.caches.retry_on_recovery(&controller.queue);
-    controller.adopt();
+    controller.bindings.rules.inherit(&context.caches.read());
+    if context.caches.is_complete(Kind::Pod) {
+        controller.finish_start_up();
+    } else {
+        controller.start_early();
+    }
     let workers = tokio::spawn(controller.clone().run());
     BindingHandle { controller, workers: workers.map(drop).boxed().shared() }
 }
@@ -106,6 +116,7 @@ struct BindingController {
     bindings: BindingContext,
     queue: Queue<BindingKey>,
     states: BindingStates,
+    start_up: StartUp,
 }
 
 impl BindingController {
@@ -113,32 +124,53 @@ impl BindingController {
         Triggers::new(&self.bindings, &self.queue)
     }
 
-    /// Takes over the bindings that exist. Those that changed while nobody served them go first.
-    fn adopt(&self) {
+    /// Queues what need not wait for the pods to be listed.
+    fn start_early(&self) {
         let cluster = self.context.caches.read();
-        self.bindings.rules.inherit(&cluster);
         for binding in BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)) {
-            let endpoints = Endpoints::resolve(&binding, &cluster, &self.context.settings).ok();
-            let unchanged = endpoints.filter(|found| checkpoint::of(&binding, found) == checkpoint::stored(&binding));
-            // A copy of a binding, as from a backup, has the annotation but not the status.
-            let is_served = binding.meta.has_finalizer(FINALIZER) && binding.is_observed();
-            match unchanged.filter(|_| is_served && !binding.meta.is_deleting()) {
-                Some(endpoints) => {
-                    let state = BindingState::trusting(&binding, &endpoints);
-                    self.states.put(binding.key(), state, PublishedDiagnostics::default());
-                    self.queue.add_background(binding.key());
-                }
-                None => {
-                    if binding.meta.has_finalizer(FINALIZER) {
-                        self.bindings.rules.note_interruption();
-                    }
-                    self.queue.add(binding.key());
-                }
+            if !depends_on_pods(&binding, &cluster) {
+                self.adopt(&binding, &cluster);
+            } else if start_up::looks_changed(&binding, &cluster) {
+                self.queue.add(binding.key());
             }
         }
+    }
+
+    /// Takes over a binding that was there at the start. One that changed while nobody served it goes first.
+    fn adopt(&self, binding: &Binding, cluster: &Cluster) {
+        if !self.start_up.take_inherited(&binding.key()) {
+            return;
+        }
+        match self.inherited_state(binding, Endpoints::resolve(binding, cluster, &self.context.settings).ok()) {
+            Some(state) => {
+                self.states.put(binding.key(), state, PublishedDiagnostics::default());
+                self.queue.add_background(binding.key());
+            }
+            None => self.queue.add(binding.key()),
+        }
+    }
+
+    /// What the checkpoint tells, if it is that of these endpoints.
+    fn inherited_state(&self, binding: &Binding, endpoints: Option<Endpoints>) -> Option<BindingState> {
+        let unchanged = endpoints.filter(|found| checkpoint::of(binding, found) == checkpoint::stored(binding));
+        // A copy of a binding, as from a backup, has the annotation but not the status.
+        let is_served = binding.meta.has_finalizer(FINALIZER) && binding.is_observed();
+        let unchanged = unchanged.filter(|_| is_served && !binding.meta.is_deleting());
+        if unchanged.is_none() && binding.meta.has_finalizer(FINALIZER) {
+            self.bindings.rules.note_interruption();
+        }
+        unchanged.map(|endpoints| BindingState::trusting(binding, &endpoints))
+    }
+
+    /// Takes over all that is left, once the pods are listed.
+    fn finish_start_up(&self) {
+        let cluster = self.context.caches.read();
+        self.start_up.end().into_iter().for_each(|key| self.queue.add(key));
+        let bindings = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key));
+        bindings.for_each(|binding| self.adopt(&binding, &cluster));
         let is_missing = |key: &BindingKey| cluster.meta(key.kind, &key.namespace, &key.name).is_none();
         BindingKey::unreadable(&cluster).filter(is_missing).for_each(|key| self.queue.add(key));
-        for pod in cluster.pods.iter() {
+        for pod in cluster.pods.gated() {
             let names = lbc_core::binding::gates::awaited_by(pod);
             let awaited = names.map(|name| BindingKey::of_gate(&cluster, &pod.meta.namespace, name));
             awaited.filter(is_missing).for_each(|key| self.queue.add(key));
@@ -148,14 +180,22 @@ impl BindingController {
     async fn run(self: Arc<Self>) {
         let workers = self.context.settings.targetgroupbinding_max_concurrent_reconciles;
         let sweep = BindingSweep::new(&self.context, &self.bindings, &self.states, &self.queue);
+        let verification = async {
+            if !self.start_up.is_over() {
+                self.context.caches.synced(Kind::Pod).await;
+                self.finish_start_up();
+            }
+            sweep.run().await;
+        };
         tokio::select! {
             () = self.queue.run(workers, &self.context.shutdown, |key| self.clone().reconcile(key)) => {}
-            () = sweep.run() => {}
+            () = verification => {}
         }
     }
 
     async fn reconcile(self: Arc<Self>, key: BindingKey) -> Requeue {
         METRICS.reconciled("targetgroupbinding", &key.namespace, &key.name);
+        let read_pods = self.start_up.read_pods(&key, &self.context.caches, &self.bindings.inputs).await;
         let entry = self.states.take(&key);
         let found = Binding::find(&self.context.caches.read(), &key);
         let gone = found.is_none();
@@ -166,15 +206,21 @@ impl BindingController {
             return self.without_binding(&key).await;
         };
         let now = Instant::now();
-        let (mut state, mut published) =
-            entry.unwrap_or_else(|| (BindingState::new(&binding, now), PublishedDiagnostics::default()));
+        let (mut state, mut published) = entry.unwrap_or_else(|| {
+            let inherited = self.adopt_in_pass(&binding, read_pods.as_ref());
+            (inherited.unwrap_or_else(|| BindingState::new(&binding, now)), PublishedDiagnostics::default())
+        });
         let is_edited = state.follow(&binding, now);
         if is_edited {
             published = PublishedDiagnostics::default();
         }
 
-        let mut pass = Pass::new(&self.bindings, binding, gone);
+        let mut pass = Pass { read_pods, ..Pass::new(&self.bindings, binding, gone) };
         state.reconcile(&mut pass).await;
+        // Nothing tells when the cache has caught up with the pods that were read.
+        if pass.is_early() && self.start_up.is_over() {
+            pass.report.again_in(EARLY_POLL);
+        }
         report::publish(&self.context, &pass, &mut published);
         if gone && state.is_cleaned_up() {
             // That run forgets it.
@@ -182,6 +228,16 @@ impl BindingController {
         }
         self.states.put(key, state, published);
         pass.report.requeue()
+    }
+
+    /// For a pass that has come before [`Self::adopt`].
+    fn adopt_in_pass(&self, binding: &Binding, read_pods: Option<&ReadPods>) -> Option<BindingState> {
+        if !self.start_up.take_inherited(&binding.key()) {
+            return None;
+        }
+        let resolved =
+            read_pods.and_then(|pods| pods.resolve(binding, &self.context.caches.read(), &self.context.settings));
+        self.inherited_state(binding, resolved.and_then(Result::ok))
     }
 
     fn stop_serving_deleted(&self, key: &BindingKey) {

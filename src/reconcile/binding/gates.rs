@@ -60,7 +60,7 @@ pub async fn open_all(pass: &mut Pass<'_>) {
 
 pub fn pods_waiting_for(key: &BindingKey, cluster: &Cluster) -> Vec<Arc<Pod>> {
     let waits = |pod: &&Arc<Pod>| gates::awaited_by(pod).any(|name| key.name == name);
-    cluster.pods.in_namespace(&key.namespace).filter(waits).cloned().collect()
+    cluster.pods.gated_in(&key.namespace).filter(waits).cloned().collect()
 }
 
 pub async fn open(effects: &dyn BindingEffects, key: &BindingKey, pods: &[Arc<Pod>]) -> Result<(), ApiError> {

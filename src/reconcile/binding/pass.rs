@@ -14,6 +14,7 @@ use super::context::Pass;
 use super::effects::ObjectWrite;
 use super::failure::BindingFailure;
 use super::gates::{self, ReadinessGates};
+use super::read_pods::EARLY_POLL;
 use super::rules::RuleClaim;
 use super::target_group::BoundTargetGroup;
 use super::targets::{KnownTargets, TargetChange};
@@ -111,10 +112,10 @@ impl BindingState {
         if let Some(reason) = gap {
             pass.report.diagnostics.push(reason);
             pass.report.is_held = true;
-        } else if pass.gone || pass.binding.meta.is_deleting() {
-            self.leave(pass).await;
-        } else {
+        } else if !pass.gone && !pass.binding.meta.is_deleting() {
             self.serve(pass).await;
+        } else if !pass.is_early() {
+            self.leave(pass).await;
         }
     }
 
@@ -142,7 +143,7 @@ impl BindingState {
             }
         }
         let timer = METRICS.stage(CONTROLLER, "reconcile_targetgroupbinding");
-        let resolved = resolve_endpoints(pass);
+        let Some(resolved) = resolve_endpoints(pass) else { return Ok(()) };
         let lacks_backend = matches!(resolved, Err(EndpointsError::NoBackend(_)));
         let mut endpoints = match resolved {
             Ok(endpoints) => endpoints,
@@ -215,7 +216,10 @@ impl BindingState {
         }
         let remembered = self.targets.forget();
         gates::open_all(pass).await;
-        if matches!(access, TargetGroupAccess::Barred(_)) && access::must_withdraw(pass, &rivals).await? {
+        if matches!(access, TargetGroupAccess::Barred(_))
+            && !pass.is_early()
+            && access::must_withdraw(pass, &rivals).await?
+        {
             checkpoint.blank(pass, None, BTreeSet::new()).await;
             cleanup::remove_targets(pass, &mut self.target_group, &remembered).await?;
         }
@@ -260,16 +264,21 @@ fn subject(binding: &Binding) -> u64 {
     hasher.finish()
 }
 
-fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
+/// `None` in an early pass whose pods cannot tell.
+fn resolve_endpoints(pass: &mut Pass<'_>) -> Option<Result<Endpoints, EndpointsError>> {
     let context = pass.context;
     let cluster = pass.cluster();
     let binding = &pass.binding;
     let key = binding.key();
     let arn = &binding.spec.target_group_arn;
-    let mut resolved = match binding.excess() {
-        Some(excess) => Err(EndpointsError::Invalid(excess)),
-        None => Endpoints::resolve(binding, &cluster, pass.settings()),
+    let mut resolved = match (binding.excess(), &pass.read_pods) {
+        (Some(excess), _) => Err(EndpointsError::Invalid(excess)),
+        (None, Some(pods)) => pods.resolve(binding, &cluster, pass.settings())?,
+        (None, None) => Endpoints::resolve(binding, &cluster, pass.settings()),
     };
+    if pass.is_early() && resolved.as_ref().is_ok_and(|endpoints| !endpoints.undecided.is_empty()) {
+        pass.report.again_in(EARLY_POLL);
+    }
     // Noted while the caches stand still, so that no change of these pods and addresses is missed.
     let undecided = resolved.as_mut().map(|endpoints| std::mem::take(&mut endpoints.undecided));
     context.pod_watches.replace(&key, undecided.unwrap_or_default());
@@ -279,7 +288,7 @@ fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
         context.hints.bind(arn, &key);
         METRICS.target_group_info(&key.namespace, &binding.spec.service_ref.name, arn, true);
     }
-    let mut endpoints = resolved?;
+    let Ok(mut endpoints) = resolved else { return Some(resolved) };
     let diagnostics = &mut pass.report.diagnostics;
     diagnostics.append(&mut endpoints.warnings);
     diagnostics.extend(binding::missed_gates(binding, &endpoints, &cluster));
@@ -287,7 +296,7 @@ fn resolve_endpoints(pass: &mut Pass<'_>) -> Result<Endpoints, EndpointsError> {
         diagnostics.extend(binding::outside_zones(binding, &endpoints, &zones));
     }
     METRICS.quic_targets_without_id(&key.namespace, &key.name, endpoints.without_server_id.len());
-    Ok(endpoints)
+    Some(Ok(endpoints))
 }
 
 fn has_service(pass: &Pass<'_>) -> bool {

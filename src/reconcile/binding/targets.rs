@@ -18,6 +18,7 @@ use super::failure::BindingFailure;
 use super::handover::TargetHandover;
 use super::indexes::name_of;
 use super::pass::Convergence;
+use super::read_pods::EARLY_POLL;
 use super::target_group::BoundTargetGroup;
 use super::target_list::TargetList;
 use super::zones::ZoneNames;
@@ -235,6 +236,13 @@ impl KnownTargets {
         }
         let diff = &mut change.diff;
         let successors = diff.hold(&change.leftovers, &endpoints.targets, &self.refused, &health);
+        if pass.is_early() {
+            if successors != Successors::Healthy && !change.leftovers.is_empty() {
+                diff.hold_all(&change.leftovers);
+                pass.report.again_in(EARLY_POLL);
+            }
+            return;
+        }
         let is_full = self.is_full || !diff.left_out.is_empty();
         if successors == Successors::Unusable && is_full {
             diff.make_room(&health);
@@ -361,6 +369,13 @@ async fn needs_reading(pass: &Pass<'_>, change: &TargetChange, endpoints: &Endpo
 fn leftovers(pass: &Pass<'_>, unwanted: &BTreeSet<TargetId>, registered: &Registered) -> Leftovers {
     let cluster = pass.cluster();
     let mut leftovers = Leftover::among(unwanted, registered, &pass.binding, &cluster, pass.settings());
+    if pass.is_early() {
+        // A pod that has yet to be listed may be behind any of them.
+        for target in unwanted {
+            let foreign = registered.get(target).is_some_and(|origin| origin.foreign);
+            leftovers.entry(target.clone()).or_insert(Leftover { foreign, ..Leftover::default() });
+        }
+    }
     leftovers.retain(|target, leftover| {
         !leftover.is_external() || target.address().is_none_or(|address| !pass.unproven.contains(&address))
     });

@@ -76,6 +76,9 @@ pub async fn objections_to_moves(
     inputs: &Inputs,
     deployer: &Deployer,
 ) -> Result<Vec<Diagnostic>, lbc_aws::Error> {
+    if !arriving.is_empty() {
+        deployer.index.ensure_read().await?;
+    }
     let origin = |member: &'_ ObjectRef| {
         let published = frontend::published(member, &inputs.cluster.read());
         deployer.index.balancer_of_this_cluster(&published).filter(|(from, _)| from != id).map(|(_, balancer)| balancer)

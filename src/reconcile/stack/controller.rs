@@ -45,14 +45,18 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
     let subscriber = controller.clone();
     context.secrets.subscribe(move |namespace, name| subscriber.queues.add_users_of_secret(namespace, name));
     controller.queues.iter().for_each(|(_, queue)| context.caches.retry_on_recovery(queue));
-    controller.adopt();
+    let served = controller.adopt();
+    let verification = async {
+        controller.verify(served).await;
+        sweep::run(&context, &deployer, &controller.queues).await;
+    };
 
     let queues = controller.queues.iter();
     let workers =
         queues.map(|(kind, queue)| queue.run(workers(kind, settings), shutdown, |id| controller.clone().reconcile(id)));
     tokio::select! {
         _ = join_all(workers) => {}
-        () = sweep::run(&context, &deployer, &controller.queues) => {}
+        () = verification => {}
     }
 }
 
@@ -66,8 +70,9 @@ fn workers(kind: StackKind, settings: &Settings) -> usize {
 }
 
 impl StackController {
-    /// Queues every stack. Those with an object that visibly waits for us go first.
-    fn adopt(&self) {
+    /// Queues the stacks with an object that visibly waits for us, and returns the others.
+    fn adopt(&self) -> Vec<StackId> {
+        let mut served = Vec::new();
         let cluster = self.context.caches.read();
         let settings = &self.context.settings;
         for id in frontend::stacks(&cluster, settings) {
@@ -75,12 +80,37 @@ impl StackController {
             let mut addressed = membership.members.iter().filter(|member| !member.object.kind.is_route());
             let have_addresses = addressed.all(|member| !frontend::published(&member.object, &cluster).is_empty());
             if have_addresses && membership.departures.is_empty() {
-                self.queues.add_background(id);
+                served.push(id);
             } else {
                 self.queues.add(id);
             }
         }
         frontend::unclaimed(None, &cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
+        served
+    }
+
+    /// Queues these stacks once the index is there, since their passes would only keep workers waiting for it. If that
+    /// takes long, those that were edited while no controller ran go ahead.
+    async fn verify(&self, served: Vec<StackId>) {
+        let Deployer { index, inventory, .. } = &*self.reconciler.deployer;
+        for id in &served {
+            if !index.is_slow().await {
+                break;
+            }
+            if !self.queues.knows(id) && inventory.was_edited(id, &self.revision(id)).await {
+                self.queues.add(id.clone());
+            }
+        }
+        if !served.is_empty() {
+            index.first_read_over().await;
+        }
+        served.into_iter().filter(|id| !self.queues.knows(id)).for_each(|id| self.queues.add_background(id));
+    }
+
+    fn revision(&self, id: &StackId) -> String {
+        let cluster = self.context.caches.read();
+        let settings = &self.context.settings;
+        frontend::stack_context(&frontend::membership(id, &cluster, settings), &cluster, settings).revision
     }
 
     fn on_change(&self, change: &Change, cluster: &Cluster) {

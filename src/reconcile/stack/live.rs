@@ -1,6 +1,6 @@
 //! The controller's effects, which reach AWS and the cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -44,7 +44,14 @@ impl LiveStackEffects<'_> {
         // At the start and in a sweep, the index is recent enough.
         let since = edit.or((cache.has_been_read() && !self.reason.is_sweep).then(Instant::now));
         let freshness = if self.reason.is_sweep { Freshness::Swept } else { Freshness::Cached };
+        if !self.reason.is_background {
+            inventory.load_directly(self.id, cache, || self.bound_target_groups()).await;
+        }
         let is_sweep = inventory.load(self.id, cache, freshness, self.lane()).await?;
+        // A teardown needs all that the stack has.
+        if cache.is_unconfirmed() && !self.has_members() {
+            index.ask_to_reread(self.id);
+        }
         // A stack that is about to get a load balancer may just have been given one.
         if let Some(since) = since.filter(|_| cache.state.observed.balancers.is_empty() && self.has_members()) {
             index.find_transfers(since).await?;
@@ -54,6 +61,12 @@ impl LiveStackEffects<'_> {
         }
         index.take_transfer_parties().into_iter().for_each(|id| self.queues.add(id));
         Ok(is_sweep)
+    }
+
+    fn bound_target_groups(&self) -> Vec<String> {
+        let cluster = self.context.caches.read();
+        let arns = cluster.bindings_labelled_for(self.id).map(|binding| binding.spec.target_group_arn.clone());
+        BTreeSet::from_iter(arns).into_iter().collect()
     }
 
     fn has_members(&self) -> bool {

@@ -59,6 +59,11 @@ impl StackQueues {
         self.queues[&id.kind].add_background(id);
     }
 
+    /// Whether the stack has been queued at all.
+    pub fn knows(&self, id: &StackId) -> bool {
+        lock(&self.stacks).contains_key(id)
+    }
+
     pub fn add_for_sweep(&self, id: StackId) {
         self.edit(&id, |stack| stack.next.is_sweep = true);
         self.add_background(id);

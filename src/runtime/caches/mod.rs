@@ -21,6 +21,8 @@ use writer::CacheWriter;
 
 /// How long a writer waits to see its own write.
 const CATCH_UP: Duration = Duration::from_secs(3);
+/// How long the start waits for the pods. A small cluster's are listed by then, and none has to be read by itself.
+const PATIENCE_FOR_PODS: Duration = Duration::from_millis(100);
 
 type ChangeSubscriber = Box<dyn Fn(&Change, &Cluster) + Send + Sync>;
 
@@ -58,7 +60,14 @@ impl Caches {
         for &kind in caches.0.kinds.keys() {
             let watch = Watch::new(client, kind, settings.watch_namespace.as_deref().unwrap_or_default());
             let mut writer = CacheWriter::new(kind, caches.clone(), events.clone());
-            tokio::spawn(async move { watch.follow(&mut |update| writer.apply(update)).await });
+            let caches = caches.clone();
+            tokio::spawn(async move {
+                // They are most of the work, and would hold up the lists without which nothing can start.
+                if kind == Kind::Pod {
+                    caches.synced_but_for_pods().await;
+                }
+                watch.follow(&mut |update| writer.apply(update)).await;
+            });
         }
         caches
     }
@@ -91,13 +100,27 @@ impl Caches {
         });
     }
 
-    /// Waits for the first list of every kind. A kind that only an optional feature needs may be forbidden instead.
-    pub async fn synced(&self) {
-        for (&kind, sync) in &self.0.kinds {
+    /// Waits for the kind's first list. One that only an optional feature needs may be forbidden instead.
+    pub async fn synced(&self, kind: Kind) {
+        if let Some(sync) = self.0.kinds.get(&kind) {
             let _ = sync.subscribe().wait_for(|sync| !blocks_start(kind, sync.list_state)).await;
         }
     }
 
+    /// Only bindings read pods, and they can do without the list for a while.
+    pub async fn synced_but_for_pods(&self) {
+        for &kind in self.0.kinds.keys().filter(|kind| **kind != Kind::Pod) {
+            self.synced(kind).await;
+        }
+    }
+
+    /// Waits until the reconcilers can start.
+    pub async fn usable(&self) {
+        self.synced_but_for_pods().await;
+        let _ = tokio::time::timeout(PATIENCE_FOR_PODS, self.synced(Kind::Pod)).await;
+    }
+
+    /// Whether every kind is, the pods too.
     pub fn is_synced(&self) -> bool {
         !self.0.kinds.iter().any(|(&kind, sync)| blocks_start(kind, sync.borrow().list_state))
     }
@@ -113,9 +136,14 @@ impl Caches {
         self.0.kinds.get(&kind).is_some_and(|sync| sync.borrow().list_state == ListState::Listed)
     }
 
-    /// Waits, for a few seconds at most, until the cache holds the write that got this version.
+    /// Whether the cache holds the write that got this version.
+    pub fn has_reached(&self, kind: Kind, version: ResourceVersion) -> bool {
+        self.0.kinds.get(&kind).is_some_and(|sync| sync.borrow().version >= version)
+    }
+
+    /// Waits for that, for a few seconds at most. Nobody acts on a table before its first list is whole.
     pub async fn caught_up(&self, kind: Kind, version: ResourceVersion) {
-        self.wait(kind, &|sync| sync.version >= version).await;
+        self.wait(kind, &|sync| sync.version >= version || sync.list_state == ListState::Waiting).await;
     }
 
     /// Waits, for a few seconds at most, until changes to `kind` have made `condition` true.

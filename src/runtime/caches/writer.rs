@@ -102,7 +102,7 @@ impl CacheWriter {
     /// A list has no event for an object that was deleted while nobody watched.
     fn vanished(&self, seen: &HashSet<(Text, Text)>) -> Vec<ObjectRef> {
         let cluster = self.caches.read();
-        let stored = cluster.metas(self.kind).map(|meta| meta.object_ref(self.kind));
+        let stored = cluster.object_refs(self.kind);
         let unreadable = cluster.unreadable.keys().filter(|object| object.kind == self.kind).cloned();
         let was_seen = |object: &ObjectRef| seen.contains(&(Text::from(&*object.namespace), Text::from(&*object.name)));
         stored.chain(unreadable).filter(|object| !was_seen(object)).collect()
@@ -134,7 +134,7 @@ impl CacheWriter {
             }
         }
         // What was once listed stays: a failed read never means that objects are gone.
-        if error.is_not_found() && self.caches.read().metas(kind).next().is_none() {
+        if error.is_not_found() && self.caches.read().object_refs(kind).next().is_none() {
             self.enter(ListState::NoCrd);
             return self.set_stale(None);
         }

@@ -207,8 +207,15 @@ pub(crate) fn gather<'a, T: Send + 'a>(
 
 /// Runs reads side by side, and joins their results in order.
 pub(crate) fn side_by_side<'a, T: Send + 'a>(reads: impl Iterator<Item = Call<'a, Vec<T>>>) -> Call<'a, Vec<T>> {
+    a_few_at_a_time(CONCURRENT_BATCHES, reads)
+}
+
+pub(crate) fn a_few_at_a_time<'a, T: Send + 'a>(
+    most: usize,
+    reads: impl Iterator<Item = Call<'a, Vec<T>>>,
+) -> Call<'a, Vec<T>> {
     let reads: Vec<_> = reads.collect();
-    futures::stream::iter(reads).buffered(CONCURRENT_BATCHES).try_concat().boxed()
+    futures::stream::iter(reads).buffered(most).try_concat().boxed()
 }
 
 /// Runs writes in order, up to the first that fails.

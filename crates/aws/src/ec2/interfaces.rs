@@ -3,15 +3,20 @@ use std::net::IpAddr;
 use aws_sdk_ec2::operation::describe_network_interfaces::builders::DescribeNetworkInterfacesFluentBuilder;
 
 use super::{any_of, filter, in_vpc, sdk};
-use crate::client::call::{CallExt, side_by_side};
+use crate::client::call::{CallExt, a_few_at_a_time, side_by_side};
 use crate::{Aws, Call, NetworkInterface};
 
 /// An interface with its secondary addresses is several kilobytes of XML.
 const PAGE_SIZE: i32 = 250;
+/// A reply lists every pod of these instances, and takes several times its size to decode. Larger or more batches
+/// would set the peak of the process's memory.
+const INSTANCES_PER_CALL: usize = 50;
+const INSTANCE_BATCHES_AT_ONCE: usize = 2;
 
 impl Aws {
     pub fn interfaces_of_instances(&self, instance_ids: &[String]) -> Call<'_, Vec<NetworkInterface>> {
-        any_of("attachment.instance-id", instance_ids, |ids| self.find_interfaces(vec![ids]))
+        let of_batch = |ids: &[String]| self.find_interfaces(vec![filter("attachment.instance-id", ids)]);
+        a_few_at_a_time(INSTANCE_BATCHES_AT_ONCE, instance_ids.chunks(INSTANCES_PER_CALL).map(of_batch))
     }
 
     /// Those that do not exist are left out.

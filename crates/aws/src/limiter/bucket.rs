@@ -47,11 +47,13 @@ impl Bucket {
         }
     }
 
-    /// How long until a call in this lane may go. Background work leaves half of the burst to the others.
+    /// How long until a call in this lane may go. Background work leaves half of the burst to the others, and the index
+    /// a quarter.
     pub fn wait(&self, lane: Lane) -> Duration {
         let needed = match lane {
             Lane::Background => 1.0 + (self.burst / 2.0).floor(),
             _ if self.probes > Some(0) => return Duration::ZERO,
+            Lane::Index => 1.0 + (self.burst / 4.0).floor(),
             _ => 1.0,
         };
         Duration::from_secs_f64((needed - self.level).max(0.0) / (self.rate * self.share))

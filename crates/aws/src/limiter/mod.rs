@@ -22,6 +22,8 @@ pub enum Lane {
     Targets,
     /// What somebody asked for and waits for.
     Changes,
+    /// The bulk read of the account. Stacks wait for it, but it is too long for a change to queue behind.
+    Index,
     /// Verification that nobody waits for.
     Background,
 }

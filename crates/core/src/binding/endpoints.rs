@@ -9,7 +9,9 @@ use lbc_aws_types::{IpFamily, Protocol, TargetType};
 
 use super::{Binding, TargetHost, TargetId, advice, some_of};
 use crate::assemble::Backend;
-use crate::cluster::{self, AddressType, Cluster, ConditionStatus, Node, Pod, Service, ServicePort, ServiceType};
+use crate::cluster::{
+    self, AddressType, Cluster, ConditionStatus, Node, Pod, PodTable, Service, ServicePort, ServiceType,
+};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::settings::{Gate, Settings};
 use crate::text::Text;
@@ -102,6 +104,16 @@ impl Endpoint {
 
 impl Endpoints {
     pub fn resolve(binding: &Binding, cluster: &Cluster, settings: &Settings) -> Result<Self, EndpointsError> {
+        Self::resolve_among(&cluster.pods, binding, cluster, settings)
+    }
+
+    /// Looks the slices' pods up in `pods`. Those that it lacks are among the undecided.
+    pub fn resolve_among(
+        pods: &PodTable,
+        binding: &Binding,
+        cluster: &Cluster,
+        settings: &Settings,
+    ) -> Result<Self, EndpointsError> {
         let Some(target_type) = binding.spec.target_type else {
             let fix = "set it to the target group's type, ip or instance";
             return Err(EndpointsError::Invalid(binding.fault(Code::BindingFailed, "spec.targetType", "not set", fix)));
@@ -109,7 +121,7 @@ impl Endpoints {
         let (service, port) = backend(binding, cluster).map_err(EndpointsError::NoBackend)?;
         let backend = Backend { service, port };
         let mut endpoints = match target_type {
-            TargetType::Ip => Self::of_pods(binding, port, cluster, settings),
+            TargetType::Ip => Self::of_pods(pods, binding, port, cluster, settings),
             _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(EndpointsError::Invalid)?,
         };
         if target_type == TargetType::Ip {
@@ -162,16 +174,16 @@ impl Endpoints {
         Ok(endpoints)
     }
 
-    fn of_pods(binding: &Binding, port: &ServicePort, cluster: &Cluster, settings: &Settings) -> Self {
+    fn of_pods(pods: &PodTable, binding: &Binding, port: &ServicePort, cluster: &Cluster, settings: &Settings) -> Self {
         let quic = binding.is_quic();
         let mut endpoints = Self::default();
         let mut on_silent_nodes = BTreeMap::new();
         for (listed, port) in listed(binding, port, cluster) {
             let (Some(reference), Some(address)) = (&listed.pod, listed.address) else { continue };
             let namespace = reference.namespace.as_ref().unwrap_or(&binding.meta.namespace);
-            let pod = cluster.pods.get(namespace, &reference.name);
+            let pod = pods.get(namespace, &reference.name);
             // Pods and slices arrive on separate watches, in either order.
-            if !listed.takes_traffic() || pod.is_none_or(|pod| pod.ip != Some(address)) {
+            if !listed.takes_traffic() || pod.as_ref().is_none_or(|pod| pod.ip != Some(address)) {
                 endpoints.undecided.insert((namespace.clone(), reference.name.clone()));
             }
             let Some(pod) = pod else { continue };
@@ -187,7 +199,7 @@ impl Endpoints {
             let quic_server_id = quic.then(|| pod.quic_server_id(variable, port)).flatten();
             let into = if quic && quic_server_id.is_none() { &mut endpoints.without_server_id } else { into };
             let target = TargetId { id: address.to_string(), port, quic_server_id };
-            into.insert(target, Endpoint::Pod { pod: pod.clone(), node: node.cloned() });
+            into.insert(target, Endpoint::Pod { pod, node: node.cloned() });
         }
         if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
             endpoints.targets = on_silent_nodes;
@@ -225,7 +237,7 @@ fn node_port(service: &Service, port: &ServicePort) -> Option<u16> {
 }
 
 impl Binding {
-    pub(super) fn is_quic(&self) -> bool {
+    pub fn is_quic(&self) -> bool {
         matches!(self.spec.target_group_protocol, Some(Protocol::Quic | Protocol::TcpQuic))
     }
 

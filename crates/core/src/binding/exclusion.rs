@@ -50,7 +50,7 @@ impl Exclusion {
         for (_, pod) in cluster.unreadable.iter().filter(|(object, _)| object.kind == Kind::Pod) {
             note(&mut addresses.iter().copied().filter(|address| pod.mentions(&address.to_string())), Self::OfPod);
         }
-        note(&mut cluster.pods.iter().flat_map(|pod| pod.addresses()), Self::OfPod);
+        note(&mut cluster.pods.addresses(), Self::OfPod);
         note(&mut cluster.nodes.iter().flat_map(|node| node.addresses()), Self::OfNode);
         found
     }

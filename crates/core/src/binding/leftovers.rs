@@ -109,20 +109,17 @@ impl Search<'_> {
 
     fn of_pod(&self, address: IpAddr, origin: &TargetOrigin) -> Option<Leftover> {
         let namespace = &self.binding.meta.namespace;
-        let is_ready = |pod: &&Arc<Pod>| pod.ready && !pod.meta.is_deleting();
-        let has_it = |pod: &&Arc<Pod>| pod.addresses().any(|own| own == address);
+        let is_ready = |pod: &Arc<Pod>| pod.ready && !pod.meta.is_deleting();
+        let has_it = |pod: &Arc<Pod>| pod.addresses().any(|own| own == address);
         let pod = match &origin.pod {
             Some(name) => self.cluster.pods.get(namespace, name).filter(is_ready).filter(has_it),
-            None => {
-                let mut ready = self.cluster.pods.in_namespace(namespace).filter(is_ready);
-                ready.find(|pod| has_it(pod) && self.was_there(&pod.meta))
-            }
+            None => self.cluster.pods.at(namespace, address).find(|pod| is_ready(pod) && self.was_there(&pod.meta)),
         }?;
         // The slice may have heard of the pod's end first.
         if self.is_listed_as_stopped(address) {
             return None;
         }
-        let endpoint = Endpoint::Pod { pod: pod.clone(), node: self.cluster.nodes.named(&pod.node_name).cloned() };
+        let endpoint = Endpoint::Pod { node: self.cluster.nodes.named(&pod.node_name).cloned(), pod };
         Some(Leftover { endpoint: Some(endpoint), ..Leftover::default() })
     }
 

@@ -159,6 +159,12 @@ impl TargetDiff {
         successors
     }
 
+    /// Keeps all the `leftovers`, whatever their health.
+    pub fn hold_all(&mut self, leftovers: &Leftovers) {
+        self.held = leftovers.keys().cloned().collect();
+        self.remove.retain(|target| !self.held.contains(target));
+    }
+
     /// Lets half of the held targets go, for a group that is too full to take any successor.
     pub fn make_room(&mut self, health: &Health) {
         if health.draining == 0 && self.remove.is_empty() {

@@ -99,6 +99,13 @@ pub(super) fn of_binding<Status, Api>(binding: &Custom<TargetGroupBindingSpec, S
 }
 
 impl Cluster {
+    /// The bindings with a stack's labels, which anybody can copy.
+    pub fn bindings_labelled_for(&self, id: &StackId) -> impl Iterator<Item = &TargetGroupBinding> {
+        let labels = id.labels();
+        let linked = self.bindings.linked(Link::to_stack(id)).map(AsRef::as_ref);
+        linked.filter(move |one| labels.iter().all(|(key, value)| one.meta.labels.get(key) == Some(value)))
+    }
+
     /// The binding that a stack made for one of its target groups. A later look-alike does not displace it.
     pub fn generated_binding(&self, target_group_arn: &str) -> Option<&TargetGroupBinding> {
         let group_name = target_group_arn.split('/').nth(1)?;

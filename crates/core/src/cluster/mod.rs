@@ -40,13 +40,18 @@ pub type AutoModeTargetGroupBinding = Custom<api::TargetGroupBindingSpec, api::T
 #[derive(Clone, Debug, PartialEq)]
 pub enum AutoMode {}
 
+macro_rules! table_of {
+    (Pod) => { PodTable };
+    ($kind:ident) => { Table<$kind> };
+}
+
 /// Declares each kind once, as `table: Type`. The type is named as its [`Kind`] and has a field `meta`.
 /// A function after `=>` gives the object's links.
 macro_rules! kinds {
     ($($table:ident: $kind:ident $(=> $links:path)?,)*) => {
         #[derive(Clone, Debug, Default)]
         pub struct Cluster {
-            $(pub $table: Table<$kind>,)*
+            $(pub $table: table_of!($kind),)*
             /// Objects whose latest version does not decode. They exist, though their table lacks them or is behind.
             pub unreadable: BTreeMap<ObjectRef, Unreadable>,
             /// Kinds whose watch is failing, each with the last failure. Their tables may be behind.
@@ -132,16 +137,24 @@ macro_rules! kinds {
                 }
             }
 
+            pub fn object_refs(&self, kind: Kind) -> Box<dyn Iterator<Item = ObjectRef> + '_> {
+                match kind {
+                    $(Kind::$kind => Box::new(self.$table.object_refs()),)*
+                    _ => Box::new(std::iter::empty()),
+                }
+            }
+
+            /// This and the next miss the pods that are packed. Those have no finalizers, and are not being deleted.
             pub fn meta(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Meta> {
                 match kind {
-                    $(Kind::$kind => self.$table.get(namespace, name).map(|object| &object.meta),)*
+                    $(Kind::$kind => self.$table.meta(namespace, name),)*
                     _ => None,
                 }
             }
 
             pub fn metas(&self, kind: Kind) -> Box<dyn Iterator<Item = &Meta> + '_> {
                 match kind {
-                    $(Kind::$kind => Box::new(self.$table.iter().map(|object| &object.meta)),)*
+                    $(Kind::$kind => Box::new(self.$table.metas()),)*
                     _ => Box::new(std::iter::empty()),
                 }
             }

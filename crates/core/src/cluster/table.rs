@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Object;
 use super::links::{Link, Links};
+use super::{Meta, Object};
+use crate::diagnostic::ObjectRef;
 
 #[derive(Clone, Debug)]
 pub struct Table<T> {
@@ -65,6 +66,18 @@ impl<T: Object> Table<T> {
         let old = self.sorted.remove(self.position(namespace, name).ok()?);
         self.links.replace(old.meta(), old.links(), Vec::new());
         Some(old)
+    }
+
+    pub(super) fn object_refs(&self) -> impl Iterator<Item = ObjectRef> {
+        self.iter().map(|object| object.object_ref())
+    }
+
+    pub(super) fn meta(&self, namespace: &str, name: &str) -> Option<&Meta> {
+        self.get(namespace, name).map(|object| object.meta())
+    }
+
+    pub(super) fn metas(&self) -> impl Iterator<Item = &Meta> {
+        self.iter().map(|object| object.meta())
     }
 
     fn position(&self, namespace: &str, name: &str) -> Result<usize, usize> {

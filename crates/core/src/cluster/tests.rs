@@ -31,15 +31,16 @@ fn slices_are_found_by_their_current_service() {
 fn a_table_is_ordered_by_namespace_and_then_name() {
     let mut cluster = Cluster::default();
     for (namespace, name) in [("a-b", "x"), ("a", "z"), ("b", "x"), ("a", "w"), ("a", "z")] {
-        cluster
-            .apply_yaml(&format!("{{apiVersion: v1, kind: Pod, metadata: {{namespace: {namespace}, name: {name}}}}}"));
+        cluster.apply_yaml(&format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{namespace: {namespace}, name: {name}}}}}"
+        ));
     }
-    let names = |pods: std::slice::Iter<Arc<Pod>>| {
-        Vec::from_iter(pods.map(|pod| format!("{}/{}", pod.meta.namespace, pod.meta.name)))
+    let names = |services: std::slice::Iter<Arc<Service>>| {
+        Vec::from_iter(services.map(|one| format!("{}/{}", one.meta.namespace, one.meta.name)))
     };
-    assert_eq!(names(cluster.pods.iter()), ["a/w", "a/z", "a-b/x", "b/x"]);
-    assert_eq!(names(cluster.pods.in_namespace("a")), ["a/w", "a/z"]);
-    assert_eq!(cluster.pods.in_namespace("a-").count(), 0);
+    assert_eq!(names(cluster.services.iter()), ["a/w", "a/z", "a-b/x", "b/x"]);
+    assert_eq!(names(cluster.services.in_namespace("a")), ["a/w", "a/z"]);
+    assert_eq!(cluster.services.in_namespace("a-").count(), 0);
 }
 
 #[test]

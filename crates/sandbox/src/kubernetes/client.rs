@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{block_on, lock};
 
 pub struct Kube {
-    client: Client,
+    pub(super) client: Client,
     resources: Mutex<Vec<Resource>>,
 }
 

@@ -5,7 +5,9 @@ mod control_plane;
 mod credentials;
 mod etcd;
 mod observe;
+mod relay;
 
 pub use client::{Kube, parse_manifests};
 pub use control_plane::ControlPlane;
 pub use observe::{Event, Pod};
+pub use relay::Relay;

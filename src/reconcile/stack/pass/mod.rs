@@ -234,7 +234,7 @@ impl StackPass<'_> {
         if addresses.is_empty() {
             return Vec::new();
         }
-        let Some(balancer) = self.deployer.index.foreign_balancer(&addresses).await else { return Vec::new() };
+        let Some(balancer) = self.deployer.index.foreign_balancer(&addresses) else { return Vec::new() };
         // A stack that is remembered under this cluster's name had its load balancer given away, and owes it nothing.
         let was_given_away = state.memory != Memory::default();
         if was_given_away && membership.members.is_empty() {

@@ -136,12 +136,27 @@ impl Memory {
         self.editing
     }
 
+    /// Whether the last run reached what was wanted, with no load balancer or member on its way in or out.
+    pub fn is_at_rest(&self) -> bool {
+        let is_in_transit =
+            self.is_adopting() || self.inheritance.is_some() || !self.replaced.is_empty() || !self.moved.is_empty();
+        self.applied.is_some() && !self.editing && !is_in_transit
+    }
+
+    /// Whether it has a load balancer on record, and no resource that is not among the observed.
+    pub fn is_covered_by(&self, observed: &Observed) -> bool {
+        let existing: BTreeSet<&str> = observed.arns().map(|arn| id(arn)).collect();
+        let maps = [&self.owners, &self.default_owners, &self.attributes, &self.settings];
+        let mut recorded = maps.into_iter().flat_map(BTreeMap::keys).chain(self.bindings.keys());
+        self.knows_any_listener() && recorded.all(|id| existing.contains(id.as_str()))
+    }
+
     /// Version 0.1 stored no revision, only that it had reached a desired state.
     pub(crate) fn predates_revisions(&self) -> bool {
         self.revision.is_none() && self.applied.is_some()
     }
 
-    pub(crate) fn is_edited(&self, revision: &str) -> bool {
+    pub fn is_edited(&self, revision: &str) -> bool {
         // Digests of two versions cannot be compared, and an upgrade is no edit.
         let differs = |stored: &String| stored != revision && stored.split(':').next() == revision.split(':').next();
         self.editing || self.revision.as_ref().map_or(self.applied.is_none(), differs)
@@ -357,6 +372,11 @@ impl Memory {
     /// Whether this is the binding that was generated for the target group; `None` if none is on record.
     pub fn is_binding_of(&self, group_arn: &str, namespace: &str, name: &str) -> Option<bool> {
         self.bindings.get(id(group_arn)).map(|binding| binding.split_once('/') == Some((namespace, name)))
+    }
+
+    /// Whether a binding was generated for the target group.
+    pub fn has_bound(&self, group_arn: &str) -> bool {
+        self.bindings.contains_key(id(group_arn))
     }
 
     pub(crate) fn set_binding(&mut self, group_arn: &str, namespace: &str, name: &str) {

@@ -1,5 +1,7 @@
 //! Pods are most of a cluster's objects, so only what decides about a target is kept.
 
+mod table;
+
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+pub use self::table::PodTable;
 use super::{ConditionStatus, Meta};
 use crate::text::{Interner, StringMap, Text};
 
@@ -16,7 +19,7 @@ const BRANCH_INTERFACES: &str = "vpc.amazonaws.com/pod-eni";
 
 static PORTS: Interner<[ContainerPort]> = Interner::new();
 
-/// A Pod without its annotations.
+/// A Pod without its labels, annotations and generation.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "WirePod")]
 pub struct Pod {
@@ -202,7 +205,7 @@ impl From<WirePod> for Pod {
             server_ids: containers().filter(|_| speaks_quic).flat_map(WireContainer::server_ids).collect(),
         });
         Self {
-            meta: Meta { annotations: StringMap::default(), ..metadata },
+            meta: Meta { labels: StringMap::default(), annotations: StringMap::default(), generation: 0, ..metadata },
             node_name: spec.node_name.clone(),
             ip: status.pod_ip.parse().ok(),
             has_ended: matches!(status.phase.as_str(), "Succeeded" | "Failed"),
