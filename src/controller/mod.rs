@@ -67,7 +67,9 @@ async fn start(
     probes::serve(&settings, &readiness, vitals).await?;
     let kube = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
     let events = Events::start(&kube, &host_name());
-    let caches = Caches::start(&kube, &settings, &events);
+    // A list's page grows the buffer of its connection for good. In a shared pool, the pods' pages would visit them all.
+    let kube_for_lists = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
+    let caches = Caches::start(&kube_for_lists, &settings, &events);
     readiness.watch(&caches);
     let (aws, vpc_id) = location::find(&settings, &kube).await?;
     tracing::info!(region = aws.region(), vpc = vpc_id, "connected to AWS");
