@@ -1,7 +1,7 @@
 //! One listener's rules and default actions: which live ones stand for wanted ones, and which others stay.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use lbc_aws_types::{Action, Actions, Condition, RuleSpec, Tags};
 
@@ -159,11 +159,17 @@ pub(crate) fn build<'t>(
     let mut free: Vec<bool> = live.rules.iter().map(|rule| !held(rule)).collect();
     let mut claimed = vec![false; free.len()];
     let mut routes = Vec::new();
+    let mut packed = HashSet::new();
     for rule in wanted.iter().flat_map(|listener| &listener.rules) {
         let conditions = rule.spec.conditions.clone();
         let transforms = rule.spec.transforms.clone();
         let spec = RuleSpec { conditions, transforms, actions: round.resolve(&rule.spec.actions)? };
         let key = Canonical::of(&spec);
+        // A packed rule has one part for a member's repeated rules, so a second would take another member's.
+        let packs = round.stack.packing.contains(&rule.owner);
+        if packs && !packed.insert((&rule.owner, key.conditions().to_vec(), key.answer())) {
+            continue;
+        }
         let met = canonical.like(&key).find(|index| free[*index] && key.is_met_by(&canonical[*index]));
         let live_match = match met {
             Some(index) => {

@@ -2,6 +2,8 @@
 //!
 //! Each part begins as a rule of its own, which has to come before the later ones that share requests with it. Two
 //! rules are merged only if no third has to come between them, so every request keeps its answer.
+//!
+//! No choice between live rules goes by their priorities. The layout may have them renumbered, and must then stay the same.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -87,7 +89,13 @@ fn find_homes(wanted: &[Part<'_>], live: &[LiveRule<'_>]) -> (Vec<Option<Home>>,
         let merit = |home: Home| {
             let staying = still_wanted[home.0].len();
             let arrival = live[home.0].arrivals[home.1];
-            (part_at(home).member == part.member, arrival, staying, Reverse(live[home.0].parts.len()), Reverse(home))
+            (
+                part_at(home).member == part.member,
+                arrival,
+                staying,
+                Reverse(live[home.0].parts.len()),
+                part_at(home).arn,
+            )
         };
         let best = candidates.iter().copied().filter(|home| fits(*home)).max_by_key(|home| merit(*home))?;
         candidates.retain(|home| *home != best);
@@ -174,11 +182,11 @@ impl<'p> Packer<'p, '_> {
 
     /// Parts that share a live rule go on doing so. If they cannot all, the rule stays with the kept ones, or with most.
     fn keep_together(&mut self) {
-        let mut by_live_rule = BTreeMap::<usize, Vec<usize>>::new();
+        let mut by_live_rule = BTreeMap::<(&str, usize), Vec<usize>>::new();
         for (part, former) in self.formers.iter().enumerate() {
-            former.iter().for_each(|live| by_live_rule.entry(*live).or_default().push(part));
+            former.iter().for_each(|live| by_live_rule.entry((self.live[*live].arn, *live)).or_default().push(part));
         }
-        for (live, mut parts) in by_live_rule {
+        for ((_, live), mut parts) in by_live_rule {
             parts.sort_by_key(|part| self.wanted[*part].arn.is_none());
             let mut heirs: Vec<usize> = Vec::new();
             for part in parts {
@@ -303,14 +311,14 @@ impl<'p> Packer<'p, '_> {
         let of_its_member = |part: usize, unused: &BTreeSet<usize>| {
             let wanted = &self.wanted[part];
             let is_akin = |old: &Part<'_>| old.member == wanted.member && !is_temporary(old.spec);
-            let mut candidates = unused.iter().copied().filter(|_| !is_temporary(wanted.spec));
-            candidates.find(|live| self.live[*live].parts.iter().all(is_akin))
+            let candidates = unused.iter().copied().filter(|_| !is_temporary(wanted.spec));
+            candidates.filter(|live| self.live[*live].parts.iter().all(is_akin)).min_by_key(|live| self.live[*live].arn)
         };
         let ways: [&Way<'_>; 3] = [&|part, _| Some(self.homes[part]?.0), &|part, _| self.formers[part], &of_its_member];
         for way in ways {
             for rule in self.rules.iter_mut().filter(|rule| rule.live.is_none()) {
-                let candidates = rule.parts.iter().filter_map(|part| way(*part, &unused));
-                rule.live = candidates.filter(|live| unused.contains(live)).min();
+                let mut candidates = rule.parts.iter().filter_map(|part| way(*part, &unused));
+                rule.live = candidates.find(|live| unused.contains(live));
                 rule.live.iter().for_each(|live| _ = unused.remove(live));
             }
         }

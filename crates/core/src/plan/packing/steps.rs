@@ -11,6 +11,7 @@ use super::shape;
 use crate::diagnostic::ObjectRef;
 use crate::model::matching::covers;
 use crate::model::{Listener, NumberSet};
+use crate::plan::canonical::Canonical;
 use crate::plan::describe::describe_actions;
 use crate::plan::draft::Draft;
 use crate::plan::listener::handover::is_temporary;
@@ -94,7 +95,8 @@ fn part_for<'t>(round: &Round<'_>, memory: &Memory, table: &'t RuleTable<'_>, ro
         (Some(owner), _) => Part::wanted(round.stack, &route.spec, owner, route.tags),
         (None, live) => Part::kept(memory, live.map_or("", |rule| &rule.arn), &route.spec),
     };
-    Part { is_stale: matches!(route.live_match, RuleMatch::Changes(_)) && !part.merges, ..part }
+    let looks_the_same = || live.is_some_and(|rule| part.canonical.is_met_by(&Canonical::of(&rule.spec)));
+    Part { is_stale: matches!(route.live_match, RuleMatch::Changes(_)) && looks_the_same(), ..part }
 }
 
 /// Whether it is a kept part that this run has copied to another rule, so that only the copy is to stay.
@@ -149,7 +151,8 @@ impl<'w> Writer<'w> {
         if !slot.is_done() {
             return self.announce(draft, rule, slot);
         }
-        if routes.iter().all(|route| route.owner.is_none() || route.tags.is_none()) {
+        let is_only_kept = routes.iter().all(|route| route.owner.is_none() || route.tags.is_none());
+        if is_only_kept && routes.len() == rule.parts.len() {
             return;
         }
         draft.memory.set_record(rule.arn, RuleRecord::of(slot.parts(self.wanted)));

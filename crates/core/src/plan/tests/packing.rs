@@ -326,3 +326,34 @@ fn a_replacement_is_packed_too_and_takes_over() {
     account.deploy(&public(packed(&sites(0..6))));
     assert_eq!((account.state.observed.balancers.len(), account.size()), (1, (2, 1)));
 }
+
+fn site_with(number: usize, routes: &[(&str, &str, &str)]) -> Site {
+    (
+        name(number),
+        routes.iter().map(|(host, path, backend)| ((*host).into(), (*path).into(), (*backend).into())).collect(),
+    )
+}
+
+#[test]
+fn a_renumbering_does_not_change_the_layout_that_asked_for_it() {
+    let neighbour = site_with(1, &[("b.com", "/*", "two")]);
+    let before = site_with(0, &[("c.com", "/r", "one"), ("a.com", "/*", "one")]);
+    let mut account = account_with(&packed(&[before, neighbour.clone()]));
+    let after = site_with(0, &[("a.com", "/*", "two"), ("a.com", "/q", "two"), ("b.com", "/p", "one")]);
+    account.deploy(&packed(&[after, neighbour]));
+    assert!(account.writes().len() <= 6, "{:?}", account.writes());
+    assert_eq!(answer(&account.state.observed, "b.com", "/p").unwrap(), "one");
+}
+
+#[test]
+fn a_member_can_leave_a_host_that_a_held_one_has_too() {
+    let both = [0, 1].map(|number| site_with(number, &[("a.com", "/*", "web")]));
+    let mut account = account_with(&packed(&both));
+    account.deploy(&holding(stack_of(&both), 0));
+    assert_eq!(account.size(), (2, 2));
+
+    let mut account = account_with(&packed(&both));
+    account.deploy(&holding(packed(&both[..1]), 0));
+    assert_eq!(account.writes(), [""; 0]);
+    assert!(!account.state.memory.routes_for(&member(&name(1)), &account.state.observed));
+}
