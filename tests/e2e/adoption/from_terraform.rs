@@ -191,3 +191,25 @@ fn a_borrower_becomes_the_owner() {
     assert_eq!((env.address("ingress/web"), env.names("LoadBalancers").len()), (edge.dns_name, 1));
     traffic.assert_unbroken();
 }
+
+#[test]
+fn its_security_group_stays_for_as_long_as_a_borrowers_targets_may_admit_no_other() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let edge = Edge::new(&env, "application");
+    let listener = edge.listen(&env, 80, json!({}));
+    let loan = json!([{"Key": "aws-lbc/cluster/other", "Value": "1-99"}]);
+    elb(&env, "AddTags", json!({"ResourceArns": [edge.arn], "Tags": loan}));
+    let borrowed = edge.route(&env, &listener, 5, "/other/*", json!({}));
+
+    edge.tag_for(&env, "ingress.k8s.aws", "web");
+    let manifest = |path| ingress("web", path, "web", &[("inbound-cidrs", OFFICE)]);
+    env.apply(&manifest("/app"));
+    env.wait_served(&edge.url("http", "/app"), "web");
+    env.settle();
+    assert!(Edge::has_its_security_group(&env));
+
+    elb(&env, "DeleteRule", json!({"RuleArn": borrowed}));
+    env.apply(&manifest("/shop"));
+    env.wait("the group to be detached", || !Edge::has_its_security_group(&env));
+}

@@ -1,7 +1,7 @@
 //! The security groups that an adopted load balancer came with. They are never changed, only detached.
 
 use crate::model::Balancer;
-use crate::plan::ObservedBalancer;
+use crate::plan::{ObservedBalancer, Read};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 
@@ -14,6 +14,11 @@ pub(crate) fn serve_others(round: &Round<'_>, wanted: &Balancer, live: &Observed
 /// Whether they stay attached.
 pub(crate) fn are_needed(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &ObservedBalancer) -> bool {
     let arn = &live.balancer.arn;
+    // No write of this stack tells when a borrower has left.
+    for listener in live.listeners.iter().filter(|one| !one.foreign_rules.is_empty()) {
+        let read = Read::Rules(listener.listener.arn.clone());
+        draft.known(round.observed.details.fresh.get(&read), || read.clone());
+    }
     let serving = format!("serve the former targets of {arn}");
     let needed = serve_others(round, wanted, live)
         || (round.progress.since.contains_key(&serving)

@@ -236,9 +236,9 @@ impl Observed {
         balancers.chain(listeners).chain(rules).chain(self.target_groups.iter().map(|group| &group.arn))
     }
 
-    /// Whether a load balancer forwards to a target group that is not the stack's.
+    /// Whether a load balancer forwards to a target group that is not the stack's, if only for a borrower.
     pub(crate) fn has_foreign_targets(&self, live: &ObservedBalancer) -> bool {
-        let mut groups = live.actions().flat_map(Actions::target_groups);
+        let mut groups = live.all_actions().flat_map(Actions::target_groups);
         groups.any(|arn| self.target_groups.iter().all(|own| own.arn != *arn))
     }
 
