@@ -33,10 +33,14 @@ pub struct ReadPods {
 }
 
 impl ReadPods {
-    /// Reads none for a binding that has to wait for the list.
-    pub async fn of(binding: &Binding, inputs: &Inputs) -> Result<Self, ApiError> {
+    /// Reads none for a binding that has to wait for the list. `may_read` is asked with the number of its pods.
+    pub async fn of(
+        binding: &Binding,
+        inputs: &Inputs,
+        may_read: impl FnOnce(usize) -> bool,
+    ) -> Result<Self, ApiError> {
         let asked = named_pods(binding, &inputs.cluster.read(), &inputs.settings);
-        if asked.len() > MOST_PODS {
+        if asked.len() > MOST_PODS || !may_read(asked.len()) {
             return Ok(Self::default());
         }
         let watched = inputs.settings.watch_namespace.as_deref();

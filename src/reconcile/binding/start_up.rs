@@ -11,10 +11,15 @@ use super::read_pods::{ReadPods, depends_on_pods};
 use crate::reconcile::Inputs;
 use crate::runtime::{Caches, lock};
 
+/// How many pods are read one by one before the list is there. With more to do, as at the first start in a large
+/// cluster, those requests would only slow the list down.
+const MOST_EARLY_READS: usize = 500;
+
 pub struct StartUp(Mutex<StartUpState>);
 
 struct StartUpState {
     is_over: bool,
+    early_reads: usize,
     /// The bindings that were there at the start, and whose checkpoints have yet to be looked at.
     inherited: HashSet<BindingKey>,
     /// The bindings that have had an early pass, with the newest pod that it read. The list may be older than that, and
@@ -25,7 +30,7 @@ struct StartUpState {
 impl StartUp {
     pub fn new(cluster: &Cluster) -> Self {
         let inherited = BindingKey::all(cluster).collect();
-        Self(Mutex::new(StartUpState { is_over: false, inherited, early: HashMap::new() }))
+        Self(Mutex::new(StartUpState { is_over: false, early_reads: 0, inherited, early: HashMap::new() }))
     }
 
     /// The pods are listed. Returns the bindings that have had an early pass, and now need a whole one.
@@ -57,7 +62,7 @@ impl StartUp {
         let found = Binding::find(&caches.read(), key);
         let pods = match found {
             Some(binding) if !depends_on_pods(&binding, &caches.read()) => return None,
-            Some(binding) => ReadPods::of(&binding, inputs).await,
+            Some(binding) => ReadPods::of(&binding, inputs, |count| self.may_read(count)).await,
             None => Ok(ReadPods::default()),
         };
         match &pods {
@@ -65,6 +70,12 @@ impl StartUp {
             Err(error) => tracing::debug!(binding = %key, %error, "cannot read its pods ahead of the list"),
         }
         Some(pods.unwrap_or_default())
+    }
+
+    fn may_read(&self, pods: usize) -> bool {
+        let mut state = lock(&self.0);
+        state.early_reads += pods;
+        state.is_over || state.early_reads <= MOST_EARLY_READS
     }
 
     fn is_early(&self, key: &BindingKey, caches: &Caches) -> bool {
