@@ -19,6 +19,7 @@ mod manifests;
 mod migrate;
 mod offline;
 mod plan;
+mod quotas;
 mod terminal;
 
 const NAME: &str = env!("CARGO_PKG_NAME");

@@ -82,7 +82,8 @@ pub fn build(memberships: Vec<Membership>, cluster: &Cluster, settings: &Setting
     let account = Offline::lenient();
     let mut facts = Facts::new(Offline::VPC_ID, Live::default());
     facts.offline = true;
-    memberships.into_iter().map(move |mut membership| {
+    memberships.into_iter().map(move |membership| {
+        let mut membership = frontend::with_remote_members(membership, cluster, settings);
         // What a paused object does once it is resumed is worth knowing now.
         membership.members.iter_mut().for_each(|member| member.suspended = false);
         facts

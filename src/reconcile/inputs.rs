@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use lbc_aws::Aws;
-use lbc_core::cluster::Cluster;
+use lbc_core::cluster::{Cluster, Placement};
 use lbc_core::diagnostic::Kind;
 use lbc_core::settings::Settings;
 
@@ -60,6 +60,14 @@ impl ClusterView {
         match self {
             Self::Watched(caches) => caches.read(),
             Self::Snapshot(snapshot) => snapshot.cluster.read().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+
+    /// No watch tells of it, so the caller wakes the stacks.
+    pub fn set_placement(&self, group: &str, placement: Option<Placement>) {
+        match self {
+            Self::Watched(caches) => caches.set_placement(group, placement),
+            Self::Snapshot(snapshot) => snapshot.edit(|cluster| cluster.set_placement(group, placement)),
         }
     }
 

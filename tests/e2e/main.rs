@@ -33,6 +33,7 @@ mod large_clusters;
 mod leadership;
 mod moves;
 mod newer_upstream;
+mod overflow;
 mod ownership;
 mod packing;
 mod plan_annotation;

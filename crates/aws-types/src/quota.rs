@@ -30,6 +30,15 @@ impl Quota {
         self != Self::TargetGroups
     }
 
+    /// As `DescribeAccountLimits` has it.
+    pub fn name_on_an_alb(self) -> &'static str {
+        match self {
+            Self::Rules => "rules-per-application-load-balancer",
+            Self::TargetGroups => "target-groups-per-application-load-balancer",
+            Self::Certificates => "certificates-per-application-load-balancer",
+        }
+    }
+
     pub fn counts(self) -> &'static str {
         match self {
             Self::Rules => "rules",

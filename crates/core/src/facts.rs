@@ -138,6 +138,8 @@ pub struct Live {
     pub is_borrowed: bool,
     /// The ports of a borrowed NLB that others have, each with its object if that is in this cluster.
     pub taken_ports: BTreeMap<u16, Option<ObjectRef>>,
+    /// The ports whose listener here is that of another load balancer of the group, since this one has none yet.
+    pub sibling_ports: BTreeSet<u16>,
 }
 
 impl Live {

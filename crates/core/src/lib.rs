@@ -19,6 +19,7 @@ mod layers;
 pub mod limits;
 pub mod managed_certificate;
 pub mod model;
+pub mod overflow;
 pub mod plan;
 pub mod settings;
 pub mod text;

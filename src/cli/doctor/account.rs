@@ -12,7 +12,6 @@ use lbc_core::settings::Gate;
 use super::or_good;
 use crate::cli::inspect::{AccountSnapshot, Finding, Inspector};
 use crate::cli::terminal;
-use crate::reconcile::stack::StackPreview;
 
 pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
     let aws = &inspector.aws;
@@ -146,36 +145,4 @@ pub fn nodes(inspector: &Inspector<'_>, account: &AccountSnapshot) -> Vec<Findin
         );
     }
     or_good(findings, format!("it is clear which security group gets the rules, on {}", terminal::count(count, "node")))
-}
-
-pub async fn quotas(inspector: &Inspector<'_>, account: &AccountSnapshot, previews: &[StackPreview]) -> Vec<Finding> {
-    let limits = match inspector.aws.account_limits().await {
-        Ok(limits) => limits,
-        Err(error) => {
-            return vec![Finding::note(format!("not checked: {} fails with {}", error.operation.action(), error.code))];
-        }
-    };
-    let balancers = |kind| account.balancers.iter().filter(|balancer| balancer.spec.kind == kind).count();
-    let live = previews.iter().flat_map(|preview| &preview.observed.balancers);
-    let rules = live
-        .map(|one| (one.listeners.iter().map(|listener| listener.rules.len()).sum(), one.balancer.spec.name.as_str()));
-    let (most_rules, fullest) = rules.max().unwrap_or((0, "no load balancer"));
-    let used = [
-        ("application-load-balancers", balancers(BalancerKind::Application), "the region"),
-        ("network-load-balancers", balancers(BalancerKind::Network), "the region"),
-        ("target-groups", account.target_groups.len(), "the region"),
-        ("rules-per-application-load-balancer", most_rules, fullest),
-    ];
-    let judge = |(quota, used, place): (&str, usize, &str)| {
-        let limit = *limits.get(quota)?;
-        let text = format!("{quota}: {used} of {limit} in {place}");
-        let command = "aws service-quotas list-service-quotas --service-code elasticloadbalancing";
-        let tight = used as f64 >= 0.8 * limit as f64;
-        Some(if tight {
-            Finding::doubtful(text).fix("ask for a higher quota").run(command)
-        } else {
-            Finding::good(text)
-        })
-    };
-    used.into_iter().filter_map(judge).collect()
 }

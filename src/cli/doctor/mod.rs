@@ -12,6 +12,7 @@ use super::terminal::{ProgressLine, Tone, paint, print};
 mod account;
 mod installation;
 mod objects;
+mod quotas;
 mod webhooks;
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ impl Doctor {
         report.add("Nodes", account::nodes(&inspector, &account));
 
         let stacks = objects::ExaminedStacks::read(&inspector, &progress).await;
-        report.add("Quotas", account::quotas(&inspector, &account, &stacks.previews).await);
+        report.add("Quotas", quotas::quotas(&inspector, &account, &stacks.previews).await);
         let namespace = self.connection.namespace.as_deref();
         report.add("Objects", stacks.findings(&inspector, namespace));
         progress.set("Reading the health of targets");

@@ -94,6 +94,9 @@ impl ExaminedStacks {
                 if stack.id.is_service_group() {
                     hazards.insert((member, "shares its NLB; upstream would make it one with another address"));
                 }
+                if matches!(stack.id.shard(), Some((_, 2..))) {
+                    hazards.insert((member, "is on a further load balancer of its group, which upstream would delete"));
+                }
                 if is_of_auto_mode(inspector.cluster, member) {
                     hazards.insert((member, "has an Auto Mode class; upstream would delete its load balancer"));
                 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lbc_aws::Aws;
+use lbc_aws::{Aws, Quota};
 use lbc_core::binding::BindingKey;
 use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, ObjectRef};
 use lbc_core::model::StackId;
+use lbc_core::overflow::Forecast;
+use lbc_core::plan::AccountQuotas;
 
 use super::connect::CommandSession;
 use super::terminal::ProgressLine;
@@ -35,6 +37,8 @@ pub struct Inspector<'a> {
     pub vpc_id: String,
     pub deployer: Arc<Deployer>,
     pub reported_failures: ReportedFailures,
+    /// Those of the account, if they can be read.
+    pub quotas: AccountQuotas,
 }
 
 impl<'a> Inspector<'a> {
@@ -43,7 +47,10 @@ impl<'a> Inspector<'a> {
         let CommandSession { settings, kube, .. } = session;
         let certificates = Certificates::new(&aws, settings).for_dry_run();
         let deployer = Deployer::new(&aws, &vpc_id, settings, kube, session.controller_namespace(), certificates);
+        let limits = aws.account_limits().await.unwrap_or_default();
+        let limit = |quota: Quota| Some((quota, usize::try_from(*limits.get(quota.name_on_an_alb())?).ok()?));
         Ok(Self {
+            quotas: Quota::ALL.into_iter().filter_map(limit).collect(),
             session,
             cluster,
             aws,
@@ -71,12 +78,16 @@ impl<'a> Inspector<'a> {
     pub async fn preview_stacks(&self, ids: &BTreeSet<StackId>, progress: &ProgressLine) -> StackPreviews {
         let snapshot = ClusterSnapshot::new(self.cluster.clone(), &self.session.listed_kinds);
         let inputs = self.inputs(snapshot.clone());
-        let previewer = StackPreviewer::new(inputs, snapshot, self.deployer.clone(), &self.session.given_secrets);
+        let previewer =
+            StackPreviewer::new(inputs, snapshot, self.deployer.clone(), &self.session.given_secrets, &self.quotas);
         let on_read = |count| progress.set(&format!("Reading load balancer {count} of {}", ids.len()));
         let mut previews = previewer.run(ids, on_read).await;
         for preview in &mut previews.stacks {
             // These tell of writes as if they had been made.
             preview.diagnostics.retain(|one| !matches!(one.code, Code::DriftRepaired | Code::ForeignRemoved));
+            let forecast = Forecast { settings: &self.session.settings, quotas: &self.quotas };
+            preview.diagnostics =
+                forecast.advise(std::mem::take(&mut preview.diagnostics), self.cluster).into_iter().collect();
         }
         previews
     }

@@ -9,6 +9,8 @@ use lbc_core::binding::{Binding, BindingKey, Endpoints, EndpointsError, check_ex
 use lbc_core::cluster::{Cluster, Service, ServiceType};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef, Severity};
 use lbc_core::frontend::ingress;
+use lbc_core::overflow::Forecast;
+use lbc_core::plan::AccountQuotas;
 use lbc_core::settings::Settings;
 use lbc_core::text::StringMap;
 use lbc_core::{accelerator, frontend};
@@ -28,14 +30,16 @@ pub struct LintReport {
 
 struct Linter<'a> {
     settings: &'a Settings,
+    quotas: &'a AccountQuotas,
     cluster: Cluster,
     /// The manifest that each object of the cluster came from.
     sources: BTreeMap<ObjectRef, &'a Manifest>,
     findings: Vec<LintFinding>,
 }
 
-pub fn run(input: &Input, settings: &Settings) -> LintReport {
-    let mut linter = Linter { settings, cluster: Cluster::default(), sources: BTreeMap::new(), findings: Vec::new() };
+pub fn run(input: &Input, settings: &Settings, quotas: &AccountQuotas) -> LintReport {
+    let mut linter =
+        Linter { settings, quotas, cluster: Cluster::default(), sources: BTreeMap::new(), findings: Vec::new() };
     // Overlays and examples define one object several times. Each round takes the next definition of each.
     let mut rounds: Vec<Vec<(ObjectRef, &Manifest)>> = Vec::new();
     let mut seen = BTreeMap::<ObjectRef, usize>::new();
@@ -100,8 +104,10 @@ impl<'a> Linter<'a> {
         for object in added {
             self.check_alone(object);
         }
-        let cluster = &self.cluster;
         let settings = self.settings;
+        let forecast = Forecast { settings, quotas: self.quotas };
+        forecast.place(&mut self.cluster);
+        let cluster = &self.cluster;
         let memberships = if whole_cluster {
             frontend::memberships(cluster, settings)
         } else {
@@ -109,8 +115,9 @@ impl<'a> Linter<'a> {
                 added.iter().flat_map(|object| frontend::stacks_of(object, cluster, settings)).collect();
             stacks.iter().map(|id| frontend::membership(id, cluster, settings)).collect()
         };
-        let mut found: Vec<_> =
-            offline::build(memberships, cluster, settings).flat_map(|stack| stack.diagnostics).collect();
+        let stacks = offline::build(memberships, cluster, settings);
+        let found = stacks.flat_map(|stack| forecast.over_quota(&stack).into_iter().chain(stack.diagnostics));
+        let mut found = forecast.advise(found, cluster);
         let services = added.iter().filter_map(|object| service_behind(object, cluster));
         let mut of_services = Vec::from_iter(services.flat_map(|one| check_external_targets(one, cluster, settings)));
         // What forwards to a Service tells of its annotation too.

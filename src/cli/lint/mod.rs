@@ -17,6 +17,7 @@ use lbc_core::diagnostic::{Code, Severity};
 use lbc_core::settings::Settings;
 
 use super::manifests::{self, File};
+use super::quotas::StatedQuotas;
 use super::terminal;
 
 #[derive(clap::Args)]
@@ -29,6 +30,8 @@ pub struct Lint {
     strict: bool,
     #[arg(short, long, value_enum, default_value = "text")]
     output: LintFormat,
+    #[command(flatten)]
+    quotas: StatedQuotas,
     #[command(flatten)]
     settings: Settings,
 }
@@ -65,7 +68,7 @@ impl Lint {
             self.paths.push("-".into());
         }
         let input = manifests::read(&self.paths);
-        let report = checks::run(&input, &self.settings);
+        let report = checks::run(&input, &self.settings, &self.quotas.get());
         let printed = terminal::print(&match self.output {
             LintFormat::Text => output::text(&report, &input, terminal::has_colour()),
             LintFormat::Json => output::json(&report, &input),

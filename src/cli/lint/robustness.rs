@@ -30,7 +30,7 @@ fn lint<'a>(stated: impl IntoIterator<Item = (&'a str, &'a String)>) -> (usize, 
     let objects = json!([object("networking.k8s.io/v1", "Ingress", ingress), object("v1", "Service", service)]);
     let mut input = Input::default();
     input.add(File::read("in.json", objects.to_string().as_bytes()));
-    let report = checks::run(&input, &Settings::default());
+    let report = checks::run(&input, &Settings::default(), &Default::default());
     (report.checked, output::text(&report, &input, false))
 }
 

@@ -35,14 +35,14 @@ fn lint(bytes: impl AsRef<[u8]>) -> Vec<String> {
         let (line, column) = finding.file.position(finding.span.start);
         format!("{line}:{column} {}", finding.code.name())
     };
-    let findings = checks::run(&input, &Settings::default()).findings;
+    let findings = checks::run(&input, &Settings::default(), &Default::default()).findings;
     input.unreadable.iter().map(|one| one.cause.clone()).chain(findings.iter().map(place)).collect()
 }
 
 #[test]
 fn each_format_shows_every_fault_at_its_place() {
     let input = input("faults.yaml", &fs::read(root().join("tests/golden/lint/faults.yaml")).unwrap());
-    let report = checks::run(&input, &Settings::default());
+    let report = checks::run(&input, &Settings::default(), &Default::default());
     assert_current("tests/golden/lint/faults.txt", &output::text(&report, &input, false));
     assert_current("tests/golden/lint/faults.github", &output::github(&report, &input));
     let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
@@ -206,7 +206,7 @@ fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example()
             true => "--feature-gates=EnableCertificateManagement=true,ImportCertificates=true",
             false => "--feature-gates=AutoModeAPI=true",
         };
-        let report = checks::run(&input, &Settings::for_tests(&[gates]));
+        let report = checks::run(&input, &Settings::for_tests(&[gates]), &Default::default());
         let is_clean = report.findings.is_empty() && input.unreadable.is_empty();
         let is_broken = path.file_name().unwrap().to_string_lossy().contains("broken");
         assert_eq!(is_clean, !is_broken, "{name}\n{}", output::text(&report, &input, false));
@@ -234,7 +234,7 @@ proptest! {
     fn a_damaged_manifest_is_reported_in_printable_text(at in 0..WEB.len(), cut in 0..12_usize, junk in r#"(?s)(.|[\[\]{}:,&*|>\n"'-]){0,8}"#) {
         let text = format!("{}{junk}{}", &WEB[..at], &WEB[(at + cut).min(WEB.len())..]);
         let input = input("in.yaml", text.as_bytes());
-        let shown = output::text(&checks::run(&input, &Settings::default()), &input, false);
+        let shown = output::text(&checks::run(&input, &Settings::default(), &Default::default()), &input, false);
         prop_assert!(!shown.contains(|one: char| one.is_ascii_control() && one != '\n'), "{shown:?}");
     }
 }

@@ -141,7 +141,7 @@ fn stated_certificates<'a>(origin: MigrationSource, listener: &'a Listener, note
         let spec = &origin.cluster.ingresses.get(&owner.namespace, &owner.name)?.spec;
         let routed = spec.rules.iter().map(|rule| (&rule.host, rule.http.is_some()));
         let mut hosts = routed.chain(spec.tls.iter().flat_map(|tls| &tls.hosts).map(|host| (host, false)));
-        hosts.find(|(host, _)| *arn == offline::arn("acm", &format!("certificate/{host}")))
+        hosts.find(|(host, _)| *arn == offline::discovered_certificate(host))
     };
     let mut stated = Vec::new();
     for certificate in listener.certificates.iter().filter(|one| discovered_for(one).is_none()) {

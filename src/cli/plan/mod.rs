@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
+use lbc_core::overflow::Forecast;
 
 pub(super) use self::output::text;
 pub(super) use self::overlay::Overlay;
@@ -15,6 +16,7 @@ use super::connect::{Connection, block_on};
 use super::inspect::{Inspector, newer_upstream, unread_stacks, unreadable_objects};
 use super::manifests::{self, Input};
 use super::offline;
+use super::quotas::StatedQuotas;
 use super::terminal::{ProgressLine, print};
 use crate::reconcile::stack::preview_offline;
 
@@ -40,6 +42,8 @@ pub struct PlanCommand {
     detailed_exitcode: bool,
     #[arg(short, long, value_enum, default_value = "text")]
     output: PlanFormat,
+    #[command(flatten)]
+    quotas: StatedQuotas,
     #[command(flatten)]
     connection: Connection,
 }
@@ -94,8 +98,11 @@ impl PlanCommand {
             overlay.insert(&object, manifest, &mut cluster);
         }
         overlay.objects.iter().for_each(|object| offline::assume_class(object, &mut cluster, &settings));
+        let forecast = Forecast { settings: &settings, quotas: &self.quotas.get() };
+        forecast.place(&mut cluster);
         let stacks = offline::build(frontend::memberships(&cluster, &settings), &cluster, &settings).collect();
-        let mut report = PlanReport::of(&preview_offline(stacks, &settings), &Cluster::default());
+        let mut report = PlanReport::of(&preview_offline(stacks, forecast), &Cluster::default());
+        report.diagnostics = forecast.advise(report.diagnostics, &cluster).into_iter().collect();
         accelerators::add_offline(&mut report, &cluster, &settings);
         report.diagnostics.extend(overlay.faults.into_iter().chain(frontend::unclaimed(None, &cluster, &settings)));
         (report, overlay.objects)
@@ -105,7 +112,8 @@ impl PlanCommand {
         let mut session = self.connection.open().await?;
         let mut cluster = session.read_cluster().await?;
         let overlay = Overlay::apply(input, &mut session, &mut cluster).await?;
-        let inspector = Inspector::new(&session, &cluster).await?;
+        let mut inspector = Inspector::new(&session, &cluster).await?;
+        inspector.quotas.extend(self.quotas.get());
         let progress = ProgressLine::start("Reading the load balancers");
         let previews = inspector.preview_stacks(&frontend::stacks(&cluster, &session.settings), &progress).await;
         let mut report = PlanReport::of(&previews.stacks, &cluster);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::report::{Line, PlanReport, PlanSection};
 use crate::cli::inspect::Finding;
-use crate::cli::terminal::{Tone, paint};
+use crate::cli::terminal::{self, Tone, paint};
 
 const CHANGES: [ChangeKind; 4] = [ChangeKind::Create, ChangeKind::Modify, ChangeKind::Replace, ChangeKind::Delete];
 
@@ -55,6 +55,13 @@ fn summary(report: &PlanReport) -> String {
         _ if report.sections.is_empty() => "No changes.".into(),
         _ => format!("Plan: {counts}."),
     };
+    let balancers = |count| terminal::count(count, "load balancer");
+    match (report.added_balancers, report.removed_balancers) {
+        (0, 0) => {}
+        (added, 0) => summary += &format!(" It adds {}.", balancers(added)),
+        (0, removed) => summary += &format!(" It removes {}.", balancers(removed)),
+        (added, removed) => summary += &format!(" It adds {} and removes {removed}.", balancers(added)),
+    }
     if report.sections.iter().any(|section| !section.dns_changes.is_empty()) {
         summary += " DNS names change.";
     }
@@ -79,6 +86,7 @@ pub fn json(report: &PlanReport) -> String {
     let plan = json!({
         "complete": report.is_complete(),
         "summary": Value::from_iter(CHANGES.map(|change| (look(change).1, count(report, change)))),
+        "loadBalancers": {"added": report.added_balancers, "removed": report.removed_balancers},
         "changes": Value::from_iter(changes),
         "dnsChanges": Value::from_iter(report.sections.iter().flat_map(|section| section.dns_changes.clone())),
         "diagnostics": Value::from_iter(report.diagnostics.iter().map(diagnostic)),

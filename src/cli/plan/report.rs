@@ -22,6 +22,9 @@ pub struct PlanReport {
     /// What the installed upstream has, and this release lacks.
     pub newer_upstream: Vec<Finding>,
     pub flags_from: Option<String>,
+    /// How many load balancers there are more in the end, and how many fewer. One that is replaced is in neither.
+    pub added_balancers: usize,
+    pub removed_balancers: usize,
 }
 
 pub struct PlanSection {
@@ -85,6 +88,12 @@ impl PlanReport {
                 preview.certificates.iter().map(Line::from).partition(|line| line.change == ChangeKind::Delete);
             lines.extend(preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).chain(last));
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
+            let count =
+                |is_meant: fn(&Write) -> bool| preview.steps.iter().filter(|step| is_meant(&step.write)).count();
+            let created = count(|write| matches!(write, Write::CreateBalancer { .. }));
+            let deleted = count(|write| matches!(write, Write::DeleteBalancer { .. }));
+            report.added_balancers += created.saturating_sub(deleted);
+            report.removed_balancers += deleted.saturating_sub(created);
             // The steps show a handover, and its note is in the present tense.
             report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());
             // They do not show how long a member stays that moves to another stack.

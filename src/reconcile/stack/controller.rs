@@ -110,7 +110,9 @@ impl StackController {
     fn revision(&self, id: &StackId) -> String {
         let cluster = self.context.caches.read();
         let settings = &self.context.settings;
-        frontend::stack_context(&frontend::membership(id, &cluster, settings), &cluster, settings).revision
+        let membership =
+            frontend::with_remote_members(frontend::membership(id, &cluster, settings), &cluster, settings);
+        frontend::revision(&membership, &cluster)
     }
 
     fn on_change(&self, change: &Change, cluster: &Cluster) {

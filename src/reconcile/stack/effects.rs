@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use lbc_core::diagnostic::ObjectRef;
 use lbc_core::facts::{Fact, Question};
 use lbc_core::model::{Departure, Membership, Stack, StackId};
-use lbc_core::plan::{Failure, Outcome};
+use lbc_core::plan::{AccountQuotas, Failure, Outcome};
 
 use crate::deploy::{RunRequest, StackCache};
 use crate::runtime::{ApiError, SecretContents};
@@ -16,6 +16,9 @@ use crate::runtime::{ApiError, SecretContents};
 /// The effects of the passes over one stack.
 pub trait StackEffects: Sync {
     fn now(&self) -> SystemTime;
+
+    /// The account's quotas, for effects that cannot find them out by trying.
+    fn known_quotas(&self) -> Option<&AccountQuotas>;
 
     /// Reads whatever the cache lacks or doubts. Returns whether that was a sweep.
     fn load<'a>(&'a self, cache: &'a mut StackCache) -> BoxFuture<'a, Result<bool, Failure>>;

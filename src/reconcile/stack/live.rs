@@ -11,8 +11,9 @@ use lbc_core::cluster::{Cluster, Namespace};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::facts::{Fact, Question};
 use lbc_core::frontend;
-use lbc_core::model::{Departure, Membership, Stack, StackId, StackKind};
-use lbc_core::plan::{Failure, Observed, Outcome};
+use lbc_core::model::{Departure, Membership, Stack, StackId};
+use lbc_core::overflow::Census;
+use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome};
 
 use super::effects::StackEffects;
 use super::queues::{PassReason, StackQueues};
@@ -85,6 +86,10 @@ impl LiveStackEffects<'_> {
 impl StackEffects for LiveStackEffects<'_> {
     fn now(&self) -> SystemTime {
         SystemTime::now()
+    }
+
+    fn known_quotas(&self) -> Option<&AccountQuotas> {
+        None
     }
 
     fn load<'a>(&'a self, cache: &'a mut StackCache) -> BoxFuture<'a, Result<bool, Failure>> {
@@ -171,10 +176,12 @@ impl StackEffects for LiveStackEffects<'_> {
 /// Asks the API server itself, since a cache that is behind must not cost a load balancer.
 async fn is_abandoned(context: &Context, membership: &Membership) -> Result<bool, ApiError> {
     let Context { kube, caches, objects, settings, .. } = context;
-    if membership.id.kind == StackKind::Ingress && membership.id.is_group() {
+    if let Some((group, _)) = membership.id.shard() {
         let ingresses = runtime::snapshot(kube, &[Kind::Ingress], settings.watch_namespace.as_deref()).await?.ingresses;
         let cluster = Cluster { ingresses, ..caches.read().clone() };
-        return Ok(frontend::membership(&membership.id, &cluster, settings).members.is_empty());
+        let awaits_placement =
+            Census::of(group, &cluster, settings).is_some_and(|census| census.unplaced().next().is_some());
+        return Ok(!awaits_placement && frontend::membership(&membership.id, &cluster, settings).members.is_empty());
     }
     for Departure { object, .. } in &membership.departures {
         // Any object reads as a Namespace, which is nothing but metadata.

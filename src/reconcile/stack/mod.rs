@@ -13,6 +13,7 @@ mod pass;
 mod preview;
 mod queues;
 mod report;
+mod shards;
 mod shared_security_group;
 mod status;
 mod sweep;

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
-use lbc_core::cluster::{Change, Cluster, ResourceVersion};
+use lbc_core::cluster::{Change, Cluster, Placement, ResourceVersion};
 use lbc_core::diagnostic::Kind;
 use lbc_core::settings::{Gate, Settings};
 use tokio::sync::watch;
@@ -81,6 +81,10 @@ impl Caches {
     /// Watches wait while the guard lives. Never take a second one meanwhile: that can deadlock.
     pub fn read(&self) -> RwLockReadGuard<'_, Cluster> {
         self.0.cluster.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_placement(&self, group: &str, placement: Option<Placement>) {
+        self.0.cluster.write().unwrap_or_else(PoisonError::into_inner).set_placement(group, placement);
     }
 
     /// Calls `subscriber` after each change from now on. It must be quick, and must not call [`Self::read`].

@@ -27,7 +27,7 @@ pub fn discover<'a>(
         let mut found = candidates.filter(|one| one.names.iter().any(|name| certifies(name, host))).peekable();
         match found.peek() {
             Some(_) => arns.extend(found.map(|certificate| certificate.arn.clone())),
-            None if facts.offline => arns.extend([offline::arn("acm", &format!("certificate/{host}"))]),
+            None if facts.offline => arns.extend([offline::discovered_certificate(host)]),
             None => return Err(uncovered(host, !authorities.is_empty())),
         }
     }

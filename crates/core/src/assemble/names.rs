@@ -17,6 +17,13 @@ pub fn ingress_balancer(cluster: &str, id: &StackId, scheme: Scheme) -> String {
     name(&stack_stem(id), &[&cluster, &id.scope, &scheme])
 }
 
+/// For a further load balancer of a group that states its name. It leaves room for the ending of a frontend NLB.
+pub fn numbered_balancer(stated: &str, shard: u8) -> String {
+    let ending = format!("-{shard}");
+    let start: String = stated.chars().take(limits::NAME.most - ending.len() - "-nlb".len() - 1).collect();
+    start + &ending
+}
+
 pub fn ingress_security_group(cluster: &str, id: &StackId) -> String {
     name(&stack_stem(id), &[&cluster, &id.scope])
 }

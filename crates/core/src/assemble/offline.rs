@@ -101,6 +101,15 @@ pub fn arn(service: &str, resource: &str) -> String {
     format!("arn:aws:{service}:{REGION}:000000000000:{resource}")
 }
 
+/// Stands for whichever certificate the real account has for a host.
+pub fn discovered_certificate(host: &str) -> String {
+    arn("acm", &format!("certificate/{host}"))
+}
+
+pub fn is_discovered_certificate(arn: &str) -> bool {
+    arn.strip_prefix(&discovered_certificate("")).is_some_and(|host| !host.contains('/'))
+}
+
 fn subnet(index: u8) -> Subnet {
     let (tier, scheme) = if index < 3 { ("public", Scheme::InternetFacing) } else { ("private", Scheme::Internal) };
     let letter = char::from(b'a' + index % 3);

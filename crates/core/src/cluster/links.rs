@@ -68,6 +68,7 @@ impl Links {
 pub(super) fn of_ingress(ingress: &Ingress) -> Vec<Link> {
     let meta = &ingress.meta;
     let joined = meta.finalizers.iter().filter_map(|finalizer| finalizer.strip_prefix(GROUP_FINALIZER));
+    let joined = joined.map(|name| StackId::split_shard(name).0);
     let groups = joined.chain(meta.annotations.get(alb::GROUP_NAME.name()).map(str::trim));
     let services = ingress.backends().filter_map(|backend| backend.service.as_ref());
     (groups.map(|name| Link::Stack(name.into())))

@@ -12,6 +12,7 @@ mod ingress;
 mod links;
 mod meta;
 mod node;
+mod placement;
 mod pod;
 mod service;
 mod table;
@@ -25,6 +26,7 @@ pub use ingress::*;
 pub use links::Link;
 pub use meta::*;
 pub use node::*;
+pub use placement::Placement;
 pub use pod::*;
 pub use service::*;
 pub use table::Table;
@@ -56,6 +58,8 @@ macro_rules! kinds {
             pub unreadable: BTreeMap<ObjectRef, Unreadable>,
             /// Kinds whose watch is failing, each with the last failure. Their tables may be behind.
             pub stale: BTreeMap<Kind, String>,
+            /// Of the Ingress groups that may have several load balancers, by name.
+            pub placements: BTreeMap<String, Arc<Placement>>,
         }
 
         /// An object of any kind.

@@ -21,6 +21,8 @@ use crate::model::{Departure, Destination, Member, Membership, Stack, StackId, S
 use crate::plan::StackContext;
 use crate::settings::Settings;
 pub use borrowed::parts;
+pub use ingress::with_remote_members;
+pub use revision::revision;
 
 /// Every stack that has a member, or an object that has yet to leave it.
 pub fn stacks(cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
@@ -139,7 +141,6 @@ pub fn stack_context(membership: &Membership, cluster: &Cluster, settings: &Sett
             owner.object.kind == Kind::Gateway && (owner.suspended || gateway::is_dry_run(&membership.id, cluster))
         }),
         await_active: members().any(|member| member.kind == Kind::Gateway),
-        revision: revision::revision(membership, cluster),
         ..StackContext::default()
     }
 }
@@ -203,6 +204,9 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
         }
         _ => BTreeSet::new(),
     };
+    if concerns_other_shards(change) {
+        ids = with_other_shards(ids, cluster);
+    }
     ids.extend(gateway::affected(change, cluster, settings));
     ids.extend(services_with_a_guard(change, cluster, settings));
     ids.extend(relisted_groups(change, cluster, settings));
@@ -220,6 +224,30 @@ fn relisted_groups(change: &Change, cluster: &Cluster, settings: &Settings) -> V
         cluster.services.linked(Link::to_stack(id)).any(|one| service::stacks_of(one, cluster, settings).contains(id))
     };
     (&listed(old) ^ &listed(new)).into_iter().filter(is_in_use).collect()
+}
+
+/// A new finalizer or address does not, and the controller writes both for every member.
+fn concerns_other_shards(change: &Change) -> bool {
+    match change {
+        Change::TargetGroupBinding { .. } => false,
+        Change::Ingress { old: Some(old), new: Some(new) } => {
+            let (old, new) = (&old.meta, &new.meta);
+            (&old.uid, old.generation, &old.annotations, old.deleted)
+                != (&new.uid, new.generation, &new.annotations, new.deleted)
+                || old.finalizers.iter().any(|finalizer| !new.has_finalizer(finalizer))
+        }
+        _ => true,
+    }
+}
+
+/// The load balancers of one Ingress group share their settings and some of their rules.
+pub fn with_other_shards(mut ids: BTreeSet<StackId>, cluster: &Cluster) -> BTreeSet<StackId> {
+    let groups: BTreeSet<&str> = ids.iter().filter_map(StackId::shard).map(|(group, _)| group).collect();
+    let placements = groups.into_iter().filter_map(|group| cluster.placements.get_key_value(group));
+    let shards =
+        placements.flat_map(|(group, placement)| placement.shards().map(|shard| StackId::of_shard(group, shard)));
+    ids.extend(Vec::from_iter(shards));
+    ids
 }
 
 /// The stacks of the Services that a class's namespace selector may now admit to a borrowed load balancer, or keep off.

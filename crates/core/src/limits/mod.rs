@@ -13,6 +13,9 @@ pub use checks::{
 };
 pub use splitting::{fits_one_rule, split};
 
+/// How many load balancers one Ingress group can have: AWS's default quota of ALBs in a region.
+pub const SHARDS: u8 = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
     pub most: usize,

@@ -1,6 +1,6 @@
 //! Which objects belong to a stack, and which are leaving it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::StackId;
 use crate::diagnostic::ObjectRef;
@@ -15,11 +15,27 @@ pub struct Membership {
     pub departures: Vec<Departure>,
     /// On a borrowed load balancer, the routes of each Gateway, also of one that is leaving.
     pub routes: BTreeMap<ObjectRef, Vec<ObjectRef>>,
+    /// Those of the members that have another load balancer of their group. They are added just for a build.
+    pub remote: BTreeSet<ObjectRef>,
 }
 
 impl Membership {
     pub fn empty(id: &StackId) -> Self {
-        Self { id: id.clone(), members: Vec::new(), departures: Vec::new(), routes: BTreeMap::new() }
+        Self {
+            id: id.clone(),
+            members: Vec::new(),
+            departures: Vec::new(),
+            routes: BTreeMap::new(),
+            remote: BTreeSet::new(),
+        }
+    }
+
+    /// Adds those that are not members yet.
+    pub fn add_remote(&mut self, others: impl Iterator<Item = Member>) {
+        let residents: BTreeSet<&ObjectRef> = self.members.iter().map(|member| &member.object).collect();
+        let remote: Vec<Member> = others.filter(|other| !residents.contains(&other.object)).collect();
+        self.remote.extend(remote.iter().map(|member| member.object.clone()));
+        self.members.extend(remote);
     }
 
     /// The members, and then those that are leaving.

@@ -1,6 +1,6 @@
 //! What is a stack's, and whose within it, as its front end declares it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::Tags;
 
@@ -17,6 +17,8 @@ pub struct Ownership {
     pub owner: Option<ObjectRef>,
     /// As the [`Membership`] has them.
     pub routes: BTreeMap<ObjectRef, Vec<ObjectRef>>,
+    /// As the [`Membership`] has them.
+    pub remote: BTreeSet<ObjectRef>,
     /// Which target groups are each object's, where nothing is on record, as after a takeover.
     pub target_groups: BTreeMap<ObjectRef, ResourcePattern>,
     /// Those that serve all members.
@@ -91,6 +93,7 @@ impl Membership {
             stack: self.id.clone(),
             owner: self.objects().find(is_owner).cloned(),
             routes: self.routes.clone(),
+            remote: self.remote.clone(),
             target_groups: self.objects().map(|object| (object.clone(), pattern(object))).collect(),
             common_target_groups: (self.id.kind == StackKind::Ingress).then_some(of_the_frontend_nlb),
         }

@@ -108,6 +108,13 @@ impl Stack {
         self.balancers.is_empty() || self.held.contains(member)
     }
 
+    /// For whoever tells the members of a deployed stack: the remote ones hear from their own.
+    pub fn forget_remote_members(&mut self) {
+        let remote = std::mem::take(&mut self.ownership.remote);
+        self.members.retain(|member| !remote.contains(member));
+        self.held.retain(|member| !remote.contains(member));
+    }
+
     pub fn uses_shared_security_group(&self) -> bool {
         self.balancers.iter().any(|balancer| balancer.security_groups.contains(&SecurityGroupRef::Shared))
     }

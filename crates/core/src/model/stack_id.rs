@@ -6,6 +6,8 @@ use std::fmt;
 
 use lbc_aws_types::Tags;
 
+use crate::limits;
+
 pub const CLUSTER_TAG: &str = "elbv2.k8s.aws/cluster";
 /// With [`CLUSTER_TAG`], marks the backend security group that all stacks share.
 pub const SHARED_SECURITY_GROUP_TAG: (&str, &str) = ("elbv2.k8s.aws/resource", "backend-sg");
@@ -14,6 +16,8 @@ pub const GROUP_FINALIZER: &str = "group.ingress.k8s.aws/";
 /// Followed by the name of a Service group. Upstream knows neither this finalizer nor a Service's stack tag without a
 /// namespace, and so leaves such a stack alone.
 const SERVICE_GROUP_FINALIZER: &str = "group.service.aws-lbc/";
+/// Between a group's name and the number of a further load balancer. No group can have it in its own name.
+const SHARD_SEPARATOR: char = '_';
 /// In the tags, labels and finalizers of a borrowed load balancer's stack. Upstream does not know it, and so deletes
 /// nothing that has it.
 const BORROWED_DOMAIN: &str = "borrowed.aws-lbc";
@@ -120,6 +124,35 @@ impl StackId {
 
     pub fn is_service_group(&self) -> bool {
         self.kind == StackKind::Service && self.is_group()
+    }
+
+    /// Of one of an Ingress group's load balancers. The first has the group's own stack, as it does under upstream.
+    pub fn of_shard(group: &str, shard: u8) -> Self {
+        if shard == 1 { Self::of_group(group) } else { Self::of_group(&format!("{group}{SHARD_SEPARATOR}{shard}")) }
+    }
+
+    /// The Ingress group, and which of its load balancers this is.
+    pub fn shard(&self) -> Option<(&str, u8)> {
+        (self.kind == StackKind::Ingress && self.is_group()).then(|| Self::split_shard(self.name()))
+    }
+
+    /// The stack that stands for the whole Ingress group. Any other stack stands for itself.
+    pub fn first_shard(&self) -> Self {
+        self.shard().map_or_else(|| self.clone(), |(group, _)| Self::of_group(group))
+    }
+
+    /// The group and the shard, from the name in a tag or a finalizer.
+    pub fn split_shard(name: &str) -> (&str, u8) {
+        let numbered = name.rsplit_once(SHARD_SEPARATOR).and_then(|(group, number)| {
+            let shard: u8 = number.parse().ok().filter(|shard| (2..=limits::SHARDS).contains(shard))?;
+            (shard.to_string() == number).then_some((group, shard))
+        });
+        numbered.unwrap_or((name, 1))
+    }
+
+    /// Whether the name leaves room for a shard's number in a label and a finalizer.
+    pub fn can_have_shards(group: &str) -> bool {
+        Self::of_shard(group, limits::SHARDS).name().len() <= 63
     }
 
     /// Of the borrowed load balancer with this name.
@@ -231,6 +264,9 @@ impl fmt::Debug for StackId {
 
 impl fmt::Display for StackId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((group, shard @ 2..)) = self.shard() {
+            return write!(f, "load balancer {shard} of Ingress group {group}");
+        }
         let kind = match self.kind {
             StackKind::Ingress if self.is_group() => "Ingress group",
             StackKind::Ingress => "Ingress",
@@ -256,6 +292,17 @@ mod tests {
                 let labels = id.labels();
                 assert_eq!(StackId::from_labels(|key| labels.get(key).map(String::as_str)), Some(id));
             }
+        }
+    }
+
+    #[test]
+    fn a_shard_has_one_name() {
+        for shard in [1, 2, limits::SHARDS] {
+            assert_eq!(StackId::of_shard("shop", shard).shard(), Some(("shop", shard)));
+        }
+        assert_eq!(StackId::of_shard("shop", 2).finalizer(), "group.ingress.k8s.aws/shop_2");
+        for name in ["shop_1", "shop_02", "shop_+2", "shop_51", "shop_"] {
+            assert_eq!(StackId::split_shard(name), (name, 1));
         }
     }
 

@@ -189,7 +189,8 @@ pub(super) fn audience<'a>(
     context: &'a StackContext,
     owners: &'a [ObjectRef],
 ) -> impl Iterator<Item = &'a ObjectRef> {
-    let active = stack.members.iter().filter(|member| !stack.is_held(member));
+    let active =
+        stack.members.iter().filter(|member| !stack.is_held(member) && !stack.ownership.remote.contains(member));
     let departing = context.departing.iter().filter(|_| stack.balancers.is_empty());
     owners.iter().chain(active.chain(departing).filter(move |_| owners.is_empty()))
 }

@@ -78,7 +78,15 @@ impl DryRun {
             }
             // A dry run starts from tags that have just been read.
             Read::Owners(_) => Some(Self::nothing(read)),
-            Read::Rules(arn) | Read::Listeners(arn) if Self::made_up(arn) => Some(Self::nothing(read)),
+            Read::Rules(arn)
+            | Read::Listeners(arn)
+            | Read::Attributes(_, arn)
+            | Read::WebAcl(arn)
+            | Read::ClassicWebAcl(arn)
+                if Self::made_up(arn) =>
+            {
+                Some(Self::nothing(read))
+            }
             Read::State(arn) => Some(Detail::State(arn.clone(), Some(BalancerState::Active))),
             _ => None,
         }

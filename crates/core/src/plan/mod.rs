@@ -18,9 +18,11 @@ mod pairing;
 mod planner;
 mod quota;
 mod retire;
+mod room;
 mod round;
 mod run;
 mod sharing;
+mod sibling;
 mod state;
 mod step;
 mod tags;
@@ -39,7 +41,9 @@ pub use adoption::{Claim, Recognition};
 pub use describe::{describe_actions, describe_conditions};
 pub use dry_run::DryRun;
 pub use outcome::{Address, Failure, Outcome, Staleness};
+pub use quota::AccountQuotas;
 pub use run::{CREATION_LAG, Run, Task};
+pub use sibling::Sibling;
 pub use state::exposure::{Access, Exposure, Need};
 pub use state::memory::Memory;
 pub use state::observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
@@ -76,6 +80,8 @@ pub struct StackContext {
     pub former: BTreeMap<ObjectRef, Exposure>,
     /// Members that stay only until their clients have followed them to another stack.
     pub leaving: BTreeSet<ObjectRef>,
+    /// Another load balancer of the same Ingress group.
+    pub sibling: Option<Sibling>,
     /// The target groups of other stacks that an adopted load balancer uses, and whose objects are being deleted.
     pub abandoned_target_groups: BTreeSet<String>,
     /// Who hears of a teardown, when there are no members.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use lbc_core::assemble::managed_certificates::unmade_arn;
 use lbc_core::diagnostic::Kind;
 use lbc_core::facts::{Fact, Question, Unavailable};
 use lbc_core::managed_certificate::WantedCertificate;
@@ -16,15 +17,19 @@ use crate::runtime::{ApiError, SecretContents};
 /// The answers that a build gets from its own pass.
 pub(super) struct PassFacts<'a> {
     pub pass: &'a StackPass<'a>,
-    pub membership: &'a Membership,
+    /// `None` for a build that only shows who fits, for which no certificate is made.
+    pub membership: Option<&'a Membership>,
 }
 
 impl PassFacts<'_> {
     /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
     async fn provide_certificate(&self, wanted: &WantedCertificate) -> Result<String, Unavailable> {
+        let Some(membership) = self.membership else { return Ok(unmade_arn(&wanted.resource)) };
         let mut cause = "its owner is being deleted".into();
-        for member in &self.membership.members {
-            if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway) {
+        for member in &membership.members {
+            if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway)
+                || membership.remote.contains(&member.object)
+            {
                 continue;
             }
             match self.pass.effects.add_finalizer(&member.object).await {

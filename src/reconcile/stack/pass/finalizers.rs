@@ -1,5 +1,6 @@
 //! A member gets the stack's finalizer before anything is made for it, and loses it once that is gone.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -19,6 +20,7 @@ impl StackPass<'_> {
         // As upstream has it, an Ingress gets it even if it cannot be built. So does every member of a borrowed
         // stack, since whichever goes last must see the stack torn down.
         let takes_one = |member: &&ObjectRef| match member.kind {
+            _ if stack.ownership.remote.contains(member) => false,
             // With the finalizer and without the memory, it would seem to have made the load balancer.
             Kind::Ingress => !(memory.is_adopting() && stack.is_held(member)),
             // A held one keeps the NLB of those that leave, and so has to see it torn down.
@@ -58,9 +60,11 @@ impl StackPass<'_> {
     }
 
     /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
+    /// `refreshed` are the remote members that have just the rules here which they are to keep.
     pub(super) async fn release_departures(
         &self,
         membership: &Membership,
+        refreshed: &BTreeSet<ObjectRef>,
         cache: &StackCache,
         outcome: &mut Outcome,
     ) -> Option<Duration> {
@@ -69,7 +73,10 @@ impl StackPass<'_> {
         for departure in &membership.departures {
             let remains = match membership.members.is_empty() {
                 true => !state.observed.is_empty() || cache.may_lack_something(),
-                false => state.memory.routes_for(&departure.object, &state.observed),
+                false => {
+                    !refreshed.contains(&departure.object)
+                        && state.memory.routes_for(&departure.object, &state.observed)
+                }
             };
             if outcome.incomplete || remains {
                 wait = Some(DEPARTURE_POLL);

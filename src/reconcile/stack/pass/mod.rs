@@ -2,6 +2,7 @@
 
 mod facts;
 mod finalizers;
+mod overflow;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use futures::FutureExt;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::facts::Live;
 use lbc_core::model::{Membership, Stack, StackId};
+use lbc_core::overflow::sibling_of;
 use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
 use lbc_core::{cache_gap, frontend};
 use prometheus::HistogramTimer;
@@ -19,6 +21,7 @@ use self::facts::PassFacts;
 use super::adoption::{self, GivenAway, Teardowns};
 use super::effects::StackEffects;
 use super::moves::{Leaving, Moves};
+use super::shards::{self, ManifestVersions, ShardedGroups};
 use super::{controller_name, holds};
 use crate::deploy::{self, Deployer, RunRequest, StackCache, UsedFacts};
 use crate::reconcile::Inputs;
@@ -30,6 +33,7 @@ pub struct StackReconciler {
     pub deployer: Arc<Deployer>,
     moves: Moves,
     teardowns: Teardowns,
+    sharded_groups: ShardedGroups,
 }
 
 /// How a pass ended.
@@ -58,7 +62,13 @@ pub struct DeployedStack {
 
 impl StackReconciler {
     pub fn new(inputs: Inputs, deployer: Arc<Deployer>) -> Self {
-        Self { moves: Moves::new(inputs.cluster.clone()), teardowns: Teardowns::default(), inputs, deployer }
+        Self {
+            moves: Moves::new(inputs.cluster.clone()),
+            teardowns: Teardowns::default(),
+            sharded_groups: ShardedGroups::default(),
+            inputs,
+            deployer,
+        }
     }
 
     pub async fn pass(&self, id: &StackId, cache: &mut StackCache, effects: &dyn StackEffects) -> PassEnd {
@@ -68,6 +78,7 @@ impl StackReconciler {
             deployer: &self.deployer,
             moves: &self.moves,
             teardowns: &self.teardowns,
+            sharded_groups: &self.sharded_groups,
             effects,
         };
         pass.run(cache).await
@@ -80,13 +91,18 @@ struct StackPass<'a> {
     deployer: &'a Deployer,
     moves: &'a Moves,
     teardowns: &'a Teardowns,
+    sharded_groups: &'a ShardedGroups,
     effects: &'a dyn StackEffects,
 }
 
 /// A stack that is ready to be deployed.
 struct BuiltStack {
-    /// With the members that stay although they have left.
+    /// With the members that stay although they have left, and the remote ones.
     membership: Membership,
+    /// Of those members, if the group may have several load balancers.
+    versions: ManifestVersions,
+    /// The remote members that are held until their own shards have applied their manifests.
+    unproven: BTreeSet<ObjectRef>,
     stack: Stack,
     context: StackContext,
     used: UsedFacts,
@@ -98,6 +114,9 @@ struct BuiltStack {
 
 impl StackPass<'_> {
     async fn run(&self, cache: &mut StackCache) -> PassEnd {
+        if let Err(diagnostics) = self.place(cache, false).await {
+            return PassEnd::Held(diagnostics);
+        }
         let membership = self.membership();
         if frontend::is_left_alone(&membership) {
             return self.leave_alone(&membership).await;
@@ -158,14 +177,23 @@ impl StackPass<'_> {
         let objections = adoption::objections_to_moves(self.id, &context.arriving, self.inputs, self.deployer).await;
         let objections =
             objections.map_err(|error| failed(&as_read, "reading its former load balancer", &error.into()))?;
-        let refused = objections.iter().map(|objection| objection.object.clone()).collect();
-        let live = Live { refused, ..cache.state.live(&membership, &context.published) };
+        let membership = frontend::with_remote_members(membership, &self.inputs.cluster.read(), &self.inputs.settings);
+        context.revision = frontend::revision(&membership, &self.inputs.cluster.read());
+        let (mut versions, mut unproven) = Default::default();
+        if let Some(group) = self.sharded_group() {
+            context.sibling = sibling_of(self.id, &group.states());
+            versions = shards::manifest_versions(&membership, &self.inputs.cluster.read());
+            unproven = group.unproven(&membership, &versions);
+        }
+        let refused = objections.iter().map(|objection| &objection.object).chain(&unproven).cloned().collect();
+        let live = live_view(&cache.state, &membership, &context, refused);
         let (mut stack, used) = self.build(&membership, live).await;
         stack.diagnostics.extend(objections);
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
         // The build looked at the objects as they are now, which must still be the members that it was given.
-        if self.membership() != as_read || !self.add_finalizers(&mut stack, &membership, &cache.state.memory).await {
+        let is_outdated = self.membership() != as_read || self.has_remote_edits(&membership, &versions);
+        if is_outdated || !self.add_finalizers(&mut stack, &membership, &cache.state.memory).await {
             return Err(PassEnd::Retry(Duration::ZERO));
         }
         for (report, gateway) in stack.reports.iter().filter_map(|report| Some((report, report.gateway()?))) {
@@ -173,15 +201,15 @@ impl StackPass<'_> {
                 return Err(failed(&as_read, "annotating the Gateway", &error.into()));
             }
         }
-        Ok(BuiltStack { membership, stack, context, used, newcomers, leaving, notes })
+        Ok(BuiltStack { membership, versions, unproven, stack, context, used, newcomers, leaving, notes })
     }
 
     async fn deploy(&self, built: BuiltStack, cache: &mut StackCache) -> DeployedStack {
-        let BuiltStack { membership, stack, context, used, newcomers, leaving, notes } = built;
+        let BuiltStack { membership, versions, unproven, mut stack, context, used, newcomers, leaving, notes } = built;
         let shared_group = &self.deployer.shared_security_group;
         let timer = self.stage("deploy_model");
         let rebuild = |state: &StackState, refused: BTreeSet<ObjectRef>| {
-            let live = Live { refused, ..state.live(&membership, &context.published) };
+            let live = live_view(state, &membership, &context, &refused | &unproven);
             self.build(&membership, live).map(|(stack, _)| stack).boxed()
         };
         shared_group.enlist(&stack, &mut cache.state.observed).await;
@@ -191,6 +219,8 @@ impl StackPass<'_> {
         timer.observe_duration();
 
         deploy::delete_unused_certificates(&self.deployer.certificates, &membership, &stack, &used, &mut outcome).await;
+        let refreshed = outcome.served.iter().filter(|member| membership.remote.contains(member)).cloned().collect();
+        self.settle_with_other_shards(&mut stack, &context, versions, cache, &mut outcome).await;
         outcome.diagnostics.extend(notes);
         outcome.diagnostics.extend(leaving.notes.iter().cloned());
         let news = self.moves.report_arrivals(&stack, &newcomers, &cache.state, &outcome);
@@ -201,7 +231,7 @@ impl StackPass<'_> {
 
         let _timer = self.stage("update_status");
         self.effects.publish(&stack, &mut outcome).await;
-        let departure_wait = self.release_departures(&membership, cache, &mut outcome).await;
+        let departure_wait = self.release_departures(&membership, &refreshed, cache, &mut outcome).await;
         DeployedStack { stack, outcome, move_notes: leaving.notes, move_wait: leaving.wait, departure_wait }
     }
 
@@ -211,7 +241,7 @@ impl StackPass<'_> {
 
     async fn build(&self, membership: &Membership, live: Live) -> (Stack, UsedFacts) {
         let _timer = self.stage("build_model");
-        let sources = PassFacts { pass: self, membership };
+        let sources = PassFacts { pass: self, membership: Some(membership) };
         let build = |facts: &_| frontend::build(membership, &self.inputs.cluster.read(), &self.inputs.settings, facts);
         self.deployer.facts.build(live, Some(&sources), build).await
     }
@@ -278,6 +308,18 @@ impl StackPass<'_> {
     fn stage(&self, stage: &str) -> HistogramTimer {
         METRICS.stage(controller_name(self.id.kind), stage)
     }
+}
+
+/// What a front end builds against.
+fn live_view(
+    state: &StackState,
+    membership: &Membership,
+    context: &StackContext,
+    refused: BTreeSet<ObjectRef>,
+) -> Live {
+    let mut live = Live { refused, ..state.live(membership, &context.published) };
+    context.sibling.iter().for_each(|sibling| sibling.complete(&mut live));
+    live
 }
 
 fn failed(membership: &Membership, subject: &str, failure: &Failure) -> PassEnd {

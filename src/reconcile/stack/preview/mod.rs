@@ -11,7 +11,7 @@ use lbc_aws::{Lane, SecurityGroup};
 use lbc_core::diagnostic::{Code, Diagnostic, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::model::{Destination, Stack, StackId};
-use lbc_core::plan::{Failure, Observed, Outcome, PlanSettings, Step};
+use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome, PlanSettings, Step};
 
 pub use self::offline::preview_offline;
 use self::recorder::{CommonRecord, StackRecorder};
@@ -57,9 +57,9 @@ impl StackPreview {
         }
     }
 
-    /// An error of an earlier pass has ended unless this pass has it too.
+    /// An error of an earlier pass, or its wait for another member, has ended unless this pass has it too.
     fn note(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
-        self.diagnostics.retain(|diagnostic| !diagnostic.is_error());
+        self.diagnostics.retain(|diagnostic| !diagnostic.is_error() && diagnostic.code != Code::Waiting);
         self.diagnostics.extend(diagnostics);
     }
 
@@ -97,13 +97,19 @@ impl<'a> StackPreviewer<'a> {
         snapshot: Arc<ClusterSnapshot>,
         deployer: Arc<Deployer>,
         secrets: &'a GivenSecrets,
+        quotas: &'a AccountQuotas,
     ) -> Self {
         let inputs = Inputs { cluster: ClusterView::Snapshot(snapshot.clone()), ..inputs };
-        Self { reconciler: StackReconciler::new(inputs, deployer), common: CommonRecord::new(snapshot, secrets) }
+        Self {
+            reconciler: StackReconciler::new(inputs, deployer),
+            common: CommonRecord::new(snapshot, secrets, quotas),
+        }
     }
 
     /// `on_read` is told how many of the stacks have been read.
     pub async fn run(self, ids: &BTreeSet<StackId>, on_read: impl Fn(usize)) -> StackPreviews {
+        let inputs = &self.reconciler.inputs;
+        let existing = frontend::stacks(&inputs.cluster.read(), &inputs.settings);
         let mut previews = StackPreviews::default();
         let mut stacks = Vec::new();
         let mut loads = futures::stream::iter(ids).map(|id| self.load(id)).buffered(PREVIEWS_AT_ONCE);
@@ -120,13 +126,24 @@ impl<'a> StackPreviewer<'a> {
         let losing = ids.iter().filter(|id| self.loses_members(id)).cloned().collect();
         self.take_turn(&mut stacks, &losing).await;
         let mut due = ids - &losing;
+        let mut loaded = ids.clone();
         for _ in 0..MOST_TURNS {
             due.append(&mut self.common.take_woken());
             if due.is_empty() {
                 break;
             }
+            // Placement gives a group further load balancers, which depend on each other.
+            let is_a_sibling =
+                |id: &&StackId| id.shard().is_some() && ids.iter().any(|one| one.first_shard() == id.first_shard());
+            for id in due.iter().filter(is_a_sibling).filter(|id| loaded.insert((*id).clone())) {
+                match self.load(id).await {
+                    Ok(stack) => stacks.push(stack),
+                    Err(failure) => previews.unread.push((id.clone(), failure)),
+                }
+            }
             self.take_turn(&mut stacks, &std::mem::take(&mut due)).await;
         }
+        stacks.retain(|stack| ids.contains(&stack.recorder.id) || !existing.contains(&stack.recorder.id));
 
         let deployer = &self.reconciler.deployer;
         for PreviewedStack { mut preview, .. } in stacks {
@@ -139,18 +156,18 @@ impl<'a> StackPreviewer<'a> {
         previews
     }
 
-    async fn load<'s>(&'s self, id: &'s StackId) -> Result<PreviewedStack<'s>, Failure> {
+    async fn load(&self, id: &StackId) -> Result<PreviewedStack<'_>, Failure> {
         let StackReconciler { inputs, deployer, .. } = &self.reconciler;
         let mut cache = StackCache::default();
         deployer.inventory.load(id, &mut cache, Freshness::Cached, Lane::Changes).await?;
         cache.skip_later_reads();
+        cache.state.know_quotas(self.common.quotas);
         let cluster = inputs.cluster.read();
         cache.see_bindings(id, &cluster);
         let stack = Stack::empty(&frontend::membership(id, &cluster, &inputs.settings));
         let packed_rules = cache.state.packed_rules(&stack.members);
         Ok(PreviewedStack {
-            id,
-            recorder: StackRecorder::new(id, &self.reconciler, &self.common),
+            recorder: StackRecorder::new(id.clone(), &self.reconciler, &self.common),
             preview: StackPreview { packed_rules, ..StackPreview::new(stack, cache.state.observed.clone()) },
             is_built: false,
             cache,
@@ -164,13 +181,12 @@ impl<'a> StackPreviewer<'a> {
     }
 
     async fn take_turn(&self, stacks: &mut [PreviewedStack<'_>], due: &BTreeSet<StackId>) {
-        let due = futures::stream::iter(stacks.iter_mut().filter(|stack| due.contains(stack.id)));
+        let due = futures::stream::iter(stacks.iter_mut().filter(|stack| due.contains(&stack.recorder.id)));
         due.for_each_concurrent(PREVIEWS_AT_ONCE, |stack| stack.advance(&self.reconciler)).await;
     }
 }
 
 struct PreviewedStack<'a> {
-    id: &'a StackId,
     cache: StackCache,
     recorder: StackRecorder<'a>,
     preview: StackPreview,
@@ -181,7 +197,7 @@ impl PreviewedStack<'_> {
     /// Runs passes until the stack is done, or waits for something other than time.
     async fn advance(&mut self, reconciler: &StackReconciler) {
         for _ in 0..MOST_PASSES {
-            let deployed = match reconciler.pass(self.id, &mut self.cache, &self.recorder).await {
+            let deployed = match reconciler.pass(&self.recorder.id, &mut self.cache, &self.recorder).await {
                 PassEnd::LeftAlone(diagnostics) | PassEnd::Held(diagnostics) => return self.preview.note(diagnostics),
                 PassEnd::GivenAway(notes, _) => {
                     self.preview.move_notes.extend(notes.iter().cloned());

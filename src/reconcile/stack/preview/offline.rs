@@ -5,14 +5,15 @@ use std::time::SystemTime;
 use futures::FutureExt;
 use futures::future::ready;
 use lbc_core::model::Stack;
+use lbc_core::overflow::Forecast;
 use lbc_core::plan::{DryRun, Observed, StackContext, StackState};
-use lbc_core::settings::Settings;
 
 use super::{MOST_PASSES, StackPreview};
 use crate::deploy::acm::PlannedCertificate;
 use crate::deploy::{DryRunExecutor, RunRequest, drive, plan_settings};
 
-pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<StackPreview> {
+pub fn preview_offline(stacks: Vec<Stack>, forecast: Forecast) -> Vec<StackPreview> {
+    let settings = forecast.settings;
     let plan_settings = plan_settings(settings);
     let mut shared_security_group = None;
     let mut previews = Vec::new();
@@ -22,10 +23,10 @@ pub fn preview_offline(stacks: Vec<Stack>, settings: &Settings) -> Vec<StackPrev
         dry_run.lend(&stack, &settings.cluster_name, &mut observed);
         let mut preview = StackPreview::new(stack.clone(), observed.clone());
         preview.certificates = PlannedCertificate::of_unmade(&stack);
-        let mut state = StackState { observed, ..StackState::default() };
+        let mut state = StackState { observed, ..forecast.empty_state() };
         let mut context = StackContext::default();
         for _ in 0..MOST_PASSES {
-            // An empty account refuses nothing, so no member is ever left out.
+            // Only a quota leaves members out of an empty account, and the run holds those itself.
             let rebuild = |_: &StackState, _| ready(stack.clone()).boxed();
             let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild };
             let mut executor = DryRunExecutor { dry_run: &mut dry_run, account: None };

@@ -13,7 +13,7 @@ use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::facts::{Fact, Question};
 use lbc_core::frontend;
 use lbc_core::model::{Departure, Membership, Stack, StackId};
-use lbc_core::plan::{DryRun, Failure, Observed, Outcome, StackContext};
+use lbc_core::plan::{AccountQuotas, DryRun, Failure, Observed, Outcome, StackContext};
 
 use super::GivenSecrets;
 use crate::deploy::{DryRunAccount, DryRunExecutor, RunRequest, StackCache, drive};
@@ -27,6 +27,7 @@ use crate::runtime::{self, ApiError, SecretContents, lock};
 pub struct CommonRecord<'a> {
     snapshot: Arc<ClusterSnapshot>,
     secrets: &'a GivenSecrets,
+    pub quotas: &'a AccountQuotas,
     /// The ARNs of the load balancers and target groups that would be gone by now.
     deleted: Mutex<BTreeSet<String>>,
     woken: Mutex<BTreeSet<StackId>>,
@@ -34,10 +35,11 @@ pub struct CommonRecord<'a> {
 }
 
 impl<'a> CommonRecord<'a> {
-    pub fn new(snapshot: Arc<ClusterSnapshot>, secrets: &'a GivenSecrets) -> Self {
+    pub fn new(snapshot: Arc<ClusterSnapshot>, secrets: &'a GivenSecrets, quotas: &'a AccountQuotas) -> Self {
         Self {
             snapshot,
             secrets,
+            quotas,
             deleted: Mutex::default(),
             woken: Mutex::default(),
             retires_shared_security_group: AtomicBool::new(false),
@@ -54,7 +56,7 @@ impl<'a> CommonRecord<'a> {
 }
 
 pub struct StackRecorder<'a> {
-    id: &'a StackId,
+    pub id: StackId,
     reconciler: &'a StackReconciler,
     common: &'a CommonRecord<'a>,
     /// With the stack's own clock. It is taken out for the length of a run.
@@ -64,7 +66,7 @@ pub struct StackRecorder<'a> {
 }
 
 impl<'a> StackRecorder<'a> {
-    pub fn new(id: &'a StackId, reconciler: &'a StackReconciler, common: &'a CommonRecord<'a>) -> Self {
+    pub fn new(id: StackId, reconciler: &'a StackReconciler, common: &'a CommonRecord<'a>) -> Self {
         Self { id, reconciler, common, dry_run: Mutex::new(DryRun::new(SystemTime::now())), facts: Mutex::default() }
     }
 
@@ -79,7 +81,7 @@ impl<'a> StackRecorder<'a> {
         let now = self.now();
         let mut dry_run = std::mem::replace(&mut *lock(&self.dry_run), DryRun::new(now));
         let account =
-            DryRunAccount { aws: &inputs.aws, names: &deployer.names, stack: self.id, deleted: &self.common.deleted };
+            DryRunAccount { aws: &inputs.aws, names: &deployer.names, stack: &self.id, deleted: &self.common.deleted };
         let mut executor = DryRunExecutor { dry_run: &mut dry_run, account: Some(account) };
         let outcome = drive(request, &mut cache.state, &deployer.plan_settings, &mut executor).await;
         *lock(&self.dry_run) = dry_run;
@@ -106,6 +108,10 @@ impl<'a> StackRecorder<'a> {
 impl StackEffects for StackRecorder<'_> {
     fn now(&self) -> SystemTime {
         lock(&self.dry_run).now
+    }
+
+    fn known_quotas(&self) -> Option<&AccountQuotas> {
+        Some(self.common.quotas)
     }
 
     /// The stack was read once, before its first pass. Like a sweep, a preview checks everything.
@@ -178,7 +184,7 @@ impl StackEffects for StackRecorder<'_> {
                 if frontend::published(member, cluster) != names && set_addresses(cluster, member, &names) {
                     // As the watch of the object would.
                     let stacks = frontend::stacks_of(member, cluster, settings);
-                    stacks.into_iter().filter(|id| id != self.id).for_each(|id| self.wake(id));
+                    stacks.into_iter().filter(|id| *id != self.id).for_each(|id| self.wake(id));
                 }
             }
         });

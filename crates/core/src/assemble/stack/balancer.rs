@@ -75,7 +75,10 @@ pub(super) fn build(attempt: &Attempt) -> Result<(Balancer, SecurityGroups), Blo
     attempt.announce(Circumstance::Placed);
     attempt.announce(security_groups::circumstance(&groups));
 
-    let name = name?;
+    let name = match attempt.membership.id.shard() {
+        Some((_, shard @ 2..)) => name?.map(|name| names::numbered_balancer(&name, shard)),
+        _ => name?,
+    };
     let mut balancer = Balancer::from(Essentials {
         resource: Balancer::MAIN,
         name: name.clone().unwrap_or_else(|| (attempt.conventions.balancer_name)(placement.scheme)),

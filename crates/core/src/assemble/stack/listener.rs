@@ -170,6 +170,9 @@ fn mutual_tls<'a>(
         let message = format!("port {number} goes on asking for client certificates, although no manifest says so");
         let fix = format!(r#"to end that, set mutual-authentication to [{{"port": {number}, "mode": "off"}}]"#);
         port.active().for_each(|member| attempt.remark(member, Code::RestrictionKept, &Field::Object, &message, &fix));
+        if attempt.facts.live.sibling_ports.contains(&number) {
+            return Ok(live.and_then(|live| live.mutual_tls.clone()));
+        }
     }
     Ok(agreed)
 }

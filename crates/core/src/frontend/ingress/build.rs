@@ -1,9 +1,12 @@
 //! Reads the members of a stack, and has them assembled into one ALB.
 
+use std::collections::BTreeSet;
+
 use lbc_aws_types::BalancerKind;
 
 use super::membership::{has_a_say, trade_places};
 use super::parse::{self, ParsedIngress};
+use super::remote::{self, RemoteMembers};
 use super::{contribution, lookup};
 use crate::assemble::contribution::{Attribution, Conventions, MemberRole, MemberStanding, WithoutCertificate};
 use crate::assemble::networking::Layout;
@@ -37,12 +40,18 @@ pub(super) fn build_with(
         let Some(ingress) = find(&member.object) else { continue };
         members.push(parse::ingress(ingress, member.suspended, cluster, settings, facts.offline));
     }
+    let remote = RemoteMembers::new(&membership.remote, &members);
+    let mut without_routes = BTreeSet::new();
     if members.iter().any(|member| member.standing != MemberStanding::Suspended) {
+        // This comes first, so that no certificate is requested for another namespace's host.
         let host_owners = hosts::owners(cluster);
+        members.iter().for_each(|member| check_hosts(member, &host_owners));
+        without_routes = remote.narrow(&mut members);
         for member in &mut members {
-            // This comes first, so that no certificate is requested for another namespace's host.
-            check_hosts(member, &host_owners);
-            lookup::resolve(member, cluster, settings, facts);
+            match without_routes.contains(member.object()) {
+                true => lookup::shared_names(member, facts),
+                false => lookup::resolve(member, cluster, settings, facts),
+            }
         }
     }
     let ingresses: Vec<&Ingress> = members.iter().map(|member| member.ingress).collect();
@@ -50,7 +59,8 @@ pub(super) fn build_with(
         let role = role(&member, &ingresses, id, cluster, settings);
         contribution::of(member, role, id, cluster, settings)
     };
-    let contributions = members.into_iter().map(contribute).collect();
+    let mut contributions: Vec<_> = members.into_iter().map(contribute).collect();
+    remote::withhold_certificates(&mut contributions, &without_routes);
 
     let conventions = &Conventions {
         kind: BalancerKind::Application,
@@ -63,6 +73,9 @@ pub(super) fn build_with(
         attribution: Attribution::Stating,
     };
     let mut stack = Assembler { membership, conventions, cluster, settings, facts }.assemble(contributions);
+    remote.hold_whoever_lacks_their_rules(&mut stack, &facts.live);
+    stack.diagnostics.retain(|found| found.is_error() || !membership.remote.contains(&found.object));
+    stack.diagnostics.extend(remote::surplus_warnings(membership, cluster));
     stack.diagnostics.sort();
     stack
 }

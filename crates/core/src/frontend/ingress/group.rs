@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::class::{Class, selects};
+use super::shards::joined_shards;
 use crate::annotations::{alb, is_group_name, quote};
 use crate::assemble::borrowing;
 use crate::cluster::{Cluster, Ingress, Object};
@@ -58,7 +59,9 @@ fn admit_by_annotation(
 
 /// The flag forbids new uses of an annotation to share a load balancer, and leaves those who share one where they are.
 fn check_flag(ingress: &Ingress, id: &StackId, field: Field, settings: &Settings) -> Result<(), Diagnostic> {
-    let has_joined = ingress.meta.has_finalizer(&id.finalizer()) && !ingress.status.load_balancer.ingress.is_empty();
+    let is_on_a_shard = id.shard().is_some_and(|(group, _)| joined_shards(&ingress.meta, group).next().is_some());
+    let has_joined = (is_on_a_shard || ingress.meta.has_finalizer(&id.finalizer()))
+        && !ingress.status.load_balancer.ingress.is_empty();
     if !settings.disable_ingress_group_name_annotation || has_joined {
         return Ok(());
     }
@@ -72,8 +75,9 @@ pub fn excluded_by<'a>(ingress: &Ingress, id: &'a StackId, cluster: &'a Cluster)
     if id.is_borrowed() {
         return borrowing::excluded_by(&ingress.meta.namespace, id, cluster);
     }
-    let is_admitted = guards(id.name(), cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
-    guards(id.name(), cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
+    let group = id.shard().map_or(id.name(), |(group, _)| group);
+    let is_admitted = guards(group, cluster).any(|guard| selects(guard.selector, ingress, cluster) == Some(true));
+    guards(group, cluster).next().filter(|_| !is_admitted).map(|guard| guard.params)
 }
 
 /// IngressClassParams that name a group.

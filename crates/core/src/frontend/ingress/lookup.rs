@@ -42,7 +42,8 @@ fn check_grants(member: &ParsedIngress, cluster: &Cluster, facts: &Facts) {
     }
 }
 
-fn shared_names(ParsedIngress { reader, balancer, listeners, .. }: &mut ParsedIngress, facts: &Facts) {
+/// All that counts of a member which has no routes on this load balancer.
+pub fn shared_names(ParsedIngress { reader, balancer, listeners, .. }: &mut ParsedIngress, facts: &Facts) {
     replace(reader, alb::WAFV2_ACL_NAME.field(), &mut balancer.web_acl_by_name, |acl| {
         if let Some(name) = acl {
             *name = existing("regional WAFv2 web ACL", name, facts.web_acl_arn(name))?;

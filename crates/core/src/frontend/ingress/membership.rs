@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::class::{IngressClaim, claim, is_ours, looks_meant_for_us};
 use super::group::{excluded_by, group, is_group_of_a_class, own_stack};
+use super::shards;
 use crate::annotations::alb;
 use crate::assemble;
-use crate::cluster::{Cluster, Ingress, Link};
+use crate::cluster::{Cluster, Ingress, Link, Meta};
 use crate::diagnostic::{Code, Diagnostic, Kind};
-use crate::model::{Departure, Destination, GROUP_FINALIZER, Membership, StackId};
+use crate::model::{Departure, Destination, GROUP_FINALIZER, Member, Membership, StackId};
 use crate::settings::Settings;
 
 /// The stack that it belongs to, and those whose finalizer it holds.
@@ -21,7 +22,8 @@ pub fn stacks_of(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> V
 }
 
 pub fn membership(id: &StackId, cluster: &Cluster, settings: &Settings) -> Membership {
-    gather(id, candidates(id, cluster).map(Arc::as_ref), cluster, settings)
+    let placed = candidates(id, cluster).filter(|one| !shards::awaits_placement(&one.meta, id, cluster));
+    gather(id, placed.map(Arc::as_ref), cluster, settings)
 }
 
 /// The memberships of all stacks that only Ingresses can be in, in one pass over the Ingresses.
@@ -61,7 +63,8 @@ pub fn objection(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> O
     }
 }
 
-pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<StackId> {
+/// The stack that it belongs to.
+pub fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Option<StackId> {
     match place(ingress, cluster, settings) {
         IngressPlace::Decided(Destination::Stack(id)) => Some(id),
         _ => None,
@@ -70,6 +73,7 @@ pub(super) fn home(ingress: &Ingress, cluster: &Cluster, settings: &Settings) ->
 
 /// The Ingresses that may have to do with a stack.
 pub(super) fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Box<dyn Iterator<Item = &'a Arc<Ingress>> + 'a> {
+    let id = &id.first_shard();
     match id.owner() {
         Some((namespace, name)) => Box::new(cluster.ingresses.get(namespace, name).into_iter()),
         None if is_group_of_a_class(id, cluster) => Box::new(cluster.ingresses.iter()),
@@ -111,17 +115,42 @@ pub(super) fn gather<'a>(
             departures.push(departure(ingress, Destination::Released));
         }
     }
-    members.sort_by_cached_key(|Ingress { meta, .. }| {
-        (alb::GROUP_ORDER.peek(&meta.annotations).or(0), format!("{}/{}", meta.namespace, meta.name))
-    });
+    members.sort_by_cached_key(|ingress| rank(&ingress.meta));
     let members = members.into_iter().map(|ingress| assemble::member(Kind::Ingress, &ingress.meta)).collect();
     Membership { members, departures, ..Membership::empty(id) }
+}
+
+/// The lower comes first among the members of a group.
+pub(super) fn rank(ingress: &Meta) -> (i32, String) {
+    (alb::GROUP_ORDER.peek(&ingress.annotations).or(0), format!("{}/{}", ingress.namespace, ingress.name))
+}
+
+/// Its entry, if it belongs to one of the group's shards or is held on one.
+pub(super) fn member_of_group(
+    ingress: &Ingress,
+    group: &str,
+    cluster: &Cluster,
+    settings: &Settings,
+) -> Option<Member> {
+    let member = assemble::member(Kind::Ingress, &ingress.meta);
+    let has_joined = shards::joined_shards(&ingress.meta, group).next().is_some();
+    match place(ingress, cluster, settings) {
+        IngressPlace::Decided(Destination::Stack(home)) if home.shard().is_some_and(|(name, _)| name == group) => {
+            Some(member)
+        }
+        IngressPlace::Decided(destination) => {
+            (has_joined && departure(ingress, destination).paused).then_some(Member { suspended: true, ..member })
+        }
+        IngressPlace::Undecided | IngressPlace::Refused => {
+            (has_joined && published(ingress).next().is_some()).then_some(member)
+        }
+    }
 }
 
 /// Whether what its manifest says is meant for this stack, and may count there.
 pub(super) fn has_a_say(ingress: &Ingress, id: &StackId, cluster: &Cluster, settings: &Settings) -> bool {
     match place(ingress, cluster, settings) {
-        IngressPlace::Decided(Destination::Stack(home)) => home == *id,
+        IngressPlace::Decided(Destination::Stack(home)) => home.first_shard() == id.first_shard(),
         IngressPlace::Undecided => excluded_by(ingress, id, cluster).is_none(),
         IngressPlace::Decided(_) | IngressPlace::Refused => false,
     }
@@ -149,7 +178,12 @@ fn place(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> IngressPl
     }
     match claim(ingress, cluster, settings) {
         IngressClaim::Ours(class) => match group(ingress, &class, cluster, settings) {
-            Ok(id) => IngressPlace::Decided(Destination::Stack(id)),
+            Ok(id) => {
+                let shard = id.shard().and_then(|(group, _)| shards::shard_of(&ingress.meta, group, cluster));
+                IngressPlace::Decided(Destination::Stack(
+                    shard.map_or(id.clone(), |shard| StackId::of_shard(id.name(), shard)),
+                ))
+            }
             Err(fault) if fault.code == Code::NotAdmitted => IngressPlace::Refused,
             Err(_) => IngressPlace::Undecided,
         },

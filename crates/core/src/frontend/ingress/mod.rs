@@ -11,6 +11,8 @@ mod group;
 mod lookup;
 mod membership;
 mod parse;
+mod remote;
+mod shards;
 #[cfg(test)]
 mod tests;
 
@@ -25,8 +27,12 @@ pub use build::build;
 pub use class::{
     AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_parameters, class_params, is_ours, looks_meant_for_us,
 };
-pub use membership::{membership, memberships, objection, stacks_of, unclaimed};
+pub use membership::{home, membership, memberships, objection, stacks_of, unclaimed};
 pub use parse::{refused_conditions, service_ports, uses_service};
+pub use remote::IngressHosts;
+pub use shards::{
+    GroupMember, group_members, joined_shards, may_overflow, sort_members, stated_limit, with_remote_members,
+};
 
 /// Everything that can be said of an Ingress without AWS. It need not be in the cluster yet.
 pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<Diagnostic> {
@@ -37,6 +43,7 @@ pub fn check(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Vec<D
     let others = membership::candidates(&id, cluster).map(Arc::as_ref);
     let others = others.filter(|other| other.meta.namespace != object.namespace || other.meta.name != object.name);
     let membership = membership::gather(&id, others.chain([ingress]), cluster, settings);
+    let membership = with_remote_members(membership, cluster, settings);
     let live = Live { is_borrowed: id.is_borrowed(), ..Live::default() };
     let stack =
         Offline::lenient().build(live, |facts| build::build_with(&membership, Some(ingress), cluster, settings, facts));

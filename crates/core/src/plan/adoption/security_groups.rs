@@ -1,9 +1,9 @@
 //! The security groups that an adopted load balancer came with. They are never changed, only detached.
 
 use crate::model::Balancer;
-use crate::plan::{ObservedBalancer, Read};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
+use crate::plan::{ObservedBalancer, Read};
 
 /// Whether it has targets that may admit it by those groups alone, or a port that only they open.
 pub(crate) fn serve_others(round: &Round<'_>, wanted: &Balancer, live: &ObservedBalancer) -> bool {

@@ -13,7 +13,7 @@ use crate::plan::state::memory::member_key;
 use crate::plan::step::Stage;
 use crate::plan::target_group::readiness;
 use crate::plan::target_group::readiness::{ServiceLevel, WaitingChange};
-use crate::plan::{Address, Exposure, Memory, ObservedBalancer, Write, balancer, pairing, target_group};
+use crate::plan::{Address, Exposure, Memory, ObservedBalancer, Sibling, Write, balancer, pairing, target_group};
 
 #[derive(Debug, Default)]
 pub(crate) struct Publication {
@@ -164,6 +164,16 @@ fn serves_an_arrival(
     !waits_for_a_held_route(round, draft, member)
         && !waits_for_a_hidden_rule(round, draft, wanted, live, member)
         && serves_like(round, draft, wanted, live, former, Some(member))
+        && serves_remote_members(round, draft, wanted, live)
+}
+
+/// The rules that a group has on all its load balancers answer some of an arriving member's requests.
+fn serves_remote_members(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &ObservedBalancer) -> bool {
+    let Some(sibling) = round.context.sibling.as_ref().and_then(Sibling::balancer) else { return true };
+    let owners =
+        wanted.listeners.iter().flat_map(|one| one.rules.iter().map(|rule| &rule.owner).chain(&one.default_owner));
+    let remote: BTreeSet<&ObjectRef> = owners.filter(|owner| round.stack.ownership.remote.contains(owner)).collect();
+    remote.into_iter().all(|member| serves_like(round, draft, wanted, live, Some(&Exposure::of(sibling)), Some(member)))
 }
 
 /// On a shared load balancer, somebody else's rule may answer the requests that the member gets where it comes from.

@@ -28,29 +28,40 @@ pub(crate) struct Inheritance {
 
 pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
     let wanted = round.stack.balancers.first().filter(|_| !round.pairs.balancers.contains_key(Balancer::MAIN));
-    let Some(old) = wanted.and_then(|wanted| addresses::predecessor_of(round, wanted)) else { return };
+    let Some(wanted) = wanted else { return };
+    let sibling = round.context.sibling.as_ref().and_then(|sibling| Some((sibling.balancer()?, &sibling.state.memory)));
+    let inheritance = match (addresses::predecessor_of(round, wanted), sibling) {
+        (Some(old), _) => {
+            let mutual_tls = old.listeners.iter().filter_map(Verification::of).collect();
+            Inheritance { mutual_tls, ..restrictions_of(round, draft, old, &draft.memory.clone()) }
+        }
+        // The assembler has seen to a sibling's ports.
+        (None, Some((sibling, memory))) => restrictions_of(round, draft, sibling, memory),
+        (None, None) => return,
+    };
+    draft.memory.inheritance = Some(inheritance).filter(|inheritance| *inheritance != Inheritance::default());
+}
+
+/// Those of the load balancer as a whole. `memory` is that of its stack.
+fn restrictions_of(round: &Round<'_>, draft: &mut Draft<'_>, old: &ObservedBalancer, memory: &Memory) -> Inheritance {
     let arn = &old.balancer.arn;
     let details = &round.observed.details;
     // No manifest need ever have stated what an adopted load balancer has.
-    let is_adopted = draft.memory.is_adopted(arn);
-    let mut inheritance = Inheritance {
-        shield: draft.memory.was_stated(arn, SHIELD),
-        mutual_tls: old.listeners.iter().filter_map(Verification::of).collect(),
-        ..Inheritance::default()
-    };
-    if is_adopted || draft.memory.was_stated(arn, WEB_ACL) {
+    let is_adopted = memory.is_adopted(arn);
+    let mut inheritance = Inheritance { shield: memory.was_stated(arn, SHIELD), ..Inheritance::default() };
+    if is_adopted || memory.was_stated(arn, WEB_ACL) {
         inheritance.web_acl = draft.known(details.web_acls.get(arn), || Read::WebAcl(arn.clone())).cloned().flatten();
     }
-    if draft.memory.was_stated(arn, CLASSIC_WEB_ACL) {
+    if memory.was_stated(arn, CLASSIC_WEB_ACL) {
         let found = draft.known(details.classic_web_acls.get(arn), || Read::ClassicWebAcl(arn.clone()));
         inheritance.classic_web_acl = found.cloned().flatten();
     }
-    let stated = draft.memory.attribute_keys(arn);
+    let stated = memory.attribute_keys(arn);
     let attributes =
         draft.known(details.attributes.get(arn), || Read::Attributes(AttributeHolder::Balancer, arn.clone()));
     inheritance.attributes = attributes.cloned().unwrap_or_default();
     inheritance.attributes.retain(|key, value| (is_adopted || stated.contains(key)) && restricts(key, value));
-    draft.memory.inheritance = Some(inheritance).filter(|inheritance| *inheritance != Inheritance::default());
+    inheritance
 }
 
 /// What the manifests ask for, and where they are silent, what a predecessor had.

@@ -106,7 +106,7 @@ pub(crate) fn find_excess(round: &Round<'_>, memory: &Memory) -> BTreeMap<Object
     let mut candidates: Vec<_> = members.filter_map(|one| Some((one, usage.members.get(&member_key(one))?))).collect();
     candidates.sort_by_key(|(member, usage)| {
         let growth = usage.wants.len().cast_signed() - usage.has.len().cast_signed();
-        (growth > 0, !ownership.is_owner(member), usage.has.is_empty(), growth)
+        (growth > 0, !ownership.is_owner(member), usage.has.is_empty(), round.context.arriving.contains(member), growth)
     });
     let quotas = &round.progress.quotas;
     // Waiting for a probe would put the replacement off, and the new routes on the old load balancer, which may be public.

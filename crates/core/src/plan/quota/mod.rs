@@ -25,8 +25,13 @@ enum Belief {
     Assumed(usize),
     /// AWS has refused to exceed it, at this time.
     Confirmed(usize, SystemTime),
+    /// A command has read it from the account, or was told it.
+    Known(usize),
     Unknown,
 }
+
+/// The quotas of one ALB in an account. One that is not here has its default.
+pub type AccountQuotas = BTreeMap<Quota, usize>;
 
 /// What is believed of each quota.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +45,7 @@ impl Quotas {
     /// The limit that members are admitted up to.
     pub fn believed(&self, quota: Quota) -> Option<usize> {
         match self.limit(quota) {
-            Belief::Assumed(limit) | Belief::Confirmed(limit, _) => Some(limit),
+            Belief::Assumed(limit) | Belief::Confirmed(limit, _) | Belief::Known(limit) => Some(limit),
             Belief::Unknown => None,
         }
     }
@@ -54,7 +59,7 @@ impl Quotas {
     /// The limit, if it needs no probe.
     pub fn confirmed(&self, quota: Quota) -> Option<usize> {
         match self.limit(quota) {
-            Belief::Confirmed(limit, _) => Some(limit),
+            Belief::Confirmed(limit, _) | Belief::Known(limit) => Some(limit),
             Belief::Assumed(limit) if !quota.can_be_raised() => Some(limit),
             Belief::Assumed(_) | Belief::Unknown => None,
         }
@@ -67,6 +72,25 @@ impl Quotas {
 
     pub fn forget(&mut self, quota: Quota) {
         self.0.insert(quota, Belief::Unknown);
+    }
+
+    pub fn know(&mut self, quotas: &AccountQuotas) {
+        let limit = |quota: Quota| quotas.get(&quota).copied().unwrap_or(quota.default_limit());
+        self.0.extend(Quota::ALL.map(|quota| (quota, Belief::Known(limit(quota)))));
+    }
+
+    /// Takes over each belief that rests on more.
+    pub fn learn_from(&mut self, other: &Self) {
+        let weight = |belief: Belief| match belief {
+            Belief::Assumed(limit) => (0, limit),
+            Belief::Unknown => (1, 0),
+            Belief::Confirmed(..) | Belief::Known(_) => (2, 0),
+        };
+        for quota in Quota::ALL {
+            if weight(other.limit(quota)) > weight(self.limit(quota)) {
+                self.0.insert(quota, other.limit(quota));
+            }
+        }
     }
 
     /// Turns old refusals into assumptions, since the quota may have been raised.
@@ -87,6 +111,13 @@ impl Quotas {
                 self.forget(quota);
             }
         }
+    }
+}
+
+impl Observed {
+    /// How much of a quota one of its load balancers uses, as far as that has been read.
+    pub fn use_of(&self, quota: Quota, live: &ObservedBalancer) -> usize {
+        usage::count(quota, live, self)
     }
 }
 

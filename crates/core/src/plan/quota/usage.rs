@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_aws_types::{Actions, Condition, Quota};
 
+use crate::assemble::offline;
 use crate::diagnostic::ObjectRef;
 use crate::model::{Balancer, TargetGroupRef};
 use crate::plan::canonical::canonical_conditions;
@@ -108,7 +109,9 @@ impl<'a> Usage<'a> {
             if let Some(member) = listener.default_owner.as_ref().and_then(|owner| self.member(owner)) {
                 member.wants.extend(listener.spec.default_actions.target_groups().map(item));
             }
-            for certificate in &listener.certificates {
+            // In the real account, one certificate may cover all those hosts.
+            for certificate in listener.certificates.iter().filter(|one| !offline::is_discovered_certificate(&one.arn))
+            {
                 let Some(member) = self.member(&certificate.owner) else { continue };
                 member.wants.insert(Item::Certificate(port, &certificate.arn));
             }

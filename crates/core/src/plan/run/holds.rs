@@ -64,6 +64,12 @@ impl Run<'_> {
         }
     }
 
+    /// Who the first round would hold for lack of room.
+    pub(crate) fn misfits(mut self) -> BTreeMap<ObjectRef, Misfit> {
+        self.reconsider_who_fits();
+        self.plan().over_quota
+    }
+
     pub(super) fn report_over_quota(&mut self) {
         let quotas = &self.state.progress.quotas;
         // A run that ends early may not have got to its probe.

@@ -10,7 +10,7 @@ use lbc_aws_types::{
 
 use crate::api::TargetGroupBindingSpec;
 use crate::facts::{Live, LiveBalancer};
-use crate::model::{Balancer, CLUSTER_TAG, Ownership, StackId};
+use crate::model::{Balancer, CLUSTER_TAG, Ownership, StackId, matching};
 use crate::plan::packing::whole_arn;
 use crate::plan::{AttributeHolder, Memory};
 
@@ -279,6 +279,13 @@ impl Observed {
             shared_security_group_id: self.shared_security_group.as_ref().map(|group| group.id.clone()),
             ..Live::default()
         }
+    }
+
+    /// Whether a rule names one of these hosts, which are in lower case.
+    pub(crate) fn has_a_rule_for(&self, hosts: &BTreeSet<String>) -> bool {
+        let rules = self.listeners().flat_map(|listener| &listener.rules);
+        let mut named = rules.flat_map(|rule| &matching::hosts(&rule.spec.conditions).values);
+        named.any(|host| hosts.contains(&host.to_ascii_lowercase()))
     }
 
     pub fn learn(&mut self, detail: Detail) {

@@ -148,6 +148,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
         target_groups: members.iter().map(|member| (member.clone(), pattern(member))).collect(),
         common_target_groups: None,
         routes: Default::default(),
+        remote: Default::default(),
     };
     Stack {
         id,

@@ -6,6 +6,7 @@ mod auth;
 mod balancer;
 mod condition;
 mod listener;
+mod overflow;
 mod restrictions;
 mod route;
 mod target_group;
@@ -83,8 +84,9 @@ pub(super) fn ingress<'a>(
             (Class::default(), false)
         }
     };
-    if let Err(fault) = group(ingress, &class, cluster, settings) {
-        reader.add(fault);
+    match group(ingress, &class, cluster, settings) {
+        Ok(id) => overflow::check(&reader, &class, &id),
+        Err(fault) => reader.add(fault),
     }
     reader.check_member_keys(Family::Alb);
     reader.get(alb::GROUP_ORDER);

@@ -1,0 +1,231 @@
+//! A newcomer goes on the first load balancer with room for it. Whoever has a place keeps it, unless it must move.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::census::{Census, Cohort};
+use super::fitting::{Fitting, Moment, ShardStates};
+use crate::cluster::{Cluster, Placement};
+use crate::diagnostic::ObjectRef;
+use crate::facts::Facts;
+use crate::limits;
+use crate::model::adoption::ADOPTED_TAG;
+use crate::settings::Settings;
+
+pub struct Placer<'a> {
+    pub census: &'a Census<'a>,
+    pub cluster: &'a Cluster,
+    pub settings: &'a Settings,
+    pub facts: &'a Facts,
+    /// Of the census's [`Census::shards_to_read`].
+    pub states: &'a ShardStates,
+    /// The members whose shards have failed to apply their manifests, although there was room. They keep what they have.
+    pub refused: &'a BTreeSet<ObjectRef>,
+}
+
+/// The shard of each member, by its place in the census.
+type Homes = Vec<Option<u8>>;
+
+/// A cohort that is looking for a shard.
+struct Seeker<'a> {
+    cohort: &'a Cohort,
+    /// The one that it has to leave.
+    unwanted: Option<u8>,
+    /// A shard that has room for it if the account's quota is above the default.
+    worth_a_probe: Option<u8>,
+}
+
+impl<'a> Seeker<'a> {
+    fn new(cohort: &'a Cohort) -> Self {
+        Self { cohort, unwanted: None, worth_a_probe: None }
+    }
+}
+
+impl Placer<'_> {
+    /// `full` is a shard whose own pass has just held members for lack of room.
+    pub fn place(&self, full: Option<u8>) -> Placement {
+        let census = self.census;
+        let cohorts = census.cohorts();
+        let mut homes: Homes = (0..census.members.len()).map(|place| self.present_home(place)).collect();
+        let allowed = self.allowed_shards(&homes);
+
+        let mut seekers = Vec::new();
+        for cohort in &cohorts {
+            let Some(main) = self.main_shard(cohort, &homes) else {
+                seekers.push(Seeker::new(cohort));
+                continue;
+            };
+            cohort.iter().for_each(|place| homes[*place] = homes[*place].or(Some(main)));
+            let is_split = cohort.iter().any(|place| homes[*place] != Some(main));
+            if !self.can_move(cohort) || (allowed.contains(&main) && !is_split) {
+                continue;
+            }
+            let mut seeker = vec![Seeker::new(cohort)];
+            if allowed.contains(&main) {
+                self.admit(main, &mut seeker, &mut homes);
+            }
+            seekers.append(&mut seeker);
+        }
+        if let Some(shard) = full {
+            let is_seeking = |cohort: &Cohort| seekers.iter().any(|seeker| seeker.cohort == cohort);
+            let mut leaving = self.must_leave(shard, &cohorts, &homes);
+            leaving.retain(|cohort| !is_seeking(cohort));
+            seekers.extend(leaving.into_iter().map(|cohort| Seeker { unwanted: Some(shard), ..Seeker::new(cohort) }));
+        }
+
+        for &shard in &allowed {
+            let is_new = !homes.contains(&Some(shard)) && !self.has_a_balancer(shard);
+            if is_new {
+                // Each load balancer is billed. The pass of the full one asks AWS first, and has them placed again.
+                for seeker in seekers.extract_if(.., |seeker| seeker.worth_a_probe.is_some()) {
+                    seeker.cohort.iter().for_each(|place| homes[*place] = seeker.worth_a_probe);
+                }
+            }
+            // Whoever does not fit on one empty load balancer does not fit on the next.
+            if !self.admit(shard, &mut seekers, &mut homes) && is_new {
+                break;
+            }
+        }
+
+        let mut placement = Placement::default();
+        for (one, home) in census.members.iter().zip(homes) {
+            // The pass of that shard tells it why it is not served.
+            let shard = home.or(allowed.first().copied()).unwrap_or(1);
+            placement.put(&one.ingress.meta, shard);
+            placement.surplus.extend(Some(shard).filter(|shard| !allowed.contains(shard)));
+        }
+        placement
+    }
+
+    /// A member that has lost its finalizer, as by `kubectl replace` or a restore, is where its address or its rules are.
+    fn present_home(&self, place: usize) -> Option<u8> {
+        let census = self.census;
+        let by_address = || {
+            let is_named = |dns_name: &str| census.addresses(place).any(|name| name.eq_ignore_ascii_case(dns_name));
+            let mut states = self.states.iter();
+            states.find(|(_, state)| state.observed.balancers.iter().any(|live| is_named(&live.balancer.dns_name)))
+        };
+        let by_rules = || {
+            let names = &census.hosts[place].names;
+            self.states.iter().find(|(_, state)| state.observed.has_a_rule_for(names))
+        };
+        census.members[place].shard.or_else(|| Some(*by_address().or_else(by_rules)?.0))
+    }
+
+    /// As many as the limit allows: first those with members, then those that are left over, and then new ones.
+    fn allowed_shards(&self, homes: &Homes) -> Vec<u8> {
+        let Census { limit, limit_is_in_doubt, .. } = *self.census;
+        let used: BTreeSet<u8> = homes.iter().flatten().copied().collect();
+        // Without overflow, a group is on the load balancer that upstream knows.
+        if limit == 1 && !limit_is_in_doubt {
+            return vec![1];
+        }
+        let mut unused: Vec<u8> = (1..=limits::SHARDS).filter(|shard| !used.contains(shard)).collect();
+        unused.sort_by_key(|shard| !self.has_a_balancer(*shard));
+        // A new load balancer would lack what an adopted one keeps without any manifest stating it.
+        if self.states.values().any(|state| state.observed.tags.values().any(|tags| tags.contains_key(ADOPTED_TAG))) {
+            unused.retain(|shard| self.has_a_balancer(*shard));
+        }
+        let most = if limit_is_in_doubt { limit.max(used.len()) } else { limit };
+        used.into_iter().chain(unused).take(most).collect()
+    }
+
+    fn has_a_balancer(&self, shard: u8) -> bool {
+        self.states.get(&shard).is_some_and(|state| !state.observed.balancers.is_empty())
+    }
+
+    /// Where most of a cohort's clients go. Of two such shards, that of the oldest member.
+    fn main_shard(&self, cohort: &Cohort, homes: &Homes) -> Option<u8> {
+        let mut by_shard = BTreeMap::<u8, Vec<usize>>::new();
+        for &place in cohort {
+            homes[place].into_iter().for_each(|shard| by_shard.entry(shard).or_default().push(place));
+        }
+        let weight = |places: &[usize]| {
+            let served = places.iter().filter(|place| self.census.has_an_address(**place)).count();
+            (served, Reverse(places.iter().map(|place| self.census.members[*place].ingress.meta.created).min()))
+        };
+        by_shard.into_iter().rev().max_by_key(|(_, places)| weight(places)).map(|(shard, _)| shard)
+    }
+
+    fn can_move(&self, cohort: &Cohort) -> bool {
+        cohort.iter().all(|place| !self.census.members[*place].member.suspended)
+    }
+
+    /// Gives the shard the seekers that fit. Returns whether there were any.
+    fn admit(&self, shard: u8, seekers: &mut Vec<Seeker>, homes: &mut Homes) -> bool {
+        let census = self.census;
+        let is_trying = |seeker: &Seeker| seeker.unwanted != Some(shard);
+        let trying = seekers.iter().filter(|seeker| is_trying(seeker)).flat_map(|seeker| seeker.cohort).copied();
+        let trying: BTreeSet<usize> = trying.collect();
+        if trying.is_empty() {
+            return false;
+        }
+        let present = residents(shard, homes);
+        // Rules without a host will be here wherever their members go.
+        let newcomers = trying.difference(&present).filter(|place| !census.hosts[**place].takes_any);
+        let Fitting { misfits, unsure, held } =
+            self.fit(shard, &(&present | &trying), &newcomers.copied().collect(), Moment::Now);
+        let fits = |cohort: &Cohort| {
+            let is_held = |place: &usize| held.contains(census.object(*place));
+            // A held member would not follow its host, and its needs are unknown.
+            let stays_behind =
+                |place: &usize| is_held(place) && census.has_an_address(*place) && !present.contains(place);
+            !census.objects(cohort).any(|member| misfits.contains(member))
+                && !cohort.iter().all(is_held)
+                && !cohort.iter().any(stays_behind)
+        };
+        let admitted: Vec<Seeker> = seekers.extract_if(.., |seeker| is_trying(seeker) && fits(seeker.cohort)).collect();
+        admitted.iter().flat_map(|seeker| seeker.cohort).for_each(|place| homes[*place] = Some(shard));
+        for seeker in seekers.iter_mut().filter(|seeker| seeker.cohort.iter().all(|place| homes[*place].is_none())) {
+            if census.objects(seeker.cohort).any(|member| unsure.contains(member)) {
+                seeker.worth_a_probe = Some(shard);
+            }
+        }
+        !admitted.is_empty()
+    }
+
+    /// The cohorts that have outgrown a shard, and those that have to make room there for rules without a host.
+    fn must_leave<'c>(&self, shard: u8, cohorts: &'c [Cohort], homes: &Homes) -> Vec<&'c Cohort> {
+        let census = self.census;
+        let present = residents(shard, homes);
+        let misfits_without = |leaving: &[&Cohort]| {
+            let staying = &present - &leaving.iter().copied().flatten().copied().collect();
+            self.fit(shard, &staying, &BTreeSet::new(), Moment::AfterMoves).misfits
+        };
+        let frees_room = |cohort: &&Cohort| {
+            cohort.iter().any(|place| present.contains(place) && !census.hosts[*place].names.is_empty())
+        };
+        let movable = cohorts.iter().filter(frees_room).filter(|cohort| self.can_move(cohort));
+        let misfits = misfits_without(&[]);
+        let (mut leaving, mut others): (Vec<&Cohort>, Vec<&Cohort>) =
+            movable.partition(|cohort| census.objects(cohort).any(|member| misfits.contains(member)));
+
+        let stuck = if leaving.is_empty() { misfits } else { misfits_without(&leaving) };
+        let needs_room_here = |place: usize| !present.contains(&place) || census.hosts[place].takes_any;
+        let stuck: Vec<_> = (0..homes.len())
+            .filter(|place| needs_room_here(*place) && stuck.contains(census.object(*place)))
+            .map(|place| census.object(place))
+            .collect();
+        if stuck.is_empty() {
+            return leaving;
+        }
+        // Moving does not help whoever would lack room as a remote member too.
+        leaving.retain(|cohort| !census.objects(cohort).any(|member| stuck.contains(&member)));
+        // Those without clients go first, and then the youngest.
+        others.sort_by_key(|cohort| {
+            let created = cohort.iter().map(|place| census.members[*place].ingress.meta.created).min();
+            (cohort.iter().any(|place| census.has_an_address(*place)), Reverse(created))
+        });
+        let counts: Vec<usize> = (1..=others.len()).collect();
+        let too_few = counts.partition_point(|count| {
+            let misfits = misfits_without(&[&leaving[..], &others[..*count]].concat());
+            stuck.iter().any(|member| misfits.contains(member))
+        });
+        leaving.extend(others.get(..=too_few).into_iter().flatten());
+        leaving
+    }
+}
+
+fn residents(shard: u8, homes: &Homes) -> BTreeSet<usize> {
+    (0..homes.len()).filter(|place| homes[*place] == Some(shard)).collect()
+}
