@@ -46,6 +46,10 @@ pub fn steps(seed: u64) -> Vec<Step> {
         }
     }
     add_packing(&mut steps, seed);
+    // A crowd takes a low quota, under which the owners of borrowed ALBs would have no room.
+    if !dice.borrows {
+        add_a_crowd(&mut steps, seed);
+    }
     steps
 }
 
@@ -62,6 +66,22 @@ fn add_packing(steps: &mut [Step], seed: u64) {
             _ => continue,
         };
         step.edits.splice(0..0, switch);
+    }
+}
+
+/// In half of the walks, it comes with the first Ingress, and then goes and comes again at times.
+fn add_a_crowd(steps: &mut [Step], seed: u64) {
+    let mut rng = Rng::with_seed(seed.rotate_left(32));
+    // The casts take turns by the seed, and each is to have walks of both kinds.
+    let round = seed as usize / (CASTS.len() + BORROWING_CASTS.len());
+    if (seed as usize + round).is_multiple_of(2) {
+        return;
+    }
+    let edits = steps.iter_mut().filter(|step| step.object.kind() == Kind::Ingress && step.edits != [Edit::Delete]);
+    for (index, step) in edits.enumerate() {
+        if index == 0 || rng.u8(..100) < 40 {
+            step.edits.insert(0, Edit::Crowd(index == 0 || rng.u8(..100) < 70));
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::visit::{Balancer, Credentials, Visit};
-use super::world::{Client, HTTPS, Kind, Name, Object, PORTS, Request, Sources, World};
+use super::world::{Client, Group, HTTPS, Kind, Name, Object, PORTS, Request, Sources, World};
 use crate::support::cloud::Cloud;
 
 #[derive(Clone, Copy)]
@@ -38,11 +38,20 @@ pub struct Oracle {
     promises: Vec<Promise>,
     /// The current one comes last.
     addresses: Vec<Address>,
+    /// Its group may have several load balancers. It can move between them at any time, and have rules on all.
+    has_met_the_crowd: bool,
 }
 
 impl Oracle {
     pub fn new(name: Name) -> Self {
-        Self { name, current: None, versions: Vec::new(), promises: Vec::new(), addresses: Vec::new() }
+        Self {
+            name,
+            current: None,
+            versions: Vec::new(),
+            promises: Vec::new(),
+            addresses: Vec::new(),
+            has_met_the_crowd: false,
+        }
     }
 
     pub fn name(&self) -> Name {
@@ -52,6 +61,7 @@ impl Oracle {
     /// To be called before the world's manifests are applied.
     pub fn expect(&mut self, world: &World) {
         self.current = world.objects.get(&self.name).cloned();
+        self.has_met_the_crowd |= world.crowded && self.name.kind() == Kind::Ingress;
         let Some(object) = &self.current else { return self.promises.clear() };
         if !self.versions.contains(object) {
             self.versions.push(object.clone());
@@ -72,7 +82,8 @@ impl Oracle {
     /// Whether its status may get another address at any moment.
     pub fn is_moving(&self) -> bool {
         let place = |version: &Object| (version.group, version.borrowed, version.shared.internal);
-        !self.promises.is_empty() && self.versions.iter().any(|version| place(version) != place(&self.versions[0]))
+        let changes_place = self.versions.iter().any(|version| place(version) != place(&self.versions[0]));
+        !self.promises.is_empty() && (changes_place || self.has_met_the_crowd)
     }
 
     /// `seen` is a time before the status was read.
@@ -153,7 +164,9 @@ impl Oracle {
     pub fn check_arrived(&self, cloud: &Cloud, balancers: &[Balancer], address: Option<&str>) -> Result<(), String> {
         let name = self.name;
         for balancer in self.of_its_type(balancers) {
-            let owner = self.current.as_ref().filter(|_| Some(&*balancer.dns_name) == address);
+            let may_be_a_sibling = |object: &Object| self.has_met_the_crowd && object.group == Some(Group::Red);
+            let owner =
+                self.current.as_ref().filter(|object| Some(&*balancer.dns_name) == address || may_be_a_sibling(object));
             for port in PORTS {
                 let visits = self.visits(cloud, balancer, port);
                 let is_stated = |visit: &Visit| {

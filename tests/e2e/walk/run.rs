@@ -11,7 +11,7 @@ use lbc_sandbox::{ControlPlane, Sandbox, lock};
 
 use super::fault::{Fault, Symptom};
 use super::lenders::Lenders;
-use super::steps::{Step, Then};
+use super::steps::{Edit, Step, Then};
 use super::watch::Watch;
 use super::world::{Name, World};
 use super::{account, manifests, stage, visit};
@@ -60,6 +60,9 @@ struct Run {
 
 impl Run {
     fn start(sandbox: Sandbox, binary: &Path, launch: Launch, steps: &[Step]) -> anyhow::Result<Self> {
+        if steps.iter().any(|step| step.edits.contains(&Edit::Crowd(true))) {
+            sandbox.cloud.configure(|conditions| conditions.quotas.rules = manifests::crowd::RULES_PER_ALB);
+        }
         let watch = Arc::new(Mutex::new(Watch::new(sandbox.kube.clone(), Lenders::of(&sandbox.cloud, steps)?)));
         let hooked = watch.clone();
         sandbox.cloud.before_call(move |_, call| lock(&hooked).lenders.before(call));

@@ -73,6 +73,8 @@ pub enum Edit {
     /// States sources without asking the neighbours.
     DisputeSources(Sources),
     Flaw(Flaw),
+    /// Brings or takes the crowd, and with it `aws-lbc/max-load-balancers`.
+    Crowd(bool),
     /// Undoes whatever makes the object unsound.
     Mend,
 }
@@ -96,7 +98,8 @@ impl World {
     }
 
     pub fn mended(&self) -> Self {
-        let mut world = self.clone();
+        // Which load balancer a member has depends on the edits that led there.
+        let mut world = Self { crowded: false, ..self.clone() };
         self.objects.keys().for_each(|name| world.edit(*name, &Edit::Mend));
         // How rules are packed depends on the edits that led there, so only unpacked ones compare with a clean run's.
         world.objects.values_mut().for_each(|object| object.packs = false);
@@ -161,6 +164,7 @@ impl World {
             Edit::SslRedirect(on) => object.shared.ssl_redirect = on && neighbours_have_https,
             Edit::MutualTls(on) => object.shared.mutual_tls = on,
             Edit::Flaw(flaw) => object.flaw = Some(flaw),
+            Edit::Crowd(on) => self.crowded = on,
             Edit::Mend => mend(&mut object),
         }
         // An NLB has security groups for all its Services, or for none.

@@ -406,6 +406,8 @@ pub struct World {
     pub objects: BTreeMap<Name, Object>,
     /// Earlier versions of the groups' members that the controller may still be acting on.
     pub unsettled: Vec<Object>,
+    /// The red group has so many further members that it overflows.
+    pub crowded: bool,
 }
 
 impl World {

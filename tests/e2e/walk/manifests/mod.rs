@@ -1,6 +1,7 @@
 //! A world as Kubernetes manifests. Every restriction is stated, also where it is off, since one that merely leaves a
 //! manifest stays in force.
 
+pub mod crowd;
 mod gateway;
 mod ingress;
 mod service;
@@ -28,6 +29,7 @@ pub fn of(world: &World) -> Vec<Value> {
         Kind::Service => service::manifest(object),
         Kind::HttpRoute | Kind::TcpRoute => gateway::route(object),
     }));
+    manifests.extend(crowd::manifests(world));
     manifests
 }
 
