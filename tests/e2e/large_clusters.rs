@@ -43,7 +43,7 @@ fn wait_for_a_whole_pass(env: &Env) {
 }
 
 #[test]
-fn targets_gates_and_rules_follow_before_the_pods_are_listed() {
+fn targets_and_rules_follow_before_the_pods_are_listed_and_gates_after() {
     let env = Env::start();
     let (url, group) = serve_and_stop(&env, 3);
     env.scale("web", 2);
@@ -57,9 +57,6 @@ fn targets_gates_and_rules_follow_before_the_pods_are_listed() {
     gated["spec"]["template"]["metadata"]["labels"]["app"] = json!("web");
     gated["spec"]["template"]["spec"]["readinessGates"] = json!([{"conditionType": gate}]);
     env.apply(&gated);
-    env.wait_eq("the pods behind an open gate", json!(1), || {
-        env.get("deployment/gated")["status"]["readyReplicas"].take()
-    });
     env.wait_spread(&url, &env.wait_pods("web", 3));
 
     env.apply(&ingress("web", "/moved", "web", &[]));
@@ -67,8 +64,11 @@ fn targets_gates_and_rules_follow_before_the_pods_are_listed() {
     env.wait_served(&format!("{url}moved"), "web");
 
     assert!(must(controller.probe("/readyz")).body.contains("waiting for the first lists"));
+    let behind_an_open_gate = || env.get("deployment/gated")["status"]["readyReplicas"].take();
+    assert_eq!(behind_an_open_gate(), Value::Null);
     relay.release();
     must(controller.wait_ready());
+    env.wait_eq("the pods behind an open gate", json!(1), behind_an_open_gate);
 }
 
 #[test]

@@ -232,7 +232,10 @@ impl BindingState {
         let needs = self.rules.grant(pass, &change.with_held(endpoints)).await;
         self.targets.register(pass, &self.target_group, &mut change, endpoints).await;
         count_targets(&pass.binding, endpoints, change.registered());
-        self.gates.update(pass, &change, endpoints).await;
+        // An open gate lets a rollout stop old pods, whose targets an early pass may have to keep.
+        if !pass.is_early() {
+            self.gates.update(pass, &change, endpoints).await;
+        }
         let of_rules = self.rules.settle(pass, needs, change.old_targets_remain()).await;
         let of_targets = self.targets.remember(pass, change, endpoints).await;
         of_targets.min(of_rules)

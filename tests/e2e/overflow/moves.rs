@@ -115,3 +115,36 @@ fn a_move_survives_a_crash_after_each_write() {
     assert_eq!(env.names("LoadBalancers").len(), 2);
     traffic.assert_unbroken();
 }
+
+#[test]
+fn nobody_moves_for_a_broken_newcomer_that_names_hosts_of_two_albs() {
+    let env = start(Launch::default());
+    let addresses = add_sites(&env, 0..RULES + 1, &[]);
+    env.delete("ingress/site-1");
+    env.wait_gone("ingress/site-1");
+    let mut bridge = site(0, &[("healthcheck-interval-seconds", "often")]);
+    bridge["metadata"]["name"] = "bridge".into();
+    bridge["spec"]["rules"] = json!([bridge["spec"]["rules"][0], site(RULES, &[])["spec"]["rules"][0]]);
+    env.apply(&bridge);
+    env.wait_event("ingress/bridge", "FailedBuildModel", "often");
+    env.settle();
+    assert_eq!(env.get("ingress/site-4")["metadata"]["finalizers"], json!(["group.ingress.k8s.aws/shop_2"]));
+    assert_eq!([address(&env, 0), address(&env, RULES)], [addresses[0].clone(), addresses[RULES].clone()]);
+}
+
+#[test]
+fn a_groups_only_alb_stays_until_a_member_asks_for_the_first() {
+    let env = start(Launch::default());
+    let second = add_sites(&env, 0..RULES + 1, &[]).pop().unwrap();
+    (0..RULES).for_each(|number| env.delete(&format!("ingress/site-{number}")));
+    wait_balancers(&env, 1);
+    env.settle();
+    env.patch(
+        "ingress/site-4",
+        json!({"metadata": {"annotations": {MOST: null, "alb.ingress.kubernetes.io/tags": "a=1"}}}),
+    );
+    env.wait("the edit", || env.successes("AddTags") > 0);
+    assert!(!writes(&env.settle()).contains(&"CreateLoadBalancer"));
+    env.apply(&site(RULES, &[(MOST, "1")]));
+    wait_for_a_move(&env, RULES, &second);
+}

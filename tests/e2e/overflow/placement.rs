@@ -105,3 +105,16 @@ fn certificates_overflow_too_and_a_class_can_allow_it() {
     }
     assert_ne!(address(&env, 2), address(&env, 0));
 }
+
+#[test]
+fn deletion_protection_keeps_an_empty_alb_for_the_next_member_and_lets_the_last_one_go() {
+    let env = start(Launch::default());
+    add_sites(&env, 0..1, &[("load-balancer-attributes", "deletion_protection.enabled=true")]);
+    let second = add_sites(&env, 1..RULES + 1, &[]).pop().unwrap();
+    env.settle();
+    env.delete("ingress/site-4");
+    env.wait_gone("ingress/site-4");
+    assert!(!reaches(&env, &second, &Probe::get(&url(RULES)), "web"));
+    assert_eq!(add_sites(&env, 9..10, &[]), [second.as_str()]);
+    wait_reaches(&env, &second, &url(9), "web");
+}

@@ -115,7 +115,9 @@ fn a_new_alb_serves_nobody_while_a_rule_for_every_host_is_held() {
     env.wait_event("ingress/private", "FailedBuildModel", "group.order");
     let assert_kept_out = watch_for(&env, Probe::get(&format!("{}private", url(RULES))));
     env.apply(&site(RULES, &[]));
-    env.wait_event(&format!("ingress/site-{RULES}"), "FailedDeployModel", "");
+    env.wait_event(&format!("ingress/site-{RULES}"), "WaitingForMember", "Ingress default/private");
+    env.settle();
+    assert_eq!(env.names("LoadBalancers").len(), 1);
 
     env.apply(&denying("private", "", "/private", &[]));
     wait_reaches(&env, &address(&env, RULES), &url(RULES), "web");
@@ -125,7 +127,11 @@ fn a_new_alb_serves_nobody_while_a_rule_for_every_host_is_held() {
 #[test]
 fn a_host_that_is_closed_on_one_alb_is_not_open_through_the_catch_all_of_another() {
     let env = start(Launch::default());
-    env.apply(&denying("admin", "admin.example.com", "/", &[]));
+    env.app("status", 1);
+    let mut admin = denying("admin", "admin.example.com", "/", &[]);
+    let status = json!({"path": "/status", "pathType": "Exact", "backend": {"service": {"name": "status", "port": {"number": 80}}}});
+    admin["spec"]["rules"][0]["http"]["paths"].as_array_mut().unwrap().push(status);
+    env.apply(&admin);
     env.address("ingress/admin");
     let assert_kept_out = watch_for(&env, Probe::get("http://admin.example.com/"));
     env.apply(&member("fallback", "", "web", &[("group.order", "100")]));
@@ -134,4 +140,28 @@ fn a_host_that_is_closed_on_one_alb_is_not_open_through_the_catch_all_of_another
     wait_reaches(&env, &addresses[2], "http://other.example.com/", "web");
     assert!(addresses[2] != addresses[0] && is_denied(&env, &addresses[2], "http://admin.example.com/"));
     assert_kept_out();
+}
+
+#[test]
+fn an_edit_waits_for_the_wildcard_rule_that_is_to_guard_its_new_host() {
+    for is_paused in [false, true] {
+        let env = start(Launch::default());
+        let guard = |paused| denying("guard", "*.example.org", "/secret", &[("aws-lbc/paused", paused)]);
+        env.apply(&guard("false"));
+        env.address("ingress/guard");
+        // Unless the guard is paused, it is room that the second load balancer lacks for it.
+        let last = if is_paused { RULES - 1 } else { 2 * RULES - 2 };
+        add_sites(&env, 0..last + 1, &[]);
+        env.apply(&guard(if is_paused { "true" } else { "false" }));
+        let assert_kept_out = watch_for(&env, Probe::get("http://www.example.org/secret"));
+
+        env.apply(&member(&format!("site-{last}"), "www.example.org", "web", &[]));
+        if is_paused {
+            env.wait_event(&format!("ingress/site-{last}"), "WaitingForMember", "Ingress default/guard");
+            env.apply(&guard("false"));
+        }
+        env.wait("the new host", || reaches(&env, &address(&env, last), &Probe::get("http://www.example.org/"), "web"));
+        env.settle();
+        assert_kept_out();
+    }
 }

@@ -18,6 +18,8 @@ pub struct Census<'a> {
     pub(super) limit: usize,
     /// Some member's limit cannot be read, so the group keeps the load balancers that it has.
     pub(super) limit_is_in_doubt: bool,
+    /// The limit is 1 because members say so, and not for want of the annotation.
+    pub(super) is_limited_to_one: bool,
 }
 
 /// Members that share a host, directly or through others. One DNS record leads to them all, so they stay together.
@@ -42,8 +44,13 @@ impl<'a> Census<'a> {
         let limits: Vec<Reading<u8>> =
             members.iter().map(|one| ingress::stated_limit(one.ingress, cluster, settings)).collect();
         let limit_is_in_doubt = limits.contains(&Reading::Unreadable);
-        let limit = limits.into_iter().filter_map(Reading::ok).max().unwrap_or(1).into();
-        Self { group, members, hosts, limit, limit_is_in_doubt }
+        let stated = limits.into_iter().filter_map(Reading::ok).max();
+        let is_limited_to_one = stated == Some(1) && !limit_is_in_doubt;
+        Self { group, members, hosts, limit: stated.unwrap_or(1).into(), limit_is_in_doubt, is_limited_to_one }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
     }
 
     pub fn unplaced(&self) -> impl Iterator<Item = &ObjectRef> {

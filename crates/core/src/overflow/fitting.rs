@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Placer;
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Code, ObjectRef};
 use crate::facts::Live;
 use crate::frontend::{self, ingress};
 use crate::model::{Destination, Member, Membership, StackId};
@@ -33,6 +33,8 @@ pub(super) struct Fitting {
     pub unsure: BTreeSet<ObjectRef>,
     /// For other reasons.
     pub held: BTreeSet<ObjectRef>,
+    /// Those of them that only wait for another member.
+    pub waiting: BTreeSet<ObjectRef>,
 }
 
 impl Placer<'_> {
@@ -59,10 +61,13 @@ impl Placer<'_> {
         sibling_of(&id, states).iter().for_each(|sibling| sibling.complete(&mut live));
         let stack = facts.with_live(live, |facts| frontend::build(&membership, cluster, settings, facts));
         let held = stack.members.iter().filter(|member| stack.is_held(member)).cloned().collect();
+        let waits = stack.diagnostics.iter().filter(|found| found.code == Code::Waiting);
+        let waiting = waits.map(|found| found.object.clone()).collect();
         let misfits = state.misfits(stack, &context, &settings.cluster_name);
         let unsure = misfits.iter().filter(|(_, misfit)| !state.is_sure_of(misfit.quota));
         Fitting {
             held,
+            waiting,
             unsure: unsure.map(|(member, _)| member.clone()).collect(),
             misfits: misfits.into_keys().collect(),
         }

@@ -66,9 +66,12 @@ impl Placer<'_> {
             }
             seekers.append(&mut seeker);
         }
+        let mut making_room = Vec::new();
         if let Some(shard) = full {
             let is_seeking = |cohort: &Cohort| seekers.iter().any(|seeker| seeker.cohort == cohort);
-            let mut leaving = self.must_leave(shard, &cohorts, &homes);
+            let (mut leaving, displaced) = self.must_leave(shard, &cohorts, &homes);
+            making_room = displaced;
+            leaving.extend(&making_room);
             leaving.retain(|cohort| !is_seeking(cohort));
             seekers.extend(leaving.into_iter().map(|cohort| Seeker { unwanted: Some(shard), ..Seeker::new(cohort) }));
         }
@@ -85,6 +88,11 @@ impl Placer<'_> {
             if !self.admit(shard, &mut seekers, &mut homes) && is_new {
                 break;
             }
+        }
+
+        // Unless all of them can go, the room that the others leave is of no use.
+        if seekers.iter().any(|seeker| making_room.contains(&seeker.cohort)) {
+            making_room.into_iter().flatten().for_each(|place| homes[*place] = full);
         }
 
         let mut placement = Placement::default();
@@ -114,10 +122,10 @@ impl Placer<'_> {
 
     /// As many as the limit allows: first those with members, then those that are left over, and then new ones.
     fn allowed_shards(&self, homes: &Homes) -> Vec<u8> {
-        let Census { limit, limit_is_in_doubt, .. } = *self.census;
+        let Census { limit, limit_is_in_doubt, is_limited_to_one, .. } = *self.census;
         let used: BTreeSet<u8> = homes.iter().flatten().copied().collect();
-        // Without overflow, a group is on the load balancer that upstream knows.
-        if limit == 1 && !limit_is_in_doubt {
+        // That is the one which upstream knows.
+        if is_limited_to_one {
             return vec![1];
         }
         let mut unused: Vec<u8> = (1..=limits::SHARDS).filter(|shard| !used.contains(shard)).collect();
@@ -163,16 +171,15 @@ impl Placer<'_> {
         let present = residents(shard, homes);
         // Rules without a host will be here wherever their members go.
         let newcomers = trying.difference(&present).filter(|place| !census.hosts[**place].takes_any);
-        let Fitting { misfits, unsure, held } =
+        let Fitting { misfits, unsure, held, waiting } =
             self.fit(shard, &(&present | &trying), &newcomers.copied().collect(), Moment::Now);
         let fits = |cohort: &Cohort| {
             let is_held = |place: &usize| held.contains(census.object(*place));
-            // A held member would not follow its host, and its needs are unknown.
-            let stays_behind =
-                |place: &usize| is_held(place) && census.has_an_address(*place) && !present.contains(place);
-            !census.objects(cohort).any(|member| misfits.contains(member))
-                && !cohort.iter().all(is_held)
-                && !cohort.iter().any(stays_behind)
+            let is_broken = |place: &usize| is_held(place) && !waiting.contains(census.object(*place));
+            let comes_with_clients = |place: &usize| census.has_an_address(*place) && !present.contains(place);
+            // A held member would not follow its host, and nobody is to move for a host that a broken manifest names.
+            let may_move = !cohort.iter().any(comes_with_clients) || !cohort.iter().any(is_held);
+            may_move && !cohort.iter().all(is_broken) && !census.objects(cohort).any(|member| misfits.contains(member))
         };
         let admitted: Vec<Seeker> = seekers.extract_if(.., |seeker| is_trying(seeker) && fits(seeker.cohort)).collect();
         admitted.iter().flat_map(|seeker| seeker.cohort).for_each(|place| homes[*place] = Some(shard));
@@ -185,7 +192,7 @@ impl Placer<'_> {
     }
 
     /// The cohorts that have outgrown a shard, and those that have to make room there for rules without a host.
-    fn must_leave<'c>(&self, shard: u8, cohorts: &'c [Cohort], homes: &Homes) -> Vec<&'c Cohort> {
+    fn must_leave<'c>(&self, shard: u8, cohorts: &'c [Cohort], homes: &Homes) -> (Vec<&'c Cohort>, Vec<&'c Cohort>) {
         let census = self.census;
         let present = residents(shard, homes);
         let misfits_without = |leaving: &[&Cohort]| {
@@ -207,7 +214,7 @@ impl Placer<'_> {
             .map(|place| census.object(place))
             .collect();
         if stuck.is_empty() {
-            return leaving;
+            return (leaving, Vec::new());
         }
         // Moving does not help whoever would lack room as a remote member too.
         leaving.retain(|cohort| !census.objects(cohort).any(|member| stuck.contains(&member)));
@@ -221,8 +228,7 @@ impl Placer<'_> {
             let misfits = misfits_without(&[&leaving[..], &others[..*count]].concat());
             stuck.iter().any(|member| misfits.contains(member))
         });
-        leaving.extend(others.get(..=too_few).into_iter().flatten());
-        leaving
+        (leaving, others.get(..=too_few).unwrap_or_default().to_vec())
     }
 }
 

@@ -82,6 +82,8 @@ pub struct StackContext {
     pub leaving: BTreeSet<ObjectRef>,
     /// Another load balancer of the same Ingress group.
     pub sibling: Option<Sibling>,
+    /// It has no members, while its Ingress group has some on other load balancers.
+    pub is_spare: bool,
     /// The target groups of other stacks that an adopted load balancer uses, and whose objects are being deleted.
     pub abandoned_target_groups: BTreeSet<String>,
     /// Who hears of a teardown, when there are no members.

@@ -127,10 +127,8 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
 
 /// `None` while it is unknown.
 pub(super) fn is_protected(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer) -> Option<bool> {
-    let arn = &live.balancer.arn;
-    let attributes = round.observed.details.attributes.get(arn);
-    let attributes = draft.known(attributes, || Read::Attributes(AttributeHolder::Balancer, arn.clone()))?;
-    Some(attributes.get(Balancer::DELETION_PROTECTION).is_some_and(|value| value.eq_ignore_ascii_case("true")))
+    let read = || Read::Attributes(AttributeHolder::Balancer, live.balancer.arn.clone());
+    draft.known(round.observed.has_deletion_protection(live), read)
 }
 
 /// Whether a manifest says, or said when it was replaced, that this load balancer is not to be protected.

@@ -13,8 +13,8 @@ use super::round::Round;
 use super::sharing::lender;
 use super::state::memory::member_key;
 use super::{
-    Access, AttributeHolder, ChangeKind, Exposure, ObservedBalancer, ObservedBinding, Step, Write, balancer, pairing,
-    target_group,
+    Access, AttributeHolder, ChangeKind, Exposure, ObservedBalancer, ObservedBinding, Step, Write, balancer, listener,
+    pairing, target_group,
 };
 use crate::diagnostic::Code;
 use crate::model::Balancer;
@@ -121,6 +121,13 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
     }
     let Some(protected) = pairing::is_protected(round, draft, live) else { return };
     if protected && !pairing::may_unprotect(round, &draft.memory, live) {
+        // The protection is the group's, and must not keep one member's routes alive.
+        if round.context.is_spare {
+            listener::plan(round, draft, None, live, |_| false);
+            let message =
+                format!("{subject} has deletion protection, and stays without routes for the group's next members");
+            return draft.note(Code::DeletionBlocked, &[], message, "to stop paying for it, delete it in AWS");
+        }
         let fix = "set the attribute deletion_protection.enabled=false in the manifest, or switch it off in AWS";
         return draft.note(Code::DeletionProtected, &[], format!("{subject} has deletion protection, and stays"), fix);
     }

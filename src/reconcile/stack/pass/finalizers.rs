@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use lbc_core::model::{Departure, Membership, Stack};
-use lbc_core::plan::{Failure, Memory, Outcome};
+use lbc_core::plan::{Failure, Memory, ObservedBalancer, Outcome};
 
 use super::{PassEnd, StackPass};
 use crate::deploy::StackCache;
@@ -60,19 +60,27 @@ impl StackPass<'_> {
     }
 
     /// Lets go of each departing object whose own resources are gone. Returns when to look again for the others.
-    /// `refreshed` are the remote members that have just the rules here which they are to keep.
+    /// `refreshed` are the remote members that have just the rules here which they are to keep. A spare load
+    /// balancer of the group may stay for its deletion protection.
     pub(super) async fn release_departures(
         &self,
         membership: &Membership,
         refreshed: &BTreeSet<ObjectRef>,
+        is_spare: bool,
         cache: &StackCache,
         outcome: &mut Outcome,
     ) -> Option<Duration> {
         let state = &cache.state;
+        let observed = &state.observed;
+        let is_protected = |live: &ObservedBalancer| observed.has_deletion_protection(live) == Some(true);
+        let is_left_standing = is_spare
+            && observed.listeners().next().is_none()
+            && observed.target_groups.is_empty()
+            && observed.balancers.iter().any(is_protected);
         let mut wait = None;
         for departure in &membership.departures {
             let remains = match membership.members.is_empty() {
-                true => !state.observed.is_empty() || cache.may_lack_something(),
+                true => !(observed.is_empty() || is_left_standing) || cache.may_lack_something(),
                 false => {
                     !refreshed.contains(&departure.object)
                         && state.memory.routes_for(&departure.object, &state.observed)

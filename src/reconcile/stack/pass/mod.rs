@@ -182,6 +182,7 @@ impl StackPass<'_> {
         let (mut versions, mut unproven) = Default::default();
         if let Some(group) = self.sharded_group() {
             context.sibling = sibling_of(self.id, &group.states());
+            context.is_spare = membership.members.is_empty() && self.has_members_elsewhere();
             versions = shards::manifest_versions(&membership, &self.inputs.cluster.read());
             unproven = group.unproven(&membership, &versions);
         }
@@ -231,7 +232,8 @@ impl StackPass<'_> {
 
         let _timer = self.stage("update_status");
         self.effects.publish(&stack, &mut outcome).await;
-        let departure_wait = self.release_departures(&membership, &refreshed, cache, &mut outcome).await;
+        let departure_wait =
+            self.release_departures(&membership, &refreshed, context.is_spare, cache, &mut outcome).await;
         DeployedStack { stack, outcome, move_notes: leaving.notes, move_wait: leaving.wait, departure_wait }
     }
 

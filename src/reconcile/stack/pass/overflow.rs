@@ -82,6 +82,10 @@ impl StackPass<'_> {
         shards.into_iter().for_each(|shard| self.effects.wake(StackId::of_shard(name, shard)));
     }
 
+    pub(super) fn has_members_elsewhere(&self) -> bool {
+        self.with_census(|census| !census.is_empty()).unwrap_or(false)
+    }
+
     /// Whether a remote member has changed since it had these versions.
     pub(super) fn has_remote_edits(&self, membership: &Membership, versions: &ManifestVersions) -> bool {
         if versions.is_empty() {

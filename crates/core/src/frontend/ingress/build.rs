@@ -1,7 +1,5 @@
 //! Reads the members of a stack, and has them assembled into one ALB.
 
-use std::collections::BTreeSet;
-
 use lbc_aws_types::BalancerKind;
 
 use super::membership::{has_a_say, trade_places};
@@ -12,7 +10,7 @@ use crate::assemble::contribution::{Attribution, Conventions, MemberRole, Member
 use crate::assemble::networking::Layout;
 use crate::assemble::{Assembler, hosts, names};
 use crate::cluster::{Cluster, Ingress};
-use crate::diagnostic::{Field, ObjectRef};
+use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::facts::Facts;
 use crate::model::{HostOwners, Membership, Stack, StackId};
 use crate::settings::Settings;
@@ -40,18 +38,17 @@ pub(super) fn build_with(
         let Some(ingress) = find(&member.object) else { continue };
         members.push(parse::ingress(ingress, member.suspended, cluster, settings, facts.offline));
     }
-    let remote = RemoteMembers::new(&membership.remote, &members);
-    let mut without_routes = BTreeSet::new();
-    if members.iter().any(|member| member.standing != MemberStanding::Suspended) {
+    let is_anyone_built = members.iter().any(|member| member.standing != MemberStanding::Suspended);
+    if is_anyone_built {
         // This comes first, so that no certificate is requested for another namespace's host.
         let host_owners = hosts::owners(cluster);
         members.iter().for_each(|member| check_hosts(member, &host_owners));
-        without_routes = remote.narrow(&mut members);
-        for member in &mut members {
-            match without_routes.contains(member.object()) {
-                true => lookup::shared_names(member, facts),
-                false => lookup::resolve(member, cluster, settings, facts),
-            }
+    }
+    let remote = RemoteMembers::narrow(&membership.remote, &mut members);
+    for member in members.iter_mut().filter(|_| is_anyone_built) {
+        match remote.without_routes.contains(member.object()) {
+            true => lookup::shared_names(member, facts),
+            false => lookup::resolve(member, cluster, settings, facts),
         }
     }
     let ingresses: Vec<&Ingress> = members.iter().map(|member| member.ingress).collect();
@@ -60,7 +57,7 @@ pub(super) fn build_with(
         contribution::of(member, role, id, cluster, settings)
     };
     let mut contributions: Vec<_> = members.into_iter().map(contribute).collect();
-    remote::withhold_certificates(&mut contributions, &without_routes);
+    remote::withhold_certificates(&mut contributions, &remote.without_routes);
 
     let conventions = &Conventions {
         kind: BalancerKind::Application,
@@ -74,7 +71,10 @@ pub(super) fn build_with(
     };
     let mut stack = Assembler { membership, conventions, cluster, settings, facts }.assemble(contributions);
     remote.hold_whoever_lacks_their_rules(&mut stack, &facts.live);
-    stack.diagnostics.retain(|found| found.is_error() || !membership.remote.contains(&found.object));
+    remote.hold_unless_a_resident_is_served(&mut stack, &facts.live);
+    stack
+        .diagnostics
+        .retain(|found| found.is_error() || found.code == Code::Waiting || !membership.remote.contains(&found.object));
     stack.diagnostics.extend(remote::surplus_warnings(membership, cluster));
     stack.diagnostics.sort();
     stack

@@ -8,6 +8,7 @@ mod certificates;
 mod class;
 mod contribution;
 mod group;
+mod hosts;
 mod lookup;
 mod membership;
 mod parse;
@@ -27,9 +28,9 @@ pub use build::build;
 pub use class::{
     AUTO_MODE_CONTROLLER, CONTROLLER, class_fault, class_parameters, class_params, is_ours, looks_meant_for_us,
 };
+pub use hosts::IngressHosts;
 pub use membership::{home, membership, memberships, objection, stacks_of, unclaimed};
 pub use parse::{refused_conditions, service_ports, uses_service};
-pub use remote::IngressHosts;
 pub use shards::{
     GroupMember, group_members, joined_shards, may_overflow, sort_members, stated_limit, with_remote_members,
 };

@@ -1,187 +1,212 @@
 //! What a shard gets of the members that are on another: every rule that has a say in the answer to a request which DNS
 //! sends here. So a request gets the answer that one large load balancer would give.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lbc_aws_types::{Action, Condition, Patterns};
+use lbc_aws_types::{Action, Actions, Condition, Patterns};
 
-use super::parse::{self, ForwardTarget, ParsedIngress, ParsedPath, ParsedResponse};
-use crate::annotations::{alb, own};
+use super::hosts::{IngressHosts, is_wildcard, reaches, takes_any};
+use super::parse::{ForwardTarget, ParsedIngress, ParsedPath, ParsedResponse};
+use crate::annotations::own;
 use crate::assemble::contribution::{Contribution, MemberStanding, PortUse};
-use crate::cluster::{Cluster, Ingress};
+use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::facts::Live;
-use crate::model::{Membership, Stack, matching};
-use crate::settings::Settings;
+use crate::model::{Membership, Stack, matching, missing_backend};
 
-/// The hosts that an Ingress has rules for.
-#[derive(Clone, Debug, Default)]
-pub struct IngressHosts {
-    /// In lower case, wildcards included.
-    pub names: BTreeSet<String>,
-    /// It has a rule for every host, or a default backend.
-    pub takes_any: bool,
-}
-
-impl IngressHosts {
-    pub fn of(ingress: &Ingress, cluster: &Cluster, settings: &Settings) -> Self {
-        let has_conditions = ingress.meta.annotations.iter().any(|(key, _)| key.starts_with(alb::CONDITIONS.name()));
-        match has_conditions {
-            true => Self::of_parsed(&parse::ingress(ingress, false, cluster, settings, true)),
-            false => Self::of_spec(ingress),
-        }
-    }
-
-    fn of_spec(ingress: &Ingress) -> Self {
-        let rules = ingress.spec.rules.iter().filter(|rule| rule.http.iter().any(|http| !http.paths.is_empty()));
-        let mut names: BTreeSet<String> = rules.map(|rule| rule.host.to_ascii_lowercase()).collect();
-        let has_hostless_rule = names.remove("");
-        Self { names, takes_any: has_hostless_rule || ingress.spec.default_backend.is_some() }
-    }
-
-    /// A condition may give a rule its host. The rules of a broken member cannot all be read, so its spec counts too.
-    fn of_parsed(member: &ParsedIngress) -> Self {
-        let mut hosts = Self::of_spec(member.ingress);
-        if !member.reader.has_errors() {
-            hosts.takes_any = member.ingress.spec.default_backend.is_some();
-        }
-        for patterns in member.routes.rules.iter().map(|rule| matching::hosts(&rule.conditions)) {
-            hosts.takes_any |= takes_any(patterns);
-            hosts.names.extend(patterns.values.iter().map(|name| name.to_ascii_lowercase()));
-        }
-        hosts
-    }
-
-    /// Whether it has rules for requests that go by these names, which are in another member's care.
-    fn reaches(&self, names: &BTreeSet<String>) -> bool {
-        self.takes_any || self.names.iter().any(|pattern| reaches(pattern, names))
-    }
-}
-
-/// Nobody can tell which names a regular expression is meant for.
-fn takes_any(patterns: &Patterns) -> bool {
-    patterns.values.is_empty() || !patterns.regexes.is_empty()
-}
-
-fn is_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?'])
-}
-
-/// A name does not reach the wildcard above it, since it has a DNS record of its own.
-fn reaches(pattern: &str, names: &BTreeSet<String>) -> bool {
-    let condition = |name: &str| [Condition::Host(Patterns::plain([name]))];
-    match is_wildcard(pattern) {
-        true => names.iter().any(|name| matching::overlaps(&condition(pattern), &condition(name))),
-        false => names.contains(&pattern.to_ascii_lowercase()),
-    }
-}
-
-/// The remote members of one shard, and what its residents are asked for.
+/// The remote members of one shard.
 pub(super) struct RemoteMembers<'a> {
     remote: &'a BTreeSet<ObjectRef>,
-    /// Of all members.
-    hosts: Vec<(ObjectRef, IngressHosts)>,
-    resident_names: BTreeSet<String>,
-    /// The remote members that have an address, and so may have rules in force.
-    deployed: BTreeSet<ObjectRef>,
+    /// Those that have rules, and none of them here.
+    pub without_routes: BTreeSet<ObjectRef>,
+    /// The rules that belong here of those that have an address, and so may have them in force.
+    needed: Vec<NeededRule>,
+    /// The residents that have an address.
+    addressed: BTreeSet<ObjectRef>,
 }
 
-/// A route on this shard that forwards the requests of more than one host.
-struct WideRoute {
+struct NeededRule {
+    owner: ObjectRef,
     conditions: Vec<Condition>,
-    /// By namespace and name.
-    services: BTreeSet<(String, String)>,
+    may_keep_out: bool,
 }
+
+/// What tells which of the remote members' rules a shard needs.
+struct ShardRequests {
+    /// The residents' hosts.
+    names: BTreeSet<String>,
+    /// The routes here that forward the requests of more than one host, each with the namespaces of its backends.
+    wide_routes: Vec<(Vec<Condition>, Namespaces)>,
+    /// The namespaces of the backends that each host of the group has.
+    backends: BTreeMap<String, Namespaces>,
+}
+
+/// A target group that is named directly counts as in the namespace "".
+type Namespaces = BTreeSet<String>;
 
 impl<'a> RemoteMembers<'a> {
-    pub fn new(remote: &'a BTreeSet<ObjectRef>, members: &[ParsedIngress]) -> Self {
-        let members = if remote.is_empty() { &[] } else { members };
-        let hosts: Vec<_> = members.iter().map(|one| (one.object().clone(), IngressHosts::of_parsed(one))).collect();
-        let of_residents = hosts.iter().filter(|(member, _)| !remote.contains(member));
-        let resident_names = of_residents.flat_map(|(_, hosts)| &hosts.names).cloned().collect();
-        let deployed = members.iter().filter(|one| !one.ingress.status.load_balancer.ingress.is_empty());
-        let deployed = deployed.map(ParsedIngress::object).filter(|one| remote.contains(one)).cloned().collect();
-        Self { remote, hosts, resident_names, deployed }
-    }
-
-    fn is_asked_here(&self, rule: &ParsedPath) -> bool {
-        let patterns = matching::hosts(&rule.conditions);
-        takes_any(patterns) || patterns.values.iter().any(|pattern| reaches(pattern, &self.resident_names))
-    }
-
-    /// Leaves the remote members the rules that this shard needs. Returns those that have rules, and none of them here.
-    pub fn narrow(&self, members: &mut [ParsedIngress]) -> BTreeSet<ObjectRef> {
-        let mut without_routes = BTreeSet::new();
-        if self.remote.is_empty() {
-            return without_routes;
+    /// Leaves the remote members the rules that this shard needs.
+    pub fn narrow(remote: &'a BTreeSet<ObjectRef>, members: &mut [ParsedIngress]) -> Self {
+        let mut found =
+            Self { remote, without_routes: BTreeSet::new(), needed: Vec::new(), addressed: BTreeSet::new() };
+        if remote.is_empty() {
+            return found;
         }
-        let wide: Vec<WideRoute> = members.iter().flat_map(|member| self.wide_routes(member)).collect();
-        for member in members.iter_mut().filter(|member| self.remote.contains(member.object())) {
+        let requests = ShardRequests::of(members, remote);
+        for member in members {
+            let object = member.object().clone();
+            let has_an_address = !member.ingress.status.load_balancer.ingress.is_empty();
+            if !remote.contains(&object) {
+                found.addressed.extend(has_an_address.then_some(object));
+                continue;
+            }
+            let unreadable = unreadable_rules(member);
             // Its own shard tells it what is wrong.
             if member.reader.finish().iter().any(Diagnostic::is_error) && member.standing == MemberStanding::Active {
                 member.standing = MemberStanding::Held;
             }
-            let services: BTreeSet<_> = member.routes.replies().flat_map(|reply| services(member, reply)).collect();
             let had_rules = !member.routes.rules.is_empty();
-            member.routes.rules.retain(|rule| self.is_asked_here(rule) || could_be_bypassed(rule, &services, &wide));
+            member.routes.rules.retain(|rule| requests.need(&rule.conditions, keeps_out(rule)));
+            if has_an_address {
+                let read = member.routes.rules.iter().map(|rule| (rule.conditions.clone(), keeps_out(rule)));
+                let default = member.ingress.spec.default_backend.iter().map(|_| (Vec::new(), false));
+                let unread = unreadable.into_iter().filter(|conditions| requests.need(conditions, true));
+                for (conditions, may_keep_out) in read.chain(default).chain(unread.map(|conditions| (conditions, true)))
+                {
+                    found.needed.push(NeededRule { owner: object.clone(), conditions, may_keep_out });
+                }
+            }
             if had_rules && member.routes.replies().next().is_none() {
-                without_routes.insert(member.object().clone());
+                found.without_routes.insert(object);
             }
         }
-        without_routes
+        found
     }
 
-    fn wide_routes(&self, member: &ParsedIngress) -> Vec<WideRoute> {
-        let is_wide = |rule: &&ParsedPath| {
-            let patterns = matching::hosts(&rule.conditions);
-            (takes_any(patterns) || patterns.values.iter().any(|name| is_wildcard(name))) && self.is_asked_here(rule)
-        };
-        let rules = member.routes.rules.iter().filter(is_wide).map(|rule| (rule.conditions.clone(), &rule.reply));
-        let routes = rules.chain(member.routes.default.iter().map(|reply| (Vec::new(), reply)));
-        let forwarding = routes.filter(|(_, reply)| matches!(reply.answer, Action::Forward(_)));
-        forwarding.map(|(conditions, reply)| WideRoute { conditions, services: services(member, reply) }).collect()
-    }
-
-    /// A held member keeps its rules only where it has them. The residents that are new here wait for it, since one of
-    /// those rules may be what keeps clients out.
+    /// A held member keeps its rules only where it has them. No new route may forward what such a rule keeps out
+    /// elsewhere, and no member may move here whose clients it answers.
     pub fn hold_whoever_lacks_their_rules(&self, stack: &mut Stack, live: &Live) {
-        let is_lacking = |member: &ObjectRef| self.deployed.contains(member) && stack.held.contains(member);
-        let lacking = self.hosts.iter().filter(|(member, hosts)| {
-            is_lacking(member) && hosts.reaches(&self.resident_names) && !live.serves(member)
-        });
-        let lacking: Vec<_> = lacking.collect();
-        if lacking.is_empty() {
-            return;
+        let is_live = |rule: &NeededRule| {
+            let mut of_its_owner = live.routes.iter().filter(|route| route.may_be_of(&rule.owner));
+            // A member that is split or cannot be read has other conditions than these, which lie within them.
+            of_its_owner.any(|route| match route.spec.conditions.is_empty() {
+                true => rule.conditions.is_empty() && route.owner.as_ref() == Some(&rule.owner),
+                false => matching::covers(&rule.conditions, &route.spec.conditions),
+            })
+        };
+        let lacking: Vec<_> =
+            self.needed.iter().filter(|rule| stack.held.contains(&rule.owner) && !is_live(rule)).collect();
+        let mut waiting = BTreeMap::new();
+        for (member, conditions) in forwarding_routes(stack).filter(|_| !lacking.is_empty()) {
+            let is_new =
+                || !live.routes.iter().any(|route| route.may_be_of(member) && route.has_conditions(conditions));
+            let moves_here = || self.addressed.contains(member) && !live.serves(member);
+            let is_missed = |rule: &&&NeededRule| match rule.may_keep_out {
+                true => matching::overlaps(&rule.conditions, conditions) && is_new(),
+                false => matching::overlaps(&only_hosts(&rule.conditions), conditions) && moves_here(),
+            };
+            waiting.extend(lacking.iter().find(is_missed).map(|rule| (member.clone(), &rule.owner)));
         }
-        let mut waiting = BTreeSet::new();
-        for (member, own) in self.hosts.iter().filter(|(one, _)| !self.remote.contains(one) && !live.serves(one)) {
-            let Some((other, _)) = lacking.iter().find(|(_, hosts)| hosts.reaches(&own.names)) else { continue };
-            let message =
-                format!("{other} has rules for this Ingress's requests too, and they are not on its load balancer yet");
-            let fix = format!("if this lasts, see the events of {other}");
+        for (member, other) in &waiting {
+            let message = format!("{other} has rules for this Ingress's requests too, and {} lacks them", stack.id);
+            let fix = format!("if this lasts, correct or resume {other}; its events say how");
             stack.diagnostics.push(Diagnostic::new(Code::Waiting, member, Field::Object, message, fix));
-            waiting.insert(member.clone());
         }
-        stack.hold_each(&waiting);
+        stack.hold_each(&waiting.into_keys().collect());
+    }
+
+    /// No load balancer is made for remote members alone.
+    pub fn hold_unless_a_resident_is_served(&self, stack: &mut Stack, live: &Live) {
+        let mut residents = stack.members.iter().filter(|member| !self.remote.contains(member));
+        if live.routes.is_empty() && residents.all(|member| stack.held.contains(member)) {
+            stack.hold_each(self.remote);
+        }
     }
 }
 
-fn services(member: &ParsedIngress, reply: &ParsedResponse) -> BTreeSet<(String, String)> {
-    let Action::Forward(forward) = &reply.answer else { return BTreeSet::new() };
-    let named = forward.groups.iter().map(|entry| match &entry.group {
-        ForwardTarget::Service { name, .. } => (member.object().namespace.clone(), name.clone()),
-        ForwardTarget::GroupArn(group) | ForwardTarget::GroupName(group) => (String::new(), group.clone()),
-    });
-    named.collect()
+impl ShardRequests {
+    fn of(members: &[ParsedIngress], remote: &BTreeSet<ObjectRef>) -> Self {
+        let residents = members.iter().filter(|member| !remote.contains(member.object()));
+        let names = residents.flat_map(|member| IngressHosts::of_parsed(member).names).collect();
+        let mut requests = Self { names, wide_routes: Vec::new(), backends: BTreeMap::new() };
+        for member in members {
+            let rules = member.routes.rules.iter().map(|rule| (&rule.conditions[..], &rule.reply));
+            for (conditions, reply) in rules.chain(member.routes.default.iter().map(|reply| (&[][..], reply))) {
+                let namespaces = backend_namespaces(member, reply);
+                let hosts = matching::hosts(conditions);
+                for name in &hosts.values {
+                    requests.backends.entry(name.to_ascii_lowercase()).or_default().extend(namespaces.iter().cloned());
+                }
+                let is_wide = takes_any(hosts) || hosts.values.iter().any(|name| is_wildcard(name));
+                if is_wide && !namespaces.is_empty() && requests.are_sent_to(hosts) {
+                    requests.wide_routes.push((conditions.to_vec(), namespaces));
+                }
+            }
+        }
+        requests
+    }
+
+    fn are_sent_to(&self, hosts: &Patterns) -> bool {
+        takes_any(hosts) || hosts.values.iter().any(|pattern| reaches(pattern, &self.names))
+    }
+
+    fn need(&self, conditions: &[Condition], keeps_out: bool) -> bool {
+        self.are_sent_to(matching::hosts(conditions)) || (keeps_out && self.could_bypass(conditions))
+    }
+
+    /// A client can send any host name to any of the group's load balancers. So a rule that keeps clients out has to be
+    /// wherever a wider route could forward those requests to the host's own pods. For a host without any, all count.
+    fn could_bypass(&self, guard: &[Condition]) -> bool {
+        let is_behind = |name: &String, namespaces: &Namespaces| {
+            let own = self.backends.get(&name.to_ascii_lowercase()).filter(|own| !own.is_empty() && !is_wildcard(name));
+            own.is_none_or(|own| !own.is_disjoint(namespaces))
+        };
+        self.wide_routes.iter().any(|(conditions, namespaces)| {
+            matching::hosts(guard).values.iter().any(|name| is_behind(name, namespaces))
+                && matching::overlaps(conditions, guard)
+        })
+    }
 }
 
-/// A client can send any host name to any of the group's load balancers. So a rule that keeps clients out has to be
-/// wherever a wider route would forward those requests to the backends of its Ingress. One without backends guards all.
-fn could_be_bypassed(rule: &ParsedPath, own_services: &BTreeSet<(String, String)>, wide: &[WideRoute]) -> bool {
-    let refuses = matches!(&rule.reply.answer, Action::Fixed(response) if response.status.starts_with('4'));
-    let leads_there = |route: &WideRoute| own_services.is_empty() || !route.services.is_disjoint(own_services);
-    (refuses || rule.reply.login_field.is_some())
-        && wide.iter().any(|route| leads_there(route) && matching::overlaps(&route.conditions, &rule.conditions))
+fn backend_namespaces(member: &ParsedIngress, reply: &ParsedResponse) -> Namespaces {
+    let Action::Forward(forward) = &reply.answer else { return Namespaces::new() };
+    let namespaces = forward.groups.iter().map(|entry| match entry.group {
+        ForwardTarget::Service { .. } => member.object().namespace.clone(),
+        ForwardTarget::GroupArn(_) | ForwardTarget::GroupName(_) => String::new(),
+    });
+    namespaces.collect()
+}
+
+/// Whether it demands a login, or answers with an error on purpose.
+fn keeps_out(rule: &ParsedPath) -> bool {
+    let is_an_error = matches!(&rule.reply.answer, Action::Fixed(response) if !response.status.starts_with('2'));
+    let actions: Actions<ForwardTarget> = rule.reply.answer.clone().into();
+    rule.reply.login_field.is_some() || (is_an_error && !missing_backend::is_the_answer_of(&actions))
+}
+
+/// If any of a member's paths cannot be read, a condition for each host of its spec.
+fn unreadable_rules(member: &ParsedIngress) -> Vec<Vec<Condition>> {
+    let rules = &member.ingress.spec.rules;
+    let paths: usize = rules.iter().flat_map(|rule| &rule.http).map(|http| http.paths.len()).sum();
+    let read: BTreeSet<&Field> = member.routes.rules.iter().map(|rule| &rule.field).collect();
+    let for_host = |host: &str| Vec::from_iter((!host.is_empty()).then(|| Condition::Host(Patterns::plain([host]))));
+    rules.iter().filter(|_| read.len() < paths).map(|rule| for_host(&rule.host)).collect()
+}
+
+fn only_hosts(conditions: &[Condition]) -> Vec<Condition> {
+    conditions.iter().filter(|condition| matches!(condition, Condition::Host(_))).cloned().collect()
+}
+
+/// Each with its member and its conditions.
+fn forwarding_routes(stack: &Stack) -> impl Iterator<Item = (&ObjectRef, &[Condition])> {
+    let listeners = stack.balancers.iter().take(1).flat_map(|balancer| &balancer.listeners);
+    let routes = listeners.flat_map(|listener| {
+        let rules = listener.rules.iter().map(|rule| (&rule.owner, &rule.spec.conditions[..], &rule.spec.actions));
+        rules.chain(listener.default_owner.iter().map(|owner| (owner, &[][..], &listener.spec.default_actions)))
+    });
+    routes
+        .filter(|(.., actions)| matches!(actions.answer, Action::Forward(_)))
+        .map(|(member, conditions, _)| (member, conditions))
 }
 
 /// A member without routes here opens no secure port, and its certificates take no room. Only where the others leave

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use lbc_aws_types::{BalancerKind, Quota};
 
 use super::usage::{Item, Items, MemberUsage, Usage};
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use crate::model::Balancer;
 use crate::plan::balancer::addresses::predecessor_of;
 use crate::plan::round::Round;
@@ -28,7 +28,13 @@ impl Misfit {
         let Self { quota, limit, total, .. } = self;
         let things = quota.counts();
         let message = format!("with this object the load balancer would have {total} {things}, and AWS allows {limit}");
-        Diagnostic::new(Code::OverQuota, member, Field::Object, message, quota.fix())
+        let fix = match member.kind {
+            Kind::Ingress => {
+                format!("{}; aws-lbc/pack and aws-lbc/max-load-balancers make room in a group", quota.fix())
+            }
+            _ => quota.fix().into(),
+        };
+        Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix)
     }
 }
 

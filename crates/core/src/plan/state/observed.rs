@@ -281,6 +281,12 @@ impl Observed {
         }
     }
 
+    /// `None` until its attributes have been read.
+    pub fn has_deletion_protection(&self, live: &ObservedBalancer) -> Option<bool> {
+        let attributes = self.details.attributes.get(&live.balancer.arn)?;
+        Some(attributes.get(Balancer::DELETION_PROTECTION).is_some_and(|value| value.eq_ignore_ascii_case("true")))
+    }
+
     /// Whether a rule names one of these hosts, which are in lower case.
     pub(crate) fn has_a_rule_for(&self, hosts: &BTreeSet<String>) -> bool {
         let rules = self.listeners().flat_map(|listener| &listener.rules);
