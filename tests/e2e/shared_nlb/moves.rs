@@ -80,3 +80,34 @@ fn a_neighbour_that_goes_does_not_cut_the_delay_short() {
     env.settle();
     traffic.assert_unbroken();
 }
+
+#[test]
+fn a_service_keeps_its_internal_nlb_until_it_states_the_scheme_of_a_public_group() {
+    let env = Env::start();
+    env.app("red", 1);
+    env.app("blue", 1);
+    env.apply(&nlb("a", "red", &[]));
+    env.apply(&member("b", "blue", 5001, &[("scheme", "internet-facing")]));
+    let (own, shared) = (env.address("service/a"), env.address("service/b"));
+    wait_serves(&env, &shared, 5001, "blue");
+
+    annotate(&env, "service/a", GROUP, json!("data"));
+    env.wait_event("service/a", "FailedBuildModel", "states no scheme, which means internal");
+    env.settle();
+    assert_eq!(env.address("service/a"), own);
+    assert_eq!(reached(&env.cloud, &shared, 80, STRANGER), Vec::<String>::new());
+
+    annotate(&env, "service/a", "service.beta.kubernetes.io/aws-load-balancer-scheme", json!("internet-facing"));
+    assert_eq!(wait_new_address(&env, &own), shared);
+}
+
+#[test]
+fn only_its_author_hears_of_a_name_that_comes_too_late() {
+    let env = Env::start();
+    two_members(&env);
+    env.apply(&member("a", "red", 5000, &[("name", "late")]));
+    env.wait_event("service/a", "NotApplied", "move the Service to a new group");
+    env.settle();
+    let events = env.kube.events("service/b").unwrap();
+    assert!(events.iter().all(|event| event.reason != "NotApplied"), "{events:#?}");
+}

@@ -21,6 +21,7 @@ metadata:
   creationTimestamp: '2026-01-02T00:00:00Z'
   annotations:
     aws-lbc/group: 'data'
+    service.beta.kubernetes.io/aws-load-balancer-scheme: 'internet-facing'
     service.beta.kubernetes.io/aws-load-balancer-cross-zone-load-balancing-enabled: 'true'
     service.beta.kubernetes.io/aws-load-balancer-ssl-cert: 'arn:aws:acm:us-west-2:000000000000:certificate/web'
     service.beta.kubernetes.io/aws-load-balancer-ssl-negotiation-policy: 'ELBSecurityPolicy-TLS13-1-3-2021-06'
@@ -63,12 +64,13 @@ metadata:
   creationTimestamp: '2026-01-04T00:00:00Z'
   annotations:
     aws-lbc/group: 'data'
+    service.beta.kubernetes.io/aws-load-balancer-scheme: 'internet-facing'
     service.beta.kubernetes.io/aws-load-balancer-additional-resource-tags: 'team=mail'
     service.beta.kubernetes.io/aws-load-balancer-subnets: 'public-a'
-    service.beta.kubernetes.io/aws-load-balancer-eip-allocations: 'eipalloc-2'
+    service.beta.kubernetes.io/aws-load-balancer-eip-allocations: 'eipalloc-1'
 spec: {type: LoadBalancer, loadBalancerClass: service.k8s.aws/nlb, selector: {app: mail}, ports: [{port: 587}]}
 
-# then: those who stated the scheme and the address leave
+# then: those who stated the address leave, and the last one drops the scheme
 apiVersion: v1
 kind: Service
 metadata:
@@ -90,3 +92,15 @@ metadata:
   annotations:
     aws-lbc/group: 'data'
 spec: {type: LoadBalancer, loadBalancerClass: service.k8s.aws/nlb, selector: {app: mail}, ports: [{port: 587}]}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+  creationTimestamp: '2026-01-02T00:00:00Z'
+  annotations:
+    aws-lbc/group: 'data'
+    service.beta.kubernetes.io/aws-load-balancer-cross-zone-load-balancing-enabled: 'true'
+    service.beta.kubernetes.io/aws-load-balancer-ssl-cert: 'arn:aws:acm:us-west-2:000000000000:certificate/web'
+    service.beta.kubernetes.io/aws-load-balancer-ssl-negotiation-policy: 'ELBSecurityPolicy-TLS13-1-3-2021-06'
+spec: {type: LoadBalancer, loadBalancerClass: service.k8s.aws/nlb, selector: {app: web}, ports: [{port: 443}]}

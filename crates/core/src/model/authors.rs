@@ -14,6 +14,8 @@ pub enum SharedSetting {
     Capacity,
     /// Subnets, address type and address pools.
     Placement,
+    /// The name and the fixed addresses of an NLB that Services share.
+    Identity,
     /// The security groups, and whom they admit.
     Access,
     TlsPolicy(u16),

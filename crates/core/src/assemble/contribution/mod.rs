@@ -17,7 +17,7 @@ pub(crate) use routing::{
     CertificateRequest, DefaultRequest, PortRequest, PortUse, Response, RuleRequest, ServiceTargets,
     TargetGroupRequest, TargetsRequest,
 };
-pub(crate) use settings::{BalancerSettings, FrontendNlbSettings, Imposed, ListenerSettings};
+pub(crate) use settings::{BalancerSettings, FrontendNlbSettings, Imposed, ListenerSettings, RestrictedTargets};
 pub(crate) use statement::{PerPort, StatedAt, Statement};
 
 pub(crate) struct Contribution<'a> {
@@ -42,6 +42,8 @@ pub(crate) struct Contribution<'a> {
     pub defaults: Vec<DefaultRequest>,
     /// By resource tag.
     pub target_groups: BTreeMap<String, TargetGroupRequest<'a>>,
+    /// Of a Service in a group, even one that is held.
+    pub restricted_targets: Option<RestrictedTargets>,
     /// What the front end has found.
     pub diagnostics: Vec<Diagnostic>,
     /// What holds true only if the members agree on a certain kind of load balancer.
@@ -67,6 +69,7 @@ impl Contribution<'_> {
             rules: Vec::new(),
             defaults: Vec::new(),
             target_groups: BTreeMap::new(),
+            restricted_targets: None,
             diagnostics: Vec::new(),
             conditional_diagnostics: Vec::new(),
         }

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{AlpnPolicy, Attributes, IpAddressType, MutualTls, Protocol, Scheme, Switch, Tags};
 
 use super::{PerPort, StatedAt, Statement};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::subnets::SubnetChoice;
+use crate::diagnostic::Field;
 
 #[derive(Default)]
 pub(crate) struct BalancerSettings {
@@ -108,4 +110,12 @@ impl ListenerSettings {
     pub fn sources_at(&self) -> &StatedAt {
         if self.cidrs.all.is_absent() { &self.prefix_lists.at } else { &self.cidrs.all.at }
     }
+}
+
+/// The ports of a member's pods that only its source ranges may reach.
+pub(crate) struct RestrictedTargets {
+    pub ports: Vec<(Protocol, IntOrString)>,
+    pub ranges: Vec<IpNet>,
+    /// Where the ranges are stated.
+    pub field: Field,
 }

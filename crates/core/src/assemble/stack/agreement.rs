@@ -215,13 +215,17 @@ impl<T: Clone + PartialEq> Setting<T> {
         let first = votes.first();
         let second = votes.iter().find(|vote| first.is_some_and(|first| first.value != vote.value));
         let dissenters = votes.iter().filter(|vote| vote.member.is_active() && dissents(&vote.value));
+        // Among Services, some settings change only when all state them.
+        let remedy = match attempt.membership.id.is_service_group() {
+            true => "give all members of the group the same value",
+            false => "give all members of the group the same value, or state it on only one",
+        };
         for Vote { member, value, field } in dissenters {
             let opponent = first.into_iter().chain(second).find(|other| other.value != *value);
             let (cause, fix) = match (opponent, obstacle) {
-                (Some(other), _) => (
-                    format!("{subject} differs from that of {}", other.member.object),
-                    "give all members of the group the same value, or state it on only one".to_owned(),
-                ),
+                (Some(other), _) => {
+                    (format!("{subject} differs from that of {}", other.member.object), remedy.to_owned())
+                }
                 (None, Some(held)) => (
                     format!("{subject} is shared with {}, which is held", held.object),
                     format!("mend or resume that {}", held.object.kind),

@@ -119,6 +119,9 @@ impl<'a> Attempt<'a> {
             stack.frontend_only = frontend_nlb::sole_address_of(self);
         }
         stack.target_groups = target_groups.finish();
+        if self.membership.id.is_service_group() && groups.attached.is_empty() {
+            service_group::target_rules::check(self, &main.spec, &stack.target_groups);
+        }
         adoption::check_node_rules(self, &stack.target_groups);
         stack.balancers = [main].into_iter().chain(frontend).collect();
         stack.restrictions = self.restrictions.take();

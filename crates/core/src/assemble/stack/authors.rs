@@ -30,7 +30,11 @@ fn stated_by<'a>(member: &'a Participant) -> impl Iterator<Item = SharedSetting>
     // The sources of a Service concern its own ports, and are not shared.
     let shares_no_sources =
         member.object.kind == Kind::Service || (listeners.cidrs.all.is_absent() && listeners.prefix_lists.is_absent());
+    let addresses = [&balancer.elastic_ips, &balancer.private_ipv4_addresses, &balancer.ipv6_addresses];
+    let states_no_identity = member.object.kind != Kind::Service
+        || (balancer.name.is_absent() && addresses.iter().all(|list| list.is_absent()));
     let absences = [
+        (SharedSetting::Identity, states_no_identity),
         (SharedSetting::WebAcl, balancer.web_acl.is_absent() && balancer.classic_web_acl.is_absent()),
         (SharedSetting::Shield, balancer.shield.is_absent()),
         (SharedSetting::Capacity, balancer.capacity.is_absent()),

@@ -3,6 +3,7 @@
 use lbc_aws_types::{Attributes, BalancerSpec, IpAddressType, Scheme, SubnetMapping, Tags};
 
 use super::agreement::{Current, Setting, agree_by_key, agree_on_attributes, left_alone};
+use super::service_group::consent;
 use super::{Attempt, Blocked, Participant, access, adoption, security_groups, service_group, web_acl};
 use crate::assemble::contribution::{BalancerSettings, Circumstance, Statement};
 use crate::assemble::security_groups::SecurityGroups;
@@ -70,6 +71,9 @@ pub(super) fn build(attempt: &Attempt) -> Result<(Balancer, SecurityGroups), Blo
     let tags = shared_tags(attempt, &attempt.voters);
 
     let placement = placement?;
+    if attempt.membership.id.is_service_group() {
+        consent::check_fixed_addresses(attempt, placement.scheme);
+    }
     let subnets = subnet_mappings(attempt, &subnet_ids?, &addresses?, placement);
     let groups = groups?;
     attempt.announce(Circumstance::Placed);
@@ -130,6 +134,14 @@ fn placement(attempt: &Attempt) -> Result<Placement, Blocked> {
 }
 
 fn scheme(attempt: &Attempt) -> Result<Scheme, Blocked> {
+    let is_service_group = attempt.membership.id.is_service_group();
+    if is_service_group {
+        consent::check_scheme(attempt);
+    }
+    let read = |member: &Participant| match is_service_group {
+        true => consent::scheme_of(attempt, member),
+        false => member.balancer.scheme.clone(),
+    };
     if let Some(kept) = adoption::kept_scheme(attempt)? {
         return Ok(kept);
     }
@@ -142,7 +154,7 @@ fn scheme(attempt: &Attempt) -> Result<Scheme, Blocked> {
         && histories().any(|history| history.has_finalizer && history.was_internal);
     let live = attempt.live().map(|live| live.balancer.spec.scheme).or(was_internal.then_some(Scheme::Internal));
     if let Some(live) = live.filter(|live| *live != default && is_group)
-        && attempt.voters.iter().all(|member| member.balancer.scheme.is_absent())
+        && attempt.voters.iter().all(|member| read(member).is_absent())
     {
         let message =
             format!("no member of the group states a scheme, and its load balancer stays {live} all the same");
@@ -153,12 +165,16 @@ fn scheme(attempt: &Attempt) -> Result<Scheme, Blocked> {
         }
         return Ok(live);
     }
-    if live == Some(Scheme::Internal) {
+    if live == Some(Scheme::Internal) && !is_service_group {
         let asks = |member: &Participant| member.balancer.scheme.stated() == Some(&Scheme::InternetFacing);
         access::check_going_public(attempt, |stated| &stated.scheme.at, asks);
     }
     let setting = Setting::new(live, default).protects(|scheme| *scheme == Scheme::Internal);
-    setting.agree(attempt, |member| member.balancer.scheme.clone())
+    // The next attempt does without whoever has just been blamed, who needs no second message.
+    if is_service_group && attempt.voters.iter().any(|member| member.is_newly_faulty()) {
+        return Err(Blocked);
+    }
+    setting.agree(attempt, read)
 }
 
 /// A name counts only at creation, so a bad one does not hold a load balancer that exists.
@@ -189,6 +205,11 @@ fn subnet_ids(attempt: &Attempt, placement: Placement, address_count: usize) -> 
     };
     let ids = subnets::choose(&choice, placement, live, attempt.settings, attempt.facts)
         .map_err(|fault| attempt.blame(fault, |member| &member.balancer.subnets.at.field, asked))?;
+    if let Some(live) = live.filter(|live| live.spec.scheme == placement.scheme)
+        && attempt.membership.id.is_service_group()
+    {
+        consent::check_subnets(attempt, &live.spec.subnets, &ids);
+    }
     Ok(subnets::assume_count(ids, &choice, address_count, attempt.facts))
 }
 

@@ -2,7 +2,8 @@
 
 use super::agreement::{Current, Setting};
 use super::participant::OwnSecurityGroups;
-use super::{Attempt, Blocked, Participant, access, service_group};
+use super::service_group::consent;
+use super::{Attempt, Blocked, Participant, access};
 use crate::assemble::contribution::Circumstance;
 use crate::assemble::security_groups::{self, SecurityGroups};
 
@@ -29,15 +30,20 @@ pub(super) fn choose(attempt: &Attempt) -> Result<SecurityGroups, Blocked> {
     let mut manage_backend_rules = true;
     if has_any(&own) {
         let default = settings.enable_manage_backend_security_group_rules;
-        let setting = Setting::new(live.map(|_| is_attached(shared)), default).lasts(|on| *on);
+        let is_service_group = attempt.membership.id.is_service_group();
+        // Beside the managed security group, the shared one is attached without anybody's asking.
+        let setting = Setting::new(live.map(|_| is_attached(shared)), default);
+        let setting = setting.lasts(if is_service_group && has_managed { |_| false } else { |on| *on });
         let agreed = setting.agree(attempt, |member| member.balancer.manage_backend_rules.clone());
         // A backend group of the user's is attached too, and lets in whom its rules do.
         let mut ids = own.ids.clone();
         ids.extend(settings.backend_security_group.clone().filter(|_| matches!(agreed, Ok(true))));
         let is_change = current.is_some_and(|current| current != own);
         access::check_own_groups(attempt, &ids, is_change);
-        if is_change && attempt.membership.id.is_service_group() {
-            service_group::check_new_security_groups(attempt, &own);
+        if is_service_group && is_change {
+            consent::check_new_security_groups(attempt, &own);
+        } else if is_service_group && is_attached(shared) && matches!(agreed, Ok(false)) {
+            consent::check_end_of_backend_rules(attempt);
         }
         manage_backend_rules = agreed?;
     }

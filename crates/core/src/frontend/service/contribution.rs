@@ -29,6 +29,9 @@ pub(super) fn of<'a>(input: &ServiceInput<'a>, id: &StackId, facts: &Facts) -> C
     let mut contribution = Contribution::new(Kind::Service, &input.service.meta, role, id);
     // Even a held peer keeps the others from changing what it states.
     contribution.balancer = balancer_settings(&config.balancer, input);
+    if role == MemberRole::Peer {
+        contribution.restricted_targets = restrictions::restricted_targets(&config.groups, input);
+    }
     if input.reader.has_errors() {
         contribution.standing = MemberStanding::Held;
     } else {

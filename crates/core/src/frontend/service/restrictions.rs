@@ -1,11 +1,12 @@
 //! Restrictions that a Service states and that nothing would enforce. Each holds it.
 
-use lbc_aws_types::{Permission, Scheme, Source, Switch};
+use lbc_aws_types::{Permission, Scheme, Source, Switch, TargetType};
 
 use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
 use super::{ParsedService, ServiceInput, targets};
 use crate::annotations::{Family, Strays, nlb};
+use crate::assemble::contribution::RestrictedTargets;
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, grants, networking};
 use crate::cluster::ServiceType;
@@ -71,6 +72,17 @@ pub(super) fn stated_sources(input: &ServiceInput) -> Sources {
         ranges => Sources::parse_ranges(ranges).unwrap_or_default(),
     };
     Sources { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
+}
+
+/// Node ports are left out, since no two Services have the same.
+pub(super) fn restricted_targets(
+    groups: &[targets::ServiceTargetGroup],
+    input: &ServiceInput,
+) -> Option<RestrictedTargets> {
+    let sources = Some(stated_sources(input)).filter(|sources| !sources.cidrs.is_empty() && sources.restricts())?;
+    let of_pods = groups.iter().filter(|group| group.spec.target_type == TargetType::Ip);
+    let ports = of_pods.map(|group| (group.spec.protocol, group.backend.traffic_port(TargetType::Ip))).collect();
+    Some(RestrictedTargets { ports, ranges: sources.cidrs, field: balancer::source_ranges_field(input.service) })
 }
 
 /// For an NLB whose own security groups do what the Service's sources say.

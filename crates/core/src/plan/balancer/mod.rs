@@ -125,7 +125,7 @@ fn update(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &Ob
     // The subnets were chosen for the wanted scheme, which a load balancer that could not be replaced lacks.
     if spec.scheme == wanted.spec.scheme {
         placement::plan(round, draft, &wanted.spec, live);
-        placement::point_out_fixed_settings(draft, wanted, spec);
+        placement::point_out_fixed_settings(round, draft, wanted, spec);
     }
     let defaults = AttributeDefaults::Balancer(spec);
     let has_traffic = !live.listeners.is_empty();

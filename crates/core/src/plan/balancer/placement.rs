@@ -65,7 +65,12 @@ pub(super) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &BalancerSp
     }
 }
 
-pub(super) fn point_out_fixed_settings(draft: &mut Draft<'_>, wanted: &Balancer, found: &BalancerSpec) {
+pub(super) fn point_out_fixed_settings(
+    round: &Round<'_>,
+    draft: &mut Draft<'_>,
+    wanted: &Balancer,
+    found: &BalancerSpec,
+) {
     let mut fixed = Differences::default();
     fixed.compare_stated("name", Some(&found.name), wanted.named_by_user.then_some(&wanted.spec.name));
     fixed.compare_stated(
@@ -82,8 +87,11 @@ pub(super) fn point_out_fixed_settings(draft: &mut Draft<'_>, wanted: &Balancer,
     }
     if let Some(changes) = fixed.cause() {
         let message = format!("AWS cannot change this on load balancer {}: {changes}", found.name);
-        let fix = "restore the value, or delete the object and create it again, which gives a new DNS name";
-        draft.note(Code::NotApplied, &[], message, fix);
+        let fix = match round.stack.id.is_service_group() {
+            true => "restore or remove the value, or move the Service to a new group, which gives a new DNS name",
+            false => "restore the value, or delete the object and create it again, which gives a new DNS name",
+        };
+        draft.note(Code::NotApplied, &round.stack.authors.of([SharedSetting::Identity]), message, fix);
     }
 }
 

@@ -1,30 +1,20 @@
 //! What the Services on one NLB need beyond the agreement of any group. Their ports and sources are not shared, so
 //! no shared setting may open one Service's ports for the sake of another.
 
+pub(super) mod consent;
 pub(super) mod ports;
+pub(super) mod target_rules;
 
 use lbc_aws_types::{Permission, Switch};
 
 use super::agreement::Setting;
-use super::participant::OwnSecurityGroups;
 use super::{Attempt, Blocked, Participant};
 use crate::annotations::Reading;
-use crate::diagnostic::Code;
 use crate::model::Balancer;
 
 /// The members that are held, and have live ports.
 fn held<'a>(attempt: &Attempt<'a>) -> impl Iterator<Item = &'a Participant<'a>> {
     attempt.members.iter().filter(|member| !member.is_active() && member.history.was_deployed)
-}
-
-/// Holds whoever would swap the security groups under a held member, whose manifest may not tell what it keeps out.
-pub(super) fn check_new_security_groups(attempt: &Attempt, agreed: &OwnSecurityGroups) {
-    let Some(held) = held(attempt).next().map(|member| &member.object) else { return };
-    let message = format!("these security groups would also decide who reaches {held}, which is held");
-    for member in attempt.active_voters().filter(|member| member.own_groups().stated() == Some(agreed)) {
-        let fix = format!("mend or resume {held}, or wait until it has left the group");
-        member.report(Code::Conflict, &member.own_groups().at.field, &message, fix);
-    }
 }
 
 /// Switching these rules off lets PrivateLink clients past everybody's sources, so a member that has any objects.

@@ -5,7 +5,7 @@ pub(super) mod shared_settings;
 
 use lbc_aws_types::BalancerKind;
 
-use super::{ServiceInput, contribution, ownership};
+use super::{ParsedService, ServiceInput, contribution, ownership};
 use crate::annotations::{Reader, own};
 use crate::assemble::contribution::{
     Attribution, Contribution, Conventions, MemberRole, MemberStanding, WithoutCertificate,
@@ -59,7 +59,12 @@ fn candidates<'a>(id: &StackId, cluster: &'a Cluster) -> Vec<&'a Service> {
 pub(super) fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, facts: &Facts) -> Stack {
     let id = &membership.id;
     let find = |member: &Member| cluster.services.get(&member.object.namespace, &member.object.name).map(AsRef::as_ref);
-    let Some(home) = Home::find(id, membership.members.iter().filter_map(find), cluster, &facts.live) else {
+    let services = || membership.members.iter().filter_map(find);
+    // A broken Service that has never joined does not reserve the name for its namespace.
+    let has_a_claim =
+        |service: &&Service| service.meta.has_finalizer(&id.finalizer()) || is_sound(service, cluster, settings);
+    let home = Home::find(id, services().filter(has_a_claim), cluster, &facts.live);
+    let Some(home) = home.or_else(|| Home::find(id, services(), cluster, &facts.live)) else {
         return Stack::empty(membership);
     };
     // Whoever has merely written the finalizer is left out too, unless that would make the stack look abandoned.
@@ -96,6 +101,12 @@ pub(super) fn build(membership: &Membership, cluster: &Cluster, settings: &Setti
     }
     stack.diagnostics.sort();
     stack
+}
+
+fn is_sound(service: &Service, cluster: &Cluster, settings: &Settings) -> bool {
+    let input = ServiceInput::new(service, cluster, settings);
+    ParsedService::parse(&input);
+    !input.reader.has_errors()
 }
 
 fn contribute<'a>(
