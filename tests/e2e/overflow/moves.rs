@@ -148,3 +148,15 @@ fn a_groups_only_alb_stays_until_a_member_asks_for_the_first() {
     env.apply(&site(RULES, &[(MOST, "1")]));
     wait_for_a_move(&env, RULES, &second);
 }
+
+#[test]
+fn a_member_changes_its_port_on_another_alb_if_its_own_has_no_room_for_both() {
+    let env = start(Launch::default());
+    let first = add_sites(&env, 0..RULES, &[]).remove(0);
+    let neighbour = env.traffic_at(&first, &url(1), &["web"]);
+    env.apply(&site(0, &[("certificate-arn", cloud::WILDCARD_CERTIFICATE)]));
+    let second = wait_for_a_move(&env, 0, &first);
+    assert!(reaches(&env, &second, &Probe::get(&format!("https://{}/", host(0))), "web"));
+    env.settle();
+    neighbour.assert_unbroken();
+}

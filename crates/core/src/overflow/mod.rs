@@ -14,4 +14,4 @@ mod tests;
 pub use census::Census;
 pub use fitting::{ShardStates, sibling_of};
 pub use forecast::Forecast;
-pub use placer::Placer;
+pub use placer::{Placer, Shortage};

@@ -23,6 +23,12 @@ pub struct Placer<'a> {
     pub refused: &'a BTreeSet<ObjectRef>,
 }
 
+/// The members that a shard's own pass has just held for lack of room.
+pub struct Shortage {
+    pub shard: u8,
+    pub members: BTreeSet<ObjectRef>,
+}
+
 /// The shard of each member, by its place in the census.
 type Homes = Vec<Option<u8>>;
 
@@ -42,8 +48,7 @@ impl<'a> Seeker<'a> {
 }
 
 impl Placer<'_> {
-    /// `full` is a shard whose own pass has just held members for lack of room.
-    pub fn place(&self, full: Option<u8>) -> Placement {
+    pub fn place(&self, shortage: Option<&Shortage>) -> Placement {
         let census = self.census;
         let cohorts = census.cohorts();
         let mut homes: Homes = (0..census.members.len()).map(|place| self.present_home(place)).collect();
@@ -67,13 +72,13 @@ impl Placer<'_> {
             seekers.append(&mut seeker);
         }
         let mut making_room = Vec::new();
-        if let Some(shard) = full {
+        if let Some(shortage @ Shortage { shard, .. }) = shortage {
             let is_seeking = |cohort: &Cohort| seekers.iter().any(|seeker| seeker.cohort == cohort);
-            let (mut leaving, displaced) = self.must_leave(shard, &cohorts, &homes);
+            let (mut leaving, displaced) = self.must_leave(shortage, &cohorts, &homes);
             making_room = displaced;
             leaving.extend(&making_room);
             leaving.retain(|cohort| !is_seeking(cohort));
-            seekers.extend(leaving.into_iter().map(|cohort| Seeker { unwanted: Some(shard), ..Seeker::new(cohort) }));
+            seekers.extend(leaving.into_iter().map(|cohort| Seeker { unwanted: Some(*shard), ..Seeker::new(cohort) }));
         }
 
         for &shard in &allowed {
@@ -92,7 +97,7 @@ impl Placer<'_> {
 
         // Unless all of them can go, the room that the others leave is of no use.
         if seekers.iter().any(|seeker| making_room.contains(&seeker.cohort)) {
-            making_room.into_iter().flatten().for_each(|place| homes[*place] = full);
+            making_room.into_iter().flatten().for_each(|place| homes[*place] = shortage.map(|one| one.shard));
         }
 
         let mut placement = Placement::default();
@@ -124,7 +129,7 @@ impl Placer<'_> {
     fn allowed_shards(&self, homes: &Homes) -> Vec<u8> {
         let Census { limit, limit_is_in_doubt, is_limited_to_one, .. } = *self.census;
         let used: BTreeSet<u8> = homes.iter().flatten().copied().collect();
-        // That is the one which upstream knows.
+        // The first is the one that upstream knows.
         if is_limited_to_one {
             return vec![1];
         }
@@ -192,8 +197,14 @@ impl Placer<'_> {
     }
 
     /// The cohorts that have outgrown a shard, and those that have to make room there for rules without a host.
-    fn must_leave<'c>(&self, shard: u8, cohorts: &'c [Cohort], homes: &Homes) -> (Vec<&'c Cohort>, Vec<&'c Cohort>) {
+    fn must_leave<'c>(
+        &self,
+        shortage: &Shortage,
+        cohorts: &'c [Cohort],
+        homes: &Homes,
+    ) -> (Vec<&'c Cohort>, Vec<&'c Cohort>) {
         let census = self.census;
+        let shard = shortage.shard;
         let present = residents(shard, homes);
         let misfits_without = |leaving: &[&Cohort]| {
             let staying = &present - &leaving.iter().copied().flatten().copied().collect();
@@ -204,8 +215,14 @@ impl Placer<'_> {
         };
         let movable = cohorts.iter().filter(frees_room).filter(|cohort| self.can_move(cohort));
         let misfits = misfits_without(&[]);
+        // Their new rules would fit, but not beside the old ones, which have to serve until then.
+        let cramped = &shortage.members - &self.fit(shard, &present, &BTreeSet::new(), Moment::Now).misfits;
+        let has_outgrown = |place: &usize| {
+            let member = census.object(*place);
+            misfits.contains(member) || (present.contains(place) && cramped.contains(member))
+        };
         let (mut leaving, mut others): (Vec<&Cohort>, Vec<&Cohort>) =
-            movable.partition(|cohort| census.objects(cohort).any(|member| misfits.contains(member)));
+            movable.partition(|cohort| cohort.iter().any(has_outgrown));
 
         let stuck = if leaving.is_empty() { misfits } else { misfits_without(&leaving) };
         let needs_room_here = |place: usize| !present.contains(&place) || census.hosts[place].takes_any;

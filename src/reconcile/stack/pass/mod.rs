@@ -114,7 +114,7 @@ struct BuiltStack {
 
 impl StackPass<'_> {
     async fn run(&self, cache: &mut StackCache) -> PassEnd {
-        if let Err(diagnostics) = self.place(cache, false).await {
+        if let Err(diagnostics) = self.place(cache, None).await {
             return PassEnd::Held(diagnostics);
         }
         let membership = self.membership();

@@ -9,7 +9,7 @@ use lbc_core::diagnostic::{Code, Diagnostic, ObjectRef};
 use lbc_core::facts::Facts;
 use lbc_core::frontend;
 use lbc_core::model::{Membership, Stack, StackId};
-use lbc_core::overflow::{Census, Placer};
+use lbc_core::overflow::{Census, Placer, Shortage};
 use lbc_core::plan::{Failure, Outcome, StackContext};
 
 use super::StackPass;
@@ -27,9 +27,8 @@ impl StackPass<'_> {
         Census::of(self.id.shard()?.0, &cluster, &self.inputs.settings).map(|census| read(&census))
     }
 
-    /// Gives each member of the group a shard. `is_full` says that this one has just held members for lack of room.
-    /// The errors are for the objects that wait for it.
-    pub(super) async fn place(&self, cache: &StackCache, is_full: bool) -> Result<(), Vec<Diagnostic>> {
+    /// Gives each member of the group a shard. The errors are for the objects that wait for that.
+    pub(super) async fn place(&self, cache: &StackCache, shortage: Option<&Shortage>) -> Result<(), Vec<Diagnostic>> {
         let Some((name, shard)) = self.id.shard() else { return Ok(()) };
         let Some(shards) = self.with_census(|census| census.shards_to_read()) else {
             self.sharded_groups.remove(name);
@@ -51,7 +50,7 @@ impl StackPass<'_> {
             let (cluster, settings) = (&self.inputs.cluster.read(), &self.inputs.settings);
             let census = &Census::of(name, cluster, settings)?;
             let refused = &group.refused(cluster);
-            Some(Placer { census, cluster, settings, facts, states, refused }.place(is_full.then_some(shard)))
+            Some(Placer { census, cluster, settings, facts, states, refused }.place(shortage))
         };
         let sources = PassFacts { pass: self, membership: None };
         let (placement, _) = self.deployer.facts.build(Default::default(), Some(&sources), place).await;
@@ -127,8 +126,10 @@ impl StackPass<'_> {
             shards.into_iter().filter(|other| other != self.id).for_each(|other| self.effects.wake(other));
         }
 
-        if outcome.diagnostics.iter().any(|found| found.code == Code::OverQuota) {
-            outcome.diagnostics.extend(self.place(cache, true).await.err().into_iter().flatten());
+        let over_quota = outcome.diagnostics.iter().filter(|found| found.code == Code::OverQuota);
+        let shortage = Shortage { shard, members: over_quota.map(|found| found.object.clone()).collect() };
+        if !shortage.members.is_empty() {
+            outcome.diagnostics.extend(self.place(cache, Some(&shortage)).await.err().into_iter().flatten());
             let staying: BTreeSet<ObjectRef> = self.membership().members.into_iter().map(|one| one.object).collect();
             let has_moved = |member: &ObjectRef| !staying.contains(member) && !remote.contains(member);
             outcome.diagnostics.retain(|found| found.code != Code::OverQuota || !has_moved(&found.object));
