@@ -24,7 +24,7 @@ use super::SharedSecurityGroup;
 use crate::runtime::lock;
 
 /// How long the first index may keep an edit waiting. A small account is read by then, and costs no second read.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Keeps the latest [`Index`], and reads a new one when that will not do.
 pub struct AccountIndex {
