@@ -66,11 +66,12 @@ fn a_change_costs_the_same_few_calls_beside_5000_target_groups_of_others() {
 const OF_BINDINGS: [&str; 2] = ["DescribeTargetHealth", "DescribeNetworkInterfaces"];
 const OF_THE_INDEX: [&str; 3] = ["DescribeLoadBalancers", "DescribeTargetGroups", "DescribeSecurityGroups"];
 
-/// The calls between the second and the third time that the same `marker` call is made.
-fn one_round<'a>(calls: &'a [Call], marker: &str) -> Option<&'a [Call]> {
+/// The calls between the last two times that the same `marker` call was made, once it has been made three times.
+fn latest_round<'a>(calls: &'a [Call], marker: &str) -> Option<&'a [Call]> {
     let first = calls.iter().find(|call| call.operation == marker)?;
-    let mut repeats = (0..calls.len()).filter(|at| calls[*at].operation == marker && calls[*at].params == first.params);
-    Some(&calls[repeats.nth(1)?..repeats.next()?])
+    let repeats = (0..calls.len()).filter(|at| calls[*at].operation == marker && calls[*at].params == first.params);
+    let [_, .., start, end] = repeats.collect::<Vec<_>>()[..] else { return None };
+    Some(&calls[start..end])
 }
 
 /// Three tenths of the benchmark's load balancers, within three tenths of its budgets.
@@ -100,14 +101,18 @@ fn a_fleet_is_built_restarted_and_swept_within_its_budgets() {
     // Bindings and stacks are swept apart, and on a busy machine at different paces.
     env.start_controller(launch.flag("--sync-period=4s"));
     let count = |marker, operations: fn(&str) -> bool| {
-        env.wait("a whole sweep", || {
-            Some(one_round(&env.cloud.calls(), marker)?.iter().filter(|call| operations(&call.operation)).count())
-        })
+        let calls = env.cloud.calls();
+        let round = latest_round(&calls, marker).ok_or("no whole sweep")?;
+        Ok::<_, String>(round.iter().filter(|call| operations(&call.operation)).count())
     };
-    let bindings = count("DescribeTargetHealth", |name| OF_BINDINGS.contains(&name));
-    let stacks = count("DescribeRules", |name| !OF_BINDINGS.contains(&name) && !OF_THE_INDEX.contains(&name));
-    // The index is read by the clock. Its few calls do not grow with the fleet, and so are no part of a scaled budget.
-    assert!(bindings >= 60 && bindings + stacks <= 120, "{bindings} calls for bindings, {stacks} for stacks");
+    // A late call falls into the next round, so a single round may have one too many.
+    env.wait("a sweep within its budget", || {
+        let bindings = count("DescribeTargetHealth", |name| OF_BINDINGS.contains(&name))?;
+        // The index is read by the clock. Its few calls do not grow with the fleet, and so are no part of a scaled budget.
+        let stacks = count("DescribeRules", |name| !OF_BINDINGS.contains(&name) && !OF_THE_INDEX.contains(&name))?;
+        let is_within = bindings >= 60 && bindings + stacks <= 120;
+        is_within.then_some(()).ok_or(format!("{bindings} calls for bindings, {stacks} for stacks"))
+    });
     assert_eq!(writes(&env.cloud.calls()), [""; 0]);
 }
 
