@@ -1,5 +1,6 @@
 //! Pods are most of a cluster's objects, so only what decides about a target is kept.
 
+mod container;
 mod table;
 
 use std::net::IpAddr;
@@ -9,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+pub use self::container::{Container, ContainerPort, HttpProbe, Probe, ProbePort};
 pub use self::table::PodTable;
 use super::{ConditionStatus, Meta};
 use crate::text::{Interner, StringMap, Text};
@@ -17,7 +19,7 @@ use crate::text::{Interner, StringMap, Text};
 pub const QUIC_CONTAINERS: &str = "service.beta.kubernetes.io/aws-load-balancer-quic-enabled-containers";
 const BRANCH_INTERFACES: &str = "vpc.amazonaws.com/pod-eni";
 
-static PORTS: Interner<[ContainerPort]> = Interner::new();
+static CONTAINERS: Interner<[Container]> = Interner::new();
 
 /// A Pod without its labels, annotations and generation.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -32,7 +34,7 @@ pub struct Pod {
     pub ready: bool,
     pub containers_ready: bool,
     pub readiness_gates: Box<[ReadinessGate]>,
-    ports: Arc<[ContainerPort]>,
+    containers: Arc<[Container]>,
     rare: Option<Box<Rare>>,
 }
 
@@ -60,13 +62,6 @@ pub struct PodCondition {
     pub last_transition_time: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerPort {
-    name: Text,
-    container_port: u16,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct BranchInterface {
@@ -92,7 +87,25 @@ impl Pod {
 
     /// The number of a named port of a container or a sidecar.
     pub fn named_port(&self, name: &str) -> Option<u16> {
-        self.ports.iter().find(|port| port.name == name).map(|port| port.container_port)
+        self.declared_ports().find(|port| port.name == name).map(|port| port.container_port)
+    }
+
+    /// The ports of all containers and sidecars.
+    pub fn declared_ports(&self) -> impl Iterator<Item = &ContainerPort> {
+        self.containers.iter().flat_map(|container| &container.ports)
+    }
+
+    /// The container that listens on this port, as far as the manifest tells. A container need not declare its ports.
+    pub fn container_on(&self, port: u16) -> Option<&Container> {
+        let probes_it = |container: &&Container| match &container.readiness_probe {
+            Some(Probe::Http(HttpProbe { port: probed, .. }) | Probe::Tcp(probed) | Probe::Grpc(probed)) => {
+                container.number_of(probed) == Some(port)
+            }
+            Some(Probe::Exec) | None => false,
+        };
+        (self.containers.iter().find(|container| container.declares(port)))
+            .or_else(|| self.containers.iter().find(probes_it))
+            .or_else(|| self.containers.first().filter(|_| self.containers.len() == 1))
     }
 
     pub fn readiness_gate(&self, condition_type: &str) -> Option<&ReadinessGate> {
@@ -135,6 +148,7 @@ struct WirePodSpec {
 #[serde(default, rename_all = "camelCase")]
 struct WireContainer {
     ports: Vec<ContainerPort>,
+    readiness_probe: Option<Probe>,
     env: Vec<WireVariable>,
     restart_policy: String,
 }
@@ -177,6 +191,10 @@ struct WireCondition {
 }
 
 impl WireContainer {
+    fn slim(&self) -> Container {
+        Container { ports: self.ports.as_slice().into(), readiness_probe: self.readiness_probe.clone() }
+    }
+
     fn server_ids(&self) -> impl Iterator<Item = ServerId> {
         self.env.iter().filter_map(|variable| {
             let id = BASE64_STANDARD.decode(&variable.value).ok()?.try_into().ok()?;
@@ -212,7 +230,7 @@ impl From<WirePod> for Pod {
             ready: holds("Ready"),
             containers_ready: holds("ContainersReady"),
             readiness_gates: spec.readiness_gates.iter().map(gate).collect(),
-            ports: PORTS.share(containers().flat_map(|container| container.ports.clone()).collect::<Vec<_>>()),
+            containers: CONTAINERS.share(containers().map(WireContainer::slim).collect::<Vec<_>>()),
             rare: rare.map(Box::new),
         }
     }

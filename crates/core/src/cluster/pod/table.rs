@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{ContainerPort, Pod};
+use super::{Container, Pod};
 use crate::cluster::{Meta, Table};
 use crate::diagnostic::{Kind, ObjectRef};
 use crate::text::Text;
@@ -24,7 +24,7 @@ pub struct PodTable {
 struct PackedPod {
     name: Text,
     node_name: Text,
-    ports: Arc<[ContainerPort]>,
+    containers: Arc<[Container]>,
     uid: [u8; 16],
     /// In seconds since 1970.
     created: u32,
@@ -41,7 +41,7 @@ impl PackedPod {
         let packed = Self {
             name: pod.meta.name.clone(),
             node_name: pod.node_name.clone(),
-            ports: pod.ports.clone(),
+            containers: pod.containers.clone(),
             uid,
             created: pod.meta.created?.as_second().try_into().ok()?,
             ip: pod.ip,
@@ -72,7 +72,7 @@ impl PackedPod {
             ready: self.ready,
             containers_ready: self.containers_ready,
             readiness_gates: Box::default(),
-            ports: self.ports.clone(),
+            containers: self.containers.clone(),
             rare: None,
         }
     }
