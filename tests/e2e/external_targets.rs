@@ -32,7 +32,7 @@ fn slice(addresses: &[&str]) -> Value {
 /// Makes each address answer as the app `vm`.
 fn boot(env: &Env, addresses: &[&str], healthy: bool) {
     for address in addresses {
-        let workload = Workload { namespace: String::new(), pod: format!("vm-{address}"), ports: vec![8080], healthy };
+        let workload = Workload { pod: format!("vm-{address}"), ports: vec![8080], healthy, ..Workload::default() };
         env.cloud.set_workload(address.parse().unwrap(), workload);
     }
 }

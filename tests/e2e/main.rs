@@ -37,6 +37,7 @@ mod overflow;
 mod ownership;
 mod packing;
 mod plan_annotation;
+mod probed_checks;
 mod refusals;
 mod restrictions;
 mod sandbox;

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lbc_aws_types::{
-    Certificate, Condition, Listener, LoadBalancer, Permission, RouteTable, RuleSpec, Secret, Subnet, Tags, Vpc, Zone,
+    Certificate, Condition, Listener, LoadBalancer, Permission, RouteTable, RuleSpec, Secret, Subnet, Tags,
+    TargetGroupSpec, Vpc, Zone,
 };
 
 use crate::diagnostic::ObjectRef;
@@ -95,6 +96,15 @@ impl LiveRoute {
     }
 }
 
+/// One of the stack's target groups as it is now.
+#[derive(Clone, Debug)]
+pub struct LiveTargetGroup {
+    pub resource: String,
+    /// Set if several members may use it.
+    pub share_key: Option<String>,
+    pub spec: TargetGroupSpec,
+}
+
 /// An adopted load balancer as it is now.
 #[derive(Clone, Debug)]
 pub struct LiveAdoption {
@@ -129,6 +139,7 @@ pub struct Live {
     pub target_group_owners: BTreeMap<String, ObjectRef>,
     /// The resource tag of each, by ARN.
     pub target_group_resources: BTreeMap<String, String>,
+    pub target_groups: Vec<LiveTargetGroup>,
     /// The grants that the stack has relied on.
     pub grants: BTreeSet<Grant>,
     pub restrictions: Restrictions,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
+use futures::future::{join, join_all};
 use lbc_core::cluster::{Change, Cluster};
-use lbc_core::diagnostic::Diagnostic;
+use lbc_core::diagnostic::{Diagnostic, Kind};
 use lbc_core::frontend;
 use lbc_core::model::{StackId, StackKind};
 use lbc_core::plan::Outcome;
@@ -12,6 +12,7 @@ use lbc_core::settings::Settings;
 
 use super::live::LiveStackEffects;
 use super::pass::{DeployedStack, PassEnd, StackReconciler};
+use super::probed_pods::ProbedPods;
 use super::queues::StackQueues;
 use super::report::StackReporter;
 use super::{controller_name, sweep};
@@ -27,6 +28,7 @@ struct StackController {
     bindings: BindingHandle,
     queues: StackQueues,
     reporter: StackReporter,
+    probed_pods: ProbedPods,
 }
 
 /// Returns after shutdown, once the passes under way are over.
@@ -39,6 +41,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
         bindings,
         queues: StackQueues::new(),
         reporter: StackReporter::new(&context.events),
+        probed_pods: ProbedPods::default(),
     });
     let subscriber = controller.clone();
     context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
@@ -56,7 +59,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
         queues.map(|(kind, queue)| queue.run(workers(kind, settings), shutdown, |id| controller.clone().reconcile(id)));
     tokio::select! {
         _ = join_all(workers) => {}
-        () = verification => {}
+        _ = join(verification, controller.follow_the_first_pods()) => {}
     }
 }
 
@@ -107,6 +110,12 @@ impl StackController {
         served.into_iter().filter(|id| !self.queues.knows(id)).for_each(|id| self.queues.add_background(id));
     }
 
+    async fn follow_the_first_pods(&self) {
+        let caches = &self.context.caches;
+        caches.synced(Kind::Pod).await;
+        self.probed_pods.affected_by_the_first_list(&caches.read()).into_iter().for_each(|id| self.queues.add(id));
+    }
+
     fn revision(&self, id: &StackId) -> String {
         let cluster = self.context.caches.read();
         let settings = &self.context.settings;
@@ -123,6 +132,7 @@ impl StackController {
             }
             self.queues.add(id);
         }
+        self.probed_pods.affected(change, cluster).into_iter().for_each(|id| self.queues.add(id));
         frontend::unclaimed(Some(change), cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
     }
 
@@ -149,6 +159,7 @@ impl StackController {
                 }
                 self.reporter.left_alone(&id, &notes);
                 self.queues.forget(&id);
+                self.probed_pods.forget(&id);
                 Requeue::Done
             }
             PassEnd::Held(diagnostics) => {
@@ -161,7 +172,10 @@ impl StackController {
             }
             PassEnd::Retry(delay) => Requeue::After(delay),
             PassEnd::Deployed(deployed) => {
-                let DeployedStack { outcome, move_wait, departure_wait, .. } = *deployed;
+                let DeployedStack { stack, outcome, move_wait, departure_wait, .. } = *deployed;
+                if self.probed_pods.note_build(&stack, &self.context.caches.read()) {
+                    self.queues.add(id.clone());
+                }
                 self.reporter.deployed(&id, &outcome);
                 let wait = [outcome.wait, move_wait, departure_wait, read_due_in].into_iter().flatten().min();
                 if has_succeeded(&outcome) {

@@ -11,6 +11,7 @@ mod live;
 mod moves;
 mod pass;
 mod preview;
+mod probed_pods;
 mod queues;
 mod report;
 mod shards;

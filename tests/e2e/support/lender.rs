@@ -150,7 +150,7 @@ impl Lender {
     pub fn forward_to_own_server(&mut self) -> Value {
         // The sandbox gives no node or pod an address this low.
         const ADDRESS: &str = "10.0.64.10";
-        let server = Workload { namespace: String::new(), pod: "legacy-server".into(), ports: vec![], healthy: true };
+        let server = Workload { pod: "legacy-server".into(), healthy: true, ..Workload::default() };
         self.cloud.set_workload(ADDRESS.parse().unwrap(), server);
         let protocol = if self.is_application() { "HTTP" } else { "TCP" };
         let params = json!({"Name": self.name, "Protocol": protocol, "Port": 8009, "VpcId": VPC, "TargetType": "ip"});

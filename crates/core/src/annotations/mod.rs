@@ -1,6 +1,7 @@
 //! The annotations that the controller knows: one table of keys, the grammar of their values, and a reader.
 
 pub mod alb;
+mod check_source;
 mod existing;
 mod foreign;
 mod grammar;
@@ -20,6 +21,7 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
+pub use check_source::CheckSource;
 pub use existing::ExistingBalancer;
 pub use grammar::{CheckPort, ValueError, quote, read_word};
 pub use group_name::is_group_name;

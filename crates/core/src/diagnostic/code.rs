@@ -71,6 +71,8 @@ codes! {
     Unclaimed, "unclaimed", Warning, "Unclaimed", "An object looks meant for this controller and is not served by it.";
     NewAddress, "new-address", Warning, "NewAddress", "A Service has an address from elsewhere, and gets a new one.";
     NoEndpoints, "no-endpoints", Warning, "NoEndpoints", "A backend has no pods that could become targets.";
+    ProbeNotFollowed, "probe-not-followed", Warning, "ProbeNotFollowed", "A health check cannot [follow the pods' readiness probe](health-checks.md#what-cannot-be-followed).";
+    ProbesDiffer, "probes-differ", Note, "ProbesDiffer", "A backend's pods have different readiness probes, so the health check is one that all of them pass.";
     EndpointUnavailable, "endpoint-unavailable", Warning, "WarningEndpoints", "An accelerator's endpoint has no load balancer, or may not be used.";
     EndpointUnreadable, "endpoint-unreadable", Error, "FailedEndpointLoad", "The load balancers behind an accelerator's endpoints could not be read.";
     AwsRefused, "aws-refused", Error, "FailedDeployModel", "AWS refused a call, or could not be reached.";

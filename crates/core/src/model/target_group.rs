@@ -4,6 +4,7 @@ use lbc_aws_types::{Attributes, Tags, TargetGroupSpec};
 
 use crate::api::TargetGroupBindingSpec;
 use crate::diagnostic::ObjectRef;
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TargetGroupRef {
@@ -27,6 +28,16 @@ pub struct TargetGroup {
     pub targets: Targets,
     /// A digest of its backend and settings. Members that pack have one live group for those with the same.
     pub share_key: Option<String>,
+    pub probed: Option<ProbedService>,
+}
+
+/// A Service whose pods' readiness probe a health check follows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProbedService {
+    pub namespace: Text,
+    pub name: Text,
+    /// A digest of the kinds of pod that the check was made for; `None` if those were not known.
+    pub variants: Option<u64>,
 }
 
 impl TargetGroup {

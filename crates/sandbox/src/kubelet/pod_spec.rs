@@ -53,6 +53,7 @@ pub fn workload(pod: &DynamicObject) -> Workload {
         pod: pod.name_any(),
         ports: declared.filter_map(|declared| port(&declared["containerPort"])).collect(),
         healthy: annotation(pod, "healthy") != Some("false"),
+        check_path: annotation(pod, "check-path").map(String::from),
     }
 }
 

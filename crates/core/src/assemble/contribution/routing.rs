@@ -11,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{Actions, Attributes, Condition, Protocol, Tags, TargetGroupSpec, Transform};
 
 use super::{StatedAt, Statement};
-use crate::assemble::Backend;
+use crate::assemble::{Backend, ProbeRequest};
 use crate::diagnostic::Field;
 use crate::model::{TargetGroupRef, Targets};
 
@@ -144,6 +144,7 @@ pub(crate) struct ServiceTargets<'a> {
     /// Whom the targets let in behind an NLB without security groups; no ranges mean the default. With `None`, the
     /// user keeps the targets' rules.
     pub client_ranges: Option<Vec<IpNet>>,
+    pub probe: Option<ProbeRequest>,
 }
 
 impl<'a> ServiceTargets<'a> {
@@ -156,6 +157,7 @@ impl<'a> ServiceTargets<'a> {
             labels: BTreeMap::new(),
             annotations: BTreeMap::new(),
             client_ranges: None,
+            probe: None,
         }
     }
 }

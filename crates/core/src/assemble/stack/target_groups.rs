@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lbc_aws_types::{Attributes, BalancerSpec, IpAddressType, Scheme, TargetGroupSpec, TargetType};
+use lbc_aws_types::{Attributes, BalancerSpec, HealthCheck, IpAddressType, Scheme, TargetGroupSpec, TargetType};
 use sha2::{Digest, Sha256};
 
 use super::{Attempt, Participant};
@@ -10,10 +10,12 @@ use crate::api::{ServiceReference, TargetGroupBindingNetworking, TargetGroupBind
 use crate::assemble::Fault;
 use crate::assemble::contribution::{Response, ServiceTargets, TargetGroupRequest, TargetsRequest};
 use crate::assemble::networking::{self, OpenBalancer};
+use crate::assemble::probed_check::ProbedGroup;
 use crate::assemble::security_groups::SecurityGroups;
+use crate::cluster::{Meta, PodVariants};
 use crate::diagnostic::{Code, Kind};
 use crate::facts::Unavailable;
-use crate::model::{GeneratedBinding, TargetGroup, TargetGroupRef, Targets};
+use crate::model::{GeneratedBinding, ProbedService, TargetGroup, TargetGroupRef, Targets};
 
 pub(super) struct TargetGroups<'a, 't> {
     attempt: &'t Attempt<'a>,
@@ -82,15 +84,34 @@ impl<'a, 't> TargetGroups<'a, 't> {
 
     fn build(&self, member: &Participant, resource: &str, request: &TargetGroupRequest) -> Result<TargetGroup, Fault> {
         let mut spec = request.spec.clone();
+        let (mut key, mut probed) = (None, None);
         let targets = match &request.targets {
             TargetsRequest::Fixed(targets) => targets.clone(),
             TargetsRequest::Service(service) => {
                 spec.ip_family = service.backend.ip_family(self.ip_address_type)?;
+                // Before the probe has its say, so that a rollout does not change which members share a group.
+                key = share_key(member, request, &spec);
+                if let Some(probe) = &service.probe {
+                    let Meta { namespace, name, .. } = &service.backend.service.meta;
+                    let pods = PodVariants::behind(namespace, name, self.attempt.cluster);
+                    let live = self.live_check(resource, key.as_ref(), &spec);
+                    let (backend, attributes) = (service.backend, &request.attributes);
+                    let group = ProbedGroup { backend, spec: &spec, attributes, stated: &probe.stated };
+                    let (check, faults) = group.check(&pods, live);
+                    faults.into_iter().for_each(|fault| member.blame(&probe.field, fault));
+                    spec.health_check = check;
+                    probed = Some(ProbedService {
+                        namespace: namespace.clone(),
+                        name: name.clone(),
+                        variants: pods.digest(),
+                    });
+                }
                 Targets::Binding(Box::new(self.binding(service, &spec, &request.attributes)?))
             }
         };
         Ok(TargetGroup {
-            share_key: share_key(member, request, &spec),
+            share_key: key,
+            probed,
             resource: resource.into(),
             owner: member.object.clone(),
             spec,
@@ -99,6 +120,19 @@ impl<'a, 't> TargetGroups<'a, 't> {
             tags: request.tags.clone(),
             targets,
         })
+    }
+
+    /// The health check of the group in AWS that this one most likely is.
+    fn live_check(
+        &self,
+        resource: &str,
+        share_key: Option<&String>,
+        spec: &TargetGroupSpec,
+    ) -> Option<&'t HealthCheck> {
+        let shape = |spec: &TargetGroupSpec| (spec.target_type, spec.protocol, spec.protocol_version);
+        let mut alike = self.attempt.facts.live.target_groups.iter().filter(|live| shape(&live.spec) == shape(spec));
+        let shared = alike.clone().find(|live| share_key.is_some() && live.share_key.as_ref() == share_key);
+        shared.or_else(|| alike.find(|live| live.resource == resource)).map(|live| &live.spec.health_check)
     }
 
     fn binding(
@@ -162,7 +196,7 @@ fn share_key(member: &Participant, request: &TargetGroupRequest, spec: &TargetGr
         control_port,
         health_check,
     } = spec;
-    let text = format!(
+    let mut text = format!(
         "{:?}",
         (
             (service.namespace.as_str(), service.name.as_str(), targets.backend.port.port),
@@ -171,5 +205,6 @@ fn share_key(member: &Participant, request: &TargetGroupRequest, spec: &TargetGr
             (targets.node_selector.as_ref().map(|selector| &selector.match_labels), targets.multi_cluster),
         )
     );
+    text.extend(targets.probe.as_ref().map(|probe| format!("{:?}", probe.stated)));
     Some(hex::encode(&Sha256::digest(text)[..16]))
 }

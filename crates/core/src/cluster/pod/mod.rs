@@ -2,6 +2,7 @@
 
 mod container;
 mod table;
+mod variants;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 
 pub use self::container::{Container, ContainerPort, HttpProbe, Probe, ProbePort};
 pub use self::table::PodTable;
+pub use self::variants::PodVariants;
 use super::{ConditionStatus, Meta};
 use crate::text::{Interner, StringMap, Text};
 

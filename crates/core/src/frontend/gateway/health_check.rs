@@ -2,9 +2,12 @@
 
 use lbc_aws_types::{HealthCheck, Protocol, ProtocolVersion, TargetType};
 
-use crate::annotations::CheckPort;
+use super::GatewayContext;
+use super::route_state::RouteState;
+use crate::annotations::{CheckPort, Reader, own};
 use crate::api::gateway::HealthCheckConfiguration;
-use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, StatedParts};
+use crate::diagnostic::Field;
 use crate::limits;
 
 pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
@@ -56,4 +59,33 @@ pub(super) fn read(shape: CheckedTargets, stated: HealthCheckConfiguration) -> R
     let check = check.complete(defaults, shape.protocol_version);
     limits::HEALTH_CHECK_PATH.check_lengths(&check.path)?;
     Ok(check)
+}
+
+/// The annotation on the backend Service wins over the route's, and that over the Gateway's.
+pub(super) fn probe_request(
+    backend: Backend,
+    stated: Option<&HealthCheckConfiguration>,
+    context: &GatewayContext,
+    state: &mut RouteState,
+) -> Option<ProbeRequest> {
+    let stated_parts = || {
+        stated.map_or_else(StatedParts::default, |stated| StatedParts {
+            has_protocol: stated.health_check_protocol.is_some(),
+            has_port: stated.health_check_port.is_some(),
+            path: stated.health_check_path.clone(),
+            success_codes: stated.matcher.as_ref().and_then(|matcher| matcher.http_code.clone()),
+        })
+    };
+    let key = own::HEALTH_CHECK.name();
+    let nearer = [&backend.service.meta, state.route.meta];
+    if nearer.iter().any(|meta| meta.annotations.contains_key(key)) {
+        let reader = Reader::new(state.object.clone(), &state.route.meta.annotations);
+        let request = ProbeRequest::read(&reader, backend, stated_parts);
+        reader.finish().into_iter().for_each(|fault| state.add(fault));
+        return request;
+    }
+    // The Gateway reports what is wrong with its own value.
+    let reader = Reader::new(context.object.clone(), &context.gateway.meta.annotations);
+    let field = Field::AnnotationOf(Box::new(context.object.clone()), key.into());
+    ProbeRequest::read(&reader, backend, stated_parts).map(|request| ProbeRequest { field, ..request })
 }

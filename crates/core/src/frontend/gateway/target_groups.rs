@@ -109,7 +109,15 @@ impl<'a, 's> TargetGroupRequests<'a, 's> {
         let sees_clients = kind == Kind::Service && !is_external && networking::sees_clients(&spec, &attributes);
         state.accept(|| share.field.clone(), self.check_sources(sees_clients))?;
         let targets = match &share.target {
-            BackendTarget::Service(backend) => self.service_targets(*backend, &props).into(),
+            BackendTarget::Service(backend) => {
+                let probe = health_check::probe_request(
+                    *backend,
+                    props.get(|props| props.health_check_config.as_ref()),
+                    context,
+                    state,
+                );
+                ServiceTargets { probe, ..self.service_targets(*backend, &props) }.into()
+            }
             BackendTarget::Gateway { arn, port, .. } => {
                 TargetsRequest::Fixed(Targets::Balancer { arn: arn.clone(), port: *port })
             }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::assemble::offline::{self, Offline};
 use crate::diagnostic::Kind;
-use crate::facts::{Live, LiveBalancer, LiveRoute, Question};
+use crate::facts::{Live, LiveBalancer, LiveRoute, LiveTargetGroup, Question};
 use crate::model::{self, SecurityGroupRef, Stack, TargetGroup, TargetGroupRef, Targets, render};
 
 pub fn deployed(stack: &Stack) -> Live {
@@ -20,6 +20,11 @@ pub fn deployed(stack: &Stack) -> Live {
             .target_groups
             .iter()
             .map(|group| (group_arn(group), group.resource.clone()))
+            .collect(),
+        target_groups: stack
+            .target_groups
+            .iter()
+            .map(|one| LiveTargetGroup { resource: one.resource.clone(), share_key: None, spec: one.spec.clone() })
             .collect(),
         configured: stack.configured.clone(),
         grants: stack.grants.clone(),

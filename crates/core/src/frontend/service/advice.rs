@@ -138,7 +138,11 @@ fn tls(config: &ParsedService, input: &ServiceInput) {
 }
 
 fn health_checks(config: &ParsedService, input: &ServiceInput) {
-    if !config.groups.iter().any(|group| group.spec.health_check.protocol.is_http()) {
+    let may_use_http = |group: &targets::ServiceTargetGroup| {
+        let follows_the_probe = group.probe.as_ref().is_some_and(|probe| !probe.stated.has_protocol);
+        follows_the_probe || group.spec.health_check.protocol.is_http()
+    };
+    if !config.groups.iter().any(may_use_http) {
         let fix = format!("set {} to HTTP or HTTPS, or remove it", nlb::HEALTHCHECK_PROTOCOL.short_name());
         for key in [nlb::HEALTHCHECK_PATH, nlb::HEALTHCHECK_SUCCESS_CODES] {
             idle(input, key, "the health check is a TCP one", &fix);

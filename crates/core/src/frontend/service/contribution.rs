@@ -231,6 +231,7 @@ fn add_target_groups<'a>(
         }
         targets.node_selector = group.node_selector;
         targets.multi_cluster = group.multi_cluster;
+        targets.probe = group.probe;
         let request = TargetGroupRequest::new(group.spec, targets.into(), tags.clone());
         contribution
             .target_groups

@@ -7,14 +7,15 @@ use super::ServiceInput;
 use super::ownership::{AUTO_MODE_CLASS, NLB_IP};
 use crate::annotations::{CheckPort, Key, Pairs, nlb, quote};
 use crate::assemble::networking::PRESERVE_CLIENT_IP;
-use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, names};
+use crate::assemble::{
+    Backend, Fault, HealthCheckDefaults, PROXY_PROTOCOL_V2, ProbeRequest, StatedHealthCheck, StatedParts, names,
+};
 use crate::cluster::Meta;
 use crate::diagnostic::{Code, Field};
 use crate::limits;
 use crate::model::TargetGroupRef;
 use crate::settings::{Gate, parse_bool};
 
-const PROXY_PROTOCOL_V2: &str = "proxy_protocol_v2.enabled";
 const USUAL_HEALTH_CHECK: HealthCheckDefaults = HealthCheckDefaults {
     protocol: Protocol::Tcp,
     path: "/",
@@ -32,6 +33,7 @@ pub(super) struct ServiceTargetGroup<'a> {
     pub attributes: Attributes,
     pub node_selector: Option<LabelSelector>,
     pub multi_cluster: bool,
+    pub probe: Option<ProbeRequest>,
 }
 
 pub(super) struct ServiceTargetGroups<'a, 's> {
@@ -78,6 +80,7 @@ impl<'a, 's> ServiceTargetGroups<'a, 's> {
                 attributes,
                 node_selector,
                 multi_cluster,
+                probe: ProbeRequest::read(&input.reader, backend, || stated_parts(input)),
             });
         }
         Some(TargetGroupRef::Own(resource))
@@ -147,6 +150,19 @@ fn health_check(backend: Backend, target_type: TargetType, input: &ServiceInput)
     };
     input.accept(nlb::HEALTHCHECK_PATH.field(), limits::HEALTH_CHECK_PATH.check_lengths(&stated.path))?;
     Some(stated.complete(defaults, None))
+}
+
+fn stated_parts(input: &ServiceInput) -> StatedParts {
+    let reader = &input.reader;
+    let is_advanced = input.settings.gates.on(Gate::NLBHealthCheckAdvancedConfig);
+    let path = reader.get(nlb::HEALTHCHECK_PATH).ok();
+    input.accept(nlb::HEALTHCHECK_PATH.field(), limits::HEALTH_CHECK_PATH.check_lengths(&path));
+    StatedParts {
+        has_protocol: reader.raw(nlb::HEALTHCHECK_PROTOCOL).is_some(),
+        has_port: reader.raw(nlb::HEALTHCHECK_PORT).is_some(),
+        path,
+        success_codes: reader.get(nlb::HEALTHCHECK_SUCCESS_CODES).ok().filter(|_| is_advanced),
+    }
 }
 
 fn attributes(port: u16, input: &ServiceInput) -> Attributes {

@@ -7,10 +7,11 @@ use lbc_aws_types::{Condition, RuleSpec};
 
 use super::memory::member_key;
 use crate::diagnostic::ObjectRef;
-use crate::facts::{Live, LiveRoute};
+use crate::facts::{Live, LiveRoute, LiveTargetGroup};
 use crate::model::Membership;
 use crate::plan::StackState;
 use crate::plan::packing::{is_part, unpack_recorded, whole_arn};
+use crate::plan::target_group::sharing::share_key_of;
 
 impl StackState {
     /// With a rule for each member's part of a packed one, as far as they are on record.
@@ -45,9 +46,15 @@ impl StackState {
         let ownership = membership.ownership();
         let mut target_group_owners = BTreeMap::new();
         let mut target_group_resources = BTreeMap::new();
+        let mut target_groups = Vec::new();
         for group in &self.observed.target_groups {
             let resource = self.observed.resource_of(&membership.id, &group.arn);
             target_group_resources.extend(resource.map(|resource| (group.arn.clone(), resource.to_owned())));
+            target_groups.extend(resource.map(|resource| LiveTargetGroup {
+                resource: resource.into(),
+                share_key: share_key_of(&self.observed, &group.arn).cloned(),
+                spec: group.spec.clone(),
+            }));
             let by_tag = || ownership.target_group_owner(resource?);
             let owner = self.memory.owners(&group.arn).map_or_else(by_tag, on_record);
             target_group_owners.extend(owner.map(|owner| (group.arn.clone(), owner.clone())));
@@ -77,6 +84,7 @@ impl StackState {
             routes,
             target_group_owners,
             target_group_resources,
+            target_groups,
             adoption: self.live_adoption(),
             configured: self.memory.configured.clone(),
             grants: self.memory.grants.clone(),

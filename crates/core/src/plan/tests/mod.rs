@@ -66,6 +66,7 @@ fn target_group(owner: &ObjectRef, backend: &str) -> model::TargetGroup {
         attributes: Attributes::new(),
         tags: Tags::new(),
         share_key: Some(backend.into()),
+        probed: None,
         targets: Targets::Binding(Box::new(GeneratedBinding {
             namespace: "shop".into(),
             labels,

@@ -66,6 +66,16 @@ impl TargetGroup {
     pub fn health_port(&self, traffic_port: u16) -> u16 {
         self.description.text("HealthCheckPort").parse().unwrap_or(traffic_port)
     }
+
+    fn passes_a_target_with_only(&self, path: &str) -> bool {
+        let covers_not_found = |codes: &str| {
+            let (first, last) = codes.split_once('-').unwrap_or((codes, codes));
+            (first..=last).contains(&"404")
+        };
+        self.description.text("HealthCheckProtocol") == "TCP"
+            || self.description.text("HealthCheckPath") == path
+            || self.description["Matcher"].text("HttpCode").split(',').any(covers_not_found)
+    }
 }
 
 impl View<'_> {
@@ -96,7 +106,11 @@ impl View<'_> {
         if !self.target_admits(balancer, id, "tcp", port, None) {
             return Health::TimedOut;
         }
-        let passing = |address| self.workloads.passing_since(address, self.at, self.conditions.unhealthy_after);
+        let passing = |address| {
+            let known_path = self.workloads.answering(address).and_then(|workload| workload.check_path.as_deref());
+            let since = self.workloads.passing_since(address, self.at, self.conditions.unhealthy_after);
+            since.filter(|_| known_path.is_none_or(|path| group.passes_a_target_with_only(path)))
+        };
         let passes = match (group.target_type(), id.parse()) {
             ("ip", Ok(ip)) => passing(SocketAddr::new(ip, port)).is_some_and(settled),
             ("instance", _) => self.workloads.behind(id, port).into_iter().any(|pod| passing(pod).is_some()),

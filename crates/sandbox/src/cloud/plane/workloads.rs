@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Workload {
     pub namespace: String,
     pub pod: String,
@@ -12,6 +12,8 @@ pub struct Workload {
     pub ports: Vec<u16>,
     /// Whether it passes a load balancer's health checks.
     pub healthy: bool,
+    /// If set, a health check of any other path gets a 404.
+    pub check_path: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -80,7 +80,7 @@ impl Shop {
             self.cloud.assign_address(Placement::Secondary { instance: self.node.id.clone() }, Family::V4).unwrap();
         self.cloud.set_workload(
             address,
-            Workload { namespace: "shop".into(), pod: name.into(), ports: vec![8080], healthy: true },
+            Workload { namespace: "shop".into(), pod: name.into(), ports: vec![8080], healthy: true, check_path: None },
         );
         address
     }

@@ -100,6 +100,7 @@ pub(super) fn target_groups<'a>(
                        tags,
                        node_labels,
                        multi_cluster,
+                       probe,
                    }: IngressTargetGroup<'a>| {
         let service = &backend.service.meta;
         let resource = resource(&ingress.meta, &service.name, &port);
@@ -109,7 +110,7 @@ pub(super) fn target_groups<'a>(
         let node_labels = Some(node_labels).filter(|labels| !labels.is_empty());
         let node_selector =
             node_labels.map(|labels| LabelSelector { match_labels: Some(labels), match_expressions: None });
-        let targets = ServiceTargets { port, node_selector, multi_cluster, ..ServiceTargets::new(backend) };
+        let targets = ServiceTargets { port, node_selector, multi_cluster, probe, ..ServiceTargets::new(backend) };
         (
             resource,
             TargetGroupRequest { field, attributes, https_only, ..TargetGroupRequest::new(spec, targets.into(), tags) },

@@ -6,7 +6,7 @@ use lbc_aws_types::{Attributes, HealthCheck, IpFamily, Protocol, ProtocolVersion
 use super::IngressInput;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
 use crate::api::{KeyValue, port_text};
-use crate::assemble::{Backend, Fault, HealthCheckDefaults, StatedHealthCheck, tags};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, StatedParts, tags};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 use crate::limits;
@@ -23,6 +23,7 @@ pub struct IngressTargetGroup<'a> {
     pub tags: Tags,
     pub node_labels: Pairs,
     pub multi_cluster: bool,
+    pub probe: Option<ProbeRequest>,
 }
 
 impl<'a> IngressTargetGroup<'a> {
@@ -55,6 +56,7 @@ impl<'a> IngressTargetGroup<'a> {
             tags: merged_tags(input, reader),
             node_labels: node_labels(reader, target_type),
             multi_cluster: multi_cluster(input.reader) || multi_cluster(reader),
+            probe: ProbeRequest::read(input.reader, backend, || stated_parts(reader)),
         })
     }
 }
@@ -101,6 +103,15 @@ fn settings(input: &IngressInput, reader: &Reader, default_type: TargetType) -> 
         health_check,
     };
     (spec, reader.get(alb::HEALTHCHECK_PORT).or(CheckPort::Traffic))
+}
+
+fn stated_parts(reader: &Reader) -> StatedParts {
+    StatedParts {
+        has_protocol: reader.raw(alb::HEALTHCHECK_PROTOCOL).is_some(),
+        has_port: reader.raw(alb::HEALTHCHECK_PORT).is_some(),
+        path: reader.get(alb::HEALTHCHECK_PATH).ok(),
+        success_codes: reader.get(alb::SUCCESS_CODES).ok(),
+    }
 }
 
 fn check_timing(reader: &Reader, check: &HealthCheck, interval: Key<i32>, timeout: Key<i32>) {
