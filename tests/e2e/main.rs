@@ -31,6 +31,7 @@ mod ingress_life_cycle;
 mod kept_targets;
 mod large_clusters;
 mod leadership;
+mod metrics;
 mod moves;
 mod newer_upstream;
 mod overflow;

@@ -89,6 +89,11 @@ pub fn warn(context: &Context, binding: &Binding, diagnostic: &Diagnostic, tell_
     let reason = diagnostic.code.reason();
     events::warn(&context.events, diagnostic, reason);
     let owners = if tell_owners { binding.owners(&context.caches.read()) } else { Vec::new() };
+    if diagnostic.code == Code::DriftRepaired {
+        // A generated binding's name means nothing to the people who read the metric.
+        let objects = if owners.is_empty() { std::slice::from_ref(&binding.object) } else { &owners };
+        objects.iter().for_each(|object| METRICS.count_drift_repair(object));
+    }
     for owner in owners {
         context.events.warning(&owner, reason, format!("{}: {diagnostic}", binding.object));
     }

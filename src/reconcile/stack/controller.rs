@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::future::{join, join_all};
 use lbc_core::cluster::{Change, Cluster};
-use lbc_core::diagnostic::{Diagnostic, Kind};
+use lbc_core::diagnostic::{Code, Diagnostic, Kind};
 use lbc_core::frontend;
 use lbc_core::model::{StackId, StackKind};
 use lbc_core::plan::Outcome;
@@ -177,6 +177,7 @@ impl StackController {
                     self.queues.add(id.clone());
                 }
                 self.reporter.deployed(&id, &outcome);
+                count_drift_repairs(&outcome);
                 let wait = [outcome.wait, move_wait, departure_wait, read_due_in].into_iter().flatten().min();
                 if has_succeeded(&outcome) {
                     return wait.map_or(Requeue::Done, Requeue::After);
@@ -193,6 +194,11 @@ impl StackController {
 
 fn has_succeeded(outcome: &Outcome) -> bool {
     !outcome.failed && !outcome.diagnostics.iter().any(Diagnostic::is_error)
+}
+
+fn count_drift_repairs(outcome: &Outcome) {
+    let repairs = outcome.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::DriftRepaired);
+    repairs.for_each(|repair| METRICS.count_drift_repair(&repair.object));
 }
 
 /// A stack's namespace and name, as upstream's metrics have them.

@@ -61,7 +61,7 @@ impl CacheWriter {
     }
 
     fn remove(&mut self, object: &ObjectRef) {
-        METRICS.set_failing(object, false);
+        METRICS.forget_object(object);
         let change = self.caches.write(|cluster| cluster.remove(self.kind, &object.namespace, &object.name));
         self.forget_unreadable(&object.namespace, &object.name);
         self.announce(change);

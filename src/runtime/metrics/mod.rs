@@ -35,6 +35,16 @@ impl Metrics {
         set_present(&self.failing, &[object.kind.api().1, &object.namespace, &object.name], failing);
     }
 
+    pub fn count_drift_repair(&self, object: &ObjectRef) {
+        self.drift_repairs.with_label_values(&[object.kind.api().1, &object.namespace, &object.name]).inc();
+    }
+
+    /// Drops the series of an object that is gone.
+    pub fn forget_object(&self, object: &ObjectRef) {
+        self.set_failing(object, false);
+        let _ = self.drift_repairs.remove_label_values(&[object.kind.api().1, &object.namespace, &object.name]);
+    }
+
     pub fn set_condition(&self, controller: &str, namespace: &str, name: &str, has_succeeded: bool) {
         self.condition.with_label_values(&[controller, namespace, name]).set(has_succeeded.into());
     }

@@ -56,6 +56,8 @@ metrics! {
     watch_failing: GaugeVec = "awslbc_watch_failing" [resource],
     /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.
     orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
+    /// Changes made outside the controller that it has undone, by the object whose AWS resources they were made to.
+    drift_repairs: CounterVec = "awslbc_drift_repairs_total" [kind, namespace, name],
     /// Pods or nodes that a binding should have as targets.
     ready_endpoints: GaugeVec = "awslbc_binding_ready_endpoints" [namespace, name],
     /// Targets that a binding has in AWS, healthy or not, without the draining ones.
