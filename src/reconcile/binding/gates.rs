@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use lbc_core::binding::gates::{self, GateCondition};
-use lbc_core::binding::{BindingKey, Endpoints};
+use lbc_core::binding::{BindingKey, Endpoints, MissedGates};
 use lbc_core::cluster::{Cluster, Object, Pod};
 use serde_json::json;
 
@@ -22,10 +22,13 @@ const WRITES_AT_ONCE: usize = 8;
 #[derive(Default)]
 pub struct ReadinessGates {
     waiting_since: Option<Instant>,
+    missed: MissedGates,
 }
 
 impl ReadinessGates {
     pub async fn update(&mut self, pass: &mut Pass<'_>, change: &TargetChange, endpoints: &Endpoints) {
+        let missed = self.missed.check(&pass.binding, endpoints, &pass.cluster(), pass.settings(), Timestamp::now());
+        pass.report.notices.extend(missed);
         let gate = gates::condition_type(&pass.binding.meta.name);
         let mut conditions = BTreeMap::<&str, (&Pod, GateCondition)>::new();
         for (target, endpoint) in &endpoints.targets {

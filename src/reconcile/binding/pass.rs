@@ -294,7 +294,6 @@ fn resolve_endpoints(pass: &mut Pass<'_>) -> Option<Result<Endpoints, EndpointsE
     let Ok(mut endpoints) = resolved else { return Some(resolved) };
     let diagnostics = &mut pass.report.diagnostics;
     diagnostics.append(&mut endpoints.warnings);
-    diagnostics.extend(binding::missed_gates(binding, &endpoints, &cluster));
     if let Some(zones) = context.hints.zones(arn) {
         diagnostics.extend(binding::outside_zones(binding, &endpoints, &zones));
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use lbc_aws_types::TargetType;
 
-use super::{Binding, Endpoint, Endpoints, gates, some_of};
+use super::{Binding, Endpoint, Endpoints, some_of};
 use crate::assemble::{Backend, Fault};
 use crate::cluster::{Cluster, QUIC_CONTAINERS};
-use crate::diagnostic::{Code, Diagnostic, Field, Kind};
+use crate::diagnostic::{Code, Diagnostic, Field};
 
 /// Why a Service's endpoints do not become ip targets.
 pub(super) fn about_slices(
@@ -58,24 +58,6 @@ pub(super) fn about_annotation(binding: &Binding, backend: Backend, target_type:
 
 fn on_service_ref(fault: Fault, binding: &Binding) -> Diagnostic {
     fault.on(&binding.object, Field::Path("spec.serviceRef".into()))
-}
-
-/// Pods that were created before the binding, in a namespace that asks for readiness gates.
-pub fn missed_gates(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> Option<Diagnostic> {
-    let namespace = cluster.namespaces.named(&binding.meta.namespace)?;
-    let injected = namespace.meta.labels.get(gates::INJECT_LABEL) == Some("enabled");
-    if !injected || binding.object.kind != Kind::TargetGroupBinding {
-        return None;
-    }
-    let gate = gates::condition_type(&binding.meta.name);
-    let pods = endpoints.targets.values().filter_map(Endpoint::pod);
-    let ungated: BTreeSet<_> =
-        pods.filter(|pod| pod.readiness_gate(&gate).is_none()).map(|pod| &pod.meta.name).collect();
-    (!ungated.is_empty()).then(|| {
-        let message =
-            format!("these pods lack the readiness gate {gate}, which only new pods get: {}", some_of(ungated));
-        binding.fault(Code::MissedReadinessGate, "", message, "restart them, as with kubectl rollout restart")
-    })
 }
 
 /// Targets in zones where the load balancer has no subnet: AWS accepts them and sends them nothing.

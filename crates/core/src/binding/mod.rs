@@ -17,6 +17,7 @@ mod external;
 pub mod gates;
 mod interfaces;
 mod leftovers;
+mod missed_gates;
 mod needs;
 mod pool;
 mod rivals;
@@ -24,7 +25,8 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
-pub use advice::{missed_gates, outside_zones};
+pub use advice::outside_zones;
+pub use missed_gates::MissedGates;
 pub use choice::{SecurityGroupPreference, SecurityGroupsById};
 pub use endpoints::{Endpoint, Endpoints, EndpointsError};
 pub use external::{check_external_targets, unproven};

@@ -103,7 +103,7 @@ codes! {
     CleanupFailed, "cleanup-failed", Error, "FailedCleanup", "A deleted binding's targets or rules cannot be removed.";
     TargetsKept, "targets-kept", Warning, "TargetsKept", "Targets that are no longer wanted stay, because nothing else would serve.";
     TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod, node or address cannot be registered; the other targets are.";
-    MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "Pods are older than their binding, and so lack its readiness gate.";
+    MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "A new pod came without the readiness gate that its namespace asks for.";
     TargetOutsideZones, "target-outside-zones", Warning, "TargetOutsideZones", "Targets are in a zone that their load balancer lacks.";
     AmbiguousSecurityGroup, "ambiguous-security-group", Warning, "AmbiguousSecurityGroup", "Tags do not say which of an interface's security groups is the cluster's.";
     InterfaceNotFound, "interface-not-found", Warning, "InterfaceNotFound", "A target's network interface was not found, so it has no security group rule.";

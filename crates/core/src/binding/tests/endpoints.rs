@@ -89,7 +89,7 @@ fn a_backend_that_can_have_no_pods_is_pointed_out() {
 }
 
 #[test]
-fn ungated_pods_and_uncovered_zones_are_pointed_out() {
+fn waiting_pods_and_uncovered_zones_are_pointed_out() {
     let mut world = World::new(json!({}));
     world.pod(1, json!({"spec": {"readinessGates": [{"conditionType": gates::condition_type("web")}]}}));
     world.pod(2, json!({}));
@@ -97,9 +97,6 @@ fn ungated_pods_and_uncovered_zones_are_pointed_out() {
     let binding = world.binding();
     let endpoints = world.resolve().unwrap();
     assert_eq!(gates::waiting(&binding, &endpoints).collect::<Vec<_>>(), [&target(1)]);
-    assert_eq!(missed_gates(&binding, &endpoints, &world.cluster), None);
-    world.add(Kind::Namespace, "default", json!({"metadata": {"labels": {gates::INJECT_LABEL: "enabled"}}}));
-    assert!(missed_gates(&binding, &endpoints, &world.cluster).unwrap().message.ends_with(": p2"));
     assert_eq!(outside_zones(&binding, &endpoints, &["zone-a".into()]), None);
     assert!(outside_zones(&binding, &endpoints, &["zone-b".into()]).unwrap().message.contains("in zone-a get no"));
 }
