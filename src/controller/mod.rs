@@ -42,7 +42,7 @@ pub fn run(settings: Settings) -> Result<(), String> {
 async fn live(settings: Settings) -> Result<(), String> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), cluster = settings.cluster_name, "starting");
     settings.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-    METRICS.prepare(&settings.leader_election_id);
+    METRICS.prepare(&settings);
     let shutdown = Shutdown::on_signal().map_err(|error| format!("cannot handle signals: {error}"))?;
     let vitals = Vitals::start().map_err(|error| format!("cannot start: {error}"))?;
     let (context, webhooks) = tokio::select! {

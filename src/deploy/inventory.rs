@@ -51,6 +51,7 @@ pub struct StackCache {
     pub(super) reads: ReadSchedule,
     /// When the load balancer was last read, if it is a borrowed one.
     borrowed_read: Option<Instant>,
+    last_read: Option<Instant>,
 }
 
 impl StackCache {
@@ -79,6 +80,11 @@ impl StackCache {
     /// For a dry run, which takes what it has read for the whole truth.
     pub fn skip_later_reads(&mut self) {
         self.reads = ReadSchedule::default();
+    }
+
+    /// When its listeners and rules were last read.
+    pub fn last_read(&self) -> Option<Instant> {
+        self.last_read
     }
 
     pub fn has_been_read(&self) -> bool {
@@ -219,6 +225,7 @@ impl Inventory {
         }
         if let Some(observed) = observed {
             cache.state.observed = observed;
+            cache.last_read = Some(started);
         }
         cache.state.observed.set_apart(id, &self.cluster, &cache.state.memory);
         cache.reads.record_read(read, started, Instant::now(), cache.lag_left());

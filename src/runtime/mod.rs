@@ -25,7 +25,7 @@ pub use client::connect;
 pub use error::ApiError;
 pub use events::{Events, printable, visible};
 pub use lease::Lease;
-pub use metrics::{AwsMetrics, METRICS};
+pub use metrics::{AwsMetrics, BalancerFigures, Cache, METRICS, QuotaUse, StackFigures};
 pub use objects::Objects;
 pub use queue::{Queue, QueueDelays, Requeue};
 pub use raw::{RawApi, RawObject};

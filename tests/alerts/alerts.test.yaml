@@ -125,3 +125,90 @@ tests:
             exp_annotations:
               summary: The controller cannot watch pods, and holds what depends on them
               runbook_url: docs/troubleshooting.md#a-watch-fails
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_binding_registered_targets{job="aws-load-balancer-controller", namespace="shop", name="down"}', values: 2+0x10}
+      - {series: 'awslbc_binding_healthy_targets{job="aws-load-balancer-controller", namespace="shop", name="down"}', values: 0+0x10}
+      - {series: 'awslbc_binding_registered_targets{job="aws-load-balancer-controller", namespace="shop", name="partly"}', values: 3+0x10}
+      - {series: 'awslbc_binding_healthy_targets{job="aws-load-balancer-controller", namespace="shop", name="partly"}', values: 1+0x10}
+      - {series: 'awslbc_binding_registered_targets{job="aws-load-balancer-controller", namespace="shop", name="scaled-to-zero"}', values: 0+0x10}
+      - {series: 'awslbc_binding_healthy_targets{job="aws-load-balancer-controller", namespace="shop", name="scaled-to-zero"}', values: 0+0x10}
+      - {series: 'awslbc_binding_registered_targets{job="aws-load-balancer-controller", namespace="shop", name="unchecked"}', values: 2+0x10}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerNoHealthyTargets
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, name: down}
+            exp_annotations:
+              summary: No target of TargetGroupBinding shop/down is healthy
+              runbook_url: docs/troubleshooting.md#no-target-is-healthy
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_certificate_expiry_timestamp_seconds{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", certificate="in-10-days"}', values: 864000+0x30}
+      - {series: 'awslbc_certificate_expiry_timestamp_seconds{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", certificate="in-30-days"}', values: 2592000+0x30}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerCertificateExpiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, owner: Ingress shop/web, certificate: in-10-days}
+            exp_annotations:
+              summary: Certificate in-10-days of Ingress shop/web has less than 14 days left
+              runbook_url: docs/troubleshooting.md#a-certificate-is-about-to-expire
+      - {alertname: LoadBalancerControllerCertificateExpiryImminent, eval_time: 20m, exp_alerts: []}
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_certificate_expiry_timestamp_seconds{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", certificate="expired"}', values: 0+0x30}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerCertificateExpiryImminent
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, owner: Ingress shop/web, certificate: expired}
+            exp_annotations:
+              summary: Certificate expired of Ingress shop/web has less than 3 days left
+              runbook_url: docs/troubleshooting.md#a-certificate-is-about-to-expire
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_drift_repairs_total{job="aws-load-balancer-controller", kind="Ingress", namespace="shop", name="web"}', values: 1+0x9 2+0x9 3+0x9 4+0x9}
+      - {series: 'awslbc_drift_repairs_total{job="aws-load-balancer-controller", kind="Ingress", namespace="shop", name="once"}', values: 1+0x9 30+0x29}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerRepeatedDrift
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Ingress, namespace: shop, name: web}
+            exp_annotations:
+              summary: Something else keeps changing the AWS resources of Ingress shop/web
+              runbook_url: docs/troubleshooting.md#drift-keeps-coming-back
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_quota_used{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", quota="rules"}', values: 90+0x40}
+      - {series: 'awslbc_quota_limit{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", quota="rules"}', values: 100+0x40}
+      - {series: 'awslbc_quota_used{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", quota="target groups"}', values: 50+0x40}
+      - {series: 'awslbc_quota_limit{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", quota="target groups"}', values: 100+0x40}
+      - {series: 'awslbc_quota_used{job="aws-load-balancer-controller", owner="Ingress shop/web", load_balancer="web", quota="certificates"}', values: 40+0x40}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerQuotaNearlyUsed
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, owner: Ingress shop/web, load_balancer: web, quota: rules}
+            exp_annotations:
+              summary: Ingress shop/web uses 90% of its quota of rules
+              runbook_url: docs/troubleshooting.md#a-quota-is-nearly-used-up
+
+  - interval: 1m
+    input_series:
+      - {series: 'awslbc_sync_period_seconds{job="aws-load-balancer-controller"}', values: 600+0x60}
+      - {series: 'awslbc_cache_age_seconds{job="aws-load-balancer-controller", source="aws", cache="index"}', values: 0+60x60}
+      - {series: 'awslbc_cache_age_seconds{job="aws-load-balancer-controller", source="aws", cache="targets"}', values: 1200+0x60}
+    alert_rule_test:
+      - alertname: LoadBalancerControllerStaleCache
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning, source: aws, cache: index}
+            exp_annotations:
+              summary: The controller's copy of index is 45m 0s old
+              runbook_url: docs/troubleshooting.md#a-cache-is-stale

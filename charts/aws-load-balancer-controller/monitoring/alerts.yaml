@@ -91,3 +91,67 @@ groups:
         annotations:
           summary: No replica leads, so targets do not follow pods
           runbook_url: docs/troubleshooting.md#there-is-no-leader
+
+      - alert: LoadBalancerControllerNoHealthyTargets
+        expr: >-
+          max by (namespace, name) (awslbc_binding_registered_targets{job="aws-load-balancer-controller"}) > 0
+          and max by (namespace, name) (awslbc_binding_healthy_targets{job="aws-load-balancer-controller"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No target of TargetGroupBinding {{ $labels.namespace }}/{{ $labels.name }} is healthy"
+          runbook_url: docs/troubleshooting.md#no-target-is-healthy
+
+      # ACM and cert-manager renew well before this, so a renewal has failed or was never set up.
+      - alert: LoadBalancerControllerCertificateExpiring
+        expr: >-
+          min by (owner, certificate) (awslbc_certificate_expiry_timestamp_seconds{job="aws-load-balancer-controller"}) - time()
+          < 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Certificate {{ $labels.certificate }} of {{ $labels.owner }} has less than 14 days left"
+          runbook_url: docs/troubleshooting.md#a-certificate-is-about-to-expire
+
+      - alert: LoadBalancerControllerCertificateExpiryImminent
+        expr: >-
+          min by (owner, certificate) (awslbc_certificate_expiry_timestamp_seconds{job="aws-load-balancer-controller"}) - time()
+          < 3 * 86400
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Certificate {{ $labels.certificate }} of {{ $labels.owner }} has less than 3 days left"
+          runbook_url: docs/troubleshooting.md#a-certificate-is-about-to-expire
+
+      # One repair may take many writes, so the occasions count.
+      - alert: LoadBalancerControllerRepeatedDrift
+        expr: >-
+          sum by (kind, namespace, name) (changes(awslbc_drift_repairs_total{job="aws-load-balancer-controller"}[6h]))
+          >= 3
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Something else keeps changing the AWS resources of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}"
+          runbook_url: docs/troubleshooting.md#drift-keeps-coming-back
+
+      - alert: LoadBalancerControllerQuotaNearlyUsed
+        expr: >-
+          max by (owner, load_balancer, quota) (awslbc_quota_used{job="aws-load-balancer-controller"})
+          / max by (owner, load_balancer, quota) (awslbc_quota_limit{job="aws-load-balancer-controller"})
+          >= 0.85
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.owner }} uses {{ $value | humanizePercentage }} of its quota of {{ $labels.quota }}"
+          runbook_url: docs/troubleshooting.md#a-quota-is-nearly-used-up
+
+      # A sweep takes one period, so what it read first is up to two periods old before the next one ends.
+      - alert: LoadBalancerControllerStaleCache
+        expr: >-
+          max by (source, cache) (awslbc_cache_age_seconds{job="aws-load-balancer-controller"})
+          > scalar(clamp_min(3 * max(awslbc_sync_period_seconds{job="aws-load-balancer-controller"}), 900))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The controller's copy of {{ $labels.cache }} is {{ $value | humanizeDuration }} old"
+          runbook_url: docs/troubleshooting.md#a-cache-is-stale

@@ -18,6 +18,12 @@ impl Aws {
         })
     }
 
+    /// When each certificate that has been issued expires or has expired, by ARN and in Unix seconds.
+    pub fn certificate_expiries(&self) -> Call<'_, Vec<(String, i64)>> {
+        let read = |summary: sdk::CertificateSummary| Some((summary.certificate_arn?, summary.not_after?.secs()));
+        self.list_certificates(None).read(move |listed| listed.into_iter().filter_map(read).collect())
+    }
+
     fn list_certificates(
         &self,
         statuses: Option<Vec<sdk::CertificateStatus>>,

@@ -21,7 +21,7 @@ use self::reader::IndexReader;
 pub use self::reader::{ForeignBalancer, Index};
 use self::transfers::Transfers;
 use super::SharedSecurityGroup;
-use crate::runtime::lock;
+use crate::runtime::{Cache, METRICS, lock};
 
 /// How long the first index may keep an edit waiting. A small account is read by then, and costs no second read.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -87,6 +87,7 @@ impl AccountIndex {
         self.shared_security_group.observe(&index).await;
         lock(&self.transfers).follow(latest.as_deref(), &index);
         *lock(&self.latest) = Some(index.clone());
+        METRICS.set_read(Cache::Index, Some(index.started));
         Ok(index)
     }
 

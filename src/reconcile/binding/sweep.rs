@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lbc_aws::{Aws, Lane};
+use lbc_aws::{Aws, ErrorKind, Lane};
 use lbc_core::binding::{Binding, BindingKey, Health, some_of};
 use lbc_core::diagnostic::Code;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -15,7 +15,7 @@ use super::report;
 use super::rules::RulesError;
 use super::target_group::account_of;
 use crate::deploy::READ_LAG;
-use crate::runtime::{Context, Queue};
+use crate::runtime::{Cache, Context, METRICS, Queue};
 
 /// A target group that no binding has claimed by then may no longer be empty.
 const EMPTY_FOR: Duration = Duration::from_secs(30 * 60);
@@ -42,6 +42,10 @@ impl<'a> BindingSweep<'a> {
     /// Never returns.
     pub async fn run(&self) {
         let period = self.context.settings.sync_period.max(Duration::from_secs(1));
+        // Until a round has verified them, they are what the first passes found or the checkpoints say.
+        for cache in [Cache::Targets, Cache::SecurityGroupRules] {
+            METRICS.set_read(cache, Some(Instant::now().into()));
+        }
         let rounds = async {
             loop {
                 self.round(period).await;
@@ -83,28 +87,35 @@ impl<'a> BindingSweep<'a> {
         let start = Instant::now();
         let keys = self.keys();
         let step = period.div_f64(keys.len() as f64 + 1.0);
+        let mut has_read_all = true;
         for (key, n) in keys.into_iter().zip(1..) {
             sleep_until(start + step * n).await;
-            self.verify_targets(&key).await;
+            has_read_all &= self.verify_targets(&key).await;
             self.queue.add_background(key);
+        }
+        if has_read_all {
+            METRICS.set_read(Cache::Targets, Some(start.into()));
         }
         sleep_until(start + period).await;
         self.bindings.hints.expire_new(EMPTY_FOR);
-        if let Err(error) = self.verify_rules().await {
-            tracing::warn!(%error, "could not verify the rules of the targets' security groups");
+        match self.verify_rules().await {
+            Ok(()) => METRICS.set_read(Cache::SecurityGroupRules, Some(Instant::now().into())),
+            Err(error) => tracing::warn!(%error, "could not verify the rules of the targets' security groups"),
         }
     }
 
     /// The read may wait long for its turn, so it is made here and not by a worker. It may also overlap a pass,
-    /// so a difference only makes the next pass look for itself.
-    async fn verify_targets(&self, key: &BindingKey) {
-        let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return };
+    /// so a difference only makes the next pass look for itself. Returns false if AWS did not tell.
+    async fn verify_targets(&self, key: &BindingKey) -> bool {
+        let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return true };
         // A target group that should be empty can have lost nothing, and what somebody put there is all that serves.
         let arn_if_filled =
             |state: &BindingState| (!state.registered()?.is_empty()).then(|| state.target_group_arn().to_owned());
-        let Some(arn) = self.states.inspect(key, arn_if_filled) else { return };
+        let Some(arn) = self.states.inspect(key, arn_if_filled) else { return true };
         let account = account_of(&self.aws, &binding.spec, &self.context.settings.cluster_name);
-        let live = if arn.is_empty() { None } else { account.target_health(&arn).await.map(Health::new).ok() };
+        let read = if arn.is_empty() { None } else { Some(account.target_health(&arn).await) };
+        let has_failed = matches!(&read, Some(Err(error)) if !error.is(ErrorKind::NotFound));
+        let live = read.and_then(Result::ok).map(Health::new);
         let agrees = self.states.inspect(key, |state| {
             let live = live?.targets;
             let registered = state.registered()?;
@@ -114,6 +125,7 @@ impl<'a> BindingSweep<'a> {
         if agrees != Some(true) {
             self.states.suspect_drift(key);
         }
+        !has_failed
     }
 
     async fn verify_rules(&self) -> Result<(), RulesError> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::future::{join, join_all};
+use futures::future::{join_all, join3};
 use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::{Code, Diagnostic, Kind};
 use lbc_core::frontend;
@@ -15,7 +15,7 @@ use super::pass::{DeployedStack, PassEnd, StackReconciler};
 use super::probed_pods::ProbedPods;
 use super::queues::StackQueues;
 use super::report::StackReporter;
-use super::{controller_name, sweep};
+use super::{controller_name, figures, sweep};
 use crate::deploy::Deployer;
 use crate::deploy::acm::Certificates;
 use crate::reconcile::Inputs;
@@ -59,7 +59,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
         queues.map(|(kind, queue)| queue.run(workers(kind, settings), shutdown, |id| controller.clone().reconcile(id)));
     tokio::select! {
         _ = join_all(workers) => {}
-        _ = join(verification, controller.follow_the_first_pods()) => {}
+        _ = join3(verification, controller.follow_the_first_pods(), figures::follow_expiries(&context)) => {}
     }
 }
 
@@ -150,6 +150,7 @@ impl StackController {
         let mut cache = deployer.inventory.check_out(&id);
         let end = self.reconciler.pass(&id, &mut cache, &effects).await;
         let read_due_in = cache.due_in();
+        METRICS.set_stack(&id, figures::of_stack(&id, &cache, &self.context.caches.read()));
         deployer.inventory.check_in(&id, cache);
         record_condition(&id, &end);
         match end {
@@ -160,6 +161,7 @@ impl StackController {
                 self.reporter.left_alone(&id, &notes);
                 self.queues.forget(&id);
                 self.probed_pods.forget(&id);
+                METRICS.forget_stack(&id);
                 Requeue::Done
             }
             PassEnd::Held(diagnostics) => {

@@ -6,6 +6,7 @@
 mod adoption;
 mod controller;
 mod effects;
+mod figures;
 mod holds;
 mod live;
 mod moves;

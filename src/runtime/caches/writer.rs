@@ -1,6 +1,7 @@
 //! Applies what one kind's watch reports to the caches.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::{AnyObject, Change, DecodeError, Unreadable};
@@ -9,7 +10,7 @@ use lbc_core::text::Text;
 
 use super::{Caches, ListState, SyncStatus};
 use crate::runtime::watch::Update;
-use crate::runtime::{ApiError, Events, METRICS, RawObject};
+use crate::runtime::{ApiError, Cache, Events, METRICS, RawObject};
 
 pub struct CacheWriter {
     kind: Kind,
@@ -32,6 +33,9 @@ impl CacheWriter {
     }
 
     pub fn apply(&mut self, update: Update<'_>) {
+        if matches!(update, Update::Reached(_) | Update::Watching) {
+            METRICS.set_read(Cache::Watched(self.kind), Some(Instant::now()));
+        }
         match update {
             Update::Listing => {
                 self.seen = self.attempted.then(HashSet::new);
@@ -136,6 +140,7 @@ impl CacheWriter {
         // What was once listed stays: a failed read never means that objects are gone.
         if error.is_not_found() && self.caches.read().object_refs(kind).next().is_none() {
             self.enter(ListState::NoCrd);
+            METRICS.set_read(Cache::Watched(kind), None);
             return self.set_stale(None);
         }
         if error.is_forbidden() && self.list_state != ListState::Listed {

@@ -1,6 +1,7 @@
 //! Prometheus metrics, under the names that dashboards for upstream's controller use.
 
 mod aws;
+mod figures;
 mod queue;
 mod table;
 mod talkers;
@@ -10,9 +11,11 @@ use std::time::{Duration, Instant};
 
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
+use lbc_core::settings::Settings;
 use prometheus::{HistogramTimer, TextEncoder};
 
 pub use aws::AwsMetrics;
+pub use figures::{BalancerFigures, Cache, QuotaUse, StackFigures};
 pub use queue::QueueMetrics;
 use table::Metrics;
 
@@ -20,14 +23,15 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
 impl Metrics {
     /// Creates the series that alerts expect from the start, on a standby too.
-    pub fn prepare(&self, lease: &str) {
+    pub fn prepare(&self, settings: &Settings) {
         for controller in ["ingress", "service", "targetGroupBinding"] {
             QueueMetrics::new(controller);
         }
         for counter in [&self.webhook_panics, &self.certificate_reads, &self.certificate_errors] {
             counter.with_label_values::<&str>(&[]);
         }
-        self.leader.with_label_values(&[lease]);
+        self.leader.with_label_values(&[&settings.leader_election_id]);
+        self.sync_period.with_label_values::<&str>(&[]).set(settings.sync_period.as_secs_f64());
     }
 
     /// The series goes by itself when the object does.
@@ -111,6 +115,7 @@ impl Metrics {
 
     /// The text format.
     pub fn render(&self) -> String {
+        self.write_figures(Instant::now());
         self.top_talkers.reset();
         for (labels, count) in super::lock(&talkers::TALKERS).top(Instant::now()) {
             self.top_talkers.with_label_values(&labels).set(count.into());

@@ -1,7 +1,11 @@
 //! Every metric, once. `docs/metrics.md` is generated from this table.
 
+use std::sync::Mutex;
+
 use prometheus::core::Collector;
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry};
+
+use super::figures::Figures;
 
 const SECONDS: &[f64] = prometheus::DEFAULT_BUCKETS;
 const RETRIES: &[f64] = &[0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10.];
@@ -21,6 +25,7 @@ macro_rules! metrics {
     ($(#[doc = $help:literal] $field:ident: $type:ident $(in $buckets:ident)? = $name:literal [$($label:ident),*],)*) => {
         pub struct Metrics {
             pub(super) registry: Registry,
+            pub(super) figures: Mutex<Figures>,
             $(#[doc = $help] pub $field: $type,)*
         }
 
@@ -36,6 +41,7 @@ macro_rules! metrics {
                         registered(&registry, $type::new(options, &[$(stringify!($label)),*]))
                     },)*
                     registry,
+                    figures: Mutex::default(),
                 }
             }
         }
@@ -58,6 +64,16 @@ metrics! {
     orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
     /// Changes made outside the controller that it has undone, by the object whose AWS resources they were made to.
     drift_repairs: CounterVec = "awslbc_drift_repairs_total" [kind, namespace, name],
+    /// Rules, target groups or certificates that a load balancer has, as AWS counts them towards its quota.
+    quota_used: GaugeVec = "awslbc_quota_used" [owner, load_balancer, quota],
+    /// That quota: AWS's default, or what AWS has refused to exceed. Absent beyond the default, and for a group that can get further ALBs.
+    quota_limit: GaugeVec = "awslbc_quota_limit" [owner, load_balancer, quota],
+    /// When each ACM certificate on a listener expires, in Unix seconds. It appears within a minute.
+    certificate_expiry: GaugeVec = "awslbc_certificate_expiry_timestamp_seconds" [owner, load_balancer, certificate],
+    /// Seconds since the oldest part of each cache was known to be current.
+    cache_age: GaugeVec = "awslbc_cache_age_seconds" [source, cache],
+    /// The value of `--sync-period`.
+    sync_period: GaugeVec = "awslbc_sync_period_seconds" [],
     /// Pods or nodes that a binding should have as targets.
     ready_endpoints: GaugeVec = "awslbc_binding_ready_endpoints" [namespace, name],
     /// Targets that a binding has in AWS, healthy or not, without the draining ones.

@@ -12,7 +12,11 @@ fn monitoring_file(name: &str) -> String {
 pub fn assert_queries_find_their_metrics(env: &Env) {
     let queries = monitoring_file("alerts.yaml") + &monitoring_file("dashboard.json");
     let selector = Regex::new(r"(\w+)\{job=").unwrap();
-    let metrics: BTreeSet<_> = selector.captures_iter(&queries).map(|found| found[1].to_owned()).collect();
+    let mut metrics: BTreeSet<_> = selector.captures_iter(&queries).map(|found| found[1].to_owned()).collect();
+    // Other tests bring about what these count.
+    for rare in [crate::metrics::DRIFT_REPAIRS, crate::metrics::CERTIFICATE_EXPIRY] {
+        assert!(metrics.remove(rare), "{rare}");
+    }
     assert!(metrics.len() > 10, "{metrics:?}");
     env.apply(&ingress("broken", "/", "web", &[("subnets", "subnet-0bad,subnet-0dead")]));
     env.apply(&ingress("lost", "/", "web", &[("group.name", "Not A Name")]));

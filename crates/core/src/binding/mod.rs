@@ -26,12 +26,12 @@ mod targets;
 mod tests;
 
 pub use advice::outside_zones;
-pub use missed_gates::MissedGates;
 pub use choice::{SecurityGroupPreference, SecurityGroupsById};
 pub use endpoints::{Endpoint, Endpoints, EndpointsError};
 pub use external::{check_external_targets, unproven};
 pub use interfaces::{InterfaceLookup, Interfaces, TargetHost};
 pub use leftovers::{Leftover, Leftovers, Registered, TargetOrigin};
+pub use missed_gates::MissedGates;
 pub use needs::{NeededRule, NeededRules, possible_permissions};
 pub use pool::{RULE_DESCRIPTION, RuleChange, RulePool, covers};
 pub use rivals::{GRANTED, Provenance, TargetGroupAccess};

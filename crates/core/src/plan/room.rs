@@ -16,6 +16,11 @@ impl StackState {
         self.progress.quotas.know(quotas);
     }
 
+    /// `None` once a load balancer has exceeded the default, until AWS refuses more.
+    pub fn believed_limit(&self, quota: Quota) -> Option<usize> {
+        self.progress.quotas.believed(quota)
+    }
+
     /// Whether no probe could show that AWS takes more.
     pub(crate) fn is_sure_of(&self, quota: Quota) -> bool {
         self.progress.quotas.confirmed(quota).is_some()
