@@ -10,6 +10,9 @@ region:
 vpcId:
 # Use the one VPC that has all these tags.
 vpcTags: {}
+# New: makes this a second release beside the controller in charge, which only reports what it would change. It gets
+# one pod and read-only roles, and no webhooks, certificate or IngressClass. See docs/migration.md.
+observeOnly: false
 
 image:
   # No image is published yet, so this is required: docs/install.md shows how to push one, whose name goes here.

@@ -202,6 +202,11 @@ impl Installation {
         let region = regions.find(|one| !one.is_empty()).map(Into::into);
         let image = text(&container["image"]).into();
         let (flags, unknown_flags) = Settings::set_unknown_aside(flags);
+        // An observer is in charge of nothing, and is no rival to the controller that is.
+        let switches = flags.iter().filter(|flag| flag.starts_with("--observe-only"));
+        if Settings::parse(switches).is_ok_and(|settings| settings.observe_only) {
+            return None;
+        }
         Some(Self { namespace, name, image, flags, unknown_flags, region, manifest })
     }
 
@@ -258,6 +263,8 @@ mod tests {
         let image = "registry.example.com/aws-load-balancer-controller:v3.5.0";
         assert_eq!(flags(image, json!(["--cluster-name=$(CLUSTER)"])).unwrap(), ["--cluster-name=prod"]);
         assert_eq!(flags(image, json!(["doctor"])), None);
+        assert_eq!(flags(image, json!(["--cluster-name=prod", "--observe-only"])), None);
+        assert!(flags(image, json!(["--cluster-name=prod", "--observe-only=false"])).is_some());
         assert_eq!(flags("autoscaler", json!(["--cluster-name=prod"])), None);
     }
 

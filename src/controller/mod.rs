@@ -49,6 +49,10 @@ async fn live(settings: Settings) -> Result<(), String> {
         started = start(settings, &vitals, shutdown.clone()) => started?,
         () = shutdown.requested() => return Ok(()),
     };
+    if context.settings.observe_only {
+        observe(&context).await;
+        return Ok(());
+    }
     let result =
         if context.settings.enable_leader_election { elect(&context, &vitals).await } else { lead(&context).await };
     if result.is_ok() {
@@ -66,7 +70,7 @@ async fn start(
     let readiness = Arc::new(Readiness::new(&shutdown, &vitals.heartbeat));
     probes::serve(&settings, &readiness, vitals).await?;
     let kube = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
-    let events = Events::start(&kube, &host_name());
+    let events = if settings.observe_only { Events::discarding() } else { Events::start(&kube, &host_name()) };
     // A list's page grows the buffer of its connection for good. In a shared pool, the pods' pages would visit them all.
     let kube_for_lists = runtime::connect(settings.kubeconfig.as_deref(), None).await?;
     let caches = Caches::start(&kube_for_lists, &settings, &events);
@@ -87,12 +91,20 @@ async fn start(
         events,
         shutdown,
     });
-    let webhooks = crate::webhook::start(&context).await?;
+    let webhooks = if context.settings.observe_only { None } else { crate::webhook::start(&context).await? };
     context.caches.usable().await;
     let (certificate, draining) = webhooks.map(|webhooks| (webhooks.certificate, webhooks.draining)).unzip();
     readiness.started(certificate);
     tracing::info!("started");
     Ok((context, draining))
+}
+
+async fn observe(context: &Context) {
+    tracing::info!("observing only: nothing is written to AWS or to the cluster");
+    tokio::select! {
+        () = crate::reconcile::observer::run(context) => {}
+        () = context.shutdown.requested() => {}
+    }
 }
 
 /// Stands by until the Lease is ours, and leads for as long as it is.

@@ -20,9 +20,9 @@ mod shared_security_group;
 
 use std::sync::Arc;
 
-use lbc_aws::{Aws, ErrorKind, Reason};
+use lbc_aws::{Aws, ErrorKind, Quota, Reason};
 use lbc_core::diagnostic::Code;
-use lbc_core::plan::{Failure, PlanSettings};
+use lbc_core::plan::{AccountQuotas, Failure, PlanSettings};
 use lbc_core::settings::{Gate, Settings};
 
 use self::acm::Certificates;
@@ -102,6 +102,13 @@ pub fn plan_settings(settings: &Settings) -> PlanSettings {
         handover_timeout: settings.handover_timeout,
         dns_delay: settings.dns_delay,
     }
+}
+
+/// For a preview, in which no probe can find them. Empty if the caller's role may not read them.
+pub async fn account_quotas(aws: &Aws) -> AccountQuotas {
+    let limits = aws.account_limits().await.unwrap_or_default();
+    let limit = |quota: Quota| Some((quota, usize::try_from(*limits.get(quota.name_on_an_alb())?).ok()?));
+    Quota::ALL.into_iter().filter_map(limit).collect()
 }
 
 impl From<ApiError> for Failure {

@@ -10,6 +10,7 @@ mod conditions;
 mod events;
 mod gateway;
 mod inputs;
+pub mod observer;
 pub mod stack;
 
 pub use inputs::{ClusterSnapshot, ClusterView, Inputs};

@@ -34,6 +34,7 @@ mod leadership;
 mod metrics;
 mod moves;
 mod newer_upstream;
+mod observer;
 mod overflow;
 mod ownership;
 mod packing;

@@ -11,7 +11,9 @@ without it no pod would ever be ready.
 */}}
 {{- define "lbc.certificate" -}}
 {{- $own := .Values.webhookTLS | default dict }}
-{{- if .Values.enableCertManager }}
+{{- if .Values.observeOnly }}
+selfIssued: false
+{{- else if .Values.enableCertManager }}
 selfIssued: false
 {{- else if and $own.caCert $own.cert $own.key }}
 selfIssued: false

@@ -63,7 +63,9 @@
   "targetgroupbinding-max-exponential-backoff-delay" $v.targetgroupbindingMaxExponentialBackoffDelay
   "globalaccelerator-max-exponential-backoff-delay" $v.globalAcceleratorMaxExponentialBackoffDelay
 }}
-{{- if (include "lbc.certificate" . | fromYaml).selfIssued }}
+{{- if $v.observeOnly }}
+  {{- $_ := set $flags "observe-only" true }}
+{{- else if (include "lbc.certificate" . | fromYaml).selfIssued }}
   {{- $prefix := include "lbc.prefix" . }}
   {{- $_ := set $flags "webhook-cert-secret" (print $prefix "-tls") }}
   {{- $_ = set $flags "webhook-service" (print $prefix "-webhook-service") }}

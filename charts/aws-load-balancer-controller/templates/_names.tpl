@@ -1,10 +1,23 @@
 {{/* Names and selectors are upstream's, so that an upgrade changes its objects in place. */}}
 
 {{- define "lbc.name" -}}
-{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{ include "lbc.markObserver" (dict "root" . "name" (.Values.nameOverride | default .Chart.Name)) }}
 {{- end }}
 
 {{- define "lbc.fullname" -}}
+{{ include "lbc.markObserver" (dict "root" . "name" (include "lbc.releaseName" .)) }}
+{{- end }}
+
+{{/* An observer's values are a copy of those of the release in charge, so even an overridden name must differ. */}}
+{{- define "lbc.markObserver" -}}
+{{- if .root.Values.observeOnly }}
+  {{- .name | trimSuffix "-observer" | trunc 54 | trimSuffix "-" }}-observer
+{{- else }}
+  {{- .name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+{{- end }}
+
+{{- define "lbc.releaseName" -}}
 {{- $name := .Values.nameOverride | default .Chart.Name }}
 {{- $joined := contains $name .Release.Name | ternary .Release.Name (print .Release.Name "-" $name) }}
 {{- .Values.fullnameOverride | default $joined | trunc 63 | trimSuffix "-" }}

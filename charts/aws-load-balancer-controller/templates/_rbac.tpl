@@ -9,7 +9,7 @@ A role and its binding to the controller. Takes a dict: root, kind (Role or Clus
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}
 {{ include "lbc.metadata" (merge (dict "name" $name) $place) }}
-rules: {{- trim .rules | nindent 2 }}
+rules: {{- ternary .rules (include "lbc.rules.reading" .rules) (not .root.Values.observeOnly) | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}Binding
@@ -19,6 +19,17 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "lbc.serviceAccount" .root | quote }}
     namespace: {{ quote .root.Release.Namespace }}
+{{- end }}
+
+{{/* Takes rules as YAML, and leaves the verbs that only read. */}}
+{{- define "lbc.rules.reading" }}
+{{- $reading := list }}
+{{- range $rule := fromYamlArray . }}
+  {{- $verbs := list }}
+  {{- range $rule.verbs }}{{ if has . (list "get" "list" "watch") }}{{ $verbs = append $verbs . }}{{ end }}{{ end }}
+  {{- if $verbs }}{{ $reading = append $reading (set $rule "verbs" $verbs) }}{{ end }}
+{{- end }}
+{{- toYaml $reading }}
 {{- end }}
 
 {{/* What the controller needs across the cluster, whatever watchNamespace says. */}}
@@ -142,6 +153,7 @@ subjects:
 
 {{/* What it needs in its own namespace. confinement.yaml limits `create` to the names that follow it. */}}
 {{- define "lbc.rules.own" }}
+{{- if not .Values.observeOnly }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
@@ -149,6 +161,7 @@ subjects:
   resources: [leases]
   resourceNames: [aws-load-balancer-controller-leader]
   verbs: [get, update]
+{{- end }}
 {{- if (include "lbc.certificate" . | fromYaml).selfIssued }}
 - apiGroups: [""]
   resources: [secrets]

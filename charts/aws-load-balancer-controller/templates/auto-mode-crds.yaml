@@ -1,5 +1,5 @@
 {{- /* Templates, because Helm reads crds/ only at the first install. Deleting a CRD would delete its objects. */}}
-{{- if .Values.enableAutoModeAPI }}
+{{- if and .Values.enableAutoModeAPI (not .Values.observeOnly) }}
 {{- range $path, $_ := .Files.Glob "auto-mode/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}

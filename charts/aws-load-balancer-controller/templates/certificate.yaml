@@ -8,7 +8,7 @@ type: kubernetes.io/tls
 data: {{- toYaml . | nindent 2 }}
 {{- end }}
 
-{{- if .Values.enableCertManager }}
+{{- if and .Values.enableCertManager (not .Values.observeOnly) }}
 {{- $options := .Values.certManager }}
 {{- $host := printf "%s-webhook-service.%s.svc" $prefix .Release.Namespace }}
 ---

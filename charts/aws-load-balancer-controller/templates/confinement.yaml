@@ -4,7 +4,7 @@ that rbac.yaml has to allow more widely than the controller needs. It names no o
 releases can share a ServiceAccount.
 */}}
 {{- /* After --reuse-values from an older chart, confine is absent. */}}
-{{- if and .Values.rbac.create (ne (toString .Values.rbac.confine) "false") }}
+{{- if and .Values.rbac.create (ne (toString .Values.rbac.confine) "false") (not .Values.observeOnly) }}
 {{- $name := print (include "lbc.fullname" .) "-confinement" }}
 {{- $keptInWebhooks := list "?rules" "?namespaceSelector" "?objectSelector" "?matchConditions" "?matchPolicy" "?failurePolicy"
   "?sideEffects" "?timeoutSeconds" "?admissionReviewVersions" "?reinvocationPolicy" "clientConfig.?url" "clientConfig.?service" }}

@@ -19,7 +19,7 @@
 
 {{- $volumes := $v.extraVolumes | default list }}
 {{- $mounts := $v.extraVolumeMounts | default list }}
-{{- if not (include "lbc.certificate" . | fromYaml).selfIssued }}
+{{- if not (or $v.observeOnly (include "lbc.certificate" . | fromYaml).selfIssued) }}
   {{- /* Optional, so that the pod starts and reconciles before cert-manager has written the Secret. */}}
   {{- $secret := dict "secretName" (print (include "lbc.prefix" .) "-tls") "optional" true }}
   {{- $volumes = prepend $volumes (dict "name" "cert" "secret" $secret) }}
@@ -30,7 +30,9 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "lbc.metadata" (dict "root" . "name" (include "lbc.fullname" .) "annotations" $v.deploymentAnnotations) }}
 spec:
-  {{- if not $v.autoscaling.enabled }}
+  {{- if $v.observeOnly }}
+  replicas: 1
+  {{- else if not $v.autoscaling.enabled }}
   replicas: {{ $v.replicaCount }}
   {{- end }}
   revisionHistoryLimit: {{ $v.revisionHistoryLimit }}
@@ -63,7 +65,9 @@ spec:
           imagePullPolicy: {{ $v.image.pullPolicy }}
           args: {{- include "lbc.args" . | nindent 12 }}
           ports:
+            {{- if not $v.observeOnly }}
             - {name: webhook-server, containerPort: {{ $v.webhookBindPort | default 9443 }}, protocol: TCP}
+            {{- end }}
             - {name: metrics-server, containerPort: {{ $metricsPort }}, protocol: TCP}
           resources: {{- $v.resources | default (dict "requests" (dict "cpu" "50m" "memory" "96Mi")) | toYaml | nindent 12 }}
           {{- include "lbc.optional" (dict "env" $env "volumeMounts" $mounts) | indent 10 }}

@@ -1,4 +1,4 @@
-{{- if .Values.createIngressClassResource }}
+{{- if and .Values.createIngressClassResource (not .Values.observeOnly) }}
 {{- $params := .Values.ingressClassParams }}
 {{- $paramsName := $params.name | default .Values.ingressClass }}
 {{- if $params.create }}

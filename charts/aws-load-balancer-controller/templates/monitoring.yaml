@@ -24,7 +24,7 @@ spec:
 
 {{- with .Values.prometheusRule }}
 {{- if .enabled }}
-{{- $rules := $.Files.Get "monitoring/alerts.yaml"
+{{- $rules := $.Files.Get (ternary "monitoring/alerts.yaml" "monitoring/observer-alerts.yaml" (not $.Values.observeOnly))
   | replace `job="aws-load-balancer-controller"` (printf "job=%q" (.job | default $.Release.Name))
   | replace "runbook_url: docs/" (printf "runbook_url: %s/" (.docsUrl | default "docs" | trimSuffix "/")) }}
 ---

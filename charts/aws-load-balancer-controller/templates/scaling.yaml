@@ -1,6 +1,6 @@
 {{- $name := include "lbc.fullname" . }}
 {{- /* A budget on a single replica would block every node drain. */}}
-{{- if and .Values.podDisruptionBudget (gt (int .Values.replicaCount) 1) }}
+{{- if and .Values.podDisruptionBudget (gt (int .Values.replicaCount) 1) (not .Values.observeOnly) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -12,7 +12,7 @@ spec:
 {{- end }}
 
 {{- with .Values.autoscaling }}
-{{- if .enabled }}
+{{- if and .enabled (not $.Values.observeOnly) }}
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

@@ -1,3 +1,4 @@
+{{- if not .Values.observeOnly }}
 {{- $name := print (include "lbc.prefix" .) "-webhook-service" }}
 {{- $labels := dict "app.kubernetes.io/component" "webhook" "prometheus.io/service-monitor" "false" -}}
 apiVersion: v1
@@ -7,6 +8,7 @@ spec:
   selector: {{- include "lbc.selector" . | nindent 4 }}
   ports:
     - {name: webhook-server, port: 443, targetPort: webhook-server}
+{{- end }}
 {{- if .Values.serviceMonitor.enabled }}
 ---
 apiVersion: v1

@@ -1,3 +1,4 @@
+{{- if not .Values.observeOnly }}
 {{- $enabled := dict "operator" "In" "values" (list "enabled") -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -75,3 +76,4 @@ webhooks:
   "path" "/mutate-elbv2-k8s-aws-v1beta1-targetgroupbinding"
   "when" (dict "is-edited-by-others" (include "lbc.when.bindingEditedByOthers" .))
 ) }}
+{{- end }}

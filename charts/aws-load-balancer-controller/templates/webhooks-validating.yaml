@@ -1,3 +1,4 @@
+{{- if not .Values.observeOnly }}
 {{- $edited := dict "is-edited" (include "lbc.when.specChanges" .) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -37,4 +38,5 @@ webhooks:
   "path" "/validate-aga-k8s-aws-v1beta1-globalaccelerator"
   "when" $edited
 ) }}
+{{- end }}
 {{- end }}

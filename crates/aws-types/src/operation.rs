@@ -52,6 +52,8 @@ pub enum Policy {
     CertificateImport,
     CrossAccount,
     Doctor,
+    /// For `--observe-only`, in place of all others: every operation that only reads.
+    Observer,
     TaggingApi,
     WebAclNames,
 }
@@ -66,6 +68,7 @@ impl Policy {
             Self::CertificateImport => "iam/optional/certificate-import.json",
             Self::CrossAccount => "iam/optional/cross-account.json",
             Self::Doctor => "iam/optional/doctor.json",
+            Self::Observer => "iam/observe-only.json",
             Self::TaggingApi => "iam/optional/tagging-api.json",
             Self::WebAclNames => "iam/optional/web-acl-names.json",
         }

@@ -119,6 +119,11 @@ const ON_OUR_BEHALF: &[(Policy, StatementScope, &[&str])] = &[
         ),
         &["elasticloadbalancing:AddTags"],
     ),
+    (
+        Policy::Observer,
+        ANYWHERE,
+        &["elasticloadbalancing:GetLoadBalancerWebACL", "waf-regional:GetWebACL", "wafv2:GetWebACL"],
+    ),
     (Policy::Accelerator, ANYWHERE, &["ec2:DescribeRegions"]),
     (
         Policy::Accelerator,
@@ -184,10 +189,19 @@ fn statement(scope: StatementScope, action: BTreeSet<String>, partition: &str) -
     PolicyStatement { effect: "Allow", action, resource, condition }
 }
 
+fn allows(policy: Policy, operation: Operation) -> bool {
+    match (policy, operation.policies()) {
+        // The role in another account may well be able to write.
+        (Policy::Observer, [] | [Policy::CrossAccount]) => false,
+        (Policy::Observer, _) => !operation.writes(),
+        (_, policies) => policies.contains(&policy),
+    }
+}
+
 fn render(policy: Policy, partition: &str) -> String {
     let mut actions: BTreeMap<StatementScope, BTreeSet<String>> = BTreeMap::new();
     let offered = |operation: &&Operation| {
-        operation.policies().contains(&policy)
+        allows(policy, **operation)
             && !(partition.starts_with("aws-iso") && NOT_IN_ISOLATED_PARTITIONS.contains(operation))
     };
     for operation in Operation::ALL.iter().filter(offered) {
@@ -203,8 +217,10 @@ fn render(policy: Policy, partition: &str) -> String {
 }
 
 fn files() -> Vec<(String, String)> {
-    let policies =
-        [Policy::Core].into_iter().chain(OPTIONAL).map(|policy| (policy.file().into(), render(policy, "aws")));
+    let policies = [Policy::Core, Policy::Observer]
+        .into_iter()
+        .chain(OPTIONAL)
+        .map(|policy| (policy.file().into(), render(policy, "aws")));
     let partitions = PARTITIONS.iter().map(|(_, name)| (format!("iam/{name}.json"), render(Policy::Core, name)));
     policies.chain(partitions).collect()
 }
@@ -246,6 +262,17 @@ fn each_operation_in_the_table_is_called() {
     for operation in Operation::ALL {
         let sent = [format!(", {operation:?},"), format!(": {operation:?} ")];
         assert!(sent.iter().any(|call| code.contains(call)), "{operation:?} is allowed and never called");
+    }
+}
+
+#[test]
+fn the_observers_policy_only_reads() {
+    let policy: serde_json::Value = serde_json::from_str(&render(Policy::Observer, "aws")).unwrap();
+    let [statement] = &policy["Statement"].as_array().unwrap()[..] else { panic!("{policy}") };
+    assert_eq!(statement["Resource"], serde_json::json!(["*"]));
+    for action in statement["Action"].as_array().unwrap() {
+        let (_, name) = action.as_str().unwrap().split_once(':').unwrap();
+        assert!(["Describe", "List", "Get"].iter().any(|verb| name.starts_with(verb)), "{action}");
     }
 }
 

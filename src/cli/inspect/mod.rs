@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lbc_aws::{Aws, Quota};
+use lbc_aws::Aws;
 use lbc_core::binding::BindingKey;
 use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::Cluster;
@@ -14,8 +14,8 @@ use lbc_core::plan::AccountQuotas;
 
 use super::connect::CommandSession;
 use super::terminal::ProgressLine;
-use crate::deploy::Deployer;
 use crate::deploy::acm::Certificates;
+use crate::deploy::{Deployer, account_quotas};
 use crate::reconcile::binding::{self, BindingPreviews};
 use crate::reconcile::stack::{StackPreview, StackPreviewer, StackPreviews};
 use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
@@ -47,10 +47,8 @@ impl<'a> Inspector<'a> {
         let CommandSession { settings, kube, .. } = session;
         let certificates = Certificates::new(&aws, settings).for_dry_run();
         let deployer = Deployer::new(&aws, &vpc_id, settings, kube, session.controller_namespace(), certificates);
-        let limits = aws.account_limits().await.unwrap_or_default();
-        let limit = |quota: Quota| Some((quota, usize::try_from(*limits.get(quota.name_on_an_alb())?).ok()?));
         Ok(Self {
-            quotas: Quota::ALL.into_iter().filter_map(limit).collect(),
+            quotas: account_quotas(&aws).await,
             session,
             cluster,
             aws,

@@ -21,7 +21,6 @@ use super::terminal::{ProgressLine, print};
 use crate::reconcile::stack::preview_offline;
 
 mod accelerators;
-mod calls;
 mod output;
 mod overlay;
 mod report;

@@ -8,7 +8,6 @@ use lbc_core::diagnostic::{Code, Diagnostic};
 use lbc_core::frontend;
 use lbc_core::plan::{ChangeKind, Step, Write};
 
-use super::calls::operation;
 use crate::cli::inspect::Finding;
 use crate::deploy::acm::PlannedCertificate;
 use crate::reconcile::stack::StackPreview;
@@ -79,7 +78,7 @@ impl PlanReport {
             };
             let line = |Step { write, change, subject, cause, .. }: &Step| Line {
                 change: *change,
-                operation: operation(write),
+                operation: write.operation(),
                 resource: subject.clone(),
                 cause: cause.clone(),
             };

@@ -2,26 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::sync::Arc;
 
-use jiff::Timestamp;
 use lbc_aws::Operation;
-use lbc_core::annotations::own;
-use lbc_core::binding::{Binding, BindingKey, some_of};
-use lbc_core::cluster::{AnyObject, Cluster, TargetGroupBinding};
-use lbc_core::diagnostic::{Code, Diagnostic};
-use lbc_core::plan::Write;
+use lbc_core::binding::{BindingKey, some_of};
+use lbc_core::cluster::{Cluster, TargetGroupBinding};
 
 use super::report::{Line, PlanReport};
 use crate::cli::inspect::{Finding, Inspector};
-use crate::deploy::binding_manifest;
 use crate::reconcile::binding::{self, BindingPreviews, NetChange, account_of, find_group};
 use crate::reconcile::stack::StackPreview;
 
 pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[StackPreview]) {
     let mut cluster = inspector.cluster.clone();
     for step in stacks.iter().flat_map(|stack| &stack.steps) {
-        if let Err(error) = apply(&mut cluster, &step.write) {
+        if let Err(error) = binding::assume_written(&mut cluster, &step.write) {
             report.unread.push(Finding::broken(format!("cannot follow {}: {error}", step.subject)));
         }
     }
@@ -39,35 +33,6 @@ pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[S
     }
 }
 
-/// Does to the cluster what one of a stack's writes would.
-fn apply(cluster: &mut Cluster, write: &Write) -> Result<(), String> {
-    match write {
-        Write::CreateBinding(new) => {
-            cluster.insert(binding_manifest(new)).map_err(|error| error.to_string())?;
-        }
-        Write::UpdateBinding(new) => edit_binding(cluster, &new.namespace, &new.name, |binding| {
-            binding.spec = new.spec.clone();
-            binding.meta.labels = new.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
-            binding.meta.generation += 1;
-        }),
-        Write::DeleteBinding { namespace, name, keep_targets } => edit_binding(cluster, namespace, name, |binding| {
-            binding.meta.deleted = Some(Timestamp::now());
-            if *keep_targets {
-                binding.meta.annotations = [(own::RETAIN.name(), "true")].into_iter().collect();
-            }
-        }),
-        _ => {}
-    }
-    Ok(())
-}
-
-fn edit_binding(cluster: &mut Cluster, namespace: &str, name: &str, edit: impl FnOnce(&mut TargetGroupBinding)) {
-    if let Some(mut binding) = cluster.bindings.get(namespace, name).cloned() {
-        edit(Arc::make_mut(&mut binding));
-        cluster.put(AnyObject::TargetGroupBinding(binding));
-    }
-}
-
 /// As the webhook would, for the bindings that exist only in files. A binding's pass reports one that is left without.
 async fn fill_in_target_types(cluster: &mut Cluster, inspector: &Inspector<'_>) {
     let new = inspector.cluster.bindings.iter().filter(|binding| binding.meta.uid.is_empty());
@@ -75,14 +40,15 @@ async fn fill_in_target_types(cluster: &mut Cluster, inspector: &Inspector<'_>) 
         let account = account_of(&inspector.aws, &binding.spec, &inspector.session.settings.cluster_name);
         if let Ok(Some(group)) = find_group(&account, &binding.spec).await {
             let fill_in = |binding: &mut TargetGroupBinding| binding.spec.target_type = Some(group.spec.target_type);
-            edit_binding(cluster, &binding.meta.namespace, &binding.meta.name, fill_in);
+            binding::edit_binding(cluster, &binding.meta.namespace, &binding.meta.name, fill_in);
         }
     }
 }
 
 fn add_previews(report: &mut PlanReport, previews: BindingPreviews) {
     for preview in previews.bindings.into_values() {
-        let diagnostics = preview.diagnostics.into_iter().filter(|diagnostic| is_shown(diagnostic, &preview.binding));
+        let diagnostics =
+            preview.diagnostics.into_iter().filter(|diagnostic| binding::adds_to_a_plan(diagnostic, &preview.binding));
         report.diagnostics.extend(diagnostics.chain(preview.missing_target_group));
         report.unread.extend(preview.failed_reads.iter().map(|failure| Finding::from(failure).without_command()));
     }
@@ -98,12 +64,6 @@ fn add_previews(report: &mut PlanReport, previews: BindingPreviews) {
         lines.extend(line(Operation::RevokeSecurityGroupIngress, &resource, "stop admitting", removed));
     }
     report.add("Targets".into(), lines, Vec::new());
-}
-
-/// The owner of a generated binding tells of the faults of its Service, which may also lack a node port only because
-/// it is yet to be applied.
-fn is_shown(diagnostic: &Diagnostic, binding: &Binding) -> bool {
-    binding.stack().is_none() || (binding::concerns_owner(diagnostic) && diagnostic.code != Code::BindingFailed)
 }
 
 fn line(operation: Operation, resource: &str, verb: &str, items: &BTreeSet<impl Display>) -> Option<Line> {

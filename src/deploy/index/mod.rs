@@ -91,6 +91,15 @@ impl AccountIndex {
         Ok(index)
     }
 
+    /// Reads the first index, and spares itself the tags of what an earlier one has found to be somebody else's.
+    pub async fn read_after(&self, earlier: Option<&Self>) -> Result<(), lbc_aws::Error> {
+        let others = earlier.and_then(Self::latest).map(|index| index.of_others());
+        let index = self.reader.read(others.as_ref()).await?;
+        self.shared_security_group.observe(&index).await;
+        *lock(&self.latest) = Some(Arc::new(index));
+        Ok(())
+    }
+
     /// For a question about other stacks, from a pass that may have read its own directly.
     pub async fn ensure_read(&self) -> Result<(), lbc_aws::Error> {
         if self.latest().is_none() {

@@ -52,6 +52,21 @@ pub struct OwnedResources {
 }
 
 impl Index {
+    /// Knows only which resources are not this cluster's.
+    pub(super) fn of_others(&self) -> Self {
+        let mut owners = self.owners.clone();
+        owners.retain(|_, owner| owner.stack().is_none());
+        let Self { started, others_read, .. } = *self;
+        Self {
+            started,
+            stacks: BTreeMap::new(),
+            shared_security_group: None,
+            owners,
+            others_read,
+            foreign: BTreeMap::new(),
+        }
+    }
+
     pub fn first_tags(&self, arn: &str) -> Option<&Arc<Tags>> {
         if let ResourceOwner::Ours(_, tags) = self.owners.get(arn)? { Some(tags) } else { None }
     }

@@ -15,6 +15,7 @@ mod gates;
 mod handover;
 mod indexes;
 mod pass;
+mod planned;
 mod preview;
 mod read_pods;
 mod registration;
@@ -30,6 +31,7 @@ mod vpcs;
 mod zones;
 
 pub use controller::{BindingHandle, start};
+pub use planned::{adds_to_a_plan, assume_written, edit_binding};
 pub use preview::{BindingPreviews, NetChange, preview};
 pub use report::concerns_owner;
 pub use rules::lookup::{InterfaceSearch, hosts_of};

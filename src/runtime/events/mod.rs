@@ -10,6 +10,7 @@ use k8s_openapi::api::core::v1::Event;
 use kube::api::{ApiResource, Patch};
 use lbc_core::diagnostic::ObjectRef;
 use serde_json::json;
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{ApiError, RawApi, RawObject};
@@ -39,7 +40,7 @@ impl Events {
         Self(sender)
     }
 
-    #[cfg(test)]
+    /// For a process that may not write.
     pub fn discarding() -> Self {
         Self(mpsc::channel(1).0)
     }
@@ -55,7 +56,7 @@ impl Events {
     fn publish(&self, object: &ObjectRef, severity: &'static str, reason: &str, message: &str) {
         let pending =
             PendingEvent { object: object.clone(), severity, reason: reason.to_owned(), message: printable(message) };
-        if self.0.try_send(WriterCommand::Event(Box::new(pending))).is_err() {
+        if let Err(TrySendError::Full(_)) = self.0.try_send(WriterCommand::Event(Box::new(pending))) {
             tracing::warn!(%object, reason, text = message, "too many events are waiting; dropped one");
         }
     }

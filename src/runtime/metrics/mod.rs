@@ -7,6 +7,7 @@ mod table;
 mod talkers;
 
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use lbc_core::cluster::Cluster;
@@ -21,9 +22,22 @@ use table::Metrics;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
+/// The other series would tell of what an observer's passes only pretend to do.
+const OF_AN_OBSERVER: &[&str] = &[
+    "aws_api_",
+    "awslbc_cache_age_seconds",
+    "awslbc_controller_cache_object_total",
+    "awslbc_observer_",
+    "awslbc_sync_period_seconds",
+    "awslbc_watch_failing",
+    "process_",
+    "rest_client_",
+];
+
 impl Metrics {
     /// Creates the series that alerts expect from the start, on a standby too.
     pub fn prepare(&self, settings: &Settings) {
+        self.is_observer.store(settings.observe_only, Ordering::Relaxed);
         for controller in ["ingress", "service", "targetGroupBinding"] {
             QueueMetrics::new(controller);
         }
@@ -120,7 +134,11 @@ impl Metrics {
         for (labels, count) in super::lock(&talkers::TALKERS).top(Instant::now()) {
             self.top_talkers.with_label_values(&labels).set(count.into());
         }
-        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+        let mut families = self.registry.gather();
+        if self.is_observer.load(Ordering::Relaxed) {
+            families.retain(|family| OF_AN_OBSERVER.iter().any(|prefix| family.name().starts_with(prefix)));
+        }
+        TextEncoder::new().encode_to_string(&families).unwrap_or_default()
     }
 }
 

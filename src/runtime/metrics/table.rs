@@ -1,6 +1,7 @@
 //! Every metric, once. `docs/metrics.md` is generated from this table.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use prometheus::core::Collector;
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry};
@@ -26,6 +27,7 @@ macro_rules! metrics {
         pub struct Metrics {
             pub(super) registry: Registry,
             pub(super) figures: Mutex<Figures>,
+            pub(super) is_observer: AtomicBool,
             $(#[doc = $help] pub $field: $type,)*
         }
 
@@ -42,6 +44,7 @@ macro_rules! metrics {
                     },)*
                     registry,
                     figures: Mutex::default(),
+                    is_observer: AtomicBool::new(false),
                 }
             }
         }
@@ -92,6 +95,15 @@ metrics! {
     quic_without_id: CounterVec = "awslbc_quic_target_missing_server_id" [namespace, name],
     /// 1 for each target group and the Service that fills it.
     target_groups: GaugeVec = "aws_target_group_info" [namespace, service, target_group],
+
+    /// With `--observe-only`: the numbers of `changes` that the controller would make, of `held_objects`, and of `failed_reads`.
+    observer_findings: GaugeVec = "awslbc_observer_findings" [type],
+    /// With `--observe-only`: the changes that it would make, by object or group and by IAM action.
+    observer_changes: GaugeVec = "awslbc_observer_changes" [owner, operation],
+    /// With `--observe-only`: 1 for each object that it would hold, with the diagnostic's code.
+    observer_held: GaugeVec = "awslbc_observer_held_object" [kind, namespace, name, code],
+    /// With `--observe-only`: when the last comparison ended, in Unix seconds.
+    observer_compared: GaugeVec = "awslbc_observer_last_comparison_timestamp_seconds" [],
 
     /// Finished reconciles, by result.
     reconciles: CounterVec = "controller_runtime_reconcile_total" [controller, result],

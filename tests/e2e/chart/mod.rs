@@ -5,6 +5,7 @@ mod certificate;
 mod confinement;
 mod life_cycle;
 mod monitoring;
+mod observer;
 mod pods;
 mod rendering;
 
@@ -30,7 +31,11 @@ fn helm(arguments: &[&str], values: &Value) -> Output {
 }
 
 fn render(values: &Value) -> Vec<Value> {
-    must(helm(&["template", NAME], values).success().and_then(|text| parse_manifests(&text)))
+    render_as(NAME, values)
+}
+
+fn render_as(release: &str, values: &Value) -> Vec<Value> {
+    must(helm(&["template", release], values).success().and_then(|text| parse_manifests(&text)))
 }
 
 fn values_file(folder: &Path, values: &Value) -> PathBuf {
@@ -91,11 +96,15 @@ impl<'a> Release<'a> {
 
     /// As a pod would start: the Deployment's arguments and ServiceAccount, and no hint of region or VPC.
     fn launch(&self) -> Launch {
-        let kubeconfig = must(self.env.service_account_kubeconfig(NAMESPACE, NAME));
+        self.launch_of(NAME)
+    }
+
+    fn launch_of(&self, name: &str) -> Launch {
+        let kubeconfig = must(self.env.service_account_kubeconfig(NAMESPACE, name));
         let unset = ["--aws-region", "--aws-vpc-id", "AWS_REGION", "AWS_DEFAULT_REGION", "--webhook-cert-dir"];
         let unset = unset.into_iter().chain(["--enable-leader-election", "--leader-election-namespace"]);
         let launch = unset.fold(Launch::default().kubeconfig(kubeconfig), Launch::without);
-        arguments(&self.env.get(&format!("deployment/{NAMESPACE}/{NAME}"))).into_iter().fold(launch, Launch::flag)
+        arguments(&self.env.get(&format!("deployment/{NAMESPACE}/{name}"))).into_iter().fold(launch, Launch::flag)
     }
 
     /// Starts the replica that the webhooks lead to, and waits until the API server trusts it.

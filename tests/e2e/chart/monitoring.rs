@@ -14,7 +14,7 @@ pub fn assert_queries_find_their_metrics(env: &Env) {
     let selector = Regex::new(r"(\w+)\{job=").unwrap();
     let mut metrics: BTreeSet<_> = selector.captures_iter(&queries).map(|found| found[1].to_owned()).collect();
     // Other tests bring about what these count.
-    for rare in [crate::metrics::DRIFT_REPAIRS, crate::metrics::CERTIFICATE_EXPIRY] {
+    for rare in [crate::metrics::DRIFT_REPAIRS, crate::metrics::CERTIFICATE_EXPIRY, crate::observer::FINDINGS] {
         assert!(metrics.remove(rare), "{rare}");
     }
     assert!(metrics.len() > 10, "{metrics:?}");
@@ -33,19 +33,23 @@ pub fn assert_queries_find_their_metrics(env: &Env) {
 #[test]
 fn the_alerts_pass_their_rule_tests() {
     let mut promtool = Command::new(must(Tool::Promtool.path()));
-    must(
-        must(Output::of(promtool.args(["test", "rules"]).arg(project_file("tests/alerts/alerts.test.yaml")))).success(),
-    );
+    let files = ["alerts", "observer-alerts"].map(|name| project_file(&format!("tests/alerts/{name}.test.yaml")));
+    must(must(Output::of(promtool.args(["test", "rules"]).args(files))).success());
 }
 
 #[test]
 fn each_installed_alert_has_the_job_a_rule_test_and_a_runbook_section() {
-    let objects =
-        render(&json!({"prometheusRule": {"enabled": true, "job": "lbc", "docsUrl": "https://example.com/d/"}}));
+    assert_alerts_are_complete(false, "tests/alerts/alerts.test.yaml");
+    assert_alerts_are_complete(true, "tests/alerts/observer-alerts.test.yaml");
+}
+
+fn assert_alerts_are_complete(observes: bool, rule_tests: &str) {
+    let rule = json!({"enabled": true, "job": "lbc", "docsUrl": "https://example.com/d/"});
+    let objects = render_as("second", &json!({"observeOnly": observes, "prometheusRule": rule}));
     let rules =
         &objects.iter().find(|object| object["kind"] == "PrometheusRule").unwrap()["spec"]["groups"][0]["rules"];
-    let [guide, tests] = ["docs/troubleshooting.md", "tests/alerts/alerts.test.yaml"]
-        .map(|file| fs::read_to_string(project_file(file)).unwrap());
+    let [guide, tests] =
+        ["docs/troubleshooting.md", rule_tests].map(|file| fs::read_to_string(project_file(file)).unwrap());
     let headings = guide.lines().filter_map(|line| line.strip_prefix("## "));
     let link = |heading: &str| {
         format!("https://example.com/d/troubleshooting.md#{}", heading.to_lowercase().replace(' ', "-"))

@@ -12,6 +12,7 @@ mod describe;
 mod draft;
 mod dry_run;
 mod listener;
+mod operation;
 mod outcome;
 mod packing;
 mod pairing;

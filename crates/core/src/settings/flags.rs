@@ -57,6 +57,8 @@ flags! {
         watch_namespace: Option<String> = OPTIONAL_TEXT(""),
         /// How often everything is compared with AWS and drift is repaired.
         sync_period: Duration = DURATION("10m"),
+        /// Write nothing to AWS or to the cluster, and take no Lease. Log and export what would be changed, once per sync period.
+        observe_only: bool = BOOL("false"),
     }
 
     "AWS" {
