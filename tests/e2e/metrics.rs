@@ -66,8 +66,14 @@ fn a_cache_ages_while_it_cannot_be_read() {
     let pods = env.app("web", 1);
     env.apply(&ingress("web", "/", "web", &[("scheme", "internet-facing"), ("target-type", "ip")]));
     env.wait_spread(&format!("http://{}/", env.address("ingress/web")), &pods);
-    let age = |cache: &str| values(&env.controller(), "awslbc_cache_age_seconds", &format!("cache={cache:?}"))[0];
-    assert!(age("pods") >= 0.0);
+    let age = |cache: &str| {
+        let series = || values(&env.controller(), "awslbc_cache_age_seconds", &format!("cache={cache:?}")).pop();
+        env.wait(&format!("the age of {cache}"), series)
+    };
+    env.wait("the nodes' watch to be quiet", || age("nodes") > 2.0);
+    let quiet = age("nodes");
+    env.patch("node/node-a", json!({"metadata": {"labels": {"news": "yes"}}}));
+    env.wait("the watch's news to count", || age("nodes") < quiet);
 
     let denied = ["elasticloadbalancing:DescribeListeners", "elasticloadbalancing:DescribeTargetHealth"];
     env.set_policy(&[], &[json!({"Effect": "Deny", "Action": denied, "Resource": "*"})]);

@@ -145,7 +145,7 @@ groups:
           summary: "{{ $labels.owner }} uses {{ $value | humanizePercentage }} of its quota of {{ $labels.quota }}"
           runbook_url: docs/troubleshooting.md#a-quota-is-nearly-used-up
 
-      # A sweep takes one period, so what it read first is up to two periods old before the next one ends.
+      # Each sweep reads everything once, but at another moment when objects have come or gone.
       - alert: LoadBalancerControllerStaleCache
         expr: >-
           max by (source, cache) (awslbc_cache_age_seconds{job="aws-load-balancer-controller"})

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lbc_aws::{Aws, ErrorKind, Lane};
+use lbc_aws::{Aws, Lane};
 use lbc_core::binding::{Binding, BindingKey, Health, some_of};
 use lbc_core::diagnostic::Code;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -42,10 +42,6 @@ impl<'a> BindingSweep<'a> {
     /// Never returns.
     pub async fn run(&self) {
         let period = self.context.settings.sync_period.max(Duration::from_secs(1));
-        // Until a round has verified them, they are what the first passes found or the checkpoints say.
-        for cache in [Cache::Targets, Cache::SecurityGroupRules] {
-            METRICS.set_read(cache, Some(Instant::now().into()));
-        }
         let rounds = async {
             loop {
                 self.round(period).await;
@@ -87,54 +83,51 @@ impl<'a> BindingSweep<'a> {
         let start = Instant::now();
         let keys = self.keys();
         let step = period.div_f64(keys.len() as f64 + 1.0);
-        let mut has_read_all = true;
         for (key, n) in keys.into_iter().zip(1..) {
             sleep_until(start + step * n).await;
-            has_read_all &= self.verify_targets(&key).await;
+            self.verify_targets(&key).await;
             self.queue.add_background(key);
-        }
-        if has_read_all {
-            METRICS.set_read(Cache::Targets, Some(start.into()));
         }
         sleep_until(start + period).await;
         self.bindings.hints.expire_new(EMPTY_FOR);
-        match self.verify_rules().await {
-            Ok(()) => METRICS.set_read(Cache::SecurityGroupRules, Some(Instant::now().into())),
-            Err(error) => tracing::warn!(%error, "could not verify the rules of the targets' security groups"),
+        if let Err(error) = self.verify_rules().await {
+            tracing::warn!(%error, "could not verify the rules of the targets' security groups");
         }
     }
 
     /// The read may wait long for its turn, so it is made here and not by a worker. It may also overlap a pass,
-    /// so a difference only makes the next pass look for itself. Returns false if AWS did not tell.
-    async fn verify_targets(&self, key: &BindingKey) -> bool {
-        let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return true };
+    /// so a difference only makes the next pass look for itself.
+    async fn verify_targets(&self, key: &BindingKey) {
+        let Some(binding) = Binding::find(&self.context.caches.read(), key) else { return };
         // A target group that should be empty can have lost nothing, and what somebody put there is all that serves.
         let arn_if_filled =
             |state: &BindingState| (!state.registered()?.is_empty()).then(|| state.target_group_arn().to_owned());
-        let Some(arn) = self.states.inspect(key, arn_if_filled) else { return true };
+        let Some(arn) = self.states.inspect(key, arn_if_filled) else { return };
         let account = account_of(&self.aws, &binding.spec, &self.context.settings.cluster_name);
-        let read = if arn.is_empty() { None } else { Some(account.target_health(&arn).await) };
-        let has_failed = matches!(&read, Some(Err(error)) if !error.is(ErrorKind::NotFound));
-        let live = read.and_then(Result::ok).map(Health::new);
+        let live = if arn.is_empty() { None } else { account.target_health(&arn).await.map(Health::new).ok() };
         let agrees = self.states.inspect(key, |state| {
             let live = live?.targets;
             let registered = state.registered()?;
             let has_strangers = !binding.spec.multi_cluster_target_group && live.len() != registered.len();
             Some(registered.keys().all(|target| live.contains_key(target)) && !has_strangers)
         });
+        if agrees.is_some() {
+            METRICS.set_targets_read(&key.namespace, &key.name);
+        }
         if agrees != Some(true) {
             self.states.suspect_drift(key);
         }
-        !has_failed
     }
 
     async fn verify_rules(&self) -> Result<(), RulesError> {
         if self.keys().is_empty() {
+            METRICS.set_read(Cache::SecurityGroupRules, None);
             return Ok(());
         }
         let rules = &self.bindings.rules;
         let met = rules.met_needs();
         rules.refresh(&self.aws).await?;
+        METRICS.set_read(Cache::SecurityGroupRules, Some(Instant::now().into()));
         let unmet = rules.unmet_needs();
         rules.repair().await?;
 

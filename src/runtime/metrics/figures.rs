@@ -1,11 +1,13 @@
 //! The figures behind the series that are written anew for each scrape, since they age or go with their load balancer.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use lbc_aws::Quota;
 use lbc_core::diagnostic::Kind;
 use lbc_core::model::StackId;
+use lbc_core::text::Text;
 
 use super::table::Metrics;
 use crate::runtime::lock;
@@ -62,6 +64,8 @@ pub(super) struct Figures {
     /// By ARN, in Unix seconds.
     expiries: BTreeMap<String, i64>,
     reads: BTreeMap<Cache, Instant>,
+    /// By the namespace and name of each binding that has targets.
+    target_reads: BTreeMap<(Text, Text), Instant>,
 }
 
 impl Metrics {
@@ -72,6 +76,22 @@ impl Metrics {
             Some(time) => reads.insert(cache, time),
             None => reads.remove(&cache),
         };
+    }
+
+    pub fn set_targets_read(&self, namespace: &str, binding: &str) {
+        let key = (namespace.into(), binding.into());
+        lock(&self.figures).target_reads.entry(key).and_modify(|time| *time = Instant::now());
+    }
+
+    /// The sweep reads no target group that should be empty, so only the others age.
+    pub(super) fn set_has_targets(&self, namespace: &str, binding: &str, has_targets: bool) {
+        let (reads, key) = (&mut lock(&self.figures).target_reads, (namespace.into(), binding.into()));
+        // An observer's passes only pretend to register targets.
+        if has_targets && !self.is_observer.load(Ordering::Relaxed) {
+            reads.entry(key).or_insert_with(Instant::now);
+        } else {
+            reads.remove(&key);
+        }
     }
 
     pub fn set_stack(&self, id: &StackId, figures: StackFigures) {
@@ -94,7 +114,7 @@ impl Metrics {
     }
 
     pub(super) fn write_figures(&self, now: Instant) {
-        let Figures { stacks, expiries, reads } = &*lock(&self.figures);
+        let Figures { stacks, expiries, reads, target_reads } = &*lock(&self.figures);
         for gauge in [&self.quota_used, &self.quota_limit, &self.certificate_expiry, &self.cache_age] {
             gauge.reset();
         }
@@ -111,9 +131,10 @@ impl Metrics {
                 }
             }
         }
-        let oldest_stack = stacks.values().filter_map(|stack| stack.read).min();
+        let of_stacks = stacks.values().filter_map(|stack| stack.read).min().map(|time| (Cache::LoadBalancers, time));
+        let of_targets = target_reads.values().min().map(|time| (Cache::Targets, *time));
         let reads = reads.iter().map(|(cache, time)| (*cache, *time));
-        for (cache, time) in reads.chain(oldest_stack.map(|time| (Cache::LoadBalancers, time))) {
+        for (cache, time) in reads.chain(of_stacks).chain(of_targets) {
             // Two API groups may have a resource of one name.
             let age = self.cache_age.with_label_values(&cache.labels());
             age.set(age.get().max(now.saturating_duration_since(time).as_secs_f64()));

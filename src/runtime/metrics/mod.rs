@@ -100,6 +100,7 @@ impl Metrics {
     pub fn binding_targets(&self, namespace: &str, binding: &str, ready: usize, registered: usize) {
         self.ready_endpoints.with_label_values(&[namespace, binding]).set(ready as f64);
         self.registered_targets.with_label_values(&[namespace, binding]).set(registered as f64);
+        self.set_has_targets(namespace, binding, registered > 0);
     }
 
     pub fn readiness_gate_ready(&self, namespace: &str, binding: &str, waited: Duration) {
@@ -114,6 +115,7 @@ impl Metrics {
 
     /// Drops the series of a binding that is gone.
     pub fn forget_binding(&self, namespace: &str, binding: &str) {
+        self.set_has_targets(namespace, binding, false);
         let _ = self.ready_endpoints.remove_label_values(&[namespace, binding]);
         let _ = self.registered_targets.remove_label_values(&[namespace, binding]);
         let _ = self.gate_seconds.remove_label_values(&[namespace, binding]);
