@@ -141,7 +141,9 @@ impl CommandSession {
     /// Where the controller keeps its Lease and its ConfigMaps.
     pub fn controller_namespace(&self) -> &str {
         let installed = self.installation().map(|found| found.namespace.as_str());
-        installed.or(self.settings.leader_election_namespace.as_deref()).unwrap_or("kube-system")
+        // A controller that runs outside the cluster uses its kubeconfig's namespace.
+        let likely = if self.installations.is_ok() { self.kube.default_namespace() } else { "kube-system" };
+        installed.or(self.settings.leader_election_namespace.as_deref()).unwrap_or(likely)
     }
 }
 

@@ -55,7 +55,7 @@ impl Executor for DryRunExecutor<'_> {
         Box::pin(async move {
             match (DryRun::answer(read, observed), &self.account) {
                 (Some(detail), _) => Ok(detail),
-                (None, Some(account)) => Ok(DryRun::in_time(reads::read(account.aws, read).await?, observed)),
+                (None, Some(account)) => Ok(self.dry_run.in_time(reads::read(account.aws, read).await?, observed)),
                 (None, None) => Ok(DryRun::nothing(read)),
             }
         })

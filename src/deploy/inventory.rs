@@ -140,6 +140,12 @@ impl Inventory {
         self.check_in(id, StackCache::after_unknown_writes());
     }
 
+    pub async fn remember_retention(&self, id: &StackId) {
+        if let Err(error) = self.memory_store.mark_retained(id).await {
+            tracing::warn!(stack = %id, %error, "cannot store that its resources are retained");
+        }
+    }
+
     /// Whether the stack was at rest, and its manifests have changed since. False if that cannot be told.
     pub async fn was_edited(&self, id: &StackId, revision: &str) -> bool {
         let memory = self.memory_store.recall(id).await.ok().flatten();

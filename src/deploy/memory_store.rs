@@ -79,6 +79,13 @@ impl MemoryStore {
         }
     }
 
+    pub(super) async fn mark_retained(&self, id: &StackId) -> Result<(), ApiError> {
+        let stored = self.recall(id).await?.unwrap_or_else(Memory::damaged);
+        let mut memory = stored.clone();
+        memory.retained = true;
+        self.put(id, &memory, stored != Memory::default()).await
+    }
+
     async fn put(&self, id: &StackId, memory: &Memory, exists: bool) -> Result<(), ApiError> {
         let name = name(&self.cluster, id);
         let config_maps = RawApi::new(&self.kube, Kind::ConfigMap, &self.namespace);

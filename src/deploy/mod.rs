@@ -104,9 +104,8 @@ pub fn plan_settings(settings: &Settings) -> PlanSettings {
     }
 }
 
-/// For a preview, in which no probe can find them. Empty if the caller's role may not read them.
-pub async fn account_quotas(aws: &Aws) -> AccountQuotas {
-    let limits = aws.account_limits().await.unwrap_or_default();
+/// Those among the account's `limits`. They are for a preview, in which no probe can find them.
+pub fn account_quotas(limits: &std::collections::BTreeMap<String, u64>) -> AccountQuotas {
     let limit = |quota: Quota| Some((quota, usize::try_from(*limits.get(quota.name_on_an_alb())?).ok()?));
     Quota::ALL.into_iter().filter_map(limit).collect()
 }

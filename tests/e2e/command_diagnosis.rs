@@ -84,16 +84,16 @@ fn doctor_and_explain_name_each_cause() {
     }
 
     let doctor = run(&env, &["doctor"]);
-    for (object, cause) in [
-        ("ingress/untagged", "kubernetes.io/role/elb"),
-        ("service/denied", "elasticloadbalancing:CreateListener"),
-        ("ingress/classless", r#"there is no IngressClass "albb""#),
-        ("ingress/portless", "8443"),
-        ("ingress/web", &format!("{rival} of ")),
-        ("ingress/blocked", "health checks on tcp 9090 from"),
+    for (object, code, cause) in [
+        ("ingress/untagged", 1, "kubernetes.io/role/elb"),
+        ("service/denied", 1, "elasticloadbalancing:CreateListener"),
+        ("ingress/classless", 1, r#"there is no IngressClass "albb""#),
+        ("ingress/portless", 1, "8443"),
+        ("ingress/web", 0, &format!("{rival} of ")),
+        ("ingress/blocked", 1, "health checks on tcp 9090 from"),
     ] {
         assert_says(&doctor, 1, &[cause]);
-        assert_says(&run(&env, &["explain", object]), 0, &[cause]);
+        assert_says(&run(&env, &["explain", object]), code, &[cause]);
     }
     assert_says(
         &doctor,
@@ -114,7 +114,7 @@ fn doctor_and_explain_name_each_cause() {
     let troubles = [
         "is a second controller",
         "Deletions\n  broken  Ingress default/blocked",
-        "Ingress default/web is held",
+        "Ingress default/web: it is held",
         "Ingress default/kept is gone",
     ];
     assert_says(&run(&env, &["doctor"]), 1, &troubles);

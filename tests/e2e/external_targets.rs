@@ -312,6 +312,6 @@ fn the_commands_understand_them() {
 
     boot(&env, &[IN_VPC], false);
     env.apply(&slice(&[IN_VPC, "203.0.113.7"]));
-    env.wait("the health check to fail", || run(&["explain", "ingress/shop"]).contains("fail its health check"));
+    env.wait("the health check to fail", || run(&["explain", "ingress/shop"]).contains("passes the health check"));
     assert_says(run(&["doctor"]), &["the backends' own security groups", "left out 203.0.113.7"]);
 }

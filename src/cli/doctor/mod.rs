@@ -1,22 +1,30 @@
 //! `doctor`: checks an installation, or a cluster that is about to get one.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use lbc_core::binding::{Binding, BindingKey};
+use lbc_core::diagnostic::ObjectRef;
+use serde_json::{Value, json};
 
 use super::connect::{Connection, block_on};
-use super::inspect::{Finding, Inspector, newer_upstream};
-use super::terminal::{ProgressLine, Tone, paint, print};
+use super::inspect::{Finding, Inspector, ReportOptions, ServedCertificates, Verdict, folded_lines, newer_upstream};
+use super::terminal::{ProgressLine, Tone, paint};
 
 mod account;
 mod installation;
 mod objects;
+mod orphans;
 mod quotas;
+mod rollback;
 mod webhooks;
 
 #[derive(clap::Args)]
+#[command(mut_arg("namespace", |arg| arg.help("Check only this namespace's objects, beside the installation [default: all]")))]
 pub struct Doctor {
+    #[command(flatten)]
+    report: ReportOptions,
     #[command(flatten)]
     connection: Connection,
 }
@@ -24,14 +32,28 @@ pub struct Doctor {
 #[derive(Default)]
 struct DoctorReport(Vec<(&'static str, Vec<Finding>)>);
 
+/// The namespace that `-n` limits the objects to.
+#[derive(Clone, Copy)]
+struct Scope<'a>(Option<&'a str>);
+
+impl Scope<'_> {
+    fn has(self, object: &ObjectRef) -> bool {
+        self.0.is_none_or(|namespace| namespace == object.namespace)
+    }
+}
+
 impl Doctor {
     pub fn run(self) -> Result<ExitCode, String> {
         let mut report = DoctorReport::default();
-        if let Err(error) = block_on(self.examine(&mut report)) {
-            report.add("Access", vec![Finding::broken(error), Finding::note("the remaining checks depend on this")]);
-        }
-        print(&report.text())?;
-        Ok(if report.count(Tone::Bad) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let verdict = match block_on(self.examine(&mut report)) {
+            Ok(()) => Verdict::of(report.findings()),
+            Err(error) => {
+                report
+                    .add("Access", vec![Finding::broken(error), Finding::note("the remaining checks depend on this")]);
+                Verdict::Unknown
+            }
+        };
+        self.report.finish(&if self.report.is_json() { report.json(verdict) } else { report.text() }, verdict)
     }
 
     async fn examine(&self, report: &mut DoctorReport) -> Result<(), String> {
@@ -51,37 +73,62 @@ impl Doctor {
         report.add("IAM", account::permissions(&inspector).await);
         report.add("Subnets", account::subnets(&inspector).await);
         let bindings: Vec<_> = BindingKey::all(&cluster).filter_map(|key| Binding::find(&cluster, &key)).collect();
-        let account =
-            inspector.read_account(&bindings).await.map_err(|error| format!("{error}. Fix: {}", error.fix()))?;
+        let account = inspector.read_account(&bindings).await?;
         report.add("Nodes", account::nodes(&inspector, &account));
 
+        let scope = Scope(self.connection.namespace.as_deref());
         let stacks = objects::ExaminedStacks::read(&inspector, &progress).await;
-        report.add("Quotas", quotas::quotas(&inspector, &account, &stacks.previews).await);
-        let namespace = self.connection.namespace.as_deref();
-        report.add("Objects", stacks.findings(&inspector, namespace));
-        progress.set("Reading the health of targets");
-        report.add("Targets", objects::targets(&inspector, &bindings, &account, namespace).await);
-        report.add("Deletions", objects::stuck(&inspector));
-        report.add("Rolling back to upstream", stacks.rollback(&inspector));
-        report.add("Orphans", objects::orphans(&inspector, &progress).await);
+        progress.set("Reading targets and certificates");
+        let (targets, certificates) = tokio::join!(
+            objects::targets(&inspector, &bindings, &account, &stacks.previews, scope),
+            ServedCertificates::read(&inspector.aws, &stacks.previews)
+        );
+        report.add("Quotas", quotas::quotas(&inspector, &account, &stacks.previews, &certificates).await);
+        report.add("Objects", stacks.findings(&inspector, scope));
+        report.add("Targets", targets);
+        report.add("Certificates", stacks.certificates(&certificates, scope));
+        report.add("Deletions", objects::stuck(&inspector, scope));
+        report.add("Rolling back to upstream", rollback::hazards(&inspector, &stacks.previews, scope));
+        report.add("Orphans", orphans::find(&inspector, &progress, scope).await);
         Ok(())
     }
 }
 
 impl DoctorReport {
-    fn add(&mut self, topic: &'static str, findings: Vec<Finding>) {
+    fn add(&mut self, topic: &'static str, mut findings: Vec<Finding>) {
+        let mut seen = BTreeSet::new();
+        findings.retain(|finding| seen.insert(finding.clone()));
         self.0.push((topic, findings));
     }
 
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.0.iter().flat_map(|(_, findings)| findings)
+    }
+
     fn count(&self, tone: Tone) -> usize {
-        self.0.iter().flat_map(|(_, findings)| findings).filter(|finding| finding.tone == tone).count()
+        self.findings().filter(|finding| finding.tone == tone).count()
+    }
+
+    fn json(&self, verdict: Verdict) -> String {
+        let findings = self.0.iter().flat_map(|(topic, findings)| {
+            findings.iter().map(move |finding| {
+                let mut entry = finding.json();
+                entry["topic"] = (*topic).into();
+                entry
+            })
+        });
+        let summary = json!({"broken": self.count(Tone::Bad), "warnings": self.count(Tone::Doubtful)});
+        format!(
+            "{:#}\n",
+            json!({"verdict": verdict.name(), "summary": summary, "findings": Value::from_iter(findings)})
+        )
     }
 
     fn text(&self) -> String {
         let mut text = String::new();
         for (topic, findings) in &self.0 {
             let _ = writeln!(text, "{}", paint(Tone::Strong, topic));
-            for line in findings.iter().flat_map(Finding::lines) {
+            for line in folded_lines(findings) {
                 let _ = writeln!(text, "  {line}");
             }
         }

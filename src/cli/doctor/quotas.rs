@@ -7,7 +7,7 @@ use lbc_aws::{BalancerKind, Quota};
 use lbc_core::limits;
 use lbc_core::plan::{Observed, ObservedBalancer};
 
-use crate::cli::inspect::{AccountSnapshot, Finding, Inspector};
+use crate::cli::inspect::{AccountSnapshot, Finding, Inspector, ServedCertificates};
 use crate::reconcile::PREVIEWS_AT_ONCE;
 use crate::reconcile::stack::StackPreview;
 
@@ -23,22 +23,25 @@ struct QuotaUse {
     places: Vec<(usize, String)>,
 }
 
-pub async fn quotas(inspector: &Inspector<'_>, account: &AccountSnapshot, previews: &[StackPreview]) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let limits = inspector.aws.account_limits().await.unwrap_or_else(|error| {
+pub async fn quotas(
+    inspector: &Inspector<'_>,
+    account: &AccountSnapshot,
+    previews: &[StackPreview],
+    served: &ServedCertificates,
+) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(inspector.limits.as_ref().err().map(|error| {
         let action = error.operation.action();
-        findings
-            .push(Finding::note(format!("these are AWS's default limits, since {action} fails with {}", error.code)));
-        BTreeMap::new()
-    });
+        Finding::note(format!("these are AWS's default limits, since {action} fails with {}", error.code))
+    }));
     let balancers = previews.iter().flat_map(|one| one.observed.balancers.iter().map(|live| (live, &one.observed)));
-    let counted = futures::stream::iter(balancers).map(|(live, observed)| Counts::read(inspector, live, observed));
+    let counted =
+        futures::stream::iter(balancers).map(|(live, observed)| Counts::read(inspector, live, observed, served));
     let counted: Vec<Counts> = counted.buffered(PREVIEWS_AT_ONCE).collect().await;
     let mut uses = of_the_region(account);
     uses.extend(of_load_balancers(&counted));
     uses.push(of_security_groups(account, previews));
     for quota in uses {
-        let limit = limits.get(quota.name).and_then(|limit| usize::try_from(*limit).ok());
+        let limit = inspector.limits.as_ref().ok().and_then(|limits| usize::try_from(*limits.get(quota.name)?).ok());
         findings.extend(quota.judge(limit));
     }
     findings
@@ -54,17 +57,19 @@ struct Counts<'a> {
 }
 
 impl<'a> Counts<'a> {
-    async fn read(inspector: &Inspector<'_>, live: &'a ObservedBalancer, observed: &Observed) -> Self {
-        let aws = &inspector.aws;
-        let mut certificates = Some(0);
-        for listener in live.listeners.iter().map(|one| &one.listener).filter(|one| one.spec.protocol.is_secure()) {
-            let listed = aws.listener_certificates(&listener.arn).await.ok();
-            certificates = certificates.zip(listed).map(|(sum, listed)| sum + listed.len());
-        }
+    async fn read(
+        inspector: &Inspector<'_>,
+        live: &'a ObservedBalancer,
+        observed: &Observed,
+        served: &ServedCertificates,
+    ) -> Self {
+        let secure = live.listeners.iter().map(|one| &one.listener).filter(|one| one.spec.protocol.is_secure());
+        let certificates = secure.map(|listener| served.beside_the_default(listener).map(<[_]>::len)).sum();
         let mut targets = Some(0);
         let groups: BTreeSet<&String> = live.actions().flat_map(|actions| actions.target_groups()).collect();
         for arn in groups {
-            targets = targets.zip(aws.target_health(arn).await.ok()).map(|(sum, listed)| sum + listed.len());
+            let health = inspector.target_health(&inspector.aws, arn).await.ok();
+            targets = targets.zip(health).map(|(sum, health)| sum + health.targets.len() + health.draining);
         }
         let rules = observed.use_of(Quota::Rules, live);
         Self { live, rules, target_groups: observed.use_of(Quota::TargetGroups, live), certificates, targets }
@@ -150,7 +155,7 @@ impl QuotaUse {
         let shown = places.iter().enumerate().filter(|(rank, (used, _))| *rank == 0 || is_tight(*used));
         let finding = |(_, (used, place)): (usize, &(usize, String))| {
             let text = format!("{name}: {used} of {limit} in {place}");
-            if is_tight(*used) { Finding::doubtful(text).fix(&fix) } else { Finding::good(text) }
+            if is_tight(*used) { Finding::doubtful(text).code("near-quota").fix(&fix) } else { Finding::good(text) }
         };
         shown.map(finding).collect()
     }

@@ -2,26 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Action, Actions, BalancerKind, Condition, LoadBalancer, Rule};
+use lbc_aws::{Action, Actions, BalancerKind, LoadBalancer, ProtocolVersion, Rule, TargetGroup};
 use lbc_core::binding::{Binding, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
-use lbc_core::model::matching::{covers, matches};
+use lbc_core::model::matching::{matches, overlaps};
 use lbc_core::plan::{Observed, ObservedBalancer, ObservedListener, describe_actions, describe_conditions};
+use serde_json::{Value, json};
 
-use super::subject::Url;
 use super::tree::Branch;
-use crate::cli::inspect::{AccountSnapshot, Finding, Inspector, kubectl};
+use super::url::Url;
+use crate::cli::inspect::{Finding, Inspector, ServedCertificates, TargetSurvey, answers_404, backend};
 use crate::cli::terminal::{Tone, count};
-use crate::reconcile::binding::BindingPreviews;
 use crate::reconcile::stack::StackPreview;
 
 pub struct RouteTree<'a> {
     inspector: &'a Inspector<'a>,
-    account: &'a AccountSnapshot,
+    targets: &'a TargetSurvey<'a>,
+    pub(super) certificates: &'a ServedCertificates,
     bindings: &'a [Binding],
-    passes: &'a BindingPreviews,
-    object: &'a ObjectRef,
-    url: Option<&'a Url>,
+    pub(super) objects: &'a [ObjectRef],
+    pub(super) url: Option<&'a Url>,
     /// The target groups that have been drawn in full.
     shown: BTreeSet<String>,
     pub findings: Vec<Finding>,
@@ -30,23 +30,28 @@ pub struct RouteTree<'a> {
 impl<'a> RouteTree<'a> {
     pub fn new(
         inspector: &'a Inspector<'a>,
-        account: &'a AccountSnapshot,
+        targets: &'a TargetSurvey<'a>,
+        certificates: &'a ServedCertificates,
         bindings: &'a [Binding],
-        passes: &'a BindingPreviews,
-        object: &'a ObjectRef,
+        objects: &'a [ObjectRef],
         url: Option<&'a Url>,
     ) -> Self {
-        Self { inspector, account, bindings, passes, object, url, shown: BTreeSet::new(), findings: Vec::new() }
+        Self { inspector, targets, certificates, bindings, objects, url, shown: BTreeSet::new(), findings: Vec::new() }
     }
 
     pub async fn balancers(&mut self, preview: &StackPreview) -> Vec<Branch> {
         let mut trees = Vec::new();
         for live in &preview.observed.balancers {
-            let LoadBalancer { spec, state, zones, dns_name, .. } = &live.balancer;
+            let LoadBalancer { spec, state, zones, dns_name, arn, .. } = &live.balancer;
             let text =
                 format!("{} load balancer {} ({}, {state}) in {}", spec.kind, spec.name, spec.scheme, zones.join(", "));
-            let mut tree = Branch::new(Tone::Strong, text).with([Branch::plain(format!("DNS name {dns_name}"))]);
-            tree.children.extend(self.loan(&preview.observed, live).map(Branch::plain));
+            let facts = json!({
+                "name": spec.name, "arn": arn, "dnsName": dns_name,
+                "type": spec.kind.to_string(), "scheme": spec.scheme.to_string(), "state": state.to_string(),
+            });
+            let mut tree = Branch::new("loadBalancer", text, facts).in_tone(Tone::Strong);
+            tree.children.push(Branch::note(format!("DNS name {dns_name}")));
+            tree.children.extend(self.loan(&preview.observed, live).map(Branch::note));
             for listener in &live.listeners {
                 if self.url.map_or_else(
                     || self.concerns(preview, live, listener),
@@ -55,14 +60,9 @@ impl<'a> RouteTree<'a> {
                     tree.children.push(self.listener(preview, &live.balancer, listener).await);
                 }
             }
-            if let Some(url) = self.url.filter(|url| live.listener(url.port).is_none()) {
-                let ports = some_of(live.listeners.iter().map(|listener| listener.listener.spec.port));
-                let finding =
-                    Finding::broken(format!("{} has no listener on port {}, only on {ports}", spec.name, url.port));
-                self.findings.push(finding.fix("add the port, or change the URL").run(kubectl("edit", self.object)));
-            }
             trees.push(tree);
         }
+        self.findings.extend(self.url.and_then(|url| port_fault(preview, url)));
         trees
     }
 
@@ -72,7 +72,7 @@ impl<'a> RouteTree<'a> {
         let owners = wanted.find(|one| one.spec.port == live.listener.spec.port).map(|one| &one.owners);
         !(balancer.is_borrowed || preview.stack.id.is_service_group())
             || balancer.has_foreign_listeners()
-            || owners.is_none_or(|owners| owners.contains(self.object))
+            || owners.is_none_or(|owners| owners.iter().any(|owner| self.objects.contains(owner)))
     }
 
     fn loan(&self, observed: &Observed, live: &ObservedBalancer) -> Option<String> {
@@ -87,36 +87,61 @@ impl<'a> RouteTree<'a> {
 
     async fn listener(&mut self, preview: &StackPreview, balancer: &LoadBalancer, live: &ObservedListener) -> Branch {
         let spec = &live.listener.spec;
+        let text = format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, spec.port));
+        let facts = json!({"arn": live.listener.arn, "protocol": spec.protocol.to_string(), "port": spec.port});
         let mut branch =
-            Branch::plain(format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, spec.port)));
+            Branch::new("listener", text, facts).with(self.certificates(preview, balancer, &live.listener));
         let all = live.all_rules();
         let rules: Vec<&Rule> = match self.url {
             Some(url) => Vec::from_iter(all.iter().copied().find(|rule| matches(&rule.spec.conditions, &url.request))),
-            None => live.rules.iter().filter(|rule| self.is_own(preview, rule)).collect(),
+            None => live.rules.iter().filter(|rule| self.is_shown(preview, live, rule)).collect(),
         };
         for rule in &rules {
-            let text = format!("rule {}: {}", rule.priority, describe_conditions(&rule.spec.conditions));
-            branch.children.push(self.answer(text, &rule.spec.actions).await);
+            let is_foreign = is_foreign(preview, live, rule);
+            let mark = if is_foreign { " (foreign)" } else { "" };
+            let text = format!("rule {}{mark}: {}", rule.priority, describe_conditions(&rule.spec.conditions));
+            let owners = Vec::from_iter(self.owners(preview, &rule.arn).iter().map(ToString::to_string));
+            let facts = json!({"arn": rule.arn, "priority": rule.priority, "foreign": is_foreign, "objects": owners});
+            let drawn = self.answer("rule", text, facts, &rule.spec.actions).await;
+            branch.children.push(drawn.in_tone(if is_foreign { Tone::Doubtful } else { Tone::Plain }));
         }
-        match (self.url, rules.first()) {
-            (Some(_), Some(rule)) => {
-                let whose = match self.owners(preview, rule).first() {
-                    _ if live.foreign_rules.contains(rule) => ", which is somebody else's,".into(),
-                    owner => owner.map(|owner| format!(", of {owner},")).unwrap_or_default(),
-                };
-                self.findings.push(Finding::note(format!("rule {}{whose} takes this request", rule.priority)));
+        if self.url.is_some() {
+            self.findings.push(self.taker(preview, live, rules.first().copied()));
+            if !rules.is_empty() {
                 return branch;
             }
-            (Some(_), None) => {
-                self.findings.push(Finding::note("no rule matches this request, so the default takes it"))
-            }
-            (None, _) if rules.len() < all.len() => {
-                branch.children.push(Branch::plain(format!("{} of others", count(all.len() - rules.len(), "rule"))));
-            }
-            (None, _) => {}
+        } else if rules.len() < all.len() {
+            branch.children.push(Branch::note(format!("{} of others", count(all.len() - rules.len(), "rule"))));
         }
-        branch.children.push(self.answer("default".into(), &spec.default_actions).await);
+        // The targets of another member's default backend are not the objects' concern.
+        let of_others = self.url.is_none() && !self.is_own(preview, &live.listener.arn) && spec.protocol.is_http();
+        branch.children.push(match of_others {
+            true => {
+                Branch::new("default", format!("default -> {}", describe_actions(&spec.default_actions)), json!({}))
+            }
+            false => self.answer("default", "default".into(), json!({}), &spec.default_actions).await,
+        });
         branch
+    }
+
+    /// What takes the URL's request: this rule, or else the default actions.
+    fn taker(&self, preview: &StackPreview, live: &ObservedListener, rule: Option<&Rule>) -> Finding {
+        let spec = &live.listener.spec;
+        let Some(rule) = rule else {
+            let text = "no rule matches this request, so the default takes it";
+            return match spec.protocol.is_http() {
+                false => Finding::note("the listener takes every connection to its port"),
+                true if answers_404(&spec.default_actions) => {
+                    Finding::doubtful(format!("{text} and answers 404")).code("no-matching-rule")
+                }
+                true => Finding::note(text),
+            };
+        };
+        let whose = match self.owners(preview, &rule.arn).first() {
+            _ if is_foreign(preview, live, rule) => ", which is somebody else's,".into(),
+            owner => owner.map(|owner| format!(", of {owner},")).unwrap_or_default(),
+        };
+        Finding::note(format!("rule {}{whose} takes this request", rule.priority))
     }
 
     /// Who may connect to a listener.
@@ -124,7 +149,7 @@ impl<'a> RouteTree<'a> {
         if balancer.security_groups.is_empty() {
             return "with no security group".into();
         }
-        let groups = balancer.security_groups.iter().filter_map(|id| self.account.groups.get(id));
+        let groups = balancer.security_groups.iter().filter_map(|id| self.targets.account.groups.get(id));
         let rules = groups.flat_map(|group| &group.inbound).map(|rule| &rule.permission);
         let open = rules.filter(|rule| rule.protocol == "-1" || (rule.from_port..=rule.to_port).contains(&port.into()));
         let sources: BTreeSet<_> = open.map(|rule| &rule.source).collect();
@@ -133,77 +158,115 @@ impl<'a> RouteTree<'a> {
             let command =
                 format!("aws ec2 describe-security-groups --group-ids {}", balancer.security_groups.join(" "));
             let finding = Finding::broken(format!("no rule of {ids} admits clients to port {port}"));
-            self.findings.push(finding.fix("add an inbound rule").run(command));
+            self.findings.push(finding.code("blocked-by-security-group").fix("add an inbound rule").run(command));
             return format!("closed by {ids}");
         }
         format!("open to {} through {ids}", some_of(sources))
     }
 
-    /// AWS does not record whose a rule is: it is the member's that asks for these conditions, or for a part of a packed
-    /// one. With a URL, only the parts that take its request count.
-    fn owners<'p>(&self, preview: &'p StackPreview, rule: &Rule) -> Vec<&'p ObjectRef> {
-        let takes_it = |conditions: &[Condition]| self.url.is_none_or(|url| matches(conditions, &url.request));
-        if let Some(parts) = preview.packed_rules.get(&rule.arn) {
-            return parts.iter().filter(|(_, conditions)| takes_it(conditions)).map(|(owner, _)| owner).collect();
-        }
-        let words = |conditions: &[Condition]| {
-            describe_conditions(conditions).split([' ', ',']).map(String::from).collect::<BTreeSet<_>>()
-        };
-        let live = words(&rule.spec.conditions);
-        let listeners = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
-        let wanted = listeners.flat_map(|listener| &listener.rules);
-        if let Some(whole) = wanted.clone().find(|wanted| words(&wanted.spec.conditions) == live) {
-            return vec![&whole.owner];
-        }
-        let parts = wanted.filter(|wanted| preview.stack.packing.contains(&wanted.owner));
-        let parts =
-            parts.filter(|part| words(&part.spec.conditions).is_subset(&live) && takes_it(&part.spec.conditions));
-        parts.filter(|part| covers(&rule.spec.conditions, &part.spec.conditions)).map(|part| &part.owner).collect()
+    /// Of a rule, or of a listener's default actions. With a URL, only the parts that take its request count.
+    fn owners<'p>(&self, preview: &'p StackPreview, arn: &str) -> Vec<&'p ObjectRef> {
+        let parts = preview.route_owners.get(arn).into_iter().flatten();
+        let parts = parts.filter(|(_, conditions)| self.url.is_none_or(|url| matches(conditions, &url.request)));
+        parts.map(|(owner, _)| owner).collect()
     }
 
-    /// A rule that nobody asks for may be a held member's.
-    fn is_own(&self, preview: &StackPreview, rule: &Rule) -> bool {
-        let owners = self.owners(preview, rule);
-        !(self.object.kind == Kind::Ingress || self.object.kind.is_route())
-            || owners.is_empty()
-            || owners.contains(&self.object)
+    /// A route that is on record for nobody may be a held member's.
+    fn is_own(&self, preview: &StackPreview, arn: &str) -> bool {
+        let owners = self.owners(preview, arn);
+        let shares = |object: &ObjectRef| object.kind == Kind::Ingress || object.kind.is_route();
+        owners.is_empty() || self.objects.iter().any(|object| !shares(object) || owners.contains(&object))
     }
 
-    async fn answer(&mut self, rule: String, actions: &Actions) -> Branch {
-        let mut branch = Branch::plain(format!("{rule} -> {}", describe_actions(actions)));
+    /// A rule that somebody else has added is shown where it could take the objects' requests.
+    fn is_shown(&self, preview: &StackPreview, live: &ObservedListener, rule: &Rule) -> bool {
+        if !preview.added_rules.contains(&rule.arn) {
+            return self.is_own(preview, &rule.arn);
+        }
+        let own =
+            live.rules.iter().filter(|one| !preview.added_rules.contains(&one.arn) && self.is_own(preview, &one.arn));
+        let mut own = own.peekable();
+        own.peek().is_none() || own.any(|one| overlaps(&rule.spec.conditions, &one.spec.conditions))
+    }
+
+    async fn answer(&mut self, kind: &'static str, route: String, facts: Value, actions: &Actions) -> Branch {
+        let mut text = format!("{route} -> {}", describe_actions(actions));
         if let Action::Fixed(fixed) = &actions.answer {
-            branch
-                .text
-                .extend(fixed.body.iter().map(|body| format!(" {:?}", body.chars().take(60).collect::<String>())));
+            text.extend(fixed.body.iter().map(|body| format!(" {:?}", body.chars().take(60).collect::<String>())));
         }
+        let mut branch = Branch::new(kind, text, facts);
         for arn in actions.target_groups() {
             let bindings = self.bindings;
             branch.children.push(match bindings.iter().find(|binding| binding.spec.target_group_arn == *arn) {
                 Some(_) if !self.shown.insert(arn.clone()) => continue,
                 Some(binding) => self.binding(binding).await,
-                None => Branch::plain(format!("target group {arn}, which no binding fills")),
+                None => Branch::new(
+                    "targetGroup",
+                    format!("target group {arn}, which no binding fills"),
+                    json!({"arn": arn}),
+                ),
             });
         }
         branch
     }
 
     pub async fn binding(&mut self, binding: &Binding) -> Branch {
-        let mut report = self.inspector.target_group_report(binding, self.passes, self.account).await;
+        let mut report = self.targets.report(binding).await;
+        // Several members may share the Service.
+        let is_about_them = |finding: &Finding| finding.object.as_ref().is_some_and(|one| self.objects.contains(one));
+        report.findings.sort_by_key(|finding| !is_about_them(finding));
         self.findings.append(&mut report.findings);
-        let service = &binding.spec.service_ref;
-        let backend = format!("Service {}:{}", service.name, lbc_core::api::port_text(&service.port));
-        let Some(group) = report.group else { return Branch::new(Tone::Bad, format!("no target group for {backend}")) };
-        let spec = &group.spec;
-        let check = &group.spec.health_check;
+        let backend = backend(binding);
+        let Some(group) = report.group else {
+            return Branch::note(format!("no target group for {backend}")).in_tone(Tone::Bad);
+        };
+        let TargetGroup { spec, arn, .. } = &group;
+        let check = &spec.health_check;
         let port = check.port.map_or("the traffic port".into(), |port| format!("port {port}"));
         let path = check.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
         let used = if group.balancer_arns.is_empty() { ", used by no load balancer" } else { "" };
-        Branch::plain(format!(
-            "target group {} ({}, {}) for {backend}{used}",
-            spec.name, spec.target_type, spec.protocol
-        ))
-        .with([Branch::plain(format!("health check {}{path} on {port}", check.protocol))])
-        .with(report.path.into_iter().map(Branch::plain))
-        .with(report.targets.into_iter().map(|(tone, text)| Branch::new(tone, text)))
+        let protocol = match spec.protocol_version {
+            Some(ProtocolVersion::Grpc) => format!("gRPC over {}", spec.protocol),
+            Some(ProtocolVersion::Http2) => format!("HTTP/2 over {}", spec.protocol),
+            _ => spec.protocol.to_string(),
+        };
+        let text = format!("target group {} ({}, {protocol}) for {backend}{used}", spec.name, spec.target_type);
+        let service = format!("{}/{}", binding.meta.namespace, binding.spec.service_ref.name);
+        let targets = report.targets.into_iter().map(|line| {
+            let state = line.state.map(|state| state.to_string());
+            let facts = json!({"id": line.target.id, "port": line.target.port, "state": state});
+            Branch::new("target", line.text, facts).in_tone(line.tone)
+        });
+        Branch::new("targetGroup", text, json!({"name": spec.name, "arn": arn, "service": service}))
+            .with([Branch::note(format!("health check {}{path} on {port}", check.protocol))])
+            .with(report.path.into_iter().map(Branch::note))
+            .with(targets)
     }
+}
+
+fn is_foreign(preview: &StackPreview, live: &ObservedListener, rule: &Rule) -> bool {
+    preview.added_rules.contains(&rule.arn) || live.foreign_rules.contains(rule)
+}
+
+/// That the URL has a port, or a protocol, that the manifests do not ask for. A listener that they ask for and AWS lacks
+/// has a finding already.
+fn port_fault(preview: &StackPreview, url: &Url) -> Option<Finding> {
+    let live = || preview.observed.listeners().map(|live| &live.listener.spec);
+    let mut wanted = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+    let text = match live().find(|spec| spec.port == url.port) {
+        Some(spec) if spec.protocol.is_http() && spec.protocol.is_secure() != url.is_https => {
+            format!("the listener on port {} speaks {}, and the URL does not", url.port, spec.protocol)
+        }
+        None if !preview.observed.balancers.is_empty() && !wanted.any(|one| one.spec.port == url.port) => {
+            let ports: BTreeSet<_> = live().map(|spec| spec.port).collect();
+            let others = if ports.is_empty() { String::new() } else { format!(", only on {}", some_of(ports)) };
+            format!("the load balancer of {} has no listener on port {}{others}", preview.stack.id, url.port)
+        }
+        _ => return None,
+    };
+    Some(
+        Finding::broken(text)
+            .code("no-matching-listener")
+            .fix("add such a listener to the manifest, or change the URL"),
+    )
 }

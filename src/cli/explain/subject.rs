@@ -1,4 +1,4 @@
-//! The object to explain, the request to follow, and who owns the object.
+//! The object to explain, and who owns it.
 
 use lbc_core::annotations::alb;
 use lbc_core::binding::{Binding, BindingKey};
@@ -6,7 +6,6 @@ use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::frontend::{ingress, service};
-use lbc_core::model::matching::Request;
 use lbc_core::settings::Settings;
 
 use crate::cli::inspect::Finding;
@@ -23,7 +22,8 @@ impl std::str::FromStr for Subject {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (kind, name) = text.split_once('/').ok_or("write the object as KIND/NAME, such as ingress/web")?;
-        let kinds: &[Kind] = match kind.split('.').next().unwrap_or(kind).to_lowercase().as_str() {
+        let kind = kind.to_lowercase();
+        let kinds: &[Kind] = match kind.split('.').next().unwrap_or(&kind) {
             "ingress" | "ingresses" | "ing" => &[Kind::Ingress],
             "service" | "services" | "svc" => &[Kind::Service],
             "gateway" | "gateways" | "gtw" => &[Kind::Gateway],
@@ -33,7 +33,10 @@ impl std::str::FromStr for Subject {
             "udproute" | "udproutes" => &[Kind::UdpRoute],
             "tlsroute" | "tlsroutes" => &[Kind::TlsRoute],
             "targetgroupbinding" | "targetgroupbindings" | "tgb" | "binding" => {
-                &[Kind::TargetGroupBinding, Kind::AutoModeTargetGroupBinding]
+                match BindingKey::KINDS.iter().find(|one| kind.ends_with(one.group())) {
+                    Some(one) => std::slice::from_ref(one),
+                    None => &BindingKey::KINDS,
+                }
             }
             _ => {
                 return Err(
@@ -61,32 +64,6 @@ impl Subject {
                 hint.unwrap_or_default()
             )
         })
-    }
-}
-
-/// A GET request, and the listener port that it goes to.
-#[derive(Clone, Debug)]
-pub struct Url {
-    pub port: u16,
-    pub request: Request,
-}
-
-impl std::str::FromStr for Url {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        const FORM: &str = "write it like https://shop.example.com/cart";
-        let uri: http::Uri = text.parse().map_err(|_| FORM)?;
-        let (host, usual_port) = match (uri.host(), uri.scheme_str()) {
-            (Some(host), Some("http")) => (host, 80),
-            (Some(host), Some("https")) => (host, 443),
-            _ => return Err(FORM.into()),
-        };
-        let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
-        let query =
-            pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).map(|(key, value)| (key.into(), value.into()));
-        let request = Request { query: query.collect(), ..Request::get(host, uri.path()) };
-        Ok(Self { port: uri.port_u16().unwrap_or(usual_port), request })
     }
 }
 
@@ -154,18 +131,4 @@ pub fn ownership(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> 
     let verdict =
         if served { "Served by this controller" } else { "Gets no load balancer of its own from this controller" };
     (format!("{verdict}: {why}."), faults.iter().filter(|_| !served).map(Finding::from).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_url_gives_the_port_and_the_request() {
-        let Url { port, request } = "https://shop.example.com?a=1&b".parse().unwrap();
-        assert_eq!((port, request.host.as_str(), request.path.as_str()), (443, "shop.example.com", "/"));
-        assert_eq!(request.query, [("a".into(), "1".into()), ("b".into(), String::new())]);
-        assert_eq!("http://a:8080/x".parse::<Url>().unwrap().port, 8080);
-        assert!(["shop.example.com", "/cart", "ftp://a", ""].iter().all(|text| text.parse::<Url>().is_err()));
-    }
 }

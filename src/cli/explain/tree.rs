@@ -1,25 +1,42 @@
 //! A tree of lines, drawn as `tree` draws one.
 
+use serde_json::{Value, json};
+
 use crate::cli::terminal::{Tone, paint};
 
 pub struct Branch {
-    pub tone: Tone,
-    pub text: String,
+    kind: &'static str,
+    tone: Tone,
+    text: String,
+    /// A JSON object with what the text says, for scripts.
+    facts: Value,
     pub children: Vec<Branch>,
 }
 
 impl Branch {
-    pub fn new(tone: Tone, text: impl Into<String>) -> Self {
-        Self { tone, text: text.into(), children: Vec::new() }
+    pub fn new(kind: &'static str, text: impl Into<String>, facts: Value) -> Self {
+        Self { kind, tone: Tone::Plain, text: text.into(), facts, children: Vec::new() }
     }
 
-    pub fn plain(text: impl Into<String>) -> Self {
-        Self::new(Tone::Plain, text)
+    pub fn note(text: impl Into<String>) -> Self {
+        Self::new("note", text, json!({}))
+    }
+
+    pub fn in_tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
     }
 
     pub fn with(mut self, children: impl IntoIterator<Item = Self>) -> Self {
         self.children.extend(children);
         self
+    }
+
+    pub fn json(&self) -> Value {
+        let mut node = self.facts.clone();
+        node["kind"] = self.kind.into();
+        node["text"] = self.text.as_str().into();
+        node["children"] = self.children.iter().map(Self::json).collect();
+        node
     }
 
     pub fn lines(&self) -> Vec<String> {

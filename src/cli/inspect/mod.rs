@@ -1,10 +1,10 @@
 //! What `plan`, `doctor` and `explain` find out about objects, with the controller's own passes.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
 use lbc_aws::Aws;
-use lbc_core::binding::BindingKey;
+use lbc_core::binding::{BindingKey, Health};
 use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, ObjectRef};
@@ -20,15 +20,27 @@ use crate::reconcile::binding::{self, BindingPreviews};
 use crate::reconcile::stack::{StackPreview, StackPreviewer, StackPreviews};
 use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
 
+mod account;
+mod added_rules;
+mod certificates;
 mod finding;
+mod folding;
+mod health;
 pub mod newer_upstream;
 mod path;
+mod pending;
 mod reported_failures;
 mod targets;
+mod verdict;
 
+pub use account::AccountSnapshot;
+pub use added_rules::answers_404;
+pub use certificates::{ServedCertificate, ServedCertificates};
 pub use finding::{Finding, kubectl};
+pub use folding::folded_lines;
 use reported_failures::ReportedFailures;
-pub use targets::AccountSnapshot;
+pub use targets::{TargetSurvey, backend};
+pub use verdict::{ReportOptions, Verdict};
 
 pub struct Inspector<'a> {
     pub session: &'a CommandSession,
@@ -39,6 +51,10 @@ pub struct Inspector<'a> {
     pub reported_failures: ReportedFailures,
     /// Those of the account, if they can be read.
     pub quotas: AccountQuotas,
+    /// All of them, by their names in AWS.
+    pub limits: Result<BTreeMap<String, u64>, lbc_aws::Error>,
+    /// The target groups that have been read, by ARN.
+    health: Mutex<HashMap<String, Health>>,
 }
 
 impl<'a> Inspector<'a> {
@@ -47,8 +63,11 @@ impl<'a> Inspector<'a> {
         let CommandSession { settings, kube, .. } = session;
         let certificates = Certificates::new(&aws, settings).for_dry_run();
         let deployer = Deployer::new(&aws, &vpc_id, settings, kube, session.controller_namespace(), certificates);
+        let limits = aws.account_limits().await;
         Ok(Self {
-            quotas: account_quotas(&aws).await,
+            quotas: limits.as_ref().map(account_quotas).unwrap_or_default(),
+            limits,
+            health: Mutex::default(),
             session,
             cluster,
             aws,
@@ -103,14 +122,19 @@ impl<'a> Inspector<'a> {
         })
     }
 
-    /// The diagnostics of a preview, and what the controller has last said about the objects that they do not explain.
+    /// What is wrong with the `wanted` objects of a stack: in their manifests, in AWS, and by the controller's word.
     pub fn findings(&self, preview: &StackPreview, wanted: impl Fn(&ObjectRef) -> bool) -> Vec<Finding> {
         let mut diagnostics = preview.diagnostics.clone();
         diagnostics.extend(preview.stack.diagnostics.iter().cloned());
         let mut findings: Vec<_> = diagnostics.iter().filter(|one| wanted(&one.object)).map(Finding::from).collect();
-        let unexplained = |member: &&ObjectRef| !diagnostics.iter().any(|one| one.is_error() && one.object == **member);
-        let members = preview.stack.members.iter().filter(|member| wanted(member)).filter(unexplained);
-        findings.extend(members.filter_map(|member| self.reported_failures.about(member)));
+        for member in preview.stack.members.iter().filter(|member| wanted(member)) {
+            let has_a_fault = diagnostics.iter().any(|one| one.is_error() && one.object == *member);
+            let reported = self.reported_failures.about(member).filter(|_| !has_a_fault);
+            let is_explained = reported.is_some() || has_a_fault;
+            findings.extend(reported);
+            findings.extend(self.pending_changes(preview, member, is_explained));
+        }
+        findings.extend(added_rules::findings(preview, wanted));
         findings
     }
 }

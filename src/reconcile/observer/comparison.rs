@@ -63,7 +63,8 @@ impl<'a> Comparer<'a> {
 
     async fn preview_stacks(&self, cluster: &Cluster, deployer: Arc<Deployer>) -> StackPreviews {
         let (inputs, snapshot) = self.snapshot(cluster.clone());
-        let (secrets, quotas) = (GivenSecrets::new(), account_quotas(&self.context.aws).await);
+        let limits = self.context.aws.account_limits().await.unwrap_or_default();
+        let (secrets, quotas) = (GivenSecrets::new(), account_quotas(&limits));
         let ids = frontend::stacks(cluster, &self.context.settings);
         StackPreviewer::new(inputs, snapshot, deployer, &secrets, &quotas).run(&ids, |_| {}).await
     }

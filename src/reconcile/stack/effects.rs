@@ -57,6 +57,9 @@ pub trait StackEffects: Sync {
     /// Writes the members' status. What is refused is added to the outcome's diagnostics.
     fn publish<'a>(&'a self, stack: &'a Stack, outcome: &'a mut Outcome) -> BoxFuture<'a, ()>;
 
+    /// Puts on record that the stack's resources stay on purpose. A failure stops nothing.
+    fn remember_retention(&self) -> BoxFuture<'_, ()>;
+
     /// Takes the stack's address and finalizer off an object.
     fn release<'a>(&'a self, departure: &'a Departure) -> BoxFuture<'a, Result<(), ApiError>>;
 

@@ -161,6 +161,10 @@ impl StackEffects for LiveStackEffects<'_> {
         status::publish(self.context, stack, outcome).boxed()
     }
 
+    fn remember_retention(&self) -> BoxFuture<'_, ()> {
+        self.deployer.inventory.remember_retention(self.id).boxed()
+    }
+
     fn release<'a>(&'a self, departure: &'a Departure) -> BoxFuture<'a, Result<(), ApiError>> {
         Box::pin(async move {
             status::withdraw_address(&self.context.objects, departure).await?;

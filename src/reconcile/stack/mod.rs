@@ -23,7 +23,7 @@ mod sweep;
 use lbc_core::model::StackKind;
 
 pub use controller::run;
-pub use preview::{GivenSecrets, StackPreview, StackPreviewer, StackPreviews, preview_offline};
+pub use preview::{DueStep, GivenSecrets, StackPreview, StackPreviewer, StackPreviews, preview_offline};
 
 /// The label of a kind's metrics.
 fn controller_name(kind: StackKind) -> &'static str {

@@ -47,6 +47,6 @@ fn the_commands_understand_it() {
     assert_says(&run(&["explain", "ingress/web", "--url", "http://example.com/first"]), 0, &["somebody else's"]);
     assert!(run(&["doctor"]).stdout.contains("borrows its load balancer"));
     edge.set_consent(CLUSTER, None);
-    assert_says(&run(&["explain", "ingress/web"]), 0, &["without its owner's consent", "aws elbv2 add-tags"]);
+    assert_says(&run(&["explain", "ingress/web"]), 1, &["without its owner's consent", "aws elbv2 add-tags"]);
     assert_says(&run(&["doctor"]), 1, &["has no tag aws-lbc/cluster/"]);
 }

@@ -39,7 +39,7 @@ fn plan_names_who_will_not_fit_and_counts_the_load_balancers() {
         "targets-per-application-load-balancer: 4 of 1000",
         "inbound-rules-per-security-group: ",
         "nothing is wrong with 5 objects",
-        "default/site-4 is on a further load balancer",
+        "default/site-4: it is on a further load balancer",
     ] {
         assert!(examined.contains(line), "{line}\n{examined}");
     }

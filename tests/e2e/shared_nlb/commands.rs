@@ -23,7 +23,7 @@ fn plan_explain_doctor_and_the_webhook_know_the_neighbours() {
     assert!(explained.contains("it shares Service group data with Service default/b"), "{explained}");
     assert!(explained.contains("TCP:5000") && !explained.contains("TCP:5001"), "{explained}");
     let diagnosed = text(env.cli(&["doctor", "--cluster-name", &env.cluster]));
-    assert!(diagnosed.contains("Service default/a shares its NLB"), "{diagnosed}");
+    assert!(diagnosed.contains("Service default/a: it shares its NLB"), "{diagnosed}");
 
     let file = env.dir().join("clash.json");
     std::fs::write(&file, clash.to_string()).unwrap();

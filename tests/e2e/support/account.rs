@@ -33,6 +33,15 @@ impl Env {
         self.cloud.call("elbv2", "CreateTargetGroup", params).unwrap()["TargetGroups"][0]["TargetGroupArn"].take()
     }
 
+    /// Of the account's first load balancer.
+    pub fn listener_arn(&self, port: u16) -> Value {
+        let balancers = self.cloud.call("elbv2", "DescribeLoadBalancers", json!({})).unwrap();
+        let params = json!({"LoadBalancerArn": balancers["LoadBalancers"][0]["LoadBalancerArn"]});
+        let listeners = self.cloud.call("elbv2", "DescribeListeners", params).unwrap();
+        let mut listeners = listeners["Listeners"].as_array().unwrap().iter();
+        listeners.find(|listener| listener["Port"] == port).expect("a listener on that port")["ListenerArn"].clone()
+    }
+
     /// The targets of the group of that name, as `ID:PORT` and sorted.
     pub fn targets(&self, group: &str) -> Vec<String> {
         serde_json::from_value(self.cloud.snapshot()["TargetGroups"][group]["Targets"].take()).expect("a target group")

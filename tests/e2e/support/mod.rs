@@ -158,6 +158,12 @@ impl Env {
         must(Output::of(self.command(BINARY, Principal::ReadOnly).args(arguments)))
     }
 
+    /// Runs `doctor` or `explain` on this cluster.
+    #[track_caller]
+    pub fn diagnose(&self, arguments: &[&str]) -> Output {
+        self.cli(&[arguments, &["--cluster-name", &self.cluster]].concat())
+    }
+
     /// Runs `plan` with these arguments, and with a manifest laid over the cluster.
     pub fn plan(&self, arguments: &[&str], manifest: Option<&Value>) -> Output {
         let file = self.dir().join("planned.json");

@@ -47,8 +47,11 @@ impl Borrower<'_> {
             "the load balancer {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
             existing.name
         );
-        let fault =
-            Fault::new(Code::NotAdmitted, message, "label the namespace to match, or name another load balancer");
+        let fault = Fault::new(
+            Code::NotAdmitted,
+            message,
+            "name another load balancer, or ask whoever owns the class to admit the namespace",
+        );
         Err(fault.on(&self.object(), at.field))
     }
 

@@ -13,11 +13,12 @@ const UNKNOWN: &str = "(known after creation)";
 pub struct DryRun {
     pub now: SystemTime,
     created: usize,
+    has_waited: bool,
 }
 
 impl DryRun {
     pub fn new(now: SystemTime) -> Self {
-        Self { now, created: 0 }
+        Self { now, created: 0, has_waited: false }
     }
 
     /// Whether the ARN is that of something that exists only in a dry run.
@@ -92,9 +93,10 @@ impl DryRun {
         }
     }
 
-    /// What AWS has said of real targets, as it will be once it has checked them.
-    pub fn in_time(mut detail: Detail, observed: &Observed) -> Detail {
+    /// What AWS has said of real targets, as it will be by now: one wait is enough for it to check them.
+    pub fn in_time(&self, mut detail: Detail, observed: &Observed) -> Detail {
         if let Detail::Health(arn, targets) = &mut detail
+            && self.has_waited
             && observed.balancers.iter().any(|live| live.uses(arn))
         {
             let unchecked =
@@ -135,6 +137,7 @@ impl DryRun {
         if !outcome.served.is_empty() {
             context.published = outcome.addresses.iter().map(|address| address.dns_name.clone()).collect();
         }
+        self.has_waited |= outcome.wait.is_some();
         self.now += outcome.wait.unwrap_or_default();
         outcome.wait.is_some()
     }

@@ -46,6 +46,7 @@ pub use quota::AccountQuotas;
 pub use run::{CREATION_LAG, Run, Task};
 pub use sibling::Sibling;
 pub use state::exposure::{Access, Exposure, Need};
+pub use state::live_routes::RouteOwners;
 pub use state::memory::Memory;
 pub use state::observed::{Detail, Details, Observed, ObservedBalancer, ObservedBinding, ObservedListener, Read};
 pub use step::{AttributeHolder, ChangeKind, Reply, Step, Write};

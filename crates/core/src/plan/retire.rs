@@ -250,7 +250,7 @@ fn retire_binding(draft: &mut Draft<'_>, binding: &ObservedBinding, keep_targets
     let waited = draft.waited(subject.clone());
     draft.poll(waited);
     if waited > BLOCKED_TOO_LONG {
-        let fix = format!("see why with: kubectl describe targetgroupbinding -n {namespace} {name}");
+        let fix = format!("see why with: kubectl describe targetgroupbindings.elbv2.k8s.aws -n {namespace} {name}");
         draft.note(Code::DeletionBlocked, &[], format!("{subject} is still being deleted"), &fix);
     }
 }

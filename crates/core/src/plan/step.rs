@@ -8,6 +8,7 @@ use lbc_aws_types::{
 };
 
 use super::ObservedBinding;
+use super::listener::handover::is_temporary;
 use super::listener::retry::OfferedRoute;
 use super::packing::RuleRecord;
 use crate::diagnostic::ObjectRef;
@@ -283,6 +284,12 @@ impl Step {
         let cause = cause.into();
         let stage = write.stage();
         Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage, record: None }
+    }
+
+    /// Whether it changes no answer, and only has AWS check new targets or try a route.
+    pub fn is_a_probe(&self) -> bool {
+        matches!(self.on_refusal, OnRefusal::AttachOtherwise(_))
+            || matches!(&self.write, Write::CreateRule { spec, .. } if is_temporary(spec))
     }
 
     pub(super) fn of<'a>(mut self, owners: impl IntoIterator<Item = &'a ObjectRef>) -> Self {

@@ -71,7 +71,7 @@ impl Demo<'_> {
         ensure!(storefront == catalog?, "the members of the group have different load balancers");
         ensure!(storefront != web?, "an Ingress outside the group shares its load balancer");
         self.reach("service/stream", "/", "stream", 2)?;
-        self.kubectl("get ingresses,services,targetgroupbindings")?;
+        self.kubectl("get ingresses,services,targetgroupbindings.elbv2.k8s.aws")?;
         self.kubectl("describe ingress web")
     }
 

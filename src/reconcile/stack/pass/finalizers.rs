@@ -45,6 +45,9 @@ impl StackPass<'_> {
     }
 
     pub(super) async fn leave_alone(&self, membership: &Membership) -> PassEnd {
+        if !membership.departures.is_empty() {
+            self.effects.remember_retention().await;
+        }
         let mut notes = Vec::new();
         for departure in &membership.departures {
             if let Err(diagnostic) = self.release(departure).await {

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use lbc_aws::{Lane, SecurityGroup};
-use lbc_core::diagnostic::{Code, Diagnostic, ObjectRef};
+use lbc_core::diagnostic::{Code, Diagnostic};
 use lbc_core::frontend;
 use lbc_core::model::{Destination, Stack, StackId};
-use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome, PlanSettings, Step};
+use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome, PlanSettings, RouteOwners, Step};
 
 pub use self::offline::preview_offline;
 use self::recorder::{CommonRecord, StackRecorder};
@@ -35,13 +35,25 @@ pub struct StackPreview {
     pub stack: Stack,
     /// What AWS holds now.
     pub observed: Observed,
-    /// By ARN: whose the parts of its packed rules are, as far as that is on record.
-    pub packed_rules: BTreeMap<String, Vec<(ObjectRef, Vec<lbc_aws::Condition>)>>,
+    /// Whose the observed routes are, as far as the memory or the manifests tell.
+    pub route_owners: RouteOwners,
+    /// The ARNs of the observed rules that somebody else has added.
+    pub added_rules: BTreeSet<String>,
+    /// Its last object went with `aws-lbc/retain`.
+    pub is_retained: bool,
     pub steps: Vec<Step>,
+    /// Those of the steps that are repairs, or that no wait comes before.
+    pub due: Vec<DueStep>,
     pub certificates: Vec<PlannedCertificate>,
     pub diagnostics: BTreeSet<Diagnostic>,
     /// Those of the diagnostics that are about members or a load balancer which move to another stack.
     pub move_notes: BTreeSet<Diagnostic>,
+}
+
+pub struct DueStep {
+    pub step: Step,
+    /// AWS had what the manifests ask for, and somebody else has changed it.
+    pub is_repair: bool,
 }
 
 impl StackPreview {
@@ -49,8 +61,11 @@ impl StackPreview {
         Self {
             stack,
             observed,
-            packed_rules: BTreeMap::new(),
+            route_owners: RouteOwners::new(),
+            added_rules: BTreeSet::new(),
+            is_retained: false,
             steps: Vec::new(),
+            due: Vec::new(),
             certificates: Vec::new(),
             diagnostics: BTreeSet::new(),
             move_notes: BTreeSet::new(),
@@ -165,10 +180,14 @@ impl<'a> StackPreviewer<'a> {
         let cluster = inputs.cluster.read();
         cache.see_bindings(id, &cluster);
         let stack = Stack::empty(&frontend::membership(id, &cluster, &inputs.settings));
-        let packed_rules = cache.state.packed_rules(&stack.members);
         Ok(PreviewedStack {
             recorder: StackRecorder::new(id.clone(), &self.reconciler, &self.common),
-            preview: StackPreview { packed_rules, ..StackPreview::new(stack, cache.state.observed.clone()) },
+            preview: StackPreview {
+                route_owners: cache.state.route_owners(&stack.members),
+                is_retained: cache.state.memory.retained,
+                ..StackPreview::new(stack, cache.state.observed.clone())
+            },
+            unclaimed_rules: cache.state.unclaimed_rules(id, &inputs.settings.cluster_name),
             is_built: false,
             cache,
         })
@@ -190,10 +209,28 @@ struct PreviewedStack<'a> {
     cache: StackCache,
     recorder: StackRecorder<'a>,
     preview: StackPreview,
+    /// Before the first pass, which reads their tags and compares them with the manifests.
+    unclaimed_rules: BTreeSet<String>,
     is_built: bool,
 }
 
 impl PreviewedStack<'_> {
+    /// The first pass has put on record what the memory lacked.
+    fn learn_whose_the_rules_are(&mut self, cluster: &str) {
+        let state = &self.cache.state;
+        let StackPreview { stack, route_owners, added_rules, .. } = &mut self.preview;
+        let listeners = stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
+        // Those of a shard's remote members too.
+        let of_rules = listeners.flat_map(|listener| &listener.rules).map(|rule| &rule.owner);
+        for (arn, owners) in state.route_owners(stack.members.iter().chain(of_rules)) {
+            route_owners.entry(arn).or_insert(owners);
+        }
+        let unclaimed = state.unclaimed_rules(&stack.id, cluster);
+        let remaining: BTreeSet<&String> = state.observed.arns().collect();
+        *added_rules = std::mem::take(&mut self.unclaimed_rules);
+        added_rules.retain(|arn| unclaimed.contains(arn) || !remaining.contains(arn));
+    }
+
     /// Runs passes until the stack is done, or waits for something other than time.
     async fn advance(&mut self, reconciler: &StackReconciler) {
         for _ in 0..MOST_PASSES {
@@ -207,8 +244,13 @@ impl PreviewedStack<'_> {
                 PassEnd::Deployed(deployed) => deployed,
             };
             let DeployedStack { stack, mut outcome, move_notes, move_wait, .. } = *deployed;
+            let is_repair = outcome.diagnostics.iter().any(|found| found.code == Code::DriftRepaired);
+            if is_repair || !self.is_built {
+                self.preview.due.extend(outcome.done.iter().map(|step| DueStep { step: step.clone(), is_repair }));
+            }
             if !self.is_built {
                 self.preview.stack = stack;
+                self.learn_whose_the_rules_are(&reconciler.inputs.settings.cluster_name);
                 self.is_built = true;
             }
             self.preview.move_notes.extend(move_notes);

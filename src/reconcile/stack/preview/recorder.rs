@@ -191,6 +191,10 @@ impl StackEffects for StackRecorder<'_> {
         ready(()).boxed()
     }
 
+    fn remember_retention(&self) -> BoxFuture<'_, ()> {
+        ready(()).boxed()
+    }
+
     fn release<'a>(&'a self, departure: &'a Departure) -> BoxFuture<'a, Result<(), ApiError>> {
         self.common.snapshot.edit(|cluster| set_finalizer(cluster, &departure.object, &self.id.finalizer(), false));
         ready(Ok(())).boxed()

@@ -165,7 +165,7 @@ fn claim_by_class<'a>(
         Err(trouble) => return IngressClaim::Undecided(objection(trouble)),
     };
     let unselected = |code| {
-        let fix = "label the namespace to match, or name another class".into();
+        let fix = "name a class that admits this namespace, or ask whoever owns this one".into();
         objection((code, "whose namespaceSelector does not select this namespace", fix))
     };
     let kind = if auto_mode { Kind::AutoModeIngressClassParams } else { Kind::IngressClassParams };

@@ -53,7 +53,7 @@ fn admit_by_annotation(
         "the group {} is that of IngressClassParams {params}, whose namespaceSelector does not select this namespace",
         id.name()
     );
-    let fix = "label the namespace to match, or name another group";
+    let fix = "name another group, or ask whoever owns this one to admit the namespace";
     Err(Diagnostic::new(Code::NotAdmitted, &ingress.object_ref(), field, message, fix))
 }
 

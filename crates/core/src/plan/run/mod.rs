@@ -123,6 +123,7 @@ impl<'a> Run<'a> {
         };
         memory.applied.take_if(|_| !run_kind.repairing);
         memory.editing = edited;
+        memory.retained = false;
         memory.revision = Some(context.revision.clone());
         state.observed.retain_owned(&stack.ownership, &plan_settings.cluster);
         state.observed.details.health.clear();

@@ -3,15 +3,20 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use lbc_aws_types::{Condition, RuleSpec};
+use lbc_aws_types::{Condition, Rule, RuleSpec};
 
 use super::memory::member_key;
 use crate::diagnostic::ObjectRef;
 use crate::facts::{Live, LiveRoute, LiveTargetGroup};
-use crate::model::Membership;
-use crate::plan::StackState;
-use crate::plan::packing::{is_part, unpack_recorded, whole_arn};
+use crate::model::{Membership, StackId};
+use crate::plan::listener::handover::is_temporary;
+use crate::plan::packing::{unpack_recorded, whole_arn};
 use crate::plan::target_group::sharing::share_key_of;
+use crate::plan::{ObservedListener, StackState};
+
+/// By the ARN of a rule, or of a listener for its default actions: each member with its conditions. Only a packed rule
+/// has several.
+pub type RouteOwners = BTreeMap<String, Vec<(ObjectRef, Vec<Condition>)>>;
 
 impl StackState {
     /// With a rule for each member's part of a packed one, as far as they are on record.
@@ -24,17 +29,31 @@ impl StackState {
         Cow::Owned(Self { observed, memory, progress: self.progress.clone() })
     }
 
-    /// By the ARN of each packed rule: those of the `members` that are on record for it, each with its conditions.
-    pub fn packed_rules(&self, members: &[ObjectRef]) -> BTreeMap<String, Vec<(ObjectRef, Vec<Condition>)>> {
+    /// Those of the `members` that are on record for the live routes.
+    pub fn route_owners<'a>(&self, members: impl IntoIterator<Item = &'a ObjectRef>) -> RouteOwners {
         let unpacked = self.unpacked();
-        let members: BTreeMap<String, &ObjectRef> = members.iter().map(|one| (member_key(one), one)).collect();
-        let mut rules = BTreeMap::<String, Vec<_>>::new();
-        for part in unpacked.observed.listeners().flat_map(|live| &live.rules).filter(|rule| is_part(&rule.arn)) {
-            let owners = unpacked.memory.owners(&part.arn).into_iter().flatten().filter_map(|key| members.get(key));
-            let parts = owners.map(|owner| ((*owner).clone(), part.spec.conditions.clone()));
-            rules.entry(whole_arn(&part.arn).into()).or_default().extend(parts);
+        let members: BTreeMap<String, &ObjectRef> = members.into_iter().map(|one| (member_key(one), one)).collect();
+        let mut routes = RouteOwners::new();
+        for (arn, route) in unpacked.observed.listeners().flat_map(ObservedListener::routes) {
+            let on_record = unpacked.memory.route_owners(arn, route).into_iter().flatten();
+            for owner in on_record.filter_map(|key| members.get(key)) {
+                routes.entry(whole_arn(arn).into()).or_default().push(((*owner).clone(), route.conditions.to_vec()));
+            }
         }
-        rules
+        routes
+    }
+
+    /// The ARNs of the live rules that neither the memory nor their tags, if those have been read, give to the stack.
+    pub fn unclaimed_rules(&self, id: &StackId, cluster: &str) -> BTreeSet<String> {
+        let is_claimed = |rule: &&Rule| {
+            let tags = self.observed.tags.get(&rule.arn);
+            is_temporary(&rule.spec)
+                || self.memory.owners(&rule.arn).is_some()
+                || self.memory.came_with(&rule.arn)
+                || tags.is_some_and(|tags| StackId::from_tags(tags, cluster).as_ref() == Some(id))
+        };
+        let rules = self.observed.listeners().flat_map(|live| &live.rules);
+        rules.filter(|rule| !is_claimed(rule)).map(|rule| rule.arn.clone()).collect()
     }
 
     /// The view that a front end builds against. `published` has the DNS names in the members' status.

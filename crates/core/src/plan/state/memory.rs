@@ -98,6 +98,9 @@ pub struct Memory {
     /// A digest of each member's last route that AWS refused.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     refused: BTreeMap<String, String>,
+    /// Its last object went with `aws-lbc/retain`, so its resources are no orphans.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub retained: bool,
 }
 
 pub(crate) fn id(arn: &str) -> &str {

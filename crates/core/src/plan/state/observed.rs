@@ -182,7 +182,7 @@ impl ObservedBalancer {
     }
 
     /// Whether requests reach the target group, which AWS then checks.
-    pub(crate) fn forwards_to(&self, group_arn: &str) -> bool {
+    pub fn forwards_to(&self, group_arn: &str) -> bool {
         let routes = self.listeners.iter().flat_map(ObservedListener::routes);
         routes.flat_map(|(_, route)| route.actions.serving_target_groups()).any(|arn| arn == group_arn)
     }

@@ -145,7 +145,10 @@ pub(crate) fn awaits_node_rules(
             owner: Some(&group.owner),
             change: format!("the load balancer's new way to target group {}", live.spec.name),
             obstacle: "the targets' security groups do not admit it yet".into(),
-            fix: format!("see why with: kubectl describe targetgroupbinding -n {} {}", wanted.namespace, wanted.name),
+            fix: format!(
+                "see why with: kubectl describe targetgroupbindings.elbv2.k8s.aws -n {} {}",
+                wanted.namespace, wanted.name
+            ),
             is_up_to_aws: false,
         },
     )
