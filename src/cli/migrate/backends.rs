@@ -72,15 +72,30 @@ fn properties(group: &TargetGroup, binding: &GeneratedBinding) -> Value {
         Matcher::Http(codes) => json!({"httpCode": codes}),
         Matcher::Grpc(codes) => json!({"grpcCode": codes}),
     });
+    // What comes from the readiness probe is left out, so that it goes on following the probe.
+    let stated = group.probed.as_ref().map(|probed| &probed.stated);
+    let port = check.port.map(|port| port.to_string());
+    let (protocol, port, path, matcher) = match stated {
+        None => (Some(check.protocol), port, check.path.as_ref(), matcher),
+        Some(stated) => (
+            stated.has_protocol.then_some(check.protocol),
+            stated.has_port.then(|| port.unwrap_or("traffic-port".into())),
+            stated.path.as_ref(),
+            stated.success_codes.as_ref().map(|codes| match check.matcher {
+                Some(Matcher::Grpc(_)) => json!({"grpcCode": codes}),
+                _ => json!({"httpCode": codes}),
+            }),
+        ),
+    };
     json!({
         "targetType": spec.target_type.to_string(),
         "protocol": spec.protocol.to_string(),
         "protocolVersion": spec.protocol_version.map(|version| version.to_string()),
         "targetControlPort": spec.control_port,
         "healthCheckConfig": {
-            "healthCheckProtocol": check.protocol.to_string(),
-            "healthCheckPort": check.port.map(|port| port.to_string()),
-            "healthCheckPath": check.path,
+            "healthCheckProtocol": protocol.map(|protocol| protocol.to_string()),
+            "healthCheckPort": port,
+            "healthCheckPath": path,
             "matcher": matcher,
             "healthCheckInterval": check.interval_seconds,
             "healthCheckTimeout": check.timeout_seconds,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use lbc_aws::{Action, Condition, Patterns, RuleSpec};
+use lbc_core::annotations::own;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::model::matching::overlaps;
 use lbc_core::model::{Listener, Rule, TargetGroupRef, render};
@@ -72,6 +73,11 @@ pub fn write(origin: MigrationSource, gateway: &str, migration: &mut Migration, 
         let spec =
             json!({"parentRefs": sections.iter().map(parent).collect::<Vec<_>>(), "hostnames": hosts, "rules": rules});
         let name = migration.add(Kind::HttpRoute, &owner.namespace, &owner.name, spec);
+        let ingress = origin.cluster.meta(Kind::Ingress, &owner.namespace, &owner.name);
+        let check_source = ingress.and_then(|meta| meta.annotations.get(own::HEALTH_CHECK.name()));
+        if let Some((route, value)) = migration.manifests.last_mut().zip(check_source) {
+            route["metadata"]["annotations"][own::HEALTH_CHECK.name()] = value.into();
+        }
         backends.add(origin.stack, &name, &groups, &mut migration.notes);
     }
 }

@@ -198,6 +198,12 @@ fn backend(stack: &Stack, reference: &TargetGroupRef, cluster: &Cluster) -> Stri
     let wanted = &binding.spec.service_ref;
     let port = cluster.services.get(&binding.namespace, &wanted.name).unwrap().port(&wanted.port).unwrap().port;
     let spec = &group.spec;
-    let how = (spec.target_type, spec.protocol, spec.protocol_version, &spec.health_check, &group.attributes);
+    let mut check = spec.health_check.clone();
+    // Where there is no probe to follow, a Gateway's default codes are wider than an Ingress's.
+    let follows_the_probe = group.probed.as_ref().is_some_and(|probed| probed.stated.success_codes.is_none());
+    if follows_the_probe && check.matcher == Some(lbc_aws::Matcher::Http("200".into())) {
+        check.matcher = Some(lbc_aws::Matcher::Http("200-399".into()));
+    }
+    let how = (spec.target_type, spec.protocol, spec.protocol_version, check, &group.attributes);
     format!("{}/{}:{port} {how:?} {:?}", binding.namespace, wanted.name, binding.spec.node_selector)
 }

@@ -32,5 +32,5 @@ pub(crate) use health_check::{HealthCheckDefaults, StatedHealthCheck};
 pub(crate) use membership::{departure, is_another_controllers, member};
 pub(crate) use oidc::oidc_client;
 pub(crate) use paths::{exact_pattern, prefix_patterns};
-pub(crate) use probed_check::{PROXY_PROTOCOL_V2, ProbeRequest, StatedParts};
+pub(crate) use probed_check::{PROXY_PROTOCOL_V2, ProbeRequest};
 pub(crate) use stack::{Assembler, port_is_taken};

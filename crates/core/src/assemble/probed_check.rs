@@ -8,6 +8,7 @@ use crate::annotations::{CheckSource, Reader, own, quote};
 use crate::cluster::{Container, HttpProbe, Object, Pod, PodVariants, Probe, ProbePort, ServicePort, ServiceType};
 use crate::diagnostic::{Code, Field};
 use crate::limits;
+use crate::model::StatedParts;
 
 pub(crate) const PROXY_PROTOCOL_V2: &str = "proxy_protocol_v2.enabled";
 /// What the kubelet counts as success.
@@ -21,15 +22,6 @@ pub(crate) struct ProbeRequest {
     /// Where the annotation stands.
     pub field: Field,
     pub stated: StatedParts,
-}
-
-/// The parts of a health check that a manifest states. They win over the probe.
-#[derive(Debug, Default)]
-pub(crate) struct StatedParts {
-    pub has_protocol: bool,
-    pub has_port: bool,
-    pub path: Option<String>,
-    pub success_codes: Option<String>,
 }
 
 impl ProbeRequest {

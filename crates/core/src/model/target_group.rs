@@ -38,6 +38,16 @@ pub struct ProbedService {
     pub name: Text,
     /// A digest of the kinds of pod that the check was made for; `None` if those were not known.
     pub variants: Option<u64>,
+    pub stated: StatedParts,
+}
+
+/// The parts of a health check that a manifest states. They win over the probe.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StatedParts {
+    pub has_protocol: bool,
+    pub has_port: bool,
+    pub path: Option<String>,
+    pub success_codes: Option<String>,
 }
 
 impl TargetGroup {

@@ -104,6 +104,7 @@ impl<'a, 't> TargetGroups<'a, 't> {
                         namespace: namespace.clone(),
                         name: name.clone(),
                         variants: pods.digest(),
+                        stated: probe.stated.clone(),
                     });
                 }
                 Targets::Binding(Box::new(self.binding(service, &spec, &request.attributes)?))

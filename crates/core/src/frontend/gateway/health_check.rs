@@ -6,9 +6,10 @@ use super::GatewayContext;
 use super::route_state::RouteState;
 use crate::annotations::{CheckPort, Reader, own};
 use crate::api::gateway::HealthCheckConfiguration;
-use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, StatedParts};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck};
 use crate::diagnostic::Field;
 use crate::limits;
+use crate::model::StatedParts;
 
 pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
     let port = u16::try_from(number).ok().filter(|port| *port > 0);

@@ -7,13 +7,11 @@ use super::ServiceInput;
 use super::ownership::{AUTO_MODE_CLASS, NLB_IP};
 use crate::annotations::{CheckPort, Key, Pairs, nlb, quote};
 use crate::assemble::networking::PRESERVE_CLIENT_IP;
-use crate::assemble::{
-    Backend, Fault, HealthCheckDefaults, PROXY_PROTOCOL_V2, ProbeRequest, StatedHealthCheck, StatedParts, names,
-};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, PROXY_PROTOCOL_V2, ProbeRequest, StatedHealthCheck, names};
 use crate::cluster::Meta;
 use crate::diagnostic::{Code, Field};
 use crate::limits;
-use crate::model::TargetGroupRef;
+use crate::model::{StatedParts, TargetGroupRef};
 use crate::settings::{Gate, parse_bool};
 
 const USUAL_HEALTH_CHECK: HealthCheckDefaults = HealthCheckDefaults {

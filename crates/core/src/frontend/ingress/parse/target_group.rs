@@ -6,10 +6,11 @@ use lbc_aws_types::{Attributes, HealthCheck, IpFamily, Protocol, ProtocolVersion
 use super::IngressInput;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
 use crate::api::{KeyValue, port_text};
-use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, StatedParts, tags};
+use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, tags};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 use crate::limits;
+use crate::model::StatedParts;
 
 pub struct IngressTargetGroup<'a> {
     pub backend: Backend<'a>,
