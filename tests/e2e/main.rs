@@ -33,6 +33,7 @@ mod kept_targets;
 mod large_clusters;
 mod leadership;
 mod metrics;
+mod missed_gates;
 mod moves;
 mod newer_upstream;
 mod observer;
