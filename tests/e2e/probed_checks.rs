@@ -95,3 +95,30 @@ fn lint_passes_without_pods_and_the_controller_warns_of_a_probe_that_it_cannot_f
     env.apply(&site);
     env.wait_event("ingress/web", "ProbeNotFollowed", "the container has none");
 }
+
+#[test]
+fn a_gated_rollout_to_another_path_finishes_on_a_shared_target_group() {
+    let env = Env::start_with(Launch::default().webhooks());
+    let labels = json!({"elbv2.k8s.aws/pod-readiness-gate-inject": "enabled"});
+    env.patch("namespace/default", json!({"metadata": {"labels": labels}}));
+    env.apply(&probed("web", "web", "/old", 8080));
+    env.apply(&selecting(service("web", "web", "ClusterIP"), "web"));
+    let packed =
+        [("scheme", "internet-facing"), ("target-type", "ip"), ("group.name", "shop"), ("aws-lbc/pack", "true")];
+    for name in ["a", "b"] {
+        env.apply(&ingress(name, &format!("/{name}"), "web", &[&packed[..], &[FOLLOW]].concat()));
+    }
+    let url = format!("http://{}/b", env.address("ingress/b"));
+    env.wait_eq("healthy pods", 2, || healthy(&env));
+    env.settle();
+    let groups = env.names("TargetGroups");
+    assert_eq!(groups.len(), 1);
+
+    env.apply(&probed("web", "web", "/new", 8080));
+    env.wait_eq("the new probe's check", "HTTP traffic-port /new 200-399", || check(&env));
+    env.wait_spread(&url, &env.wait_pods("web", 2));
+    env.scale("web", 0);
+    env.restart_controller();
+    env.settle();
+    assert_eq!((env.names("TargetGroups"), check(&env).as_str()), (groups, "HTTP traffic-port /new 200-399"));
+}
