@@ -13,22 +13,23 @@ mod adopt;
 mod connect;
 mod doctor;
 mod explain;
+mod help;
 mod inspect;
 mod lint;
 mod manifests;
 mod migrate;
+mod names;
 mod offline;
 mod plan;
 mod quotas;
+mod rollouts;
 mod terminal;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 /// Under this file name, kubectl runs the binary as `kubectl lbc`.
 const PLUGIN: &str = "kubectl-lbc";
 
-/// A Kubernetes controller for AWS load balancers: Ingress to ALB, Service to NLB.
-///
-/// Without a command, it runs the controller.
+/// A Kubernetes controller for AWS load balancers: Ingress to ALB, Service to NLB. Without a command, it runs the controller.
 #[derive(Parser)]
 #[command(name = NAME, version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 struct Controller {
@@ -53,7 +54,7 @@ struct Tools {
 enum Command {
     /// Check manifests, without a cluster or AWS
     Lint(lint::Lint),
-    /// Show what the controller would change in AWS now
+    /// Show what the controller would change in AWS, now or once manifests are applied
     Plan(plan::PlanCommand),
     /// Check an installation, or a cluster that is about to get one
     Doctor(doctor::Doctor),
@@ -63,8 +64,13 @@ enum Command {
     Adopt(adopt::Adopt),
     /// Print the Gateway manifests that do what Ingresses do
     Migrate(migrate::Migrate),
+    /// Describe the controller's flags and feature gates
+    Flags,
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the program with the process's arguments.
@@ -72,37 +78,29 @@ pub fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().collect();
     let plugin = args.first().is_some_and(|path| Path::new(path).file_stem().is_some_and(|name| name == PLUGIN));
     let starts_with_a_word = args.get(1).is_some_and(|first| !first.as_encoded_bytes().starts_with(b"-"));
-    if plugin {
-        parse::<Tools>(tools().bin_name("kubectl lbc"), args).command.run(plugin)
-    } else if starts_with_a_word {
-        parse::<Tools>(tools(), args).command.run(plugin)
+    if plugin || starts_with_a_word {
+        parse::<Tools>(tools(plugin), args).command.run(plugin)
     } else {
-        let Controller { stray, settings, .. } = parse(Controller::command(), args);
+        let Controller { stray, settings, .. } = parse(controller(), args);
         report(crate::controller::run(settings.with_stray_words(stray)))
     }
 }
 
-/// The commands take all of the controller's flags, which would bury their own in the help.
-fn tools() -> clap::Command {
-    let is_rare = |arg: &clap::Arg| {
-        arg.get_help_heading().is_some()
-            && !["cluster-name", "kubeconfig", "aws-region"].contains(&arg.get_id().as_str())
-    };
-    Tools::command().mut_subcommands(|command| {
-        if !command.get_arguments().any(is_rare) {
-            return command;
-        }
-        command
-            .mut_args(|arg| if is_rare(&arg) { arg.hide(true) } else { arg.help_heading(None) })
-            .after_help(format!("It also takes the controller's flags, which `{NAME} --help` lists."))
-    })
+fn controller() -> clap::Command {
+    help::for_the_controller(Controller::command())
+}
+
+fn tools(plugin: bool) -> clap::Command {
+    help::for_the_commands(Tools::command().bin_name(if plugin { "kubectl lbc" } else { NAME }))
 }
 
 fn parse<T: FromArgMatches>(mut command: clap::Command, args: Vec<OsString>) -> T {
     let is_plan = args.get(1).is_some_and(|first| first == "plan");
+    let is_a_command = command.is_subcommand_required_set();
     let parsed = command.try_get_matches_from_mut(args);
     let parsed = parsed.and_then(|matches| T::from_arg_matches(&matches).map_err(|error| error.format(&mut command)));
-    parsed.unwrap_or_else(|error| {
+    parsed.unwrap_or_else(|mut error| {
+        help::weed_out_suggestion(&mut error, is_a_command);
         let _ = error.print();
         // From `plan`, 2 means that there are changes.
         std::process::exit(if is_plan { error.exit_code().min(1) } else { error.exit_code() })
@@ -118,8 +116,9 @@ impl Command {
             Self::Explain(explain) => explain.run().unwrap_or_else(fail),
             Self::Adopt(adopt) => adopt.run().unwrap_or_else(fail),
             Self::Migrate(migrate) => migrate.run(),
+            Self::Flags => report(terminal::print(&help::described_flags().to_string())),
             Self::Completions { shell } => {
-                let (mut command, name) = if plugin { (tools(), PLUGIN) } else { (Controller::command(), NAME) };
+                let (mut command, name) = if plugin { (tools(plugin), PLUGIN) } else { (Controller::command(), NAME) };
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);
                 report(std::io::stdout().write_all(&script))

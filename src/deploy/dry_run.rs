@@ -5,7 +5,10 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use futures::future::BoxFuture;
-use lbc_aws::Aws;
+use lbc_aws::{Aws, CertificateState, ErrorKind, Reason};
+use lbc_core::annotations::quote;
+use lbc_core::assemble::managed_certificates::unmade_arn;
+use lbc_core::diagnostic::Code;
 use lbc_core::model::StackId;
 use lbc_core::plan::{Detail, DryRun, Failure, Memory, Observed, Read, Reply, Step, Write};
 
@@ -29,8 +32,18 @@ pub struct DryRunAccount<'a> {
 }
 
 impl DryRunAccount<'_> {
-    /// A name that is taken is the one refusal that can be foreseen.
+    /// Two refusals can be foreseen: a certificate that is missing, and a name that is taken.
     async fn play(&self, write: &Write) -> Result<(), Failure> {
+        let certificate = match write {
+            Write::CreateListener { spec, .. } | Write::ModifyListener { spec, .. } => {
+                spec.default_certificate.as_ref()
+            }
+            Write::AddCertificate { certificate, .. } => Some(certificate),
+            _ => None,
+        };
+        if let Some(arn) = certificate {
+            self.check_certificate(arn).await?;
+        }
         if let Write::DeleteBalancer { arn } | Write::DeleteTargetGroup { arn } = write {
             lock(self.deleted).insert(arn.clone());
         }
@@ -39,6 +52,32 @@ impl DryRunAccount<'_> {
             Some(arn) => self.names.check_owner(self.stack, &arn).await,
             None => Ok(()),
         }
+    }
+
+    /// One of IAM's is taken to exist, and so is any that the caller has no right to look for.
+    async fn check_certificate(&self, arn: &str) -> Result<(), Failure> {
+        let parts: Vec<&str> = arn.split(':').collect();
+        let ["arn", _, "acm", region, ..] = parts[..] else { return Ok(()) };
+        let own_region = self.aws.region();
+        let is_missing = match region == own_region {
+            _ if arn.starts_with(&unmade_arn("")) => false,
+            false => true,
+            true => match self.aws.certificate(arn).await {
+                Ok(found) => found.is_none_or(|found| found.state == CertificateState::Pending),
+                // That is also ACM's answer about another account's certificate.
+                Err(_) => self.aws.certificates(false).await.is_ok_and(|all| all.iter().all(|one| one.arn != arn)),
+            },
+        };
+        if !is_missing {
+            return Ok(());
+        }
+        Err(Failure {
+            kind: ErrorKind::Invalid,
+            reason: Reason::Certificate,
+            code: Code::MissingResource,
+            message: format!("ACM has no issued certificate {} in this account and in {own_region}", quote(arn)),
+            fix: "correct the certificate's ARN, or wait until it is issued".into(),
+        })
     }
 }
 

@@ -74,7 +74,7 @@ pub async fn snapshot(client: &Client, kinds: &[Kind], namespace: Option<&str>) 
     let cluster = list_cluster(client, kinds, namespace).await?.cluster;
     match cluster.unreadable.first_key_value() {
         Some((object, Unreadable { cause, .. })) => {
-            Err(ApiError { status: None, message: format!("cannot read a {}: {cause}", object.kind) })
+            Err(ApiError { status: None, message: format!("cannot read {object}: {cause}") })
         }
         None => Ok(cluster),
     }

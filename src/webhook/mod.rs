@@ -24,7 +24,7 @@ use tokio::task::JoinHandle;
 
 use crate::runtime::{Context, http};
 pub use certificate::{Serving, verify as verify_certificate};
-pub use offline::refusals;
+pub use offline::{refusals, refusals_of_change, validating_path};
 use review::{AdmissionResult, AdmissionReview};
 
 /// An API server needs one connection for each request under way.

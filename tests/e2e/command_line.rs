@@ -23,6 +23,16 @@ fn a_bad_flag_or_command_is_named() {
 }
 
 #[test]
+fn only_a_likely_slip_gets_a_suggestion() {
+    for (arguments, tip) in [(&["--read-only"][..], "--observe-only"), (&["plan", "--read-only"], "no command writes")]
+    {
+        let message = run(BINARY, arguments).stderr;
+        assert!(message.contains(tip) && !message.contains("--handover-delay"), "{message}");
+    }
+    assert!(run(BINARY, &["plan", "--detailed-exit-code"]).stderr.contains("'--detailed-exitcode'"));
+}
+
+#[test]
 fn as_a_kubectl_plugin_it_offers_the_commands_and_never_runs_the_controller() {
     let folder = tempfile::tempdir().unwrap();
     let plugin = folder.path().join("kubectl-lbc");

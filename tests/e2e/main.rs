@@ -19,6 +19,7 @@ mod command_diagnosis;
 mod command_line;
 mod command_migrate;
 mod command_plan;
+mod command_plan_files;
 mod command_verdicts;
 mod crds;
 mod external_targets;

@@ -2,10 +2,14 @@
 
 mod checks;
 mod output;
+mod patches;
 #[cfg(test)]
 mod robustness;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_folders;
+mod views;
 
 use std::io::IsTerminal;
 use std::ops::Range;
@@ -21,6 +25,7 @@ use super::quotas::StatedQuotas;
 use super::terminal;
 
 #[derive(clap::Args)]
+#[command(after_help = "Exit codes: 0 no errors, 1 errors, 2 unreadable input.")]
 pub struct Lint {
     /// Files, folders, or `-` for standard input, which is also the default when it is not a terminal
     #[arg(value_name = "FILE|DIR|-")]
@@ -28,7 +33,11 @@ pub struct Lint {
     /// Exit with 1 for warnings too
     #[arg(long)]
     strict: bool,
-    #[arg(short, long, value_enum, default_value = "text")]
+    /// Leave out the warnings with this code, such as `doubtful-value`. It can be repeated
+    #[arg(long, value_name = "CODE", value_parser = warning_code)]
+    ignore: Vec<Code>,
+    /// The format of the findings; `github` is annotations for GitHub Actions
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value = "text")]
     output: LintFormat,
     #[command(flatten)]
     quotas: StatedQuotas,
@@ -41,7 +50,6 @@ enum LintFormat {
     Text,
     Json,
     Sarif,
-    /// Annotations for GitHub Actions
     Github,
 }
 
@@ -56,6 +64,13 @@ struct LintFinding {
     fix: String,
 }
 
+fn warning_code(name: &str) -> Result<Code, String> {
+    let mut warnings = Code::ALL.iter().copied().filter(|code| code.severity() == Severity::Warning);
+    warnings
+        .find(|code| code.name() == name)
+        .ok_or_else(|| "write the code of a warning, such as doubtful-value".into())
+}
+
 const UNREADABLE: u8 = 2;
 
 impl Lint {
@@ -67,8 +82,9 @@ impl Lint {
             }
             self.paths.push("-".into());
         }
-        let input = manifests::read(&self.paths);
-        let report = checks::run(&input, &self.settings, &self.quotas.get());
+        let input = manifests::read_among_other_files(&self.paths);
+        let mut report = checks::run(&input, &self.settings, &self.quotas.get());
+        report.findings.retain(|finding| !self.ignore.contains(&finding.code));
         let printed = terminal::print(&match self.output {
             LintFormat::Text => output::text(&report, &input, terminal::has_colour()),
             LintFormat::Json => output::json(&report, &input),

@@ -24,12 +24,33 @@ pub fn text(report: &LintReport, input: &Input, colour: bool) -> String {
     for finding in &report.findings {
         text += &(snippet(finding, &renderer) + "\n\n");
     }
+    if let Some(note) = note(report, input) {
+        text += &format!("note: {note}\n\n");
+    }
     let errors = report.findings.iter().filter(|finding| is_error(finding.code)).count();
     let objects = count(report.checked, "object");
     let files = count(input.files, "file");
     let (errors, warnings) =
         (count(errors + input.unreadable.len(), "error"), count(report.findings.len() - errors, "warning"));
     text + &format!("Checked {objects} in {files}: {errors}, {warnings}.\n")
+}
+
+/// What has not been checked in full, with the first file of each sort.
+fn note(report: &LintReport, input: &Input) -> Option<String> {
+    let some = |names: Vec<&String>, noun: &str| {
+        let which = if names.len() == 1 { "" } else { "the first is " };
+        Some(format!("{} ({which}{})", count(names.len(), noun), names.first()?))
+    };
+    let skipped = |is_a_template| {
+        input.skipped.iter().filter(|file| file.is_a_template == is_a_template).map(|file| &file.name).collect()
+    };
+    let sentences = [
+        some(skipped(true), "template").map(|files| format!("Skipped {files}: lint the output of `helm template`.")),
+        some(skipped(false), "unrelated file").map(|files| format!("Skipped {files} that cannot be read as YAML.")),
+        some(report.patches.iter().collect(), "patch file")
+            .map(|files| format!("Checked only the annotations in {files}: lint the output of `kustomize build`.")),
+    ];
+    Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|note| !note.is_empty())
 }
 
 fn snippet(finding: &LintFinding, renderer: &Renderer) -> String {
@@ -111,9 +132,11 @@ pub fn json(report: &LintReport, input: &Input) -> String {
             "object": object, "message": message, "fix": fix,
         })
     };
+    let findings = Value::from_iter(records(report, input).map(finding));
+    let skipped = Value::from_iter(input.skipped.iter().map(|file| file.name.as_str()));
     format!(
         "{:#}\n",
-        json!({"checked": report.checked, "findings": Value::from_iter(records(report, input).map(finding))})
+        json!({"checked": report.checked, "findings": findings, "skipped": skipped, "patches": report.patches})
     )
 }
 
@@ -136,7 +159,9 @@ pub fn sarif(report: &LintReport, input: &Input) -> String {
         Value::from_iter(meanings.map(|(id, meaning)| json!({"id": id, "shortDescription": {"text": meaning}})));
     let driver = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     let results = Value::from_iter(records(report, input).map(result));
-    let run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results});
+    let notes = Value::from_iter(note(report, input).map(|note| json!({"level": "note", "message": {"text": note}})));
+    let invocation = json!({"executionSuccessful": true, "toolExecutionNotifications": notes});
+    let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "columnKind": "unicodeCodePoints", "results": results});
     format!(
         "{:#}\n",
         json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
@@ -158,5 +183,8 @@ pub fn github(report: &LintReport, input: &Input) -> String {
             escape(&record.sentence())
         )
     };
-    records(report, input).map(command).collect()
+    records(report, input)
+        .map(command)
+        .chain(note(report, input).map(|note| format!("::notice::{}\n", escape(&note))))
+        .collect()
 }

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-const MAX_BYTES: u64 = 64 << 20;
+pub const MAX_BYTES: u64 = 64 << 20;
 
 pub struct File {
     pub name: String,
@@ -32,24 +32,30 @@ impl fmt::Display for UnreadableFile {
     }
 }
 
-pub fn open(path: &Path) -> Vec<Result<File, UnreadableFile>> {
-    let name = path.display().to_string().replace(char::is_control, "?");
+/// The path itself, or all that may hold manifests below it. `open` tells why a folder could not be searched.
+pub fn find(path: &Path) -> Vec<PathBuf> {
+    let entries = Some(path).filter(|path| *path != "-").and_then(|path| list(path).ok());
+    let Some(entries) = entries else { return vec![path.into()] };
+    let mut paths: Vec<_> = entries.iter().filter(|entry| may_hold_manifests(entry)).map(fs::DirEntry::path).collect();
+    paths.sort();
+    paths.iter().flat_map(|path| find(path)).collect()
+}
+
+fn list(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
+    fs::read_dir(folder)?.collect()
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.display().to_string().replace(char::is_control, "?")
+}
+
+pub fn open(path: &Path) -> Result<File, UnreadableFile> {
+    let name = name_of(path);
     if name == "-" {
-        return vec![File::read("<stdin>", io::stdin())];
+        return File::read("<stdin>", io::stdin());
     }
     let failed = |error: io::Error| UnreadableFile { file: name.clone(), position: None, cause: error.to_string() };
-    if !path.is_dir() {
-        return vec![fs::File::open(path).map_err(failed).and_then(|file| File::read(&name, file))];
-    }
-    match fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-        Ok(entries) => {
-            let mut paths: Vec<_> =
-                entries.iter().filter(|entry| may_hold_manifests(entry)).map(fs::DirEntry::path).collect();
-            paths.sort();
-            paths.iter().flat_map(|path| open(path)).collect()
-        }
-        Err(error) => vec![Err(failed(error))],
-    }
+    File::read(&name, fs::File::open(path).map_err(failed)?)
 }
 
 /// Links to folders are not followed, since they can form a loop.
@@ -76,6 +82,11 @@ impl File {
         let text =
             text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
         Ok(Self { name: name.into(), text, line_starts: OnceCell::new() })
+    }
+
+    /// How many steps of their paths two files have in common.
+    pub fn closeness(&self, other: &Self) -> usize {
+        Path::new(&self.name).iter().zip(Path::new(&other.name)).take_while(|(own, other)| own == other).count()
     }
 
     /// The number of the line that holds this byte, from 1, and the line's bytes.

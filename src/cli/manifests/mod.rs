@@ -3,6 +3,7 @@
 mod file;
 mod misnomer;
 mod node;
+mod strangers;
 mod yaml;
 
 use std::ops::Range;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use lbc_core::annotations::quote;
+use lbc_core::aws_values;
 use lbc_core::cluster::{Cluster, DecodeError, decode};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use serde_json::Value;
@@ -17,6 +19,7 @@ use serde_json::Value;
 use crate::runtime::SecretContents;
 pub use file::{File, UnreadableFile};
 use node::{Content, YamlNode};
+pub use strangers::SkippedFile;
 
 /// One Kubernetes object in a file.
 #[derive(Clone)]
@@ -31,23 +34,52 @@ pub struct Manifest {
 pub struct Input {
     pub manifests: Vec<Manifest>,
     pub unreadable: Vec<UnreadableFile>,
+    pub skipped: Vec<SkippedFile>,
+    /// Without the skipped ones.
     pub files: usize,
 }
 
 /// Reads files, folders with all below them, and `-` for standard input.
 pub fn read(paths: &[PathBuf]) -> Input {
     let mut input = Input::default();
-    for file in paths.iter().flat_map(|path| file::open(path)) {
-        input.add(file);
+    paths.iter().flat_map(|path| file::find(path)).for_each(|path| input.add(file::open(&path)));
+    input
+}
+
+/// The same, but it skips the templates and the unrelated files in a folder. A file that is named is never skipped.
+pub fn read_among_other_files(paths: &[PathBuf]) -> Input {
+    let mut input = Input::default();
+    for named in paths {
+        for path in file::find(named) {
+            let is_found = path != *named;
+            if is_found && strangers::is_in_a_chart(&path) {
+                input.skipped.push(SkippedFile { name: file::name_of(&path), is_a_template: true });
+                continue;
+            }
+            let parsed = parse(file::open(&path));
+            match parsed.as_ref().err().filter(|_| is_found).and_then(|error| strangers::excuse(&path, error)) {
+                Some(skipped) => input.skipped.push(skipped),
+                None => input.add_parsed(parsed),
+            }
+        }
     }
     input
 }
 
+type ParsedFile = (Vec<Rc<YamlNode>>, Rc<File>);
+
+fn parse(file: Result<File, UnreadableFile>) -> Result<ParsedFile, UnreadableFile> {
+    file.map(Rc::new).and_then(|file| Ok((yaml::documents(&file)?, file)))
+}
+
 impl Input {
     pub fn add(&mut self, file: Result<File, UnreadableFile>) {
+        self.add_parsed(parse(file));
+    }
+
+    fn add_parsed(&mut self, parsed: Result<ParsedFile, UnreadableFile>) {
         self.files += 1;
-        let read = file.map(Rc::new).and_then(|file| Ok((yaml::documents(&file)?, file)));
-        match read {
+        match parsed {
             Ok((documents, file)) => documents.into_iter().for_each(|root| self.add_document(&file, root, None)),
             Err(unreadable) => self.unreadable.push(unreadable),
         }
@@ -91,11 +123,27 @@ impl Manifest {
 
     /// `namespace` is that of a manifest that names none.
     pub fn object(&self, kind: Kind, namespace: &str) -> ObjectRef {
-        let part =
-            |key| self.root.get("metadata").and_then(|metadata| metadata.text_at(key)).filter(|text| !text.is_empty());
-        let namespace = if kind.is_namespaced() { part("namespace").unwrap_or(namespace) } else { "" };
-        let name = part("name").or(part("generateName")).unwrap_or_default();
+        let namespace = if kind.is_namespaced() { self.namespace(namespace) } else { "" };
+        let name = self.metadata("name").or(self.metadata("generateName")).unwrap_or_default();
         ObjectRef { kind, namespace: namespace.into(), name: name.into(), uid: String::new() }
+    }
+
+    pub fn namespace<'a>(&'a self, default: &'a str) -> &'a str {
+        self.metadata("namespace").unwrap_or(default)
+    }
+
+    fn metadata(&self, key: &str) -> Option<&str> {
+        self.root.get("metadata")?.text_at(key).filter(|text| !text.is_empty())
+    }
+
+    pub fn as_written(&self) -> Value {
+        self.root.to_value()
+    }
+
+    /// The manifest as it is written, if it is of this API group and kind.
+    pub fn value_if(&self, group: &str, kind: &str) -> Option<Value> {
+        let (version, stated) = self.type_fields();
+        (version?.split_once('/')?.0 == group && stated? == kind).then(|| self.as_written())
     }
 
     /// The object as the API server would get it, and what it would be refused for. An annotation that is not a
@@ -140,6 +188,16 @@ impl Manifest {
         (Some(value), faults)
     }
 
+    /// What speaks against the values of a configuration or a binding that are passed on to AWS.
+    pub fn doubts(&self, object: &ObjectRef) -> Vec<Diagnostic> {
+        let has_such_values = object.kind.group().ends_with(".k8s.aws");
+        let Some(spec) = self.root.get("spec").filter(|_| has_such_values) else { return Vec::new() };
+        let doubts = aws_values::check_spec(&spec.to_value(), "spec").into_iter();
+        doubts
+            .map(|(path, doubt)| Diagnostic::new(doubt.code, object, Field::Path(path), doubt.message, doubt.fix))
+            .collect()
+    }
+
     /// `None` for another kind, and `Some(None)` for a Secret that does not decode.
     pub fn secret(&self) -> Option<Option<SecretContents>> {
         (self.type_fields() == (Some("v1"), Some("Secret"))).then(|| {
@@ -179,6 +237,6 @@ pub fn shape_fault(object: &ObjectRef, error: DecodeError) -> Diagnostic {
         object,
         Field::Path(error.path),
         cause,
-        format!("write what a {} takes there", object.kind),
+        format!("correct it; `kubectl explain {}` describes the fields", object.kind.api().2),
     )
 }

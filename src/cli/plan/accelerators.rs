@@ -9,15 +9,16 @@ use lbc_core::diagnostic::Code;
 use lbc_core::settings::Settings;
 
 use super::report::{Line, PlanReport};
+use super::scope::Scope;
 use crate::cli::inspect::{Finding, Inspector};
 use crate::reconcile::accelerator::survey;
 
-pub async fn add(report: &mut PlanReport, Inspector { cluster, session, aws, .. }: &Inspector<'_>) {
+pub async fn add(report: &mut PlanReport, Inspector { cluster, session, aws, .. }: &Inspector<'_>, scope: &Scope<'_>) {
     if !is_served(&session.settings, aws.region()) {
         return;
     }
     let concerns_us = |object: &GlobalAccelerator| !object.meta.is_deleting() || object.meta.has_finalizer(FINALIZER);
-    for object in cluster.accelerators.iter().filter(|object| concerns_us(object)) {
+    for object in cluster.accelerators.iter().filter(|object| concerns_us(object) && scope.has(&object.object_ref())) {
         let mut endpoints = EndpointResolver::locate(object, cluster);
         endpoints.distrust(|kind, namespace| cluster.may_hide(kind, namespace));
         match survey(object, endpoints, &session.settings, aws).await {

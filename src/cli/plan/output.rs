@@ -30,7 +30,8 @@ pub fn text(report: &PlanReport) -> String {
     blocks.extend(report.sections.iter().map(section));
     let findings =
         report.diagnostics.iter().map(|one| Finding::from(one).without_command()).chain(report.unread.iter().cloned());
-    let findings = findings.chain(report.newer_upstream.iter().cloned());
+    let findings =
+        findings.chain(report.newer_upstream.iter().cloned()).chain(report.omissions.iter().map(Finding::note));
     blocks.push(findings.flat_map(|finding| finding.lines()).collect::<Vec<_>>().join("\n"));
     blocks.push(paint(Tone::Strong, &summary(report)));
     blocks.retain(|block| !block.is_empty());
@@ -56,7 +57,7 @@ fn summary(report: &PlanReport) -> String {
         _ => format!("Plan: {counts}."),
     };
     let balancers = |count| terminal::count(count, "load balancer");
-    match (report.added_balancers, report.removed_balancers) {
+    match report.added_and_removed_balancers() {
         (0, 0) => {}
         (added, 0) => summary += &format!(" It adds {}.", balancers(added)),
         (0, removed) => summary += &format!(" It removes {}.", balancers(removed)),
@@ -83,14 +84,16 @@ pub fn json(report: &PlanReport) -> String {
         let severity = format!("{:?}", one.code.severity()).to_lowercase();
         json!({"object": one.object.to_string(), "severity": severity, "code": one.code.name(), "message": one.to_string()})
     };
+    let (added, removed) = report.added_and_removed_balancers();
     let plan = json!({
         "complete": report.is_complete(),
         "summary": Value::from_iter(CHANGES.map(|change| (look(change).1, count(report, change)))),
-        "loadBalancers": {"added": report.added_balancers, "removed": report.removed_balancers},
+        "loadBalancers": {"added": added, "removed": removed},
         "changes": Value::from_iter(changes),
         "dnsChanges": Value::from_iter(report.sections.iter().flat_map(|section| section.dns_changes.clone())),
         "diagnostics": Value::from_iter(report.diagnostics.iter().map(diagnostic)),
         "newerUpstream": Value::from_iter(report.newer_upstream.iter().map(|finding| finding.text.as_str())),
+        "omissions": report.omissions,
         "failedReads": Value::from_iter(report.unread.iter().map(|finding| finding.text.as_str())),
     });
     format!("{plan:#}\n")

@@ -8,6 +8,7 @@ use lbc_core::diagnostic::{Code, Diagnostic};
 use lbc_core::frontend;
 use lbc_core::plan::{ChangeKind, Step, Write};
 
+use super::scope::RuleWrites;
 use crate::cli::inspect::Finding;
 use crate::deploy::acm::PlannedCertificate;
 use crate::reconcile::stack::StackPreview;
@@ -21,9 +22,9 @@ pub struct PlanReport {
     /// What the installed upstream has, and this release lacks.
     pub newer_upstream: Vec<Finding>,
     pub flags_from: Option<String>,
-    /// How many load balancers there are more in the end, and how many fewer. One that is replaced is in neither.
-    pub added_balancers: usize,
-    pub removed_balancers: usize,
+    /// What the plan is not about, in whole sentences.
+    pub omissions: Vec<String>,
+    pub rule_writes: RuleWrites,
 }
 
 pub struct PlanSection {
@@ -87,12 +88,7 @@ impl PlanReport {
                 preview.certificates.iter().map(Line::from).partition(|line| line.change == ChangeKind::Delete);
             lines.extend(preview.steps.iter().filter(|step| !is_done(&step.write)).map(line).chain(last));
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
-            let count =
-                |is_meant: fn(&Write) -> bool| preview.steps.iter().filter(|step| is_meant(&step.write)).count();
-            let created = count(|write| matches!(write, Write::CreateBalancer { .. }));
-            let deleted = count(|write| matches!(write, Write::DeleteBalancer { .. }));
-            report.added_balancers += created.saturating_sub(deleted);
-            report.removed_balancers += deleted.saturating_sub(created);
+            preview.steps.iter().for_each(|step| report.rule_writes.add(step));
             // The steps show a handover, and its note is in the present tense.
             report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());
             // They do not show how long a member stays that moves to another stack.
@@ -118,16 +114,51 @@ impl PlanReport {
         self.add("Shared by all load balancers".into(), vec![line], Vec::new());
     }
 
+    /// Leaves out what the plan without the files has too, except for the diagnostics that `is_of_the_files` picks.
+    pub fn subtract(&mut self, baseline: Self, is_of_the_files: impl Fn(&Diagnostic) -> bool) {
+        for pending in &baseline.sections {
+            let Some(section) = self.sections.iter_mut().find(|section| section.title == pending.title) else {
+                continue;
+            };
+            for line in &pending.lines {
+                if let Some(index) = section.lines.iter().position(|own| own == line) {
+                    section.lines.remove(index);
+                }
+            }
+            section.dns_changes.retain(|change| !pending.dns_changes.contains(change));
+        }
+        self.sections.retain(|section| !section.lines.is_empty());
+        // A message may have a count that the files change, so it does not tell whether a fault is new.
+        let known: BTreeSet<_> = baseline.diagnostics.iter().map(|one| (&one.object, &one.field, one.code)).collect();
+        self.diagnostics.retain(|one| {
+            is_of_the_files(one) || is_failed_read(one) || !known.contains(&(&one.object, &one.field, one.code))
+        });
+        // Without the whole baseline, what is pending anyway may pass for the files' doing.
+        let unread = baseline.unread.into_iter().filter(|finding| !self.unread.contains(finding));
+        self.unread.extend(Vec::from_iter(unread));
+    }
+
+    /// How many load balancers there are more in the end, and how many fewer. One that is replaced is in neither.
+    pub fn added_and_removed_balancers(&self) -> (usize, usize) {
+        self.sections.iter().fold((0, 0), |(added, removed), section| {
+            let count = |operation| section.lines.iter().filter(|line| line.operation == Some(operation)).count();
+            let (created, deleted) = (count(Operation::CreateLoadBalancer), count(Operation::DeleteLoadBalancer));
+            (added + created.saturating_sub(deleted), removed + deleted.saturating_sub(created))
+        })
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Line> {
         self.sections.iter().flat_map(|section| &section.lines)
     }
 
     /// Whether everything could be read. If not, the lack of changes proves nothing.
     pub fn is_complete(&self) -> bool {
-        let is_failed_read =
-            |one: &Diagnostic| matches!(one.code, Code::LookupFailed | Code::AwsRefused | Code::KubernetesRefused);
         self.unread.is_empty() && !self.diagnostics.iter().any(is_failed_read)
     }
+}
+
+fn is_failed_read(diagnostic: &Diagnostic) -> bool {
+    matches!(diagnostic.code, Code::LookupFailed | Code::AwsRefused | Code::KubernetesRefused)
 }
 
 fn waits_for_another(preview: &StackPreview) -> bool {

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use lbc_aws::Operation;
-use lbc_core::binding::{BindingKey, some_of};
+use lbc_core::binding::{Binding, BindingKey, some_of};
 use lbc_core::cluster::{Cluster, TargetGroupBinding};
+use lbc_core::plan::Write;
 
 use super::report::{Line, PlanReport};
+use super::scope::Scope;
 use crate::cli::inspect::{Finding, Inspector};
 use crate::reconcile::binding::{self, BindingPreviews, NetChange, account_of, find_group};
 use crate::reconcile::stack::StackPreview;
 
-pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[StackPreview]) {
+pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[StackPreview], scope: &Scope<'_>) {
     let mut cluster = inspector.cluster.clone();
     for step in stacks.iter().flat_map(|stack| &stack.steps) {
         if let Err(error) = binding::assume_written(&mut cluster, &step.write) {
@@ -20,7 +22,13 @@ pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[S
         }
     }
     fill_in_target_types(&mut cluster, inspector).await;
-    let keys = BindingKey::all(&cluster).collect();
+    let written: BTreeSet<_> =
+        stacks.iter().flat_map(|stack| &stack.steps).filter_map(|step| written_binding(&step.write)).collect();
+    let is_planned = |binding: Binding| {
+        scope.has_targets_of(&binding)
+            || written.contains(&(binding.meta.namespace.as_str(), binding.meta.name.as_str()))
+    };
+    let keys = BindingKey::all(&cluster).filter(|key| Binding::find(&cluster, key).is_some_and(is_planned)).collect();
     // The zones of a load balancer that the plan changes are not known yet.
     let unchanged = stacks.iter().filter(|stack| stack.steps.is_empty());
     let zones = unchanged.flat_map(|stack| &stack.observed.balancers).flat_map(|live| {
@@ -30,6 +38,15 @@ pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[S
     match inspector.preview_bindings(cluster, keys, zones).await {
         Ok(previews) => add_previews(report, previews),
         Err(finding) => report.unread.push(finding),
+    }
+}
+
+/// Its namespace and name.
+fn written_binding(write: &Write) -> Option<(&str, &str)> {
+    match write {
+        Write::CreateBinding(new) | Write::UpdateBinding(new) => Some((&new.namespace, &new.name)),
+        Write::DeleteBinding { namespace, name, .. } => Some((namespace, name)),
+        _ => None,
     }
 }
 

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use clap::{Args, FromArgMatches};
+use lbc_core::diagnostic::Kind;
 use lbc_core::generated::assert_current;
 use serde_json::{Value, json};
 

@@ -58,7 +58,8 @@ impl Certificates {
             }
             CertificateState::Unusable(why) => Err(Unavailable {
                 cause: format!("ACM did not issue the certificate {arn}: {why}"),
-                fix: "mend the cause, such as a CAA record; then wait, or delete the failed certificates in ACM".into(),
+                fix: "correct the cause, such as a CAA record; then wait, or delete the failed certificates in ACM"
+                    .into(),
             }),
         }
     }

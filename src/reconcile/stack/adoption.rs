@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use lbc_aws::{Actions, Aws, LoadBalancer};
 use lbc_core::cluster::Cluster;
-use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, NO_FIX, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::model::adoption::ADOPTED_TAG;
 use lbc_core::model::{Balancer, Membership, StackId};
@@ -36,7 +36,7 @@ pub fn recognize(
     };
     if let Some(LoadBalancer { spec, dns_name, .. }) = adopted {
         let message = format!("load balancer {} is tagged for {id}, which adopts it under {dns_name}", spec.name);
-        tell(Code::Adopted, message, "none is needed");
+        tell(Code::Adopted, message, NO_FIX);
     }
     for LoadBalancer { spec, .. } in left_alone {
         // The view lacks it now.

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use lbc_core::cluster::Cluster;
-use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, NO_FIX, ObjectRef};
 use lbc_core::frontend;
 use lbc_core::model::{Destination, Member, Membership, Ownership, Stack, StackId};
 use lbc_core::plan::{Access, Exposure, Need, Observed, Outcome, PlanSettings, StackContext, StackState};
@@ -101,7 +101,7 @@ impl Moves {
                     leaving.news.push(object.clone());
                 }
                 let message = format!("{id} serves it until {to} does");
-                leaving.notes.push(note(Code::HandingOver, message, "none is needed"));
+                leaving.notes.push(note(Code::HandingOver, message, NO_FIX));
             } else {
                 let MemberMove { new, access, .. } = lock(&self.members).get(object).cloned().unwrap_or_default();
                 let superseded = state.memory.moved(object, now);

@@ -118,6 +118,19 @@ pub fn check_offline(cluster: &Cluster, namespace: &str, name: &str) -> Admissio
     rules::check_sharing(&binding, &binding.rivals(cluster))
 }
 
+/// The same for a binding that may replace a stored one.
+pub fn check_change_offline(cluster: &Cluster, review: &AdmissionReview) -> AdmissionResult {
+    let stored = cluster.bindings.get(&review.namespace, review.name());
+    if let Some((new, old)) = stored.zip(read::<TargetGroupBinding>(&review.old_object).ok()) {
+        if new.spec == old.spec {
+            return Ok(());
+        }
+        // Only AWS can tell the VPC of a binding that names none.
+        rules::check_immutable(&new.spec, &old.spec, &new.spec.vpc_id)?;
+    }
+    check_offline(cluster, &review.namespace, review.name())
+}
+
 fn check_limits(review: &AdmissionReview) -> AdmissionResult {
     let excess = |object| {
         let stored = read::<TargetGroupBinding>(object).ok();

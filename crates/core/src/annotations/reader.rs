@@ -11,6 +11,7 @@ use super::spelling::{self, Family, IdleKey, MOST_ADVISED};
 use super::{Key, Scope, ValueError, own};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use crate::text::StringMap;
+use crate::wording::in_plain_words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reading<T> {
@@ -123,6 +124,16 @@ impl<'a> Reader<'a> {
         self.read(key, &format!("{}{suffix}", key.name()))
     }
 
+    /// Reads a value without reporting a fault.
+    pub fn peek_for<T>(&self, key: Key<T>, suffix: &str) -> Option<T> {
+        key.grammar.read(self.text(&format!("{}{suffix}", key.name()))?).ok()
+    }
+
+    /// Every key of the upper layer, with its text and its place.
+    pub fn stated(&self) -> impl Iterator<Item = (&'a str, &'a str, Field)> {
+        self.upper_layer().iter().map(|(name, text)| (name, text, self.place(name)))
+    }
+
     pub fn json<T: DeserializeOwned>(&self, key: Key<Json>, suffix: &str) -> Reading<T> {
         self.decode(key, suffix, Code::NoEffect)
     }
@@ -141,7 +152,7 @@ impl<'a> Reader<'a> {
             decoded
         });
         let fault = |error: serde::de::value::Error| {
-            let cause: String = error.to_string().chars().take(300).collect();
+            let cause: String = in_plain_words(&error.to_string()).chars().take(300).collect();
             ValueError::new(cause, format!("write {}", key.entry.form.summary()))
         };
         self.refine(key, suffix, decoded, |decoded| decoded.map_err(fault))
@@ -182,10 +193,9 @@ impl<'a> Reader<'a> {
 
     /// Warns of the keys that look like ours and do nothing on such an object.
     pub fn check_keys(&self, family: Family) {
-        let annotations = self.top.as_ref().map_or(self.annotations, |(_, top)| top);
         let report = |code, name, fault: ValueError| self.report_at(code, self.place(name), fault.message, fault.fix);
         let mut unknown = Vec::new();
-        for (name, _) in annotations.iter() {
+        for (name, _) in self.upper_layer().iter() {
             match spelling::judge(name, family) {
                 Some(IdleKey::Misplaced(fault)) => report(Code::NoEffect, name, fault),
                 Some(IdleKey::Unknown) => unknown.push(name),
@@ -216,9 +226,28 @@ impl<'a> Reader<'a> {
         self.found.borrow().iter().any(Diagnostic::is_error)
     }
 
+    pub fn has_error_at(&self, field: &Field) -> bool {
+        self.found.borrow().iter().any(|found| found.is_error() && found.field == *field)
+    }
+
+    /// Checks each value by itself, whether or not anything would read it.
+    pub fn check_values(&self) {
+        for (name, text) in self.upper_layer().iter().filter(|(_, text)| !text.is_empty()) {
+            if let Some(fault) =
+                super::table().find(|entry| entry.covers(name)).and_then(|entry| entry.form.fault(text))
+            {
+                self.settle::<()>(name, Err(fault));
+            }
+        }
+    }
+
     /// Takes what has been reported, each fault once.
     pub fn finish(&self) -> Vec<Diagnostic> {
         self.found.take().into_iter().collect()
+    }
+
+    fn upper_layer(&self) -> &'a StringMap {
+        self.top.as_ref().map_or(self.annotations, |(_, top)| top)
     }
 
     fn text(&self, name: &str) -> Option<&'a str> {

@@ -50,8 +50,10 @@ pub(super) fn judge(key: &str, family: Family) -> Option<IdleKey> {
         return misplaced(entry, family).map(IdleKey::Misplaced);
     }
     // `ingress.kubernetes.io` and `nginx.ingress.kubernetes.io` are close, and are other controllers'.
-    let is_similar =
-        || prefix.get(..1) == home(family).get(..1) && nearest(prefix, [home_domain(family), "aws-lbc"]).is_some();
+    let is_similar = || {
+        let Some(meant) = nearest(prefix, [home_domain(family), "aws-lbc"]) else { return false };
+        prefix.get(..1) == home(family).get(..1) || strsim::osa_distance(prefix, meant) == 1
+    };
     (is_claimed(key, family) || prefix.starts_with("alb.") || is_similar()).then_some(IdleKey::Unknown)
 }
 

@@ -41,6 +41,6 @@ impl From<Excess> for Fault {
 pub fn existing(kind: &str, name: &str, found: Result<Option<&String>, Unavailable>) -> Result<String, Fault> {
     found?.cloned().ok_or_else(|| {
         let message = format!("there is no {kind} named {} in this region", quote(name));
-        Fault::new(Code::MissingResource, message, "create it, or mend the name")
+        Fault::new(Code::MissingResource, message, "create it, or correct the name")
     })
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{AnyObject, Cluster};
 use crate::diagnostic::{Kind, ObjectRef};
+use crate::wording::in_plain_words;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{path}: {cause}")]
@@ -22,7 +23,7 @@ pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
         let cause = error.inner().to_string();
         // A position in the JSON means nothing to someone who wrote YAML.
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        DecodeError { path: error.path().to_string(), cause: cause.to_owned() }
+        DecodeError { path: error.path().to_string(), cause: in_plain_words(cause) }
     })
 }
 
@@ -35,8 +36,16 @@ impl Cluster {
 
     /// Adds a manifest as the API server would store it, in the namespace `default` if it names none.
     /// Returns `None` for an unrelated kind.
-    pub fn insert(&mut self, mut manifest: Value) -> Result<Option<ObjectRef>, DecodeError> {
+    pub fn insert(&mut self, manifest: Value) -> Result<Option<ObjectRef>, DecodeError> {
         let Some(kind) = Self::kind_of(&manifest) else { return Ok(None) };
+        let object = Self::as_stored(kind, manifest)?;
+        let reference = object.meta().object_ref(kind);
+        self.put(object);
+        Ok(Some(reference))
+    }
+
+    /// The object that `insert` would add.
+    pub fn as_stored(kind: Kind, mut manifest: Value) -> Result<AnyObject, DecodeError> {
         drop_nulls(&mut manifest);
         let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) else {
             return Err(DecodeError { path: "metadata".into(), cause: "expected a map with the object's name".into() });
@@ -52,10 +61,7 @@ impl Cluster {
         {
             labels.insert("kubernetes.io/metadata.name".into(), name);
         }
-        let object = AnyObject::decode(kind, &manifest.to_string())?;
-        let reference = object.meta().object_ref(kind);
-        self.put(object);
-        Ok(Some(reference))
+        AnyObject::decode(kind, &manifest.to_string())
     }
 
     /// The cluster that holds these documents.

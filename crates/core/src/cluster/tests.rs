@@ -112,7 +112,7 @@ spec: {ports: [{port: 80}]}
 fn a_failure_names_the_field() {
     let manifest = json!({"apiVersion": "v1", "kind": "Service", "metadata": {}, "spec": {"ports": [{"port": "80"}]}});
     let error = Cluster::default().insert(manifest).unwrap_err();
-    assert_eq!(error.to_string(), r#"spec.ports[0].port: invalid type: string "80", expected u16"#);
+    assert_eq!(error.to_string(), r#"spec.ports[0].port: the text "80" is not a whole number from 0 to 65535"#);
 }
 
 #[test]

@@ -57,7 +57,7 @@ codes! {
     SourcesNarrowed, "sources-narrowed", Warning, "SourcesNarrowed", "A member in another namespace limits which clients reach the object.";
     NotAttached, "not-attached", Warning, "NotAttached", "A route or ListenerSet names a Gateway that does not take it.";
     Disagreement, "disagreement", Warning, "ConflictingSetting", "Members of a group differ on a shared setting, so its live value stays.";
-    Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is mended, or has given up a port.";
+    Waiting, "waiting", Note, "WaitingForMember", "Something is not created until another member of the group is corrected, or has given up a port.";
     NeedsMember, "needs-member", Warning, "NeedsMember", "An object works only if another member of its group, or a Namespace, provides something.";
     SchemeKept, "scheme-kept", Warning, "SchemeKept", "No member of a group states the scheme that its load balancer has.";
     AccessWidened, "access-widened", Warning, "AccessWidened", "A web ACL or mutual TLS ends because its field was taken out of a LoadBalancerConfiguration.";
@@ -67,6 +67,9 @@ codes! {
     MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers with an error because its backend does not exist, or may not be used.";
     MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";
     NoEffect, "no-effect", Warning, "IgnoredSetting", "A setting is accepted and does nothing.";
+    MalformedValue, "malformed-value", Warning, "MalformedValue", "A value that is [passed on to AWS](commands.md#values-that-aws-checks) has a form that AWS refuses. `lint` and `plan -f` report it as the error `invalid-value`.";
+    DoubtfulValue, "doubtful-value", Warning, "DoubtfulValue", "AWS is likely to refuse a value, such as an attribute or a TLS policy that this release does not know. It is [passed on](commands.md#values-that-aws-checks) all the same.";
+    BecomesInternal, "becomes-internal", Warning, "BecomesInternal", "A new Service was written for the legacy cloud provider, which would make it internet-facing, and gets an internal NLB.";
     UnknownAnnotation, "unknown-annotation", Warning, "UnknownAnnotation", "An annotation looks like one of the controller's, and is not.";
     Unclaimed, "unclaimed", Warning, "Unclaimed", "An object looks meant for this controller and is not served by it.";
     NewAddress, "new-address", Warning, "NewAddress", "A Service has an address from elsewhere, and gets a new one.";

@@ -1,10 +1,13 @@
-//! What is wrong with an object, where, and how to mend it.
+//! What is wrong with an object, where, and how to fix it.
 
 use std::fmt;
 
 mod code;
 
 pub use code::Code;
+
+/// The fix of a note that asks nothing of its reader.
+pub const NO_FIX: &str = "";
 
 /// The kinds of object that a message can be about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -203,6 +206,9 @@ impl fmt::Display for Diagnostic {
             Field::Path(path) => write!(f, "{path}: ")?,
             Field::PathOf(object, path) => write!(f, "{path} of {object}: ")?,
         }
-        write!(f, "{}. Fix: {}. [{}]", self.message, self.fix, self.code.name())
+        match self.fix.as_str() {
+            NO_FIX => write!(f, "{}. [{}]", self.message, self.code.name()),
+            fix => write!(f, "{}. Fix: {fix}. [{}]", self.message, self.code.name()),
+        }
     }
 }

@@ -147,7 +147,7 @@ fn is_irreplaceable(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBal
     let change = format!("making load balancer {} {} means replacing it", spec.name, wanted.spec.scheme);
     if holds_anyone_who_stays(round) {
         let message = format!("{change}, and a new one would lack the routes of the members that are held");
-        draft.note(Code::NotApplied, &[], message, "mend or delete the held members; their events say how");
+        draft.note(Code::NotApplied, &[], message, "correct or delete the held members; their events say how");
         return true;
     }
     let protected = is_protected(round, draft, live);

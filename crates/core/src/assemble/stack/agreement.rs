@@ -228,7 +228,7 @@ impl<T: Clone + PartialEq> Setting<T> {
                 }
                 (None, Some(held)) => (
                     format!("{subject} is shared with {}, which is held", held.object),
-                    format!("mend or resume that {}", held.object.kind),
+                    format!("correct or resume that {}", held.object.kind),
                 ),
                 (None, None) => continue,
             };

@@ -4,9 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
+use lbc_aws_types::BalancerKind;
+
 use super::target_groups::TargetGroups;
 use super::{
-    Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, service_group, sources,
+    Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, prerequisites, service_group,
+    sources,
 };
 use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::assemble::{Fault, hosts};
@@ -107,6 +110,12 @@ impl<'a> Attempt<'a> {
         }
         adoption::check_former_groups(self, &main, &groups, &inbound)?;
         access::tell_of_narrowed_sources(self, &ports, groups.has_managed());
+
+        prerequisites::check_logs(self, &main);
+        if main.spec.kind == BalancerKind::Application {
+            let active = self.members.iter().filter(|member| member.is_active());
+            active.for_each(|member| prerequisites::check_stickiness(self, member));
+        }
 
         let mut stack = Stack::empty(self.membership);
         stack.security_group = groups.has_managed().then(|| ManagedSecurityGroup {
@@ -213,7 +222,7 @@ impl<'a> Attempt<'a> {
         let culprit = culprit.map_or("another member of the group".into(), |member| member.object.to_string());
         let message = format!("{what} waits, because it shares settings with {culprit}, which is held");
         for member in members.iter().filter(|member| member.is_active()) {
-            member.report(Code::Waiting, &Field::Object, &message, format!("mend {culprit}; its events say how"));
+            member.report(Code::Waiting, &Field::Object, &message, format!("correct {culprit}; its events say how"));
             member.hold();
         }
     }

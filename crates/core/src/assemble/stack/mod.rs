@@ -12,6 +12,7 @@ mod frontend_nlb;
 mod hidden_rules;
 mod listener;
 mod participant;
+mod prerequisites;
 mod rules;
 mod security_groups;
 mod service_group;

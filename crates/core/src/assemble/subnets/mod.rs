@@ -113,7 +113,7 @@ fn listed<'a>(ids_or_names: &[String], placement: Placement, facts: &'a Facts) -
         }
         if placement.needs_ipv6() && subnet.ipv6.is_empty() {
             let message =
-                format!("{} has no IPv6 block, which a {} load balancer needs", subnet.id, placement.ip_address_type);
+                format!("{} has no IPv6 block, which the address type {} needs", subnet.id, placement.ip_address_type);
             return Err(Fault::invalid(
                 message,
                 "associate an IPv6 block with the subnet, or use the address type ipv4",

@@ -74,7 +74,7 @@ fn find_configuration<'a>(
         _ => return Err(invalid(field, "the rule has several ListenerRuleConfigurations", "merge them")),
     };
     let missing = |what: String| {
-        let fault = Fault::new(Code::MissingObject, format!("there is no {what}"), "create it, or mend the name");
+        let fault = Fault::new(Code::MissingObject, format!("there is no {what}"), "create it, or correct the name");
         UnresolvedFilter { reason: "BackendNotFound", field: field.clone(), fault }
     };
     let config = context.cluster.rule_configurations.get(namespace, name);

@@ -66,7 +66,7 @@ fn attach_to<'a>(
     let answer = |section: &mut GatewayListener<'a>| {
         let hosts = admission(section, route, context)?;
         section.routes.insert(place, hosts);
-        let invalid = || refusal("NotAllowedByListeners", section, "is not valid", "mend it; its status says how");
+        let invalid = || refusal("NotAllowedByListeners", section, "is not valid", "correct it; its status says how");
         if section.valid { Ok(()) } else { Err(invalid()) }
     };
     let answers: Vec<_> = listeners.sections.iter_mut().filter(is_meant).map(answer).collect();
@@ -105,7 +105,7 @@ fn admission<'a>(
     let common: Vec<&str> = route.spec.hostnames.iter().filter_map(|host| narrower(host, own)).collect();
     if common.is_empty() {
         let what = format!("is for {own:?}, which none of the route's host names matches");
-        return Err(refusal("NoMatchingListenerHostname", section, &what, "mend spec.hostnames"));
+        return Err(refusal("NoMatchingListenerHostname", section, &what, "correct spec.hostnames"));
     }
     Ok(common)
 }

@@ -107,7 +107,7 @@ fn find<'a>(
 ) -> Result<BackendTarget<'a>, BackendFailure> {
     let (namespace, name) = reference.target.locate(&state.object.namespace);
     let absent = |what: String| {
-        let fault = Fault::new(Code::MissingBackend, format!("there is no {what}"), "create it, or mend the name");
+        let fault = Fault::new(Code::MissingBackend, format!("there is no {what}"), "create it, or correct the name");
         BackendFailure::Unresolved("BackendNotFound", fault)
     };
     let kind = match reference.target.kind.as_deref().unwrap_or("Service") {

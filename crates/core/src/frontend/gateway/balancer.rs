@@ -35,6 +35,7 @@ pub(super) fn read(context: &GatewayContext, report: &mut GatewayReport) -> (Bal
         attributes: Statement::in_field(Some(attributes), config.field("loadBalancerAttributes")),
         ..BalancerSettings::default()
     };
+    config.doubts().for_each(|(field, fault)| context.report(field, fault));
     add_subnets(&mut settings, context);
     let own_tags = config.tags(|spec| &spec.tags);
     context.accept("tags", tags::check(&own_tags, context.settings));

@@ -51,7 +51,7 @@ fn check_entries(
     let own = || context.config.own.into_iter().flat_map(|config| ports::entries(&config.spec)).filter(asks);
     let key = format!("{protocol}:{number}");
     let fix =
-        format!("mend that entry, or give the entry {key} a mutualAuthentication of its own, such as mode: \"off\"");
+        format!("correct that entry, or give the entry {key} a mutualAuthentication of its own, such as mode: \"off\"");
     match setting {
         // The entry may have identity filters, in a field whose name is not known here.
         Some(setting) if is_on(setting) && protocol == Protocol::Tls => {

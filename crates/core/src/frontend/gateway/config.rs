@@ -8,6 +8,7 @@ use crate::api::KeyValue;
 use crate::api::gateway::{LoadBalancerConfigurationSpec, MergingMode, TargetGroupProps};
 use crate::api::gateway_api::Reference;
 use crate::assemble::Fault;
+use crate::aws_values::{self, Doubt};
 use crate::cluster::{
     Cluster, Gateway, GatewayClass, LoadBalancerConfiguration, Meta, Object, TargetGroupConfiguration,
 };
@@ -42,6 +43,16 @@ impl<'a, T: Serialize> Layers<'a, T> {
 
     pub fn pairs(&self, read: impl Fn(&'a T) -> &'a Vec<KeyValue>) -> Attributes {
         self.0.iter().rev().flat_map(|layer| KeyValue::to_map(read(layer.values))).collect()
+    }
+
+    /// What speaks against the values that are passed on to AWS, in each layer.
+    pub fn doubts(&self) -> impl Iterator<Item = (Field, Fault)> {
+        self.0.iter().flat_map(|layer| {
+            let doubts = aws_values::check_spec(&serde_json::json!(layer.values), &layer.path).into_iter();
+            doubts.map(|(path, Doubt { code, message, fix })| {
+                (Field::PathOf(Box::new(layer.object.clone()), path), Fault { code, message, fix })
+            })
+        })
     }
 
     /// Where a setting is stated, by its name in a manifest; the object that uses it, if nowhere.
@@ -150,7 +161,7 @@ pub(super) fn of_class<'a>(class: &GatewayClass, cluster: &'a Cluster) -> Result
 fn source<'a>(reference: &Reference, namespace: &str, cluster: &'a Cluster) -> Result<ConfigurationPair<'a>, Fault> {
     let missing = |kind: Kind, name: &str| {
         let message = format!("there is no {kind} {name:?} in the namespace {namespace:?}");
-        Fault::new(Code::MissingObject, message, "create it, or mend the name")
+        Fault::new(Code::MissingObject, message, "create it, or correct the name")
     };
     let config = cluster.balancer_configurations.get(namespace, &reference.name);
     let config = config.ok_or_else(|| missing(Kind::LoadBalancerConfiguration, &reference.name))?;

@@ -44,7 +44,7 @@ pub(super) fn on_an_nlb(live: &LiveRoute, state: &mut RouteState, context: &Gate
 }
 
 fn hold(field: &str, message: &str, state: &mut RouteState) {
-    let fix = "mend the reference that the condition ResolvedRefs names";
+    let fix = "correct the reference that the condition ResolvedRefs names";
     state.hold(path(field), Fault::new(Code::MissingObject, message, fix));
 }
 

@@ -127,7 +127,7 @@ fn warn_of_idle_entries(sections: &[GatewayListener], context: &GatewayContext) 
     let own = context.config.own.into_iter().flat_map(|config| entries(&config.spec));
     for entry in own.filter(|entry| !sections.iter().any(|section| Some(section.spec.port) == port_of(entry))) {
         let why = format!("no listener has the port of the entry {:?}", entry.protocol_port);
-        context.ignore(context.config.balancer.field(SETTING), &why, "mend its protocolPort, or remove it");
+        context.ignore(context.config.balancer.field(SETTING), &why, "correct its protocolPort, or remove it");
     }
 }
 

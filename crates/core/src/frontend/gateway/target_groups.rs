@@ -104,6 +104,9 @@ impl<'a, 's> TargetGroupRequests<'a, 's> {
         let own_tags = props.tags(|props| &props.tags);
         state.accept(|| props.field("tags"), tags::check(&own_tags, context.settings))?;
         let attributes = props.pairs(|props| &props.target_group_attributes);
+        for (field, fault) in props.doubts() {
+            state.note(field, fault);
+        }
         let is_external =
             matches!(&share.target, BackendTarget::Service(backend) if backend.service.asks_for_external_targets());
         let sees_clients = kind == Kind::Service && !is_external && networking::sees_clients(&spec, &attributes);

@@ -1,11 +1,11 @@
-//! Warnings about settings that are accepted and do nothing.
+//! Warnings about settings that are accepted, and do nothing or not what was meant.
 
-use lbc_aws_types::{AlpnPolicy, Protocol, TargetType};
+use lbc_aws_types::{AlpnPolicy, Protocol, Scheme, TargetType};
 
 use super::listeners::ServiceListener;
-use super::ownership::NLB_IP;
+use super::ownership::{EXTERNAL, NLB_IP};
 use super::{ParsedService, ServiceInput, listeners, targets};
-use crate::annotations::{Key, nlb, quote};
+use crate::annotations::{self, Key, Scope, nlb, quote};
 use crate::assemble::Fault;
 use crate::cluster::ServiceType;
 use crate::diagnostic::{Code, Field};
@@ -19,7 +19,7 @@ pub(super) fn warn_of_idle_settings(config: &ParsedService, input: &ServiceInput
     ports(config, input);
     let reader = &input.reader;
     if reader.raw(nlb::SCHEME).is_some() {
-        let is_internal = config.balancer.scheme == Some(lbc_aws_types::Scheme::Internal);
+        let is_internal = config.balancer.scheme == Some(Scheme::Internal);
         if nlb::INTERNAL.peek(&input.service.meta.annotations).ok() != Some(is_internal) {
             idle(input, nlb::INTERNAL, "the scheme annotation says otherwise and wins", "remove it");
         }
@@ -34,6 +34,29 @@ pub(super) fn warn_of_idle_settings(config: &ParsedService, input: &ServiceInput
         idle(input, nlb::TARGET_NODE_LABELS, "the targets are pods, not nodes", "remove it, or use instance targets");
     }
     gated(input, nlb::MINIMUM_LOAD_BALANCER_CAPACITY, Gate::LBCapacityReservation);
+}
+
+/// The legacy cloud provider makes a load balancer public unless told otherwise, and charts written for it rely on that.
+pub(super) fn warn_of_legacy_scheme(config: &ParsedService, input: &ServiceInput) {
+    let is_new = input.service.status.load_balancer.ingress.is_empty();
+    let becomes_internal =
+        config.balancer.scheme.is_none() && input.settings.default_load_balancer_scheme == Scheme::Internal;
+    if !is_new || !becomes_internal || input.shares {
+        return;
+    }
+    let is_legacy = |key: &str, value: &str| match key {
+        _ if key == nlb::TYPE.name() => !["", EXTERNAL, NLB_IP].contains(&value.trim()),
+        _ if key == nlb::BACKEND_PROTOCOL.name() => ["http", "https"].contains(&value),
+        _ => annotations::table().any(|entry| entry.scope == Scope::Legacy && entry.covers(key)),
+    };
+    let is_written_for_us = matches!(input.reader.raw(nlb::TYPE), Some(EXTERNAL | NLB_IP));
+    let signs = input.reader.stated().filter(|(key, value, _)| !is_written_for_us && is_legacy(key, value));
+    if let Some((_, _, field)) = signs.max_by_key(|(key, ..)| *key == nlb::TYPE.name()) {
+        let message = "this is written for the legacy cloud provider, whose load balancers are internet-facing; \
+            this controller takes the Service, and makes its NLB internal";
+        let fix = format!("set {} to internet-facing, or to internal if that is meant", nlb::SCHEME.name());
+        input.report(field, Fault::new(Code::BecomesInternal, message, fix));
+    }
 }
 
 /// For an NLB without the managed security group.

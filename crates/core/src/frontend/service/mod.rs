@@ -19,6 +19,7 @@ use crate::assemble::contribution::{Attribution, Contribution, Conventions, With
 use crate::assemble::networking::Layout;
 use crate::assemble::offline::Offline;
 use crate::assemble::{self, Assembler, Fault, names};
+use crate::aws_values;
 use crate::cluster::{Cluster, Object, Service};
 use crate::diagnostic::{Diagnostic, Field, Kind};
 use crate::facts::{Facts, Live};
@@ -104,8 +105,10 @@ impl<'a> ParsedService<'a> {
         let listeners = listeners::parse(input, &mut groups);
         let config = Self { balancer, listeners, groups: groups.into_list() };
         restrictions::check_manifest(&config, input);
+        aws_values::check_annotations(&input.reader, Family::Nlb);
         if !input.reader.has_errors() {
             advice::warn_of_idle_settings(&config, input);
+            advice::warn_of_legacy_scheme(&config, input);
         }
         config
     }

@@ -13,7 +13,7 @@ use crate::settings::{Gate, Settings};
 
 pub const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
 pub const NLB_IP: &str = "nlb-ip";
-const EXTERNAL: &str = "external";
+pub const EXTERNAL: &str = "external";
 
 enum ServiceClaim {
     Ours,

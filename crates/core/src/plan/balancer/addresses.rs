@@ -260,7 +260,7 @@ fn serves_like(
                 owner: member.or(round.stack.members.first()),
                 change: "the change of address".into(),
                 obstacle: "the new load balancer has no listener".into(),
-                fix: "mend its listeners and routes, or undo the change".into(),
+                fix: "correct its listeners and routes, or undo the change".into(),
                 is_up_to_aws: false,
             },
         );

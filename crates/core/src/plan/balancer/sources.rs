@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbc_aws_types::{Permission, Scheme, SecurityGroup, Source};
 
-use crate::diagnostic::{Code, ObjectRef};
+use crate::diagnostic::{Code, NO_FIX, ObjectRef};
 use crate::model::{Balancer, SecurityGroupRef, SharedSetting};
 use crate::plan::describe::list;
 use crate::plan::draft::Draft;
@@ -59,7 +59,7 @@ pub(crate) fn plan(
         stale.clear();
     } else if let Some(leaver) = leaver.filter(|_| !restricts && !missing.is_empty()) {
         let message = format!("{} is admitted when the routes of {leaver} have left the load balancer", list(&missing));
-        draft.note(Code::HandingOver, &[], message, "none is needed");
+        draft.note(Code::HandingOver, &[], message, NO_FIX);
         return strangers;
     } else if !restricts {
         stale = outgrown;

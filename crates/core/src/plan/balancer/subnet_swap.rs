@@ -7,7 +7,7 @@ use std::time::Duration;
 use lbc_aws_types::{Actions, BalancerKind, BalancerSpec, SubnetMapping, TargetHealth, TargetState};
 
 use super::placement::subnet_ids;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, NO_FIX};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
@@ -92,7 +92,7 @@ fn may_leave(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer, 
     // Clients need a moment to find the address of the zone that was entered last.
     if !draft.has_elapsed(format!("leave {}", old.subnet_id), round.plan_settings.handover_delay) {
         let message = format!("{change} begins after --handover-delay");
-        draft.note(Code::HandingOver, &[], message, "none is needed");
+        draft.note(Code::HandingOver, &[], message, NO_FIX);
         return false;
     }
     let Some(is_needed) = has_all_healthy_targets_of_a_group(round, draft, live, zone) else { return false };
@@ -108,7 +108,7 @@ fn may_leave(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer, 
         return false;
     }
     let message = format!("{change} takes two steps, and ends the connections in {zone}");
-    draft.note(Code::ShortGap, &[], message, "none is needed if clients connect again: the other zones go on serving");
+    draft.note(Code::ShortGap, &[], message, "have clients connect again, since the other zones go on serving");
     true
 }
 

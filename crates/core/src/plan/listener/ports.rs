@@ -167,7 +167,7 @@ pub(crate) fn awaits_redirect_target(
                 owner,
                 change: format!("the redirect from port {own_port} to port {port}"),
                 obstacle: format!("the load balancer has no listener on port {port}"),
-                fix: "add that listener or mend what keeps it closed, or name the host to redirect to".into(),
+                fix: "add that listener or correct what keeps it closed, or name the host to redirect to".into(),
                 is_up_to_aws: false,
             },
         )

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lbc_aws_types::{ErrorKind, Quota, Reason, ResourceKind};
 
 use super::Run;
-use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use crate::diagnostic::{Code, Diagnostic, Field, NO_FIX, ObjectRef};
 use crate::model::SharedSetting;
 use crate::plan::draft::{audience, poll_interval};
 use crate::plan::listener::handover::is_temporary;
@@ -153,7 +153,7 @@ impl Run<'_> {
         if let Some(culprit) = culprits.first().filter(|_| !others.is_empty() && failure.reason != Reason::Certificate)
         {
             let message = format!("{subject} waits, because AWS refuses a setting that {culprit} states for it");
-            self.tell(Code::Waiting, others, message, &format!("mend {culprit}; its events say how"));
+            self.tell(Code::Waiting, others, message, &format!("correct {culprit}; its events say how"));
         }
     }
 
@@ -198,7 +198,7 @@ impl Run<'_> {
             return false;
         }
         let message = format!("{} waits until AWS is ready for it ({})", step.subject, step.cause);
-        self.tell(Code::HandingOver, &step.owners, message, "none is needed");
+        self.tell(Code::HandingOver, &step.owners, message, NO_FIX);
         self.look_again_in(poll_interval(waited * 2));
         self.failures.writes.push(step.write.clone());
         true

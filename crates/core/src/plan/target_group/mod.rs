@@ -84,7 +84,7 @@ fn create(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &TargetGroup) {
         predecessors.find(|live| observed.resource_of(&round.stack.id, &live.arn) == Some(&wanted.resource));
     let cause = match predecessor {
         Some(old) => replacement_cause(&old.spec, &spec),
-        None => format!("{} {} targets for {}", spec.protocol, spec.target_type, wanted.resource),
+        None => format!("{} {} targets for {}", spec.protocol, spec.target_type, backend_of(wanted)),
     };
     let subject = format!("target group {}", spec.name);
     let mut tags = tags::tracked(round, &wanted.resource, &wanted.tags);
@@ -219,7 +219,12 @@ fn alb_target(
     let mut chain: Vec<Step> = old.map(|write| step(write, "deregister the former ALB")).collect();
     if !chain.is_empty() {
         let message = format!("{subject} takes one ALB at a time, so it has none while the new one is checked");
-        draft.note(Code::ShortGap, std::slice::from_ref(&wanted.owner), message, "none is needed");
+        draft.note(
+            Code::ShortGap,
+            std::slice::from_ref(&wanted.owner),
+            message,
+            "make such changes when a short gap does no harm",
+        );
     }
     if !registered.iter().any(is_wanted) {
         chain.push(step(Write::Register { target_group: live.arn.clone(), target }, "register the ALB"));
@@ -231,6 +236,16 @@ fn alb_target(
 pub(crate) fn next_name(name: &str) -> String {
     let stem = name.rsplit_once('-').map_or("k8s", |(stem, _)| stem);
     format!("{stem:.21}-{:.10}", hex::encode(Sha256::digest(name)))
+}
+
+fn backend_of(wanted: &TargetGroup) -> String {
+    match &wanted.targets {
+        Targets::Binding(binding) => {
+            let service = &binding.spec.service_ref;
+            format!("port {} of Service {}/{}", crate::api::port_text(&service.port), binding.namespace, service.name)
+        }
+        Targets::OwnBalancer { port } | Targets::Balancer { port, .. } => format!("port {port} of the ALB"),
+    }
 }
 
 fn replacement_cause(old: &TargetGroupSpec, new: &TargetGroupSpec) -> String {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lbc_aws_types::{Actions, TargetHealth, TargetState};
 
-use crate::diagnostic::{Code, ObjectRef};
+use crate::diagnostic::{Code, NO_FIX, ObjectRef};
 use crate::model::Targets;
 use crate::plan::Read;
 use crate::plan::describe::group_name;
@@ -166,7 +166,7 @@ pub(crate) fn must_wait(round: &Round<'_>, draft: &mut Draft<'_>, wait: WaitingC
         let message = format!("{change} waits, because {obstacle}; what served before goes on serving");
         draft.note(Code::HandoverStalled, owners, message, &fix);
     } else {
-        draft.note(Code::HandingOver, owners, format!("{change} waits until that can serve"), "none is needed");
+        draft.note(Code::HandingOver, owners, format!("{change} waits until that can serve"), NO_FIX);
     }
     draft.poll(waited);
     true

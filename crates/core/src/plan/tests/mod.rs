@@ -296,7 +296,7 @@ fn refusal(kind: ErrorKind, aws_code: &str) -> Failure {
         reason: Reason::of(aws_code),
         code: Code::AwsRefused,
         message: aws_code.into(),
-        fix: "mend it".into(),
+        fix: "correct it".into(),
     }
 }
 

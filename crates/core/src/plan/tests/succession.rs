@@ -304,11 +304,11 @@ fn retry_thrice(account: &mut Account, stack: &Stack) {
 fn a_route_that_was_refused_for_its_tags_follows_as_soon_as_those_are_mended() {
     let mut account = Account::with(&group_stack(&[("web", &[("/a", "x")])]));
     account.refuse = refusing_the_word_bad("ValidationError");
-    let mended = group_stack(&[("web", &[("/a", "x"), ("/b", "x"), ("/c", "x")])]);
-    let mut stack = mended.clone();
+    let corrected = group_stack(&[("web", &[("/a", "x"), ("/b", "x"), ("/c", "x")])]);
+    let mut stack = corrected.clone();
     stack.balancers[0].listeners[0].rules[2].tags.insert("team".into(), "bad".into());
     retry_thrice(&mut account, &stack);
-    account.deploy(&mended);
+    account.deploy(&corrected);
     assert_eq!(account.rules().len(), 3);
 }
 

@@ -62,7 +62,7 @@ pub(in crate::assemble::stack) fn check_new_security_groups(attempt: &Attempt, a
     let held = serving(attempt).find(|member| !member.is_active());
     let (other, why, fix) = match (held, serving(attempt).find(|member| !asks(member))) {
         (Some(held), _) => {
-            (held, "is held", format!("mend or resume {}, or wait until it has left the group", held.object))
+            (held, "is held", format!("correct or resume {}, or wait until it has left the group", held.object))
         }
         (None, Some(silent)) => {
             (silent, "does not state them", "use another group, or state them on every Service of this one".into())

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::assemble::Fault;
 use crate::assemble::stack::{Assembler, Participant};
-use crate::diagnostic::{Code, ObjectRef};
+use crate::diagnostic::{Code, NO_FIX, ObjectRef};
 use crate::limits;
 use crate::model::StackId;
 
@@ -26,7 +26,7 @@ pub(in crate::assemble::stack) fn assign(assembler: &Assembler, members: &[Parti
     for member in members.iter().filter(|member| member.is_active()) {
         for port in member.port_numbers().filter(|port| is_closing(assembler, *port, member)) {
             let message = format!("port {port} opens when the listener of the Service that had it is gone");
-            member.report(Code::Waiting, &member.listeners.ports_at.field, message, "none is needed");
+            member.report(Code::Waiting, &member.listeners.ports_at.field, message, NO_FIX);
             // One that serves goes on without the port, so that two can swap theirs. Another would get its address too soon.
             if !member.history.was_deployed {
                 member.hold();

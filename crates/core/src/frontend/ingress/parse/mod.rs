@@ -18,6 +18,7 @@ use super::group::group;
 use crate::annotations::{Family, Key, Reader, Reading, alb, own};
 use crate::assemble::Fault;
 use crate::assemble::contribution::MemberStanding;
+use crate::aws_values;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Field, ObjectRef};
 use crate::limits::Excess;
@@ -98,6 +99,7 @@ pub(super) fn ingress<'a>(
     let routes = ParsedPaths::read(&input, listeners.is_secure());
     advice::on_unused_settings(&input, &listeners, &routes);
     restrictions::check(&input, &balancer, &listeners, &routes);
+    aws_values::check_annotations(&reader, Family::Alb);
     if !class_is_known {
         balancer.forget_what_a_class_can_set();
         listeners.forget_what_a_class_can_set();
@@ -158,7 +160,7 @@ impl IngressInput<'_, '_> {
     }
 
     fn class_fault<T>(&self, message: String) -> Reading<T> {
-        let fault = Fault::invalid(message, "mend the IngressClassParams of this Ingress's class");
+        let fault = Fault::invalid(message, "correct the IngressClassParams of this Ingress's class");
         self.checked(Field::Path("spec.ingressClassName".into()), Err(fault))
     }
 }

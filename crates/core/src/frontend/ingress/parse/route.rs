@@ -192,7 +192,13 @@ fn stated_answer(
         "the port is use-annotation, and there is no annotation {}{outcome}",
         quote(&format!("actions.{}", backend.name))
     );
-    input.reader.report_at(code, field.clone(), message, "add the annotation, or name a port of a Service");
+    let fix = match input.partial {
+        true => {
+            "add the annotation, or name a port of a Service; if Argo Rollouts writes it, apply or lint the Rollout too"
+        }
+        false => "add the annotation, or name a port of a Service",
+    };
+    input.reader.report_at(code, field.clone(), message, fix);
     tolerated.then(|| (missing_backend::no_action(), field))
 }
 
@@ -205,7 +211,7 @@ fn missing_service(input: &IngressInput, name: &str, is_sole: bool, field: &Fiel
     let outcome = if tolerated { ", so the route answers 503" } else { "" };
     let code = if tolerated || input.partial { Code::MissingBackend } else { Code::MissingObject };
     let message = format!("Service {} not found in this namespace{outcome}", quote(name));
-    input.reader.report_at(code, field.clone(), message, "create the Service, or mend its name");
+    input.reader.report_at(code, field.clone(), message, "create the Service, or correct its name");
     tolerated || input.partial
 }
 

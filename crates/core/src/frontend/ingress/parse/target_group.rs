@@ -7,6 +7,7 @@ use super::IngressInput;
 use crate::annotations::{CheckPort, Family, Key, Pairs, Reader, alb};
 use crate::api::{KeyValue, port_text};
 use crate::assemble::{Backend, Fault, HealthCheckDefaults, ProbeRequest, StatedHealthCheck, tags};
+use crate::aws_values;
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 use crate::limits;
@@ -47,6 +48,7 @@ impl<'a> IngressTargetGroup<'a> {
         if let Some(warning) = backend.warning(target_type) {
             reader.add(warning.on(reader.object(), field.clone()));
         }
+        aws_values::check_annotations(reader, Family::Backend);
         let multi_cluster = |reader: &Reader| reader.get(alb::MULTI_CLUSTER_TARGET_GROUP).or(false);
         Some(Self {
             backend,

@@ -1,8 +1,9 @@
 //! What `lint` and `plan --offline` take for granted about a cluster and an account of which they know only files.
 
+mod backends;
+
 use std::sync::Arc;
 
-use lbc_core::annotations::nlb;
 use lbc_core::assemble::offline::Offline;
 use lbc_core::cluster::{Cluster, Ingress};
 use lbc_core::diagnostic::{Kind, ObjectRef};
@@ -13,13 +14,14 @@ use lbc_core::model::{Membership, Stack};
 use lbc_core::settings::Settings;
 use serde_json::{Value, json};
 
+pub use backends::AssumedServices;
+
 /// The class given to an Ingress that has ALB annotations and names none.
-const ASSUMED_CLASS: &str = "(default)";
+pub const ASSUMED_CLASS: &str = "(default)";
 
 /// Prepares a manifest for the cluster. Without Namespaces in the input, a class admits all of them.
 pub fn assume_defaults(manifest: &mut Value, has_namespaces: bool, settings: &Settings) {
-    let is_new = manifest["metadata"]["uid"].is_null();
-    if is_new && manifest["metadata"]["annotations"][nlb::TYPE.name()].is_null() {
+    if manifest["metadata"]["uid"].is_null() {
         claim_service(manifest, settings);
     }
     // Without uids, an object has the same identity in every diagnostic.
@@ -53,7 +55,7 @@ pub fn assume_class(object: &ObjectRef, cluster: &mut Cluster, settings: &Settin
     made_up.and_then(|manifest| cluster.insert(manifest).ok());
 }
 
-/// The manifest of the class or the parameters that an Ingress lacks. One that names no class is given a name.
+/// The manifest of the parameters that an Ingress's class lacks. An Ingress without a class is given one.
 fn ingress_class(ingress: &Ingress, cluster: &mut Cluster, settings: &Settings) -> Option<Value> {
     let classes = &cluster.ingress_classes;
     let default = || classes.iter().find(|class| class.is_default()).map(|class| class.meta.name.clone());
@@ -65,15 +67,22 @@ fn ingress_class(ingress: &Ingress, cluster: &mut Cluster, settings: &Settings) 
             cluster.meta(Cluster::kind_of(&manifest)?, "", &params.name).is_none().then_some(manifest)
         }),
         None if ingress::looks_meant_for_us(ingress, settings) => {
-            let name = name.unwrap_or_else(|| ASSUMED_CLASS.into());
-            let mut classed = ingress.clone();
-            classed.spec.ingress_class_name = Some(name.clone());
-            cluster.ingresses.insert(Arc::new(classed));
-            let (version, kind, _) = Kind::IngressClass.api();
-            let spec = json!({"controller": ingress::CONTROLLER});
-            Some(json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec}))
+            give_class(ingress, name.as_deref().unwrap_or(ASSUMED_CLASS), cluster);
+            None
         }
         None => None,
+    }
+}
+
+/// Has an Ingress name a class, which is made up as this controller's if the cluster lacks it.
+pub fn give_class(ingress: &Ingress, name: &str, cluster: &mut Cluster) {
+    let mut classed = ingress.clone();
+    classed.spec.ingress_class_name = Some(name.into());
+    cluster.ingresses.insert(Arc::new(classed));
+    if cluster.ingress_classes.named(name).is_none() {
+        let (version, kind, _) = Kind::IngressClass.api();
+        let spec = json!({"controller": ingress::CONTROLLER});
+        cluster.insert(json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec})).ok();
     }
 }
 
