@@ -22,6 +22,7 @@ mod names;
 mod offline;
 mod plan;
 mod quotas;
+mod readiness;
 mod rollouts;
 mod terminal;
 
@@ -56,6 +57,10 @@ enum Command {
     Lint(lint::Lint),
     /// Show what the controller would change in AWS, now or once manifests are applied
     Plan(plan::PlanCommand),
+    /// Wait until an edit is applied and has healthy targets
+    Wait(readiness::Wait),
+    /// List the load balancers, with their members, addresses and states
+    Status(readiness::Status),
     /// Check an installation, or a cluster that is about to get one
     Doctor(doctor::Doctor),
     /// Follow an object from its class to its pods, and say where the way is broken
@@ -112,6 +117,8 @@ impl Command {
         match self {
             Self::Lint(lint) => lint.run(),
             Self::Plan(plan) => plan.run().unwrap_or_else(fail),
+            Self::Wait(wait) => wait.run(),
+            Self::Status(status) => status.run().map_or_else(fail, |()| ExitCode::SUCCESS),
             Self::Doctor(doctor) => doctor.run().unwrap_or_else(fail),
             Self::Explain(explain) => explain.run().unwrap_or_else(fail),
             Self::Adopt(adopt) => adopt.run().unwrap_or_else(fail),

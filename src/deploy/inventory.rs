@@ -87,6 +87,15 @@ impl StackCache {
         self.last_read
     }
 
+    /// The next read is of everything, as soon as it would show the stack's own writes.
+    pub fn ask_for_refresh(&mut self) {
+        self.reads.ask_for_refresh(Instant::now());
+    }
+
+    pub fn awaits_refresh(&self) -> bool {
+        self.reads.awaits_refresh()
+    }
+
     pub fn has_been_read(&self) -> bool {
         self.reads.has_read()
     }

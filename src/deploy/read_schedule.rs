@@ -19,6 +19,8 @@ pub(super) struct ReadSchedule {
     repeat: Option<(Instant, Staleness)>,
     /// When a sweep is due that was put off.
     sweep: Option<Instant>,
+    /// When a user asked for that sweep, who will not be content with an older index.
+    refresh: Option<Instant>,
     /// The stack was read directly, and no index has shown yet whether it has more.
     is_unconfirmed: bool,
 }
@@ -71,6 +73,15 @@ impl ReadSchedule {
         self.sweep = Some(now);
     }
 
+    pub fn ask_for_refresh(&mut self, now: Instant) {
+        self.ask_for_sweep(now);
+        self.refresh = Some(now);
+    }
+
+    pub fn awaits_refresh(&self) -> bool {
+        self.refresh.is_some()
+    }
+
     /// `lag_left` is how much longer reads may miss the last change in AWS.
     pub fn due(&mut self, now: Instant, lag_left: Option<Duration>) -> DueRead {
         if let Some(written) = self.written {
@@ -84,11 +95,10 @@ impl ReadSchedule {
             Some(_) if lag_left.is_some() && !self.is_disproved => Staleness::None,
             Some(staleness) => staleness,
         };
+        let since = self.written.max(self.refresh.filter(|_| is_sweep));
         match self.repeat.filter(|(at, _)| *at <= now) {
-            Some((at, missed)) => {
-                DueRead { staleness: staleness.max(missed), is_sweep, since: self.written.max(Some(at)) }
-            }
-            None => DueRead { staleness, is_sweep, since: self.written },
+            Some((at, missed)) => DueRead { staleness: staleness.max(missed), is_sweep, since: since.max(Some(at)) },
+            None => DueRead { staleness, is_sweep, since },
         }
     }
 
@@ -97,6 +107,7 @@ impl ReadSchedule {
         self.staleness = Some(Staleness::None);
         self.is_unconfirmed &= read.staleness < Staleness::Existence;
         self.sweep.take_if(|_| read.is_sweep);
+        self.refresh.take_if(|_| read.is_sweep);
         self.repeat.take_if(|(at, _)| *at <= started);
         if let Some(left) = lag_left.filter(|_| read.staleness > Staleness::None) {
             self.repeat_at(now + left, read.staleness);

@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use lbc_core::diagnostic::{Diagnostic, ObjectRef, Severity};
+use lbc_core::status::Readiness;
 
 use crate::runtime::Events;
+
+const SUCCESS_REASON: &str = "SuccessfullyReconciled";
+const SUCCESS_MESSAGE: &str = "Successfully reconciled";
 
 /// Events expire, so what still holds is said again.
 const REPEAT_ERRORS: Duration = Duration::from_secs(60);
@@ -50,7 +54,18 @@ pub fn warn(events: &Events, diagnostic: &Diagnostic, reason: &str) {
 }
 
 pub fn publish_success(events: &Events, object: &ObjectRef) {
-    events.normal(object, "SuccessfullyReconciled", "Successfully reconciled");
+    events.normal(object, SUCCESS_REASON, SUCCESS_MESSAGE);
+}
+
+/// Chooses the event that stays the object's last for as long as it is in this state.
+pub fn publish_state(events: &Events, object: &ObjectRef, state: Option<&Readiness>) {
+    match state {
+        Some(Readiness { code: Some(code), message, .. }) => {
+            events.set_state(object, code.severity() > Severity::Note, code.reason(), message);
+        }
+        Some(state) if state.is_success() => events.set_state(object, false, SUCCESS_REASON, SUCCESS_MESSAGE),
+        _ => events.clear_state(object),
+    }
 }
 
 #[cfg(test)]

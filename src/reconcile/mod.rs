@@ -11,6 +11,7 @@ mod events;
 mod gateway;
 mod inputs;
 pub mod observer;
+mod readiness;
 pub mod stack;
 
 pub use inputs::{ClusterSnapshot, ClusterView, Inputs};
@@ -20,11 +21,13 @@ pub const PREVIEWS_AT_ONCE: usize = 8;
 
 /// Runs on the leader, until shutdown.
 pub async fn run(context: Arc<Context>) {
-    let bindings = binding::start(context.clone());
+    let readiness = readiness::ReadinessTracker::new(context.clone());
+    let bindings = binding::start(context.clone(), readiness.clone());
     tokio::join!(
         accelerator::run(context.clone()),
         gateway::run(context.clone()),
-        stack::run(context, bindings.clone()),
+        stack::run(context, bindings.clone(), readiness.clone()),
+        readiness.run(),
         bindings.stopped()
     );
 }

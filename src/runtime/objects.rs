@@ -73,10 +73,16 @@ impl Objects {
         }
     }
 
-    /// Sets one condition of a pod and leaves the others. The uid keeps it off a later pod of the same name.
-    pub async fn patch_pod_condition(&self, pod: &ObjectRef, condition: Value) -> Result<(), ApiError> {
-        let patch = json!({"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}});
-        self.write_status(pod, Patch::Strategic(patch)).await
+    /// Applies a merge patch of the whole object to its status.
+    pub async fn merge_into_status(&self, target: &ObjectRef, patch: Value) -> Result<(), ApiError> {
+        self.write_status(target, Patch::Merge(patch)).await
+    }
+
+    /// Sets a list of conditions of a pod or a Service, and leaves the others. The uid keeps them off a later object of
+    /// the same name.
+    pub async fn patch_conditions(&self, target: &ObjectRef, conditions: Value) -> Result<(), ApiError> {
+        let patch = json!({"metadata": {"uid": target.uid}, "status": {"conditions": conditions}});
+        self.write_status(target, Patch::Strategic(patch)).await
     }
 
     /// Starts the deletion. An object that is gone, or was replaced by another of its name, is no error.

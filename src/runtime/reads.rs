@@ -55,18 +55,15 @@ pub async fn list_cluster(
     for (&kind, objects) in kinds.iter().zip(futures::future::try_join_all(lists).await?) {
         let Some(objects) = objects else { continue };
         listing.listed_kinds.push(kind);
-        for object in objects {
-            match object {
-                ListedObject::Decoded(object) => {
-                    listing.cluster.put(object);
-                }
-                ListedObject::Unreadable(object, unreadable) => {
-                    listing.cluster.unreadable.insert(object, unreadable);
-                }
-            }
-        }
+        objects.into_iter().for_each(|object| object.add_to(&mut listing.cluster));
     }
     Ok(listing)
+}
+
+/// Adds the objects of one kind. An empty `namespace` means all.
+pub async fn list_into(client: &Client, kind: Kind, namespace: &str, cluster: &mut Cluster) -> Result<(), ApiError> {
+    list(client, kind, namespace).await?.into_iter().flatten().for_each(|object| object.add_to(cluster));
+    Ok(())
 }
 
 /// Reads these kinds once. A kind without a CRD has no objects; an object that does not decode is an error.
@@ -83,6 +80,15 @@ pub async fn snapshot(client: &Client, kinds: &[Kind], namespace: Option<&str>) 
 enum ListedObject {
     Decoded(AnyObject),
     Unreadable(ObjectRef, Unreadable),
+}
+
+impl ListedObject {
+    fn add_to(self, cluster: &mut Cluster) {
+        match self {
+            Self::Decoded(object) => drop(cluster.put(object)),
+            Self::Unreadable(object, unreadable) => drop(cluster.unreadable.insert(object, unreadable)),
+        }
+    }
 }
 
 /// `None` for a kind without a CRD.

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use lbc_core::cluster::decode;
+use lbc_core::cluster::{OBSERVED_ANNOTATION, READY_ANNOTATION};
 use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef, Severity};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -75,7 +76,13 @@ impl AdmissionReview {
     /// An update of nothing but labels, finalizers and the like, which must always pass.
     pub fn changes_nothing(&self) -> bool {
         let same = |pointer| self.object.pointer(pointer) == self.old_object.pointer(pointer);
-        self.is_update() && same("/spec") && same("/metadata/annotations")
+        let annotations = |object: &Value| {
+            let mut all = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+            // The controller must be able to say of any object that it is held.
+            all.retain(|key, _| key != READY_ANNOTATION && key != OBSERVED_ANNOTATION);
+            all
+        };
+        self.is_update() && same("/spec") && annotations(&self.object) == annotations(&self.old_object)
     }
 
     pub fn name(&self) -> &str {

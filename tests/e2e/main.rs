@@ -43,6 +43,7 @@ mod ownership;
 mod packing;
 mod plan_annotation;
 mod probed_checks;
+mod readiness;
 mod refusals;
 mod restrictions;
 mod sandbox;

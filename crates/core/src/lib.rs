@@ -23,5 +23,6 @@ pub mod model;
 pub mod overflow;
 pub mod plan;
 pub mod settings;
+pub mod status;
 pub mod text;
 pub mod wording;

@@ -29,7 +29,9 @@ pub fn hazards(inspector: &Inspector<'_>, previews: &[StackPreview], scope: Scop
                 Code::DeletionProtected => "is held back by deletion protection, which upstream would lift",
                 Code::AdoptionKept => "keeps what its adopted load balancer came with; upstream would remove that",
                 Code::GivenAway => "has given its load balancer away; upstream would build another",
-                Code::HandingOver => "is handing its traffic over; upstream would not wait for that",
+                Code::HandingOver | Code::FormerAddress => {
+                    "is handing its traffic over; upstream would not wait for that"
+                }
                 _ => continue,
             };
             hazards.insert((&diagnostic.object, hazard));

@@ -50,6 +50,14 @@ impl std::str::FromStr for Subject {
 }
 
 impl Subject {
+    pub fn kinds(&self) -> &'static [Kind] {
+        self.kinds
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn find(&self, cluster: &Cluster, namespace: &str) -> Result<ObjectRef, String> {
         let found =
             self.kinds.iter().find_map(|&kind| Some(cluster.meta(kind, namespace, &self.name)?.object_ref(kind)));

@@ -90,7 +90,13 @@ impl PlanReport {
             report.add(preview.stack.id.to_string(), lines, dns_changes(preview, cluster));
             preview.steps.iter().for_each(|step| report.rule_writes.add(step));
             // The steps show a handover, and its note is in the present tense.
-            report.diagnostics.extend(preview.diagnostics.iter().filter(|one| one.code != Code::HandingOver).cloned());
+            report.diagnostics.extend(
+                preview
+                    .diagnostics
+                    .iter()
+                    .filter(|one| !matches!(one.code, Code::HandingOver | Code::FormerAddress))
+                    .cloned(),
+            );
             // They do not show how long a member stays that moves to another stack.
             report.diagnostics.extend(preview.move_notes.iter().cloned());
         }

@@ -8,10 +8,11 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use lbc_aws::Lane;
 use lbc_core::binding::{Binding, BindingKey, Endpoints, FINALIZER, checkpoint};
-use lbc_core::cache_gap;
-use lbc_core::cluster::Cluster;
+use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::Kind;
+use lbc_core::{cache_gap, frontend};
 use serde::de::IgnoredAny;
+use tokio::sync::Notify;
 
 use super::context::{BindingContext, Pass};
 use super::effects::LiveBindingEffects;
@@ -23,6 +24,7 @@ use super::triggers::Triggers;
 use super::{CONTROLLER, gates, report};
 use crate::reconcile::Inputs;
 use crate::reconcile::events::PublishedDiagnostics;
+use crate::reconcile::readiness::ReadinessTracker;
 use crate::runtime::{ApiError, Context, METRICS, Queue, QueueDelays, Requeue, lock};
 
 /// How long one pass's calls to EC2 may keep the others waiting. Their workers have targets to look after.
@@ -48,6 +50,11 @@ impl BindingHandle {
         }
     }
 
+    /// Has their targets and security group rules read again, and repaired.
+    pub fn refresh(&self, keys: impl Iterator<Item = BindingKey>, cluster: &Cluster) {
+        self.controller.refresh(keys, cluster);
+    }
+
     /// Ends once shutdown has been requested and the passes under way are over.
     pub async fn stopped(&self) {
         self.workers.clone().await;
@@ -55,7 +62,7 @@ impl BindingHandle {
 }
 
 /// Starts the workers and the sweep. The caches must be synced but for the pods, and the Lease held.
-pub fn start(context: Arc<Context>) -> BindingHandle {
+pub fn start(context: Arc<Context>, readiness: Arc<ReadinessTracker>) -> BindingHandle {
     let max_backoff = context.settings.targetgroupbinding_max_exponential_backoff_delay;
     let inputs = Inputs { aws: context.aws.lane(Lane::Targets), ..Inputs::of_controller(&context) };
     let effects = LiveBindingEffects { objects: context.objects.clone(), kube: context.kube.clone() };
@@ -65,9 +72,11 @@ pub fn start(context: Arc<Context>) -> BindingHandle {
         states: BindingStates::default(),
         start_up: StartUp::new(&context.caches.read()),
         context: context.clone(),
+        readiness,
+        rules_in_doubt: Notify::new(),
     });
     let subscriber = controller.clone();
-    context.caches.subscribe(move |change, cluster| subscriber.triggers().on_change(change, cluster));
+    context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
     context.caches.retry_on_recovery(&controller.queue);
     controller.bindings.rules.inherit(&context.caches.read());
     if context.caches.is_complete(Kind::Pod) {
@@ -117,9 +126,28 @@ struct BindingController {
     queue: Queue<BindingKey>,
     states: BindingStates,
     start_up: StartUp,
+    readiness: Arc<ReadinessTracker>,
+    /// A user has asked for the security group rules to be read again.
+    rules_in_doubt: Notify,
 }
 
 impl BindingController {
+    fn on_change(&self, change: &Change, cluster: &Cluster) {
+        self.triggers().on_change(change, cluster);
+        if BindingKey::KINDS.contains(&change.kind()) && frontend::asks_for_refresh(change) {
+            self.refresh(change.metas().1.into_iter().map(|meta| BindingKey::new(change.kind(), meta)), cluster);
+        }
+    }
+
+    fn refresh(&self, keys: impl Iterator<Item = BindingKey>, cluster: &Cluster) {
+        for key in keys {
+            self.readiness.doubt_health(&key, cluster);
+            self.states.suspect_drift(&key);
+            self.queue.add_background(key);
+            self.rules_in_doubt.notify_one();
+        }
+    }
+
     fn triggers(&self) -> Triggers<'_> {
         Triggers::new(&self.bindings, &self.queue)
     }
@@ -179,13 +207,13 @@ impl BindingController {
 
     async fn run(self: Arc<Self>) {
         let workers = self.context.settings.targetgroupbinding_max_concurrent_reconciles;
-        let sweep = BindingSweep::new(&self.context, &self.bindings, &self.states, &self.queue);
+        let sweep = BindingSweep::new(&self.context, &self.bindings, &self.states, &self.queue, &self.readiness);
         let verification = async {
             if !self.start_up.is_over() {
                 self.context.caches.synced(Kind::Pod).await;
                 self.finish_start_up();
             }
-            sweep.run().await;
+            sweep.run(&self.rules_in_doubt).await;
         };
         tokio::select! {
             () = self.queue.run(workers, &self.context.shutdown, |key| self.clone().reconcile(key)) => {}
@@ -222,6 +250,7 @@ impl BindingController {
             pass.report.again_in(EARLY_POLL);
         }
         report::publish(&self.context, &pass, &mut published);
+        report::publish_readiness(&self.readiness, &pass);
         if gone && state.is_cleaned_up() {
             // That run forgets it.
             self.queue.add_background(key.clone());

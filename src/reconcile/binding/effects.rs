@@ -132,7 +132,9 @@ async fn write_object(objects: &Objects, object: &ObjectRef, write: ObjectWrite<
         ObjectWrite::RemoveFinalizer => objects.remove_finalizer(object, FINALIZER).await,
         ObjectWrite::Patch(patch) => objects.patch(object, patch).await.map(drop),
         ObjectWrite::PatchStatus(status) => objects.patch_status(object, status).await,
-        ObjectWrite::SetPodCondition(condition) => objects.patch_pod_condition(object, condition).await,
+        ObjectWrite::SetPodCondition(condition) => {
+            objects.patch_conditions(object, Value::Array(vec![condition])).await
+        }
         ObjectWrite::Create(manifest) => objects.create(object.kind, &object.namespace, &manifest).await.map(drop),
         ObjectWrite::StoreTargetList { targets, exists } => {
             let manifest = target_list::manifest(object, targets);

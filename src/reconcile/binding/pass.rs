@@ -19,6 +19,7 @@ use super::rules::RuleClaim;
 use super::target_group::BoundTargetGroup;
 use super::targets::{KnownTargets, TargetChange};
 use super::{CONTROLLER, access, external};
+use crate::reconcile::readiness::TargetSummary;
 use crate::runtime::METRICS;
 
 /// How far the targets, or the rules, have got.
@@ -237,8 +238,10 @@ impl BindingState {
             self.gates.update(pass, &change, endpoints).await;
         }
         let of_rules = self.rules.settle(pass, needs, change.old_targets_remain()).await;
-        let of_targets = self.targets.remember(pass, change, endpoints).await;
-        of_targets.min(of_rules)
+        let summary = change.take_summary(endpoints);
+        let convergence = self.targets.remember(pass, change, endpoints).await.min(of_rules);
+        pass.report.targets = Some(TargetSummary { is_blocked: convergence == Convergence::Blocked, ..summary });
+        convergence
     }
 
     /// For a binding that is being deleted, or is gone.

@@ -3,12 +3,15 @@
 use std::time::{Duration, Instant};
 
 use lbc_core::binding::Binding;
+use lbc_core::cluster::ReadyReason;
 use lbc_core::diagnostic::{Code, Diagnostic};
+use lbc_core::status::Readiness;
 
 use super::CONTROLLER;
 use super::context::Pass;
 use super::failure::BindingFailure;
 use crate::reconcile::events::{self, PublishedDiagnostics};
+use crate::reconcile::readiness::{ReadinessTracker, TargetSummary};
 use crate::runtime::{Context, METRICS, Requeue};
 
 #[derive(Default)]
@@ -23,6 +26,8 @@ pub struct BindingReport {
     pub has_succeeded: bool,
     /// The pass changed nothing, since what it read of the cluster may be wrong.
     pub is_held: bool,
+    /// `None` if the pass did not get as far as the targets.
+    pub targets: Option<TargetSummary>,
     again: Option<Duration>,
 }
 
@@ -82,6 +87,19 @@ pub fn publish(context: &Context, pass: &Pass<'_>, published: &mut PublishedDiag
         METRICS.forget_condition(CONTROLLER, &object.namespace, &object.name);
     } else {
         METRICS.set_condition(CONTROLLER, &object.namespace, &object.name, !is_failing && !report.is_held);
+    }
+}
+
+pub fn publish_readiness(readiness: &ReadinessTracker, Pass { binding, report, gone, .. }: &Pass<'_>) {
+    // What AWS will accept in a moment is no trouble of the binding's.
+    let failures = report.failures.iter().filter(|one| one.concerns_owner() || matches!(one, BindingFailure::NoGroup));
+    let failures: Vec<Diagnostic> = failures.map(|failure| failure.diagnostic(binding)).collect();
+    let is_blocked = report.targets.as_ref().is_none_or(|targets| targets.is_blocked);
+    let refusals = failures.iter().filter(|_| is_blocked).map(|one| Readiness::because_of(ReadyReason::Held, one));
+    let troubles = report.diagnostics.iter().chain(&failures).filter_map(Readiness::of_diagnostic);
+    let trouble = troubles.chain(refusals).min_by_key(|state| state.reason);
+    if !gone && (trouble.is_some() || !is_blocked) {
+        readiness.binding_passed(binding, trouble, report.targets.as_ref());
     }
 }
 

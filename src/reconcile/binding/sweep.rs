@@ -6,6 +6,7 @@ use std::time::Duration;
 use lbc_aws::{Aws, Lane};
 use lbc_core::binding::{Binding, BindingKey, Health, some_of};
 use lbc_core::diagnostic::Code;
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::context::BindingContext;
@@ -15,16 +16,21 @@ use super::report;
 use super::rules::RulesError;
 use super::target_group::account_of;
 use crate::deploy::READ_LAG;
+use crate::reconcile::readiness::ReadinessTracker;
 use crate::runtime::{Cache, Context, METRICS, Queue};
 
 /// A target group that no binding has claimed by then may no longer be empty.
 const EMPTY_FOR: Duration = Duration::from_secs(30 * 60);
+
+/// The pace for target groups whose health is not known: one every two seconds, with the default period.
+const URGENT_STEPS_PER_PERIOD: u32 = 300;
 
 pub struct BindingSweep<'a> {
     context: &'a Context,
     bindings: &'a BindingContext,
     states: &'a BindingStates,
     queue: &'a Queue<BindingKey>,
+    readiness: &'a ReadinessTracker,
     /// In the background lane.
     aws: Aws,
 }
@@ -35,19 +41,26 @@ impl<'a> BindingSweep<'a> {
         bindings: &'a BindingContext,
         states: &'a BindingStates,
         queue: &'a Queue<BindingKey>,
+        readiness: &'a ReadinessTracker,
     ) -> Self {
-        Self { context, bindings, states, queue, aws: context.aws.lane(Lane::Background) }
+        Self { context, bindings, states, queue, readiness, aws: context.aws.lane(Lane::Background) }
     }
 
-    /// Never returns.
-    pub async fn run(&self) {
+    /// Never returns. `rules_in_doubt` asks for a check of the security group rules ahead of the round's.
+    pub async fn run(&self, rules_in_doubt: &Notify) {
         let period = self.context.settings.sync_period.max(Duration::from_secs(1));
         let rounds = async {
             loop {
                 self.round(period).await;
             }
         };
-        tokio::join!(self.after_start(), self.after_interruption(), rounds);
+        let on_request = async {
+            loop {
+                rules_in_doubt.notified().await;
+                self.verify_rules_or_warn().await;
+            }
+        };
+        tokio::join!(self.after_start(), self.after_interruption(), rounds, on_request);
     }
 
     fn keys(&self) -> Vec<BindingKey> {
@@ -83,13 +96,21 @@ impl<'a> BindingSweep<'a> {
         let start = Instant::now();
         let keys = self.keys();
         let step = period.div_f64(keys.len() as f64 + 1.0);
-        for (key, n) in keys.into_iter().zip(1..) {
+        // Somebody may be waiting to hear of these, as after a takeover.
+        let (urgent, others): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| self.readiness.lacks_verdict(key));
+        let urgent_step = step.min(period / URGENT_STEPS_PER_PERIOD);
+        let turns = urgent.into_iter().map(|key| (key, urgent_step)).chain(others.into_iter().map(|key| (key, step)));
+        for ((key, step), n) in turns.zip(1..) {
             sleep_until(start + step * n).await;
             self.verify_targets(&key).await;
             self.queue.add_background(key);
         }
         sleep_until(start + period).await;
         self.bindings.hints.expire_new(EMPTY_FOR);
+        self.verify_rules_or_warn().await;
+    }
+
+    async fn verify_rules_or_warn(&self) {
         if let Err(error) = self.verify_rules().await {
             tracing::warn!(%error, "could not verify the rules of the targets' security groups");
         }
@@ -105,6 +126,9 @@ impl<'a> BindingSweep<'a> {
         let Some(arn) = self.states.inspect(key, arn_if_filled) else { return };
         let account = account_of(&self.aws, &binding.spec, &self.context.settings.cluster_name);
         let live = if arn.is_empty() { None } else { account.target_health(&arn).await.map(Health::new).ok() };
+        if let Some(live) = &live {
+            self.readiness.health_read(&binding, live);
+        }
         let agrees = self.states.inspect(key, |state| {
             let live = live?.targets;
             let registered = state.registered()?;

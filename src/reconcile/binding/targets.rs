@@ -23,6 +23,7 @@ use super::target_group::BoundTargetGroup;
 use super::target_list::TargetList;
 use super::zones::ZoneNames;
 use crate::deploy::READ_LAG;
+use crate::reconcile::readiness::TargetSummary;
 
 /// What one pass does to the targets.
 pub struct TargetChange {
@@ -45,6 +46,17 @@ impl TargetChange {
 
     pub fn has_registered(&self) -> bool {
         !self.added.is_empty()
+    }
+
+    /// Takes the reading out, of which the rest of the pass has no need.
+    pub fn take_summary(&mut self, endpoints: &Endpoints) -> TargetSummary {
+        TargetSummary {
+            endpoints: endpoints.clone(),
+            reading: self.health.take(),
+            was_empty: self.before.is_empty(),
+            has_registered: self.has_registered(),
+            is_blocked: false,
+        }
     }
 
     /// How many targets the target group has once the change is made, as far as it succeeded.

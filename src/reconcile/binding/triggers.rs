@@ -8,6 +8,7 @@ use lbc_core::annotations::own;
 use lbc_core::binding::{Binding, BindingKey, FINALIZER, gates};
 use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, Service, TrafficPolicy};
 use lbc_core::diagnostic::Kind;
+use lbc_core::status::ManifestVersion;
 
 use super::context::BindingContext;
 use super::indexes::name_of;
@@ -107,7 +108,9 @@ impl<'a> Triggers<'a> {
         let essence = |one: &Binding| (one.meta.uid.clone(), one.meta.generation, one.meta.is_deleting());
         let is_edited = old.as_ref().map(essence) != new.as_ref().map(essence);
         let unguarded = new.as_ref().is_some_and(|one| !one.meta.has_finalizer(FINALIZER));
-        if is_edited || unguarded {
+        // Its condition has to name the new version.
+        let version = |one: &Binding| ManifestVersion::of_meta(&one.meta).digest();
+        if is_edited || unguarded || old.as_ref().map(version) != new.as_ref().map(version) {
             self.wake_with_priority(latest.key(), new.as_ref().is_none_or(|one| one.meta.is_deleting()));
         }
         if is_edited {

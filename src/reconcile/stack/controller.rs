@@ -1,14 +1,17 @@
 //! The workers that run the stacks' passes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::{join_all, join3};
+use lbc_core::binding::BindingKey;
 use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::{Code, Diagnostic, Kind};
 use lbc_core::frontend;
 use lbc_core::model::{StackId, StackKind};
 use lbc_core::plan::Outcome;
 use lbc_core::settings::Settings;
+use lbc_core::status::MemberProgress;
 
 use super::live::LiveStackEffects;
 use super::pass::{DeployedStack, PassEnd, StackReconciler};
@@ -20,6 +23,7 @@ use crate::deploy::Deployer;
 use crate::deploy::acm::Certificates;
 use crate::reconcile::Inputs;
 use crate::reconcile::binding::BindingHandle;
+use crate::reconcile::readiness::{MemberVersions, ReadinessTracker};
 use crate::runtime::{Context, METRICS, Requeue};
 
 struct StackController {
@@ -29,10 +33,11 @@ struct StackController {
     queues: StackQueues,
     reporter: StackReporter,
     probed_pods: ProbedPods,
+    readiness: Arc<ReadinessTracker>,
 }
 
 /// Returns after shutdown, once the passes under way are over.
-pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
+pub async fn run(context: Arc<Context>, bindings: BindingHandle, readiness: Arc<ReadinessTracker>) {
     let Context { aws, vpc_id, settings, kube, namespace, shutdown, .. } = &*context;
     let deployer = Arc::new(Deployer::new(aws, vpc_id, settings, kube, namespace, Certificates::new(aws, settings)));
     let controller = Arc::new(StackController {
@@ -42,6 +47,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle) {
         queues: StackQueues::new(),
         reporter: StackReporter::new(&context.events),
         probed_pods: ProbedPods::default(),
+        readiness,
     });
     let subscriber = controller.clone();
     context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
@@ -88,7 +94,7 @@ impl StackController {
                 self.queues.add(id);
             }
         }
-        frontend::unclaimed(None, &cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
+        frontend::unclaimed(None, &cluster, settings).iter().for_each(|fault| self.report_unclaimed(fault));
         served
     }
 
@@ -130,10 +136,46 @@ impl StackController {
             if !matches!(change, Change::TargetGroupBinding { .. }) {
                 self.queues.note_edit(&id);
             }
+            if frontend::asks_for_refresh(change) {
+                self.queues.note_refresh(&id);
+                let bindings = cluster.bindings_labelled_for(&id);
+                self.bindings
+                    .refresh(bindings.map(|one| BindingKey::new(Kind::TargetGroupBinding, &one.meta)), cluster);
+            }
             self.queues.add(id);
         }
         self.probed_pods.affected(change, cluster).into_iter().for_each(|id| self.queues.add(id));
-        frontend::unclaimed(Some(change), cluster, settings).iter().for_each(|fault| self.reporter.unclaimed(fault));
+        frontend::unclaimed(Some(change), cluster, settings).iter().for_each(|fault| self.report_unclaimed(fault));
+    }
+
+    fn report_unclaimed(&self, fault: &Diagnostic) {
+        self.reporter.unclaimed(fault);
+        if fault.is_error() && fault.object.kind == Kind::Ingress {
+            self.readiness.note_refused(&fault.object);
+        }
+    }
+
+    fn member_versions(&self, id: &StackId) -> MemberVersions {
+        let cluster = self.context.caches.read();
+        let members = frontend::membership(id, &cluster, &self.context.settings).members;
+        ReadinessTracker::versions_of(members.iter().map(|member| &member.object), &cluster)
+    }
+
+    /// While a refresh is put off, a pass cannot tell that all is well.
+    fn report_readiness(&self, id: &StackId, versions: &MemberVersions, end: &PassEnd, awaits_refresh: bool) {
+        let mut progress = match end {
+            PassEnd::Retry(_) => return,
+            PassEnd::LeftAlone(_) => BTreeMap::new(),
+            PassEnd::Held(reasons) | PassEnd::GivenAway(reasons, _) => {
+                MemberProgress::of_held(versions.keys(), reasons)
+            }
+            PassEnd::Deployed(deployed) => {
+                self.readiness.note_health_checks(&deployed.outcome);
+                MemberProgress::of_all(&deployed.stack, &deployed.outcome, &self.context.caches.read())
+            }
+        };
+        progress.retain(|_, member| !awaits_refresh || member.obstacle.is_some());
+        self.readiness.stack_passed(id, versions, progress);
     }
 
     async fn reconcile(self: Arc<Self>, id: StackId) -> Requeue {
@@ -147,8 +189,13 @@ impl StackController {
             bindings: &self.bindings,
             queues: &self.queues,
         };
+        let versions = self.member_versions(&id);
         let mut cache = deployer.inventory.check_out(&id);
+        if effects.reason.is_refresh {
+            cache.ask_for_refresh();
+        }
         let end = self.reconciler.pass(&id, &mut cache, &effects).await;
+        self.report_readiness(&id, &versions, &end, cache.awaits_refresh());
         let read_due_in = cache.due_in();
         METRICS.set_stack(&id, figures::of_stack(&id, &cache, &self.context.caches.read()));
         deployer.inventory.check_in(&id, cache);

@@ -31,6 +31,8 @@ pub struct PassReason {
     /// Only verification has asked for the pass, so it can wait for everything else.
     pub is_background: bool,
     pub is_sweep: bool,
+    /// A member has a new value of `aws-lbc/refresh`.
+    pub is_refresh: bool,
 }
 
 impl StackQueues {
@@ -82,6 +84,10 @@ impl StackQueues {
 
     pub fn note_edit(&self, id: &StackId) {
         self.edit(id, |stack| stack.edited = Some(Instant::now()));
+    }
+
+    pub fn note_refresh(&self, id: &StackId) {
+        self.edit(id, |stack| stack.next.is_refresh = true);
     }
 
     pub fn take_edit(&self, id: &StackId) -> Option<Instant> {

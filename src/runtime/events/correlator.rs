@@ -12,14 +12,20 @@ const INTERVAL: Duration = Duration::from_secs(30);
 /// Repeats stop at this share of the burst, which keeps room for news.
 const BURST_OF_REPEATS: u32 = 10;
 /// As long as the API server keeps an event.
-const EVENT_LIFETIME: Duration = Duration::from_secs(3600);
+pub const EVENT_LIFETIME: Duration = Duration::from_secs(3600);
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct PendingEvent {
     pub object: ObjectRef,
     pub severity: &'static str,
     pub reason: String,
     pub message: String,
+}
+
+impl PendingEvent {
+    pub fn is_warning(&self) -> bool {
+        self.severity == "Warning"
+    }
 }
 
 /// All occurrences of one event.
@@ -60,6 +66,15 @@ impl Correlator {
             self.counts.insert(id, (count, now));
         }
         allowed.then_some(EventSeries { id, count, exists: before.is_some() })
+    }
+
+    /// Counts an occurrence that is written whatever the limit.
+    pub fn force(&mut self, pending: &PendingEvent, now: Instant) -> EventSeries {
+        let id = self.hasher.hash_one(pending);
+        let before = self.counts.get(&id).map(|&(count, _)| count);
+        let count = before.unwrap_or(0).saturating_add(1);
+        self.counts.insert(id, (count, now));
+        EventSeries { id, count, exists: before.is_some() }
     }
 }
 

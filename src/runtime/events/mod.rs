@@ -1,8 +1,9 @@
 //! Kubernetes events, written to `core/v1` in the background.
 
+mod closing;
 mod correlator;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
@@ -11,9 +12,10 @@ use kube::api::{ApiResource, Patch};
 use lbc_core::diagnostic::ObjectRef;
 use serde_json::json;
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::{ApiError, RawApi, RawObject};
+use super::{ApiError, RawApi, RawObject, lock};
+use closing::ClosingEvents;
 use correlator::{Correlator, EventSeries, PendingEvent};
 
 /// Events that may wait to be sent. More are dropped.
@@ -25,7 +27,17 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_times(3);
 
 #[derive(Clone)]
-pub struct Events(mpsc::Sender<WriterCommand>);
+pub struct Events {
+    commands: mpsc::Sender<WriterCommand>,
+    states: Arc<ObjectStates>,
+}
+
+/// Not sent through the channel, which drops what it has no room for.
+#[derive(Default)]
+struct ObjectStates {
+    closing: Mutex<ClosingEvents>,
+    changed: Notify,
+}
 
 enum WriterCommand {
     Event(Box<PendingEvent>),
@@ -35,14 +47,16 @@ enum WriterCommand {
 impl Events {
     /// `instance` tells this replica from others.
     pub fn start(client: &kube::Client, instance: &str) -> Self {
-        let (sender, receiver) = mpsc::channel(BACKLOG);
-        tokio::spawn(EventWriter { client: client.clone(), instance: instance.into() }.run(receiver));
-        Self(sender)
+        let (commands, receiver) = mpsc::channel(BACKLOG);
+        let states = Arc::<ObjectStates>::default();
+        let writer = EventWriter { client: client.clone(), instance: instance.into(), states: states.clone() };
+        tokio::spawn(writer.run(receiver));
+        Self { commands, states }
     }
 
     /// For a process that may not write.
     pub fn discarding() -> Self {
-        Self(mpsc::channel(1).0)
+        Self { commands: mpsc::channel(1).0, states: Arc::default() }
     }
 
     pub fn normal(&self, object: &ObjectRef, reason: &str, message: impl AsRef<str>) {
@@ -56,15 +70,28 @@ impl Events {
     fn publish(&self, object: &ObjectRef, severity: &'static str, reason: &str, message: &str) {
         let pending =
             PendingEvent { object: object.clone(), severity, reason: reason.to_owned(), message: printable(message) };
-        if let Err(TrySendError::Full(_)) = self.0.try_send(WriterCommand::Event(Box::new(pending))) {
+        if let Err(TrySendError::Full(_)) = self.commands.try_send(WriterCommand::Event(Box::new(pending))) {
             tracing::warn!(%object, reason, text = message, "too many events are waiting; dropped one");
         }
+    }
+
+    /// Makes this the object's last event from now on.
+    pub fn set_state(&self, object: &ObjectRef, is_warning: bool, reason: &str, message: &str) {
+        let severity = if is_warning { "Warning" } else { "Normal" };
+        let state =
+            PendingEvent { object: object.clone(), severity, reason: reason.into(), message: printable(message) };
+        lock(&self.states.closing).set_state(object, Some(state), Instant::now());
+        self.states.changed.notify_one();
+    }
+
+    pub fn clear_state(&self, object: &ObjectRef) {
+        lock(&self.states.closing).set_state(object, None, Instant::now());
     }
 
     /// Waits until everything published so far has been sent.
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        if self.0.send(WriterCommand::Flush(done)).await.is_ok() {
+        if self.commands.send(WriterCommand::Flush(done)).await.is_ok() {
             let _ = flushed.await;
         }
     }
@@ -90,20 +117,32 @@ pub fn printable(text: &str) -> String {
 struct EventWriter {
     client: kube::Client,
     instance: Arc<str>,
+    states: Arc<ObjectStates>,
 }
 
 impl EventWriter {
     async fn run(self, mut messages: mpsc::Receiver<WriterCommand>) {
         let mut correlator = Correlator::default();
-        while let Some(message) = messages.recv().await {
-            match message {
-                WriterCommand::Flush(done) => {
+        loop {
+            let due = lock(&self.states.closing).next_due();
+            tokio::select! {
+                // A state comes after all that is waiting.
+                biased;
+                message = messages.recv() => match message {
+                    None => return,
                     // The caller may have stopped waiting.
-                    let _ = done.send(());
-                }
-                WriterCommand::Event(pending) => {
-                    if let Some(series) = correlator.admit(&pending, Instant::now()) {
-                        self.deliver(&pending, series).await;
+                    Some(WriterCommand::Flush(done)) => drop(done.send(())),
+                    Some(WriterCommand::Event(pending)) => {
+                        if let Some(series) = correlator.admit(&pending, Instant::now()) {
+                            self.deliver(&pending, series).await;
+                        }
+                    }
+                },
+                () = self.states.changed.notified() => {}
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
+                    let state = lock(&self.states.closing).take_due(Instant::now());
+                    if let Some(state) = state {
+                        self.deliver(&state, correlator.force(&state, Instant::now())).await;
                     }
                 }
             }
@@ -122,6 +161,7 @@ impl EventWriter {
             let PendingEvent { object, reason, message, .. } = pending;
             tracing::warn!(%object, reason, text = message, %error, "cannot record an event");
         }
+        lock(&self.states.closing).note_written(pending, Instant::now());
     }
 
     async fn write(&self, pending: &PendingEvent, series: EventSeries) -> Result<(), ApiError> {

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use lbc_core::cluster::Cluster;
+use lbc_core::cluster::{Cluster, ReadyReason};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::settings::Settings;
 use prometheus::{HistogramTimer, TextEncoder};
@@ -61,6 +61,22 @@ impl Metrics {
     pub fn forget_object(&self, object: &ObjectRef) {
         self.set_failing(object, false);
         let _ = self.drift_repairs.remove_label_values(&[object.kind.api().1, &object.namespace, &object.name]);
+    }
+
+    pub fn set_not_ready(&self, object: &ObjectRef, reason: ReadyReason, is_so: bool) {
+        set_present(
+            &self.not_ready,
+            &[object.kind.api().1, &object.namespace, &object.name, &reason.to_string()],
+            is_so,
+        );
+    }
+
+    pub fn set_healthy_targets(&self, namespace: &str, binding: &str, count: usize) {
+        self.healthy_targets.with_label_values(&[namespace, binding]).set(count as f64);
+    }
+
+    pub fn forget_healthy_targets(&self, namespace: &str, binding: &str) {
+        set_present(&self.healthy_targets, &[namespace, binding], false);
     }
 
     pub fn set_condition(&self, controller: &str, namespace: &str, name: &str, has_succeeded: bool) {

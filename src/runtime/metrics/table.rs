@@ -59,6 +59,8 @@ macro_rules! metrics {
 metrics! {
     /// 1 for each object whose last reconcile failed or that is held.
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
+    /// 1 for each object that is [not ready](status.md#reasons) because something is wrong, with the reason.
+    not_ready: GaugeVec = "awslbc_object_not_ready" [kind, namespace, name, reason],
     /// 1 if the last reconcile succeeded, and 0 if not. An Ingress group has one series, with its name and no namespace.
     condition: GaugeVec = "awslbc_controller_reconcile_condition" [controller, namespace, name],
     /// 1 for each kind that the controller cannot list or watch, and 0 for the others. What depends on it is held.
@@ -81,6 +83,8 @@ metrics! {
     ready_endpoints: GaugeVec = "awslbc_binding_ready_endpoints" [namespace, name],
     /// Targets that a binding has in AWS, healthy or not, without the draining ones.
     registered_targets: GaugeVec = "awslbc_binding_registered_targets" [namespace, name],
+    /// Healthy targets of a binding, when its target group was [last read](status.md#when-health-is-read).
+    healthy_targets: GaugeVec = "awslbc_binding_healthy_targets" [namespace, name],
     /// Failures, by the stage that failed.
     stage_errors: CounterVec = "awslbc_controller_reconcile_errors_total" [controller, error_category],
     /// Seconds spent in each stage of a reconcile.

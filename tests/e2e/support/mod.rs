@@ -7,6 +7,7 @@ mod crash;
 mod lender;
 mod objects;
 mod pool;
+mod readiness;
 mod traffic;
 mod waiting;
 

@@ -6,7 +6,7 @@ use lbc_aws_types::Word;
 
 use super::CheckSource;
 use super::existing::{ExistingBalancer, NameOrArn};
-use super::grammar::{Boolean, Delay, List, Number, OneOf};
+use super::grammar::{Boolean, Delay, List, Number, OneOf, Verbatim};
 use super::group_name::GroupName;
 use super::hosts::{HostList, Hosts};
 use super::key::keys;
@@ -19,6 +19,7 @@ keys! {
         GROUP: String = "group", Service, GroupName, "", "On a Service: puts it on [one NLB](shared-nlb.md) with the other Services that name this group.";
         RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Leaves the load balancer in place when the object is deleted. An object of the same name takes it up again.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Holds the object's AWS configuration as it is. Targets keep following pods.";
+        REFRESH: String = "refresh", Owner, Verbatim, "", "Any new value makes the controller [read the load balancer again](status.md#repairing-now) and repair it now. It also works on a TargetGroupBinding.";
         EXISTING_LOAD_BALANCER: ExistingBalancer = "existing-load-balancer", Owner, NameOrArn, "", "Puts the object's routes on a [load balancer that somebody else owns](existing-load-balancer.md). On IngressClassParams or a GatewayClass, it counts for all their objects.", restricts;
         PACK: bool = "pack", Ingress, Boolean::Plain, "`false`", "Lets the Ingress [share rules and target groups](packing.md) with the others of its group that have this, and splits a rule with too many values. On IngressClassParams, it counts for all their Ingresses.";
         MAX_LOAD_BALANCERS: u8 = "max-load-balancers", Merged, Number(1, SHARDS), "`1`", "On a member of an Ingress group, or on IngressClassParams: the group gets [further ALBs](overflow.md) when rules, target groups or certificates run out, up to this many in all. The highest value among the members counts.";

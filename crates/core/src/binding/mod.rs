@@ -15,6 +15,7 @@ mod endpoints;
 mod exclusion;
 mod external;
 pub mod gates;
+pub mod health;
 mod interfaces;
 mod leftovers;
 mod missed_gates;
@@ -54,6 +55,10 @@ impl BindingKey {
         Self { kind, namespace: meta.namespace.clone(), name: meta.name.clone() }
     }
 
+    pub fn of_ref(object: &ObjectRef) -> Self {
+        Self { kind: object.kind, namespace: object.namespace.as_str().into(), name: object.name.as_str().into() }
+    }
+
     fn of<T: Object>(object: &std::sync::Arc<T>) -> Self {
         Self::new(T::KIND, object.meta())
     }
@@ -65,11 +70,7 @@ impl BindingKey {
     /// The bindings whose latest version does not decode.
     pub fn unreadable(cluster: &Cluster) -> impl Iterator<Item = Self> {
         let bindings = cluster.unreadable.keys().filter(|object| Self::KINDS.contains(&object.kind));
-        bindings.map(|one| Self {
-            kind: one.kind,
-            namespace: one.namespace.as_str().into(),
-            name: one.name.as_str().into(),
-        })
+        bindings.map(Self::of_ref)
     }
 
     /// The binding that opens a pod's gate, whether it exists or not. A gate names no API group.

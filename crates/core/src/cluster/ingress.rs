@@ -2,16 +2,31 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Custom, LoadBalancerStatus, Meta, Unread};
+use super::{Custom, LoadBalancerStatus, Meta, StoredReadiness, Unread};
 use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(from = "WireIngress")]
 pub struct Ingress {
-    #[serde(rename = "metadata")]
     pub meta: Meta,
     pub spec: IngressSpec,
     pub status: LoadBalancerStatus,
+    pub readiness: Option<Box<StoredReadiness>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireIngress {
+    metadata: Meta,
+    spec: IngressSpec,
+    status: LoadBalancerStatus,
+}
+
+impl From<WireIngress> for Ingress {
+    fn from(WireIngress { metadata: mut meta, spec, status }: WireIngress) -> Self {
+        let readiness = StoredReadiness::take_from(&mut meta).map(Box::new);
+        Self { meta, spec, status, readiness }
+    }
 }
 
 impl Ingress {

@@ -14,6 +14,7 @@ mod meta;
 mod node;
 mod placement;
 mod pod;
+mod readiness;
 mod service;
 mod table;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use meta::*;
 pub use node::*;
 pub use placement::Placement;
 pub use pod::*;
+pub use readiness::*;
 pub use service::*;
 pub use table::Table;
 pub use unreadable::Unreadable;
@@ -164,6 +166,24 @@ macro_rules! kinds {
             }
         }
     };
+}
+
+impl Change {
+    /// Whether nothing but the `Ready` condition has changed, which is the result of a pass and no cause for one.
+    pub fn is_only_of_readiness(&self) -> bool {
+        let (Some(old), Some(new)) = self.metas() else { return false };
+        let has_same_meta = Meta { resource_version: new.resource_version, ..old.clone() } == *new;
+        has_same_meta
+            && match self {
+                Self::Ingress { old: Some(old), new: Some(new) } => {
+                    (&old.spec, &old.status) == (&new.spec, &new.status)
+                }
+                Self::Service { old: Some(old), new: Some(new) } => {
+                    (&old.spec, &old.status) == (&new.spec, &new.status)
+                }
+                _ => false,
+            }
+    }
 }
 
 kinds! {

@@ -5,18 +5,41 @@ use std::net::IpAddr;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, Serialize};
 
-use super::Meta;
 use super::meta::null_as_empty;
+use super::readiness::WireCondition;
+use super::{Meta, StoredReadiness};
 use crate::annotations::{Reading, own};
 use crate::text::{StringMap, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(from = "WireService")]
 pub struct Service {
-    #[serde(rename = "metadata")]
     pub meta: Meta,
     pub spec: ServiceSpec,
     pub status: LoadBalancerStatus,
+    pub readiness: Option<Box<StoredReadiness>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireService {
+    metadata: Meta,
+    spec: ServiceSpec,
+    status: WireServiceStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireServiceStatus {
+    load_balancer: LoadBalancerAddresses,
+    conditions: Vec<WireCondition>,
+}
+
+impl From<WireService> for Service {
+    fn from(WireService { metadata: meta, spec, status }: WireService) -> Self {
+        let readiness = StoredReadiness::of_service(&status.conditions).map(Box::new);
+        Self { meta, spec, status: LoadBalancerStatus { load_balancer: status.load_balancer }, readiness }
+    }
 }
 
 impl Service {

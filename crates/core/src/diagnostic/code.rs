@@ -96,6 +96,7 @@ codes! {
     HandoverTimedOut, "handover-timed-out", Warning, "HandoverTimedOut", "Traffic moved to targets that had not become healthy.";
     HandoverStalled, "handover-stalled", Warning, "HandoverStalled", "A change waits because its new targets are missing or unhealthy.";
     HandingOver, "handing-over", Note, "HandingOver", "The old targets or load balancer serve until the new ones are ready.";
+    FormerAddress, "former-address", Note, "HandingOver", "A load balancer that has been replaced serves on until DNS records have followed.";
     AttributeKept, "attribute-kept", Warning, "AttributeKept", "An attribute was removed from the manifest and keeps its value in AWS.";
     DriftRepaired, "drift-repaired", Warning, "DriftRepaired", "Something was changed outside the controller, and restored.";
     ForeignAddition, "foreign-addition", Warning, "ForeignAddition", "Someone else added to a resource that the controller owns.";
@@ -107,6 +108,7 @@ codes! {
     TargetsKept, "targets-kept", Warning, "TargetsKept", "Targets that are no longer wanted stay, because nothing else would serve.";
     TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod, node or address cannot be registered; the other targets are.";
     MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "A new pod came without the readiness gate that its namespace asks for.";
+    NoHealthyTargets, "no-healthy-targets", Warning, "NoHealthyTargets", "A target group is empty, or all its targets fail their health check.";
     TargetOutsideZones, "target-outside-zones", Warning, "TargetOutsideZones", "Targets are in a zone that their load balancer lacks.";
     AmbiguousSecurityGroup, "ambiguous-security-group", Warning, "AmbiguousSecurityGroup", "Tags do not say which of an interface's security groups is the cluster's.";
     InterfaceNotFound, "interface-not-found", Warning, "InterfaceNotFound", "A target's network interface was not found, so it has no security group rule.";

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::annotations::own;
 use crate::assemble::{grants, hosts};
-use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta, Namespace};
+use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta, Namespace, TargetGroupBinding};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
 use crate::model::{Departure, Destination, Member, Membership, Stack, StackId, StackKind};
@@ -162,6 +162,9 @@ fn departing_hosts(membership: &Membership, cluster: &Cluster) -> BTreeMap<Strin
 
 /// The stacks whose desired state a change may touch.
 pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTreeSet<StackId> {
+    if change.is_only_of_readiness() {
+        return BTreeSet::new();
+    }
     let of_ingress = |one: &std::sync::Arc<_>| ingress::stacks_of(one, cluster, settings);
     let mut ids: BTreeSet<StackId> = match change {
         Change::Ingress { old, new } => old.iter().chain(new).flat_map(of_ingress).collect(),
@@ -194,12 +197,13 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
             ingresses.flat_map(of_ingress).chain(services).collect()
         }
         Change::TargetGroupBinding { old, new } => {
-            // Every pod that comes or goes changes the checkpoint, which is nothing to the stack.
-            let only_checkpoint = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
-                (&old.spec, &old.status, &old.meta.labels, old.meta.deleted)
-                    == (&new.spec, &new.status, &new.meta.labels, new.meta.deleted)
+            // Pods that come or go change the checkpoint and the conditions, which are nothing to the stack.
+            let observed = |one: &TargetGroupBinding| one.status.as_ref().and_then(|status| status.observed_generation);
+            let is_same = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+                (&old.spec, observed(old), &old.meta.labels, old.meta.deleted)
+                    == (&new.spec, observed(new), &new.meta.labels, new.meta.deleted)
             });
-            let bindings = old.iter().chain(new).filter(|_| !only_checkpoint);
+            let bindings = old.iter().chain(new).filter(|_| !is_same);
             bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
         }
         _ => BTreeSet::new(),
@@ -211,6 +215,13 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
     ids.extend(services_with_a_guard(change, cluster, settings));
     ids.extend(relisted_groups(change, cluster, settings));
     ids
+}
+
+/// Whether the object has got a new value of `aws-lbc/refresh`.
+pub fn asks_for_refresh(change: &Change) -> bool {
+    let (Some(old), Some(new)) = change.metas() else { return false };
+    let value = new.annotations.get(own::REFRESH.name());
+    value.is_some() && value != old.annotations.get(own::REFRESH.name())
 }
 
 /// The Service groups that a Namespace has begun or ceased to list.
@@ -272,6 +283,12 @@ fn changes_hosts(change: &Change) -> bool {
     let listed = |meta: Option<&Meta>| meta.and_then(|meta| own::HOSTS.peek(&meta.annotations).ok());
     let (old, new) = change.metas();
     listed(old) != listed(new)
+}
+
+/// Why an Ingress that is in no stack cannot be served, although it asks for this controller.
+pub fn refusal(object: &ObjectRef, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+    let found = cluster.ingresses.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Ingress)?;
+    ingress::unclaimed(found, cluster, settings).into_iter().find(Diagnostic::is_error)
 }
 
 /// What is wrong with objects that look meant for this controller and are in no stack: those of one change, or all.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::annotations::{self, alb, nlb};
+use crate::annotations::{self, alb, nlb, own};
 use crate::api::gateway_api::Reference;
 use crate::cluster::{Cluster, Gateway, Ingress, Meta, Route, Service};
 use crate::diagnostic::Kind;
@@ -42,7 +42,8 @@ struct Manifests<'a> {
 impl Manifests<'_> {
     fn add(&mut self, kind: Kind, meta: &Meta, spec: &impl Serialize) {
         let is_read = |(key, _): &(&str, &str)| {
-            *key != alb::DRY_RUN_PLAN.name() && annotations::table().any(|entry| entry.covers(key))
+            ![alb::DRY_RUN_PLAN.name(), own::REFRESH.name()].contains(key)
+                && annotations::table().any(|entry| entry.covers(key))
         };
         let annotations: BTreeMap<&str, &str> = meta.annotations.iter().filter(is_read).collect();
         let mut spec = json!(spec);

@@ -10,7 +10,7 @@ pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// The name in a target group's ARN.
-pub(super) fn group_name(arn: &str) -> &str {
+pub fn group_name(arn: &str) -> &str {
     arn.split('/').nth(1).unwrap_or(arn)
 }
 

@@ -163,7 +163,7 @@ impl<'a> Draft<'a> {
         chains.retain(|chain| Some(stage(chain)) == earliest);
         // What waits now may have its way by the next round.
         if !chains.is_empty() {
-            notes.retain(|note| !matches!(note.code, Code::HandingOver | Code::HandoverStalled));
+            notes.retain(|note| !matches!(note.code, Code::HandingOver | Code::HandoverStalled | Code::FormerAddress));
         }
         Plan {
             reads,

@@ -39,9 +39,9 @@ use lbc_aws_types::{ResourceKind, Tags};
 
 use crate::diagnostic::ObjectRef;
 pub use adoption::{Claim, Recognition};
-pub use describe::{describe_actions, describe_conditions};
+pub use describe::{describe_actions, describe_conditions, group_name};
 pub use dry_run::DryRun;
-pub use outcome::{Address, Failure, Outcome, Staleness};
+pub use outcome::{Address, BoundGroup, Failure, Outcome, Staleness};
 pub use quota::AccountQuotas;
 pub use run::{CREATION_LAG, Run, Task};
 pub use sibling::Sibling;

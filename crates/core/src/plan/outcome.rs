@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use lbc_aws_types::{BalancerState, ErrorKind, Reason};
+use lbc_aws_types::{BalancerState, ErrorKind, HealthCheck, Reason};
 
 use super::{Need, ObservedBalancer, Step};
+use crate::binding::BindingKey;
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 #[derive(Clone, Debug)]
@@ -63,6 +64,14 @@ impl Address {
     }
 }
 
+/// A target group of the stack that a binding fills.
+#[derive(Clone, Debug)]
+pub struct BoundGroup {
+    pub arn: String,
+    pub binding: BindingKey,
+    pub health_check: HealthCheck,
+}
+
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub done: Vec<Step>,
@@ -72,6 +81,8 @@ pub struct Outcome {
     pub addresses: Vec<Address>,
     /// The members whose status may show `addresses`.
     pub served: Vec<ObjectRef>,
+    /// By the resource tag of the wanted target group.
+    pub bound_groups: BTreeMap<String, BoundGroup>,
     /// What members were refused because another load balancer has it.
     pub needs: BTreeMap<ObjectRef, BTreeSet<Need>>,
     /// Something is under way; look again after this long.

@@ -13,7 +13,7 @@ use super::quota::probe;
 use super::round::Round;
 use super::sharing::{borrowed, lender};
 use super::target_group::{self, bindings};
-use super::{Memory, Read, Step, adoption, pairing, retire, unknown_settings};
+use super::{BoundGroup, Memory, Read, Step, adoption, pairing, retire, unknown_settings};
 use crate::diagnostic::{Diagnostic, ObjectRef};
 use crate::model::Stack;
 
@@ -37,6 +37,8 @@ pub(super) struct Plan {
     /// When to look again.
     pub wait: Option<Duration>,
     pub publication: Publication,
+    /// Empty unless the round is the last, which has no writes.
+    pub bound_groups: BTreeMap<String, BoundGroup>,
     /// What is to be stored from now on.
     pub memory: Memory,
 }
@@ -71,7 +73,8 @@ pub(super) fn plan(round: Round<'_>, memory: &Memory) -> Plan {
     if !draft.has_steps() && unprobed.is_none() && (round.stack.members.is_empty() || !round.context.may_lag) {
         retire::plan(&round, &mut draft, &publication);
     }
-    Plan { unprobed, ..draft.finish(publication) }
+    let bound_groups = if draft.is_idle() { bindings::bound_groups(&round) } else { BTreeMap::new() };
+    Plan { unprobed, bound_groups, ..draft.finish(publication) }
 }
 
 /// The memory, with what the stack says that later builds and plans must know.

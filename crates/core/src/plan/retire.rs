@@ -88,7 +88,7 @@ fn has_outlived_its_address(
     let left = delay.saturating_sub(superseded.age(round.now));
     if !left.is_zero() {
         let message = format!("the former address {} serves for {delay:?} after the change", live.balancer.dns_name);
-        draft.note(Code::HandingOver, &[], message, "point DNS records at the new address in that time");
+        draft.note(Code::FormerAddress, &[], message, "point DNS records at the new address in that time");
         draft.look_again_in(left);
     }
     left.is_zero() && publication.unready.is_empty()

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 pub use flags::Settings;
 pub use gates::{Gate, Gates};
-pub use go::parse_bool;
+pub use go::{parse_bool, parse_duration};
 
 /// What is wrong with the flags, and what to write instead.
 #[derive(Debug, thiserror::Error)]

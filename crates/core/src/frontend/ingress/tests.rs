@@ -39,8 +39,10 @@ fn golden_cases() {
 
 #[test]
 fn every_key_has_a_case_that_shows_its_effect() {
-    // The first is written and never read. The second counts in placement, which has cases of its own.
-    let exempt = [alb::DRY_RUN_PLAN.name(), annotations::own::MAX_LOAD_BALANCERS.name()];
+    // The first is written and never read. The second counts in placement, which has cases of its own. The
+    // third asks for a read, and changes nothing that is wanted.
+    let exempt =
+        [alb::DRY_RUN_PLAN.name(), annotations::own::MAX_LOAD_BALANCERS.name(), annotations::own::REFRESH.name()];
     INGRESSES.assert_each_has_an_effect(entries().filter(|entry| !exempt.contains(&entry.pattern)));
 }
 

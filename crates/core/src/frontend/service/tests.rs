@@ -27,7 +27,9 @@ fn golden_cases() {
 #[test]
 fn every_key_has_a_case_that_shows_its_effect() {
     let is_read = |entry: &&annotations::Entry| matches!(entry.scope, Scope::Service | Scope::Legacy | Scope::Owner);
-    SERVICES.assert_each_has_an_effect(annotations::table().filter(is_read));
+    // It asks for a read, and changes nothing that is wanted.
+    let is_exempt = |entry: &&annotations::Entry| entry.pattern == annotations::own::REFRESH.name();
+    SERVICES.assert_each_has_an_effect(annotations::table().filter(|entry| is_read(entry) && !is_exempt(entry)));
 }
 
 #[test]

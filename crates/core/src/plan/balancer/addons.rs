@@ -132,7 +132,8 @@ pub(crate) fn plan_shield_and_capacity(
             }
             Some(false) => {
                 let message = "the account has no Shield Advanced subscription, so the load balancer is not protected";
-                draft.note(Code::NotApplied, &[], message.into(), "subscribe, or stop asking for the protection");
+                let authors = round.stack.authors.of([SharedSetting::Shield]);
+                draft.note(Code::NotApplied, &authors, message.into(), "subscribe, or stop asking for the protection");
             }
             None => {}
         },

@@ -86,7 +86,8 @@ fn may_leave(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBalancer, 
     let change = format!("the move of load balancer {name} from {} to {}", old.subnet_id, new.subnet_id);
     if live.balancer.spec.subnets.len() == 1 {
         let message = format!("{change} has to remove its only subnet first, which AWS does not allow");
-        draft.note(Code::NotApplied, &[], message, "add a subnet of another zone for the time of the move");
+        let authors = round.stack.authors.of([crate::model::SharedSetting::Placement]);
+        draft.note(Code::NotApplied, &authors, message, "add a subnet of another zone for the time of the move");
         return false;
     }
     // Clients need a moment to find the address of the zone that was entered last.

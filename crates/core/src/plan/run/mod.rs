@@ -376,6 +376,7 @@ impl<'a> Run<'a> {
         outcome.failed |= is_blocked;
         if !aborted {
             outcome.wait = outcome.wait.into_iter().chain(last.wait).min();
+            outcome.bound_groups = std::mem::take(&mut last.bound_groups);
             outcome.addresses = std::mem::take(&mut last.publication.addresses);
             let served = stack
                 .members

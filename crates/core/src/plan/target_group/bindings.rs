@@ -1,14 +1,18 @@
 //! The TargetGroupBindings that keep the stack's target groups filled.
 
+use std::collections::BTreeMap;
+
 use super::readiness::WaitingChange;
 use super::{Rerouted, readiness};
 use crate::api::{NetworkingIngressRule, NetworkingPeer, TargetGroupBindingNetworking};
+use crate::binding::BindingKey;
+use crate::diagnostic::Kind;
 use crate::model::{GeneratedBinding, SecurityGroupRef, TargetGroup, Targets};
 use crate::plan::balancer::security_groups;
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::step::OnRefusal;
-use crate::plan::{ObservedBalancer, ObservedBinding, Step, Write, balancer};
+use crate::plan::{BoundGroup, ObservedBalancer, ObservedBinding, Step, Write, balancer};
 
 impl ObservedBinding {
     fn node_rules(&self) -> &[NetworkingIngressRule] {
@@ -59,6 +63,20 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, rerouted: &Rerouted
     for live in round.observed.balancers.iter().filter(|live| live.is_borrowed) {
         follow_the_owners_groups(round, draft, live);
     }
+}
+
+pub(crate) fn bound_groups(round: &Round<'_>) -> BTreeMap<String, BoundGroup> {
+    let bound = |(resource, live): (&&str, &&lbc_aws_types::TargetGroup)| {
+        let ObservedBinding { namespace, name, .. } = round.binding_of(&live.arn)?;
+        let binding = BindingKey {
+            kind: Kind::TargetGroupBinding,
+            namespace: namespace.as_str().into(),
+            name: name.as_str().into(),
+        };
+        let health_check = live.spec.health_check.clone();
+        Some((resource.to_string(), BoundGroup { arn: live.arn.clone(), binding, health_check }))
+    };
+    round.pairs.target_groups.iter().filter_map(bound).collect()
 }
 
 /// The owner of a borrowed load balancer may replace its security groups while a member is held, whose routes would
