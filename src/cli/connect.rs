@@ -71,10 +71,19 @@ impl Connection {
 
     /// Errors here and in [`CommandSession`] are whole messages for the user.
     pub async fn open(&self) -> Result<CommandSession, String> {
+        self.open_over(Settings::default()).await
+    }
+
+    /// For a command that names nothing in AWS, and so can do without a controller and the cluster's name.
+    pub async fn open_before_installation(&self) -> Result<CommandSession, String> {
+        self.open_over(Settings::parse(["--cluster-name=unnamed"]).map_err(|error| error.to_string())?).await
+    }
+
+    /// `base` counts if the cluster has no controller.
+    async fn open_over(&self, mut base: Settings) -> Result<CommandSession, String> {
         let _progress = ProgressLine::start("Looking for the controller's Deployment");
         let kube = runtime::connect(self.settings.kubeconfig.as_deref(), self.context.as_deref()).await?;
         let mut installations = installations(&kube).await;
-        let mut base = Settings::default();
         if let Ok(found) = &mut installations {
             found.sort_by_key(|one| (one.replicas() == 0, one.namespace != "kube-system", !one.name.contains(PRODUCT)));
             if let Some(first) = found.first() {

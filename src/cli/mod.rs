@@ -67,7 +67,7 @@ enum Command {
     Explain(explain::Explain),
     /// Print the commands that give an existing load balancer to an object, and the plan that would follow
     Adopt(adopt::Adopt),
-    /// Print the Gateway manifests that do what Ingresses do
+    /// Print the Gateway manifests that do what Ingresses do, or with `--from nginx` the ALB Ingresses
     Migrate(migrate::Migrate),
     /// Describe the controller's flags and feature gates
     Flags,

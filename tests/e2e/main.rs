@@ -25,6 +25,7 @@ mod crds;
 mod external_targets;
 mod failure_events;
 mod faults;
+mod from_nginx;
 mod gapless;
 mod gateways;
 mod guides;

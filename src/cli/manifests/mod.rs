@@ -136,8 +136,11 @@ impl Manifest {
         self.root.get("metadata")?.text_at(key).filter(|text| !text.is_empty())
     }
 
+    /// With its kind, which the items of a typed list leave out.
     pub fn as_written(&self) -> Value {
-        self.root.to_value()
+        let mut value = self.root.to_value();
+        value["kind"] = self.type_fields().1.into();
+        value
     }
 
     /// The manifest as it is written, if it is of this API group and kind.

@@ -1,12 +1,14 @@
 //! `migrate`: Ingresses in, Gateway manifests out.
 //!
 //! It translates the stack that the controller builds, not the annotations, so both read an Ingress the same way.
+//! With `--from nginx` it is another conversion altogether, which is in `nginx`.
 
 mod actions;
 mod backends;
 mod balancer;
 mod matches;
 mod migration;
+mod nginx;
 mod routes;
 mod source;
 #[cfg(test)]
@@ -25,7 +27,10 @@ pub struct Migrate {
     /// Files, folders, or `-` for standard input
     #[arg(value_name = "FILE|DIR|-", required_unless_present = "from_cluster", conflicts_with = "from_cluster")]
     paths: Vec<PathBuf>,
-    /// Read the cluster: every load balancer with an Ingress in the namespace
+    /// Convert another controller's Ingresses to ALB Ingresses, in place of this one's to Gateways
+    #[arg(long, value_enum, value_name = "CONTROLLER", conflicts_with_all = ["gateway_class", "dry_run", "in_place"])]
+    from: Option<Origin>,
+    /// Read the cluster: every load balancer with an Ingress in the namespace, or with --from all namespaces
     #[arg(long)]
     from_cluster: bool,
     /// With --from-cluster, take all namespaces
@@ -41,15 +46,29 @@ pub struct Migrate {
     #[arg(long)]
     in_place: bool,
     #[command(flatten)]
+    nginx: nginx::NginxOptions,
+    #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Origin {
+    /// The Kubernetes project's ingress-nginx
+    Nginx,
 }
 
 const UNREADABLE: u8 = 2;
 
 impl Migrate {
     pub fn run(self) -> ExitCode {
-        match self.translate().and_then(|migration| show(&migration, self.in_place).map(|()| migration)) {
-            Ok(migration) => ExitCode::from(u8::from(migration.notes.iter().any(|note| note.left_out))),
+        let leaves_some_out = match self.from {
+            Some(Origin::Nginx) => nginx::run(&self.paths, &self.nginx, &self.connection),
+            None => self.translate().and_then(|migration| {
+                show(&migration, self.in_place).map(|()| migration.notes.iter().any(|note| note.left_out))
+            }),
+        };
+        match leaves_some_out {
+            Ok(leaves_some_out) => ExitCode::from(u8::from(leaves_some_out)),
             Err(error) => {
                 error.lines().for_each(|line| eprintln!("error: {}", visible(line)));
                 ExitCode::from(UNREADABLE)

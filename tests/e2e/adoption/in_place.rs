@@ -1,7 +1,5 @@
 //! The guide from an Ingress group to a Gateway works as written.
 
-use std::os::unix::fs::symlink;
-
 use super::*;
 
 /// With `kubectl lbc`, and a Deployment from which that takes the cluster's name.
@@ -10,11 +8,7 @@ fn open_guide(env: &Env) -> Guide<'_> {
     installed["spec"]["template"]["spec"]["containers"][0]["args"] =
         json!([format!("--cluster-name={}", cloud::CLUSTER)]);
     env.apply(&installed);
-    symlink(BINARY, env.dir().join("kubectl-lbc")).unwrap();
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let folders = [env.dir().into(), must(Tool::Kubectl.path()).with_file_name("")];
-    let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-    must(Guide::open(&project_file(""), "docs/ingress-to-gateway.md", &[env])).env("PATH", path)
+    env.guide_with_plugin("docs/ingress-to-gateway.md")
 }
 
 fn follow_the_guide(crash: Option<Crash>) {

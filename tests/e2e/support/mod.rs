@@ -165,6 +165,15 @@ impl Env {
         self.cli(&[arguments, &["--cluster-name", &self.cluster]].concat())
     }
 
+    /// A page of the manual, for a reader who has `kubectl lbc`.
+    pub fn guide_with_plugin(&self, page: &str) -> Guide<'_> {
+        std::os::unix::fs::symlink(BINARY, self.dir().join("kubectl-lbc")).unwrap();
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let folders = [self.dir().into(), must(Tool::Kubectl.path()).with_file_name("")];
+        let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
+        must(Guide::open(&project_file(""), page, &[self])).env("PATH", path)
+    }
+
     /// Runs `plan` with these arguments, and with a manifest laid over the cluster.
     pub fn plan(&self, arguments: &[&str], manifest: Option<&Value>) -> Output {
         let file = self.dir().join("planned.json");

@@ -102,6 +102,7 @@ pub fn enforce(stack: &mut Stack, cluster: &Cluster, live: &Live) {
         let default_owner = listener.default_owner.as_ref().filter(|_| forwards);
         find_losses(&listener.rules, default_owner, &hosts, &mut losses);
     }
+    losses.retain(|(loser, taker), _| !yields_to(loser, &taker.namespace, cluster));
     for ((loser, taker), conditions) in losses {
         let message = format!("{taker} comes first on the load balancer, and takes the requests for {conditions}");
         let fix =
@@ -109,6 +110,12 @@ pub fn enforce(stack: &mut Stack, cluster: &Cluster, live: &Live) {
         stack.diagnostics.push(Diagnostic::new(Code::RequestsTaken, &loser, Field::Object, message, fix));
     }
     stack.hosts = hosts;
+}
+
+fn yields_to(member: &ObjectRef, namespace: &str, cluster: &Cluster) -> bool {
+    let ingress = cluster.ingresses.get(&member.namespace, &member.name).filter(|_| member.kind == Kind::Ingress);
+    ingress
+        .is_some_and(|one| own::YIELDS_TO.peek(&one.meta.annotations).or_default().iter().any(|name| name == namespace))
 }
 
 /// The conditions of the first rule by which a member loses requests, by the loser and the taker.

@@ -21,6 +21,7 @@ pub enum Tool {
     Kubectl,
     Helm,
     Promtool,
+    Nginx,
 }
 
 /// Programs that are installed together.
@@ -30,6 +31,7 @@ enum Bundle {
     Kubernetes,
     Helm,
     Prometheus,
+    Nginx,
 }
 
 impl Tool {
@@ -46,6 +48,7 @@ impl Tool {
             Self::Kubectl => ("kubectl", Bundle::Kubernetes),
             Self::Helm => ("helm", Bundle::Helm),
             Self::Promtool => ("promtool", Bundle::Prometheus),
+            Self::Nginx => ("nginx", Bundle::Nginx),
         }
     }
 }
@@ -57,6 +60,7 @@ impl Bundle {
             Self::Kubernetes => "kubernetes",
             Self::Helm => "helm",
             Self::Prometheus => "prometheus",
+            Self::Nginx => "nginx",
         }
     }
 
@@ -66,6 +70,18 @@ impl Bundle {
             Self::Kubernetes => &["kubernetes-server>=1.30", "kubernetes-client>=1.30"],
             Self::Helm => &["kubernetes-helm>=3.14"],
             Self::Prometheus => &[],
+            Self::Nginx => &["nginx>=1.20"],
+        }
+    }
+
+    fn debian_program(self) -> Option<debian::Program> {
+        match self {
+            // It has had a package of its own since Debian 13.
+            Self::Prometheus => {
+                Some(debian::Program { path: "usr/bin/promtool", packages: &["promtool", "prometheus"] })
+            }
+            Self::Nginx => Some(debian::Program { path: "usr/sbin/nginx", packages: &["nginx"] }),
+            Self::Etcd | Self::Kubernetes | Self::Helm => None,
         }
     }
 }
@@ -127,11 +143,11 @@ impl Places {
     }
 
     fn install(&self, bundle: Bundle, prefix: &Path) -> Result<()> {
-        if let (Bundle::Prometheus, Some(apt_get)) = (bundle, find("apt-get", &self.path)) {
-            return debian::install_promtool(&apt_get, &prefix.join("bin"));
-        }
         let conda = ["micromamba", "mamba", "conda"].iter().find_map(|name| find(name, &self.path));
         let Some(conda) = conda.filter(|_| !bundle.conda_packages().is_empty()) else {
+            if let Some((program, apt_get)) = bundle.debian_program().zip(find("apt-get", &self.path)) {
+                return program.install(&apt_get, &prefix.join("bin"));
+            }
             return releases::of(bundle)?.iter().try_for_each(|release| release.install(&prefix.join("bin")));
         };
         eprintln!("Installing {} from conda-forge into {} (first run only)", bundle.folder(), prefix.display());

@@ -57,6 +57,7 @@ pub(super) fn of(bundle: Bundle) -> Result<Vec<Release>> {
             let url = format!("https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS}");
             archive("promtool", url, &name, "sha256sums.txt", &name)
         }
+        Bundle::Nginx => bail!("nginx publishes no built program; install micromamba, and try again"),
     })
 }
 
