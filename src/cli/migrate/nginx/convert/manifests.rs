@@ -114,7 +114,7 @@ fn runs<'a>(converter: &Converter<'a>, site: &Site, rules: &'a [Rule], http: boo
     let run_of = |rule: &Rule, namespace: Option<&'a str>, targets| {
         let source = rule.source.unwrap_or(site.owner);
         let namespace = namespace.unwrap_or(&sources[source].ingress.meta.namespace);
-        let is_guard = matches!(rule.effect, Effect::Status(_));
+        let is_guard = matches!(rule.effect, Effect::Status(_)) && !rule.has_a_host();
         Run { rules: vec![rule.clone()], source, namespace, is_guard, targets, http, https }
     };
     let mut runs: Vec<Run> = Vec::new();
@@ -225,8 +225,8 @@ fn spec(converter: &Converter, site: &Site, run: &Run, annotations: &mut BTreeMa
     let names = (1..).map(|number| format!("rule-{number}")).filter(|name| !services.contains(name));
     // Only the entries of `rules` keep their order, and the paths of one entry do not.
     let entries = run.rules.iter().zip(names).map(|(rule, name)| {
-        let paths = [spelling::path(rule, condition, &name, annotations)];
-        json!({"host": states_host.then_some(&site.name), "http": {"paths": paths}})
+        let paths = [spelling::path(rule, condition.filter(|_| !rule.has_a_host()), &name, annotations)];
+        json!({"host": (states_host && !rule.has_a_host()).then_some(&site.name), "http": {"paths": paths}})
     });
     spec["rules"] = entries.collect();
     crate::cli::migrate::migration::drop_empty(&mut spec);

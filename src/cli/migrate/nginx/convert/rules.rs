@@ -15,7 +15,7 @@ const HEAVIEST: u32 = 999;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
-    /// Without the host.
+    /// Without the site's host.
     pub conditions: Vec<Condition>,
     pub effect: Effect,
     pub source: Option<usize>,
@@ -45,6 +45,11 @@ pub struct TargetSettings {
 }
 
 impl Rule {
+    /// Whether it is for other names than its site's.
+    pub fn has_a_host(&self) -> bool {
+        matching::hosts(&self.conditions) != matching::ANY
+    }
+
     pub fn for_all(effect: Effect) -> Self {
         Self { conditions: Vec::new(), effect, source: None }
     }

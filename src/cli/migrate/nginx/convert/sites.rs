@@ -92,6 +92,7 @@ impl Converter<'_> {
             }
         }
         sites.reverse();
+        join_deeper_names(&mut sites);
         if errors.is_empty() { Ok(sites) } else { Err(errors) }
     }
 
@@ -176,6 +177,23 @@ impl Converter<'_> {
                     "give it a host, or pass --certificate-arn",
                 );
                 Err(obstacle.behind_alb(BehindAlb::Fails))
+            }
+        }
+    }
+}
+
+/// Where the names that are too deep for a wildcard only get a 404, that rule goes into the wildcard's own Ingress. In
+/// one of its own it might be placed on another ALB, and each of the two would then need the rules of both.
+fn join_deeper_names(sites: &mut Vec<Site>) {
+    let not_found = Rule::for_all(Effect::Status(404));
+    let only_refuses = |site: &Site| site.http.iter().chain(&site.https).all(|rule| *rule == not_found);
+    let deeper: Vec<Site> = sites.extract_if(.., |site| site.name.starts_with("*.*.") && only_refuses(site)).collect();
+    for deeper in deeper {
+        let Some(wildcard) = sites.iter_mut().find(|site| site.name == deeper.name[2..]) else { continue };
+        let conditions = vec![Condition::Host(Patterns::plain([deeper.name.as_str()]))];
+        for rules in [&mut wildcard.http, &mut wildcard.https] {
+            if rules.iter().any(|rule| rule.effect != not_found.effect) {
+                rules.insert(0, Rule { conditions: conditions.clone(), ..not_found.clone() });
             }
         }
     }

@@ -159,6 +159,13 @@ fn a_class_gets_as_many_load_balancers_as_the_quotas_need() {
 }
 
 #[test]
+fn wildcards_spread_over_load_balancers_with_the_rules_that_narrow_them() {
+    let site = |n| ingress(&format!("site-{n}"), &[&format!("*.site-{n}.example.com/ web-{n}")], &[]);
+    let migration = migrate(&Vec::from_iter((0..90).map(site)));
+    assert_eq!((migration.manifests.len(), migration.report.totals.same), (90, 90));
+}
+
+#[test]
 fn a_secret_is_imported_in_its_own_namespace() {
     let manifests =
         [with_tls(ingress("a/web", &["a.example.com/ web"], &[])), ingress("b/api", &["a.example.com/api api"], &[])];
