@@ -63,6 +63,27 @@ fn a_hand_made_rule_is_foreign_and_breaks_only_the_member_whose_requests_it_take
 }
 
 #[test]
+fn a_deleted_rule_is_missing_although_a_neighbours_takes_its_requests() {
+    let env = Env::start();
+    env.app("web", 1);
+    env.apply(&ingress("api", "/api", "web", &[GROUP]));
+    env.apply(&ingress("root", "/", "web", &[GROUP, ("group.order", "5")]));
+    let url = format!("http://{}/api", env.address("ingress/api"));
+    env.address("ingress/root");
+    env.settle();
+    let rules = env.cloud.call("elbv2", "DescribeRules", json!({"ListenerArn": env.listener_arn(80)})).unwrap();
+    env.cloud.call("elbv2", "DeleteRule", json!({"RuleArn": rules["Rules"][0]["RuleArn"]})).unwrap();
+
+    let missing = "broken  Ingress default/api: rule on port 80 for path /api or /api/* is missing in AWS";
+    assert_says(
+        &env.diagnose(&["explain", "--url", &url]),
+        1,
+        &[missing, "of Ingress default/root, takes this request"],
+    );
+    assert_says(&env.diagnose(&["explain", "ingress/root", "--strict"]), 0, &["nothing is wrong"]);
+}
+
+#[test]
 fn a_deleted_load_balancer_is_one_finding_and_an_edit_that_waits_for_the_controller_is_a_warning() {
     let env = Env::start();
     env.app("web", 1);

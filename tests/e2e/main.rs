@@ -30,6 +30,7 @@ mod gapless;
 mod gateways;
 mod guides;
 mod holding;
+mod incidents;
 mod ingress_life_cycle;
 mod kept_targets;
 mod large_clusters;

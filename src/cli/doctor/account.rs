@@ -24,7 +24,7 @@ pub async fn credentials(inspector: &Inspector<'_>) -> Vec<Finding> {
     vec![caller, Finding::good(format!("cluster {cluster} is in {} in {}", inspector.vpc_id, aws.region()))]
 }
 
-/// Writes cannot be tried. Those that the controller was denied show in its events, under the objects.
+/// Writes cannot be tried. Those that the controller is denied show in the status of the objects.
 pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
     let aws = &inspector.aws;
     let vpc = &inspector.vpc_id;
@@ -48,12 +48,7 @@ pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
     });
     let mut findings =
         or_good(refused.collect(), "these credentials may list load balancers, networks and certificates");
-    findings.push(Finding::note(match &inspector.reported_failures.unreadable {
-        None => "what the controller's own role was denied is listed under Objects and Targets".into(),
-        Some(error) => {
-            format!("events cannot be read, so what the controller's own role was denied is unknown: {error}")
-        }
-    }));
+    findings.push(Finding::note("what the controller's own role is denied is listed under Objects and Targets"));
     findings
 }
 

@@ -67,7 +67,7 @@ impl Doctor {
         report.add("Classes", installation::classes(&session, &cluster));
         report.add("Webhooks", webhooks::check(&session, &cluster).await);
 
-        let inspector = Inspector::new(&session, &cluster).await?.with_reported_failures().await;
+        let inspector = Inspector::new(&session, &cluster).await?;
         progress.set("Checking the AWS account");
         report.add("Credentials and VPC", account::credentials(&inspector).await);
         report.add("IAM", account::permissions(&inspector).await);
@@ -87,7 +87,7 @@ impl Doctor {
         report.add("Objects", stacks.findings(&inspector, scope));
         report.add("Targets", targets);
         report.add("Certificates", stacks.certificates(&certificates, scope));
-        report.add("Deletions", objects::stuck(&inspector, scope));
+        report.add("Deletions", objects::stuck(&inspector, scope).await);
         report.add("Rolling back to upstream", rollback::hazards(&inspector, &stacks.previews, scope));
         report.add("Orphans", orphans::find(&inspector, &progress, scope).await);
         Ok(())

@@ -3,22 +3,20 @@
 use std::collections::BTreeSet;
 
 use futures::StreamExt;
-use jiff::{SignedDuration, Timestamp};
-use lbc_core::binding::{self, Binding};
-use lbc_core::cluster::{Cluster, Meta, Object};
+use jiff::Timestamp;
+use lbc_core::binding::Binding;
+use lbc_core::cluster::{Cluster, Object};
 use lbc_core::diagnostic::ObjectRef;
 use lbc_core::{accelerator, frontend};
 
 use super::{Scope, or_good};
 use crate::cli::inspect::{
-    AccountSnapshot, Finding, Inspector, ServedCertificates, TargetSurvey, kubectl, unread_stacks, unreadable_objects,
+    AccountSnapshot, Finding, Inspector, ServedCertificates, TargetSurvey, reported_failure, unread_stacks,
+    unreadable_objects,
 };
 use crate::cli::terminal::{self, ProgressLine};
 use crate::reconcile::PREVIEWS_AT_ONCE;
 use crate::reconcile::stack::StackPreview;
-
-/// AWS itself takes minutes to release what a deleted load balancer used.
-const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 pub struct ExaminedStacks {
     pub previews: Vec<StackPreview>,
@@ -45,8 +43,9 @@ impl ExaminedStacks {
             count += 1;
             let faults = accelerator::check::all(one, &inspector.session.settings);
             findings.extend(faults.iter().map(Finding::from));
-            let is_explained = faults.iter().any(|fault| fault.is_error());
-            findings.extend(inspector.reported_failures.about(&one.object_ref()).filter(|_| !is_explained));
+            let object = one.object_ref();
+            findings
+                .extend(reported_failure(&object, inspector.cluster, &faults).map(|finding| finding.about(&object)));
         }
         or_good(findings, format!("nothing is wrong with {}", terminal::count(count, "object")))
     }
@@ -102,35 +101,11 @@ pub async fn targets(
     or_good(reports.into_iter().flat_map(|report| report.findings).collect(), verdict)
 }
 
-pub fn stuck(inspector: &Inspector<'_>, scope: Scope) -> Vec<Finding> {
-    let cluster = inspector.cluster;
-    let settings = &inspector.session.settings;
-    let mut findings = Vec::new();
-    for &kind in Cluster::KINDS {
-        for meta in cluster.metas(kind).filter(|meta| meta.is_deleting()) {
-            let object = meta.object_ref(kind);
-            let stacks = frontend::stacks_of(&object, cluster, settings);
-            let ours = |finalizer: &str| {
-                [binding::FINALIZER, accelerator::FINALIZER].contains(&finalizer)
-                    || finalizer.starts_with("gateway.k8s.aws/")
-                    || stacks.iter().any(|id| id.finalizer() == finalizer)
-            };
-            if scope.has(&object) && meta.finalizers.iter().any(|finalizer| ours(finalizer)) {
-                findings.extend(inspector.reported_failures.about(&object).or_else(|| overdue(&object, meta)));
-            }
-        }
-    }
-    or_good(findings, "nothing is stuck deleting")
-}
-
-fn overdue(object: &ObjectRef, meta: &Meta) -> Option<Finding> {
-    let since = meta.deleted.filter(|since| Timestamp::now().duration_since(*since) > STUCK_AFTER)?;
-    let fix = "a controller must be running to release it; removing the finalizer would leave its AWS resources behind";
-    Some(
-        Finding::broken(format!("it has been deleting since {since}"))
-            .code("stuck-deleting")
-            .about(object)
-            .fix(fix)
-            .run(kubectl("describe", object)),
-    )
+pub async fn stuck(inspector: &Inspector<'_>, scope: Scope<'_>) -> Vec<Finding> {
+    let deleting =
+        |&kind| inspector.cluster.metas(kind).filter(|meta| meta.is_deleting()).map(move |meta| meta.object_ref(kind));
+    let objects: Vec<_> = Cluster::KINDS.iter().flat_map(deleting).filter(|object| scope.has(object)).collect();
+    let findings = futures::stream::iter(&objects).map(|object| inspector.stuck_deletion(object));
+    let findings: Vec<_> = findings.buffered(PREVIEWS_AT_ONCE).collect().await;
+    or_good(findings.into_iter().flatten().collect(), "nothing is stuck deleting")
 }

@@ -15,7 +15,7 @@ pub(super) use self::subject::Subject;
 use self::url::Url;
 use super::connect::{CommandSession, Connection, block_on};
 use super::inspect::{
-    Finding, Inspector, ReportOptions, ServedCertificates, TargetSurvey, Verdict, unread_stacks, unreadable_objects,
+    Finding, Inspector, ReportOptions, ServedCertificates, TargetSurvey, Verdict, unreadable_objects,
 };
 use super::terminal::ProgressLine;
 use crate::reconcile::stack::StackPreview;
@@ -80,16 +80,21 @@ impl Explain {
             return Ok(explanation);
         }
 
-        let inspector = Inspector::new(&session, &cluster).await?.with_reported_failures().await;
+        let inspector = Inspector::new(&session, &cluster).await?;
         let progress = ProgressLine::start("Reading the load balancer and its targets");
         let previews = inspector.preview_stacks(&stacks, &progress).await;
+        if let Some((id, failure)) = previews.unread.first() {
+            return Err(format!("cannot read {id}: {}. Fix: {}", failure.message, failure.fix));
+        }
         if let Some(url) = self.url.as_ref().filter(|_| subject.is_none()) {
             objects = concerned(url, objects, &previews.stacks, &cluster);
         }
         let mut explanation = introduce(&objects, &cluster, &session);
-        explanation.findings.extend(unread_stacks(&previews));
         for preview in &previews.stacks {
             explanation.findings.extend(stack_findings(&inspector, preview, &objects));
+        }
+        for object in &objects {
+            explanation.findings.extend(inspector.stuck_deletion(object).await);
         }
         self.draw(&inspector, &previews.stacks, &objects, own_bindings, &mut explanation).await?;
         Ok(explanation)

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use lbc_aws::{TargetHealth, TargetState, TargetType};
+use lbc_core::binding::health::likely_fix;
 use lbc_core::binding::{Endpoint, TargetId, some_of};
 use lbc_core::cluster::{Cluster, Service, TrafficPolicy};
+use lbc_core::diagnostic::Code;
 use lbc_core::text::Text;
 
 use super::Finding;
@@ -118,7 +120,7 @@ impl BoundGroup<'_> {
                 some_of(unused),
                 backend(self.binding)
             ))
-            .code(lbc_core::diagnostic::Code::TargetOutsideZones.name())
+            .code(Code::TargetOutsideZones.name())
             .fix("give the load balancer a subnet in their zones")
         })
     }
@@ -136,17 +138,25 @@ impl BoundGroup<'_> {
             Finding::doubtful(format!("the health check fails on {share} targets of {backend}: {why}"))
                 .code("unhealthy-targets")
         } else {
-            self.outage(format!("no target of {backend} passes the health check: {why}")).code("no-healthy-targets")
+            self.outage(format!("no target of {backend} passes the health check: {why}"))
+                .code(Code::NoHealthyTargets.name())
         };
         if is_blocked {
             return Some(finding.fix("let the health checks through the security group"));
         }
+        let check = Some(&self.group.spec.health_check);
+        let of_wanted = |found: &&&TargetHealth| {
+            let endpoint = self.endpoints.targets.get(&TargetId::from(&found.target))?;
+            Some(likely_fix(self.binding, found, endpoint, check, cluster))
+        };
         let fix = match self.is_external(cluster) {
-            true => {
-                "check that the backends' own security groups and routes admit the load balancer, and compare the \
-                 health check's port, path and codes with what they answer"
-            }
-            false => "compare the health check's port, path and codes with what the pods answer",
+            true => "check that the backends' own security groups and routes admit the load balancer, and compare the \
+                     health check's port, path and codes with what they answer"
+                .into(),
+            false => failing
+                .iter()
+                .find_map(of_wanted)
+                .unwrap_or_else(|| "they are not the Service's; check who registered them".into()),
         };
         Some(finding.fix(fix).run(format!("aws elbv2 describe-target-health --target-group-arn {}", self.group.arn)))
     }

@@ -23,22 +23,23 @@ use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
 mod account;
 mod added_rules;
 mod certificates;
+mod controller_state;
+mod deletions;
 mod finding;
 mod folding;
 mod health;
 pub mod newer_upstream;
 mod path;
 mod pending;
-mod reported_failures;
 mod targets;
 mod verdict;
 
 pub use account::AccountSnapshot;
 pub use added_rules::answers_404;
 pub use certificates::{ServedCertificate, ServedCertificates};
+pub use controller_state::reported_failure;
 pub use finding::{Finding, kubectl};
 pub use folding::folded_lines;
-use reported_failures::ReportedFailures;
 pub use targets::{TargetSurvey, backend};
 pub use verdict::{ReportOptions, Verdict};
 
@@ -48,7 +49,6 @@ pub struct Inspector<'a> {
     pub aws: Aws,
     pub vpc_id: String,
     pub deployer: Arc<Deployer>,
-    pub reported_failures: ReportedFailures,
     /// Those of the account, if they can be read.
     pub quotas: AccountQuotas,
     /// All of them, by their names in AWS.
@@ -73,13 +73,7 @@ impl<'a> Inspector<'a> {
             aws,
             vpc_id,
             deployer: Arc::new(deployer),
-            reported_failures: ReportedFailures::default(),
         })
-    }
-
-    /// Also reads what the controller has reported.
-    pub async fn with_reported_failures(self) -> Self {
-        Self { reported_failures: ReportedFailures::read(&self.session.kube).await, ..self }
     }
 
     fn inputs(&self, snapshot: Arc<ClusterSnapshot>) -> Inputs {
@@ -129,7 +123,7 @@ impl<'a> Inspector<'a> {
         let mut findings: Vec<_> = diagnostics.iter().filter(|one| wanted(&one.object)).map(Finding::from).collect();
         for member in preview.stack.members.iter().filter(|member| wanted(member)) {
             let has_a_fault = diagnostics.iter().any(|one| one.is_error() && one.object == *member);
-            let reported = self.reported_failures.about(member).filter(|_| !has_a_fault);
+            let reported = reported_failure(member, self.cluster, &diagnostics).map(|finding| finding.about(member));
             let is_explained = reported.is_some() || has_a_fault;
             findings.extend(reported);
             findings.extend(self.pending_changes(preview, member, is_explained));

@@ -124,6 +124,8 @@ fn impact(due: &DueStep, observed: &Observed) -> Impact {
         {
             Impact::Altered
         }
+        // It takes away the rule by which an earlier step has had the targets checked.
+        DeleteRule { arn } if DryRun::made_up(arn) => Impact::Leftover,
         DeleteTargetGroup { .. } | DeleteSecurityGroup { .. } | DeleteBinding { .. } => Impact::Leftover,
         _ => Impact::Outdated,
     }

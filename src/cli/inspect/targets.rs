@@ -7,7 +7,7 @@ use lbc_core::binding::{Binding, Endpoint, Endpoints, Health, TargetId};
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 
 use super::health::TargetLine;
-use super::{AccountSnapshot, Finding, Inspector, kubectl};
+use super::{AccountSnapshot, Finding, Inspector, kubectl, reported_failure};
 use crate::reconcile::binding::{BindingPreviews, account_of, find_group};
 use crate::reconcile::stack::StackPreview;
 use crate::runtime::lock;
@@ -77,7 +77,7 @@ impl<'a> TargetSurvey<'a> {
         let preview = self.previews.bindings.get(&binding.key());
         let mut diagnostics = preview.map(|preview| preview.diagnostics.clone()).unwrap_or_default();
         let mut report = TargetGroupReport::default();
-        let mut observations = Vec::new();
+        let mut observations = Vec::from_iter(reported_failure(&binding.object, self.inspector.cluster, &diagnostics));
         match self.read(binding).await {
             Err(error) => observations.push(Finding::unreadable("its target group", &error)),
             Ok(None) => observations.push(missing_group(binding)),
@@ -99,7 +99,6 @@ impl<'a> TargetSurvey<'a> {
                 report.group = Some(bound.group);
             }
         }
-        report.findings.extend(self.inspector.reported_failures.about(&binding.object));
         let owners = binding.owners(self.inspector.cluster);
         for object in if owners.is_empty() { std::slice::from_ref(&binding.object) } else { &owners } {
             report.findings.extend(observations.iter().map(|finding| finding.clone().about(object)));
