@@ -1,5 +1,8 @@
 //! The writes to the TargetGroupBindings that stacks generate.
 
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
 use lbc_core::annotations::own;
 use lbc_core::binding::{FINALIZER, checkpoint};
 use lbc_core::diagnostic::{Kind, ObjectRef};
@@ -32,7 +35,13 @@ pub(super) async fn delete(objects: &Objects, namespace: &str, name: &str, keep_
     objects.delete(binding).await
 }
 
+/// The binding's own pass may write its checkpoint or its status in between.
 pub(super) async fn update(objects: &Objects, binding: &ObservedBinding) -> Result<(), ApiError> {
+    let retries = ConstantBuilder::new().with_delay(Duration::from_millis(20)).with_max_times(8);
+    (|| replace(objects, binding)).retry(retries).when(ApiError::is_conflict).await
+}
+
+async fn replace(objects: &Objects, binding: &ObservedBinding) -> Result<(), ApiError> {
     let ObservedBinding { namespace, name, labels, annotations, spec, .. } = binding;
     let Some(Value::Object(mut manifest)) = objects.get(Kind::TargetGroupBinding, namespace, name).await? else {
         return create(objects, binding).await;

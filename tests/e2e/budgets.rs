@@ -26,6 +26,8 @@ fn member(name: &str, path: &str) -> Value {
 fn costs(env: &Env, path: &str) -> [Vec<String>; 4] {
     let url = format!("http://{}", env.address("ingress/solo"));
     env.wait_spread(&format!("{url}/solo"), &env.pods("solo"));
+    // A new target group is read once, some time after its creation.
+    ["a", "b", "c", "solo"].iter().for_each(|name| drop(env.wait_readiness(&format!("ingress/{name}"), "Serving", "")));
     env.settle();
     for object in ["ingress/a", "service/web", "node/node-a"] {
         env.patch(object, json!({"metadata": {"annotations": {"example.com/note": path}}}));

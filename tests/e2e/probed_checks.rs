@@ -64,6 +64,33 @@ fn old_and_new_pods_stay_healthy_while_their_probes_differ() {
 }
 
 #[test]
+fn the_pods_of_the_former_selector_serve_until_those_with_another_probe_do() {
+    let env = Env::start();
+    env.apply(&probed("blue", "blue", "/ready", 8080));
+    let mut green = probed("green", "green", "/healthz", 9090);
+    green["spec"]["template"]["metadata"]["annotations"]["sandbox/healthy"] = json!("false");
+    env.apply(&green);
+    env.wait_pods("green", 2);
+    env.apply(&selecting(service("web", "web", "ClusterIP"), "blue"));
+    env.apply(&ingress("web", "/", "web", &[FOLLOW]));
+    let url = format!("http://{}/", env.address("ingress/web"));
+    env.wait_eq("the probe's check", "HTTP traffic-port /ready 200-399", || check(&env));
+    env.wait_eq("healthy pods", 2, || healthy(&env));
+    let traffic = env.traffic(&url, &["blue", "green"]);
+
+    env.apply(&selecting(service("web", "web", "ClusterIP"), "green"));
+    env.wait_event("ingress/web", "TargetsKept", "");
+    assert_eq!((check(&env).as_str(), healthy(&env)), ("HTTP traffic-port /ready 200-499", 2));
+    traffic.assert_unbroken();
+
+    for pod in env.pods("green") {
+        env.patch(&format!("pod/{}", pod.name), json!({"metadata": {"annotations": {"sandbox/healthy": "true"}}}));
+    }
+    env.wait_eq("the new probe's check", "HTTP 9090 /healthz 200-399", || check(&env));
+    env.wait_spread(&url, &env.pods("green"));
+}
+
+#[test]
 fn the_check_stays_through_scaling_and_restarts() {
     let env = Env::start();
     env.apply(&probed("web", "web", "/ready", 9090));

@@ -131,6 +131,8 @@ pub struct Live {
     pub managed_security_group_id: Option<String>,
     pub managed_security_group_inbound: BTreeSet<Permission>,
     pub shared_security_group_id: Option<String>,
+    /// The Services, by namespace and name, whose target groups may have other targets than their endpoints.
+    pub changing_backends: BTreeSet<(String, String)>,
     /// The members that AWS has just refused. They are held, so that none of their settings reaches the others.
     pub refused: BTreeSet<ObjectRef>,
     /// Those of all the stack's load balancers; within a listener, in order of precedence.

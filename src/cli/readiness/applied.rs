@@ -55,8 +55,10 @@ mod tests {
 
     #[test]
     fn defaults_and_the_annotations_of_others_are_no_difference() {
-        let file =
-            object(json!({SCHEME: "internal", "example.com/note": "new"}), json!({"ports": [{"port": 80}], "tls": []}));
+        let file = object(
+            json!({SCHEME: "internal", "example.com/note": "new", "aws-lbc/status": "as exported"}),
+            json!({"ports": [{"port": 80}], "tls": []}),
+        );
         let live = object(
             json!({SCHEME: "internal", "alb.ingress.kubernetes.io/actions.canary": "{}"}),
             json!({"ports": [{"port": 80, "protocol": "TCP"}], "clusterIP": "10.0.0.1"}),

@@ -119,7 +119,14 @@ fn load_balancers_of(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
         return Vec::new();
     }
     // The finalizer tells more surely, since the controller's flags are not known here.
-    let stacks = frontend::stacks_of(object, cluster, &Settings::default());
+    let settings = Settings::default();
+    let mut stacks = frontend::stacks_of(object, cluster, &settings);
+    // During a move it has two.
+    let is_leaving =
+        |id: &StackId| frontend::membership(id, cluster, &settings).departures.iter().any(|one| one.object == *object);
+    if stacks.len() > 1 {
+        stacks.sort_by_cached_key(is_leaving);
+    }
     let meta = cluster.meta(object.kind, &object.namespace, &object.name);
     let joined = stacks.iter().find(|id| meta.is_some_and(|meta| meta.has_finalizer(&id.finalizer())));
     vec![joined.or(stacks.first()).map_or("none".into(), ToString::to_string)]

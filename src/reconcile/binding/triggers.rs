@@ -38,13 +38,15 @@ impl<'a> Triggers<'a> {
             Change::EndpointSlice { old, new } => {
                 let is_empty =
                     |slice: &Option<Arc<EndpointSlice>>| slice.as_ref().is_none_or(|one| one.endpoints.is_empty());
-                let fills = is_empty(old) && !is_empty(new);
+                let serves =
+                    |slice: &Option<Arc<EndpointSlice>>| slice.as_ref().is_some_and(|one| one.has_ready_endpoint());
+                let concerns_nodes = (is_empty(old) && !is_empty(new)) || serves(old) != serves(new);
                 for slice in old.iter().chain(new) {
                     let namespace = &slice.meta.namespace;
                     let name = slice.service_name().unwrap_or_default();
                     let policy =
                         cluster.services.get(namespace, name).map(|service| service.spec.external_traffic_policy);
-                    self.on_backend(namespace, name, fills || policy == Some(TrafficPolicy::Local), cluster);
+                    self.on_backend(namespace, name, concerns_nodes || policy == Some(TrafficPolicy::Local), cluster);
                 }
             }
             Change::ReferenceGrant { old, new } => {

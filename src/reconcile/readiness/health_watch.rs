@@ -118,7 +118,7 @@ impl HealthWatch {
 
     pub fn follow_pass(&mut self, binding: &Binding, pass: &TargetSummary, cluster: &Cluster, now: Instant) {
         let was_empty = matches!(self.verdict, Verdict::Empty(_));
-        if pass.endpoints.targets.is_empty() {
+        if health::leads_nowhere(binding, &pass.endpoints, cluster) {
             if !was_empty {
                 self.start_waiting(now);
             }

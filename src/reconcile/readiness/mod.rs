@@ -46,7 +46,7 @@ impl ReadinessTracker {
         let board = Board::new(context.events.clone(), writes.clone(), health_reads.clone());
         let tracker = Arc::new(Self { context, board: Mutex::new(board), writes, health_reads });
         let subscriber = tracker.clone();
-        tracker.context.caches.subscribe(move |change, _| subscriber.on_change(change));
+        tracker.context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
         tracker
     }
 
@@ -67,11 +67,21 @@ impl ReadinessTracker {
         let objects = [Kind::Ingress, Kind::Service].into_iter().flat_map(|kind| cluster.object_refs(kind));
         let with_condition = objects.filter(|object| status::stored(object, &cluster).is_some());
         let outdated = with_condition.filter(|object| status::current(object, &cluster).is_none());
-        outdated.for_each(|object| self.writes.add(object));
+        for object in outdated {
+            if object.kind == Kind::Service {
+                self.doubt_backend(&object.namespace, &object.name, &cluster);
+            }
+            self.writes.add(object);
+        }
     }
 
     /// Somebody may have replaced the object, and its condition with it.
-    fn on_change(&self, change: &Change) {
+    fn on_change(&self, change: &Change, cluster: &Cluster) {
+        if let Change::Service { old: Some(old), new: Some(new) } = change
+            && old.spec.leads_elsewhere_than(&new.spec)
+        {
+            self.doubt_backend(&new.meta.namespace, &new.meta.name, cluster);
+        }
         let kind = change.kind();
         if kind == Kind::IngressClass {
             lock(&self.board).without_a_stack().for_each(|object| self.writes.add(object.clone()));
@@ -83,6 +93,18 @@ impl ReadinessTracker {
         let board = lock(&self.board);
         let objects = old.into_iter().chain(new).map(|meta| meta.object_ref(kind));
         objects.filter(|object| board.knows(object)).for_each(|object| self.writes.add(object));
+    }
+
+    /// Nodes stay the same targets when their Service is edited, and keep their health for a while.
+    fn doubt_backend(&self, namespace: &str, service: &str, cluster: &Cluster) {
+        let mut board = lock(&self.board);
+        for key in BindingKey::of_service(cluster, namespace, service) {
+            let has_nodes = Binding::find(cluster, &key).is_some_and(|binding| binding.has_instance_targets());
+            board.edit_binding(&key, cluster, |entry| match has_nodes {
+                true => entry.health.check_changed(Instant::now()),
+                false => entry.health.doubt(Instant::now()),
+            });
+        }
     }
 
     /// For an object that asks for this controller, and is in no stack.

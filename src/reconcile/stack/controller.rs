@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::{join_all, join3};
 use lbc_core::binding::BindingKey;
@@ -25,6 +26,9 @@ use crate::reconcile::Inputs;
 use crate::reconcile::binding::BindingHandle;
 use crate::reconcile::readiness::{MemberVersions, ReadinessTracker};
 use crate::runtime::{Context, METRICS, Requeue};
+
+/// Nothing wakes a stack when a binding lets its former targets go. Such a pass makes no call.
+const PROBES_DIFFER_POLL: Duration = Duration::from_secs(2);
 
 struct StackController {
     context: Arc<Context>,
@@ -227,7 +231,10 @@ impl StackController {
                 }
                 self.reporter.deployed(&id, &outcome);
                 count_drift_repairs(&outcome);
-                let wait = [outcome.wait, move_wait, departure_wait, read_due_in].into_iter().flatten().min();
+                let probes_differ = outcome.diagnostics.iter().any(|one| one.code == Code::ProbesDiffer);
+                let probe_wait = probes_differ.then_some(PROBES_DIFFER_POLL);
+                let wait =
+                    [outcome.wait, move_wait, departure_wait, read_due_in, probe_wait].into_iter().flatten().min();
                 if has_succeeded(&outcome) {
                     return wait.map_or(Requeue::Done, Requeue::After);
                 }

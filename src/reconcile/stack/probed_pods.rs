@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
+use lbc_core::annotations::own;
+use lbc_core::binding::{Binding, Endpoints, checkpoint};
 use lbc_core::cluster::{Change, Cluster, PodVariants};
-use lbc_core::model::{ProbedService, Stack, StackId};
+use lbc_core::diagnostic::Kind;
+use lbc_core::model::{Membership, ProbedService, Stack, StackId};
+use lbc_core::settings::Settings;
 use lbc_core::text::Text;
 
 use crate::runtime::lock;
@@ -78,6 +82,27 @@ impl ProbedPods {
         });
         outdated.collect()
     }
+}
+
+/// For [`lbc_core::facts::Live::changing_backends`]. Only a backend whose check may follow a probe is looked at.
+pub fn changing_backends(
+    membership: &Membership,
+    cluster: &Cluster,
+    settings: &Settings,
+) -> BTreeSet<(String, String)> {
+    let asks = |kind, namespace: &str, name: &str| {
+        cluster.meta(kind, namespace, name).is_some_and(|meta| meta.annotations.contains_key(own::HEALTH_CHECK.name()))
+    };
+    let any_member_asks = membership.objects().any(|member| asks(member.kind, &member.namespace, &member.name));
+    let stored = cluster.bindings_labelled_for(&membership.id);
+    let probed =
+        stored.filter(|one| any_member_asks || asks(Kind::Service, &one.meta.namespace, &one.spec.service_ref.name));
+    let is_changing = |binding: &Binding| {
+        let endpoints = Endpoints::resolve(binding, cluster, settings);
+        checkpoint::has_had_targets(binding) && endpoints.is_ok_and(|wanted| !checkpoint::has_reached(binding, &wanted))
+    };
+    let changing = probed.map(|one| Binding::new(Kind::TargetGroupBinding, one)).filter(is_changing);
+    changing.map(|binding| (binding.object.namespace, binding.spec.service_ref.name)).collect()
 }
 
 /// Looks at all of them, so that each knows which pod it waits for.

@@ -68,7 +68,7 @@ fn the_gauges_tell_a_target_group_that_has_ready_pods_and_no_target() {
     let env = Env::start();
     let gauges = || {
         let scrape = must(env.controller().metrics());
-        let series = scrape.lines().filter(|line| line.starts_with("awslbc_binding_"));
+        let series = scrape.lines().filter(|line| line.starts_with("awslbc_binding_re"));
         series.map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
     };
     env.deny("elasticloadbalancing:RegisterTargets");

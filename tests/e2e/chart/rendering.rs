@@ -94,7 +94,7 @@ fn the_chart_sets_only_flags_that_exist() {
     let flags: Vec<_> = template.lines().filter_map(|line| line.strip_prefix("  \"")?.split('"').next()).collect();
     assert!(flags.len() > 40);
     for flag in flags {
-        assert!([' ', '['].iter().any(|end| help.contains(&format!("--{flag}{end}"))), "there is no flag --{flag}");
+        assert!([' ', '\n'].iter().any(|end| help.contains(&format!("--{flag}{end}"))), "there is no flag --{flag}");
     }
 }
 

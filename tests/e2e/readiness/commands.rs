@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::*;
+use crate::gateways::{gateway, install_gateway_api, route};
 
 const TEAM: &str = "
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: team}}
@@ -61,6 +62,30 @@ fn wait_passes_only_for_the_edit_in_its_files_and_fails_with_the_cause_of_a_hold
     let missing = as_the_team(&env, &["wait", "ingress/other"]);
     assert!(missing.code == Some(2) && missing.stderr.contains(r#"no Ingress "other""#), "{missing:?}");
     assert_eq!(as_the_team(&env, &["wait", "service/web"]).code, Some(2));
+}
+
+#[test]
+fn a_route_is_judged_by_its_own_backend_and_its_present_annotations() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.app("web", 1);
+    let ports =
+        json!([{"name": "http", "port": 80, "targetPort": 8080}, {"name": "closed", "port": 81, "targetPort": 9090}]);
+    env.patch("service/web", json!({"spec": {"ports": ports}}));
+    env.apply(&gateway("main", "alb", json!([{"name": "http", "protocol": "HTTP", "port": 80}])));
+    let mut failing = route("failing", "/failing", "web");
+    failing["spec"]["rules"][0]["backendRefs"][0]["port"] = json!(81);
+    env.apply(&failing);
+    env.apply(&route("site", "/", "web"));
+    env.start_controller(Launch::default().flag("--sync-period=2s").flag("--default-target-type=ip"));
+    env.wait_event("httproute/failing", "NoHealthyTargets", "port 81");
+    must(env.cli(&["wait", "httproute/site", "--timeout=60s"]).success());
+
+    env.stop_controller();
+    env.patch("httproute/site", json!({"metadata": {"annotations": {"aws-lbc/health-check": "prob"}}}));
+    assert_eq!(env.cli(&["wait", "httproute/site", "--timeout=3s"]).code, Some(3));
+    env.restart_controller();
+    assert_eq!(env.cli(&["wait", "httproute/site", "--timeout=60s"]).code, Some(1));
 }
 
 #[test]

@@ -27,6 +27,22 @@ fn a_wrong_target_port_is_named_with_the_port_that_the_pods_declare() {
 }
 
 #[test]
+fn nodes_do_not_keep_their_verdict_through_an_edit_of_their_service() {
+    let env = Env::start();
+    env.app("web", 1);
+    let mut edge = web_nlb(&[("nlb-target-type", "instance")]);
+    env.apply(&edge);
+    env.wait_readiness("service/edge", "Serving", "");
+
+    edge["spec"]["ports"][0]["targetPort"] = json!(9090);
+    env.apply(&edge);
+    assert_eq!(env.cli(&["wait", "service/edge", "--timeout=5s"]).code, Some(3));
+    env.wait_readiness("service/edge", "NoHealthyTargets", "the pods declare 8080");
+    env.scale("web", 0);
+    env.wait_readiness("service/edge", "NoTargets", "");
+}
+
+#[test]
 fn a_changed_check_is_not_ready_on_the_former_checks_verdict() {
     let env = Env::start();
     let mut app = deployment("web", 1);

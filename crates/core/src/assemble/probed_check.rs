@@ -43,20 +43,29 @@ pub(crate) struct ProbedGroup<'a> {
 }
 
 impl ProbedGroup<'_> {
-    /// The check, and what the owner should know about it. `live` is the one that AWS has.
-    pub fn check(&self, variants: &PodVariants, live: Option<&HealthCheck>) -> (HealthCheck, Vec<Fault>) {
+    /// The check, and what the owner should know about it. `live` is the one that AWS has. After a change of
+    /// selector, the former pods serve on without being listed, and `live` is all that is known of them.
+    pub fn check(
+        &self,
+        variants: &PodVariants,
+        live: Option<&HealthCheck>,
+        has_former_targets: bool,
+    ) -> (HealthCheck, Vec<Fault>) {
         let usual = &self.spec.health_check;
         if let Some(why) = self.why_no_probe_counts() {
             let message = format!("the health check of {} does not follow a readiness probe: {why}", self.label());
             return (usual.clone(), vec![Fault::new(Code::ProbeNotFollowed, message, "remove the annotation")]);
         }
         // The pods that come back, or that the cache has yet to list, most likely have the probe that the last ones had.
-        if let Some(live) = live.filter(|_| !variants.is_conclusive()) {
+        let live = live.map(|live| {
             let codes = live.matcher.as_ref().map(|(Matcher::Http(codes) | Matcher::Grpc(codes))| codes.as_str());
-            return (self.with_stated_parts(live.protocol, live.port, live.path.as_deref(), codes), Vec::new());
+            self.with_stated_parts(live.protocol, live.port, live.path.as_deref(), codes)
+        });
+        if let Some(live) = live.clone().filter(|_| !variants.is_conclusive()) {
+            return (live, Vec::new());
         }
         let mut faults = Vec::new();
-        let mut checks = Vec::new();
+        let mut checks = Vec::from_iter(live.filter(|_| has_former_targets));
         for pod in &variants.pods {
             let check = self.follow(pod).unwrap_or_else(|fault| {
                 faults.push(fault);

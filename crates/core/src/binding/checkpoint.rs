@@ -36,6 +36,17 @@ pub fn of(binding: &Binding, endpoints: &Endpoints) -> String {
     format!("{}/{}", digest(&entries.join(",")), digest(&spec))
 }
 
+/// Whether the binding has registered these endpoints, and keeps no other targets.
+pub fn has_reached(binding: &Binding, endpoints: &Endpoints) -> bool {
+    let of_targets = |checkpoint: &str| checkpoint.split_once('/').map(|(targets, _)| targets.to_owned());
+    of_targets(stored(binding)) == of_targets(&of(binding, endpoints))
+}
+
+/// Whether the binding had a target at its last checkpoint, or is changing its targets.
+pub fn has_had_targets(binding: &Binding) -> bool {
+    binding.meta.annotations.get(ANNOTATION).is_some_and(|stored| !stored.starts_with(&digest("")))
+}
+
 /// Empty while the targets are being changed.
 pub fn stored(binding: &Binding) -> &str {
     binding.meta.annotations.get(ANNOTATION).unwrap_or_default()
@@ -53,9 +64,8 @@ pub fn is_foreign(binding: &Binding, target: &TargetId) -> bool {
         return false;
     }
     let annotations = &binding.meta.annotations;
-    let had_none = annotations.get(ANNOTATION).is_none_or(|stored| stored.starts_with(&digest("")));
     let listed = annotations.get(FOREIGN).unwrap_or_default();
-    had_none || listed.split(',').any(|entry| entry == target.to_string())
+    !has_had_targets(binding) || listed.split(',').any(|entry| entry == target.to_string())
 }
 
 pub fn external_addresses(binding: &Binding) -> BTreeSet<IpAddr> {

@@ -58,9 +58,15 @@ pub fn count_healthy(binding: &Binding, endpoints: &Endpoints, health: &Health) 
     health.targets.iter().filter(|(id, target)| is_own(id) && passes(target)).count()
 }
 
-/// For a binding that wants no targets.
+/// Whether nothing is behind the binding: it has no targets, or they are nodes with no pod to forward to.
+pub fn leads_nowhere(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> bool {
+    let mut slices = cluster.endpoint_slices.of_service(&binding.meta.namespace, &binding.spec.service_ref.name);
+    endpoints.targets.is_empty() || (binding.has_instance_targets() && !slices.any(|slice| slice.has_ready_endpoint()))
+}
+
+/// For a binding that leads nowhere.
 pub fn no_targets(binding: &Binding) -> Diagnostic {
-    let message = format!("{} has no ready pod or node, so its target group is empty", backend_name(binding));
+    let message = format!("{} has no ready pod or node, so nothing can answer its requests", backend_name(binding));
     let fix = "check that the Service's selector matches running pods, and that these pass their readiness probe";
     binding.fault(Code::NoHealthyTargets, "", message, fix)
 }

@@ -131,6 +131,10 @@ impl Binding {
         self.status.observed_generation == Some(self.meta.generation)
     }
 
+    pub fn has_instance_targets(&self) -> bool {
+        self.spec.target_type == Some(lbc_aws_types::TargetType::Instance)
+    }
+
     /// Whether its targets stay registered when it is deleted.
     pub fn retains_targets(&self) -> bool {
         own::RETAIN.peek(&self.meta.annotations).or(false)

@@ -44,6 +44,13 @@ impl Meta {
         (self.created.unwrap_or(Timestamp::MAX), format!("{}/{}", self.namespace, self.name))
     }
 
+    /// The annotations of this controller's own, as one text. They leave the generation as it is.
+    pub fn own_annotations(&self) -> String {
+        let own = self.annotations.iter().filter(|(key, _)| key.starts_with("aws-lbc/"));
+        // A condition's message has a limit.
+        own.map(|(key, value)| format!("{key}={value:.200}")).take(50).collect::<Vec<_>>().join(" | ")
+    }
+
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
         self.finalizers.iter().any(|known| known == finalizer)
     }

@@ -90,6 +90,20 @@ pub struct ServiceSpec {
     cluster_ips: Box<[Text]>,
 }
 
+impl ServiceSpec {
+    /// Whether a port that both have leads to other pods, or to another port of theirs.
+    pub fn leads_elsewhere_than(&self, other: &Self) -> bool {
+        let is_redirected = |port: &ServicePort| {
+            let mut same =
+                other.ports.iter().filter(|theirs| (theirs.port, theirs.protocol) == (port.port, port.protocol));
+            same.any(|theirs| theirs.target_port() != port.target_port())
+        };
+        self.selector != other.selector
+            || self.external_traffic_policy != other.external_traffic_policy
+            || self.ports.iter().any(is_redirected)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub enum ServiceType {
     #[default]
@@ -193,6 +207,10 @@ pub struct EndpointSlice {
 }
 
 impl EndpointSlice {
+    pub fn has_ready_endpoint(&self) -> bool {
+        self.endpoints.iter().any(Endpoint::takes_traffic)
+    }
+
     pub fn service_name(&self) -> Option<&str> {
         self.meta.labels.get("kubernetes.io/service-name")
     }

@@ -44,6 +44,7 @@ impl GatewayReport {
 pub struct ParentReport {
     pub object: ObjectRef,
     pub generation: i64,
+    pub own_annotations: String,
     pub refusal: Option<Objection>,
     /// What would be a refusal if it were not serving already.
     pub reservation: Option<Objection>,
@@ -63,6 +64,7 @@ pub struct ListenerReport {
 pub struct RouteReport {
     pub object: ObjectRef,
     pub generation: i64,
+    pub own_annotations: String,
     pub parent: ParentReference,
     pub acceptance: Acceptance,
     pub unresolved: Option<Objection>,

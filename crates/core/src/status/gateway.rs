@@ -1,13 +1,19 @@
 //! The conditions of Gateways and routes, read as one state like that of the other kinds.
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::Readiness;
+use crate::annotations::own;
 use crate::api::gateway_api::Condition;
-use crate::cluster::{Cluster, Gateway, Meta, ReadyReason, Route, TargetGroupBinding};
+use crate::cluster::{Cluster, Gateway, Meta, OBSERVED_CONDITION, ReadyReason, Route, TargetGroupBinding};
 use crate::diagnostic::Kind;
 use crate::model::{StackId, StackKind};
 
 pub(super) fn of_gateway(gateway: &Gateway) -> Option<Readiness> {
-    let conditions = &gateway.status.as_ref()?.conditions;
+    if let Some(paused) = pause_of(&gateway.meta) {
+        return Some(paused);
+    }
+    let conditions = of_these_annotations(&gateway.status.as_ref()?.conditions, &gateway.meta)?;
     let find = |kind| current(conditions, kind, &gateway.meta);
     if let Some(refusal) =
         [find("Accepted"), find("Programmed")].into_iter().flatten().find(|one| one.status == "False")
@@ -22,6 +28,9 @@ pub(super) fn of_gateway(gateway: &Gateway) -> Option<Readiness> {
 
 /// The worst of what its Gateways and the bindings of its backends say.
 pub(super) fn of_route(route: Route, cluster: &Cluster) -> Option<Readiness> {
+    if let Some(paused) = pause_of(route.meta) {
+        return Some(paused);
+    }
     let parents = route.status?.parents.iter().filter(|parent| route.spec.parent_refs.contains(&parent.parent_ref));
     let of_parents: Option<Vec<Readiness>> = parents.map(|parent| of_parent(&parent.conditions, route.meta)).collect();
     let of_parents = of_parents.filter(|states| !states.is_empty())?;
@@ -34,6 +43,7 @@ pub(super) fn of_route(route: Route, cluster: &Cluster) -> Option<Readiness> {
 }
 
 fn of_parent(conditions: &[Condition], meta: &Meta) -> Option<Readiness> {
+    let conditions = of_these_annotations(conditions, meta)?;
     let says = |kind, status| current(conditions, kind, meta).filter(|condition| condition.status == status);
     if let Some(unresolved) = says("ResolvedRefs", "False") {
         return Some(Readiness::new(ReadyReason::MissingBackend, &unresolved.message));
@@ -48,17 +58,34 @@ fn of_parent(conditions: &[Condition], meta: &Meta) -> Option<Readiness> {
 fn bindings_of<'a>(route: Route<'a>, cluster: &'a Cluster) -> impl Iterator<Item = &'a TargetGroupBinding> {
     let backends = route.spec.rules.iter().flatten().flat_map(|rule| &rule.backend_refs);
     let backends = backends.filter(|backend| backend.weight != Some(0));
-    let services = backends.map(|backend| backend.target.locate(&route.meta.namespace));
     let is_of_a_parent = move |stack: StackId| {
         let mut parents = route.spec.parent_refs.iter().map(|parent| parent.target.locate(&route.meta.namespace));
         let is_of_a_gateway = matches!(stack.kind, StackKind::AlbGateway | StackKind::NlbGateway);
         stack.is_borrowed() || (is_of_a_gateway && parents.any(|parent| stack.owner() == Some(parent)))
     };
-    let bindings = services.flat_map(|(namespace, name)| cluster.bindings.of_service(namespace, name));
+    let bindings = backends.flat_map(move |backend| {
+        let (namespace, name) = backend.target.locate(&route.meta.namespace);
+        let port = backend.port.map(|port| IntOrString::Int(port.into()));
+        cluster
+            .bindings
+            .of_service(namespace, name)
+            .filter(move |one| Some(&one.spec.service_ref.port) == port.as_ref())
+    });
     bindings.map(|binding| &**binding).filter(move |binding| {
         !binding.meta.is_deleting()
             && StackId::from_labels(|key| binding.meta.labels.get(key)).is_some_and(is_of_a_parent)
     })
+}
+
+fn pause_of(meta: &Meta) -> Option<Readiness> {
+    let message = "It has the annotation aws-lbc/paused, so its edits are not applied";
+    own::PAUSED.peek(&meta.annotations).or(false).then(|| Readiness::new(ReadyReason::Paused, message))
+}
+
+/// `None` if the conditions are about other annotations than the object has now.
+fn of_these_annotations<'a>(conditions: &'a [Condition], meta: &Meta) -> Option<&'a [Condition]> {
+    let observed = conditions.iter().find(|condition| condition.kind == OBSERVED_CONDITION);
+    (observed.map_or("", |condition| &condition.message) == meta.own_annotations()).then_some(conditions)
 }
 
 fn current<'a>(conditions: &'a [Condition], kind: &str, meta: &Meta) -> Option<&'a Condition> {

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::annotations::alb;
 use crate::binding::checkpoint;
-use crate::cluster::{Cluster, Meta, ServiceSpec};
+use crate::cluster::{Cluster, Meta, OBSERVED_ANNOTATION, READY_ANNOTATION, ServiceSpec};
 use crate::diagnostic::{Kind, ObjectRef};
 
 const PREFIXES: [&str; 4] =
@@ -58,7 +58,14 @@ impl ManifestVersion {
 
     /// Whether an annotation is a part of the manifest that the controller reads. It writes some itself.
     pub fn counts(annotation: &str) -> bool {
-        let is_written = [alb::DRY_RUN_PLAN.name(), checkpoint::FOREIGN, checkpoint::EXTERNAL].contains(&annotation);
+        let is_written = [
+            READY_ANNOTATION,
+            OBSERVED_ANNOTATION,
+            alb::DRY_RUN_PLAN.name(),
+            checkpoint::FOREIGN,
+            checkpoint::EXTERNAL,
+        ]
+        .contains(&annotation);
         !is_written && PREFIXES.iter().any(|prefix| annotation.starts_with(prefix))
     }
 

@@ -22,7 +22,7 @@ use super::adoption::{self, GivenAway, Teardowns};
 use super::effects::StackEffects;
 use super::moves::{Leaving, Moves};
 use super::shards::{self, ManifestVersions, ShardedGroups};
-use super::{controller_name, holds};
+use super::{controller_name, holds, probed_pods};
 use crate::deploy::{self, Deployer, RunRequest, StackCache, UsedFacts};
 use crate::reconcile::Inputs;
 use crate::runtime::METRICS;
@@ -241,8 +241,10 @@ impl StackPass<'_> {
         frontend::membership(self.id, &self.inputs.cluster.read(), &self.inputs.settings)
     }
 
-    async fn build(&self, membership: &Membership, live: Live) -> (Stack, UsedFacts) {
+    async fn build(&self, membership: &Membership, mut live: Live) -> (Stack, UsedFacts) {
         let _timer = self.stage("build_model");
+        live.changing_backends =
+            probed_pods::changing_backends(membership, &self.inputs.cluster.read(), &self.inputs.settings);
         let sources = PassFacts { pass: self, membership: Some(membership) };
         let build = |facts: &_| frontend::build(membership, &self.inputs.cluster.read(), &self.inputs.settings, facts);
         self.deployer.facts.build(live, Some(&sources), build).await

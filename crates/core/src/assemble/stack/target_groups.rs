@@ -95,9 +95,11 @@ impl<'a, 't> TargetGroups<'a, 't> {
                     let Meta { namespace, name, .. } = &service.backend.service.meta;
                     let pods = PodVariants::behind(namespace, name, self.attempt.cluster);
                     let live = self.live_check(resource, key.as_ref(), &spec);
+                    let has_former_targets =
+                        self.attempt.facts.live.changing_backends.contains(&(namespace.into(), name.into()));
                     let (backend, attributes) = (service.backend, &request.attributes);
                     let group = ProbedGroup { backend, spec: &spec, attributes, stated: &probe.stated };
-                    let (check, faults) = group.check(&pods, live);
+                    let (check, faults) = group.check(&pods, live, has_former_targets);
                     faults.into_iter().for_each(|fault| member.blame(&probe.field, fault));
                     spec.health_check = check;
                     probed = Some(ProbedService {

@@ -64,6 +64,14 @@ impl Conditions<'_> {
         }
     }
 
+    /// Says which annotations the other conditions are about, if the object has any.
+    pub fn observe(&mut self, own_annotations: &str) {
+        match own_annotations {
+            "" => self.remove(crate::cluster::OBSERVED_CONDITION),
+            _ => self.set(crate::cluster::OBSERVED_CONDITION, "True", "Observed", own_annotations),
+        }
+    }
+
     pub fn remove(&mut self, kind: &str) {
         self.list.retain(|one| one.kind != kind);
     }

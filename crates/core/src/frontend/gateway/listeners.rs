@@ -16,6 +16,7 @@ use crate::model::{ListenerReport, Objection, ParentReport, StackKind};
 pub(super) struct Parent {
     pub object: ObjectRef,
     generation: i64,
+    own_annotations: String,
     pub refusal: Option<Objection>,
     pub reservation: Option<Objection>,
 }
@@ -104,7 +105,13 @@ impl<'a> Listeners<'a> {
             fault: None,
             routes: BTreeMap::new(),
         }));
-        self.parents.push(Parent { object, generation: meta.generation, refusal, reservation: None });
+        self.parents.push(Parent {
+            object,
+            generation: meta.generation,
+            own_annotations: meta.own_annotations(),
+            refusal,
+            reservation: None,
+        });
     }
 
     /// Of two listeners that exclude each other, the later one is not valid.
@@ -155,6 +162,7 @@ impl<'a> Listeners<'a> {
         let parent = |parent: &Parent| ParentReport {
             object: parent.object.clone(),
             generation: parent.generation,
+            own_annotations: parent.own_annotations.clone(),
             refusal: parent.refusal.clone(),
             reservation: parent.reservation.clone(),
             listeners: self.sections.iter().filter(|section| section.parent == parent.object).map(listener).collect(),

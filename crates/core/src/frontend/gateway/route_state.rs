@@ -109,6 +109,7 @@ impl<'a> RouteState<'a> {
             RouteReport {
                 object: self.object.clone(),
                 generation: self.route.meta.generation,
+                own_annotations: self.route.meta.own_annotations(),
                 parent: (*parent).clone(),
                 acceptance,
                 unresolved: self.unresolved.clone(),

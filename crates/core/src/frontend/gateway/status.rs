@@ -89,6 +89,7 @@ impl<'a> StatusWriter<'a> {
         let awaits_lookup = is_undecided(report) || !any_valid && sets.iter().any(is_undecided);
         if !conditions.outlast(awaits_lookup) {
             accept(&mut conditions, report, any_valid);
+            conditions.observe(&report.own_annotations);
         }
         match (address, self.deployment_errors(object).next()) {
             (Some(address), _) if address.state.serves() => {
@@ -220,6 +221,7 @@ fn judge_route(mut conditions: Conditions, acceptance: &Acceptance, report: &Rou
         return;
     }
     conditions.judge("ResolvedRefs", report.unresolved.as_ref());
+    conditions.observe(&report.own_annotations);
     match acceptance {
         Acceptance::Whole => {
             conditions.judge("Accepted", None);
