@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::guides::edge;
+use crate::guides::alb_from_terraform::edge;
 use crate::support::cloud::Probe;
 use crate::support::*;
 

@@ -202,7 +202,7 @@ fn the_manifests_in_the_docs_and_examples_are_clean_but_for_the_broken_example()
         let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
         let yaml = if name.ends_with(".yaml") { text.clone() } else { blocks.collect::<Vec<_>>().join("\n---\n") };
         let input = input(&name, yaml.as_bytes());
-        let gates = match name.ends_with("/certificates.md") {
+        let gates = match name.ends_with("/certificates.md") || name.ends_with("/tls.md") {
             true => "--feature-gates=EnableCertificateManagement=true,ImportCertificates=true",
             false => "--feature-gates=AutoModeAPI=true",
         };
