@@ -25,6 +25,11 @@ pub struct Census<'a> {
 /// Members that share a host, directly or through others. One DNS record leads to them all, so they stay together.
 pub(super) type Cohort = Vec<usize>;
 
+/// A record has one `*` at most, so the requests for `*.*.example.com` come by that of `*.example.com`.
+fn dns_record(host: &str) -> &str {
+    if host.starts_with("*.*.") { dns_record(&host[2..]) } else { host }
+}
+
 impl<'a> Census<'a> {
     /// `None` for a group that has one load balancer, and may have no more.
     pub fn of(group: &'a str, cluster: &'a Cluster, settings: &Settings) -> Option<Self> {
@@ -74,7 +79,7 @@ impl<'a> Census<'a> {
     pub(super) fn cohorts(&self) -> Vec<Cohort> {
         let mut users = BTreeMap::<&str, Vec<usize>>::new();
         for (place, hosts) in self.hosts.iter().enumerate() {
-            hosts.names.iter().for_each(|name| users.entry(name).or_default().push(place));
+            hosts.names.iter().for_each(|name| users.entry(dns_record(name)).or_default().push(place));
         }
         let mut is_taken = vec![false; self.members.len()];
         let mut cohorts = Vec::new();
@@ -84,7 +89,9 @@ impl<'a> Census<'a> {
             while let Some(place) = due.pop() {
                 if !std::mem::replace(&mut is_taken[place], true) {
                     cohort.push(place);
-                    due.extend(self.hosts[place].names.iter().filter_map(|name| users.remove(name.as_str())).flatten());
+                    due.extend(
+                        self.hosts[place].names.iter().filter_map(|name| users.remove(dns_record(name))).flatten(),
+                    );
                 }
             }
             cohorts.extend(Some(cohort).filter(|cohort| !cohort.is_empty()));

@@ -41,6 +41,14 @@ struct Seeker<'a> {
     worth_a_probe: Option<u8>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Intake {
+    /// Another member that does not fit keeps no seeker out.
+    First,
+    /// It uses the room that is left, and only if every member still fits.
+    Further,
+}
+
 impl<'a> Seeker<'a> {
     fn new(cohort: &'a Cohort) -> Self {
         Self { cohort, unwanted: None, worth_a_probe: None }
@@ -166,34 +174,57 @@ impl Placer<'_> {
 
     /// Gives the shard the seekers that fit. Returns whether there were any.
     fn admit(&self, shard: u8, seekers: &mut Vec<Seeker>, homes: &mut Homes) -> bool {
+        let has_admitted = self.admit_some(shard, seekers, homes, Intake::First);
+        while has_admitted && self.admit_some(shard, seekers, homes, Intake::Further) {}
+        has_admitted
+    }
+
+    /// Whoever is turned away may still need room here, as a wildcard does for the hosts below it. So the others are
+    /// tried again without them.
+    fn admit_some(&self, shard: u8, seekers: &mut Vec<Seeker>, homes: &mut Homes, intake: Intake) -> bool {
         let census = self.census;
-        let is_trying = |seeker: &Seeker| seeker.unwanted != Some(shard);
-        let trying = seekers.iter().filter(|seeker| is_trying(seeker)).flat_map(|seeker| seeker.cohort).copied();
-        let trying: BTreeSet<usize> = trying.collect();
-        if trying.is_empty() {
-            return false;
-        }
         let present = residents(shard, homes);
-        // Rules without a host will be here wherever their members go.
-        let newcomers = trying.difference(&present).filter(|place| !census.hosts[**place].takes_any);
-        let Fitting { misfits, unsure, held, waiting } =
-            self.fit(shard, &(&present | &trying), &newcomers.copied().collect(), Moment::Now);
-        let fits = |cohort: &Cohort| {
-            let is_held = |place: &usize| held.contains(census.object(*place));
-            let is_broken = |place: &usize| is_held(place) && !waiting.contains(census.object(*place));
-            let comes_with_clients = |place: &usize| census.has_an_address(*place) && !present.contains(place);
-            // A held member would not follow its host, and nobody is to move for a host that a broken manifest names.
-            let may_move = !cohort.iter().any(comes_with_clients) || !cohort.iter().any(is_held);
-            may_move && !cohort.iter().all(is_broken) && !census.objects(cohort).any(|member| misfits.contains(member))
-        };
-        let admitted: Vec<Seeker> = seekers.extract_if(.., |seeker| is_trying(seeker) && fits(seeker.cohort)).collect();
-        admitted.iter().flat_map(|seeker| seeker.cohort).for_each(|place| homes[*place] = Some(shard));
+        let trying = seekers.iter().filter(|seeker| seeker.unwanted != Some(shard));
+        let mut candidates: Vec<&Cohort> = trying.map(|seeker| seeker.cohort).collect();
+        let mut unsure = BTreeSet::new();
+        while !candidates.is_empty() {
+            let trying: BTreeSet<usize> = candidates.iter().copied().flatten().copied().collect();
+            // Rules without a host will be here wherever their members go.
+            let newcomers = trying.difference(&present).filter(|place| !census.hosts[**place].takes_any);
+            let mut fitting = self.fit(shard, &(&present | &trying), &newcomers.copied().collect(), Moment::Now);
+            unsure.append(&mut fitting.unsure);
+            let fit: Vec<&Cohort> =
+                candidates.iter().copied().filter(|cohort| self.can_settle(cohort, &fitting, &present)).collect();
+            let all_fit = fit.len() == candidates.len();
+            if fitting.misfits.is_empty() || (all_fit && intake == Intake::First) {
+                candidates = fit;
+                break;
+            }
+            // Members are judged one by one, so parts of many cohorts can take all the room.
+            match fit.is_empty() || all_fit {
+                true => candidates.truncate(candidates.len() / 2),
+                false => candidates = fit,
+            }
+        }
+        seekers.retain(|seeker| !candidates.contains(&seeker.cohort));
+        candidates.iter().copied().flatten().for_each(|place| homes[*place] = Some(shard));
         for seeker in seekers.iter_mut().filter(|seeker| seeker.cohort.iter().all(|place| homes[*place].is_none())) {
             if census.objects(seeker.cohort).any(|member| unsure.contains(member)) {
                 seeker.worth_a_probe = Some(shard);
             }
         }
-        !admitted.is_empty()
+        !candidates.is_empty()
+    }
+
+    fn can_settle(&self, cohort: &Cohort, fitting: &Fitting, present: &BTreeSet<usize>) -> bool {
+        let census = self.census;
+        let Fitting { misfits, held, waiting, .. } = fitting;
+        let is_held = |place: &usize| held.contains(census.object(*place));
+        let is_broken = |place: &usize| is_held(place) && !waiting.contains(census.object(*place));
+        let comes_with_clients = |place: &usize| census.has_an_address(*place) && !present.contains(place);
+        // A held member would not follow its host, and nobody is to move for a host that a broken manifest names.
+        let may_move = !cohort.iter().any(comes_with_clients) || !cohort.iter().any(is_held);
+        may_move && !cohort.iter().all(is_broken) && !census.objects(cohort).any(|member| misfits.contains(member))
     }
 
     /// The cohorts that have outgrown a shard, and those that have to make room there for rules without a host.

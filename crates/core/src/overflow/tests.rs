@@ -85,6 +85,35 @@ fn answer(stack: &Stack, request: &Request) -> Option<String> {
     response.body.clone()
 }
 
+/// How many load balancers serve the members with a quota of five rules. All of them have to fit.
+#[track_caller]
+fn balancers_for(members: &Members) -> usize {
+    let shards = stacks(cluster_of(members), &Settings::for_tests(&[]), 5);
+    let errors = shards.iter().flat_map(|shard| &shard.diagnostics).filter(|found| found.is_error());
+    assert_eq!(Vec::from_iter(errors.map(|found| found.object.to_string())), [""; 0]);
+    shards.len()
+}
+
+#[test]
+fn room_is_kept_for_a_wildcard_that_goes_elsewhere() {
+    let hosts = ["a.x.com", "b.x.com", "c.x.com", "d.x.com", "e.x.com"].map(|host| (0, vec![(host, "/")]));
+    let wildcard = (1, vec![("*.x.com", "/a"), ("*.x.com", "/b")]);
+    assert_eq!(balancers_for(&[&hosts[..], &[wildcard]].concat()), 2);
+}
+
+#[test]
+fn the_small_members_of_many_hosts_do_not_keep_the_large_ones_out() {
+    let members = NAMES.map(|host| [(0, vec![(host, "/a"), (host, "/b")]), (1, vec![(host, "/")])]);
+    assert_eq!(balancers_for(&members.concat()), NAMES.len());
+}
+
+#[test]
+fn the_room_that_parts_of_other_hosts_took_is_filled() {
+    let members =
+        [0, 1].map(|order| NAMES[..4].iter().map(move |host| (order, vec![(*host, PATHS[1 - order as usize])])));
+    assert_eq!(balancers_for(&members.into_iter().flatten().collect()), 2);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(19), failure_persistence: None, ..ProptestConfig::default() })]
 

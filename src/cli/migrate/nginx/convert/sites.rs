@@ -182,8 +182,8 @@ impl Converter<'_> {
     }
 }
 
-/// Where the names that are too deep for a wildcard only get a 404, that rule goes into the wildcard's own Ingress. In
-/// one of its own it might be placed on another ALB, and each of the two would then need the rules of both.
+/// Where the names that are too deep for a wildcard only get a 404, that rule goes into the wildcard's own Ingress.
+/// It is needed only while that one serves.
 fn join_deeper_names(sites: &mut Vec<Site>) {
     let not_found = Rule::for_all(Effect::Status(404));
     let only_refuses = |site: &Site| site.http.iter().chain(&site.https).all(|rule| *rule == not_found);

@@ -163,6 +163,8 @@ fn wildcards_spread_over_load_balancers_with_the_rules_that_narrow_them() {
     let site = |n| ingress(&format!("site-{n}"), &[&format!("*.site-{n}.example.com/ web-{n}")], &[]);
     let migration = migrate(&Vec::from_iter((0..90).map(site)));
     assert_eq!((migration.manifests.len(), migration.report.totals.same), (90, 90));
+    let migration = migrate(&Vec::from_iter((0..90).map(site).chain([ingress("rest", &["/ rest"], &[])])));
+    assert_eq!(migration.report.totals.same, 91);
 }
 
 #[test]
