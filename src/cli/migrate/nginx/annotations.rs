@@ -5,7 +5,7 @@ use lbc_core::cluster::{Ingress, Object};
 
 use super::catalog::{self, Setting};
 use super::config::Config;
-use super::findings::{BehindAlb, Caveat, Findings};
+use super::findings::{BehindAlb, Caveat, Findings, Obstacle};
 use super::model::{Access, BackendProtocol, Canary, Directives, HeaderTest};
 use super::values::Values;
 
@@ -18,7 +18,7 @@ pub fn read(ingress: &Ingress, prefix: &str, config: &Config) -> (Directives, Fi
     let object = ingress.object_ref().to_string();
     let mut values = Values::new(object.clone(), prefix, ingress.meta.annotations.iter());
     let directives = directives(&mut values, config);
-    check_body_size(&mut values);
+    check_body_size(&mut values, config);
     if values.flag("enable-global-auth").unwrap_or(true) && config.has_global_auth {
         let reason = "global-auth-url in nginx's ConfigMap counts for it, and an ALB has no external authentication";
         let choices = "move the check into the application, and then set this annotation to false";
@@ -52,6 +52,7 @@ fn directives(values: &mut Values, config: &Config) -> Directives {
         protocol: protocol(values),
         affinity: affinity(values),
         canary: canary(values),
+        read_timeout,
         timeout: values.seconds("proxy-send-timeout").unwrap_or(config.send_timeout).max(read_timeout),
     }
 }
@@ -62,7 +63,10 @@ fn judge_foreign(setting: &Setting, findings: &mut Findings) {
     let is_of_a_controller = ["ingress", "nginx", "haproxy"].iter().any(|word| prefix.contains(word));
     let may_restrict =
         is_of_a_controller && catalog::sounds_restricting(setting.name) && !catalog::is_off(setting.value);
-    if may_restrict || matches!(prefix, "nginx.org/" | "nginx.com/") {
+    if matches!(prefix, "nginx.org/" | "nginx.com/") {
+        let reason = "it is for F5's NGINX Ingress Controller, and this command converts only ingress-nginx".into();
+        findings.obstacles.push(Obstacle { reason, ..setting.unknown() });
+    } else if may_restrict {
         findings.obstacles.push(setting.unknown());
     }
 }
@@ -140,8 +144,8 @@ fn canary(values: &mut Values) -> Option<Canary> {
 }
 
 /// A limit of a megabyte or more is there to lift nginx's default. A lower one is meant to refuse requests.
-fn check_body_size(values: &mut Values) {
-    let Some(size) = values.text("proxy-body-size") else { return };
+fn check_body_size(values: &mut Values, config: &Config) {
+    let Some(size) = values.text("proxy-body-size").or(config.body_size.as_deref()) else { return };
     let bytes = match size.strip_suffix(['k', 'K']) {
         Some(kilobytes) => kilobytes.parse::<u32>().map(|number| u64::from(number) << 10),
         None => size.parse(),

@@ -14,6 +14,8 @@ pub struct Audit {
     pub nginx: Nginx,
     /// Of each source.
     pub caveats: Vec<Vec<Caveat>>,
+    /// Those of all sources.
+    pub idle_keys: BTreeSet<String>,
     /// By host. A host that has any is blocked.
     pub obstacles: BTreeMap<String, Vec<Obstacle>>,
 }
@@ -62,8 +64,9 @@ impl Audit {
             found.extend(of_server.into_iter().flatten().map(|obstacle| (host.as_str(), obstacle)));
         }
         let found: Vec<_> = found.into_iter().map(|(host, obstacle)| (host.to_owned(), obstacle)).collect();
+        let idle_keys = findings.iter().flat_map(|one| one.idle_keys.clone()).collect();
         let caveats = findings.into_iter().map(|one| [one.caveats, config.findings.caveats.clone()].concat()).collect();
-        let mut audit = Self { nginx, caveats, obstacles: BTreeMap::new() };
+        let mut audit = Self { nginx, caveats, idle_keys, obstacles: BTreeMap::new() };
         for (host, obstacle) in found {
             audit.block(&host, obstacle);
         }

@@ -25,8 +25,15 @@ const HARMLESS_GLOBALS: &str = "allow-backend-server-header allow-cross-namespac
 const RESTRICTING_WORDS: &str = "allow auth block cidr deny blacklist inbound jwt limit middleware modsecurity oidc owasp \
     plugins security-group snippet source-range waf whitelist";
 
+/// ingress-nginx ignores an annotation that is not listed in this file. With one of these in its name, its author may
+/// rely on it all the same, or run a fork that reads it.
+const DOUBTFUL_WORDS: &str = "access acl ban captcha cert filter firewall forbid geo internal ips key ldap login \
+    password permit private protect range restrict saml secret secur sso tls token trust verify";
+
 /// In a snippet, these may decide by the client's address.
-const ADDRESS_WORDS: &str = "allow deny forwarded geo include limit_ lua real_ip realip remote_addr satisfy";
+const ADDRESS_WORDS: &str = "forwarded geoip limit_ lua real_ip realip remote_addr";
+/// So may these, but only at the start of a statement: `X-Frame-Options: DENY` does not.
+const ADDRESS_DIRECTIVES: &str = "allow deny geo include satisfy";
 
 const USE_LOGIN: &str =
     "move the check into the application, or write an ALB Ingress with auth-type (OIDC or Cognito) or jwt-validation";
@@ -37,13 +44,18 @@ fn lists(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name || (known.ends_with('-') && name.starts_with(known)))
 }
 
-fn mentions(words: &str, text: &str) -> bool {
+pub fn mentions(words: &str, text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     words.split_whitespace().any(|word| text.contains(word))
 }
 
 pub fn sounds_restricting(name: &str) -> bool {
     mentions(RESTRICTING_WORDS, name)
+}
+
+fn has_address_directive(snippet: &str) -> bool {
+    let mut firsts = snippet.split([';', '{', '}', '\n']).filter_map(|statement| statement.split_whitespace().next());
+    firsts.any(|word| lists(ADDRESS_DIRECTIVES, &word.trim_matches(['"', '\'']).to_ascii_lowercase()))
 }
 
 pub fn is_off(value: &str) -> bool {
@@ -61,8 +73,12 @@ pub struct Setting<'a> {
 
 impl Setting<'_> {
     pub fn judge_annotation(&self, findings: &mut Findings) {
-        if !lists(HARMLESS, self.name) && !lists(RETIRED, self.name) && !self.judge_known(findings) {
-            findings.obstacles.push(self.unknown());
+        if lists(HARMLESS, self.name) || lists(RETIRED, self.name) || self.judge_known(findings) {
+            return;
+        }
+        match sounds_restricting(self.name) || mentions(DOUBTFUL_WORDS, self.name) {
+            true => findings.obstacles.push(self.unknown()),
+            false => findings.idle_keys.push(self.key.into()),
         }
     }
 
@@ -82,7 +98,8 @@ impl Setting<'_> {
     }
 
     fn address_need(&self, text: &str) -> BehindAlb {
-        match mentions(ADDRESS_WORDS, text) || mentions("list cidr range", self.name) {
+        let is_named_so = mentions("allow cidr deny geo ips list range", self.name);
+        match is_named_so || mentions(ADDRESS_WORDS, text) || has_address_directive(text) {
             true => BehindAlb::NeedsClientAddress,
             false => BehindAlb::Works,
         }

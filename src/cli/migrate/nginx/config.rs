@@ -17,6 +17,7 @@ pub struct Config {
     pub defaults: Directives,
     pub read_timeout: u32,
     pub send_timeout: u32,
+    pub body_size: Option<String>,
     /// For the locations without access lists of their own.
     pub blocked_ranges: Vec<IpNet>,
     pub has_global_auth: bool,
@@ -63,6 +64,7 @@ impl Config {
             defaults,
             read_timeout: values.seconds("proxy-read-timeout").unwrap_or(60),
             send_timeout: values.seconds("proxy-send-timeout").unwrap_or(60),
+            body_size: values.text("proxy-body-size").map(String::from),
             blocked_ranges: values.ranges("block-cidrs").unwrap_or_default(),
             has_global_auth: values.text("global-auth-url").is_some(),
             hsts: hsts(&mut values),

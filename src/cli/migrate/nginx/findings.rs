@@ -65,6 +65,8 @@ impl Caveat {
 pub struct Findings {
     pub obstacles: Vec<Obstacle>,
     pub caveats: Vec<Caveat>,
+    /// Annotations that ingress-nginx does not have, and that do not sound like restrictions.
+    pub idle_keys: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -200,6 +200,19 @@ impl Node {
         }
     }
 
+    /// Whether it asks for this very character somewhere. A negated class takes the character's escape too.
+    pub fn names(&self, letter: char) -> bool {
+        match self {
+            Self::Literal(own) => *own == letter,
+            Self::Class { negated, ranges } => {
+                !negated && ranges.iter().any(|(first, last)| (*first..=*last).contains(&letter))
+            }
+            Self::Start | Self::End => false,
+            Self::Group(_, branches) => branches.iter().flatten().any(|node| node.names(letter)),
+            Self::Repeat { node, .. } => node.names(letter),
+        }
+    }
+
     pub fn contains(&self, wanted: &Self) -> bool {
         match self {
             Self::Group(_, branches) => branches.iter().flatten().any(|node| node.contains(wanted)),

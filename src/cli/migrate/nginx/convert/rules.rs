@@ -1,7 +1,5 @@
 //! The locations of one server, as the rules of one listener.
 
-use std::collections::BTreeSet;
-
 use lbc_aws::{Condition, Patterns, Redirect, Rewrite};
 use lbc_core::annotations::quote;
 use lbc_core::model::matching;
@@ -10,6 +8,7 @@ use super::{redirects, regexes};
 use crate::cli::migrate::nginx::exchange::Backend;
 use crate::cli::migrate::nginx::findings::Obstacle;
 use crate::cli::migrate::nginx::model::{BackendProtocol, Canary, HeaderTest, Location, Nginx, Server};
+use crate::cli::migrate::nginx::pattern;
 
 const HEAVIEST: u32 = 999;
 
@@ -170,12 +169,13 @@ impl Listener<'_> {
 
     /// Double slashes, fragments, dot segments, and escapes of the characters that the server's paths may have.
     fn disguised_paths(&self) -> Vec<Condition> {
-        let letters = self.server.locations.iter().flat_map(|location| location.path.chars());
-        let is_syntax = |letter: char| self.server.uses_regex && r"\+*?()|[]{}^$".contains(letter);
-        let unusual: BTreeSet<char> =
-            letters.filter(|one| !one.is_ascii_alphanumeric() && !"-._~/".contains(*one) && !is_syntax(*one)).collect();
-        let escapes: String =
-            unusual.into_iter().map(|one| format!("|{:02x}|{:02X}", one as u32, one as u32)).collect();
+        let is_in = |letter: char, path: &str| match pattern::parse(path) {
+            Ok(branches) if self.server.uses_regex => branches.iter().flatten().any(|node| node.names(letter)),
+            _ => path.contains(letter),
+        };
+        let unusual = (' '..='~').filter(|one| !one.is_ascii_alphanumeric() && !"-._~/".contains(*one));
+        let used = unusual.filter(|one| self.server.locations.iter().any(|location| is_in(*one, &location.path)));
+        let escapes: String = used.map(|one| format!("|{:02x}|{:02X}", one as u32, one as u32)).collect();
         let usual = "2[d-fD-F]|3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE]";
         vec![path_regexes(vec![r"^.*(//.*|#.*|/\.\.?(/.*)?)$".into(), format!("^.*%({usual}{escapes}).*$")])]
     }

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lbc_core::annotations::{alb, quote};
-use lbc_core::cluster::{Ingress, Object};
+use lbc_core::cluster::Ingress;
 
+use super::front::guard_in_front;
 use super::installation::{DEFAULT_CONTROLLER, Installation, Workload};
 use super::{Objects, identity};
 use crate::cli::connect::text;
 use crate::cli::migrate::nginx::annotations::DEFAULT_PREFIX;
-use crate::cli::migrate::nginx::catalog::sounds_restricting;
 use crate::cli::migrate::nginx::convert::GROUP_LABEL;
-use crate::cli::migrate::nginx::findings::{BehindAlb, Obstacle};
 
 /// Ingresses of these classes often still carry nginx's annotations.
 const OTHER_CONTROLLERS: [&str; 8] = ["alb", "traefik", "haproxy", "istio", "kong", "gce", "contour", "cilium"];
@@ -31,7 +30,7 @@ struct Sorter<'a> {
     annotated: BTreeSet<&'a str>,
 }
 
-fn stated_class(ingress: &Ingress) -> Option<&str> {
+pub(super) fn stated_class(ingress: &Ingress) -> Option<&str> {
     ingress.spec.ingress_class_name.as_deref().or(ingress.meta.annotations.get(alb::INGRESS_CLASS.name()))
 }
 
@@ -59,7 +58,8 @@ pub fn classes(objects: &Objects) -> Result<(Vec<Class<'_>>, Vec<&Ingress>), Str
     let mut classes = Vec::new();
     for (name, ingresses) in &members {
         let mut installation = sorter.installation(name, members.len() == 1)?;
-        let in_front: Vec<_> = others.iter().filter_map(|other| guard_in_front(other, &installation)).collect();
+        let in_front: Vec<_> =
+            others.iter().filter_map(|other| guard_in_front(other, &installation, objects)).collect();
         installation.config.findings.obstacles.extend(in_front);
         let controller = sorter.controller(name);
         let workload = installation.workload.as_ref();
@@ -160,18 +160,4 @@ impl<'a> Sorter<'a> {
 fn watches(workload: &Workload, ingress: &Ingress) -> bool {
     workload.flag("watch-namespace").is_none_or(|namespace| namespace == *ingress.meta.namespace)
         && !(workload.is_set("disable-catch-all") && ingress.spec.default_backend.is_some())
-}
-
-/// An ALB that is already in front of nginx may keep clients out, and the new one would lead around it.
-fn guard_in_front(ingress: &Ingress, installation: &Installation) -> Option<Obstacle> {
-    let leads_to = |service: &&serde_json::Value| {
-        let (_, namespace, name) = identity(service);
-        namespace == *ingress.meta.namespace && lbc_core::frontend::ingress::uses_service(ingress, &name)
-    };
-    installation.services.iter().copied().find(leads_to)?;
-    let restricts = |key: &&str| key.contains("conditions.") || sounds_restricting(key);
-    let key = ingress.meta.annotations.iter().map(|(key, _)| key).find(restricts)?;
-    let reason = "this Ingress restricts access in front of nginx, and the new load balancer would lead around it";
-    let choices = "give this command the files without this Ingress, and add its restrictions to the output";
-    Some(Obstacle::new(&ingress.object_ref().to_string(), key, reason, choices).behind_alb(BehindAlb::Fails))
 }

@@ -55,6 +55,7 @@ impl<'a> Workload<'a> {
             .rposition(|word| word.split('=').next().and_then(|word| word.strip_prefix("--")) == Some(name))?;
         let next = words.get(place + 1).copied().filter(|next| !next.starts_with('-'));
         let value = words[place].split_once('=').map(|(_, value)| value).or(next).unwrap_or("true");
+        let value = value.trim_matches(['"', '\'']);
         Some(value.replace("$(POD_NAMESPACE)", &identity(self.manifest).1)).filter(|value| !value.is_empty())
     }
 
@@ -107,8 +108,10 @@ impl<'a> Workload<'a> {
     }
 }
 
+/// One argument can be a whole command line, as after `sh -c`.
 fn words(container: &Value) -> impl Iterator<Item = &str> {
-    each(&container["command"]).chain(each(&container["args"])).map(text)
+    let arguments = each(&container["command"]).chain(each(&container["args"])).map(text);
+    arguments.flat_map(str::split_whitespace).filter(|word| *word != "\\")
 }
 
 /// By the names and labels of the published charts and manifests.
@@ -157,14 +160,21 @@ impl<'a> Installation<'a> {
 
     /// For a class whose workload is not in the input. `is_alone` says that the input has no other nginx.
     pub fn guessed(objects: &'a Objects, is_alone: bool) -> Result<Self, String> {
-        let config_maps: Vec<_> = objects.all("ConfigMap").filter(|one| looks_like_nginxs(one)).collect();
-        let services: Vec<_> = objects.all("Service").filter(|one| is_named_for_nginx(one)).collect();
-        let has_no_workloads = Workload::all(objects).is_empty();
-        if has_no_workloads && (config_maps.len() > 1 || (!is_alone && config_maps.len() + services.len() > 0)) {
+        let workloads = Workload::all(objects);
+        let is_read = |config_map: &Value| {
+            let (_, namespace, name) = identity(config_map);
+            let named = Some((namespace, name));
+            workloads.iter().any(|workload| workload.config_map() == named)
+        };
+        let is_taken = |service: &Value| workloads.iter().any(|workload| workload.is_behind(service));
+        let config_maps: Vec<_> =
+            objects.all("ConfigMap").filter(|one| looks_like_nginxs(one) && !is_read(one)).collect();
+        let services: Vec<_> = objects.all("Service").filter(|one| is_named_for_nginx(one) && !is_taken(one)).collect();
+        let has_one_nginx = is_alone && workloads.is_empty() && config_maps.len() <= 1;
+        if !has_one_nginx && config_maps.len() + services.len() > 0 {
             return Err("which of nginx's ConfigMaps and Services belong to which class cannot be told; add nginx's Deployments to the input".into());
         }
-        let config_map = config_maps.first().copied().filter(|_| has_no_workloads);
-        let services = if has_no_workloads { services } else { Vec::new() };
+        let config_map = config_maps.first().copied();
         Ok(Self { workload: None, config: read(config_map), has_config: config_map.is_some(), services })
     }
 

@@ -2,6 +2,7 @@
 
 mod classes;
 mod entrance;
+mod front;
 mod installation;
 
 use std::collections::{BTreeMap, BTreeSet};

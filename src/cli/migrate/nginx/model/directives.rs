@@ -37,6 +37,8 @@ pub struct Directives {
     /// For how many seconds a cookie ties a client to a pod.
     pub affinity: Option<u32>,
     pub canary: Option<Canary>,
+    /// How many seconds nginx waits for a silent backend.
+    pub read_timeout: u32,
     /// The longer of the read and the send timeout, in seconds.
     pub timeout: u32,
 }

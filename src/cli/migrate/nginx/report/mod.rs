@@ -176,7 +176,7 @@ fn differences(conversion: &Conversion, place: usize, trials: &[&Trial], idle_ti
 
 /// An Ingress that states no timeout is taken not to mind a longer one.
 fn timeout(source: &Source, idle_timeout: u32) -> Option<Caveat> {
-    let own = source.directives.timeout;
+    let own = source.directives.read_timeout;
     let stated =
         source.ingress.meta.annotations.iter().map(|(key, _)| key).find(|key| key.ends_with("/proxy-read-timeout"));
     let field = stated.or((own > idle_timeout).then_some("proxy-read-timeout")).filter(|_| own != idle_timeout)?;

@@ -39,6 +39,9 @@ pub fn on_class(task: &Task, conversion: &Conversion, scheme: Option<Scheme>, id
     if let Some(names) = some_of(conversion.balancers.assumed.iter().cloned()) {
         note(true, &format!("these Services were not found, so their types and ports are unchecked: {names}."));
     }
+    if let Some(keys) = some_of(conversion.audit.idle_keys.iter().map(|key| quote(key))) {
+        note(true, &format!("ingress-nginx has no such annotations, so they are ignored here too: {keys}."));
+    }
     let served = || {
         conversion.sites.iter().filter(|site| conversion.fates[&site.host] != Fate::LeftOut && !site.http.is_empty())
     };
@@ -63,7 +66,7 @@ pub fn on_class(task: &Task, conversion: &Conversion, scheme: Option<Scheme>, id
     );
     let count = conversion.balancers.stacks.len();
     note(count > 1, &format!("AWS's quotas call for {count} ALBs, so each host needs a DNS record of its own."));
-    let mut timeouts = conversion.audit.nginx.sources.iter().map(|source| source.directives.timeout);
+    let mut timeouts = conversion.audit.nginx.sources.iter().map(|source| source.directives.read_timeout);
     note(
         count > 0 && timeouts.any(|seconds| seconds < idle_timeout),
         &format!("an ALB has one idle timeout, so every host gets {idle_timeout} seconds."),

@@ -29,6 +29,7 @@ fn whatever_may_restrict_blocks_every_ingress_of_its_host() {
         ("whitelist-source-range", "10.0.0.0/8;"),
         ("whitelist-source-range", ""),
         ("whitelist-source-rang", "10.0.0.0/8"),
+        ("access-token", "x"),
         ("ingress.kubernetes.io/auth-type", "basic"),
         ("nginx.org/location-snippets", "deny all;"),
     ] {
@@ -46,7 +47,7 @@ fn whatever_may_restrict_blocks_every_ingress_of_its_host() {
 
 #[test]
 fn only_an_unknown_annotation_can_be_ignored() {
-    for (name, verdict) in [("proxy-cache-bypass", Verdict::Same), ("auth-url", Verdict::Blocked)] {
+    for (name, verdict) in [("allowed-ips", Verdict::Same), ("auth-url", Verdict::Blocked)] {
         let flag = format!("--ignore-annotation={DEFAULT_PREFIX}{name}");
         with_nginx(json!({}), &[ingress("web", &["a.example.com/ web"], &[(name, "x")])], &[&flag]).assert_all(verdict);
     }
@@ -183,5 +184,36 @@ fn keep_proxy_opens_no_way_to_another_hosts_list() {
         let ingresses = [ingress("office", &["a.example.com/ web"], &[OFFICE]), ingress("rest", &[wide], &[LOGIN])];
         let migration = with_nginx(json!({}), &ingresses, PROXY);
         assert_eq!([fate(&migration, "office"), fate(&migration, "rest")], [Fate::Converted, Fate::LeftOut]);
+    }
+}
+
+#[test]
+fn an_annotation_that_nginx_lacks_and_that_restricts_nothing_gets_a_note() {
+    let migration = migrate(&[ingress("web", &["a.example.com/ web"], &[("proxy-cache-bypass", "$http_upgrade")])]);
+    migration.assert_all(Verdict::Same);
+    migration.assert_says(r#"ignored here too: "nginx.ingress.kubernetes.io/proxy-cache-bypass""#);
+}
+
+#[test]
+fn a_restricted_regular_expression_cannot_be_passed_by_escaping_its_punctuation() {
+    for (path, is_refused) in [(r"/c\+\+", true), ("/c[+]", true), ("/c+", false)] {
+        let admin = ingress("admin", &[&format!("a.example.com{path} web")], &[OFFICE, ("use-regex", "true")]);
+        let migration = migrate(&[admin, ingress("web", &["a.example.com/ web"], &[])]);
+        assert_eq!(migration.annotation("conditions.rule-1")[0].contains("|2b|2B"), is_refused, "{path}");
+    }
+}
+
+#[test]
+fn keep_proxy_tells_a_snippets_directives_from_the_words_in_its_headers() {
+    for (snippet, expected) in [
+        (r#"more_set_headers "X-Frame-Options: DENY";"#, Fate::Proxied),
+        ("add_header Access-Control-Allow-Origin *;", Fate::Proxied),
+        (r#"add_header Strict-Transport-Security "max-age=1; includeSubDomains";"#, Fate::Proxied),
+        ("location /a {deny 192.0.2.1;}", Fate::LeftOut),
+        ("# the office\n\t'allow' 10.0.0.0/8;", Fate::LeftOut),
+        ("gzip on; include office.conf;", Fate::LeftOut),
+    ] {
+        let web = [ingress("web", &["a.example.com/ web"], &[("server-snippet", snippet)])];
+        assert_eq!(fate(&with_nginx(json!({}), &web, PROXY), "web"), expected, "{snippet}");
     }
 }

@@ -147,3 +147,52 @@ fn a_second_run_prints_the_same() {
     let first = migrate(&[web(json!("nginx"))]).manifests;
     assert_eq!(migrate(&[&first[..], &[web(json!("nginx"))]].concat()).manifests, first);
 }
+
+#[test]
+fn the_config_map_of_a_second_nginx_is_not_passed_over_for_lack_of_its_deployment() {
+    let [_, config, _] = installation("nginx-private", json!({"whitelist-source-range": "10.0.0.0/8"}));
+    let first = installation("nginx", json!({"block-cidrs": "192.0.2.0/24"}));
+    let mut manifests = [&first[..], &[web(json!("nginx-private"))]].concat();
+    migrate(&manifests).assert_all(Verdict::Same);
+    manifests.push(config);
+    assert_fails(&manifests, &["--scheme=internal"], "add nginx's Deployments");
+}
+
+#[test]
+fn flags_are_found_in_a_shells_command_line() {
+    let [mut deployment, config, service] = installation("nginx", json!({"global-auth-url": "x"}));
+    deployment["spec"]["template"]["spec"]["containers"][0]["args"] =
+        json!(["sh", "-c", "exec /nginx-ingress-controller \\\n  --configmap='nginx/nginx'"]);
+    let migration = try_migrate(&[deployment, config, service, web(json!("nginx"))], &[]).unwrap();
+    migration.assert_all(Verdict::Blocked);
+}
+
+#[test]
+fn an_alb_in_front_of_nginx_may_be_restricted_by_its_class_or_its_group() {
+    let group = ("alb.ingress.kubernetes.io/group.name", "edge");
+    let of_class = |ingress| with(ingress, json!({"spec": {"ingressClassName": "alb-edge"}}));
+    let parameters = json!({"apiGroup": "elbv2.k8s.aws", "kind": "IngressClassParams", "name": "edge"});
+    let spec = json!({"controller": "ingress.k8s.aws/alb", "parameters": parameters});
+    let class = json!({"apiVersion": "networking.k8s.io/v1", "kind": "IngressClass", "metadata": {"name": "alb-edge"}, "spec": spec});
+    let params = json!({"apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "IngressClassParams", "metadata": {"name": "edge"}, "spec": {"inboundCIDRs": ["10.0.0.0/8"]}});
+    let member = |key| of_class(ingress("other", &["b.example.com/ other"], &[group, (key, "x")]));
+    let front = of_class(ingress("nginx/front", &["/ nginx"], &[group]));
+    let rest = [&installation("nginx", json!({}))[..], &[class, front, web(json!("nginx"))]].concat();
+    for (object, verdict) in [
+        (params, Verdict::Blocked),
+        (member("alb.ingress.kubernetes.io/inbound-cidrs"), Verdict::Blocked),
+        (member("alb.ingress.kubernetes.io/auth-type"), Verdict::Same),
+    ] {
+        migrate(&[&rest[..], &[object]].concat()).assert_all(verdict);
+    }
+}
+
+#[test]
+fn a_low_limit_on_bodies_or_on_waiting_is_a_difference() {
+    let nginx = installation("nginx", json!({"proxy-body-size": "8k"}));
+    migrate(&[&nginx[..], &[web(json!("nginx"))]].concat()).assert_says("with a body above 8k");
+    let lifted = ingress("web", &["a.example.com/ web"], &[("proxy-body-size", "50m")]);
+    migrate(&[&nginx[..], &[lifted]].concat()).assert_all(Verdict::Same);
+    migrate(&[ingress("web", &["a.example.com/ web"], &[("proxy-read-timeout", "5")])])
+        .assert_says("504 after 5 seconds");
+}
