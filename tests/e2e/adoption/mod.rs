@@ -105,11 +105,15 @@ impl Intruder {
 /// Waits for a condition, and restarts the controller whenever it has had its write.
 #[track_caller]
 fn wait_through(env: &Env, crashes: &Crashes, what: &str, condition: impl Fn() -> Result<(), String>) {
-    env.wait(what, || {
-        crashes.tend();
-        condition()
-    });
-    crashes.tend();
+    const MOST_WRITES: usize = 200;
+    // Each write has a wait of its own, so that their number does not use up the patience.
+    for _ in 0..MOST_WRITES {
+        if env.wait(what, || if crashes.tend() { Ok(false) } else { condition().map(|()| true) }) {
+            crashes.tend();
+            return;
+        }
+    }
+    panic!("the controller has made {MOST_WRITES} writes without reaching {what}");
 }
 
 /// Runs a subcommand as the account's owner, whose calls do not hang when the controller's do.
