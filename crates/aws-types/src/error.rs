@@ -143,7 +143,7 @@ const NO_CREDENTIALS: &str = "NoCredentials";
 const UNREACHABLE: &str = "Unreachable";
 const UNREADABLE: &str = "UnreadableReply";
 
-/// Denials that no policy can mend.
+/// Denials that no policy can lift.
 const CREDENTIAL_CODES: &[&str] = &[
     NO_CREDENTIALS,
     "AuthFailure",

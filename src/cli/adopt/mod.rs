@@ -57,7 +57,7 @@ impl Adopt {
             blocks.extend([paint(Tone::Plain, &heading), commands.collect::<Vec<_>>().join("\n")]);
             blocks.push("The controller then does this:".into());
         } else {
-            blocks.push("The adoption would not go through, so no command is shown. Mend this first:".into());
+            blocks.push("The adoption would not go through, so no command is shown. Fix this first:".into());
         }
         blocks.push(plan::text(&plan));
         blocks.retain(|block| !block.is_empty());

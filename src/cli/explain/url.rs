@@ -7,7 +7,8 @@ use lbc_core::frontend;
 use lbc_core::model::matching::{Request, fits, takes_host};
 use lbc_core::settings::Settings;
 
-const EXTERNAL_DNS: &str = "external-dns.alpha.kubernetes.io/hostname";
+/// From version 0.22 of external-dns on, and before.
+const EXTERNAL_DNS: [&str; 2] = ["external-dns.kubernetes.io/hostname", "external-dns.alpha.kubernetes.io/hostname"];
 
 /// A GET request, and the listener port that it goes to.
 #[derive(Clone, Debug)]
@@ -138,7 +139,7 @@ fn named_hosts(object: &ObjectRef, cluster: &Cluster) -> Vec<String> {
 }
 
 fn annotated_hosts(meta: &Meta) -> Vec<String> {
-    let listed = meta.annotations.get(EXTERNAL_DNS).into_iter().flat_map(|list| list.split(','));
+    let listed = EXTERNAL_DNS.into_iter().filter_map(|key| meta.annotations.get(key)).flat_map(|list| list.split(','));
     let mut hosts: Vec<String> = listed.map(|host| host.trim().trim_end_matches('.').into()).collect();
     for (_, value) in
         meta.annotations.iter().filter(|(key, _)| key.starts_with("alb.ingress.kubernetes.io/conditions."))

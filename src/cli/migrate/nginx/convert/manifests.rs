@@ -16,8 +16,10 @@ use crate::cli::migrate::nginx::model::CATCH_ALL;
 
 /// On every Ingress of the output. Its value is the group's name.
 pub const GROUP_LABEL: &str = "aws-lbc/migrated-group";
-/// external-dns skips an object on which this names another controller, so DNS stays with nginx for now.
-const DNS_CONTROLLER: &str = "external-dns.alpha.kubernetes.io/controller";
+/// external-dns skips an object on which this names another controller, so DNS stays with nginx for now. It reads the
+/// first key from version 0.22 on, and the second before.
+const DNS_CONTROLLER: [&str; 2] =
+    ["external-dns.kubernetes.io/controller", "external-dns.alpha.kubernetes.io/controller"];
 const HSTS: &str = "routing.http.response.strict_transport_security.header_value";
 /// The room in `group.order` for the runs of one tier, while there are few tiers.
 const TIER_WIDTH: usize = 100;
@@ -173,7 +175,7 @@ fn annotations(site: &Site, run: &Run, group: &GroupSettings) -> BTreeMap<String
     set(alb::LISTEN_PORTS.name(), &Value::from_iter(ports.into_iter().flatten()).to_string());
     set(alb::GROUP_NAME.name(), &group.name);
     set(own::PACK.name(), "true");
-    set(DNS_CONTROLLER, "none");
+    DNS_CONTROLLER.into_iter().for_each(|key| set(key, "none"));
     if run.https && !run.is_guard {
         if let Some(header) = &group.hsts {
             set(&format!("{}HTTPS-443", alb::LISTENER_ATTRIBUTES.name()), &format!("{HSTS}={header}"));
