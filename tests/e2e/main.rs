@@ -35,6 +35,7 @@ mod ingress_life_cycle;
 mod kept_targets;
 mod large_clusters;
 mod leadership;
+mod manual;
 mod metrics;
 mod missed_gates;
 mod moves;
