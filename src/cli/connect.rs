@@ -53,6 +53,14 @@ pub struct CommandSession {
     pub listed_kinds: Vec<Kind>,
 }
 
+/// A misspelt namespace would pass as one in which nothing is wrong. Any name passes if the namespaces are unknown.
+pub fn require_namespace(cluster: &Cluster, name: &str) -> Result<(), String> {
+    if cluster.namespaces.iter().len() > 0 && cluster.namespaces.named(name).is_none() {
+        return Err(format!("the cluster has no namespace {}", lbc_core::annotations::quote(name)));
+    }
+    Ok(())
+}
+
 /// Runs a command's asynchronous part.
 pub fn block_on<T>(command: impl Future<Output = Result<T, String>>) -> Result<T, String> {
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -42,3 +42,18 @@ fn as_a_kubectl_plugin_it_offers_the_commands_and_never_runs_the_controller() {
     assert!(run(&plugin, &["--version"]).stdout.contains(env!("CARGO_PKG_VERSION")));
     assert!(run(&plugin, &["completions", "bash"]).stdout.contains("kubectl-lbc"));
 }
+
+#[test]
+fn lint_refuses_an_empty_pipe() {
+    let mut lint = Command::new(BINARY);
+    let output = must(Output::of(lint.args(["lint", "--strict", "-"]).stdin(std::process::Stdio::null())));
+    assert!(output.code == Some(2) && output.stdout.contains("<stdin>: it holds no objects"), "{output:?}");
+}
+
+#[test]
+fn the_help_of_a_command_with_a_verdict_has_its_exit_codes() {
+    for command in ["doctor", "explain"] {
+        assert!(run(BINARY, &[command, "--help"]).stdout.contains("Exit codes: 0 nothing is broken"), "{command}");
+    }
+    assert!(run(BINARY, &["explain", "--help"]).stdout.contains("The namespace of KIND/NAME"));
+}

@@ -57,8 +57,20 @@ fn a_team_sees_its_own_changes_and_what_they_do_to_others() {
     assert_plan(&gate(&[], Some(&both)), 2, &["/next"], &[]);
     assert_plan(&gate(&["--offline", "-n", "default"], Some(&both)), 2, &["/ours"], &["/next"]);
 
+    let astray = [ours("/ours", "1"), in_namespace("defualt", ingress("astray", "/", "web", &[]))];
+    let refused = gate(&["-n", "default"], Some(&list(&astray)));
+    assert!(refused.code == Some(1) && refused.stderr.contains(r#"no namespace "defualt""#), "{refused:?}");
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "defualt"}});
+    let with_it = list(&[&astray[..], &[namespace]].concat());
+    assert_plan(&gate(&["-n", "default"], Some(&with_it)), 0, &["--namespace leaves out"], &[]);
+
+    let moved = "~ Service default/web: its selector changes from app=web to app=next";
+    assert_plan(&gate(&[], Some(&service("web", "next", "NodePort"))), 2, &[moved], &[]);
+    assert_plan(&gate(&[], Some(&service("web", "web", "NodePort"))), 0, &["No changes."], &[]);
+
     let mut withdrawn = theirs("/pending");
     withdrawn["spec"]["rules"] = json!([{"host": "other.example.com"}]);
+    assert_plan(&gate(&[], Some(&withdrawn)), 2, &["- rule on port 80 for path /theirs"], &[]);
     env.apply(&withdrawn);
     assert_plan(&gate(&["-n", "other"], None), 2, &["- rule on port 80 for path /theirs"], &[]);
     assert_plan(&gate(&["-n", "default"], None), 0, &["No changes."], &[]);

@@ -104,6 +104,77 @@ fn a_deleted_load_balancer_is_one_finding_and_an_edit_that_waits_for_the_control
     assert_eq!((&missing["object"], &missing["topic"]), (&json!("Ingress default/web"), &json!("Objects")));
     assert!(missing["message"].as_str().unwrap().contains("load balancer k8s-default-web"), "{missing}");
     assert_eq!(report(&env, &["doctor", "-n", "kube-system"])["verdict"], "ok");
+    assert_says(&env.diagnose(&["doctor", "-n", "misspelt"]), 2, &[r#"the cluster has no namespace "misspelt""#]);
+}
+
+#[test]
+fn a_route_without_its_service_is_broken_and_a_url_is_judged_by_its_own_rule() {
+    let env = Env::start();
+    env.app("web", 1);
+    let paths = [("/cart", "web"), ("/typo", "wbe"), ("/deleted", "web"), ("/taken", "web")];
+    let paths = paths.map(|(path, to)| ingress("web", path, to, &[])["spec"]["rules"][0]["http"]["paths"][0].clone());
+    let mut manifest = ingress("web", "/", "web", &[]);
+    manifest["spec"]["rules"][0]["http"]["paths"] = json!(paths);
+    env.apply(&manifest);
+    wait_serves(&env, "ingress/web", "http://example.com/cart");
+    env.settle();
+    for arguments in [&["doctor"][..], &["explain", "ingress/web"]] {
+        assert_says(&env.diagnose(arguments), 1, &["broken  Ingress default/web, spec.rules[0]", "answers 503"]);
+    }
+
+    env.stop_controller();
+    let rules = env.cloud.call("elbv2", "DescribeRules", json!({"ListenerArn": env.listener_arn(80)})).unwrap();
+    let rule = rules["Rules"].as_array().unwrap().iter().find(|rule| rule.to_string().contains("/deleted")).unwrap();
+    env.cloud.call("elbv2", "DeleteRule", json!({"RuleArn": rule["RuleArn"]})).unwrap();
+    let foreign = json!({
+        "ListenerArn": env.listener_arn(80), "Priority": 1,
+        "Conditions": [{"Field": "path-pattern", "Values": ["/taken"]}],
+        "Actions": [{"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "200"}}],
+    });
+    env.cloud.call("elbv2", "CreateRule", foreign).unwrap();
+    let follow = |path: &str| env.diagnose(&["explain", "ingress/web", "--url", &format!("http://example.com{path}")]);
+    assert_says(&follow("/cart"), 0, &["answers 503", "is missing in AWS", "is foreign", "nothing is wrong with this"]);
+    assert_says(&follow("/typo"), 1, &["broken  Ingress default/web, spec.rules[0]"]);
+    assert_says(&follow("/deleted"), 1, &["broken  Ingress default/web: rule on port 80 for path /deleted"]);
+    assert_says(&follow("/taken"), 1, &["broken  Ingress default/web: rule 1 on port 80 is foreign"]);
+}
+
+#[test]
+fn security_groups_that_admit_no_client_are_broken() {
+    let env = Env::start();
+    env.app("web", 1);
+    let closed = json!({"GroupName": "closed", "Description": "closed", "VpcId": cloud::VPC});
+    let group = env.cloud.call("ec2", "CreateSecurityGroup", closed).unwrap();
+    let id = group["GroupId"].as_str().unwrap();
+    let annotations = [("security-groups", id), ("manage-backend-security-group-rules", "true")];
+    env.apply(&ingress("web", "/", "web", &annotations));
+    env.address("ingress/web");
+    env.settle();
+    for arguments in [&["doctor"][..], &["explain", "ingress/web"]] {
+        assert_says(&env.diagnose(arguments), 1, &["admits clients to port 80"]);
+    }
+    let rule = json!({"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "IpRanges": [{"CidrIp": "10.0.0.0/8"}]});
+    env.cloud.call("ec2", "AuthorizeSecurityGroupIngress", json!({"GroupId": id, "IpPermissions": [rule]})).unwrap();
+    env.wait("nothing to be broken", || env.diagnose(&["doctor"]).success());
+}
+
+#[test]
+fn a_paused_object_is_not_compared_and_is_broken_without_listeners() {
+    let env = Env::start();
+    env.app("web", 1);
+    env.apply(&ingress("web", "/", "web", &[]));
+    wait_serves(&env, "ingress/web", "http://example.com/");
+    env.settle();
+    env.stop_controller();
+    env.apply(&ingress("web", "/", "web", &[("aws-lbc/paused", "true")]));
+    assert_says(&env.diagnose(&["explain", "ingress/web"]), 0, &["is not compared", "in what could be checked"]);
+
+    env.cloud.call("elbv2", "DeleteListener", json!({"ListenerArn": env.listener_arn(80)})).unwrap();
+    for arguments in [&["doctor"][..], &["explain", "ingress/web"], &["explain", "--url", "http://example.com/"]] {
+        let output = env.diagnose(arguments);
+        assert_says(&output, 1, &["has no listeners", "end the pause"]);
+        assert!(!output.stdout.contains("add such a listener"), "{}", output.stdout);
+    }
 }
 
 #[test]
@@ -207,6 +278,9 @@ fn a_url_finds_its_object_and_its_certificate() {
         1,
         &["no certificate on port 443 is valid for wrong.example.com"],
     );
+    let uncovered = "warning Ingress default/wrong: no certificate on port 443 is valid for wrong.example.com";
+    assert_says(&env.diagnose(&["explain", "ingress/wrong", "--strict"]), 1, &[uncovered]);
+    assert_says(&env.diagnose(&["doctor"]), 1, &[uncovered]);
     assert_says(&follow("http://blog.example.com"), 1, &["has no listener on port 80, only on 443"]);
     assert_says(&follow("http://blog.example.com:443"), 1, &["speaks HTTPS"]);
     assert_says(&follow("https://held.example.com"), 1, &["Ingress default/held, annotation"]);

@@ -8,8 +8,10 @@ use lbc_core::binding::{Binding, BindingKey};
 use lbc_core::diagnostic::ObjectRef;
 use serde_json::{Value, json};
 
-use super::connect::{Connection, block_on};
-use super::inspect::{Finding, Inspector, ReportOptions, ServedCertificates, Verdict, folded_lines, newer_upstream};
+use super::connect::{Connection, block_on, require_namespace};
+use super::inspect::{
+    EXIT_CODES, Finding, Inspector, ReportOptions, ServedCertificates, Verdict, folded_lines, newer_upstream,
+};
 use super::terminal::{ProgressLine, Tone, paint};
 
 mod account;
@@ -21,7 +23,7 @@ mod rollback;
 mod webhooks;
 
 #[derive(clap::Args)]
-#[command(mut_arg("namespace", |arg| arg.help("Check only this namespace's objects, beside the installation [default: all]")))]
+#[command(mut_arg("namespace", |arg| arg.help("Check only this namespace's objects, beside the installation [default: all]")), after_help = EXIT_CODES)]
 pub struct Doctor {
     #[command(flatten)]
     report: ReportOptions,
@@ -59,6 +61,7 @@ impl Doctor {
     async fn examine(&self, report: &mut DoctorReport) -> Result<(), String> {
         let mut session = self.connection.open().await?;
         let cluster = session.read_cluster().await?;
+        self.connection.namespace.as_deref().map_or(Ok(()), |name| require_namespace(&cluster, name))?;
         let progress = ProgressLine::start("Checking the installation");
         report.add("Controller", installation::controllers(&session, &cluster));
         report.add("Custom resources", installation::custom_resources(&session).await);
@@ -84,7 +87,7 @@ impl Doctor {
             ServedCertificates::read(&inspector.aws, &stacks.previews)
         );
         report.add("Quotas", quotas::quotas(&inspector, &account, &stacks.previews, &certificates).await);
-        report.add("Objects", stacks.findings(&inspector, scope));
+        report.add("Objects", stacks.findings(&inspector, &account, scope));
         report.add("Targets", targets);
         report.add("Certificates", stacks.certificates(&certificates, scope));
         report.add("Deletions", objects::stuck(&inspector, scope).await);

@@ -30,15 +30,18 @@ impl ExaminedStacks {
         Self { unreadable: unread_stacks(&previews).collect(), previews: previews.stacks }
     }
 
-    pub fn findings(&self, inspector: &Inspector<'_>, scope: Scope) -> Vec<Finding> {
+    pub fn findings(&self, inspector: &Inspector<'_>, account: &AccountSnapshot, scope: Scope) -> Vec<Finding> {
         let wanted = |object: &ObjectRef| scope.has(object);
         let unclaimed = frontend::unclaimed(None, inspector.cluster, &inspector.session.settings);
         let mut findings = self.unreadable.clone();
         findings.extend(unreadable_objects(inspector.cluster));
         findings.extend(unclaimed.iter().filter(|one| wanted(&one.object)).map(Finding::from));
-        findings.extend(self.previews.iter().flat_map(|preview| inspector.findings(preview, wanted)));
-        let mut count =
-            self.previews.iter().flat_map(|preview| &preview.stack.members).filter(|member| wanted(member)).count();
+        for preview in &self.previews {
+            findings.extend(inspector.findings(preview, wanted, &|_| true));
+            findings.extend(account.closures(preview, wanted));
+        }
+        let members = self.previews.iter().flat_map(|preview| &preview.stack.members);
+        let mut count = members.filter(|member| wanted(member) && !inspector.is_paused(member)).count();
         for one in inspector.cluster.accelerators.iter().filter(|one| wanted(&one.object_ref())) {
             count += 1;
             let faults = accelerator::check::all(one, &inspector.session.settings);
@@ -54,7 +57,8 @@ impl ExaminedStacks {
         let now = Timestamp::now();
         let mut findings = Vec::from_iter(served.failure());
         let mut checked = BTreeSet::new();
-        for StackPreview { stack, observed, .. } in &self.previews {
+        for preview @ StackPreview { stack, observed, .. } in &self.previews {
+            findings.extend(served.uncovered_hosts(preview, |owner| scope.has(owner)));
             let wanted = stack.balancers.iter().flat_map(|one| &one.listeners).flat_map(|one| &one.certificates);
             for certificate in observed.listeners().flat_map(|live| served.of(&live.listener)) {
                 let mut users: Vec<_> =

@@ -2,13 +2,12 @@
 
 use jiff::Timestamp;
 use lbc_aws::{Listener, LoadBalancer};
-use lbc_core::binding::some_of;
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde_json::json;
 
 use super::route::RouteTree;
 use super::tree::Branch;
-use crate::cli::inspect::{Finding, ServedCertificate};
+use crate::cli::inspect::{Finding, ServedCertificate, certificate_mismatch};
 use crate::cli::terminal::{Tone, count};
 use crate::reconcile::stack::StackPreview;
 
@@ -61,10 +60,7 @@ fn uncovered(host: &str, balancer: &LoadBalancer, listener: &Listener, served: &
     if balancer.dns_name.eq_ignore_ascii_case(host) {
         return Finding::note("no certificate can name the load balancer's own DNS name, so clients distrust it there");
     }
-    let names = some_of(served.iter().filter_map(ServedCertificate::names).flatten());
-    Finding::broken(format!("no certificate on port {} is valid for {host}, only for {names}", listener.spec.port))
-        .code("certificate-mismatch")
-        .fix("give the object a certificate that names this host")
+    certificate_mismatch(Finding::broken, host, listener, served)
 }
 
 fn branch(certificate: &ServedCertificate, tone: Tone, now: Timestamp) -> Branch {

@@ -4,7 +4,7 @@ use lbc_core::diagnostic::ObjectRef;
 use serde_json::{Value, json};
 
 use super::tree::Branch;
-use crate::cli::inspect::{Finding, Verdict, folded_lines};
+use crate::cli::inspect::{Finding, NOT_COMPARED, Verdict, folded_lines};
 use crate::cli::terminal::{Tone, paint};
 
 #[derive(Default)]
@@ -12,6 +12,8 @@ pub struct Explanation {
     pub objects: Vec<ExplainedObject>,
     pub trees: Vec<Branch>,
     pub findings: Vec<Finding>,
+    /// Faults that have no bearing on its request are notes.
+    pub follows_a_url: bool,
     /// Why there is nothing else.
     pub error: Option<String>,
 }
@@ -46,7 +48,12 @@ impl Explanation {
         blocks.extend(self.trees.iter().map(Branch::lines));
         let mut findings = self.ranked_findings();
         if self.verdict() == Verdict::Ok {
-            findings.push(Finding::good("nothing is wrong"));
+            let is_partial = findings.iter().any(|finding| finding.code == Some(NOT_COMPARED));
+            findings.push(Finding::good(match is_partial {
+                true => "no fault was found in what could be checked",
+                false if self.follows_a_url => "nothing is wrong with this request",
+                false => "nothing is wrong",
+            }));
         }
         blocks.push(folded_lines(&findings));
         Vec::from_iter(blocks.iter().map(|lines| lines.join("\n") + "\n")).join("\n")

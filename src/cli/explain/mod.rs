@@ -10,24 +10,31 @@ use lbc_core::frontend;
 use lbc_core::model::matching::matches;
 
 use self::explanation::{ExplainedObject, Explanation};
+use self::relevance::Relevance;
 use self::route::RouteTree;
 pub(super) use self::subject::Subject;
 use self::url::Url;
 use super::connect::{CommandSession, Connection, block_on};
 use super::inspect::{
-    Finding, Inspector, ReportOptions, ServedCertificates, TargetSurvey, Verdict, unreadable_objects,
+    EXIT_CODES, Evidence, Finding, Inspector, ReportOptions, ServedCertificates, TargetSurvey, Verdict,
+    unreadable_objects,
 };
 use super::terminal::ProgressLine;
 use crate::reconcile::stack::StackPreview;
 
 mod certificates;
 mod explanation;
+mod relevance;
 mod route;
 mod subject;
 mod tree;
 mod url;
 
+const NAMESPACE_HELP: &str = "The namespace of KIND/NAME [default: the context's], or the one that --url searches \
+    without KIND/NAME [default: all]";
+
 #[derive(clap::Args)]
+#[command(mut_arg("namespace", |arg| arg.help(NAMESPACE_HELP)), after_help = EXIT_CODES)]
 pub struct Explain {
     /// The Ingress, Service, Gateway, route or TargetGroupBinding, such as ingress/web
     #[arg(value_name = "KIND/NAME", required_unless_present = "url", num_args = 1..=2)]
@@ -90,8 +97,9 @@ impl Explain {
             objects = concerned(url, objects, &previews.stacks, &cluster);
         }
         let mut explanation = introduce(&objects, &cluster, &session);
+        explanation.follows_a_url = self.url.is_some();
         for preview in &previews.stacks {
-            explanation.findings.extend(stack_findings(&inspector, preview, &objects));
+            explanation.findings.extend(stack_findings(&inspector, preview, &objects, self.url.as_ref()));
         }
         for object in &objects {
             explanation.findings.extend(inspector.stuck_deletion(object).await);
@@ -124,6 +132,10 @@ impl Explain {
         let mut routes = RouteTree::new(inspector, &targets, &certificates, &bindings, objects, self.url.as_ref());
         for preview in previews {
             explanation.trees.extend(routes.balancers(preview).await);
+            if self.url.is_none() {
+                let is_wanted = |owner: &ObjectRef| objects.iter().any(|one| one == owner || one.kind == Kind::Gateway);
+                explanation.findings.extend(certificates.uncovered_hosts(preview, is_wanted));
+            }
         }
         for binding in &own_bindings {
             explanation.trees.push(routes.binding(binding).await);
@@ -181,7 +193,12 @@ fn concerned(url: &Url, candidates: Vec<ObjectRef>, previews: &[StackPreview], c
     if objects.is_empty() { candidates } else { objects }
 }
 
-fn stack_findings(inspector: &Inspector<'_>, preview: &StackPreview, objects: &[ObjectRef]) -> Vec<Finding> {
+fn stack_findings(
+    inspector: &Inspector<'_>,
+    preview: &StackPreview,
+    objects: &[ObjectRef],
+    url: Option<&Url>,
+) -> Vec<Finding> {
     let members = &preview.stack.members;
     let is_a_gateway = |object: &ObjectRef| object.kind == Kind::Gateway;
     let explains_a_gateway = objects.iter().any(is_a_gateway);
@@ -189,7 +206,9 @@ fn stack_findings(inspector: &Inspector<'_>, preview: &StackPreview, objects: &[
     let everybody = preview.observed.balancers.is_empty() || explains_a_gateway;
     let explains_a_route = objects.iter().any(|object| object.kind.is_route());
     let is_wanted = |about: &ObjectRef| objects.contains(about) || (explains_a_route && is_a_gateway(about));
-    let mut findings = inspector.findings(preview, |about| everybody || is_wanted(about));
+    let relevance = url.map(|url| Relevance { url, observed: &preview.observed, cluster: inspector.cluster });
+    let matters = |evidence: Evidence| relevance.as_ref().is_none_or(|relevance| relevance.has(evidence));
+    let mut findings = inspector.findings(preview, |about| everybody || is_wanted(about), &matters);
     // Of the findings that are folded into one, the first is shown.
     findings.sort_by_key(|finding| finding.object.as_ref().is_none_or(|object| !objects.contains(object)));
     let others: Vec<_> = members.iter().filter(|member| !objects.contains(member) && !is_a_gateway(member)).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws::{Action, Actions, BalancerKind, LoadBalancer, ProtocolVersion, Rule, TargetGroup};
+use lbc_aws::{Action, Actions, BalancerKind, Listener, LoadBalancer, ProtocolVersion, Rule, TargetGroup};
 use lbc_core::binding::{Binding, some_of};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use lbc_core::model::matching::{matches, overlaps};
@@ -62,7 +62,7 @@ impl<'a> RouteTree<'a> {
             }
             trees.push(tree);
         }
-        self.findings.extend(self.url.and_then(|url| port_fault(preview, url)));
+        self.findings.extend(self.url.and_then(|url| port_fault(preview, url, self.objects)));
         trees
     }
 
@@ -87,7 +87,8 @@ impl<'a> RouteTree<'a> {
 
     async fn listener(&mut self, preview: &StackPreview, balancer: &LoadBalancer, live: &ObservedListener) -> Branch {
         let spec = &live.listener.spec;
-        let text = format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, spec.port));
+        let text = format!("listener {}:{}, {}", spec.protocol, spec.port, self.clients(balancer, &live.listener));
+        self.findings.extend(self.targets.account.closure(preview, balancer, &live.listener));
         let facts = json!({"arn": live.listener.arn, "protocol": spec.protocol.to_string(), "port": spec.port});
         let mut branch =
             Branch::new("listener", text, facts).with(self.certificates(preview, balancer, &live.listener));
@@ -145,20 +146,13 @@ impl<'a> RouteTree<'a> {
     }
 
     /// Who may connect to a listener.
-    fn clients(&mut self, balancer: &LoadBalancer, port: u16) -> String {
+    fn clients(&self, balancer: &LoadBalancer, listener: &Listener) -> String {
         if balancer.security_groups.is_empty() {
             return "with no security group".into();
         }
-        let groups = balancer.security_groups.iter().filter_map(|id| self.targets.account.groups.get(id));
-        let rules = groups.flat_map(|group| &group.inbound).map(|rule| &rule.permission);
-        let open = rules.filter(|rule| rule.protocol == "-1" || (rule.from_port..=rule.to_port).contains(&port.into()));
-        let sources: BTreeSet<_> = open.map(|rule| &rule.source).collect();
+        let sources = self.targets.account.clients(balancer, listener);
         let ids = balancer.security_groups.join(", ");
         if sources.is_empty() {
-            let command =
-                format!("aws ec2 describe-security-groups --group-ids {}", balancer.security_groups.join(" "));
-            let finding = Finding::broken(format!("no rule of {ids} admits clients to port {port}"));
-            self.findings.push(finding.code("blocked-by-security-group").fix("add an inbound rule").run(command));
             return format!("closed by {ids}");
         }
         format!("open to {} through {ids}", some_of(sources))
@@ -250,7 +244,7 @@ fn is_foreign(preview: &StackPreview, live: &ObservedListener, rule: &Rule) -> b
 
 /// That the URL has a port, or a protocol, that the manifests do not ask for. A listener that they ask for and AWS lacks
 /// has a finding already.
-fn port_fault(preview: &StackPreview, url: &Url) -> Option<Finding> {
+fn port_fault(preview: &StackPreview, url: &Url, objects: &[ObjectRef]) -> Option<Finding> {
     let live = || preview.observed.listeners().map(|live| &live.listener.spec);
     let mut wanted = preview.stack.balancers.iter().flat_map(|balancer| &balancer.listeners);
     let text = match live().find(|spec| spec.port == url.port) {
@@ -264,9 +258,11 @@ fn port_fault(preview: &StackPreview, url: &Url) -> Option<Finding> {
         }
         _ => return None,
     };
-    Some(
-        Finding::broken(text)
-            .code("no-matching-listener")
-            .fix("add such a listener to the manifest, or change the URL"),
-    )
+    // The stack lacks the listeners of a held member, whatever its manifest says.
+    let stack = &preview.stack;
+    let fix = match objects.iter().find(|object| stack.members.contains(object) && stack.is_held(object)) {
+        Some(held) => format!("{held} is paused or held, so its manifest is not applied; end that, or change the URL"),
+        None => "add such a listener to the manifest, or change the URL".into(),
+    };
+    Some(Finding::broken(text).code("no-matching-listener").fix(fix))
 }

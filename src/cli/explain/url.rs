@@ -104,6 +104,18 @@ impl Url {
         }
     }
 
+    /// The same for the part of the manifest that has this field, such as `spec.rules[0].http.paths[1].backend`.
+    pub fn is_asked_for_at(&self, object: &ObjectRef, field: &str, cluster: &Cluster) -> bool {
+        let ingress = cluster.ingresses.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Ingress);
+        let mut indices = field.split(['[', ']']).filter_map(|step| step.parse::<usize>().ok());
+        let Some(rule) = ingress.zip(indices.next()).and_then(|(ingress, index)| ingress.spec.rules.get(index)) else {
+            return self.is_asked_for_by(object, cluster);
+        };
+        let path = rule.http.as_ref().zip(indices.next()).and_then(|(http, index)| http.paths.get(index));
+        (rule.host.is_empty() || self.is_among(&[rule.host.to_string()]))
+            && path.is_none_or(|path| self.has_path(&path.path, path.path_type))
+    }
+
     fn is_among(&self, hosts: &[String]) -> bool {
         takes_host(&Patterns::plain(hosts.iter().map(String::as_str)), &self.request.host)
     }

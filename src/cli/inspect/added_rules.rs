@@ -5,7 +5,7 @@ use lbc_core::diagnostic::ObjectRef;
 use lbc_core::model::matching::{covers, overlaps};
 use lbc_core::plan::{ObservedListener, describe_actions, describe_conditions};
 
-use super::Finding;
+use super::{Evidence, Finding};
 use crate::reconcile::stack::StackPreview;
 
 /// How much of a route's requests an earlier rule takes.
@@ -17,14 +17,19 @@ enum Loss {
     All,
 }
 
-pub fn findings(preview: &StackPreview, wanted: impl Fn(&ObjectRef) -> bool) -> Vec<Finding> {
+pub fn findings(
+    preview: &StackPreview,
+    wanted: impl Fn(&ObjectRef) -> bool,
+    matters: &dyn Fn(Evidence) -> bool,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     for live in preview.observed.listeners() {
         for rule in live.rules.iter().filter(|rule| preview.added_rules.contains(&rule.arn)) {
             for member in preview.stack.members.iter().filter(|member| wanted(member)) {
                 let losses =
                     routes_after(preview, live, rule, member).filter_map(|later| loss(&rule.spec.conditions, later));
-                findings.extend(losses.max().map(|loss| finding(live, rule, loss).about(member)));
+                let found = losses.max().map(|loss| finding(live, rule, loss).about(member));
+                findings.extend(found.map(|found| found.a_note_unless(matters(Evidence::AddedRule(rule)))));
             }
         }
     }

@@ -6,7 +6,8 @@ use futures::StreamExt;
 use jiff::{SignedDuration, Timestamp};
 use lbc_aws::{Aws, CertificateDetail, CertificateState, Listener};
 use lbc_core::binding::some_of;
-use lbc_core::model::matching::certifies;
+use lbc_core::diagnostic::ObjectRef;
+use lbc_core::model::matching::{certifies, hosts};
 
 use super::Finding;
 use crate::cli::terminal::count;
@@ -61,12 +62,50 @@ impl ServedCertificates {
         self.lists.get(&listener.arn)?.as_deref().ok()
     }
 
+    /// A warning for each host of the `wanted` members' HTTPS rules that no certificate of the listener covers. It may
+    /// be meant: a CDN in front can ask for another name.
+    pub fn uncovered_hosts(&self, preview: &StackPreview, wanted: impl Fn(&ObjectRef) -> bool) -> BTreeSet<Finding> {
+        let is_an_address = |host: &str| {
+            preview.observed.balancers.iter().any(|live| live.balancer.dns_name.eq_ignore_ascii_case(host))
+        };
+        // No certificate can have a wildcard other than a whole first label.
+        let can_be_certified = |host: &str| !host.trim_start_matches("*.").contains(['*', '?']) && !is_an_address(host);
+        let mut findings = BTreeSet::new();
+        for live in preview.observed.listeners().filter(|live| self.beside_the_default(&live.listener).is_some()) {
+            let served = self.of(&live.listener);
+            let routes = live.rules.iter().filter_map(|rule| preview.route_owners.get(&rule.arn)).flatten();
+            for (owner, conditions) in routes.filter(|(owner, _)| wanted(owner)) {
+                for host in hosts(conditions).values.iter().map(|host| host.to_lowercase()) {
+                    if can_be_certified(&host) && served.iter().all(|one| one.covers(&host) == Some(false)) {
+                        findings.insert(
+                            certificate_mismatch(Finding::doubtful, &host, &live.listener, &served).about(owner),
+                        );
+                    }
+                }
+            }
+        }
+        findings
+    }
+
     /// That some could not be read with the caller's credentials.
     pub fn failure(&self) -> Option<Finding> {
         let of_lists = self.lists.values().filter_map(|read| read.as_ref().err());
         let error = of_lists.chain(self.details.values().filter_map(|read| read.as_ref().err())).next()?;
         Some(Finding::doubtful(format!("cannot read all certificates: {error}")).fix(error.fix()))
     }
+}
+
+/// That none of the `served` certificates covers the host. `severity` makes the finding of its text.
+pub fn certificate_mismatch(
+    severity: fn(String) -> Finding,
+    host: &str,
+    listener: &Listener,
+    served: &[ServedCertificate],
+) -> Finding {
+    let names = some_of(served.iter().filter_map(ServedCertificate::names).flatten());
+    severity(format!("no certificate on port {} is valid for {host}, only for {names}", listener.spec.port))
+        .code("certificate-mismatch")
+        .fix("give the object a certificate that names this host")
 }
 
 impl ServedCertificate<'_> {

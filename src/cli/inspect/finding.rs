@@ -60,6 +60,10 @@ impl Finding {
         Self { command: None, ..self }
     }
 
+    pub(super) fn a_note_unless(self, it_matters: bool) -> Self {
+        if it_matters { self } else { Self { tone: Tone::Plain, fix: None, command: None, ..self } }
+    }
+
     /// A read that failed with the caller's own credentials.
     pub fn unreadable(what: &str, error: &lbc_aws::Error) -> Self {
         Self::broken(format!("cannot read {what}: {error}")).fix(error.fix())

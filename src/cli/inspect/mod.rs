@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use lbc_aws::Aws;
+use lbc_aws::{Aws, Rule};
 use lbc_core::binding::{BindingKey, Health};
 use lbc_core::cache_gap::CacheGap;
 use lbc_core::cluster::Cluster;
-use lbc_core::diagnostic::{Code, ObjectRef};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::model::StackId;
 use lbc_core::overflow::Forecast;
-use lbc_core::plan::AccountQuotas;
+use lbc_core::plan::{AccountQuotas, Step};
 
 use super::connect::CommandSession;
-use super::terminal::ProgressLine;
+use super::terminal::{ProgressLine, Tone};
 use crate::deploy::acm::Certificates;
 use crate::deploy::{Deployer, account_quotas};
 use crate::reconcile::binding::{self, BindingPreviews};
@@ -23,6 +23,7 @@ use crate::reconcile::{ClusterSnapshot, ClusterView, Inputs};
 mod account;
 mod added_rules;
 mod certificates;
+mod clients;
 mod controller_state;
 mod deletions;
 mod finding;
@@ -30,18 +31,27 @@ mod folding;
 mod health;
 pub mod newer_upstream;
 mod path;
+mod paused;
 mod pending;
 mod targets;
 mod verdict;
 
 pub use account::AccountSnapshot;
 pub use added_rules::answers_404;
-pub use certificates::{ServedCertificate, ServedCertificates};
+pub use certificates::{ServedCertificate, ServedCertificates, certificate_mismatch};
 pub use controller_state::reported_failure;
 pub use finding::{Finding, kubectl};
 pub use folding::folded_lines;
+pub use paused::NOT_COMPARED;
 pub use targets::{TargetSurvey, backend};
-pub use verdict::{ReportOptions, Verdict};
+pub use verdict::{EXIT_CODES, ReportOptions, Verdict};
+
+/// What a finding about a stack comes from.
+pub enum Evidence<'a> {
+    Diagnostic(&'a Diagnostic),
+    DueStep(&'a Step),
+    AddedRule(&'a Rule),
+}
 
 pub struct Inspector<'a> {
     pub session: &'a CommandSession,
@@ -117,20 +127,46 @@ impl<'a> Inspector<'a> {
     }
 
     /// What is wrong with the `wanted` objects of a stack: in their manifests, in AWS, and by the controller's word.
-    pub fn findings(&self, preview: &StackPreview, wanted: impl Fn(&ObjectRef) -> bool) -> Vec<Finding> {
+    /// Evidence that is not what `matters` gives only a note.
+    pub fn findings(
+        &self,
+        preview: &StackPreview,
+        wanted: impl Fn(&ObjectRef) -> bool,
+        matters: &dyn Fn(Evidence) -> bool,
+    ) -> Vec<Finding> {
         let mut diagnostics = preview.diagnostics.clone();
         diagnostics.extend(preview.stack.diagnostics.iter().cloned());
-        let mut findings: Vec<_> = diagnostics.iter().filter(|one| wanted(&one.object)).map(Finding::from).collect();
+        let judge = |one: &Diagnostic| {
+            let mut finding = Finding::from(one);
+            if lacks_a_backend(one, self.cluster) {
+                finding.tone = Tone::Bad;
+            }
+            finding.a_note_unless(matters(Evidence::Diagnostic(one)))
+        };
+        let mut findings: Vec<_> = diagnostics.iter().filter(|one| wanted(&one.object)).map(judge).collect();
         for member in preview.stack.members.iter().filter(|member| wanted(member)) {
             let has_a_fault = diagnostics.iter().any(|one| one.is_error() && one.object == *member);
             let reported = reported_failure(member, self.cluster, &diagnostics).map(|finding| finding.about(member));
             let is_explained = reported.is_some() || has_a_fault;
             findings.extend(reported);
-            findings.extend(self.pending_changes(preview, member, is_explained));
+            findings.extend(self.pending_changes(preview, member, is_explained, matters));
+            findings.extend(self.pause_findings(preview, member));
         }
-        findings.extend(added_rules::findings(preview, wanted));
+        findings.extend(added_rules::findings(preview, wanted, matters));
         findings
     }
+}
+
+/// The controller only warns of this, since it holds nothing for it. But the route answers with an error, unless
+/// the backend has the weight 0.
+pub fn lacks_a_backend(diagnostic: &Diagnostic, cluster: &Cluster) -> bool {
+    let weight = || {
+        let Field::Path(path) = &diagnostic.field else { return None };
+        let (rule, backend) = path.strip_prefix("spec.rules[")?.strip_suffix(']')?.split_once("].backendRefs[")?;
+        let rules = cluster.route(&diagnostic.object)?.spec.rules.as_ref()?;
+        rules.get(rule.parse::<usize>().ok()?)?.backend_refs.get(backend.parse::<usize>().ok()?)?.weight
+    };
+    matches!(diagnostic.code, Code::MissingBackend | Code::MissingAction) && weight() != Some(0)
 }
 
 /// Why stacks could not be read.

@@ -6,7 +6,7 @@ use lbc_core::frontend;
 use lbc_core::model::matching::covers;
 use lbc_core::plan::{ChangeKind, DryRun, Observed, ObservedBalancer, Step, Write};
 
-use super::{Finding, Inspector, kubectl};
+use super::{Evidence, Finding, Inspector, kubectl};
 use crate::cli::terminal::count;
 use crate::reconcile::stack::{DueStep, StackPreview};
 
@@ -32,6 +32,7 @@ impl Inspector<'_> {
         preview: &StackPreview,
         member: &ObjectRef,
         is_explained: bool,
+        matters: &dyn Fn(Evidence) -> bool,
     ) -> Vec<Finding> {
         let is_held = preview.stack.held.contains(member);
         let concerns = |due: &&DueStep| due.step.owners.contains(member) || (due.step.owners.is_empty() && !is_held);
@@ -66,7 +67,7 @@ impl Inspector<'_> {
                 _ => Finding::broken(format!("{subject} differs from the manifests, and needs this change: {cause}"))
                     .code("differs-in-aws"),
             };
-            advise(finding.about(member), due)
+            advise(finding.about(member), due).a_note_unless(matters(Evidence::DueStep(&due.step)))
         };
         if !harmful.is_empty() {
             return harmful.iter().map(broken).collect();

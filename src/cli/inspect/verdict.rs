@@ -5,6 +5,9 @@ use std::process::ExitCode;
 use super::Finding;
 use crate::cli::terminal::{Tone, print};
 
+pub const EXIT_CODES: &str = "Exit codes: 0 nothing is broken, 1 something is broken (or has a warning, with --strict), \
+    2 the cluster or the account cannot be read, what you named is not found, or the command line is wrong.";
+
 #[derive(clap::Args)]
 pub struct ReportOptions {
     /// The form of the report

@@ -22,7 +22,7 @@ use super::LintFinding;
 use super::patches::{self, Patches};
 use super::views::{Definition, Views};
 use crate::cli::connect::each;
-use crate::cli::manifests::{File, Input, Manifest, shape_fault};
+use crate::cli::manifests::{File, Input, Manifest, SkippedFile, shape_fault};
 use crate::cli::names::NameClaim;
 use crate::cli::offline::{self, AssumedServices};
 use crate::cli::rollouts::Rollouts;
@@ -82,6 +82,7 @@ pub fn run(input: &Input, settings: &Settings, quotas: &AccountQuotas) -> LintRe
         linter.check_spec(object);
     }
     let mut findings = linter.findings;
+    findings.extend(input.skipped.iter().filter_map(unchecked_template));
     let order = |one: &LintFinding| (one.file.name.clone(), one.span.start, one.code, one.message.clone());
     findings.sort_by_cached_key(order);
     // A placeholder is also no valid value of its kind, which says nothing more.
@@ -93,6 +94,19 @@ pub fn run(input: &Input, settings: &Settings, quotas: &AccountQuotas) -> LintRe
     let checked = definitions.len() + patches.len();
     let patches = patches.iter().map(|patch| patch.manifest.file.name.clone()).collect();
     LintReport { findings: abridge(findings), checked, patches }
+}
+
+/// Outside a chart, nothing shows that any tool renders the file before it is applied.
+fn unchecked_template(skipped: &SkippedFile) -> Option<LintFinding> {
+    let (file, offset) = skipped.doubtful_line.clone()?;
+    Some(LintFinding {
+        file,
+        span: offset..offset,
+        code: Code::SkippedTemplate,
+        object: None,
+        message: "this file is not checked, since the {{ }} on this line is not valid YAML".into(),
+        fix: "write the value, or lint the output of the tool that fills it in".into(),
+    })
 }
 
 /// Keeps a long list in which every item is wrong from burying the other findings.
@@ -308,7 +322,7 @@ impl<'a> Linter<'a> {
         for Diagnostic { code, message, fix, .. } in
             drain_delay_faults(&manifest.object(Kind::Pod, "default"), &annotations)
         {
-            let object = "a pod template".into();
+            let object = Some("a pod template".into());
             self.findings.push(LintFinding {
                 file: manifest.file.clone(),
                 span: span.clone(),
@@ -338,7 +352,14 @@ impl<'a> Linter<'a> {
                     fix = aws_values::FILL_IT_IN.into();
                 }
                 let [object, message, fix] = [object.to_string(), message, fix].map(|text| printable(&text));
-                self.findings.push(LintFinding { file: manifest.file.clone(), span, code, object, message, fix });
+                self.findings.push(LintFinding {
+                    file: manifest.file.clone(),
+                    span,
+                    code,
+                    object: Some(object),
+                    message,
+                    fix,
+                });
             }
         }
     }

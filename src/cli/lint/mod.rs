@@ -58,8 +58,8 @@ struct LintFinding {
     file: Rc<File>,
     span: Range<usize>,
     code: Code,
-    /// Such as `Ingress shop/web`.
-    object: String,
+    /// Such as `Ingress shop/web`. `None` in a file that does not parse.
+    object: Option<String>,
     message: String,
     fix: String,
 }

@@ -63,8 +63,9 @@ fn snippet(finding: &LintFinding, renderer: &Renderer) -> String {
     let is_fit = |lines: &&str| lines.len() <= LONGEST_EXCERPT && !lines.contains(r#""Secret""#);
     // The renderer leaves the control characters beyond ASCII as they are. This one has their length.
     let harmless = |lines: &str| lines.replace(|one: char| one.is_control() && !one.is_ascii(), "·");
-    let group = match file.text.get(first.start..last.end).filter(is_fit).map(harmless) {
-        Some(lines) => {
+    // A line of no known object may be a Secret's, too.
+    let group = match file.text.get(first.start..last.end).filter(is_fit).map(harmless).zip(object.as_ref()) {
+        Some((lines, object)) => {
             let underline =
                 AnnotationKind::Primary.span(span.start - first.start..end - first.start).label(format!("in {object}"));
             title.element(Snippet::source(lines).path(&file.name).line_start(number).annotation(underline))
@@ -92,10 +93,9 @@ struct Record<'a> {
 
 impl Record<'_> {
     fn sentence(&self) -> String {
-        match self.object.zip(self.fix) {
-            Some((object, fix)) => format!("{object}: {}. Fix: {fix}.", self.message),
-            None => self.message.to_owned(),
-        }
+        let object = self.object.map(|object| format!("{object}: ")).unwrap_or_default();
+        let fix = self.fix.map(|fix| format!(". Fix: {fix}.")).unwrap_or_default();
+        format!("{object}{}{fix}", self.message)
     }
 }
 
@@ -119,7 +119,7 @@ fn records<'a>(report: &'a LintReport, input: &'a Input) -> impl Iterator<Item =
         end: one.file.position(one.span.end),
         severity: if is_error(one.code) { "error" } else { "warning" },
         code: one.code.name(),
-        object: Some(&one.object),
+        object: one.object.as_deref(),
         message: &one.message,
         fix: Some(&one.fix),
     }))

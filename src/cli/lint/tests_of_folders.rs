@@ -75,7 +75,27 @@ fn templates_and_unrelated_files_get_one_note_and_a_damaged_manifest_an_error() 
     ]);
     let note = "note: Skipped 2 templates (the first is ansible/service.yml): lint the output of `helm template`. \
         Skipped 1 unrelated file (tsconfig.json) that cannot be read as YAML.";
-    assert_eq!(found, ["damaged.yaml unreadable", note]);
+    assert_eq!(found, ["damaged.yaml unreadable", "ansible/service.yml skipped-template", note]);
+}
+
+#[test]
+fn only_the_faulty_line_makes_a_template_of_a_file_outside_a_chart() {
+    let alerts = "kind: ConfigMap\ndata:\n  text: |\n    {{ define \"x\" }}hi{{ end }}\n---\n";
+    let damaged = format!("{alerts}kind: Ingress\nspec:\n  ingressClassName: alb\n   rules: []\n");
+    assert_eq!(lint(&[("all.yaml", &damaged)]), ["all.yaml unreadable"]);
+    let note = "note: Skipped 1 template (a.yaml): lint the output of `helm template`.";
+    let unfilled = "metadata:\n  annotations:\n    alb.ingress.kubernetes.io/certificate-arn: {{ CERT }}\n";
+    assert_eq!(lint(&[("a.yaml", unfilled)]), ["a.yaml skipped-template", note]);
+    assert_eq!(lint(&[("a.yaml", "kind: Job\nname: {{ name }}\n")]), [note]);
+}
+
+#[test]
+fn a_missing_kind_is_a_fault_only_in_a_group_that_the_controller_reads() {
+    let found = |version: &str| lint(&[("a.yaml", &format!("apiVersion: {version}\nmetadata: {{name: a}}\n"))]);
+    assert_eq!(found("backstage.io/v1alpha1"), CLEAN);
+    for version in ["v1", "networking.k8s.io/v1", "gateway.networking.k8s.io/v1alpha9"] {
+        assert_eq!(found(version), ["a.yaml unreadable"]);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use lbc_core::annotations::quote;
 use lbc_core::cluster::Cluster;
-use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
+use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
 use strsim::damerau_levenshtein;
 
 use super::{Manifest, UnreadableFile};
@@ -14,7 +14,7 @@ const LONGEST: usize = 60;
 pub fn of_type(manifest: &Manifest) -> Option<UnreadableFile> {
     let at = |key, cause| Some(manifest.file.unreadable(manifest.root.locate(&[key], false).start, cause));
     let (version, kind) = match manifest.type_fields() {
-        (Some(_), None) if manifest.root.get("metadata").is_some() => {
+        (Some(version), None) if manifest.root.get("metadata").is_some() && may_be_read(version) => {
             return at("kind", "this object has no kind".into());
         }
         (version, kind) => (version.unwrap_or_default(), kind?),
@@ -24,14 +24,25 @@ pub fn of_type(manifest: &Manifest) -> Option<UnreadableFile> {
     }
     let (right_version, right_kind, _) =
         Cluster::KINDS.iter().map(|known| known.api()).find(|(their_version, their_kind, _)| {
-            // The core group's `v1` is too short to have near misses.
-            let slips = if their_version.contains('/') { 3 } else { 1 };
-            let is_near_version = version.is_empty() || damerau_levenshtein(version, their_version) <= slips;
+            let is_near_version = version.is_empty() || is_near(version, their_version);
             let is_near_kind = damerau_levenshtein(&plain(kind), &their_kind.to_ascii_lowercase()) <= 1;
             is_near_version && is_near_kind && manifest.root.get("metadata").is_some()
         })?;
     let (key, right) = if kind == right_kind { ("apiVersion", right_version) } else { ("kind", right_kind) };
     at(key, format!("Kubernetes has no kind {} in {}; write {key}: {right}", quote(kind), quote(version)))
+}
+
+fn is_near(version: &str, known: &str) -> bool {
+    // The core group's `v1` is too short to have near misses.
+    let slips = if known.contains('/') { 3 } else { 1 };
+    damerau_levenshtein(version, known) <= slips
+}
+
+/// Whether an `apiVersion` is of a group that the controller reads, or nearly so.
+fn may_be_read(version: &str) -> bool {
+    let group = version.split_once('/').map(|(group, _)| group);
+    let is_like = |kind: &Kind| group == Some(kind.group()) || is_near(version, kind.api().0);
+    version.len() <= LONGEST && Cluster::KINDS.iter().any(is_like)
 }
 
 /// In lower case, with full-width letters as the ASCII ones that they look like.

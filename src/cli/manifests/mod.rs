@@ -53,10 +53,17 @@ pub fn read_among_other_files(paths: &[PathBuf]) -> Input {
         for path in file::find(named) {
             let is_found = path != *named;
             if is_found && strangers::is_in_a_chart(&path) {
-                input.skipped.push(SkippedFile { name: file::name_of(&path), is_a_template: true });
+                input.skipped.push(SkippedFile {
+                    name: file::name_of(&path),
+                    is_a_template: true,
+                    doubtful_line: None,
+                });
                 continue;
             }
-            let parsed = parse(file::open(&path));
+            let mut parsed = parse(file::open(&path));
+            if path.as_os_str() == "-" {
+                parsed = parsed.and_then(refuse_if_empty);
+            }
             match parsed.as_ref().err().filter(|_| is_found).and_then(|error| strangers::excuse(&path, error)) {
                 Some(skipped) => input.skipped.push(skipped),
                 None => input.add_parsed(parsed),
@@ -70,6 +77,15 @@ type ParsedFile = (Vec<Rc<YamlNode>>, Rc<File>);
 
 fn parse(file: Result<File, UnreadableFile>) -> Result<ParsedFile, UnreadableFile> {
     file.map(Rc::new).and_then(|file| Ok((yaml::documents(&file)?, file)))
+}
+
+/// A command that fails leaves nothing in its pipe, and the shell goes by the exit code of the last command.
+fn refuse_if_empty((documents, file): ParsedFile) -> Result<ParsedFile, UnreadableFile> {
+    if documents.iter().all(|root| matches!(root.content, Content::Scalar(..))) {
+        let cause = "it holds no objects; check whether the command that writes it has failed".into();
+        return Err(UnreadableFile { file: file.name.clone(), position: None, cause });
+    }
+    Ok((documents, file))
 }
 
 impl Input {

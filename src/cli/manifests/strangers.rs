@@ -3,15 +3,18 @@
 use std::fs;
 use std::io::Read;
 use std::path::Path;
+use std::rc::Rc;
 
 use lbc_core::cluster::Cluster;
 
 use super::UnreadableFile;
-use super::file::MAX_BYTES;
+use super::file::{self, File, MAX_BYTES};
 
 pub struct SkippedFile {
     pub name: String,
     pub is_a_template: bool,
+    /// Of a template outside a chart that concerns the controller: the file, and the offset of its faulty line.
+    pub doubtful_line: Option<(Rc<File>, usize)>,
 }
 
 /// Some templates happen to be valid YAML, and would be checked with their `{{ }}` in place.
@@ -27,12 +30,26 @@ pub fn excuse(path: &Path, unreadable: &UnreadableFile) -> Option<SkippedFile> {
     // That is enough to find words in UTF-16.
     bytes.retain(|byte| *byte != 0);
     let text = String::from_utf8_lossy(&bytes).to_lowercase();
-    let faulty_line = unreadable.position.and_then(|(line, _)| text.lines().nth(line.saturating_sub(1)));
-    let has_an_action = |line: &str| line.contains("{{") && line.contains("}}");
-    let is_a_template = faulty_line.is_some_and(|line| has_an_action(line) && !line.contains("\":"))
-        || text.lines().any(|line| line.trim_start().starts_with("{{"));
-    (is_a_template || !concerns_the_controller(&text))
-        .then(|| SkippedFile { name: unreadable.file.clone(), is_a_template })
+    let is_of_concern = concerns_the_controller(&text);
+    let action = faulty_action(path, unreadable);
+    let is_a_template = action.is_some();
+    let doubtful_line = action.filter(|_| is_of_concern);
+    (is_a_template || !is_of_concern).then(|| SkippedFile {
+        name: unreadable.file.clone(),
+        is_a_template,
+        doubtful_line,
+    })
+}
+
+/// The faulty line, if it has a template's action. One on another line proves nothing: it may be a ConfigMap's text.
+fn faulty_action(path: &Path, unreadable: &UnreadableFile) -> Option<(Rc<File>, usize)> {
+    let (number, _) = unreadable.position?;
+    let file = file::open(path).ok()?;
+    let mut lines = file.text.split_inclusive('\n');
+    let offset: usize = lines.by_ref().take(number.saturating_sub(1)).map(str::len).sum();
+    let line = lines.next()?;
+    let has_an_action = line.contains("{{") && line.contains("}}") && !line.contains("\":");
+    has_an_action.then(|| (Rc::new(file), offset))
 }
 
 /// `text` is in lower case.

@@ -15,7 +15,7 @@ pub(super) use self::output::text;
 pub(super) use self::overlay::Overlay;
 pub(super) use self::report::PlanReport;
 use self::scope::Scope;
-use super::connect::{CommandSession, Connection, block_on};
+use super::connect::{CommandSession, Connection, block_on, require_namespace};
 use super::inspect::{Inspector, newer_upstream, unread_stacks, unreadable_objects};
 use super::manifests::{self, Input, Manifest};
 use super::names::NameClaim;
@@ -162,6 +162,11 @@ impl PlanCommand {
         let left_out = Overlay::apply(&others, &mut session, &mut before).await?;
         let (mut after, mut secrets) = (before.clone(), session.given_secrets.clone());
         let overlay = Overlay::apply(&own, &mut session, &mut after).await?;
+        // An object whose namespace is misspelt would otherwise pass as another team's.
+        for object in &left_out.objects {
+            require_namespace(&after, &object.namespace)
+                .map_err(|error| format!("{object}: {error}, and the files do not create it"))?;
+        }
         let mut report = if self.is_about_the_files() {
             let mut scope = Scope::of_files(&overlay, &before, &after, &session.settings);
             // The baseline is read first, so that what the controller does meanwhile is not put down to the files.
@@ -181,12 +186,10 @@ impl PlanCommand {
             report
         } else {
             let namespace = self.wanted_namespace();
-            let is_missing = |name: &&str| after.namespaces.iter().len() > 0 && after.namespaces.named(name).is_none();
-            if let Some(name) = namespace.filter(is_missing) {
-                return Err(format!("the cluster has no namespace {}", quote(name)));
-            }
+            namespace.map_or(Ok(()), |name| require_namespace(&after, name))?;
             self.in_the_account(&session, &after, &namespace.map_or(Scope::Cluster, Scope::Namespace)).await?
         };
+        targets::add_selectors(&mut report, &overlay, &before, &after);
         let unclaimed = frontend::unclaimed(None, &after, &session.settings).into_iter();
         report.diagnostics.extend(unclaimed.filter(|one| overlay.has(&one.object)));
         finish(&mut report, &overlay, &left_out);

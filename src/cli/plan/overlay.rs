@@ -173,7 +173,8 @@ pub(super) fn inherit(manifest: &mut Value, live: &Value, kind: Kind) {
     }
     manifest["status"] = live["status"].clone();
     // kubectl removes only what it applied before. Without its record, the manifest is taken to be all there is.
-    if let Ok(applied) = serde_json::from_str::<Value>(text(&live["metadata"]["annotations"][LAST_APPLIED])) {
+    let applied = serde_json::from_str::<Value>(text(&live["metadata"]["annotations"][LAST_APPLIED])).ok();
+    if let Some(applied) = &applied {
         for part in ["annotations", "labels"] {
             let others = live["metadata"][part].as_object().into_iter().flatten();
             for (key, value) in others.filter(|(key, _)| applied["metadata"][part].get(key).is_none()) {
@@ -182,6 +183,11 @@ pub(super) fn inherit(manifest: &mut Value, live: &Value, kind: Kind) {
         }
     }
     let (spec, live) = (&mut manifest["spec"], &live["spec"]);
+    // The API server gives a new Ingress the default class, which stays when that is no longer the default.
+    let class = &live["ingressClassName"];
+    if class.is_string() && applied.is_none_or(|applied| applied["spec"]["ingressClassName"].is_null()) {
+        fill(spec, "ingressClassName", class);
+    }
     let fills = match kind {
         Kind::Service => spec["type"] == live["type"],
         _ => matches!(kind, Kind::TargetGroupBinding | Kind::AutoModeTargetGroupBinding),

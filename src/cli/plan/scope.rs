@@ -40,14 +40,26 @@ impl RuleWrites {
     }
 
     /// A neighbour's pending edit is still its own if the files have it made in other writes, such as a new rule and a
-    /// deletion for an edit in place.
-    fn account_for(&self, step: &Step, overlay: &Overlay) -> bool {
+    /// deletion for an edit in place. `rewritten` has the members for which the plan with the files makes or changes a rule.
+    fn account_for(
+        &self,
+        step: &Step,
+        overlay: &Overlay,
+        routes: &RouteOwners,
+        rewritten: &BTreeSet<ObjectRef>,
+    ) -> bool {
         let Some(arn) = written_rule(step) else { return false };
         let is_pending = |owner: &ObjectRef| {
             self.owners.contains(owner)
                 && !overlay.secret_namespaces.contains(&owner.namespace)
                 && !overlay.objects.iter().any(|object| shapes_rules_of(object, owner))
         };
+        // A deletion names no owner.
+        if let Write::DeleteRule { arn } = &step.write {
+            let still_gets_a_rule = |owner: &ObjectRef| is_pending(owner) && rewritten.contains(owner);
+            return self.arns.contains(arn)
+                && routes.get(arn).is_some_and(|parts| parts.iter().all(|(owner, _)| still_gets_a_rule(owner)));
+        }
         arn.map_or(!step.owners.is_empty(), |arn| self.arns.contains(arn)) && step.owners.iter().all(is_pending)
     }
 }
@@ -117,6 +129,8 @@ impl<'a> Scope<'a> {
 
     /// Drops the steps that are for others.
     pub fn narrow(&self, StackPreview { steps, route_owners, observed, .. }: &mut StackPreview) {
+        let gives_a_rule = |step: &&Step| matches!(step.write, Write::CreateRule { .. } | Write::ModifyRule { .. });
+        let rewritten: BTreeSet<_> = steps.iter().filter(gives_a_rule).flat_map(|step| step.owners.clone()).collect();
         steps.retain(|step| match self {
             Self::Cluster => true,
             Self::Namespace(wanted) => {
@@ -124,7 +138,7 @@ impl<'a> Scope<'a> {
                 // A write for no member in particular concerns them all.
                 namespaces.is_empty() || namespaces.contains(wanted)
             }
-            Self::Files { overlay, pending, .. } => !pending.account_for(step, overlay),
+            Self::Files { overlay, pending, .. } => !pending.account_for(step, overlay, route_owners, &rewritten),
         });
     }
 

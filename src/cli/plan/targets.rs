@@ -6,8 +6,11 @@ use std::fmt::Display;
 use lbc_aws::Operation;
 use lbc_core::binding::{Binding, BindingKey, some_of};
 use lbc_core::cluster::{Cluster, TargetGroupBinding};
-use lbc_core::plan::Write;
+use lbc_core::diagnostic::Kind;
+use lbc_core::plan::{ChangeKind, Write};
+use lbc_core::text::StringMap;
 
+use super::Overlay;
 use super::report::{Line, PlanReport};
 use super::scope::Scope;
 use crate::cli::inspect::{Finding, Inspector};
@@ -39,6 +42,28 @@ pub async fn add(report: &mut PlanReport, inspector: &Inspector<'_>, stacks: &[S
         Ok(previews) => add_previews(report, previews),
         Err(finding) => report.unread.push(finding),
     }
+}
+
+/// A new selector moves a backend's traffic, though no write shows until Kubernetes has chosen the new endpoints.
+pub fn add_selectors(report: &mut PlanReport, overlay: &Overlay, before: &Cluster, after: &Cluster) {
+    let describe = |selector: &StringMap| match selector.is_empty() {
+        true => "none".into(),
+        false => Vec::from_iter(selector.iter().map(|(key, value)| format!("{key}={value}"))).join(","),
+    };
+    let mut lines = Vec::new();
+    for service in overlay.objects.iter().filter(|object| object.kind == Kind::Service) {
+        let (namespace, name) = (&service.namespace, &service.name);
+        let selector =
+            |cluster: &Cluster| cluster.services.get(namespace, name).map(|one| describe(&one.spec.selector));
+        if let Some((old, new)) = selector(before).zip(selector(after))
+            && old != new
+            && !BindingKey::of_service(before, namespace, name).is_empty()
+        {
+            let cause = format!("its selector changes from {old} to {new}, and the traffic follows it");
+            lines.push(Line { change: ChangeKind::Modify, operation: None, resource: service.to_string(), cause });
+        }
+    }
+    report.add("Backends".into(), lines, Vec::new());
 }
 
 /// Its namespace and name.

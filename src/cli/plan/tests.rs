@@ -42,3 +42,16 @@ fn a_manifest_inherits_what_applying_it_would_leave() {
     let found = fields.split(' ').map(|field| manifest.pointer(&format!("/{field}")).cloned().unwrap_or_default());
     assert_eq!(Value::from_iter(found), json!(["live", null, "2", "ours", null, 30001]));
 }
+
+#[test]
+fn an_ingress_keeps_the_class_that_it_got_by_default() {
+    let class_after = |applied: Value| {
+        let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": applied.to_string()});
+        let live = json!({"metadata": {"annotations": annotations}, "spec": {"ingressClassName": "alb"}});
+        let mut manifest = json!({"metadata": {}, "spec": {}});
+        overlay::inherit(&mut manifest, &live, Kind::Ingress);
+        manifest["spec"]["ingressClassName"].clone()
+    };
+    assert_eq!(class_after(json!({"spec": {}})), "alb");
+    assert_eq!(class_after(json!({"spec": {"ingressClassName": "alb"}})), Value::Null);
+}

@@ -122,8 +122,15 @@ const TABLE: [Section; 8] = [
     ]),
 ];
 
-/// `kind` is `None` for a configuration that may serve either kind of load balancer.
-pub(super) fn check(key: &str, value: &str, holder: Holder, kind: Option<BalancerKind>) -> Option<Doubt> {
+/// `all` has the attributes that are stated with this one. `kind` is `None` for a configuration that may serve either
+/// kind of load balancer.
+pub(super) fn check(
+    key: &str,
+    value: &str,
+    all: &Attributes,
+    holder: Holder,
+    kind: Option<BalancerKind>,
+) -> Option<Doubt> {
     let applies =
         |section: &&Section| section.0 == holder && (kind.is_none() || section.1.is_none() || section.1 == kind);
     let rows = || TABLE.iter().filter(applies).flat_map(|section| section.2);
@@ -132,7 +139,10 @@ pub(super) fn check(key: &str, value: &str, holder: Holder, kind: Option<Balance
         return Some(unknown_key(key, rows().map(|(known, _)| *known).collect(), &place(holder, kind)));
     }
     // One form that takes the value is enough.
-    doubts.into_iter().reduce(Option::and).flatten()
+    let doubt = doubts.into_iter().reduce(Option::and).flatten()?;
+    // A bucket matters once its logs are on, which another member of the group may see to.
+    let is_idle = key.strip_suffix(".s3.bucket").is_some_and(|logs| !is_on(all, &format!("{logs}.s3.enabled")));
+    Some(if is_idle { Doubt::unknown(doubt.message, doubt.fix) } else { doubt })
 }
 
 fn place(holder: Holder, kind: Option<BalancerKind>) -> String {

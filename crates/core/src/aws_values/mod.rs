@@ -71,7 +71,9 @@ pub fn check_annotations(reader: &Reader, family: Family) {
             check.list(nlb::SSL_CERT, forms::arn);
             check.list(nlb::SECURITY_GROUP_PREFIX_LISTS, forms::prefix_list);
             check.text(nlb::SSL_NEGOTIATION_POLICY, tls_policies::check);
-            check.text(nlb::ACCESS_LOG_S3_BUCKET_NAME, forms::bucket);
+            if reader.peek_for(nlb::ACCESS_LOG_ENABLED, "") == Some(true) {
+                check.text(nlb::ACCESS_LOG_S3_BUCKET_NAME, forms::bucket);
+            }
             check.text(nlb::HEALTHCHECK_SUCCESS_CODES, forms::status_codes);
         }
         Family::Gateway => {}
@@ -95,12 +97,18 @@ fn walk(value: &Value, name: &str, path: &str, found: &mut Vec<(String, Doubt)>)
         _ => None,
     };
     let doubt = match (value, holder) {
-        (Value::Array(items), _) => {
-            return (0..).zip(items).for_each(|(index, item)| walk(item, name, &format!("{path}[{index}]"), found));
+        (Value::Array(items), Some(holder)) => {
+            let pair = |item: &Value| ["key", "value"].map(|field| item[field].as_str().unwrap_or_default().to_owned());
+            let all: Pairs = items.iter().map(pair).map(|[key, text]| (key, text)).collect();
+            for (index, item) in items.iter().enumerate().filter(|(_, item)| item.is_object()) {
+                let [key, text] = pair(item);
+                let doubt = placeholders::check(&text).or_else(|| attributes::check(&key, &text, &all, holder, None));
+                found.extend(doubt.map(|doubt| (format!("{path}[{index}]"), doubt)));
+            }
+            return;
         }
-        (Value::Object(_), Some(holder)) => {
-            let [key, text] = ["key", "value"].map(|field| value[field].as_str().unwrap_or_default());
-            placeholders::check(text).or_else(|| attributes::check(key, text, holder, None))
+        (Value::Array(items), None) => {
+            return (0..).zip(items).for_each(|(index, item)| walk(item, name, &format!("{path}[{index}]"), found));
         }
         (Value::Object(fields), None) => {
             return fields.iter().for_each(|(name, field)| walk(field, name, &format!("{path}.{name}"), found));
@@ -110,7 +118,7 @@ fn walk(value: &Value, name: &str, path: &str, found: &mut Vec<(String, Doubt)>)
             "defaultCertificate" | "certificates" | "certificateArn" => {
                 placeholders::check(text).or_else(|| forms::arn(text))
             }
-            _ => placeholders::check_free_text(text),
+            _ => placeholders::check_field(name, text),
         },
         _ => None,
     };
@@ -128,7 +136,7 @@ impl AnnotationCheck<'_> {
         let is_exempt = |key: &str| key == alb::DRY_RUN_PLAN.name() || key.starts_with(alb::TRANSFORMS.name());
         for (key, text, field) in self.reader.stated() {
             let doubt = match text.trim_start().starts_with(['{', '[']) && !text.trim_start().starts_with("{{") {
-                true => text.split('"').find_map(placeholders::check_free_text),
+                true => placeholders::check_json(text),
                 false => placeholders::check(text),
             };
             if doubt.is_some() && !is_exempt(key) && annotations::table().filter(is_read).any(|entry| entry.covers(key))
@@ -149,7 +157,7 @@ impl AnnotationCheck<'_> {
         for suffix in suffixes {
             let pairs = self.reader.peek_for(key, suffix).unwrap_or_default();
             let filled = pairs.iter().filter(|(name, text)| placeholder_in(name).or(placeholder_in(text)).is_none());
-            let doubts = filled.filter_map(|(name, text)| attributes::check(name, text, holder, Some(kind)));
+            let doubts = filled.filter_map(|(name, text)| attributes::check(name, text, &pairs, holder, Some(kind)));
             self.report(self.reader.field(key, suffix), doubts);
         }
     }

@@ -14,8 +14,19 @@ pub(super) fn check(text: &str) -> Option<Doubt> {
     placeholder_in(text).map(doubt)
 }
 
-/// For text that may be a page's body or a regular expression: only an ARN may have a placeholder as a part.
-pub(super) fn check_free_text(text: &str) -> Option<Doubt> {
+/// For an annotation in JSON, whether it parses or not.
+pub(super) fn check_json(text: &str) -> Option<Doubt> {
+    let parts: Vec<&str> = text.split('"').collect();
+    // A key, a colon and a value are three parts in a row.
+    parts.windows(3).find_map(|row| check_field(row[0], row[2])).or_else(|| check_field("", parts.get(1)?))
+}
+
+/// For a field that may be a regular expression: only an ARN may have a placeholder as a part.
+pub(super) fn check_field(name: &str, text: &str) -> Option<Doubt> {
+    // A fixed response may say anything, such as `<ok/>`.
+    if name.eq_ignore_ascii_case("messageBody") {
+        return None;
+    }
     let found =
         if text.starts_with("arn:") { placeholder_in(text) } else { bracketed(text).filter(|one| *one == text) };
     found.map(doubt)
@@ -28,8 +39,9 @@ fn doubt(placeholder: &str) -> Doubt {
 /// The first one.
 pub fn placeholder_in(text: &str) -> Option<&str> {
     text.match_indices(['$', '{', '<']).find_map(|(start, _)| {
-        // A path may have a word such as `$METADATA`.
-        let begins_a_part = !text[..start].ends_with(|before: char| before.is_alphanumeric() || before == '/');
+        // A path or its query may have a word such as `$METADATA` or `$Top`.
+        let begins_a_part = !text.starts_with('/')
+            && !text[..start].ends_with(|before: char| before.is_alphanumeric() || before == '/');
         bracketed(&text[start..]).or_else(|| bare(&text[start..]).filter(|_| begins_a_part))
     })
 }

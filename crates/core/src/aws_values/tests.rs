@@ -39,7 +39,11 @@ fn what_can_never_be_right_is_malformed() {
         ("load-balancer-attributes", r#"idle_timeout.timeout_seconds="30""#, "remove them"),
         ("load-balancer-attributes", "deletion_protection.enabled=yes", "write true or false"),
         ("load-balancer-attributes", "deletion-protection.enabled=true", "write deletion_protection.enabled"),
-        ("load-balancer-attributes", "access_logs.s3.bucket=s3://logs", "write the name alone"),
+        (
+            "load-balancer-attributes",
+            "access_logs.s3.enabled=true,access_logs.s3.bucket=s3://logs",
+            "write the name alone",
+        ),
         ("nlb:target-group-attributes.80", "deregistration_delay.timeout_seconds=1.5", "write a whole number"),
         ("healthcheck-path", "healthz", "begin it with /"),
         ("success-codes", "2xx", "write codes"),
@@ -62,6 +66,7 @@ fn what_aws_may_have_added_is_doubtful() {
         ("load-balancer-attributes", "idle_timeout.timeout_seconds=9000", "write a whole number from 1 to 4000"),
         ("load-balancer-attributes", "stickiness.enabled=true", "move it"),
         ("nlb:attributes", "idle_timeout.timeout_seconds=60", "move it"),
+        ("nlb:attributes", "access_logs.s3.enabled=false,access_logs.s3.bucket=s3://logs", "write the name alone"),
         ("target-group-attributes", "stickiness.type=source_ip", "write lb_cookie or app_cookie"),
         ("listener-attributes.HTTP-80", "routing.quic.enabled=true", "look it up"),
     ] {
@@ -80,6 +85,9 @@ fn right_values_that_look_like_wrong_ones_pass() {
         ("wafv2-acl-arn", "none"),
         ("ssl-policy", "ELBSecurityPolicy-TLS13-1-2-Res-FIPS-PQ-2025-09"),
         ("healthcheck-path", "/odata/$METADATA"),
+        ("healthcheck-path", "/odata/Items?$Top=1&$Skip=2"),
+        ("actions.a", r#"{"fixedResponseConfig": {"messageBody": "<ok/>"}}"#),
+        ("nlb:access-log-s3-bucket-name", "s3://logs"),
         ("target-group-attributes", "slow_start.duration_seconds=0,stickiness.enabled=True"),
         ("nlb:target-group-attributes", "proxy_protocol_v2.enabled="),
         (

@@ -36,6 +36,7 @@ codes! {
     InvalidValue, "invalid-value", Error, "FailedBuildModel", "A value cannot be read, or is out of range.";
     OverLimit, "over-limit", Error, "FailedBuildModel", "A value is longer, or a list has more entries, than [AWS allows](limits.md).";
     UnquotedValue, "unquoted-value", Error, "FailedBuildModel", "An annotation's value in a file is not a string, so Kubernetes refuses the object.";
+    SkippedTemplate, "skipped-template", Warning, "SkippedTemplate", "`lint` has not checked a file with the controller's kinds or annotations, because a `{{ }}` in it is not valid YAML.";
     MissingObject, "missing-object", Error, "FailedBuildModel", "An object that is referred to is not in the cluster.";
     MissingPort, "missing-port", Error, "FailedBuildModel", "A Service lacks the port that is referred to.";
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that is referred to or needed was not found.";

@@ -74,7 +74,7 @@ flags! {
         aws_max_retries: Option<usize> = LIMIT("10"),
         /// Endpoint URLs by the SDK's service ID, such as `EC2` or `Elastic Load Balancing v2`.
         aws_api_endpoints: EndpointOverrides = ENDPOINTS(""),
-        /// Limits on calls a second, by service ID and operation. They replace that service's built-in limits.
+        /// Limits on calls a second, by service ID and operation. They replace the built-in limits of the operations that match.
         aws_api_throttle: Throttle = THROTTLES(""),
     }
 
