@@ -1,4 +1,4 @@
-# Health checks for Argo CD. docs/gitops.md says how to install them.
+# Health checks for Argo CD. docs/guides/gitops.md says how to install them.
 apiVersion: v1
 kind: ConfigMap
 metadata:

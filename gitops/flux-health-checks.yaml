@@ -1,4 +1,4 @@
-# Health checks for Flux, as a part of a Kustomization. docs/gitops.md says how to install them.
+# Health checks for Flux, as a part of a Kustomization. docs/guides/gitops.md says how to install them.
 #
 # `inProgress` holds while the controller has yet to report on the object's present version. Flux has no `let`, so
 # `[value].all(name, …)` gives a value a name.

@@ -1,6 +1,6 @@
 //! The program around `lbc-core`: all that talks to Kubernetes, AWS or a terminal.
 //!
-//! `docs/architecture.md` is the map of these modules.
+//! `docs/internals/architecture.md` is the map of these modules.
 
 mod cli;
 mod controller;

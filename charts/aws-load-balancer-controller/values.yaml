@@ -11,11 +11,11 @@ vpcId:
 # Use the one VPC that has all these tags.
 vpcTags: {}
 # New: makes this a second release beside the controller in charge, which only reports what it would change. It gets
-# one pod and read-only roles, and no webhooks, certificate or IngressClass. See docs/migration.md.
+# one pod and read-only roles, and no webhooks, certificate or IngressClass. See docs/guides/migration.md.
 observeOnly: false
 
 image:
-  # No image is published yet, so this is required: docs/install.md shows how to push one, whose name goes here.
+  # No image is published yet, so this is required: docs/guides/install.md shows how to push one, whose name goes here.
   repository: ""
   # The chart's appVersion if empty.
   tag: ""
@@ -36,7 +36,7 @@ rbac:
   create: true
   # New: with create, an admission policy limits the controller to its own ConfigMaps and Secret, and to the CA bundles.
   confine: true
-  # New: without create, says that your roles let the controller issue the webhooks' certificate. See docs/install.md.
+  # New: without create, says that your roles let the controller issue the webhooks' certificate. See docs/guides/install.md.
   coversCertificate: false
 # Secrets are needed only for OIDC and for the ImportCertificates gate. By default none of yours can be read.
 clusterSecretsPermissions:
@@ -64,7 +64,7 @@ ingressClassParams:
 enableAutoModeAPI: false
 
 # ---- The controller's flags
-# An empty value leaves the flag's default. docs/configuration.md explains each flag, and templates/_flags.tpl pairs
+# An empty value leaves the flag's default. docs/reference/configuration.md explains each flag, and templates/_flags.tpl pairs
 # them with these names.
 
 controllerConfig:
@@ -176,7 +176,7 @@ webhookTLS:
   caCert:
   cert:
   key:
-  # New: for a migration under Argo CD, the ca.crt of the Secret that exists, in base64. See docs/migration.md.
+  # New: for a migration under Argo CD, the ca.crt of the Secret that exists, in base64. See docs/guides/migration.md.
   existingCABundle:
 # One from cert-manager.
 enableCertManager: false

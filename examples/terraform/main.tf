@@ -1,5 +1,5 @@
 # An ALB that Terraform owns, and that lends a band of rule priorities to each cluster.
-# docs/alb-from-terraform.md is the guide.
+# docs/guides/alb-from-terraform.md is the guide.
 
 terraform {
   required_providers {

@@ -30,7 +30,7 @@ var extended = []features.FeatureName{
 	features.SupportListenerSet,
 }
 
-// docs/conformance.md has the reason for each.
+// docs/internals/conformance.md has the reason for each.
 var skipped = []string{
 	tests.HTTPRouteRequestHeaderModifier.ShortName,
 	tests.HTTPRouteRedirectPortAndScheme.ShortName,

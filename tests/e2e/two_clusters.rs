@@ -46,7 +46,7 @@ impl<'a> Site<'a> {
         }
         let dns_name = prod.address("ingress/web");
         let traffic = ROUTES.map(|(app, path)| prod.traffic_at(&dns_name, &url(path), &[app]));
-        let guide = must(Guide::open(&project_file(""), "docs/replacing-a-cluster.md", &[prod, next]));
+        let guide = must(Guide::open(&project_file(""), "docs/guides/replacing-a-cluster.md", &[prod, next]));
         Self { prod, next, dns_name, guide, traffic }
     }
 

@@ -33,7 +33,7 @@ bundle: {{ $own.existingCABundle | default "" | quote }}
   {{- else }}
     {{- fail (print "rbac.create is false, so the controller may not issue the webhooks' certificate. "
       "Set enableCertManager=true, or give webhookTLS.caCert, .cert and .key, or let your roles write the Secret "
-      (include "lbc.prefix" .) "-tls and the webhook configurations and set rbac.coversCertificate=true: see docs/install.md") }}
+      (include "lbc.prefix" .) "-tls and the webhook configurations and set rbac.coversCertificate=true: see docs/guides/install.md") }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -95,10 +95,10 @@
 {{- end }}
 
 {{- define "lbc.image" -}}
-{{- $repository := .Values.image.repository | required "No image is published yet. Push one as docs/install.md shows, and set image.repository" }}
+{{- $repository := .Values.image.repository | required "No image is published yet. Push one as docs/guides/install.md shows, and set image.repository" }}
 {{- $tag := .Values.image.tag | default .Chart.AppVersion | toString }}
 {{- if regexMatch "(^|/)(eks|amazon)/aws-(load-balancer|alb-ingress)-controller$" $repository }}
-  {{- fail (printf "image.repository is %s, which is upstream's image and does not take this chart's flags. Set it to an image of this project: see docs/install.md" $repository) }}
+  {{- fail (printf "image.repository is %s, which is upstream's image and does not take this chart's flags. Set it to an image of this project: see docs/guides/install.md" $repository) }}
 {{- end }}
 {{- if regexMatch "^v[23]\\.\\d+\\.\\d+" $tag }}
   {{- fail (printf "image.tag is %s, which is a version of upstream's. Set it to %s, or to the tag that you pushed" $tag .Chart.AppVersion) }}

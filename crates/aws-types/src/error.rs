@@ -200,11 +200,11 @@ impl Error {
     pub fn fix(&self) -> String {
         let fix = match (self.kind, self.code.as_str()) {
             (ErrorKind::Denied, _) if self.is_about_credentials() => {
-                "give the controller valid credentials: an EKS Pod Identity association or an IRSA role (docs/iam.md)"
+                "give the controller valid credentials: an EKS Pod Identity association or an IRSA role (docs/reference/iam.md)"
             }
             (ErrorKind::Denied, _) if self.operation == Operation::AssumeRole => {
                 "allow sts:AssumeRole and sts:TagSession both in the controller's IAM role, as \
-                 iam/optional/cross-account.json does, and in the other role's trust policy (docs/iam.md)"
+                 iam/optional/cross-account.json does, and in the other role's trust policy (docs/reference/iam.md)"
             }
             (ErrorKind::Denied, _) => return self.permission_to_add(),
             (_, "CertificateNotFound") => "check that the certificate exists in this account and region",

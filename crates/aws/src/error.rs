@@ -13,7 +13,7 @@ const KNOWN_CAUSES: [(&[&str], &str); 2] = [
     (
         &["IMDS", "read timeout"],
         "Instance metadata takes the connection and no token comes back, as when the node's metadata hop limit is 1. \
-         A pod needs a hop limit of 2 (docs/migration.md)",
+         A pod needs a hop limit of 2 (docs/guides/migration.md)",
     ),
     (&["UnknownIssuer"], "If a proxy or a private CA issues that certificate, name its CA in AWS_CA_BUNDLE"),
 ];

@@ -1,6 +1,6 @@
 //! From Kubernetes objects to a plan for AWS. Everything here is synchronous, deterministic and free of I/O.
 //!
-//! `docs/architecture.md` is the map of these modules.
+//! `docs/internals/architecture.md` is the map of these modules.
 
 pub mod accelerator;
 pub mod annotations;

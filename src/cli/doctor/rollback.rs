@@ -64,7 +64,7 @@ pub fn hazards(inspector: &Inspector<'_>, previews: &[StackPreview], scope: Scop
         return vec![Finding::good("no object is in a state that upstream would act on")];
     }
     let finding = |(object, hazard): (&ObjectRef, &str)| Finding::note(format!("it {hazard}")).about(object);
-    let advice = Finding::note("settle these before a rollback, as docs/migration.md describes");
+    let advice = Finding::note("settle these before a rollback, as docs/guides/migration.md describes");
     hazards.into_iter().map(finding).chain([advice]).collect()
 }
 

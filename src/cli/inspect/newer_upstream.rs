@@ -49,7 +49,7 @@ fn check_deployment(installation: &Installation) -> Vec<Finding> {
         let known = KNOWN_RELEASE.map(|part| part.to_string()).join(".");
         let text =
             format!("{installation} runs {}, and this release knows upstream up to v{known}", installation.image);
-        let fix = "compare upstream's release notes with \"Newer releases of upstream\" in docs/compatibility.md, and keep its CRDs";
+        let fix = "compare upstream's release notes with \"Newer releases of upstream\" in docs/reference/compatibility.md, and keep its CRDs";
         findings.push(Finding::doubtful(text).fix(fix));
     }
     if !installation.unknown_flags.is_empty() {

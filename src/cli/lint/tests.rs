@@ -226,7 +226,7 @@ fn the_page_of_codes_is_current() {
         | Code | Severity | Event reason | Meaning |\n|---|---|---|---|\n";
     let mut rows: Vec<_> = Code::ALL.iter().map(row).collect();
     rows.sort();
-    assert_current("docs/codes.md", &format!("{head}{}", rows.concat()));
+    assert_current("docs/reference/codes.md", &format!("{head}{}", rows.concat()));
 }
 
 proptest! {

@@ -180,7 +180,7 @@ mod tests {
             let kind = kind.trim_end_matches("Vec").to_lowercase();
             page += &format!("| `{name}` | {kind} | {} |{help} |\n", labels.join(", "));
         }
-        lbc_core::generated::assert_current("docs/metrics.md", &page);
+        lbc_core::generated::assert_current("docs/reference/metrics.md", &page);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Every metric, once. `docs/metrics.md` is generated from this table.
+//! Every metric, once. `docs/reference/metrics.md` is generated from this table.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;

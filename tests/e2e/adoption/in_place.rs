@@ -8,7 +8,7 @@ fn open_guide(env: &Env) -> Guide<'_> {
     installed["spec"]["template"]["spec"]["containers"][0]["args"] =
         json!([format!("--cluster-name={}", cloud::CLUSTER)]);
     env.apply(&installed);
-    env.guide_with_plugin("docs/ingress-to-gateway.md")
+    env.guide_with_plugin("docs/guides/ingress-to-gateway.md")
 }
 
 fn follow_the_guide(crash: Option<Crash>) {

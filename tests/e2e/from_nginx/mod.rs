@@ -125,7 +125,7 @@ fn a_migrated_cluster_gives_the_predicted_answers() {
 fn the_guide_leads_there_and_back() {
     let env = cluster();
     env.start_controller(Launch::default());
-    let guide = env.guide_with_plugin("docs/from-ingress-nginx.md");
+    let guide = env.guide_with_plugin("docs/guides/from-ingress-nginx.md");
     must(guide.follow("1. Audit"));
     must(guide.follow("2. Run side by side"));
     let (address, probe) = (env.address("ingress/shop/web-alb"), Probe::get("https://shop.example.com/docs/"));

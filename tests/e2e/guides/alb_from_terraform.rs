@@ -20,7 +20,7 @@ fn ingresses_come_and_go_on_an_alb_from_terraform() {
     let [env] = Env::clusters(["prod"]);
     let edge = edge(&env);
     let before = env.cloud.leftovers();
-    let guide = must(Guide::open(&project_file(""), "docs/alb-from-terraform.md", &[&env])).without("tofu");
+    let guide = must(Guide::open(&project_file(""), "docs/guides/alb-from-terraform.md", &[&env])).without("tofu");
     let answers = |url: &str, text: &str| {
         env.wait(&format!("{text} at {url}"), || {
             let answer = env.cloud.probe(&edge.dns_name, &Probe::get(url).verifying()).to_string();

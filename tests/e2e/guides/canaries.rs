@@ -15,7 +15,7 @@ fn wait_share(env: &Env, dns_name: &str, app: &str, percent: usize) {
 #[test]
 fn weights_split_the_requests_and_have_moved_when_wait_returns() {
     let env = Env::start();
-    let guide = env.guide_with_plugin("docs/canaries.md");
+    let guide = env.guide_with_plugin("docs/guides/canaries.md");
     must(guide.run("kubectl create service clusterip canary --tcp=80 --save-config"));
     quicken_health_checks(&guide);
 
@@ -32,7 +32,7 @@ fn weights_split_the_requests_and_have_moved_when_wait_returns() {
 #[test]
 fn argo_rollouts_finds_the_weights_that_it_wrote() {
     let env = Env::start();
-    let guide = env.guide_with_plugin("docs/canaries.md").without("argo");
+    let guide = env.guide_with_plugin("docs/guides/canaries.md").without("argo");
     must(guide.follow("1. Create the Services and the Ingress"));
     must(guide.follow("2. Create the Rollout"));
     env.wait_event("ingress/shop", "MissingBackend", "missing-action");

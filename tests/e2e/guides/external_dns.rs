@@ -3,7 +3,7 @@ use crate::support::*;
 #[test]
 fn the_status_names_a_load_balancer_that_serves_also_while_an_edit_is_held() {
     let env = Env::start();
-    must(env.guide_with_plugin("docs/external-dns.md").follow("2. Name the hosts"));
+    must(env.guide_with_plugin("docs/guides/external-dns.md").follow("2. Name the hosts"));
     let published = |object| env.get(object)["status"]["loadBalancer"]["ingress"][0]["hostname"].take();
     for (object, url, app) in
         [("ingress/web", "http://www.example.com/", "web"), ("service/stream", "http://stream.example.com/", "stream")]

@@ -3,7 +3,7 @@ use crate::support::*;
 #[test]
 fn a_first_ingress_serves_outlasts_a_mistake_and_goes() {
     let env = Env::start_with(Launch::default().webhooks());
-    let guide = env.guide_with_plugin("docs/first-ingress.md");
+    let guide = env.guide_with_plugin("docs/guides/first-ingress.md");
 
     must(guide.follow("1. Create the Ingress"));
     let dns_name = env.address("ingress/web");

@@ -10,7 +10,7 @@ fn the_first_rollout_loses_no_request() {
         (aws.healthy_after, aws.unhealthy_after) = (Duration::from_secs(1), Duration::from_secs(60));
         (aws.propagation, aws.draining) = (Duration::from_millis(300), Duration::from_secs(1));
     });
-    let guide = env.guide_with_plugin("docs/rolling-updates.md");
+    let guide = env.guide_with_plugin("docs/guides/rolling-updates.md");
     must(guide.follow("1. Label the namespace"));
     must(guide.follow("2. Deploy the application"));
     let old = env.wait_pods("shop/web", 2);

@@ -10,7 +10,7 @@ fn each_source_of_a_certificate_serves_https() {
     env.set_policy(&["iam/optional/certificate-management.json", "iam/optional/certificate-import.json"], &[]);
     let gates = "--feature-gates=EnableCertificateManagement=true,ImportCertificates=true";
     env.start_controller(Launch::default().flag(gates));
-    let guide = env.guide_with_plugin("docs/tls.md").without("helm");
+    let guide = env.guide_with_plugin("docs/guides/tls.md").without("helm");
     quicken_health_checks(&guide);
     let answers = |object: &str, url: &str, text: &str| {
         let dns_name = env.address(object);

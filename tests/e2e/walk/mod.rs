@@ -1,4 +1,4 @@
-//! Random edits and mishaps, with the guarantees checked after every AWS call. `docs/sandbox.md` has the manual.
+//! Random edits and mishaps, with the guarantees checked after every AWS call. `docs/internals/sandbox.md` has the manual.
 
 mod account;
 mod fault;

@@ -1,4 +1,4 @@
-//! Generates `docs/annotations.md` from the table.
+//! Generates `docs/reference/annotations.md` from the table.
 
 use super::{Entry, Scope, alb, nlb, own};
 
@@ -59,5 +59,5 @@ fn the_reference_page_is_current() {
     }
     page += "\n## This controller's own\n\nUpstream ignores these. [Guarantees](guarantees.md) says more of each.\n";
     page += &rows(own::TABLE, "", false);
-    crate::generated::assert_current("docs/annotations.md", &page);
+    crate::generated::assert_current("docs/reference/annotations.md", &page);
 }

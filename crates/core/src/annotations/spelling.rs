@@ -119,7 +119,7 @@ fn home_domain(family: Family) -> &'static str {
 pub(super) fn misspelt(key: &str, family: Family) -> Option<ValueError> {
     let fix = match meant_by(key, family) {
         Some(meant) => format!("write {meant}"),
-        None if is_claimed(key, family) => "remove it, or find the right key in docs/annotations.md".into(),
+        None if is_claimed(key, family) => "remove it, or find the right key in docs/reference/annotations.md".into(),
         None => return None,
     };
     Some(ValueError::new("this is not a known annotation, so it has no effect", fix))

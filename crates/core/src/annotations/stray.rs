@@ -84,7 +84,7 @@ impl Strays<'_> {
         }
         let fix = match family {
             Family::Nlb => "remove it; mutual TLS that the NLB has in AWS stays in force without it",
-            _ => "use a restriction of docs/annotations.md, and remove it",
+            _ => "use a restriction of docs/reference/annotations.md, and remove it",
         };
         Some(ValueError::new("this looks like a restriction, and this release does not know it", fix))
     }
@@ -117,7 +117,7 @@ impl Strays<'_> {
             let more = if idle.len() > NAMED { format!(" and {} more", idle.len() - NAMED) } else { String::new() };
             idle.truncate(NAMED);
             let message = format!("other controllers' annotations have no effect here: {}{more}", idle.join(", "));
-            let fix = "remove them, or use their counterparts in docs/annotations.md";
+            let fix = "remove them, or use their counterparts in docs/reference/annotations.md";
             self.reader.report_at(Code::NoEffect, Field::Object, message, fix);
         }
     }

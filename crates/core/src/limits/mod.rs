@@ -1,4 +1,4 @@
-//! The table of AWS's limits on lengths and counts that no quota lifts. `docs/limits.md` is generated from it.
+//! The table of AWS's limits on lengths and counts that no quota lifts. `docs/reference/limits.md` is generated from it.
 //!
 //! The front ends check them while they parse. That also bounds what comparing rules and looking up names can cost.
 

@@ -1,4 +1,4 @@
-//! Generates `docs/limits.md`.
+//! Generates `docs/reference/limits.md`.
 
 use super::{Limit, TABLE};
 use crate::generated::assert_current;
@@ -32,5 +32,5 @@ fn the_page_of_limits_is_current() {
         format!("| {} | {unit} | {most} | {} |\n", sentence(subject), sentence(fix))
     };
     let rows: String = TABLE.iter().map(row).collect();
-    assert_current("docs/limits.md", &format!("{PREFACE}{rows}{END}"));
+    assert_current("docs/reference/limits.md", &format!("{PREFACE}{rows}{END}"));
 }

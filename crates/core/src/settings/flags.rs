@@ -1,4 +1,4 @@
-//! The table of flags. Parsing, `--help` and `docs/configuration.md` all come from it.
+//! The table of flags. Parsing, `--help` and `docs/reference/configuration.md` all come from it.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;

@@ -1,4 +1,4 @@
-//! Generates `docs/configuration.md`.
+//! Generates `docs/reference/configuration.md`.
 
 use super::Gate;
 use super::flags::FLAGS;
@@ -7,7 +7,7 @@ use crate::generated::assert_current;
 const INTRODUCTION: &str = r#"<!-- Generated from crates/core/src/settings. Do not edit. -->
 # Configuration
 
-The controller is configured by flags, which the [chart](install.md) sets from its values. They are written as in Go:
+The controller is configured by flags, which the [chart](../guides/install.md) sets from its values. They are written as in Go:
 
 | Kind | Examples |
 |---|---|
@@ -47,5 +47,5 @@ fn the_reference_is_current() {
     for gate in Gate::ALL {
         page += &format!("| `{}` | `{}` | {} |\n", gate.name(), gate.on_by_default(), gate.help());
     }
-    assert_current("docs/configuration.md", &(page + ENVIRONMENT));
+    assert_current("docs/reference/configuration.md", &(page + ENVIRONMENT));
 }

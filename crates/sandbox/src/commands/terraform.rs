@@ -33,8 +33,8 @@ pub fn run(options: &Options) -> Result<()> {
     let open = |page| with_tofu(Guide::open(Path::new("."), page, &[&sandbox])?, &sandbox.cloud, &mirror);
     let tests = Tests {
         cloud: &sandbox.cloud,
-        guide: open("docs/alb-from-terraform.md")?,
-        replacing: open("docs/replacing-a-cluster.md")?,
+        guide: open("docs/guides/alb-from-terraform.md")?,
+        replacing: open("docs/guides/replacing-a-cluster.md")?,
     };
     with_log(tests.all(), &controller)
 }
@@ -48,7 +48,7 @@ impl Mirror {
     fn find(given: Option<&Path>) -> Result<Self> {
         let path = env::var_os("PATH").unwrap_or_default();
         let bin = env::split_paths(&path).find(|folder| folder.join("tofu").is_file());
-        let bin = bin.context("there is no tofu on PATH; docs/sandbox.md says how to install it")?;
+        let bin = bin.context("there is no tofu on PATH; docs/internals/sandbox.md says how to install it")?;
         let folder = std::path::absolute(given.map_or_else(|| bin.with_file_name("plugins"), Path::to_owned))?;
         let source = SOURCES.into_iter().find(|source| folder.join(source).is_dir()).with_context(|| {
             format!("{} has no AWS provider; name a mirror that has one with ARGS=--providers=FOLDER", folder.display())
