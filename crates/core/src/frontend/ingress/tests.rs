@@ -39,10 +39,16 @@ fn golden_cases() {
 
 #[test]
 fn every_key_has_a_case_that_shows_its_effect() {
-    // The first is written and never read. The second counts in placement, which has cases of its own. The
-    // third asks for a read, and changes nothing that is wanted.
-    let exempt =
-        [alb::DRY_RUN_PLAN.name(), annotations::own::MAX_LOAD_BALANCERS.name(), annotations::own::REFRESH.name()];
+    let exempt = [
+        // It is written and never read.
+        alb::DRY_RUN_PLAN.name(),
+        // It counts in placement, which has cases of its own.
+        annotations::own::MAX_LOAD_BALANCERS.name(),
+        // It asks for a read, and changes nothing that is wanted.
+        annotations::own::REFRESH.name(),
+        // It only ends a warning, as a case in `closed` shows.
+        annotations::own::YIELDS_TO.name(),
+    ];
     INGRESSES.assert_each_has_an_effect(entries().filter(|entry| !exempt.contains(&entry.pattern)));
 }
 
