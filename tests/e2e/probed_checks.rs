@@ -1,5 +1,6 @@
 //! Health checks that follow the pods' readiness probe.
 
+use crate::readiness::set_pods_healthy;
 use crate::support::*;
 
 const FOLLOW: (&str, &str) = ("aws-lbc/health-check", "probe");
@@ -83,9 +84,7 @@ fn the_pods_of_the_former_selector_serve_until_those_with_another_probe_do() {
     assert_eq!((check(&env).as_str(), healthy(&env)), ("HTTP traffic-port /ready 200-499", 2));
     traffic.assert_unbroken();
 
-    for pod in env.pods("green") {
-        env.patch(&format!("pod/{}", pod.name), json!({"metadata": {"annotations": {"sandbox/healthy": "true"}}}));
-    }
+    set_pods_healthy(&env, "green", true);
     env.wait_eq("the new probe's check", "HTTP 9090 /healthz 200-399", || check(&env));
     env.wait_spread(&url, &env.pods("green"));
 }

@@ -96,6 +96,11 @@ impl BalancerState {
 }
 
 impl TargetState {
+    /// Whether the target counts as healthy. One is `unavailable` where health checks are switched off.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Healthy | Self::Unavailable)
+    }
+
     /// Whether the target has been deregistered. One that is `unhealthy.draining` has not, and may recover.
     pub fn is_draining(self) -> bool {
         self == Self::Draining

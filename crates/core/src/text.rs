@@ -182,7 +182,7 @@ impl<'de> Deserialize<'de> for StringMap {
 }
 
 /// A second copy of the whole manifest, which kubectl leaves on what it applies.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 struct MapVisitor;
 

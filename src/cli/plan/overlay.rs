@@ -6,6 +6,7 @@ use std::sync::Arc;
 use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::{Diagnostic, Kind, ObjectRef};
 use lbc_core::settings::Settings;
+use lbc_core::text::LAST_APPLIED;
 use serde_json::Value;
 
 use crate::cli::connect::{CommandSession, each, list, text};
@@ -14,7 +15,6 @@ use crate::cli::offline::{self, AssumedServices, claim_service};
 use crate::cli::rollouts::{self, Rollouts};
 use crate::{runtime, webhook};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// What only the cluster can say of an object.
 const CLUSTERS_OWN: [&str; 5] = ["uid", "generation", "finalizers", "creationTimestamp", "deletionTimestamp"];
 /// Fields of a spec that the API server or a webhook fills in, and that stay when a manifest leaves them out.

@@ -1,9 +1,9 @@
 //! Whether the object in the cluster is the one that a file describes. A pipeline may wait before the file is applied.
 
 use lbc_core::status::ManifestVersion;
+use lbc_core::text::LAST_APPLIED;
 use serde_json::Value;
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Nothing else writes below these, so what a file lacks there is what it removes.
 const WHOLE: [&str; 5] = ["defaultBackend", "tls", "selector", "loadBalancerSourceRanges", "nodeSelector"];
 

@@ -11,7 +11,7 @@ use lbc_core::cluster::{Cluster, ReadyReason, StoredReadiness};
 use lbc_core::diagnostic::Code;
 use lbc_core::status::Readiness;
 
-/// AWS's default, for a target group whose check is not known.
+/// As in an Ingress's default check, for a target group whose check is not known.
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(15);
 const DEFAULT_FAILURES: u32 = 2;
 /// Pods take a while to start, so an empty group earns a warning only after this many times the wait for a verdict.

@@ -21,7 +21,7 @@ fn web_nlb(more: &[(&str, &str)]) -> Value {
     nlb("edge", "web", &[&quick, more].concat())
 }
 
-fn set_pods_healthy(env: &Env, app: &str, is_healthy: bool) {
+pub fn set_pods_healthy(env: &Env, app: &str, is_healthy: bool) {
     for pod in env.pods(app) {
         let annotations = json!({"sandbox/healthy": is_healthy.to_string()});
         env.patch(&format!("pod/{}", pod.name), json!({"metadata": {"annotations": annotations}}));

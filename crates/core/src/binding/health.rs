@@ -1,9 +1,9 @@
 //! What a reading of a target group says about a binding's targets, and what is likely wrong if none is healthy.
 
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{HealthCheck, Matcher, Protocol, TargetHealth, TargetState};
 
 use super::{Binding, Endpoint, Endpoints, Health, some_of};
+use crate::api::port_text;
 use crate::cluster::{Cluster, HttpProbe, Pod, Probe};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -30,7 +30,7 @@ impl HealthVerdict {
         let judged = endpoints.targets.iter().filter_map(|(id, endpoint)| Some((health.targets.get(id)?, endpoint)));
         let judged: Vec<(&TargetHealth, &Endpoint)> = judged.collect();
         let any = |is: fn(&TargetHealth) -> bool| judged.iter().any(|(target, _)| is(target));
-        if any(passes) {
+        if any(|target| target.state.passes()) {
             return Self::Healthy;
         }
         if judged.is_empty() || any(|target| target.state == TargetState::Initial) {
@@ -55,7 +55,7 @@ impl HealthVerdict {
 /// The healthy targets of a binding's group, without those of other clusters.
 pub fn count_healthy(binding: &Binding, endpoints: &Endpoints, health: &Health) -> usize {
     let is_own = |id| !binding.spec.multi_cluster_target_group || endpoints.targets.contains_key(id);
-    health.targets.iter().filter(|(id, target)| is_own(id) && passes(target)).count()
+    health.targets.iter().filter(|(id, target)| is_own(id) && target.state.passes()).count()
 }
 
 /// Whether nothing is behind the binding: it has no targets, or they are nodes with no pod to forward to.
@@ -71,17 +71,9 @@ pub fn no_targets(binding: &Binding) -> Diagnostic {
     binding.fault(Code::NoHealthyTargets, "", message, fix)
 }
 
-/// A target is `unavailable` where health checks are switched off.
-fn passes(target: &TargetHealth) -> bool {
-    matches!(target.state, TargetState::Healthy | TargetState::Unavailable)
-}
-
 fn backend_name(binding: &Binding) -> String {
     let service = &binding.spec.service_ref;
-    match &service.port {
-        IntOrString::Int(number) => format!("Service {} on port {number}", service.name),
-        IntOrString::String(name) => format!("Service {} on port {name}", service.name),
-    }
+    format!("Service {} on port {}", service.name, port_text(&service.port))
 }
 
 /// What most likely makes this target of a binding healthy.

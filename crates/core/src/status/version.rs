@@ -6,10 +6,10 @@
 
 use std::fmt;
 
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use sha2::{Digest, Sha256};
 
 use crate::annotations::alb;
+use crate::api::port_text;
 use crate::binding::checkpoint;
 use crate::cluster::{Cluster, Meta, OBSERVED_ANNOTATION, READY_ANNOTATION, ServiceSpec};
 use crate::diagnostic::{Kind, ObjectRef};
@@ -74,10 +74,7 @@ impl ManifestVersion {
         self.fields.push(format!("externalTrafficPolicy={:?}", spec.external_traffic_policy));
         for port in &spec.ports {
             let protocol = format!("{:?}", port.protocol).to_uppercase();
-            let target = match port.target_port() {
-                IntOrString::Int(number) => number.to_string(),
-                IntOrString::String(name) => name,
-            };
+            let target = port_text(&port.target_port());
             self.fields.push(format!("port={}/{protocol}:{target}", port.port));
         }
         self.fields.extend(spec.selector.iter().map(|(key, value)| format!("selector.{key}={value}")));

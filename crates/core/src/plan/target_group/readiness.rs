@@ -52,7 +52,7 @@ pub(crate) fn level_of<'g>(
     for arn in actions.into_iter().flat_map(Actions::serving_target_groups) {
         let Some(states) = target_states(round, draft, arn) else { return ServiceLevel::Healthy };
         // Targets that are still being checked, or that a lagging read shows so, may well be healthy.
-        if states.iter().any(|state| passes(*state) || *state == TargetState::Initial) {
+        if states.iter().any(|state| state.passes() || *state == TargetState::Initial) {
             return ServiceLevel::Healthy;
         }
         if !states.is_empty() {
@@ -63,7 +63,7 @@ pub(crate) fn level_of<'g>(
 }
 
 pub(crate) fn has_a_healthy_target(round: &Round<'_>, draft: &mut Draft<'_>, arn: &String) -> bool {
-    target_states(round, draft, arn).is_some_and(|states| states.into_iter().any(passes))
+    target_states(round, draft, arn).is_some_and(|states| states.into_iter().any(TargetState::passes))
 }
 
 fn target_states(round: &Round<'_>, draft: &mut Draft<'_>, arn: &String) -> Option<Vec<TargetState>> {
@@ -102,7 +102,7 @@ pub(crate) fn meets(
         return !must_wait(round, draft, wait("its targets are not registered yet", fix, false));
     }
     let Some(states) = target_states(round, draft, arn) else { return false };
-    let any_passes = states.iter().any(|state| passes(*state));
+    let any_passes = states.iter().any(|state| state.passes());
     let any_fails = states.iter().any(|state| matches!(state, TargetState::Unhealthy | TargetState::UnhealthyDraining));
     let wait = if states.contains(&TargetState::Initial) {
         if any_passes && draft.waited(format!("check all of {arn}")) >= PATIENCE_FOR_STRAGGLERS {
@@ -170,9 +170,4 @@ pub(crate) fn must_wait(round: &Round<'_>, draft: &mut Draft<'_>, wait: WaitingC
     }
     draft.poll(waited);
     true
-}
-
-/// A target is `unavailable` where health checks are switched off.
-fn passes(state: TargetState) -> bool {
-    matches!(state, TargetState::Healthy | TargetState::Unavailable)
 }
