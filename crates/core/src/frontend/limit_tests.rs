@@ -234,3 +234,26 @@ fn of_a_route() {
         [with_rule(forwarding(1)), vec![object("gateway.k8s.aws/v1", "TargetGroupConfiguration", "web", spec)]].concat()
     });
 }
+
+#[test]
+fn ports_multiply_the_rules_of_an_object() {
+    // 10,000 is 100 times 100, and 10,001 is 73 times 137.
+    let factors = |rules: usize| if rules.is_multiple_of(100) { (100, rules / 100) } else { (73, rules / 73) };
+    assert_limit(limits::RULES_PER_OBJECT, "spec.rules", |rules| {
+        let (ports, hosts) = factors(rules);
+        let listen_ports = json!(list(ports, |number| json!({"HTTP": 1000 + number})));
+        let mut objects = ingress("example.com", "/", &[("listen-ports", listen_ports.to_string())]);
+        let http = objects[0]["spec"]["rules"][0]["http"].take();
+        objects[0]["spec"]["rules"] =
+            json!(list(hosts, |number| json!({"host": host(5 + number % 100), "http": http})));
+        objects
+    });
+    assert_limit(limits::RULES_PER_OBJECT, "spec.rules", |rules| {
+        let (ports, paths) = factors(rules);
+        let matches = list(paths, |number| json!({"path": {"type": "Exact", "value": format!("/{number}")}}));
+        let mut objects = route(&[], json!({"matches": matches}), json!([]));
+        let listener = |number: usize| json!({"name": format!("p{number}"), "protocol": "HTTP", "port": 1000 + number});
+        objects[1]["spec"]["listeners"] = json!(list(ports, listener));
+        objects
+    });
+}

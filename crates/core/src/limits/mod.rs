@@ -24,11 +24,12 @@ pub struct Limit {
     /// What has them.
     subject: &'static str,
     fix: &'static str,
+    set_by: &'static str,
 }
 
 macro_rules! limits {
     ($($name:ident: $most:literal $unit:literal in $subject:literal, $fix:literal;)+) => {
-        $(pub const $name: Limit = Limit { most: $most, unit: $unit, subject: $subject, fix: $fix };)+
+        $(pub const $name: Limit = Limit { most: $most, unit: $unit, subject: $subject, fix: $fix, set_by: "AWS" };)+
 
         #[cfg(test)]
         const TABLE: &[Limit] = &[$($name),+];
@@ -37,7 +38,6 @@ macro_rules! limits {
 
 limits! {
     VALUES_PER_RULE: 5 "condition values" in "a rule", "split the rule; its host counts as one value, and a path prefix as two";
-    SPLIT_RULES: 100 "rules" in "a path that `aws-lbc/pack` splits", "list fewer values in its conditions";
     METHOD_CONDITIONS: 1 "method conditions" in "a rule", "merge them";
     SOURCE_CONDITIONS: 1 "source-ip conditions" in "a rule", "merge them";
     CONDITION_VALUE: 128 "characters" in "a host, a path or another value of a condition", "shorten it; a path prefix also has to fit with `/*` at its end";
@@ -64,6 +64,23 @@ limits! {
     EXTERNAL_ID: 1224 "characters" in "the external ID for a role", "shorten it, here and in the role's trust policy";
 }
 
+pub const SPLIT_RULES: Limit = Limit {
+    most: 100,
+    unit: "rules",
+    subject: "a path that `aws-lbc/pack` splits",
+    fix: "list fewer values in its conditions",
+    set_by: "the controller",
+};
+
+/// Ports multiply an object's rules, so a small manifest could otherwise take all of the controller's memory.
+pub const RULES_PER_OBJECT: Limit = Limit {
+    most: 10_000,
+    unit: "rules on all its ports together",
+    subject: "an Ingress or a route",
+    fix: "use fewer ports, hosts or paths",
+    set_by: "the controller",
+};
+
 /// More of something than its limit allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Excess {
@@ -88,8 +105,8 @@ impl Limit {
 impl Excess {
     /// It does not quote the value, which in a header's condition may be a secret.
     pub fn message(self) -> String {
-        let Limit { most, unit, subject, .. } = self.limit;
-        format!("{subject} has {} {unit}, where AWS allows {most}", self.amount)
+        let Limit { most, unit, subject, set_by, .. } = self.limit;
+        format!("{subject} has {} {unit}, where {set_by} allows {most}", self.amount)
     }
 
     pub fn fix(self) -> String {

@@ -1,6 +1,6 @@
 //! Generates `docs/reference/limits.md`.
 
-use super::{Limit, TABLE};
+use super::{Limit, RULES_PER_OBJECT, SPLIT_RULES, TABLE};
 use crate::generated::assert_current;
 
 const PREFACE: &str = "# Limits on manifests
@@ -17,6 +17,13 @@ that did so already can still be edited. Gateways and routes have no webhook, an
 |---|---|---|---|
 ";
 
+const OWN_LIMITS: &str = "
+The controller sets two limits of its own, so that one object cannot take all of its memory. They are checked in the same way.
+
+| In | Counted | At most | Beyond that |
+|---|---|---|---|
+";
+
 const END: &str = "
 The ranges of numbers are listed with the [annotations](annotations.md). What a whole load balancer or account may have,
 such as rules, listeners and certificates, is left to AWS's quotas.
@@ -28,9 +35,10 @@ fn sentence(text: &str) -> String {
 
 #[test]
 fn the_page_of_limits_is_current() {
-    let row = |Limit { most, unit, subject, fix }: &Limit| {
+    let row = |Limit { most, unit, subject, fix, .. }: &Limit| {
         format!("| {} | {unit} | {most} | {} |\n", sentence(subject), sentence(fix))
     };
     let rows: String = TABLE.iter().map(row).collect();
-    assert_current("docs/reference/limits.md", &format!("{PREFACE}{rows}{END}"));
+    let own_rows: String = [RULES_PER_OBJECT, SPLIT_RULES].iter().map(row).collect();
+    assert_current("docs/reference/limits.md", &format!("{PREFACE}{rows}{OWN_LIMITS}{own_rows}{END}"));
 }

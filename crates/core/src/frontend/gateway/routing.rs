@@ -13,6 +13,7 @@ use super::target_groups::{RouteTargetGroup, TargetGroupRequests};
 use super::{GatewayContext, attachment, certificates, connections, fallback, isolation, path};
 use crate::assemble::hosts;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::model::TargetGroupRef;
 
 #[derive(Default)]
@@ -103,10 +104,12 @@ fn candidates<'a>(
     target_groups: &mut TargetGroupRequests<'a, '_>,
     context: &GatewayContext,
 ) -> Vec<Vec<ListenerRule>> {
+    let fitting: Vec<bool> =
+        states.iter_mut().enumerate().map(|(route, state)| check_size(route, ports, &drafts[route], state)).collect();
     let mut by_port = Vec::new();
     for RoutedPort { port, routes, .. } in ports {
         let mut all = Vec::new();
-        for (&route, hosts) in routes {
+        for (&route, hosts) in routes.iter().filter(|(route, _)| fitting[**route]) {
             let secure = ports.iter().filter(|other| other.port.protocol == Protocol::Https);
             let secure = secure.filter_map(|other| Some((other.port.number, other.routes.get(&route)?))).collect();
             let placing = RouteOnPort { route, protocol: port.protocol, hosts, secure: &secure };
@@ -126,4 +129,12 @@ fn candidates<'a>(
         }
     }
     by_port
+}
+
+/// Whether the route has few enough rules for them to be built. If not, it is held.
+fn check_size(route: usize, ports: &[RoutedPort], drafts: &[ParsedRouteRule], state: &mut RouteState) -> bool {
+    let matches: usize = drafts.iter().map(ParsedRouteRule::match_count).sum();
+    let hosts_on_all_ports: usize =
+        ports.iter().filter_map(|routed| routed.routes.get(&route)).map(|hosts| hosts.len().max(1)).sum();
+    state.fits(|| path("spec.rules"), limits::RULES_PER_OBJECT.check_count(matches * hosts_on_all_ports))
 }

@@ -40,6 +40,12 @@ pub(super) struct ParsedRouteRule<'a> {
     tags: Tags,
 }
 
+impl ParsedRouteRule<'_> {
+    pub fn match_count(&self) -> usize {
+        self.matches.len()
+    }
+}
+
 /// A listener's rule, before those of all routes are put in order.
 #[derive(Clone)]
 pub(super) struct ListenerRule {

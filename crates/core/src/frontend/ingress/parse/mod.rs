@@ -21,7 +21,7 @@ use crate::assemble::contribution::MemberStanding;
 use crate::aws_values;
 use crate::cluster::{Cluster, Ingress, Object};
 use crate::diagnostic::{Code, Field, ObjectRef};
-use crate::limits::Excess;
+use crate::limits::{self, Excess};
 use crate::settings::Settings;
 pub use action::{ForwardTarget, service_ports, uses_service};
 pub use auth::Login;
@@ -97,6 +97,7 @@ pub(super) fn ingress<'a>(
     let mut balancer = ParsedAlb::read(&input);
     let mut listeners = ParsedListeners::read(&input);
     let routes = ParsedPaths::read(&input, listeners.is_secure());
+    check_size(&input, &listeners, &routes);
     advice::on_unused_settings(&input, &listeners, &routes);
     restrictions::check(&input, &balancer, &listeners, &routes);
     aws_values::check_annotations(&reader, Family::Alb);
@@ -110,6 +111,16 @@ pub(super) fn ingress<'a>(
         (false, true) => MemberStanding::Active,
     };
     ParsedIngress { ingress, class, reader, standing, packs, balancer, listeners, routes }
+}
+
+fn check_size(input: &IngressInput, listeners: &ParsedListeners, routes: &ParsedPaths) {
+    let rules_for = |path: &ParsedPath| match input.packs {
+        true => limits::split(&path.conditions).map_or(1, |pieces| pieces.len()),
+        false => 1,
+    };
+    let rules_per_port: usize = routes.rules.iter().map(rules_for).sum();
+    let ports = listeners.ports.as_ref().map_or(1, |ports| ports.len());
+    input.fits(Field::Path("spec.rules".into()), limits::RULES_PER_OBJECT.check_count(rules_per_port * ports));
 }
 
 /// The class's word counts over the Ingress's.
