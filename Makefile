@@ -5,7 +5,7 @@ BINARY := aws-load-balancer-controller
 SANDBOX := $(TARGET)/debug/sandbox
 DEBUG := --controller $(TARGET)/debug/$(BINARY)
 
-.PHONY: help build demo sandbox unit test walk bench bench-group conformance test-moto test-terraform test-aws
+.PHONY: help build demo sandbox unit test walk bench bench-group test-upgrade conformance test-moto test-terraform test-aws
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,12 @@ bench: ## Measure a controller on a fleet [CONTROLLER=path SCALE=1 SOAK=minutes]
 bench-group: ## Measure a controller on one group of 100 and of 1,000 Ingresses [CONTROLLER=path]
 	$(CARGO) build --locked --release
 	$(TARGET)/release/sandbox bench-group --controller $(CONTROLLER) $(ARGS)
+
+test-upgrade: export UPGRADE_CHART := $(FROM_CHART)
+test-upgrade: export UPGRADE_CONTROLLER := $(FROM_CONTROLLER)
+test-upgrade: ## Upgrade from upstream or an earlier release, and roll back [FROM_CHART=folder FROM_CONTROLLER=path]
+	$(if $(and $(FROM_CHART),$(FROM_CONTROLLER)),,$(error give both FROM_CHART and FROM_CONTROLLER))
+	$(CARGO) test --locked --test e2e chart::upgrade -- --nocapture
 
 GO ?= go
 SUITE := $(abspath $(TARGET))/conformance

@@ -8,12 +8,14 @@ mod monitoring;
 mod observer;
 mod pods;
 mod rendering;
+mod upgrade;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lbc_sandbox::{free_port, parse_manifests};
+use regex_lite::Regex;
 
 use crate::support::*;
 
@@ -68,7 +70,9 @@ impl<'a> Release<'a> {
         env.delete("ingressclass/alb");
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         env.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}));
-        Self { env, chart: copy_with_loopback_webhooks(env.dir()), webhook_port: must(free_port()) }
+        let webhook_port = must(free_port());
+        let chart = copy_with_loopback_webhooks(&project_file(CHART), env.dir().join("chart"), webhook_port);
+        Self { env, chart, webhook_port }
     }
 
     fn upgrade(&self, values: Value) {
@@ -115,18 +119,20 @@ impl<'a> Release<'a> {
 }
 
 /// Service addresses lead nowhere in the sandbox, so the copy gives its webhooks a loopback URL instead.
-fn copy_with_loopback_webhooks(folder: &Path) -> PathBuf {
-    let copy = folder.join("chart");
-    assert!(Command::new("cp").arg("-R").arg(project_file(CHART)).arg(&copy).status().unwrap().success());
-    let file = copy.join("templates/_webhook.tpl");
-    let template = fs::read_to_string(&file).unwrap();
-    let (before, rest) = template.split_once("    service:\n").unwrap();
-    let (_, after) = rest.split_once("      path: {{ .path }}\n").unwrap();
-    fs::write(
-        file,
-        [before, "    url: https://127.0.0.1:{{ .root.Values.webhookBindPort }}{{ .path }}\n", after].concat(),
-    )
-    .unwrap();
+fn copy_with_loopback_webhooks(chart: &Path, copy: PathBuf, port: u16) -> PathBuf {
+    assert!(Command::new("cp").arg("-R").arg(chart).arg(&copy).status().unwrap().success());
+    let service = Regex::new(r"(?m)^    service:\n(?:      name.*\n)+      path: (.*)$").unwrap();
+    let mut webhooks = 0;
+    for file in fs::read_dir(copy.join("templates")).unwrap() {
+        let file = file.unwrap().path();
+        let template = fs::read_to_string(&file).unwrap();
+        webhooks += service.find_iter(&template).count();
+        let template = service.replace_all(&template, format!("    url: https://127.0.0.1:{port}$1"));
+        assert!(!template.contains("\n    service:\n"), "{file:?} still has a webhook that names a Service");
+        // Upstream's chart issues the certificate itself, for the Service's names and no IP address.
+        fs::write(file, template.replace(" nil $altNames ", r#" (list "127.0.0.1") $altNames "#)).unwrap();
+    }
+    assert!(webhooks > 0, "{chart:?} has no webhook in the expected form");
     copy
 }
 

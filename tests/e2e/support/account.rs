@@ -11,9 +11,15 @@ impl Env {
     /// calls that it has made.
     #[track_caller]
     pub fn settle(&self) -> Vec<Call> {
+        self.settle_of(&self.controller())
+    }
+
+    /// The same for a controller that the test looks after itself.
+    #[track_caller]
+    pub fn settle_of(&self, controller: &Controller) -> Vec<Call> {
         let mut busy_at = Instant::now();
         self.wait("the controller to fall idle", || {
-            if !is_idle(&self.controller()) {
+            if !is_idle(controller) {
                 busy_at = Instant::now();
             }
             busy_at.elapsed().min(self.cloud.idle_for()) > Duration::from_millis(400)
