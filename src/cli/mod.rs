@@ -59,15 +59,15 @@ enum Command {
     Plan(plan::PlanCommand),
     /// Wait until an edit is applied and has healthy targets
     Wait(readiness::Wait),
-    /// List the load balancers, with their members, addresses and states
+    /// List the load balancers, with their objects, addresses and states
     Status(readiness::Status),
     /// Check an installation, or a cluster that is about to get one
     Doctor(doctor::Doctor),
-    /// Follow an object from its class to its pods, and say where the way is broken
+    /// Trace an object or a URL from the load balancer to the pods, and say what is broken
     Explain(explain::Explain),
     /// Print the commands that give an existing load balancer to an object, and the plan that would follow
     Adopt(adopt::Adopt),
-    /// Print the Gateway manifests that do what Ingresses do, or with `--from nginx` the ALB Ingresses
+    /// Convert Ingresses to Gateway manifests, or with `--from nginx` to ALB Ingresses
     Migrate(migrate::Migrate),
     /// Describe the controller's flags and feature gates
     Flags,

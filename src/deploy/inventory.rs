@@ -180,7 +180,9 @@ impl Inventory {
                 cache.reads.record_direct_read(Instant::now());
             }
             Ok(None) => tracing::debug!(stack = %id, "waiting for the index of the account"),
-            Err(failure) => tracing::debug!(stack = %id, error = failure.message, "cannot read the stack directly"),
+            Err(failure) => {
+                tracing::debug!(stack = %id, error = failure.message, "cannot read the load balancer's resources directly")
+            }
         }
     }
 

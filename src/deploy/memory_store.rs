@@ -52,7 +52,7 @@ impl MemoryStore {
             Ok(Some(config_map)) => Ok(parse(config_map.json())),
             Ok(None) => Ok(Some(Memory::default())),
             Err(error) if error.is_forbidden() => {
-                tracing::warn!(stack = %id, %error, "cannot read which member owns which rule");
+                tracing::warn!(stack = %id, %error, "cannot read which object owns which rule");
                 Ok(Some(Memory::default()))
             }
             Err(error) => Err(error),
@@ -75,7 +75,7 @@ impl MemoryStore {
         let Some(stored) = stored.as_mut().filter(|stored| *stored != memory) else { return };
         match self.put(id, memory, *stored != Memory::default()).await {
             Ok(()) => stored.clone_from(memory),
-            Err(error) => tracing::warn!(stack = %id, %error, "cannot store which member owns which rule"),
+            Err(error) => tracing::warn!(stack = %id, %error, "cannot store which object owns which rule"),
         }
     }
 

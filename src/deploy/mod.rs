@@ -115,7 +115,7 @@ impl From<ApiError> for Failure {
         let (kind, fix) = match error.status {
             Some(403) => (ErrorKind::Denied, "check the controller's RBAC, and whether the namespace is being deleted"),
             Some(400..429) => (ErrorKind::Invalid, "remove what the API server objects to"),
-            _ => (ErrorKind::Transient, "none, unless it persists: then check the API server and its webhooks"),
+            _ => (ErrorKind::Transient, "if this lasts, check the API server and its webhooks"),
         };
         let message = format!("the Kubernetes API answered: {}", error.message.trim_end_matches('.'));
         Self { kind, reason: Reason::Other, code: Code::KubernetesRefused, message, fix: fix.into() }

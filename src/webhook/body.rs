@@ -27,7 +27,7 @@ pub async fn receive(request: Request<Incoming>, memory: &Share) -> Result<Admis
     let body = timeout(STALL, collect(request.into_body(), memory)).await;
     let body = body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
     AdmissionReview::parse(&body)
-        .map_err(|_| (StatusCode::BAD_REQUEST, "the body is no AdmissionReview with a request"))
+        .map_err(|_| (StatusCode::BAD_REQUEST, "the body is not an AdmissionReview with a request"))
 }
 
 async fn collect(body: Incoming, memory: &Share) -> Result<Vec<u8>, Rejection> {

@@ -27,7 +27,7 @@ fn cidr_fault(cidr: &str) -> Option<String> {
         (Ok(network), _) if network == network.trunc() => None,
         (Ok(network), _) => Some(format!("{cidr:?} has bits set beyond its prefix: write {}", network.trunc())),
         (_, Ok(address)) => Some(format!("{cidr:?} has no prefix length: write {}", IpNet::from(address))),
-        _ => Some(format!("{cidr:?} is no CIDR block: write one such as 10.0.0.0/16")),
+        _ => Some(format!("{cidr:?} is not a CIDR block: write one such as 10.0.0.0/16")),
     }
 }
 

@@ -48,7 +48,7 @@ fn a_hand_made_rule_is_foreign_and_breaks_only_the_member_whose_requests_it_take
     });
     env.cloud.call("elbv2", "CreateRule", rule).unwrap();
 
-    let taken = "broken  Ingress default/pay: rule 1 on port 80 is foreign, comes first and takes its requests";
+    let taken = "broken  Ingress default/pay: rule 1 on port 80 is in no manifest, comes first and takes its requests";
     for has_the_memory in [true, false] {
         if !has_the_memory {
             env.stop_controller();
@@ -133,7 +133,11 @@ fn a_route_without_its_service_is_broken_and_a_url_is_judged_by_its_own_rule() {
     });
     env.cloud.call("elbv2", "CreateRule", foreign).unwrap();
     let follow = |path: &str| env.diagnose(&["explain", "ingress/web", "--url", &format!("http://example.com{path}")]);
-    assert_says(&follow("/cart"), 0, &["answers 503", "is missing in AWS", "is foreign", "nothing is wrong with this"]);
+    assert_says(
+        &follow("/cart"),
+        0,
+        &["answers 503", "is missing in AWS", "is in no manifest", "nothing is wrong with this"],
+    );
     assert_says(&follow("/typo"), 1, &["broken  Ingress default/web, spec.rules[0]"]);
     assert_says(&follow("/deleted"), 1, &["broken  Ingress default/web: rule on port 80 for path /deleted"]);
     assert_says(&follow("/taken"), 1, &["broken  Ingress default/web: rule 1 on port 80 is foreign"]);
@@ -167,7 +171,7 @@ fn a_paused_object_is_not_compared_and_is_broken_without_listeners() {
     env.settle();
     env.stop_controller();
     env.apply(&ingress("web", "/", "web", &[("aws-lbc/paused", "true")]));
-    assert_says(&env.diagnose(&["explain", "ingress/web"]), 0, &["is not compared", "in what could be checked"]);
+    assert_says(&env.diagnose(&["explain", "ingress/web"]), 0, &["is not compared", "with what could be checked"]);
 
     env.cloud.call("elbv2", "DeleteListener", json!({"ListenerArn": env.listener_arn(80)})).unwrap();
     for arguments in [&["doctor"][..], &["explain", "ingress/web"], &["explain", "--url", "http://example.com/"]] {

@@ -183,7 +183,7 @@ fn deleting_the_owners_ingresses_does_not_take_the_alb_from_under_the_borrower()
     prod.wait_gone("ingress/web");
     prod.restart_controller();
     prod.delete("ingress/catalog");
-    prod.wait_event("ingress/catalog", "StillBorrowed", "a borrower's routes");
+    prod.wait_event("ingress/catalog", "StillBorrowed", "another cluster has routes on it");
     site.assert_unbroken();
 
     for (app, _) in ROUTES {

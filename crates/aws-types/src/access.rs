@@ -85,7 +85,8 @@ impl FromStr for Throttle {
 fn parse_limit(entry: &str) -> Result<(&str, Limit), String> {
     let parts = entry.split_once('=').and_then(|(calls, limit)| calls.split_once(':').zip(limit.split_once(':')));
     let ((service, pattern), (rate, burst)) = parts.ok_or("write serviceID:operationRegex=rate:burst")?;
-    let pattern = Regex::new(pattern).map_err(|error| format!("the operation pattern is no regex: {error}"))?;
+    let pattern =
+        Regex::new(pattern).map_err(|error| format!("the operation pattern is not a regular expression: {error}"))?;
     let rate = rate.parse::<f64>().ok().filter(|rate| *rate > 0.0).ok_or("the rate must be a number above 0")?;
     let burst = burst.parse().ok().filter(|burst| *burst > 0).ok_or("the burst must be a whole number above 0")?;
     let matches = |operation: &Operation| operation.service().id() == service && pattern.is_match(operation.name());

@@ -221,7 +221,7 @@ impl Error {
             (ErrorKind::Throttled, _) => "if this lasts, ask AWS to raise the account's API request limits",
             (ErrorKind::Quota, code) => quota_fix(code),
             (ErrorKind::Invalid, _) => "correct the setting that AWS's message names",
-            (ErrorKind::Transient, _) => "this usually passes; if it lasts, look at the AWS Health Dashboard",
+            (ErrorKind::Transient, _) => "this is usually temporary; if it lasts, look at the AWS Health Dashboard",
         };
         fix.into()
     }

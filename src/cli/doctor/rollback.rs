@@ -25,7 +25,7 @@ pub fn hazards(inspector: &Inspector<'_>, previews: &[StackPreview], scope: Scop
         );
         for diagnostic in diagnostics.iter().chain(&stack.diagnostics) {
             let hazard = match diagnostic.code {
-                Code::SchemeKept => "keeps a scheme that no member states; upstream would replace the load balancer",
+                Code::SchemeKept => "keeps a scheme that no manifest sets; upstream would replace the load balancer",
                 Code::DeletionProtected => "is held back by deletion protection, which upstream would lift",
                 Code::AdoptionKept => "keeps what its adopted load balancer came with; upstream would remove that",
                 Code::GivenAway => "has given its load balancer away; upstream would build another",
@@ -39,17 +39,20 @@ pub fn hazards(inspector: &Inspector<'_>, previews: &[StackPreview], scope: Scop
         let lends = observed.balancers.iter().any(|live| !live.is_borrowed && observed.is_shared(live));
         for member in &stack.members {
             if lends && !member.kind.is_route() {
-                hazards.insert((member, "lends its load balancer; upstream would delete the borrowers' routes"));
+                hazards.insert((
+                    member,
+                    "shares its load balancer with other clusters; upstream would delete their routes",
+                ));
             }
             let meta = inspector.cluster.meta(member.kind, &member.namespace, &member.name);
             if meta.is_some_and(|meta| own::RETAIN.peek(&meta.annotations).or(false)) {
                 hazards.insert((member, "is to be retained; upstream would delete its load balancer with it"));
             }
             if stack.id.is_borrowed() && !member.kind.is_route() {
-                hazards.insert((member, "borrows its load balancer; upstream would make it one with another address"));
+                hazards.insert((member, "uses aws-lbc/existing-load-balancer; upstream would create a load balancer with another address for it"));
             }
             if stack.id.is_service_group() {
-                hazards.insert((member, "shares its NLB; upstream would make it one with another address"));
+                hazards.insert((member, "shares its NLB; upstream would create an NLB with another address for it"));
             }
             if matches!(stack.id.shard(), Some((_, 2..))) {
                 hazards.insert((member, "is on a further load balancer of its group, which upstream would delete"));

@@ -50,7 +50,7 @@ impl Explanation {
         if self.verdict() == Verdict::Ok {
             let is_partial = findings.iter().any(|finding| finding.code == Some(NOT_COMPARED));
             findings.push(Finding::good(match is_partial {
-                true => "no fault was found in what could be checked",
+                true => "nothing is wrong with what could be checked",
                 false if self.follows_a_url => "nothing is wrong with this request",
                 false => "nothing is wrong",
             }));

@@ -67,7 +67,7 @@ fn loss(earlier: &[Condition], later: &[Condition]) -> Option<Loss> {
 fn finding(live: &ObservedListener, rule: &Rule, loss: Loss) -> Finding {
     let text = |effect| {
         format!(
-            "rule {} on port {} is foreign, comes first and {effect} ({} -> {})",
+            "rule {} on port {} is in no manifest, comes first and {effect} ({} -> {})",
             rule.priority,
             live.listener.spec.port,
             describe_conditions(&rule.spec.conditions),

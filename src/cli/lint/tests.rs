@@ -221,8 +221,9 @@ fn the_page_of_codes_is_current() {
         format!("| `{}` | {:?} | `{}` | {} |\n", code.name(), code.severity(), code.reason(), code.meaning())
     };
     let head = "# Diagnostic codes\n\n<!-- Generated from crates/core/src/diagnostic/code.rs by `REGENERATE=1 cargo test --lib`. -->\n\n\
-        Events, admission warnings and the commands name each fault by a code that never changes. An error holds its \
-        object; a warning does not. Both are Warning events, and a note is a Normal event.\n\n\
+        Events, admission warnings and the commands name each problem by a code that never changes. An error \
+        [holds](guarantees.md#one-bad-object-stops-nothing-else) its object, and a warning does not. Both are reported as \
+        Warning events, and a note as a Normal event.\n\n\
         | Code | Severity | Event reason | Meaning |\n|---|---|---|---|\n";
     let mut rows: Vec<_> = Code::ALL.iter().map(row).collect();
     rows.sort();

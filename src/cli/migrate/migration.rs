@@ -123,7 +123,7 @@ impl Migration {
             let errors = stack.diagnostics.iter().filter(|one| one.object == *member && one.is_error());
             let mut reasons: Vec<String> = errors.map(ToString::to_string).collect();
             if reasons.is_empty() {
-                reasons.push("it is paused, or waits for another member of its group".into());
+                reasons.push("it is paused, or waits for another Ingress of its group".into());
             }
             self.notes.extend(reasons.into_iter().map(|reason| Note::on(member, reason).left_out()));
         }

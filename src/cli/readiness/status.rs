@@ -154,7 +154,7 @@ impl Report {
 
     /// The causes follow the table, since they are too long for it.
     fn table(&self) -> String {
-        let mut rows = vec![(Tone::Strong, ["LOAD BALANCER", "MEMBER", "STATE", "ADDRESS"].map(String::from))];
+        let mut rows = vec![(Tone::Strong, ["LOAD BALANCER", "OBJECT", "STATE", "ADDRESS"].map(String::from))];
         let mut causes = String::new();
         for LoadBalancer { name, members } in &self.load_balancers {
             for member in members {

@@ -302,7 +302,7 @@ impl BindingController {
         METRICS.forget_condition(CONTROLLER, &key.namespace, &key.name);
         let rules = &self.bindings.rules;
         if !rules.settle(&rules.release(key)).await.is_ok_and(|errors| errors.is_empty()) {
-            tracing::warn!(binding = %key, "could not revoke the rules of a binding that is gone; the sweep will");
+            tracing::warn!(binding = %key, "could not revoke the rules of a binding that is gone; trying again within --sync-period");
         }
     }
 

@@ -75,7 +75,7 @@ impl<'a> BindingSweep<'a> {
         }
         sleep_until(self.bindings.rules.cautious_until().into()).await;
         if let Err(error) = self.bindings.rules.repair().await {
-            tracing::warn!(%error, "could not tidy the rules of the targets' security groups");
+            tracing::warn!(%error, "could not remove unused rules of the targets' security groups");
         }
     }
 

@@ -57,127 +57,127 @@ macro_rules! metrics {
 }
 
 metrics! {
-    /// 1 for each object whose last reconcile failed or that is held.
+    /// Is 1 for each object that is held, or whose last reconcile failed.
     failing: GaugeVec = "awslbc_object_failing" [kind, namespace, name],
-    /// 1 for each object that is [not ready](status.md#reasons) because something is wrong, with the reason.
+    /// Is 1 for each object that is [not ready](status.md#reasons) because something is wrong.
     not_ready: GaugeVec = "awslbc_object_not_ready" [kind, namespace, name, reason],
-    /// 1 if the last reconcile succeeded, and 0 if not. An Ingress group has one series, with its name and no namespace.
+    /// Is 1 if the last reconcile succeeded, and 0 if not. An Ingress group has one series, with its name and no namespace.
     condition: GaugeVec = "awslbc_controller_reconcile_condition" [controller, namespace, name],
-    /// 1 for each kind that the controller cannot list or watch, and 0 for the others. What depends on it is held.
+    /// Is 1 for each kind that the controller cannot list or watch, and 0 for the others. Objects that depend on such a kind are held.
     watch_failing: GaugeVec = "awslbc_watch_failing" [resource],
-    /// Stacks that have resources in AWS and no object in the cluster, as of the last sweep.
+    /// Counts the objects and groups that no longer exist but still have resources in AWS. It is updated once per sync period.
     orphaned: GaugeVec = "awslbc_orphaned_stacks" [],
-    /// Changes made outside the controller that it has undone, by the object whose AWS resources they were made to.
+    /// Counts the changes made directly in AWS that the controller has undone, by object.
     drift_repairs: CounterVec = "awslbc_drift_repairs_total" [kind, namespace, name],
-    /// Rules, target groups or certificates that a load balancer has, as AWS counts them towards its quota.
+    /// Counts a load balancer's rules, target groups or certificates, in the way that AWS counts them towards its quota.
     quota_used: GaugeVec = "awslbc_quota_used" [owner, load_balancer, quota],
-    /// That quota: AWS's default, or what AWS has refused to exceed. Absent beyond the default, and for a group that can get further ALBs.
+    /// Gives that quota, which is AWS's default or the number that AWS has refused to exceed. It is absent once the default is exceeded, and for a group that can get more ALBs.
     quota_limit: GaugeVec = "awslbc_quota_limit" [owner, load_balancer, quota],
-    /// When each ACM certificate on a listener expires, in Unix seconds. It appears within a minute.
+    /// Gives the Unix time at which an ACM certificate on a listener expires. A new certificate appears within a minute.
     certificate_expiry: GaugeVec = "awslbc_certificate_expiry_timestamp_seconds" [owner, load_balancer, certificate],
-    /// Seconds since the oldest part of each cache was known to be current.
+    /// Gives the seconds since the oldest part of each cache was known to be current.
     cache_age: GaugeVec = "awslbc_cache_age_seconds" [source, cache],
-    /// The value of `--sync-period`.
+    /// Gives the value of `--sync-period`.
     sync_period: GaugeVec = "awslbc_sync_period_seconds" [],
-    /// Pods or nodes that a binding should have as targets.
+    /// Counts the pods or nodes that a TargetGroupBinding should have as targets.
     ready_endpoints: GaugeVec = "awslbc_binding_ready_endpoints" [namespace, name],
-    /// Targets that a binding has in AWS, healthy or not, without the draining ones.
+    /// Counts the targets that a TargetGroupBinding has in AWS, healthy or not. Draining targets are left out.
     registered_targets: GaugeVec = "awslbc_binding_registered_targets" [namespace, name],
-    /// Healthy targets of a binding, when its target group was [last read](status.md#when-health-is-read).
+    /// Counts the healthy targets of a TargetGroupBinding, as of the [last read](status.md#when-health-is-read).
     healthy_targets: GaugeVec = "awslbc_binding_healthy_targets" [namespace, name],
-    /// Failures, by the stage that failed.
+    /// Counts failed reconciles, by the stage that failed.
     stage_errors: CounterVec = "awslbc_controller_reconcile_errors_total" [controller, error_category],
-    /// Seconds spent in each stage of a reconcile.
+    /// Measures the seconds spent in each stage of a reconcile.
     stage_seconds: HistogramVec in SECONDS = "awslbc_controller_reconcile_stage_duration" [controller, reconcile_stage],
-    /// Objects in the cache.
+    /// Counts the Kubernetes objects in the cache.
     cached_objects: GaugeVec = "awslbc_controller_cache_object_total" [resource],
-    /// Reconciles of the three busiest objects of each controller, in the last full three minutes.
+    /// Counts the reconciles of each controller's three busiest objects, over the last full three minutes.
     top_talkers: GaugeVec = "awslbc_controller_top_talkers" [controller, namespace, name],
-    /// Seconds until a pod's readiness gate turned true, by binding.
+    /// Measures the seconds until a pod's readiness gate turned true, by TargetGroupBinding.
     gate_seconds: HistogramVec in MINUTES = "awslbc_readiness_gate_ready_seconds" [namespace, name],
-    /// Pods that a pass left out of a QUIC target group for lack of a server id, by binding.
+    /// Counts how often a pod was left out of a QUIC target group because it has no server ID, by TargetGroupBinding.
     quic_without_id: CounterVec = "awslbc_quic_target_missing_server_id" [namespace, name],
-    /// 1 for each target group and the Service that fills it.
+    /// Is 1 for each target group, with the Service that provides its targets.
     target_groups: GaugeVec = "aws_target_group_info" [namespace, service, target_group],
 
-    /// With `--observe-only`: the numbers of `changes` that the controller would make, of `held_objects`, and of `failed_reads`.
+    /// With `--observe-only`, counts the `changes` that the controller would make, the `held_objects` and the `failed_reads`.
     observer_findings: GaugeVec = "awslbc_observer_findings" [type],
-    /// With `--observe-only`: the changes that it would make, by object or group and by IAM action.
+    /// With `--observe-only`, counts the changes that the controller would make, by object or group and by IAM action.
     observer_changes: GaugeVec = "awslbc_observer_changes" [owner, operation],
-    /// With `--observe-only`: 1 for each object that it would hold, with the diagnostic's code.
+    /// With `--observe-only`, is 1 for each object that the controller would hold.
     observer_held: GaugeVec = "awslbc_observer_held_object" [kind, namespace, name, code],
-    /// With `--observe-only`: when the last comparison ended, in Unix seconds.
+    /// With `--observe-only`, gives the Unix time at which the last comparison ended.
     observer_compared: GaugeVec = "awslbc_observer_last_comparison_timestamp_seconds" [],
 
-    /// Finished reconciles, by result.
+    /// Counts finished reconciles, by result.
     reconciles: CounterVec = "controller_runtime_reconcile_total" [controller, result],
-    /// Reconciles that failed.
+    /// Counts the reconciles that failed.
     reconcile_errors: CounterVec = "controller_runtime_reconcile_errors_total" [controller],
-    /// Failures that are not retried. Always 0, since all are.
+    /// Is always 0, because every failure is retried.
     terminal_errors: CounterVec = "controller_runtime_terminal_reconcile_errors_total" [controller],
-    /// Reconciles that ended in a panic.
+    /// Counts the reconciles that ended in a panic.
     panics: CounterVec = "controller_runtime_reconcile_panics_total" [controller],
-    /// Reconciles that were cut off after 30 minutes.
+    /// Counts the reconciles that were cancelled after 30 minutes.
     timeouts: CounterVec = "controller_runtime_reconcile_timeouts_total" [controller],
-    /// Seconds per reconcile.
+    /// Measures the seconds that a reconcile takes.
     reconcile_seconds: HistogramVec in RECONCILES = "controller_runtime_reconcile_time_seconds" [controller],
-    /// The number of workers; 0 on a standby.
+    /// Gives the number of workers, which is 0 on a standby replica.
     max_workers: GaugeVec = "controller_runtime_max_concurrent_reconciles" [controller],
-    /// Workers that are busy.
+    /// Counts the workers that are busy.
     active_workers: GaugeVec = "controller_runtime_active_workers" [controller],
-    /// Keys that wait for a worker: changes at priority 0, background verification at -100.
+    /// Counts the items that wait for a worker. Changes have the priority 0, and periodic checks have -100.
     depth: GaugeVec = "workqueue_depth" [name, controller, priority],
-    /// Keys added to the queue.
+    /// Counts the items added to the queue.
     adds: CounterVec = "workqueue_adds_total" [name, controller],
-    /// Keys put back to run later.
+    /// Counts the items put back to run later.
     retries: CounterVec = "workqueue_retries_total" [name, controller],
-    /// Seconds that a key waited.
+    /// Measures the seconds that an item waited in the queue.
     queue_seconds: HistogramVec in POWERS_OF_TEN = "workqueue_queue_duration_seconds" [name, controller],
-    /// Seconds that a key was worked on.
+    /// Measures the seconds that an item took to process.
     work_seconds: HistogramVec in POWERS_OF_TEN = "workqueue_work_duration_seconds" [name, controller],
-    /// The summed age of the reconciles under way.
+    /// Gives the total age of the running reconciles.
     unfinished_seconds: GaugeVec = "workqueue_unfinished_work_seconds" [name, controller],
-    /// The age of the oldest reconcile under way.
+    /// Gives the age of the oldest running reconcile.
     longest_seconds: GaugeVec = "workqueue_longest_running_processor_seconds" [name, controller],
 
-    /// AWS calls, however many attempts each took.
+    /// Counts AWS calls, however many attempts each took.
     aws_calls: CounterVec = "aws_api_calls_total" [service, operation, status_code, error_code],
-    /// Seconds per AWS call, with its retries.
+    /// Measures the seconds that an AWS call takes, including its retries.
     aws_call_seconds: HistogramVec in SECONDS = "aws_api_call_duration_seconds" [service, operation],
-    /// Retries per AWS call.
+    /// Measures the retries of each AWS call.
     aws_call_retries: HistogramVec in RETRIES = "aws_api_call_retries" [service, operation],
-    /// Single attempts. `status` repeats `status_code`; both are 0 if no reply came.
+    /// Counts single attempts. `status` repeats `status_code`, and both are 0 if no reply came.
     aws_requests: CounterVec = "aws_api_requests_total" [service, operation, status_code, status, error_code],
-    /// Seconds per attempt.
+    /// Measures the seconds that an attempt takes.
     aws_request_seconds: HistogramVec in SECONDS = "aws_api_request_duration_seconds" [service, operation],
-    /// AWS calls that were denied.
+    /// Counts the AWS calls that were denied.
     aws_denied: CounterVec = "aws_api_call_permission_errors_total" [service, operation, status_code, error_code],
-    /// AWS calls that ran into a quota.
+    /// Counts the AWS calls that exceeded a quota.
     aws_over_quota: CounterVec = "aws_api_call_service_limit_exceeded_errors_total" [service, operation, status_code, error_code],
-    /// AWS calls that were still throttled at their last attempt.
+    /// Counts the AWS calls that were still throttled at their last attempt.
     aws_throttled: CounterVec = "aws_api_call_throttled_errors_total" [service, operation, status_code, error_code],
-    /// AWS calls that were refused as invalid.
+    /// Counts the AWS calls that were refused as invalid.
     aws_invalid: CounterVec = "aws_api_call_validation_errors_total" [service, operation, status_code, error_code],
 
-    /// Admission requests, by HTTP status.
+    /// Counts admission requests, by HTTP status.
     webhook_requests: CounterVec = "controller_runtime_webhook_requests_total" [webhook, code],
-    /// Admission requests being answered.
+    /// Counts the admission requests that are being answered.
     webhooks_in_flight: GaugeVec = "controller_runtime_webhook_requests_in_flight" [webhook],
-    /// Seconds per admission request.
+    /// Measures the seconds that an admission request takes.
     webhook_seconds: HistogramVec in POWERS_OF_TEN = "controller_runtime_webhook_latency_seconds" [webhook],
-    /// Admission requests that ended in a panic.
+    /// Counts the admission requests that ended in a panic.
     webhook_panics: CounterVec = "controller_runtime_webhook_panics_total" [],
-    /// Objects that a validating webhook refused.
+    /// Counts the objects that a validating webhook refused.
     validation_failures: CounterVec = "awslbc_webhook_validation_failure_total" [webhook_name, error_category],
-    /// Objects that a mutating webhook refused.
+    /// Counts the objects that a mutating webhook refused.
     mutation_failures: CounterVec = "awslbc_webhook_mutation_failure_total" [webhook_name, error_category],
-    /// Loads of the webhooks' certificate.
+    /// Counts how often the webhooks' certificate was loaded.
     certificate_reads: CounterVec = "certwatcher_read_certificate_total" [],
-    /// Loads of the webhooks' certificate that failed.
+    /// Counts how often the webhooks' certificate could not be loaded.
     certificate_errors: CounterVec = "certwatcher_read_certificate_errors_total" [],
 
-    /// 1 on the replica that reconciles, 0 on a standby.
+    /// Is 1 on the leader, and 0 on a standby replica.
     leader: GaugeVec = "leader_election_master_status" [name],
-    /// Requests to the Kubernetes API.
+    /// Counts requests to the Kubernetes API.
     rest_requests: CounterVec = "rest_client_requests_total" [code, method, host],
 }

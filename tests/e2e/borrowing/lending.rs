@@ -23,7 +23,7 @@ fn rules_in_a_lent_band_stay_and_so_does_the_load_balancer_under_them() {
     env.apply(&ingress("web", "/new", "api", &lending));
     env.wait_served(&format!("http://{address}/new"), "api");
     env.delete("ingress/web");
-    env.wait_event("ingress/web", "StillBorrowed", "a borrower's routes");
+    env.wait_event("ingress/web", "StillBorrowed", "another cluster has routes on it");
     env.settle();
     assert_eq!(as_it_is(), theirs);
 
@@ -52,6 +52,6 @@ fn a_borrowers_rule_keeps_the_load_balancer_after_its_loan_has_ended() {
     elb("RemoveTags", json!({"ResourceArns": [arn], "TagKeys": [key]}));
     owner.delete("ingress/api");
     owner.restart_controller();
-    owner.wait_event("ingress/api", "StillBorrowed", "a borrower's routes");
+    owner.wait_event("ingress/api", "StillBorrowed", "another cluster has routes on it");
     traffic.assert_unbroken();
 }

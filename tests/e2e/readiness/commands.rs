@@ -101,7 +101,7 @@ fn status_lists_each_load_balancer_with_its_members_and_what_is_wrong() {
 
     let table = must(as_the_team(&env, &["status"]).success());
     let expected = format!(
-        "LOAD BALANCER        MEMBER                   STATE     ADDRESS\n\
+        "LOAD BALANCER        OBJECT                   STATE     ADDRESS\n\
          Ingress group shop   Ingress default/broken   Held\n\
          Ingress group shop   Ingress default/web      Serving   {address}\n\n\
          Ingress default/broken: annotation alb.ingress.kubernetes.io/listen-ports"

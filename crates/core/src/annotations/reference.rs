@@ -9,28 +9,28 @@ const INTRODUCTION: &str = r#"# Annotations
 Every value is a string, so quote numbers and booleans. [`lint`](commands.md#lint) checks manifests before they are
 applied. A key that is misspelt, or that has no effect where it stands, gets a warning.
 
-| Form | Written as |
+| Type of value | How to write it |
 |---|---|
-| boolean | `"true"` or `"false"`; also `1`, `t`, `0` and `f` |
-| list | `a, b`. Empty items are dropped |
-| map | `a=1, b=2`, or one pair a line. A comma inside a value is `\,` |
-| JSON | Field names in any letter case. Unknown fields are ignored, with a warning |
-| one of several words | In any letter case, unless the meaning says "exactly" |
+| boolean | Write `"true"` or `"false"`. `1`, `t`, `0` and `f` work too. |
+| list | Write `a, b`. Empty items are dropped. |
+| map | Write `a=1, b=2`, or one pair on each line. Write a comma inside a value as `\,`. |
+| JSON | Field names can be in any letter case. Unknown fields are ignored, with a warning. |
+| one of several words | The word can be in any letter case, unless its row says "exactly". |
 
-"Left alone" means that without the annotation, AWS keeps whatever value it has.
+The default "left alone" means that without the annotation, AWS keeps whatever value it has.
 
 ## Ingress
 
-The prefix is `alb.ingress.kubernetes.io/`. A class's IngressClassParams win over annotations. The scope says what
-happens in a [group](ingress.md#groups):
+The prefix is `alb.ingress.kubernetes.io/`. A class's IngressClassParams override annotations. The scope says what
+happens when several Ingresses share an ALB as a [group](ingress.md#groups):
 
 | Scope | Meaning |
 |---|---|
-| Ingress | Counts for this Ingress alone |
-| group | The members that state it must agree |
-| port | The members that state it and share a port must agree |
-| merged | The members' values are combined |
-| backend | Counts for this Ingress's backends. It can also stand on a backend Service, and wins there |
+| Ingress | It applies to this Ingress only. |
+| group | The Ingresses that set it must agree. |
+| port | The Ingresses that set it and share a port must agree. |
+| merged | The values of all Ingresses are combined. |
+| backend | It applies to this Ingress's backends. The same annotation on a backend Service overrides it. |
 "#;
 
 fn rows(entries: &[&Entry], prefix: &str, with_scope: bool) -> String {
@@ -57,7 +57,7 @@ fn the_reference_page_is_current() {
     for entry in nlb::TABLE.iter().filter(|entry| entry.scope == Scope::Legacy) {
         page += &format!("| `{}` | {} |\n", entry.pattern.trim_start_matches(SERVICE), entry.meaning);
     }
-    page += "\n## This controller's own\n\nUpstream ignores these. [Guarantees](guarantees.md) says more of each.\n";
+    page += "\n## This controller's own\n\nThe upstream controller ignores these. [Guarantees](guarantees.md) explains retained, paused and held objects.\n";
     page += &rows(own::TABLE, "", false);
     crate::generated::assert_current("docs/reference/annotations.md", &page);
 }

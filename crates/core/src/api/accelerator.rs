@@ -38,15 +38,15 @@ record! {
 
     #[derive(Default)]
     pub struct Listener {
-        /// If absent, it is discovered from the only endpoint.
+        /// The protocol. If absent, it is discovered from the only endpoint.
         protocol?: Option<ListenerProtocol>,
-        /// If absent, they are discovered from the only endpoint.
+        /// The ports. If absent, they are discovered from the only endpoint.
         #[schemars(length(min = 1, max = 10))]
         port_ranges?: Option<Vec<PortRange>>,
         /// Whether a client address always reaches the same endpoint.
         #[schemars(extend("default" = "NONE"))]
         client_affinity?: Option<ClientAffinity>,
-        /// At most one for each region.
+        /// The endpoint groups, at most one for each region.
         endpoint_groups?: Vec<EndpointGroup>,
     }
 
@@ -64,10 +64,10 @@ record! {
 
     #[derive(Default)]
     pub struct EndpointGroup {
-        /// The cluster's region if absent.
+        /// The region of the endpoints. The default is the cluster's region.
         #[schemars(length(max = 255))]
         region?: Option<String>,
-        /// The share of this region's traffic that it keeps.
+        /// The percentage of this region's traffic that is sent to this group.
         #[schemars(range(min = 0, max = 100), extend("default" = 100))]
         traffic_dial_percentage?: Option<i32>,
         /// Listener ports that lead to another port on the endpoints.
@@ -121,7 +121,7 @@ record! {
         dual_stack_dns_name?: Option<String>,
         /// Its static addresses, by family.
         ip_sets?: Vec<IpSet>,
-        /// Such as IN_PROGRESS or DEPLOYED.
+        /// The accelerator's state, such as IN_PROGRESS or DEPLOYED.
         status?: Option<String>,
         #[schemars(schema_with = "schema::conditions")]
         conditions?: Vec<Condition>,

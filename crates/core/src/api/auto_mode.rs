@@ -17,7 +17,7 @@ kind! {
 
 #[cfg(test)]
 kind! {
-    /// Keeps the targets of an existing target group equal to the pods or nodes of a Service.
+    /// Registers the pods or nodes of a Service in an existing target group, and keeps them up to date.
     pub struct TargetGroupBinding in "eks.amazonaws.com" / "v1" / "targetgroupbindings", NamespaceResourceScope {
         spec: TargetGroupBindingSpec,
         status: TargetGroupBindingStatus,

@@ -13,7 +13,7 @@ use super::schema;
 
 #[cfg(test)]
 kind! {
-    /// Keeps the targets of an existing target group equal to the pods or nodes of a Service.
+    /// Registers the pods or nodes of a Service in an existing target group, and keeps them up to date.
     pub struct TargetGroupBinding in "elbv2.k8s.aws" / "v1beta1" / "targetgroupbindings", NamespaceResourceScope {
         spec: TargetGroupBindingSpec,
         status: TargetGroupBindingStatus,
@@ -22,7 +22,7 @@ kind! {
 
 // The checkpoint annotation hashes this JSON, so the order of fields matters.
 record! {
-    /// The target group, and the Service that fills it.
+    /// The target group, and the Service that provides its targets.
     #[derive(Default)]
     pub struct TargetGroupBindingSpec {
         /// ARN of the target group. Give this or targetGroupName.
@@ -77,9 +77,9 @@ record! {
 
     #[derive(Default)]
     pub struct NetworkingIngressRule {
-        /// Who may connect.
+        /// The sources that may connect.
         from: Vec<NetworkingPeer>,
-        /// To which ports. An empty list means every TCP port.
+        /// The ports that they may connect to. An empty list means every TCP port.
         ports: Vec<NetworkingPort>,
     }
 
@@ -103,7 +103,7 @@ record! {
 
     #[derive(Default)]
     pub struct NetworkingPort {
-        /// TCP if absent.
+        /// The protocol. The default is TCP.
         protocol?: Option<NetworkingProtocol>,
         /// A number, or for ip targets the name of a container port. Every port if absent.
         #[schemars(schema_with = "schema::int_or_string")]

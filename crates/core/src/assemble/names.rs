@@ -133,7 +133,7 @@ pub fn check_target_group_name(name: &str) -> Result<(), Fault> {
         return Ok(());
     }
     let fix = "use letters, digits and hyphens, with no hyphen at either end";
-    Err(Fault::invalid(format!("{name:?} is no valid name in AWS"), fix))
+    Err(Fault::invalid(format!("{name:?} is not a valid name in AWS"), fix))
 }
 
 fn name(stem: &str, inputs: &[&dyn Display]) -> String {

@@ -27,7 +27,8 @@ pub fn read(data: &BTreeMap<String, Secret>) -> Result<Material, String> {
     if key.label.starts_with("ENCRYPTED") {
         return Err(format!("the key in {KEY} is encrypted"));
     }
-    let parsed = leaf.parse_x509().map_err(|_| format!("the first block of {CERTIFICATE} is no X.509 certificate"))?;
+    let parsed =
+        leaf.parse_x509().map_err(|_| format!("the first block of {CERTIFICATE} is not an X.509 certificate"))?;
     let chain = Some(chain.iter().map(encode).collect::<String>()).filter(|chain| !chain.is_empty());
     Ok(Material {
         bundle: CertificateBundle { leaf: encode(leaf), chain, key: Secret::new(encode(key)) },

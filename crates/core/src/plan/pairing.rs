@@ -146,8 +146,8 @@ fn is_irreplaceable(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBal
     let spec = &live.balancer.spec;
     let change = format!("making load balancer {} {} means replacing it", spec.name, wanted.spec.scheme);
     if holds_anyone_who_stays(round) {
-        let message = format!("{change}, and a new one would lack the routes of the members that are held");
-        draft.note(Code::NotApplied, &[], message, "correct or delete the held members; their events say how");
+        let message = format!("{change}, and a new one would lack the routes of the objects that are held");
+        draft.note(Code::NotApplied, &[], message, "correct or delete the held objects; their events say how");
         return true;
     }
     let protected = is_protected(round, draft, live);

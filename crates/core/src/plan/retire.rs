@@ -124,8 +124,9 @@ fn retire_balancer(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedBala
         // The protection is the group's, and must not keep one member's routes alive.
         if round.context.is_spare {
             listener::plan(round, draft, None, live, |_| false);
-            let message =
-                format!("{subject} has deletion protection, and stays without routes for the group's next members");
+            let message = format!(
+                "{subject} has deletion protection, and stays without routes for the next objects that join the group"
+            );
             return draft.note(Code::DeletionBlocked, &[], message, "to stop paying for it, delete it in AWS");
         }
         let fix = "set the attribute deletion_protection.enabled=false in the manifest, or switch it off in AWS";
@@ -243,7 +244,8 @@ fn retire_binding(draft: &mut Draft<'_>, binding: &ObservedBinding, keep_targets
     let name = binding.name.clone();
     let subject = format!("TargetGroupBinding {namespace}/{name}");
     if !binding.deleting {
-        let cause = if keep_targets { "its target group is gone, or somebody else's" } else { "its target group goes" };
+        let cause =
+            if keep_targets { "its target group is gone, or somebody else's" } else { "its target group is deleted" };
         draft.step(Step::new(Write::DeleteBinding { namespace, name, keep_targets }, subject, cause));
         return;
     }

@@ -37,9 +37,9 @@ gates! {
     WeightedTargetGroups = true,
     /// Serve only Services of type LoadBalancer, even if a NodePort Service is annotated for an NLB.
     ServiceTypeLoadBalancerOnly = false,
-    /// When no target is ready, use those whose node has stopped reporting.
+    /// When no pod is ready, register the pods whose node has stopped reporting.
     EndpointsFailOpen = true,
-    /// Serve Services.
+    /// Create NLBs for Services.
     EnableServiceController = true,
     /// Allow the target type `ip`.
     EnableIPTargetType = true,
@@ -47,11 +47,11 @@ gates! {
     EnableTCPUDPListener = false,
     /// Find the cluster's load balancers and target groups through the Resource Groups Tagging API.
     EnableRGTAPI = false,
-    /// In discovery, skip subnets that are tagged for other clusters only.
+    /// In subnet discovery, skip subnets that are tagged for other clusters only.
     SubnetsClusterTagCheck = true,
     /// Apply the timeout and success codes of NLB health checks.
     NLBHealthCheckAdvancedConfig = true,
-    /// Give new NLBs security groups.
+    /// Create new NLBs with security groups.
     NLBSecurityGroup = true,
     /// Allow an ALB with a single subnet.
     ALBSingleSubnet = false,
@@ -114,7 +114,7 @@ fn find(name: &str) -> Result<Gate, String> {
         let distance = |gate: &Gate| strsim::levenshtein(&gate.name().to_lowercase(), &name.to_lowercase());
         match gates().min_by_key(distance).filter(|gate| distance(gate) <= 4) {
             Some(gate) => format!("there is no feature gate {name:?}; did you mean {}?", gate.name()),
-            None => format!("there is no feature gate {name:?}; --help lists them"),
+            None => format!("there is no feature gate {name:?}; the command `flags` lists them"),
         }
     })
 }

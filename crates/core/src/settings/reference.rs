@@ -11,13 +11,13 @@ The controller is configured by flags, which the [chart](../guides/install.md) s
 
 | Kind | Examples |
 |---|---|
-| Any flag | `--name=value` or `--name value`. The last one wins |
+| Any flag | `--name=value` or `--name value`. If a flag is repeated, the last value applies. |
 | Boolean | `--name` or `--name=false`, never `--name false` |
 | Duration | `90s`, `1h30m`, `1.5h` |
-| List | `a,b`, or `a,"b,c"` for an item with a comma. Repeating the flag adds items |
-| Map | `a=1,b=2`, quoted like a list. Repeating the flag adds pairs |
+| List | `a,b`, or `a,"b,c"` for an item with a comma. Repeating the flag adds items. |
+| Map | `a=1,b=2`, quoted like a list. Repeating the flag adds pairs. |
 
-An unknown flag or a bad value ends start-up with a message that says what to write.
+With an unknown flag or a bad value, the controller does not start, and says what to write instead.
 "#;
 
 const ENVIRONMENT: &str = "
@@ -25,11 +25,11 @@ const ENVIRONMENT: &str = "
 
 | Variable | Meaning |
 |---|---|
-| `AWS_DEFAULT_REGION`, `AWS_REGION` | The region, in this order, when `--aws-region` is empty |
-| `AWS_*` | The AWS SDK's own settings: keys, profile, Pod Identity, web identity (IRSA), FIPS, `AWS_ENDPOINT_URL` |
-| `NODENAME` | If it is an instance ID, that instance tells the VPC when no flag does |
-| `KUBECONFIG` | The kubeconfig, when `--kubeconfig` is empty; then `~/.kube/config` |
-| `KUBERNETES_SERVICE_HOST`, `KUBERNETES_SERVICE_PORT` | The API server, when there is no kubeconfig |
+| `AWS_DEFAULT_REGION`, `AWS_REGION` | Without `--aws-region`, the first of these that is set gives the region. |
+| `AWS_*` | The AWS SDK reads its usual variables, for keys, profiles, Pod Identity, IRSA, FIPS and `AWS_ENDPOINT_URL`. |
+| `NODENAME` | If it is an instance ID and no flag names the VPC, the controller uses that instance's VPC. |
+| `KUBECONFIG` | Without `--kubeconfig`, it names the kubeconfig file. The default is `~/.kube/config`. |
+| `KUBERNETES_SERVICE_HOST`, `KUBERNETES_SERVICE_PORT` | Without a kubeconfig, they give the address of the API server. |
 ";
 
 #[test]

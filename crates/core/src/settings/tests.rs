@@ -76,7 +76,7 @@ fn a_refusal_names_the_flag_and_the_fix() {
         ("--backend-security-group=shared", "starts with sg-"),
         ("--enable-manage-backend-security-group-rules --enable-backend-security-group=false", "needs the shared"),
         ("--required-secrets-label=oidc", "write key=value"),
-        ("--aws-api-throttle=EC2:(=1:1", "no regex"),
+        ("--aws-api-throttle=EC2:(=1:1", "not a regular expression"),
         ("--aws-vpc-cache-ttl=1m", "--aws-vpc-cache-ttl"),
     ] {
         let message = refusal(&flags.split(' ').chain(["--cluster-name=test"]).collect::<Vec<_>>());

@@ -137,7 +137,7 @@ fn of_paths(source: &Source) -> impl Iterator<Item = (&str, Obstacle)> {
     };
     source.paths().filter_map(move |(host, path)| {
         let (reason, choices) = match source.backend_of(path) {
-            None => ("its backend is no Service", "name one under backend.service"),
+            None => ("its backend is not a Service", "name one under backend.service"),
             Some(_) if is_usual(&path.path) => return None,
             Some(_) => (
                 "it lacks the first slash, or has characters that clients escape, which an ALB may not decode as nginx does",

@@ -142,7 +142,7 @@ impl Parser<'_> {
     fn repeated(&mut self, node: Node) -> Result<Node, &'static str> {
         let (least, mut quantifier) = match self.rest.next_if(|letter| "*+?{".contains(*letter)) {
             None => return Ok(node),
-            Some('{') => self.bounds().ok_or("braces that are no quantifier up to 255")?,
+            Some('{') => self.bounds().ok_or("braces that are not a quantifier up to 255")?,
             Some(letter) => (usize::from(letter == '+'), letter.to_string()),
         };
         quantifier.extend(self.rest.next_if_eq(&'?'));

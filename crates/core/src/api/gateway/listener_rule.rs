@@ -36,7 +36,7 @@ record! {
     /// What is added to the listener rules.
     #[derive(Default)]
     pub struct ListenerRuleConfigurationSpec {
-        /// At most one action that authenticates, and at most one that answers.
+        /// At most one action that authenticates, and at most one that forwards, redirects or responds.
         #[schemars(length(min = 1, max = 2), extend("x-kubernetes-validations" = [{
             "rule": "size(self) < 2 || self.exists_one(a, a.type in ['forward', 'redirect', 'fixed-response'])",
             "message": "of two actions, one must authenticate and the other must forward, redirect or respond",
@@ -51,7 +51,7 @@ record! {
 
     #[schemars(extend("x-kubernetes-validations" = given_exactly_with("field", &[("sourceIPConfig", "source-ip")])))]
     pub struct RuleCondition {
-        /// What is tested.
+        /// The type of condition.
         field: RuleConditionField,
         #[serde(rename = "sourceIPConfig")]
         source_ip_config?: Option<SourceIpConfig>,
@@ -74,7 +74,7 @@ record! {
         ("jwtValidationConfig", "jwt-validation"),
     ])))]
     pub struct RuleAction {
-        /// What is done.
+        /// The type of action.
         #[serde(rename = "type")]
         kind: RuleActionType,
         forward_config?: Option<ForwardConfig>,
@@ -96,7 +96,7 @@ record! {
     /// Keeps a client with one of the weighted backends.
     #[derive(Default)]
     pub struct StickinessConfig {
-        /// For how long.
+        /// How many seconds a client stays with its backend.
         #[schemars(range(min = 1, max = 604800), extend("default" = 3600))]
         duration_seconds?: Option<i32>,
         #[schemars(extend("default" = false))]
@@ -110,7 +110,7 @@ record! {
         query?: Option<String>,
     }
 
-    /// An answer from the load balancer itself.
+    /// A response that the load balancer sends by itself.
     pub struct FixedResponseConfig {
         #[schemars(extend("x-kubernetes-validations" = [{
             "rule": "self / 100 in [2, 4, 5]",
@@ -191,7 +191,7 @@ record! {
         /// The generation that was last checked.
         observed_generation?: Option<i64>,
         accepted?: Option<bool>,
-        /// Why not.
+        /// Why the configuration cannot be used.
         message?: Option<String>,
     }
 }

@@ -70,9 +70,9 @@ record! {
         manage_backend_security_group_rules?: Option<bool>,
         /// Capacity to reserve.
         minimum_load_balancer_capacity?: Option<MinimumLoadBalancerCapacity>,
-        /// ALB: the web ACL.
+        /// The web ACL of an ALB.
         waf_v2?: Option<WafV2Configuration>,
-        /// ALB: Shield Advanced.
+        /// Shield Advanced protection of an ALB.
         shield_configuration?: Option<ShieldConfiguration>,
         /// A TargetGroupConfiguration that gives defaults to all backends.
         default_target_group_configuration?: Option<LocalReference>,
@@ -96,19 +96,19 @@ record! {
 
     #[derive(Default)]
     pub struct ListenerConfiguration {
-        /// Which listener, such as HTTPS:443.
+        /// The listener's protocol and port, such as HTTPS:443.
         #[schemars(pattern(PROTOCOL_AND_PORT))]
         protocol_port: String,
         /// ARN of the certificate for clients that name no host.
         default_certificate?: Option<String>,
         /// ARNs of further certificates.
         certificates?: Vec<String>,
-        /// The security policy.
+        /// The TLS policy.
         ssl_policy?: Option<String>,
         /// TLS listeners: which application protocols are offered.
         #[schemars(schema_with = "schema::words::<AlpnPolicy>", extend("default" = "None"))]
         alpn_policy?: Option<AlpnPolicy>,
-        /// HTTPS listeners: client certificates.
+        /// Mutual TLS, for HTTPS listeners.
         mutual_authentication?: Option<MutualAuthentication>,
         /// Attributes of the listener.
         listener_attributes?: Vec<KeyValue>,
@@ -147,7 +147,7 @@ record! {
     }
 
     pub struct ShieldConfiguration {
-        /// Protect the load balancer.
+        /// Whether the load balancer is protected.
         enabled?: bool,
     }
 }

@@ -26,7 +26,7 @@ record! {
     pub struct TargetGroupConfigurationSpec {
         /// The backend. Leave it out where a LoadBalancerConfiguration names this object as its default.
         target_reference?: Option<TargetReference>,
-        /// Settings for particular routes, over the default ones.
+        /// Settings for particular routes, which override the default ones.
         route_configurations?: Vec<RouteConfiguration>,
         /// Settings for all routes.
         default_configuration?: TargetGroupProps,
@@ -37,7 +37,7 @@ record! {
         /// The backend's API group.
         #[schemars(extend("default" = ""))]
         group?: Option<String>,
-        /// Service or Gateway.
+        /// The backend's kind, Service or Gateway.
         #[schemars(extend("default" = "Service"))]
         kind?: Option<String>,
         /// The backend's name, in this namespace.
@@ -45,19 +45,19 @@ record! {
     }
 
     pub struct RouteConfiguration {
-        /// Which routes. The most specific entry that matches is used.
+        /// The routes to match. The most specific entry that matches is used.
         route_identifier: RouteIdentifier,
-        /// Their settings.
+        /// The settings for those routes.
         target_group_props: TargetGroupProps,
     }
 
     #[derive(Default)]
     pub struct RouteIdentifier {
-        /// Such as HTTPRoute.
+        /// The kind of the routes, such as HTTPRoute.
         kind?: String,
-        /// Any namespace if absent.
+        /// The namespace of the routes. If absent, any namespace matches.
         namespace?: String,
-        /// Any name if absent.
+        /// The name of the route. If absent, any name matches.
         name?: String,
     }
 
@@ -94,7 +94,7 @@ record! {
 
     #[derive(Default)]
     pub struct HealthCheckConfiguration {
-        /// Passes in a row that make a target healthy.
+        /// Successful checks in a row that make a target healthy.
         healthy_threshold_count?: Option<i32>,
         /// Seconds between checks.
         health_check_interval?: Option<i32>,
@@ -107,9 +107,9 @@ record! {
         health_check_protocol?: Option<Protocol>,
         /// Seconds to wait for an answer.
         health_check_timeout?: Option<i32>,
-        /// Failures in a row that make a target unhealthy.
+        /// Failed checks in a row that make a target unhealthy.
         unhealthy_threshold_count?: Option<i32>,
-        /// The answers that pass.
+        /// The status codes that count as healthy.
         matcher?: Option<HealthCheckMatcher>,
     }
 

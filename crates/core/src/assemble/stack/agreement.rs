@@ -135,8 +135,7 @@ impl<T: Clone + PartialEq> Setting<T> {
                     return self.default;
                 }
                 let subject = self.subject(name);
-                let message =
-                    format!("{subject} stays in force, although the member that stated it has left the group");
+                let message = format!("{subject} stays in force, although the object that set it has left the group");
                 let fix = "state it here; you can then change it, or remove it to go back to the default";
                 for member in voters.iter().filter(|member| member.is_active()) {
                     attempt.remark(member, Code::RestrictionKept, &Field::Object, &message, fix);
@@ -217,8 +216,8 @@ impl<T: Clone + PartialEq> Setting<T> {
         let dissenters = votes.iter().filter(|vote| vote.member.is_active() && dissents(&vote.value));
         // Among Services, some settings change only when all state them.
         let remedy = match attempt.membership.id.is_service_group() {
-            true => "give all members of the group the same value",
-            false => "give all members of the group the same value, or state it on only one",
+            true => "give all objects of the group the same value",
+            false => "give all objects of the group the same value, or state it on only one",
         };
         for Vote { member, value, field } in dissenters {
             let opponent = first.into_iter().chain(second).find(|other| other.value != *value);

@@ -209,7 +209,13 @@ impl<'a> Attempt<'a> {
     /// there it is only a warning. Returns whether it is an error.
     pub fn report_lack(&self, member: &Participant, field: &Field, message: &str, fix: &str) -> bool {
         if self.facts.offline && self.membership.id.is_group() && !self.facts.live.is_borrowed {
-            self.remark(member, Code::NeedsMember, field, message, format!("{fix}, here or on another member"));
+            self.remark(
+                member,
+                Code::NeedsMember,
+                field,
+                message,
+                format!("{fix}, here or on another object of the group"),
+            );
             return false;
         }
         member.report(Code::InvalidValue, field, message, fix);
@@ -219,7 +225,7 @@ impl<'a> Attempt<'a> {
     /// Holds those of `members` that are without fault, and tells them whom they wait for.
     pub fn hold_up(&self, members: &[&Participant], what: &str) {
         let culprit = members.iter().chain(&self.voters).find(|member| !member.is_active());
-        let culprit = culprit.map_or("another member of the group".into(), |member| member.object.to_string());
+        let culprit = culprit.map_or("another object of the group".into(), |member| member.object.to_string());
         let message = format!("{what} waits, because it shares settings with {culprit}, which is held");
         for member in members.iter().filter(|member| member.is_active()) {
             member.report(Code::Waiting, &Field::Object, &message, format!("correct {culprit}; its events say how"));

@@ -156,8 +156,7 @@ fn scheme(attempt: &Attempt) -> Result<Scheme, Blocked> {
     if let Some(live) = live.filter(|live| *live != default && is_group)
         && attempt.voters.iter().all(|member| read(member).is_absent())
     {
-        let message =
-            format!("no member of the group states a scheme, and its load balancer stays {live} all the same");
+        let message = format!("no object of the group sets a scheme, so its load balancer stays {live}");
         for member in attempt.active_voters() {
             let key = member.balancer.scheme.at.key;
             let fix = format!("state {key}: {live}; or {default}, which replaces the load balancer");

@@ -112,7 +112,10 @@ fn with_addresses(
     let parse = |text: &String| {
         let address = text.parse().ok().filter(|address: &IpAddr| address.is_ipv4() == (family == IpFamily::Ipv4));
         address.ok_or_else(|| {
-            Fault::invalid(format!("{text:?} is no {family} address"), "list plain addresses, without a prefix length")
+            Fault::invalid(
+                format!("{text:?} is not an {family} address"),
+                "list plain addresses, without a prefix length",
+            )
         })
     };
     let addresses = texts.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
@@ -139,7 +142,7 @@ fn with_source_nat_prefixes(mappings: &mut [SubnetMapping], prefixes: &[String],
             let prefix = text.parse::<Ipv6Net>().ok().filter(|net| net.prefix_len() == SOURCE_NAT_PREFIX_LENGTH);
             let prefix = IpNet::from(prefix.ok_or_else(|| {
                 let fix = format!("write an IPv6 /{SOURCE_NAT_PREFIX_LENGTH}, or {AUTO_ASSIGNED}");
-                Fault::invalid(format!("{text:?} is no source NAT prefix"), fix)
+                Fault::invalid(format!("{text:?} is not a source NAT prefix"), fix)
             })?);
             if let Some(blocks) = blocks(mapping, IpFamily::Ipv6, facts)?
                 && !blocks.iter().any(|block| block.contains(&prefix))

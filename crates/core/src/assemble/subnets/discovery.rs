@@ -35,7 +35,7 @@ impl fmt::Display for Suitability {
         match self {
             Self::Chosen => f.write_str("is usable"),
             Self::OtherCluster => f.write_str("is tagged for other clusters only"),
-            Self::Full(free) => write!(f, "has {free} free addresses of the {MIN_FREE_ADDRESSES} needed"),
+            Self::Full(free) => write!(f, "has only {free} of the {MIN_FREE_ADDRESSES} free addresses needed"),
             Self::NoIpv6 => f.write_str("has no IPv6 block"),
             Self::Outranked(rival) => write!(f, "shares its zone with {rival}"),
             Self::Public => f.write_str("is untagged and routes to an internet gateway"),
@@ -112,7 +112,9 @@ pub(super) fn pick<'a>(
     }
     let role = role_tag(placement.scheme);
     let (wanted, fix) = match filter {
-        Some(filter) => (format!("the tags {filter:?}"), "tag a subnet in each zone so, or change the selector".into()),
+        Some(filter) => {
+            (format!("the tags {filter:?}"), "give a subnet in each zone those tags, or change the selector".into())
+        }
         None => (
             format!("the tag {role}"),
             format!(
@@ -135,7 +137,9 @@ fn summary(mut suitabilities: Vec<(&Subnet, Suitability)>) -> String {
     let mut parts: Vec<_> = shown.map(|(subnet, suitability)| format!("{} {suitability}", subnet.id)).collect();
     match suitabilities.len() {
         0 => parts.push("it has no subnets".into()),
-        count if count > MAX_VERDICTS_SHOWN => parts.push(format!("{} more are no better", count - MAX_VERDICTS_SHOWN)),
+        count if count > MAX_VERDICTS_SHOWN => {
+            parts.push(format!("{} more cannot be used either", count - MAX_VERDICTS_SHOWN))
+        }
         _ => {}
     }
     parts.join("; ")

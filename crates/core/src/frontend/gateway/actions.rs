@@ -107,7 +107,9 @@ pub(super) fn answer(
         match (filter.kind.as_str(), &filter.request_redirect) {
             ("ExtensionRef" | "ExternalAuth", _) => {}
             ("URLRewrite", _) if state.route.kind == Kind::HttpRoute => {}
-            _ if answer.is_some() => state.ignore(field(), "the rule has its answer before this filter", "remove it"),
+            _ if answer.is_some() => {
+                state.ignore(field(), "the rule already redirects or responds before this filter", "remove it")
+            }
             ("RequestRedirect", Some(written)) => {
                 let prefixes = || matches.iter().map(|one| one.path.value.as_deref().unwrap_or("/"));
                 let changes = |new: &String| {
@@ -163,7 +165,10 @@ fn redirect(written: &RedirectFilter, query: Option<String>) -> Result<Redirect,
         Some("HTTP") => Some(80),
         Some("HTTPS") => Some(443),
         Some(other) => {
-            return Err(Fault::invalid(format!("{other:?} is no scheme to redirect to"), "write http or https"));
+            return Err(Fault::invalid(
+                format!("{other:?} is not a scheme that a redirect can use"),
+                "write http or https",
+            ));
         }
     };
     let PathModifier { replace_full_path: full, replace_prefix_match: prefix } = &written.path;

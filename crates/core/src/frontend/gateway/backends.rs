@@ -162,7 +162,7 @@ fn alb_arn(gateway: &Gateway, context: &GatewayContext) -> Result<String, Backen
     match conditions.find(|one| one.kind == "Programmed" && one.status == "True") {
         Some(programmed) if programmed.message.contains(":loadbalancer/app/") => Ok(programmed.message.clone()),
         Some(_) => {
-            let message = format!("{} is no ALB", gateway.object_ref());
+            let message = format!("{} is not an ALB", gateway.object_ref());
             let fault = Fault::invalid(message, "name a Gateway whose class is of gateway.k8s.aws/alb");
             Err(BackendFailure::Unresolved("BackendNotFound", fault))
         }

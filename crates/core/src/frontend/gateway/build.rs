@@ -173,7 +173,10 @@ fn own_annotations(object: &ObjectRef, meta: &Meta, is_configured: bool) -> Vec<
     let strays = Strays { reader: &reader, is_restricted: is_configured, is_public_by_default: false };
     strays.check_own_keys(&meta.annotations, Family::Gateway, |key| Field::Annotation(key.into()));
     if own::RETAIN.peek(&meta.annotations).or(false) && object.kind.is_route() {
-        reader.add(no_effect("a route's rules go with it", "move it to the Gateway").on(object, own::RETAIN.field()));
+        reader.add(
+            no_effect("a route's rules are always deleted with the route", "move it to the Gateway")
+                .on(object, own::RETAIN.field()),
+        );
     }
     if reader.raw(own::EXISTING_LOAD_BALANCER).is_some() && object.kind.is_route() {
         let fault = no_effect("a route is on its Gateway's load balancer", "move it to the Gateway");

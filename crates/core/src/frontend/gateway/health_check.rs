@@ -13,7 +13,7 @@ use crate::model::StatedParts;
 
 pub(super) fn port_number(number: i64) -> Result<u16, Fault> {
     let port = u16::try_from(number).ok().filter(|port| *port > 0);
-    port.ok_or_else(|| Fault::invalid(format!("{number} is no port"), "write one from 1 to 65535"))
+    port.ok_or_else(|| Fault::invalid(format!("{number} is not a port"), "write one from 1 to 65535"))
 }
 
 /// What a health check's defaults depend on.

@@ -199,7 +199,7 @@ fn check_alone(section: &mut GatewayListener, kind: StackKind) {
         }
     }
     if spec.port == 0 {
-        section.blame("PortUnavailable", ".port", Fault::invalid("0 is no port", "write one from 1 to 65535"));
+        section.blame("PortUnavailable", ".port", Fault::invalid("0 is not a port", "write one from 1 to 65535"));
     }
 }
 

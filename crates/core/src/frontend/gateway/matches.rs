@@ -84,9 +84,10 @@ fn http(written: &RouteMatch, place: &str, state: &mut RouteState) -> Option<Par
         "Exact" => Ok((Patterns::plain([value]), PathKind::Exact)),
         "PathPrefix" => prefix_patterns(value).map(|patterns| (Patterns::plain(patterns), PathKind::Prefix)),
         REGEX => Ok((Patterns { regexes: vec![value.into()], ..Patterns::default() }, PathKind::Regex)),
-        other => {
-            Err(Fault::invalid(format!("{other:?} is no type of path"), "write Exact, PathPrefix or RegularExpression"))
-        }
+        other => Err(Fault::invalid(
+            format!("{other:?} is not a type of path"),
+            "write Exact, PathPrefix or RegularExpression",
+        )),
     };
     let (patterns, kind) = state.accept(|| path(format!("{place}.path")), read)?;
     Some(ParsedMatch { path: value.into(), ..by_path(patterns, kind, (value.len(), 0)) })

@@ -85,7 +85,7 @@ pub(crate) fn create(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer
     }
     let predecessor = addresses::predecessor_of(round, wanted);
     let cause = match predecessor.map(|old| &old.balancer) {
-        _ if is_trial(spec) => "tries the settings under another name, before the old one makes way".into(),
+        _ if is_trial(spec) => "tests the settings under another name, before the old one is deleted".into(),
         Some(old) => {
             let from = old.spec.scheme;
             let to = spec.scheme;

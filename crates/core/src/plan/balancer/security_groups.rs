@@ -73,7 +73,7 @@ fn create_or_tag(
             &tags,
         );
     }
-    let cause = if shared { "nodes admit the load balancers by it" } else { "it admits the clients" };
+    let cause = if shared { "the nodes admit the load balancers through it" } else { "it admits the clients" };
     draft.step(Step::new(Write::CreateSecurityGroup { name: name.into(), shared, tags }, subject(), cause));
 }
 

@@ -25,7 +25,7 @@ use crate::plan::{ObservedBalancer, ObservedListener, Step, Write, packing, shar
 const PATIENCE_WITH_THE_DEPARTED: Duration = Duration::from_secs(300);
 
 pub(crate) const TO_CHECK_NEW_TARGETS: &str = ", to check the new targets before they get traffic";
-const WIDEN_THE_BAND: &str = "have the load balancer's owner widen the band in its tag";
+const WIDEN_THE_BAND: &str = "ask the load balancer's owner to widen the range of priorities in its tag";
 
 /// What the listeners of one load balancer share.
 pub(crate) struct BalancerRoutes<'a> {
@@ -121,7 +121,7 @@ pub(crate) fn plan(
             Room::ByQuota(_) => {
                 ("the load balancer is at its quota of rules", "ask AWS for a higher quota of rules per load balancer")
             }
-            Room::ByBand(_) => ("the band of priorities is full", WIDEN_THE_BAND),
+            Room::ByBand(_) => ("the range of priorities is full", WIDEN_THE_BAND),
         };
         draft.note(Code::ShortGap, &[], format!("{cause}, so old rules go before new ones come"), fix);
     }
@@ -160,7 +160,7 @@ impl Room {
     pub(crate) fn lack_for(self, member: &ObjectRef) -> Diagnostic {
         let (place, fix) = match self {
             Self::ByQuota(_) => ("the load balancer", Quota::Rules.fix().to_owned()),
-            Self::ByBand(_) => ("the band of priorities", WIDEN_THE_BAND.to_owned()),
+            Self::ByBand(_) => ("the range of priorities", WIDEN_THE_BAND.to_owned()),
         };
         let message = format!("{place} has no room for this object's new rules beside the old ones that still serve");
         Diagnostic::new(Code::OverQuota, member, Field::Object, message, fix)
@@ -177,7 +177,7 @@ fn hold_whoever_needs_most_room(draft: &mut Draft<'_>, table: &RuleTable<'_>, ro
         draft.hold_if_stuck(room.lack_for(member));
     } else if let Room::ByBand(_) = room {
         let message =
-            format!("the band of priorities is too narrow for a change of {}", subject(&table.live.listener.spec));
+            format!("the range of priorities is too narrow for a change of {}", subject(&table.live.listener.spec));
         draft.note(Code::NotLent, &[], message, WIDEN_THE_BAND);
     }
 }

@@ -26,7 +26,7 @@ impl Run<'_> {
         let Some(step) = self.queue.iter().filter(|_| self.stack.id.is_borrowed()).find(is_foreign) else { return };
         let message =
             format!("a change of {} was planned, which is not this cluster's, so nothing is changed", step.subject);
-        self.tell(Code::NotLent, &[], message, "report this as a fault of the controller");
+        self.tell(Code::NotLent, &[], message, "report this as a bug in the controller");
         self.interrupt();
     }
 
@@ -80,7 +80,7 @@ impl Run<'_> {
                 return self.confirmed.extend(ids);
             }
             Err(failure) => {
-                self.report(failure, "reading whose its resources are, before deleting them", &[]);
+                self.report(failure, "checking who owns its resources, before deleting them", &[]);
                 self.doubt_the_view(failure);
             }
         }

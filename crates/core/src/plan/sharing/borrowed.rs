@@ -58,7 +58,8 @@ pub(crate) struct HiddenRule<'a> {
 }
 
 impl HiddenRule<'_> {
-    pub const FIX: &'static str = "have that rule deleted, or have this cluster lent a band of lower numbers";
+    pub const FIX: &'static str =
+        "ask the load balancer's owner to delete that rule, or to give this cluster a range of lower priorities";
 }
 
 pub(crate) fn hidden_rules<'a>(

@@ -38,7 +38,7 @@ pub(crate) fn keep_loans_in_use(
             let name = &live.balancer.spec.name;
             let message = format!("the tag {key} stays on load balancer {name}, because that cluster has routes on it");
             let fix =
-                "take those routes off it, or state the tag again; to end the loan at once, remove the tag in AWS";
+                "take those routes off it, or state the tag again; to stop sharing at once, remove the tag in AWS";
             draft.note(Code::StillBorrowed, &[], message, fix);
             wanted.insert(key.clone(), value.clone());
         }
@@ -61,8 +61,8 @@ pub(crate) fn keeps_for_borrowers(round: &Round<'_>, draft: &mut Draft<'_>, live
     if round.stack.members.is_empty() {
         listener::plan(round, draft, None, live, |_| false);
     }
-    let message = format!("load balancer {} stays, because it carries a borrower's routes", live.balancer.spec.name);
-    let fix = "take those routes off it; or set aws-lbc/retain, to leave it to the borrower";
+    let message = format!("load balancer {} stays, because another cluster has routes on it", live.balancer.spec.name);
+    let fix = "take those routes off it; or set aws-lbc/retain, to leave it to that cluster";
     draft.note(Code::StillBorrowed, &[], message, fix);
     true
 }

@@ -161,7 +161,7 @@ pub(crate) fn awaits_node_rules(
         WaitingChange {
             key: format!("admit {}", live.arn),
             owner: Some(&group.owner),
-            change: format!("the load balancer's new way to target group {}", live.spec.name),
+            change: format!("the change in how the load balancer reaches target group {}", live.spec.name),
             obstacle: "the targets' security groups do not admit it yet".into(),
             fix: format!(
                 "see why with: kubectl describe targetgroupbindings.elbv2.k8s.aws -n {} {}",

@@ -166,7 +166,7 @@ pub(crate) fn must_wait(round: &Round<'_>, draft: &mut Draft<'_>, wait: WaitingC
         let message = format!("{change} waits, because {obstacle}; what served before goes on serving");
         draft.note(Code::HandoverStalled, owners, message, &fix);
     } else {
-        draft.note(Code::HandingOver, owners, format!("{change} waits until that can serve"), NO_FIX);
+        draft.note(Code::HandingOver, owners, format!("{change} waits until the new targets can serve"), NO_FIX);
     }
     draft.poll(waited);
     true

@@ -100,7 +100,7 @@ impl Listener<'_> {
             &object.unwrap_or_default(),
             field,
             reason,
-            "write it in a way that an ALB has, or move it into the application",
+            "write it in a form that an ALB supports, or move it into the application",
         )
     }
 

@@ -26,7 +26,7 @@ pub fn guard_in_front(ingress: &Ingress, installation: &Installation, objects: &
     let (object, field) = annotation(ingress, |key| key.contains("conditions.") || sounds_restricting(key))
         .or_else(|| [ingress].into_iter().chain(members).find_map(|member| balancer_restriction(member, objects)))?;
     let front = ingress.object_ref();
-    let reason = "it restricts access in front of nginx, and the new load balancer would lead around it";
+    let reason = "it restricts access in front of nginx, and the new load balancer would bypass it";
     let choices = format!("give this command the files without {front}, and add the restrictions to the output");
     Some(Obstacle::new(&object, field, reason, choices).behind_alb(BehindAlb::Fails))
 }

@@ -35,7 +35,7 @@ pub fn on_class(task: &Task, conversion: &Conversion, scheme: Option<Scheme>, id
         !installation.services.iter().any(|service| service["spec"]["type"] == "LoadBalancer"),
         "the input has no Service of type LoadBalancer for nginx, so whatever restricts access in front of nginx is not carried over.",
     );
-    note(scheme.is_none(), "no Service of nginx tells the scheme, so the manifests need --scheme.");
+    note(scheme.is_none(), "the scheme cannot be read from a Service of nginx, so the manifests need --scheme.");
     if let Some(names) = some_of(conversion.balancers.assumed.iter().cloned()) {
         note(true, &format!("these Services were not found, so their types and ports are unchecked: {names}."));
     }

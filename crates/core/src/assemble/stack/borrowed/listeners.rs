@@ -74,7 +74,9 @@ fn https_port_of(attempt: &Attempt, member: &Participant) -> Option<u16> {
     let target = *statement.stated()?;
     if member.protocol(target) != Some(Protocol::Https) {
         let kind = member.object.kind;
-        let message = format!("this {kind} has no HTTPS port {target}, and on a borrowed load balancer it shares none");
+        let message = format!(
+            "this {kind} has no HTTPS port {target}, and with aws-lbc/existing-load-balancer it cannot use another object's"
+        );
         let fix = format!(r#"add {{"HTTPS": {target}}} to listen-ports"#);
         attempt.report_lack(member, &statement.at.field, &message, &fix);
     }

@@ -25,12 +25,12 @@ pub(super) fn warn(attempt: &Attempt, member: &Participant) {
     }
     let stated = &member.balancer;
     if !stated.security_groups.is_absent() && stated.manage_backend_rules.stated() == Some(&false) {
-        let message = "the nodes are always made to admit the security groups of a borrowed load balancer";
+        let message = "with aws-lbc/existing-load-balancer, the nodes always admit the load balancer's security groups";
         attempt.remark(member, Code::NoEffect, &stated.manage_backend_rules.at.field, message, "remove this setting");
     }
     if attempt.conventions.kind == BalancerKind::Application {
         for field in member.defaults.iter().map(|default| &default.field) {
-            let message = "the default action of a borrowed load balancer is its owner's".into();
+            let message = "the owner of the load balancer decides on its default action".into();
             let fix = "make it a rule with a host and the Prefix path /";
             report_shortfall(attempt, member, Code::NoEffect, field, message, fix);
         }

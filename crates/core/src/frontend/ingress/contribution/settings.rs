@@ -112,7 +112,7 @@ pub(super) fn unused_annotations(member: &ParsedIngress) -> Vec<(Circumstance, D
     warn(
         Circumstance::Borrowed,
         alb::GROUP_NAME.name(),
-        "all objects on a borrowed load balancer are one group",
+        "all objects with the same aws-lbc/existing-load-balancer are one group",
         "remove it",
     );
     let manage = alb::MANAGE_BACKEND_SECURITY_GROUP_RULES;

@@ -23,9 +23,10 @@ pub(super) fn check<'a>(reader: &Reader<'a>, class: &Class<'a>, id: &StackId) {
         // A class may well have Ingresses inside and outside of groups.
         None if of_class.is_some() => return,
         None if id.is_borrowed() => ("the load balancer is somebody else's", "remove the annotation"),
-        None => {
-            ("an Ingress has one load balancer, and this one is in no group", "split it into the members of a group")
-        }
+        None => (
+            "an Ingress has one load balancer, and this one is in no group",
+            "split it into several Ingresses with the same group.name",
+        ),
     };
     reader.report(Code::NoEffect, key, format!("{cause}, so the annotation has no effect"), fix);
 }
