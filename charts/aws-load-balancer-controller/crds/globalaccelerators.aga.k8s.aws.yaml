@@ -68,7 +68,7 @@ spec:
                       - NONE
                       type: string
                     endpointGroups:
-                      description: At most one for each region.
+                      description: The endpoint groups, at most one for each region.
                       items:
                         properties:
                           endpoints:
@@ -132,12 +132,12 @@ spec:
                               type: object
                             type: array
                           region:
-                            description: The cluster's region if absent.
+                            description: The region of the endpoints. The default is the cluster's region.
                             maxLength: 255
                             type: string
                           trafficDialPercentage:
                             default: 100
-                            description: The share of this region's traffic that it keeps.
+                            description: The percentage of this region's traffic that is sent to this group.
                             format: int32
                             maximum: 100
                             minimum: 0
@@ -145,7 +145,7 @@ spec:
                         type: object
                       type: array
                     portRanges:
-                      description: If absent, they are discovered from the only endpoint.
+                      description: The ports. If absent, they are discovered from the only endpoint.
                       items:
                         properties:
                           fromPort:
@@ -169,7 +169,7 @@ spec:
                       minItems: 1
                       type: array
                     protocol:
-                      description: If absent, it is discovered from the only endpoint.
+                      description: The protocol. If absent, it is discovered from the only endpoint.
                       enum:
                       - TCP
                       - UDP
@@ -253,7 +253,7 @@ spec:
                 format: int64
                 type: integer
               status:
-                description: Such as IN_PROGRESS or DEPLOYED.
+                description: The accelerator's state, such as IN_PROGRESS or DEPLOYED.
                 type: string
             type: object
         type: object

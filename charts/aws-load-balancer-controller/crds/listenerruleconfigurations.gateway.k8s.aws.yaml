@@ -33,7 +33,9 @@ spec:
             description: What is added to the listener rules.
             properties:
               actions:
-                description: At most one action that authenticates, and at most one that answers.
+                description: >-
+                  At most one action that authenticates, and at most one that forwards, redirects
+                  or responds.
                 items:
                   properties:
                     authenticateCognitoConfig:
@@ -138,7 +140,7 @@ spec:
                       - userInfoEndpoint
                       type: object
                     fixedResponseConfig:
-                      description: An answer from the load balancer itself.
+                      description: A response that the load balancer sends by itself.
                       properties:
                         contentType:
                           default: text/plain
@@ -169,7 +171,7 @@ spec:
                           properties:
                             durationSeconds:
                               default: 3600
-                              description: For how long.
+                              description: How many seconds a client stays with its backend.
                               format: int32
                               maximum: 604800
                               minimum: 1
@@ -229,7 +231,7 @@ spec:
                           type: string
                       type: object
                     type:
-                      description: What is done.
+                      description: The type of action.
                       enum:
                       - forward
                       - fixed-response
@@ -271,7 +273,7 @@ spec:
                 items:
                   properties:
                     field:
-                      description: What is tested.
+                      description: The type of condition.
                       enum:
                       - source-ip
                       type: string
@@ -314,7 +316,7 @@ spec:
               accepted:
                 type: boolean
               message:
-                description: Why not.
+                description: Why the configuration cannot be used.
                 type: string
               observedGeneration:
                 description: The generation that was last checked.
@@ -349,7 +351,9 @@ spec:
             description: What is added to the listener rules.
             properties:
               actions:
-                description: At most one action that authenticates, and at most one that answers.
+                description: >-
+                  At most one action that authenticates, and at most one that forwards, redirects
+                  or responds.
                 items:
                   properties:
                     authenticateCognitoConfig:
@@ -454,7 +458,7 @@ spec:
                       - userInfoEndpoint
                       type: object
                     fixedResponseConfig:
-                      description: An answer from the load balancer itself.
+                      description: A response that the load balancer sends by itself.
                       properties:
                         contentType:
                           default: text/plain
@@ -485,7 +489,7 @@ spec:
                           properties:
                             durationSeconds:
                               default: 3600
-                              description: For how long.
+                              description: How many seconds a client stays with its backend.
                               format: int32
                               maximum: 604800
                               minimum: 1
@@ -545,7 +549,7 @@ spec:
                           type: string
                       type: object
                     type:
-                      description: What is done.
+                      description: The type of action.
                       enum:
                       - forward
                       - fixed-response
@@ -587,7 +591,7 @@ spec:
                 items:
                   properties:
                     field:
-                      description: What is tested.
+                      description: The type of condition.
                       enum:
                       - source-ip
                       type: string
@@ -630,7 +634,7 @@ spec:
               accepted:
                 type: boolean
               message:
-                description: Why not.
+                description: Why the configuration cannot be used.
                 type: string
               observedGeneration:
                 description: The generation that was last checked.

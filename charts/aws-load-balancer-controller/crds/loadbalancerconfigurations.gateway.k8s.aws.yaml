@@ -99,7 +99,7 @@ spec:
                         type: object
                       type: array
                     mutualAuthentication:
-                      description: "HTTPS listeners: client certificates."
+                      description: Mutual TLS, for HTTPS listeners.
                       properties:
                         advertiseTrustStoreCaNames:
                           description: Tell clients which certificate authorities are trusted.
@@ -131,7 +131,7 @@ spec:
                           self.mode == 'verify' || !(has(self.ignoreClientCertificateExpiry) ||
                           has(self.advertiseTrustStoreCaNames))
                     protocolPort:
-                      description: Which listener, such as HTTPS:443.
+                      description: The listener's protocol and port, such as HTTPS:443.
                       pattern: >-
                         ^(HTTP|HTTPS|TLS|TCP|UDP|TCP_UDP)?:(6553[0-5]|655[0-2]\d|65[0-4]\d{2}|6[0-4]\d{3}|[1-5]\d{4}|[1-9]\d{0,3})?$
                       type: string
@@ -139,7 +139,7 @@ spec:
                       description: "UDP and TCP_UDP listeners: use QUIC."
                       type: boolean
                     sslPolicy:
-                      description: The security policy.
+                      description: The TLS policy.
                       type: string
                     targetGroupStickiness:
                       description: "NLB: keep a client with one of the weighted target groups."
@@ -232,10 +232,10 @@ spec:
                   type: string
                 type: array
               shieldConfiguration:
-                description: "ALB: Shield Advanced."
+                description: Shield Advanced protection of an ALB.
                 properties:
                   enabled:
-                    description: Protect the load balancer.
+                    description: Whether the load balancer is protected.
                     type: boolean
                 type: object
               sourceRanges:
@@ -249,7 +249,7 @@ spec:
                 description: Tags for the AWS resources.
                 type: object
               wafV2:
-                description: "ALB: the web ACL."
+                description: The web ACL of an ALB.
                 properties:
                   webACL:
                     description: ARN of the web ACL. Empty removes the association.
@@ -364,7 +364,7 @@ spec:
                         type: object
                       type: array
                     mutualAuthentication:
-                      description: "HTTPS listeners: client certificates."
+                      description: Mutual TLS, for HTTPS listeners.
                       properties:
                         advertiseTrustStoreCaNames:
                           description: Tell clients which certificate authorities are trusted.
@@ -396,7 +396,7 @@ spec:
                           self.mode == 'verify' || !(has(self.ignoreClientCertificateExpiry) ||
                           has(self.advertiseTrustStoreCaNames))
                     protocolPort:
-                      description: Which listener, such as HTTPS:443.
+                      description: The listener's protocol and port, such as HTTPS:443.
                       pattern: >-
                         ^(HTTP|HTTPS|TLS|TCP|UDP|TCP_UDP)?:(6553[0-5]|655[0-2]\d|65[0-4]\d{2}|6[0-4]\d{3}|[1-5]\d{4}|[1-9]\d{0,3})?$
                       type: string
@@ -404,7 +404,7 @@ spec:
                       description: "UDP and TCP_UDP listeners: use QUIC."
                       type: boolean
                     sslPolicy:
-                      description: The security policy.
+                      description: The TLS policy.
                       type: string
                     targetGroupStickiness:
                       description: "NLB: keep a client with one of the weighted target groups."
@@ -497,10 +497,10 @@ spec:
                   type: string
                 type: array
               shieldConfiguration:
-                description: "ALB: Shield Advanced."
+                description: Shield Advanced protection of an ALB.
                 properties:
                   enabled:
-                    description: Protect the load balancer.
+                    description: Whether the load balancer is protected.
                     type: boolean
                 type: object
               sourceRanges:
@@ -514,7 +514,7 @@ spec:
                 description: Tags for the AWS resources.
                 type: object
               wafV2:
-                description: "ALB: the web ACL."
+                description: The web ACL of an ALB.
                 properties:
                   webACL:
                     description: ARN of the web ACL. Empty removes the association.

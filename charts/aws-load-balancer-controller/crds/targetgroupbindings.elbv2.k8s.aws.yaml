@@ -37,8 +37,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Keeps the targets of an existing target group equal to the pods or nodes of a
-          Service.
+          Registers the pods or nodes of a Service in an existing target group, and keeps
+          them up to date.
         properties:
           apiVersion:
             type: string
@@ -47,7 +47,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The target group, and the Service that fills it.
+            description: The target group, and the Service that provides its targets.
             properties:
               assumeRoleExternalId:
                 description: The external ID that the role's trust policy asks for.
@@ -74,7 +74,7 @@ spec:
                     items:
                       properties:
                         from:
-                          description: Who may connect.
+                          description: The sources that may connect.
                           items:
                             description: "One source: an address range or a security group."
                             properties:
@@ -97,7 +97,7 @@ spec:
                             type: object
                           type: array
                         ports:
-                          description: To which ports. An empty list means every TCP port.
+                          description: The ports that they may connect to. An empty list means every TCP port.
                           items:
                             properties:
                               port:
@@ -107,7 +107,7 @@ spec:
                                 description: A number, or for ip targets the name of a container port. Every port if absent.
                                 x-kubernetes-int-or-string: true
                               protocol:
-                                description: TCP if absent.
+                                description: The protocol. The default is TCP.
                                 enum:
                                 - TCP
                                 - UDP
@@ -276,8 +276,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Keeps the targets of an existing target group equal to the pods or nodes of a
-          Service.
+          Registers the pods or nodes of a Service in an existing target group, and keeps
+          them up to date.
         properties:
           apiVersion:
             type: string
@@ -286,7 +286,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: The target group, and the Service that fills it.
+            description: The target group, and the Service that provides its targets.
             properties:
               assumeRoleExternalId:
                 description: The external ID that the role's trust policy asks for.
@@ -307,7 +307,7 @@ spec:
                     items:
                       properties:
                         from:
-                          description: Who may connect.
+                          description: The sources that may connect.
                           items:
                             description: "One source: an address range or a security group."
                             properties:
@@ -330,7 +330,7 @@ spec:
                             type: object
                           type: array
                         ports:
-                          description: To which ports. An empty list means every TCP port.
+                          description: The ports that they may connect to. An empty list means every TCP port.
                           items:
                             properties:
                               port:
@@ -340,7 +340,7 @@ spec:
                                 description: A number, or for ip targets the name of a container port. Every port if absent.
                                 x-kubernetes-int-or-string: true
                               protocol:
-                                description: TCP if absent.
+                                description: The protocol. The default is TCP.
                                 enum:
                                 - TCP
                                 - UDP

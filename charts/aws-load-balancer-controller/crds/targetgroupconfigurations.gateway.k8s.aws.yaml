@@ -64,11 +64,11 @@ spec:
                         format: int32
                         type: integer
                       healthyThresholdCount:
-                        description: Passes in a row that make a target healthy.
+                        description: Successful checks in a row that make a target healthy.
                         format: int32
                         type: integer
                       matcher:
-                        description: The answers that pass.
+                        description: The status codes that count as healthy.
                         properties:
                           grpcCode:
                             description: gRPC status codes, such as 0 or 0-12.
@@ -78,7 +78,7 @@ spec:
                             type: string
                         type: object
                       unhealthyThresholdCount:
-                        description: Failures in a row that make a target unhealthy.
+                        description: Failed checks in a row that make a target unhealthy.
                         format: int32
                         type: integer
                     type: object
@@ -165,24 +165,24 @@ spec:
                     type: string
                 type: object
               routeConfigurations:
-                description: Settings for particular routes, over the default ones.
+                description: Settings for particular routes, which override the default ones.
                 items:
                   properties:
                     routeIdentifier:
-                      description: Which routes. The most specific entry that matches is used.
+                      description: The routes to match. The most specific entry that matches is used.
                       properties:
                         kind:
-                          description: Such as HTTPRoute.
+                          description: The kind of the routes, such as HTTPRoute.
                           type: string
                         name:
-                          description: Any name if absent.
+                          description: The name of the route. If absent, any name matches.
                           type: string
                         namespace:
-                          description: Any namespace if absent.
+                          description: The namespace of the routes. If absent, any namespace matches.
                           type: string
                       type: object
                     targetGroupProps:
-                      description: Their settings.
+                      description: The settings for those routes.
                       properties:
                         enableMultiCluster:
                           description: Set when other clusters register targets in this group too.
@@ -212,11 +212,11 @@ spec:
                               format: int32
                               type: integer
                             healthyThresholdCount:
-                              description: Passes in a row that make a target healthy.
+                              description: Successful checks in a row that make a target healthy.
                               format: int32
                               type: integer
                             matcher:
-                              description: The answers that pass.
+                              description: The status codes that count as healthy.
                               properties:
                                 grpcCode:
                                   description: gRPC status codes, such as 0 or 0-12.
@@ -226,7 +226,7 @@ spec:
                                   type: string
                               type: object
                             unhealthyThresholdCount:
-                              description: Failures in a row that make a target unhealthy.
+                              description: Failed checks in a row that make a target unhealthy.
                               format: int32
                               type: integer
                           type: object
@@ -328,7 +328,7 @@ spec:
                     type: string
                   kind:
                     default: Service
-                    description: Service or Gateway.
+                    description: The backend's kind, Service or Gateway.
                     type: string
                   name:
                     description: The backend's name, in this namespace.
@@ -408,11 +408,11 @@ spec:
                         format: int32
                         type: integer
                       healthyThresholdCount:
-                        description: Passes in a row that make a target healthy.
+                        description: Successful checks in a row that make a target healthy.
                         format: int32
                         type: integer
                       matcher:
-                        description: The answers that pass.
+                        description: The status codes that count as healthy.
                         properties:
                           grpcCode:
                             description: gRPC status codes, such as 0 or 0-12.
@@ -422,7 +422,7 @@ spec:
                             type: string
                         type: object
                       unhealthyThresholdCount:
-                        description: Failures in a row that make a target unhealthy.
+                        description: Failed checks in a row that make a target unhealthy.
                         format: int32
                         type: integer
                     type: object
@@ -509,24 +509,24 @@ spec:
                     type: string
                 type: object
               routeConfigurations:
-                description: Settings for particular routes, over the default ones.
+                description: Settings for particular routes, which override the default ones.
                 items:
                   properties:
                     routeIdentifier:
-                      description: Which routes. The most specific entry that matches is used.
+                      description: The routes to match. The most specific entry that matches is used.
                       properties:
                         kind:
-                          description: Such as HTTPRoute.
+                          description: The kind of the routes, such as HTTPRoute.
                           type: string
                         name:
-                          description: Any name if absent.
+                          description: The name of the route. If absent, any name matches.
                           type: string
                         namespace:
-                          description: Any namespace if absent.
+                          description: The namespace of the routes. If absent, any namespace matches.
                           type: string
                       type: object
                     targetGroupProps:
-                      description: Their settings.
+                      description: The settings for those routes.
                       properties:
                         enableMultiCluster:
                           description: Set when other clusters register targets in this group too.
@@ -556,11 +556,11 @@ spec:
                               format: int32
                               type: integer
                             healthyThresholdCount:
-                              description: Passes in a row that make a target healthy.
+                              description: Successful checks in a row that make a target healthy.
                               format: int32
                               type: integer
                             matcher:
-                              description: The answers that pass.
+                              description: The status codes that count as healthy.
                               properties:
                                 grpcCode:
                                   description: gRPC status codes, such as 0 or 0-12.
@@ -570,7 +570,7 @@ spec:
                                   type: string
                               type: object
                             unhealthyThresholdCount:
-                              description: Failures in a row that make a target unhealthy.
+                              description: Failed checks in a row that make a target unhealthy.
                               format: int32
                               type: integer
                           type: object
@@ -672,7 +672,7 @@ spec:
                     type: string
                   kind:
                     default: Service
-                    description: Service or Gateway.
+                    description: The backend's kind, Service or Gateway.
                     type: string
                   name:
                     description: The backend's name, in this namespace.

@@ -45,7 +45,7 @@ fn the_commands_understand_it() {
     let lent = ["borrowed, with the priorities 1000-1999", "2 rules of others", "nothing is wrong"];
     assert_says(&run(&["explain", "ingress/web"]), 0, &lent);
     assert_says(&run(&["explain", "ingress/web", "--url", "http://example.com/first"]), 0, &["somebody else's"]);
-    assert!(run(&["doctor"]).stdout.contains("borrows its load balancer"));
+    assert!(run(&["doctor"]).stdout.contains("uses aws-lbc/existing-load-balancer"));
     edge.set_consent(CLUSTER, None);
     assert_says(&run(&["explain", "ingress/web"]), 1, &["without its owner's consent", "aws elbv2 add-tags"]);
     assert_says(&run(&["doctor"]), 1, &["has no tag aws-lbc/cluster/"]);

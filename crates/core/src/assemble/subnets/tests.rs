@@ -90,7 +90,7 @@ fn a_failed_discovery_gives_a_verdict_for_each_subnet() {
     let dualstack = Placement { ip_address_type: IpAddressType::Dualstack, ..PUBLIC_ALB };
     let fault = chosen(&account, &SubnetChoice::Discover, dualstack).unwrap_err();
     for suitability in
-        ["public-a has 7 free", "public-b is tagged for other", "public-c has no IPv6", "private-a lacks the tag"]
+        ["public-a has only 7 of", "public-b is tagged for other", "public-c has no IPv6", "private-a lacks the tag"]
     {
         assert!(fault.message.contains(suitability), "{fault:?}");
     }
