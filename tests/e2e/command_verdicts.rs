@@ -140,7 +140,7 @@ fn a_route_without_its_service_is_broken_and_a_url_is_judged_by_its_own_rule() {
     );
     assert_says(&follow("/typo"), 1, &["broken  Ingress default/web, spec.rules[0]"]);
     assert_says(&follow("/deleted"), 1, &["broken  Ingress default/web: rule on port 80 for path /deleted"]);
-    assert_says(&follow("/taken"), 1, &["broken  Ingress default/web: rule 1 on port 80 is foreign"]);
+    assert_says(&follow("/taken"), 1, &["broken  Ingress default/web: rule 1 on port 80 is in no manifest"]);
 }
 
 #[test]
