@@ -145,9 +145,8 @@ impl FactCache {
         let aws = &self.aws;
         let vpc = &self.vpc_id;
         Ok(match question {
-            Question::Vpc => Fact::Vpc(Arc::new(aws.vpc(vpc).await?.ok_or_else(|| Unavailable {
-                cause: format!("AWS does not know {vpc}"),
-                fix: "check --aws-vpc-id and --aws-region".into(),
+            Question::Vpc => Fact::Vpc(Arc::new(aws.vpc(vpc).await?.ok_or_else(|| {
+                Unavailable::new(format!("AWS does not know {vpc}"), "check --aws-vpc-id and --aws-region")
             })?)),
             Question::Subnets => Fact::Subnets(aws.subnets(vpc).await?.into()),
             Question::Zones => Fact::Zones(aws.zones().await?.into()),
@@ -199,19 +198,18 @@ impl FactCache {
     }
 
     async fn secret(&self, namespace: &str, name: &str, sources: &dyn FactSources) -> Result<Fact, Unavailable> {
-        let secret = sources.secret(namespace, name).await.map_err(|error| Unavailable {
-            cause: format!("cannot read Secret {namespace}/{name}: {}", error.message),
-            fix: "give the controller's ServiceAccount get, list and watch on that Secret".into(),
+        let secret = sources.secret(namespace, name).await.map_err(|error| {
+            Unavailable::new(
+                format!("cannot read Secret {namespace}/{name}: {}", error.message),
+                "give the controller's ServiceAccount get, list and watch on that Secret",
+            )
         })?;
         let Some(secret) = secret else { return Ok(Fact::Secret(None)) };
         if let Some((key, value)) = &self.required_secrets_label
             && secret.labels.get(key) != Some(value)
         {
             let cause = format!("Secret {namespace}/{name} lacks the label that --required-secrets-label asks for");
-            return Err(Unavailable {
-                cause,
-                fix: format!("kubectl label secret -n {namespace} {name} {key}={value}"),
-            });
+            return Err(Unavailable::new(cause, format!("kubectl label secret -n {namespace} {name} {key}={value}")));
         }
         let text =
             |(key, bytes): (&String, &Vec<u8>)| (key.clone(), lbc_aws::Secret::new(String::from_utf8_lossy(bytes)));

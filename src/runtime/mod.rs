@@ -29,7 +29,9 @@ pub use metrics::{AwsMetrics, BalancerFigures, Cache, METRICS, QuotaUse, StackFi
 pub use objects::Objects;
 pub use queue::{Queue, QueueDelays, Requeue};
 pub use raw::{RawApi, RawObject};
-pub use reads::{get, get_path, is_name, list_cluster, list_into, snapshot, some_nodes};
+pub use reads::{
+    get, get_crd, get_path, is_deleted_with_its_crd, is_name, list_cluster, list_into, snapshot, some_nodes,
+};
 pub use secrets::{SecretContents, Secrets};
 pub use shutdown::Shutdown;
 pub use watch::on_change;

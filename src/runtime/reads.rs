@@ -2,7 +2,7 @@
 
 use kube::Client;
 use kube::api::ListParams;
-use lbc_core::cluster::{AnyObject, Cluster, Node, Unreadable};
+use lbc_core::cluster::{AnyObject, Cluster, Meta, Node, Unreadable};
 use lbc_core::diagnostic::{Kind, ObjectRef};
 use serde::de::DeserializeOwned;
 
@@ -34,6 +34,20 @@ pub async fn get<T: DeserializeOwned>(
 pub async fn get_path(client: &Client, path: &str) -> Result<serde_json::Value, ApiError> {
     let request = http::Request::get(path).body(Vec::new()).map_err(ApiError::other)?;
     with_deadline(client.request(request)).await
+}
+
+/// Whether an object's deletion is part of that of its CRD. False if the caller's role does not let it find out.
+pub async fn is_deleted_with_its_crd(client: &Client, kind: Kind, object: &Meta) -> Result<bool, ApiError> {
+    let crd = match get_crd(client, kind).await {
+        Err(error) if error.is_forbidden() || error.is_not_found() => return Ok(false),
+        found => found?,
+    };
+    let began = crd["metadata"]["deletionTimestamp"].as_str().and_then(|text| text.parse().ok());
+    Ok(began.is_some() && object.deleted >= began)
+}
+
+pub async fn get_crd(client: &Client, kind: Kind) -> Result<serde_json::Value, ApiError> {
+    get_path(client, &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", kind.resource())).await
 }
 
 /// What the caches would hold, read once.

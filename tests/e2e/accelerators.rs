@@ -168,3 +168,16 @@ fn an_endpoint_waits_for_an_active_load_balancer_and_a_refused_default_is_named(
     env.apply(&with(&endpoint));
     env.wait_eq("the endpoint", ["TCP 80-80 net:128"], || routes(&env));
 }
+
+#[test]
+fn an_accelerator_outlasts_the_deletion_of_its_crd() {
+    let env = start(Launch::default());
+    env.apply(&accelerator(json!({"listeners": [tcp(80, 80, json!({}))]})));
+    wait_ready(&env);
+    env.cloud.take_calls();
+    let crd = "customresourcedefinition/globalaccelerators.aga.k8s.aws";
+    env.delete(crd);
+    env.wait_gone(crd);
+    assert_eq!(writes(&env.cloud.calls()), [""; 0]);
+    assert_eq!(routes(&env).len(), 1);
+}

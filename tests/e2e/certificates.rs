@@ -100,6 +100,7 @@ fn a_pending_certificate_holds_only_its_own_ingress() {
     env.apply(&ingress("plain", "/", "web", &[group]));
     env.wait_served(&format!("http://{}/", env.address("ingress/plain")), "web");
     env.wait_event("ingress/slow", "FailedBuildModel", "is pending");
+    env.wait_readiness("ingress/slow", "Progressing", "is pending");
     env.wait_event("ingress/nowhere", "FailedBuildModel", "no public Route 53 hosted zone");
 
     env.cloud.configure(|conditions| conditions.validation = Duration::ZERO);
@@ -158,6 +159,27 @@ fn a_record_that_someone_else_wrote_is_neither_overwritten_nor_deleted() {
     env.wait_gone("ingress/web");
     let left = call("route53", "ListResourceRecordSets", json!({"HostedZoneId": cloud::HOSTED_ZONE}));
     assert!(left["ResourceRecordSets"].as_array().unwrap().contains(&set), "{left}");
+}
+
+#[test]
+fn a_deleted_validation_record_is_restored_when_the_renewal_needs_it() {
+    let env = Env::without_controller();
+    env.set_policy(&["iam/optional/certificate-management.json"], &[]);
+    let launch = Launch::default().flag("--feature-gates=EnableCertificateManagement=true");
+    env.start_controller(launch.flag("--sync-period=2s"));
+    env.app("web", 1);
+    env.apply(&at_host("web", "a.example.com", &[("create-acm-cert", "true")]));
+    wait_served_with(&env, "DomainName", json!("a.example.com"));
+    // A certificate that this process has just requested is not read again for two minutes.
+    env.restart_controller();
+
+    let call = |operation, params| env.cloud.call("route53", operation, params).unwrap();
+    let sets = call("ListResourceRecordSets", json!({"HostedZoneId": cloud::HOSTED_ZONE}));
+    let record = sets["ResourceRecordSets"].as_array().unwrap().iter().find(|set| set["Type"] == "CNAME");
+    let changes = json!({"Changes": [{"Action": "DELETE", "ResourceRecordSet": record}]});
+    call("ChangeResourceRecordSets", json!({"HostedZoneId": cloud::HOSTED_ZONE, "ChangeBatch": changes}));
+    env.cloud.configure(|conditions| conditions.renewal_is_due = true);
+    env.wait("the renewal", || served(&env).filter(|detail| detail["RenewalSummary"]["RenewalStatus"] == "SUCCESS"));
 }
 
 #[test]

@@ -83,6 +83,53 @@ fn give_to_a_pod(env: &Env, address: &str) {
 }
 
 #[test]
+fn a_pod_of_another_namespace_needs_a_grant_unless_an_earlier_controller_registered_such_pods() {
+    let env = Env::without_controller();
+    install_gateway_api(&env);
+    env.start_controller(Launch::default());
+    let list_the_pod_at = |address| {
+        give_to_a_pod(&env, address);
+        let mut listed = slice(&[address]);
+        listed["endpoints"][0]["targetRef"] = json!({"kind": "Pod", "namespace": "bank", "name": "vault"});
+        env.apply(&listed);
+    };
+    list_the_pod_at(ON_PREMISES);
+    env.apply(&external_service(None));
+    let group = env.target_group("own", "ip");
+    env.apply(&binding("vm", json!({"targetGroupARN": group})));
+    env.wait_event("targetgroupbinding/vm", "TargetSkipped", "create a ReferenceGrant in bank");
+    env.settle();
+    assert!(env.targets("own").is_empty());
+
+    env.stop_controller();
+    let targets = json!([{"Id": ON_PREMISES, "Port": 8080, "AvailabilityZone": "all"}]);
+    env.cloud.call("elbv2", "RegisterTargets", json!({"TargetGroupArn": group, "Targets": targets})).unwrap();
+    env.patch("targetgroupbinding/vm", json!({"metadata": {"annotations": {"elbv2.k8s.aws/checkpoint": "of/theirs"}}}));
+    env.cloud.take_calls();
+    env.restart_controller();
+    env.wait_event("targetgroupbinding/vm", "Inherited", "they stay targets");
+    assert_eq!(writes(&env.settle()), [""; 0]);
+    env.stop_controller();
+    list_the_pod_at(NEXT);
+    env.restart_controller();
+    wait_targets(&env, "own", &[NEXT]);
+
+    env.apply(
+        "
+apiVersion: gateway.networking.k8s.io/v1
+kind: ReferenceGrant
+metadata: {name: vm, namespace: bank}
+spec: {from: [{group: '', kind: Service, namespace: default}], to: [{group: '', kind: Pod}]}
+",
+    );
+    env.wait("the grant to count", || env.get("targetgroupbinding/vm").to_string().contains(r#""ReferenceGrant""#));
+    env.stop_controller();
+    must(env.kubectl(&["delete", "referencegrant", "vm", "--namespace=bank"]).success());
+    env.restart_controller();
+    wait_targets(&env, "own", &[]);
+}
+
+#[test]
 fn every_kind_of_load_balancer_reaches_them_and_no_rule_is_opened() {
     let env = Env::without_controller();
     install_gateway_api(&env);

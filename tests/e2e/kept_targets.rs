@@ -173,19 +173,47 @@ fn a_generated_binding_that_is_deleted_comes_back_without_a_write() {
 }
 
 #[test]
-fn targets_follow_the_pods_without_the_binding_crd() {
+fn bindings_outlast_the_deletion_of_their_crd() {
     let env = Env::start();
     let shop = Shop::with_pods(&env);
+    let own = json!({"targetGroupARN": env.target_group("own", "ip"), "networking": admitting("10.9.0.0/16", "http")});
+    env.apply(&binding("web", own));
+    let service = json!({"name": "web", "port": 80});
+    env.apply(&binding("spare", json!({"targetGroupARN": env.target_group("spare", "ip"), "serviceRef": service})));
+    let scale = |replicas| {
+        let pods = env.scale("web", replicas);
+        shop.wait_targets(&env, &pods);
+        env.wait_eq("the targets", as_targets(&pods, &[]), || env.targets("own"));
+    };
+    scale(2);
+    env.wait_eq("the targets", 2, || env.targets("spare").len());
     let traffic = env.traffic(&shop.url, &["web"]);
     let crd = "customresourcedefinition/targetgroupbindings.elbv2.k8s.aws";
     let mut definition = env.get(crd);
     env.delete(crd);
+    env.wait_event("ingress/shop", "CRDDeleted", "aws-lbc/recreate=true");
+    env.wait_event("targetgroupbinding/web", "CRDDeleted", "aws-lbc/recreate=true");
+    env.restart_controller();
+    scale(3);
+
+    let answer = |binding, value| env.patch(binding, json!({"metadata": {"annotations": {"aws-lbc/recreate": value}}}));
+    answer("targetgroupbinding/spare", "false");
+    env.wait_gone("targetgroupbinding/spare");
+    assert!(env.targets("spare").is_empty());
+    env.cloud.take_calls();
+    let generated = shop.binding();
+    answer("targetgroupbinding/web", "true");
+    answer(&generated, "true");
     env.wait_gone(crd);
-    shop.wait_targets(&env, &env.scale("web", 3));
+    scale(4);
 
     definition["metadata"] = json!({"name": definition["metadata"]["name"]});
     env.apply(&definition);
-    env.wait("the binding to be back", || env.kube.get(&shop.binding()));
+    env.wait("the generated binding to be back", || env.kube.get(&generated));
+    env.wait("the other binding to be back", || env.kube.get("targetgroupbinding/web"));
+    assert!(env.get("targetgroupbinding/web")["metadata"]["annotations"]["aws-lbc/recreate"].is_null());
+    assert!(writes(&env.cloud.calls()).iter().all(|write| *write == "RegisterTargets"));
+    assert!(rules(&env, "nodes").contains("10.9.0.0/16"));
     traffic.assert_unbroken();
 }
 

@@ -148,3 +148,32 @@ fn a_gated_rollout_to_another_path_finishes_on_a_shared_target_group() {
     env.settle();
     assert_eq!((env.names("TargetGroups"), check(&env).as_str()), (groups, "HTTP traffic-port /new 200-399"));
 }
+
+#[test]
+fn the_check_of_a_held_ingress_follows_its_pods_without_opening_a_port() {
+    let env = Env::start();
+    env.apply(&probed("old", "web", "/ready", 8080));
+    env.apply(&selecting(service("web", "web", "ClusterIP"), "web"));
+    env.apply(&ingress("web", "/", "web", &[FOLLOW]));
+    env.address("ingress/web");
+    env.wait_eq("the probe's check", "HTTP traffic-port /ready 200-399", || check(&env));
+    env.settle();
+    env.apply(&ingress("web", "/", "web", &[FOLLOW, ("scheme", "public"), ("healthcheck-path", "/edited")]));
+    env.wait_readiness("ingress/web", "Held", "");
+    env.restart_controller();
+
+    env.apply(&probed("new", "web", "/healthz", 8080));
+    env.wait_eq("all pods to be healthy", 4, || healthy(&env));
+    env.delete("deployment/old");
+    env.wait_eq("the new probe's check", "HTTP traffic-port /healthz 200-399", || check(&env));
+
+    env.apply(&probed("next", "web", "/live", 9090));
+    env.wait_eq("all pods to be healthy", 4, || healthy(&env));
+    env.delete("deployment/new");
+    env.wait_eq("the last pods", 2, || healthy(&env));
+    assert_eq!(check(&env), "HTTP traffic-port /healthz 200-499");
+    assert!(env.events("ingress/web").iter().all(|event| event.reason != "DriftRepaired"));
+
+    env.apply(&ingress("web", "/", "web", &[FOLLOW]));
+    env.wait_eq("the last probe's check", "HTTP 9090 /live 200-399", || check(&env));
+}

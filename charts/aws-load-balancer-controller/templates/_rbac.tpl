@@ -47,6 +47,11 @@ subjects:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# What is deleted along with its CRD stays in AWS.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [targetgroupbindings.elbv2.k8s.aws, targetgroupbindings.eks.amazonaws.com, globalaccelerators.aga.k8s.aws]
+  verbs: [get]
 {{- if include "lbc.servesGateways" . }}
 - apiGroups: [gateway.networking.k8s.io]
   resources: [gatewayclasses]
@@ -144,7 +149,7 @@ subjects:
 {{- if $gates.AutoModeAPI }}
 - apiGroups: [eks.amazonaws.com]
   resources: [targetgroupbindings]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, create, patch]
 - apiGroups: [eks.amazonaws.com]
   resources: [targetgroupbindings/status]
   verbs: [patch]

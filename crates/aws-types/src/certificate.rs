@@ -20,6 +20,8 @@ pub struct CertificateDetail {
     /// In Unix seconds.
     pub not_after: Option<i64>,
     pub in_use: bool,
+    /// ACM has begun to renew it, and has not finished.
+    pub is_renewing: bool,
     /// They appear some seconds after the request.
     pub records: Vec<ValidationRecord>,
 }

@@ -150,6 +150,7 @@ fn read_detail(detail: sdk::CertificateDetail) -> CertificateDetail {
         created: detail.created_at.map(|time| time.secs()),
         not_after: detail.not_after.map(|time| time.secs()),
         in_use: detail.in_use_by.is_some_and(|users| !users.is_empty()),
+        is_renewing: detail.renewal_summary.is_some_and(|one| one.renewal_status != sdk::RenewalStatus::Success),
         records: detail.domain_validation_options.into_iter().flatten().filter_map(record).collect(),
     }
 }

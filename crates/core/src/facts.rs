@@ -12,9 +12,9 @@ use lbc_aws_types::{
     TargetGroupSpec, Vpc, Zone,
 };
 
-use crate::diagnostic::ObjectRef;
+use crate::diagnostic::{Code, ObjectRef};
 use crate::managed_certificate::WantedCertificate;
-use crate::model::{Adoption, Balancer, Configured, Grant, Restrictions};
+use crate::model::{Adoption, Balancer, Configured, Grant, Restrictions, StatedParts};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Question {
@@ -59,8 +59,15 @@ pub enum Fact {
 /// Why a question has no answer. The member that asked cannot be built.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unavailable {
+    pub code: Code,
     pub cause: String,
     pub fix: String,
+}
+
+impl Unavailable {
+    pub fn new(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { code: Code::LookupFailed, cause: cause.into(), fix: fix.into() }
+    }
 }
 
 /// One of the stack's load balancers as it is now: the source of the values that stay when members disagree.
@@ -105,6 +112,14 @@ pub struct LiveTargetGroup {
     pub spec: TargetGroupSpec,
 }
 
+/// A target group whose health check followed a readiness probe when its manifest was last applied.
+#[derive(Clone, Debug)]
+pub struct LiveProbedGroup {
+    pub arn: String,
+    pub spec: TargetGroupSpec,
+    pub stated: StatedParts,
+}
+
 /// An adopted load balancer as it is now.
 #[derive(Clone, Debug)]
 pub struct LiveAdoption {
@@ -142,6 +157,7 @@ pub struct Live {
     /// The resource tag of each, by ARN.
     pub target_group_resources: BTreeMap<String, String>,
     pub target_groups: Vec<LiveTargetGroup>,
+    pub probed_groups: Vec<LiveProbedGroup>,
     /// The grants that the stack has relied on.
     pub grants: BTreeSet<Grant>,
     pub restrictions: Restrictions,
@@ -304,12 +320,12 @@ impl Facts {
     }
 
     fn unanswered() -> Unavailable {
-        Unavailable { cause: "this depends on something that has not been read yet".into(), fix: "wait".into() }
+        Unavailable::new("this depends on something that has not been read yet", "wait")
     }
 }
 
 impl From<lbc_aws_types::Error> for Unavailable {
     fn from(error: lbc_aws_types::Error) -> Self {
-        Self { cause: error.summary(), fix: error.fix() }
+        Self::new(error.summary(), error.fix())
     }
 }

@@ -55,7 +55,7 @@ pub async fn permissions(inspector: &Inspector<'_>) -> Vec<Finding> {
 pub async fn subnets(inspector: &Inspector<'_>) -> Vec<Finding> {
     let judge = |facts: &Facts| judge_subnets(inspector, facts);
     let (findings, _) = inspector.deployer.facts.build(Live::default(), None, judge).await;
-    findings.unwrap_or_else(|Unavailable { cause, fix }| vec![Finding::broken(cause).fix(fix)])
+    findings.unwrap_or_else(|Unavailable { cause, fix, .. }| vec![Finding::broken(cause).fix(fix)])
 }
 
 fn judge_subnets(inspector: &Inspector<'_>, facts: &Facts) -> Result<Vec<Finding>, Unavailable> {

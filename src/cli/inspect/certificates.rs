@@ -172,6 +172,7 @@ mod tests {
             created: None,
             not_after: Some(at("20").as_second()),
             in_use: true,
+            is_renewing: false,
             records: Vec::new(),
         };
         let served = ServedCertificate { arn: "arn", is_default: true, detail: Some(&detail) };

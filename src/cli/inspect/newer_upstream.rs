@@ -30,8 +30,7 @@ pub async fn check(session: &CommandSession) -> Vec<Finding> {
     let mut findings = Vec::from_iter(session.installation().into_iter().flat_map(check_deployment));
     for (kind, ours) in CRDS {
         let name = kind.resource();
-        let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}");
-        match runtime::get_path(&session.kube, &path).await {
+        match runtime::get_crd(&session.kube, kind).await {
             Ok(installed) => findings.extend(check_crd(&name, &installed, ours)),
             Err(error) if error.is_not_found() => {}
             Err(error) => {

@@ -164,7 +164,10 @@ impl PlanReport {
 }
 
 fn is_failed_read(diagnostic: &Diagnostic) -> bool {
-    matches!(diagnostic.code, Code::LookupFailed | Code::AwsRefused | Code::KubernetesRefused)
+    matches!(
+        diagnostic.code,
+        Code::LookupFailed | Code::CertificatePending | Code::AwsRefused | Code::KubernetesRefused
+    )
 }
 
 fn waits_for_another(preview: &StackPreview) -> bool {

@@ -143,12 +143,37 @@ async fn look(kube: &kube::Client, classes: &Cluster, awaited: &mut Vec<Awaited>
     for namespace in routes.map(|route| &route.namespace).collect::<BTreeSet<_>>() {
         runtime::list_into(kube, Kind::TargetGroupBinding, namespace, &mut cluster).await?;
     }
+    for gateway in gateways_of(kube, &live).await? {
+        // One that does not decode explains nothing.
+        cluster.insert(gateway).ok();
+    }
     let mut live = live.into_iter();
     awaited.retain_mut(|one| {
         let state = one.state_in(live.next().flatten(), &mut cluster);
         state.map(|state| one.update(state)).is_some()
     });
     Ok(())
+}
+
+/// Those that the routes among the objects name, as far as the caller may read them. A paused one explains why a
+/// route's edit is not applied.
+async fn gateways_of(kube: &kube::Client, live: &[Option<Value>]) -> Result<Vec<Value>, ApiError> {
+    let mut scratch = Cluster::default();
+    let mut names = BTreeSet::new();
+    for manifest in live.iter().flatten() {
+        let object = scratch.insert(manifest.clone()).ok().flatten();
+        if let Some(route) = object.and_then(|object| scratch.route(&object)) {
+            names.extend(route.gateways().map(|(namespace, name)| (namespace.to_owned(), name.to_owned())));
+        }
+    }
+    let mut gateways = Vec::new();
+    for (namespace, name) in names.iter().filter(|(namespace, _)| runtime::is_name(namespace)) {
+        match runtime::get(kube, Kind::Gateway, namespace, name).await {
+            Err(error) if error.is_forbidden() => {}
+            found => gateways.extend(found?),
+        }
+    }
+    Ok(gateways)
 }
 
 impl Awaited {

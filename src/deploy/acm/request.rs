@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use lbc_aws::{CertificateDetail, CertificateState, HostedZone, Operation};
 use lbc_core::assemble::managed_certificates::unmade_arn;
+use lbc_core::diagnostic::Code;
 use lbc_core::facts::Unavailable;
 use lbc_core::managed_certificate::WantedCertificate;
 use lbc_core::model::StackId;
@@ -49,6 +50,13 @@ impl Certificates {
         let Some(detail) = detail else { return Err(pending(&arn, authority_arn)) };
         match &detail.state {
             CertificateState::Issued => {
+                // The certificate still serves, so a failure here holds nobody. The next sweep tries again.
+                if detail.is_renewing
+                    && own.detail.is_none()
+                    && let Err(Unavailable { cause, fix, .. }) = self.write_records(own, &detail).await
+                {
+                    tracing::warn!(%stack, arn, cause, fix, "cannot restore the records that renew a certificate");
+                }
                 own.detail = Some(detail);
                 Ok(arn)
             }
@@ -56,11 +64,10 @@ impl Certificates {
                 self.write_records(own, &detail).await?;
                 Err(pending(&arn, authority_arn))
             }
-            CertificateState::Unusable(why) => Err(Unavailable {
-                cause: format!("ACM did not issue the certificate {arn}: {why}"),
-                fix: "correct the cause, such as a CAA record; then wait, or delete the failed certificates in ACM"
-                    .into(),
-            }),
+            CertificateState::Unusable(why) => Err(Unavailable::new(
+                format!("ACM did not issue the certificate {arn}: {why}"),
+                "correct the cause, such as a CAA record; then wait, or delete the failed certificates in ACM",
+            )),
         }
     }
 
@@ -133,6 +140,7 @@ fn pending(arn: &str, authority_arn: Option<&str>) -> Unavailable {
         None => "that the domain is delegated to its Route 53 hosted zone",
     };
     Unavailable {
+        code: Code::CertificatePending,
         cause: format!("the certificate {arn} is pending: ACM has not issued it yet"),
         fix: format!("wait a few minutes; after that, check {check}"),
     }
@@ -142,9 +150,11 @@ fn pending(arn: &str, authority_arn: Option<&str>) -> Unavailable {
 pub(super) fn zone_for<'a>(zones: &'a [HostedZone], name: &str) -> Result<&'a HostedZone, Unavailable> {
     let holds =
         |zone: &&HostedZone| name.strip_suffix(&zone.name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    zones.iter().filter(holds).max_by_key(|zone| zone.name.len()).ok_or_else(|| Unavailable {
-        cause: format!("no public Route 53 hosted zone of this account holds {name:?}, so it cannot be validated"),
-        fix: "create the zone, name a private authority with acm-pca-arn, or give a certificate-arn".into(),
+    zones.iter().filter(holds).max_by_key(|zone| zone.name.len()).ok_or_else(|| {
+        Unavailable::new(
+            format!("no public Route 53 hosted zone of this account holds {name:?}, so it cannot be validated"),
+            "create the zone, name a private authority with acm-pca-arn, or give a certificate-arn",
+        )
     })
 }
 

@@ -16,7 +16,7 @@ use lbc_core::settings::Gate;
 
 pub use self::survey::{Survey, survey};
 use crate::reconcile::events;
-use crate::runtime::{ApiError, Context, METRICS, Queue, QueueDelays, Requeue};
+use crate::runtime::{self, ApiError, Context, METRICS, Queue, QueueDelays, Requeue};
 
 const CONTROLLER: &str = "globalAccelerator";
 /// AWS takes minutes to deploy a change, and does not say when it is done.
@@ -113,7 +113,10 @@ async fn converge(
     if !context.objects.add_finalizer(&target, FINALIZER).await.map_err(|error| ("FailedAddFinalizer", error))? {
         return Ok(Requeue::Done);
     }
-    let Survey { live, steps, diagnostics } = deploy(context, object, endpoints).await;
+    let Survey { live, steps, diagnostics } = match retention_for_a_deleted_crd(context, object).await? {
+        Some(note) => Survey { diagnostics: vec![note], ..Survey::default() },
+        None => deploy(context, object, endpoints).await,
+    };
     diagnostics.iter().for_each(|diagnostic| publish(context, diagnostic, deleting));
     let error = diagnostics.iter().find(|diagnostic| diagnostic.is_error());
     let has = |code| diagnostics.iter().any(|diagnostic| diagnostic.code == code);
@@ -140,6 +143,22 @@ async fn converge(
         None if has(Code::EndpointUnavailable) => Requeue::After(LOOK_AGAIN),
         None => Requeue::After(context.settings.sync_period.max(POLL)),
     })
+}
+
+/// Deleting the CRD deletes every object, which is no request to give up their addresses.
+async fn retention_for_a_deleted_crd(
+    context: &Context,
+    object: &GlobalAccelerator,
+) -> Result<Option<Diagnostic>, (&'static str, ApiError)> {
+    if !object.meta.is_deleting() {
+        return Ok(None);
+    }
+    let is_with_crd = runtime::is_deleted_with_its_crd(&context.kube, Kind::GlobalAccelerator, &object.meta).await;
+    Ok(is_with_crd.map_err(|error| ("FailedCleanup", error))?.then(|| {
+        let message = "the accelerator stays in AWS, because the object was deleted along with its CRD";
+        let fix = "install the CRD and create an object of the same name to take it up again, or delete it in AWS";
+        Diagnostic::new(Code::Retained, &object.object_ref(), Field::Object, message, fix)
+    }))
 }
 
 /// The survey, with the accelerator as its steps have left it and any failure among the diagnostics.

@@ -33,7 +33,7 @@ pub async fn decide(
     Ok(TargetGroupAccess::of(binding, rivals, target_group.provenance(), &pass.cluster()))
 }
 
-pub async fn state_grant(pass: &Pass<'_>, access: &TargetGroupAccess) -> Result<(), BindingFailure> {
+pub async fn state_grant(pass: &mut Pass<'_>, access: &TargetGroupAccess) -> Result<(), BindingFailure> {
     match (access, pass.binding.stated_grant()) {
         (TargetGroupAccess::Granted, None | Some(false)) => {
             let message = "A grant opens the target group to this namespace";

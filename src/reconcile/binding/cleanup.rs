@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use lbc_aws::ErrorKind;
+use lbc_core::annotations::own;
 use lbc_core::binding::{Endpoints, FINALIZER, Registered, TargetGroupAccess, TargetId, checkpoint};
 use lbc_core::diagnostic::Code;
 use lbc_core::frontend;
@@ -16,14 +17,40 @@ use super::failure::BindingFailure;
 use super::target_group::{BoundTargetGroup, find_group};
 use super::target_list::TargetList;
 use super::targets::KnownTargets;
-use super::{CONTROLLER, access, gates, rules};
+use super::{CONTROLLER, access, crd_deletion, gates, rules};
 use crate::deploy::READ_LAG;
 use crate::runtime::METRICS;
 
 const LONGEST_POLL: Duration = Duration::from_secs(60);
 
+/// What becomes of a binding that has been deleted.
+pub enum Fate {
+    /// It keeps its finalizer, and goes on working.
+    Stays,
+    /// The object goes, and is created again. Nothing changes in AWS.
+    ComesBack,
+    Ends,
+}
+
+pub async fn fate(
+    pass: &Pass<'_>,
+    target_group: &mut BoundTargetGroup,
+    restoration: &Restoration,
+) -> Result<Fate, BindingFailure> {
+    let is_generated = pass.binding.looks_generated();
+    if is_generated && !is_still_needed(pass, target_group).await? {
+        return Ok(Fate::Ends);
+    }
+    Ok(match (crd_deletion::is_the_cause(pass).await?, pass.binding.asks_to_be_recreated()) {
+        (true, None) => Fate::Stays,
+        (true, Some(true)) => Fate::ComesBack,
+        _ if is_generated || restoration.waiting_since.is_some() => Fate::ComesBack,
+        _ => Fate::Ends,
+    })
+}
+
 /// Whether this is a generated binding whose target group a load balancer still uses.
-pub async fn is_still_needed(pass: &Pass<'_>, target_group: &mut BoundTargetGroup) -> Result<bool, BindingFailure> {
+async fn is_still_needed(pass: &Pass<'_>, target_group: &mut BoundTargetGroup) -> Result<bool, BindingFailure> {
     if pass.binding.retains_targets() || membership(pass).is_none_or(|membership| is_torn_down(&membership)) {
         return Ok(false);
     }
@@ -48,7 +75,7 @@ fn is_torn_down(membership: &Membership) -> bool {
     membership.members.is_empty() && !frontend::is_left_alone(membership) && !any_moves
 }
 
-/// A generated binding that is deleted while it is still needed. The object may go, but its targets and rules stay,
+/// A binding that is deleted while it is still needed. The object may go, but its targets and rules stay,
 /// and follow the pods, until there is a binding again.
 #[derive(Default)]
 pub struct Restoration {
@@ -65,8 +92,8 @@ impl Restoration {
         }
         let now = pass.now();
         let waited = now - *self.waiting_since.get_or_insert(now);
-        // The stack makes it again at once, except for a member that is held.
-        if pass.gone && waited > READ_LAG && membership(pass).is_some_and(|stack| !stack.members.is_empty()) {
+        // A stack makes its own again at once, except for a member that is held.
+        if pass.gone && waited > READ_LAG && membership(pass).is_none_or(|stack| !stack.members.is_empty()) {
             restore(pass).await;
         }
         pass.report.again_in(lbc_core::binding::gates::poll_interval(waited, LONGEST_POLL));
@@ -78,10 +105,12 @@ impl Restoration {
 async fn restore(pass: &mut Pass<'_>) {
     let binding = &pass.binding;
     let (api_version, kind, _) = binding.object.kind.api();
+    let mut annotations = binding.meta.annotations.to_map();
+    annotations.remove(own::RECREATE.name());
     let metadata = json!({
         "name": binding.object.name,
         "labels": binding.meta.labels.to_map(),
-        "annotations": binding.meta.annotations.to_map(),
+        "annotations": annotations,
         "finalizers": [FINALIZER],
     });
     let manifest = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": binding.spec});
@@ -91,7 +120,7 @@ async fn restore(pass: &mut Pass<'_>) {
             "it was deleted while its target group is in use, and cannot be made again: {error}; the targets stay, \
              and follow the pods until the controller restarts"
         );
-        let fix = "install the TargetGroupBinding CRD again, or remove the route";
+        let fix = "install the TargetGroupBinding CRD again";
         pass.report.diagnostics.push(binding.fault(Code::TargetsKept, "", message, fix));
     }
 }
@@ -195,7 +224,7 @@ fn wanted_by_rivals(pass: &Pass<'_>) -> BTreeSet<TargetId> {
 }
 
 /// Says in the status what keeps the binding from going, if anything does.
-pub async fn state_blocker(pass: &Pass<'_>) {
+pub async fn state_blocker(pass: &mut Pass<'_>) {
     let Some(failure) = pass.report.failures.first().filter(|_| !pass.gone) else { return };
     let message = failure.diagnostic(&pass.binding).message;
     if pass.binding.status.conditions.iter().any(|condition| condition.message == message) {

@@ -102,14 +102,16 @@ impl<'a> Pass<'a> {
     }
 
     pub async fn set_condition(
-        &self,
+        &mut self,
         kind: &str,
         holds: bool,
         reason: &str,
         message: &str,
     ) -> Result<(), BindingFailure> {
-        let mut all = self.binding.status.conditions.clone();
-        conditions::set(&mut all, self.binding.meta.generation, kind, holds, reason, message);
-        self.write(ObjectWrite::PatchStatus(json!({"conditions": all}))).await.map_err(BindingFailure::Status)
+        // The write replaces all conditions, so a second one in this pass has to repeat the first.
+        let Binding { meta, status, .. } = &mut self.binding;
+        conditions::set(&mut status.conditions, meta.generation, kind, holds, reason, message);
+        let patch = json!({"conditions": status.conditions});
+        self.write(ObjectWrite::PatchStatus(patch)).await.map_err(BindingFailure::Status)
     }
 }

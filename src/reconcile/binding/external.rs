@@ -23,7 +23,7 @@ pub async fn screen(
     let mut addresses = checkpoint::external_addresses(&pass.binding);
     let registered = targets.registered().into_iter().flatten().filter(|(_, origin)| origin.external);
     addresses.extend(registered.map(|(target, _)| target).filter_map(TargetId::address));
-    addresses.extend(endpoints.external_addresses());
+    addresses.extend(endpoints.unverified_addresses());
     if !addresses.is_empty() {
         pass.unproven = find_unproven(pass, addresses).await.map_err(BindingFailure::Targets)?;
         pass.report.diagnostics.extend(endpoints.leave_out_unproven(&pass.binding, &pass.unproven));

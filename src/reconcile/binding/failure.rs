@@ -25,6 +25,8 @@ pub enum BindingFailure {
     Gate(ApiError),
     /// The bindings outside the watched namespace could not be listed.
     Neighbours(ApiError),
+    /// The CRD of a deleted binding could not be read.
+    Crd(ApiError),
 }
 
 impl BindingFailure {
@@ -57,6 +59,7 @@ impl BindingFailure {
             Self::Status(error) => kubernetes("write the status", error),
             Self::Checkpoint(error) => kubernetes("write the checkpoint", error),
             Self::TargetList(error) => kubernetes("keep the ConfigMap of this cluster's targets", error),
+            Self::Crd(error) => kubernetes("tell whether its CRD is being deleted", error),
             Self::Gate(error) => kubernetes("set a pod's readiness gate", error),
             Self::Neighbours(error) => kubernetes("tell which rules the bindings of other namespaces need", error),
         };
@@ -97,6 +100,7 @@ impl BindingFailure {
             Self::Status(_) => (Some("FailedUpdateStatus"), "update_status_error"),
             Self::Checkpoint(_) => (None, "update_tgb_checkpoint_error"),
             Self::TargetList(_) => (None, "update_tracked_targets_error"),
+            Self::Crd(_) => (None, "cleanup_error"),
             Self::Gate(_) => (None, "update_target_health_pod_condition_error"),
         }
     }

@@ -131,7 +131,7 @@ impl TargetGroupHints {
     }
 }
 
-/// Generated bindings as they last were, from when they go until they are back or no longer needed.
+/// Bindings that may come back, as they last were, from when they go until they are back or no longer needed.
 #[derive(Default)]
 pub struct DeletedBindings(Mutex<HashMap<BindingKey, Binding>>);
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lbc_core::binding::{self, Binding, Endpoints, EndpointsError, FINALIZER, Registered, TargetGroupAccess};
@@ -9,16 +10,17 @@ use lbc_core::cache_gap;
 use serde_json::json;
 
 use super::checkpoint::Checkpoint;
-use super::cleanup::{self, Restoration};
+use super::cleanup::{self, Fate, Restoration};
 use super::context::Pass;
 use super::effects::ObjectWrite;
 use super::failure::BindingFailure;
 use super::gates::{self, ReadinessGates};
+use super::pod_grant::KnownPodGrant;
 use super::read_pods::EARLY_POLL;
 use super::rules::RuleClaim;
 use super::target_group::BoundTargetGroup;
 use super::targets::{KnownTargets, TargetChange};
-use super::{CONTROLLER, access, external};
+use super::{CONTROLLER, access, crd_deletion, external};
 use crate::reconcile::readiness::TargetSummary;
 use crate::runtime::METRICS;
 
@@ -41,6 +43,7 @@ pub struct BindingState {
     targets: KnownTargets,
     rules: RuleClaim,
     gates: ReadinessGates,
+    pod_grant: KnownPodGrant,
     restoration: Restoration,
     is_cleaned_up: bool,
 }
@@ -64,6 +67,7 @@ impl BindingState {
             targets,
             rules: RuleClaim::default(),
             gates: ReadinessGates::default(),
+            pod_grant: KnownPodGrant::default(),
             restoration: Restoration::default(),
             is_cleaned_up: false,
         }
@@ -157,7 +161,9 @@ impl BindingState {
                 return Ok(());
             }
         };
+        self.pod_grant.settle(pass, &mut self.target_group, &mut endpoints).await?;
         external::screen(pass, &mut endpoints, &self.targets).await?;
+        let endpoints = Arc::new(endpoints);
 
         let mut checkpoint = Checkpoint::of(&pass.binding);
         let planned = self.plan(pass, &endpoints, &mut checkpoint).await;
@@ -228,7 +234,12 @@ impl BindingState {
     }
 
     /// Leaving targets wait for nothing; arriving ones wait for their rules, but not for the rules to succeed.
-    async fn apply(&mut self, pass: &mut Pass<'_>, mut change: TargetChange, endpoints: &Endpoints) -> Convergence {
+    async fn apply(
+        &mut self,
+        pass: &mut Pass<'_>,
+        mut change: TargetChange,
+        endpoints: &Arc<Endpoints>,
+    ) -> Convergence {
         self.targets.deregister(pass, &self.target_group, &mut change).await;
         let needs = self.rules.grant(pass, &change.with_held(endpoints)).await;
         self.targets.register(pass, &self.target_group, &mut change, endpoints).await;
@@ -238,7 +249,7 @@ impl BindingState {
             self.gates.update(pass, &change, endpoints).await;
         }
         let of_rules = self.rules.settle(pass, needs, change.old_targets_remain()).await;
-        let summary = change.take_summary(endpoints);
+        let summary = change.take_summary(endpoints.clone());
         let convergence = self.targets.remember(pass, change, endpoints).await.min(of_rules);
         pass.report.targets = Some(TargetSummary { is_blocked: convergence == Convergence::Blocked, ..summary });
         convergence
@@ -246,16 +257,20 @@ impl BindingState {
 
     /// For a binding that is being deleted, or is gone.
     async fn leave(&mut self, pass: &mut Pass<'_>) {
-        let is_released = !pass.binding.meta.has_finalizer(FINALIZER) && !pass.binding.looks_generated();
+        let is_released = !pass.binding.meta.has_finalizer(FINALIZER) && !pass.binding.may_come_back();
         if is_released || self.is_cleaned_up {
             return gates::open_all(pass).await;
         }
-        match cleanup::is_still_needed(pass, &mut self.target_group).await {
-            Ok(true) => {
+        match cleanup::fate(pass, &mut self.target_group, &self.restoration).await {
+            Ok(Fate::Stays) => {
+                crd_deletion::keep(pass).await;
+                return self.serve(pass).await;
+            }
+            Ok(Fate::ComesBack) => {
                 self.restoration.await_successor(pass).await;
                 return self.serve(pass).await;
             }
-            Ok(false) => self.is_cleaned_up = cleanup::clean_up(pass, &mut self.target_group, &self.targets).await,
+            Ok(Fate::Ends) => self.is_cleaned_up = cleanup::clean_up(pass, &mut self.target_group, &self.targets).await,
             Err(failure) => pass.report.failures.push(failure),
         }
         cleanup::state_blocker(pass).await;

@@ -67,7 +67,9 @@ impl ReadPods {
     ) -> Option<Result<Endpoints, EndpointsError>> {
         let suffice =
             !needs_the_list(binding, cluster) && named_pods(binding, cluster, settings).is_subset(&self.asked);
-        suffice.then(|| Endpoints::resolve_among(&self.found, binding, cluster, settings))
+        let resolved = suffice.then(|| Endpoints::resolve_among(&self.found, binding, cluster, settings));
+        // An address that is not its pod's own may be that of any pod of the cluster.
+        resolved.filter(|resolved| resolved.as_ref().map_or(true, |found| found.listed_external.is_empty()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -49,9 +50,9 @@ impl TargetChange {
     }
 
     /// Takes the reading out, of which the rest of the pass has no need.
-    pub fn take_summary(&mut self, endpoints: &Endpoints) -> TargetSummary {
+    pub fn take_summary(&mut self, endpoints: Arc<Endpoints>) -> TargetSummary {
         TargetSummary {
-            endpoints: endpoints.clone(),
+            endpoints,
             reading: self.health.take(),
             was_empty: self.before.is_empty(),
             has_registered: self.has_registered(),

@@ -3,11 +3,9 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbc_aws::TargetType;
 use lbc_core::annotations::own;
 use lbc_core::binding::{Binding, BindingKey, FINALIZER, gates};
 use lbc_core::cluster::{Change, Cluster, EndpointSlice, Node, Pod, Service, TrafficPolicy};
-use lbc_core::diagnostic::Kind;
 use lbc_core::status::ManifestVersion;
 
 use super::context::BindingContext;
@@ -51,6 +49,10 @@ impl<'a> Triggers<'a> {
             }
             Change::ReferenceGrant { old, new } => {
                 for grant in old.iter().chain(new) {
+                    let to_services = grant.spec.from.iter().filter(|from| from.kind == "Service");
+                    for service in to_services.flat_map(|from| cluster.services.in_namespace(&from.namespace)) {
+                        self.wake(BindingKey::of_service(cluster, &service.meta.namespace, &service.meta.name));
+                    }
                     for owner in cluster.bindings.in_namespace(&grant.meta.namespace) {
                         let of_group = BindingKey::of_group(cluster, owner.spec.group_name());
                         self.wake(of_group.into_iter().filter(|key| key.namespace != grant.meta.namespace));
@@ -95,7 +97,7 @@ impl<'a> Triggers<'a> {
 
     fn on_backend(&self, namespace: &str, service: &str, concerns_nodes: bool, cluster: &Cluster) {
         let mut keys = BindingKey::of_service(cluster, namespace, service);
-        keys.retain(|key| concerns_nodes || !has_instance_targets(cluster, key));
+        keys.retain(|key| concerns_nodes || !key.has_instance_targets(cluster));
         keys.extend(self.bindings.deleted.of_service(namespace, service));
         let is_leaving = cluster.services.get(namespace, service).is_none();
         keys.into_iter().for_each(|key| self.wake_with_priority(key, is_leaving));
@@ -104,15 +106,18 @@ impl<'a> Triggers<'a> {
     /// The controller's own writes, to the status, the checkpoint and the finalizers, wake nothing.
     fn on_binding(&self, old: Option<Binding>, new: Option<Binding>, cluster: &Cluster) {
         let Some(latest) = new.as_ref().or(old.as_ref()) else { return };
-        if new.is_none() && latest.looks_generated() {
+        if new.is_none() && latest.may_come_back() {
             self.bindings.deleted.insert(latest);
         }
         let essence = |one: &Binding| (one.meta.uid.clone(), one.meta.generation, one.meta.is_deleting());
         let is_edited = old.as_ref().map(essence) != new.as_ref().map(essence);
         let unguarded = new.as_ref().is_some_and(|one| !one.meta.has_finalizer(FINALIZER));
         // Its condition has to name the new version.
-        let version = |one: &Binding| ManifestVersion::of_meta(&one.meta).digest();
-        if is_edited || unguarded || old.as_ref().map(version) != new.as_ref().map(version) {
+        let [before, after] = [&old, &new].map(|one| {
+            let annotations = one.iter().flat_map(|one| one.meta.annotations.iter());
+            annotations.filter(|(key, _)| ManifestVersion::counts(key))
+        });
+        if is_edited || unguarded || !before.eq(after) {
             self.wake_with_priority(latest.key(), new.as_ref().is_none_or(|one| one.meta.is_deleting()));
         }
         if is_edited {
@@ -153,7 +158,7 @@ impl<'a> Triggers<'a> {
         if let (Some(instance), None) = (old.and_then(Node::instance_id), new) {
             self.bindings.rules.forget_instance(instance);
         }
-        self.wake(BindingKey::all(cluster).filter(|key| has_instance_targets(cluster, key)));
+        self.wake(BindingKey::all(cluster).filter(|key| key.has_instance_targets(cluster)));
         self.wake(self.bindings.deleted.keys());
         if old.map(|node| node.ready) != new.map(|node| node.ready) {
             self.wake(self.bindings.pod_watches.all_watchers());
@@ -164,12 +169,4 @@ impl<'a> Triggers<'a> {
             self.wake(self.bindings.address_watches.all_watchers());
         }
     }
-}
-
-fn has_instance_targets(cluster: &Cluster, key: &BindingKey) -> bool {
-    let target_type = match key.kind {
-        Kind::TargetGroupBinding => cluster.bindings.get(&key.namespace, &key.name).map(|b| b.spec.target_type),
-        _ => cluster.auto_mode_bindings.get(&key.namespace, &key.name).map(|b| b.spec.target_type),
-    };
-    target_type == Some(Some(TargetType::Instance))
 }

@@ -29,7 +29,11 @@ impl Finding {
     pub fn of(diagnostic: Diagnostic) -> Option<Self> {
         let is_failed_read = matches!(
             diagnostic.code,
-            Code::LookupFailed | Code::AwsRefused | Code::KubernetesRefused | Code::WatchFailing
+            Code::LookupFailed
+                | Code::CertificatePending
+                | Code::AwsRefused
+                | Code::KubernetesRefused
+                | Code::WatchFailing
         );
         if is_failed_read {
             return Some(Self::failed_read(diagnostic));

@@ -160,7 +160,7 @@ impl Board {
         let Some(entry) = self.members.get(member) else { return };
         let of_binding = |key: &BindingKey| match self.bindings.get(key) {
             Some(binding) => binding.readiness_for_members(),
-            None => HealthWatch::default().readiness(),
+            None => HealthWatch::without_a_verdict(),
         };
         let states = entry.reports.iter().map(|report| report.progress.readiness(of_binding));
         let state = states.min_by_key(|state| state.reason);

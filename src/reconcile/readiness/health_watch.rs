@@ -2,6 +2,7 @@
 //!
 //! AWS tells of one target group a call. So a healthy group is read only by the sweep, and a new pod costs no read.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lbc_aws::HealthCheck;
@@ -19,7 +20,7 @@ const PATIENCE_FOR_PODS: u32 = 4;
 
 /// What a binding's pass has seen and done.
 pub struct TargetSummary {
-    pub endpoints: Endpoints,
+    pub endpoints: Arc<Endpoints>,
     /// From before the pass's writes.
     pub reading: Option<Health>,
     pub was_empty: bool,
@@ -75,11 +76,13 @@ impl HealthWatch {
         Self { verdict, ..Self::default() }
     }
 
+    pub fn without_a_verdict() -> Readiness {
+        Readiness::new(ReadyReason::CheckingTargets, "The targets are registered, and AWS is checking them")
+    }
+
     pub fn readiness(&self) -> Readiness {
         match &self.verdict {
-            Verdict::Unknown | Verdict::Pending => {
-                Readiness::new(ReadyReason::CheckingTargets, "The targets are registered, and AWS is checking them")
-            }
+            Verdict::Unknown | Verdict::Pending => Self::without_a_verdict(),
             Verdict::Healthy => Readiness::new(ReadyReason::Serving, "The target group has a healthy target"),
             Verdict::NotInUse => Readiness::new(
                 ReadyReason::NotInUse,

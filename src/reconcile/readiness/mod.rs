@@ -99,7 +99,7 @@ impl ReadinessTracker {
     fn doubt_backend(&self, namespace: &str, service: &str, cluster: &Cluster) {
         let mut board = lock(&self.board);
         for key in BindingKey::of_service(cluster, namespace, service) {
-            let has_nodes = Binding::find(cluster, &key).is_some_and(|binding| binding.has_instance_targets());
+            let has_nodes = key.has_instance_targets(cluster);
             board.edit_binding(&key, cluster, |entry| match has_nodes {
                 true => entry.health.check_changed(Instant::now()),
                 false => entry.health.doubt(Instant::now()),

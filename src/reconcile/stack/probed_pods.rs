@@ -50,7 +50,8 @@ impl ServiceWatch {
 impl ProbedPods {
     /// Notes what a stack was built from, and returns whether that has changed since.
     pub fn note_build(&self, stack: &Stack, cluster: &Cluster) -> bool {
-        let services: BTreeSet<_> = stack.target_groups.iter().filter_map(|group| group.probed.clone()).collect();
+        let wanted = stack.target_groups.iter().filter_map(|group| group.probed.as_ref());
+        let services: BTreeSet<_> = wanted.chain(stack.held_checks.iter().map(|held| &held.probed)).cloned().collect();
         let mut watches: Vec<_> = services.into_iter().map(|built| ServiceWatch { built, awaited: None }).collect();
         let is_outdated = look_again(watches.iter_mut(), cluster);
         if watches.is_empty() {

@@ -33,7 +33,7 @@ pub fn add_gates(cluster: &Cluster, review: &mut AdmissionReview) {
         .flat_map(|service| BindingKey::of_service(cluster, &review.namespace, &service.meta.name))
         .filter_map(|key| Binding::find(cluster, &key))
         // Nothing would ever open the gate of a binding that is on its way out.
-        .filter(|binding| binding.spec.target_type == Some(TargetType::Ip) && !binding.meta.is_deleting())
+        .filter(|binding| binding.spec.target_type == Some(TargetType::Ip) && !binding.is_leaving())
         .map(|binding| gates::condition_type(&binding.meta.name))
         .collect();
     if wanted.is_empty() {

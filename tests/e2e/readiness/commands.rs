@@ -86,6 +86,12 @@ fn a_route_is_judged_by_its_own_backend_and_its_present_annotations() {
     assert_eq!(env.cli(&["wait", "httproute/site", "--timeout=3s"]).code, Some(3));
     env.restart_controller();
     assert_eq!(env.cli(&["wait", "httproute/site", "--timeout=60s"]).code, Some(1));
+
+    env.patch("gateway/main", json!({"metadata": {"annotations": {"aws-lbc/paused": "true"}}}));
+    env.wait_event("gateway/main", "Paused", "");
+    env.apply(&route("later", "/later", "web"));
+    let paused = env.cli(&["wait", "httproute/later", "--timeout=60s"]);
+    assert!(paused.code == Some(1) && paused.stderr.contains("Gateway default/main has the annotation"), "{paused:?}");
 }
 
 #[test]

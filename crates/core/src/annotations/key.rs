@@ -30,6 +30,8 @@ pub enum Scope {
     Pod,
     /// On a namespace.
     Namespace,
+    /// On a TargetGroupBinding.
+    Binding,
 }
 
 pub struct Entry {

@@ -95,6 +95,7 @@ fn misplaced(entry: &Entry, family: Family) -> Option<ValueError> {
             ("this annotation is for Services", "move it to the backend Service")
         }
         (Scope::Namespace, _) => ("this annotation is for namespaces", "move it to the Namespace"),
+        (Scope::Binding, _) => ("this annotation is for TargetGroupBindings", "move it to the binding"),
         (Scope::Pod, Family::Alb | Family::Nlb | Family::Gateway) => {
             ("this annotation is for pods", "move it to the pod template or to the namespace")
         }

@@ -129,6 +129,10 @@ keywords! {
 }
 
 impl TargetGroupBindingSpec {
+    pub fn has_instance_targets(&self) -> bool {
+        self.target_type == Some(TargetType::Instance)
+    }
+
     /// The target group's name, which is also part of its ARN.
     pub fn group_name(&self) -> &str {
         match self.target_group_arn.as_str() {

@@ -27,7 +27,7 @@ impl Fault {
 
 impl From<Unavailable> for Fault {
     fn from(unavailable: Unavailable) -> Self {
-        Self::new(Code::LookupFailed, unavailable.cause, unavailable.fix)
+        Self::new(unavailable.code, unavailable.cause, unavailable.fix)
     }
 }
 

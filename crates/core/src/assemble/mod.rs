@@ -11,6 +11,7 @@ pub(crate) mod contribution;
 mod fault;
 pub(crate) mod grants;
 mod health_check;
+pub(crate) mod held_checks;
 pub mod hosts;
 pub mod managed_certificates;
 mod membership;

@@ -87,6 +87,15 @@ impl ProbedGroup<'_> {
         (check, faults)
     }
 
+    /// One that a pod passes whatever its probe is. UDP has none.
+    pub fn check_on_the_traffic_port(&self) -> Option<HealthCheck> {
+        let protocol = self.spec.protocol;
+        let checks_with = if protocol.is_http() { protocol } else { Protocol::Tcp };
+        let mut check = self.with_stated_parts(checks_with, None, None, None);
+        check.matcher = check.protocol.is_http().then(|| Matcher::Http(ANY_ANSWER.into()));
+        (protocol.is_http() || protocol.uses_tcp()).then_some(check)
+    }
+
     fn why_no_probe_counts(&self) -> Option<&'static str> {
         let service = self.backend.service;
         if service.asks_for_external_targets() || service.spec.type_ == ServiceType::ExternalName {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use lbc_aws_types::{IpFamily, Protocol, TargetType};
 
-use super::{Binding, TargetHost, TargetId, advice, some_of};
+use super::exclusion::Exclusion;
+use super::{Binding, PodGrant, TargetHost, TargetId, advice, some_of};
 use crate::assemble::Backend;
 use crate::cluster::{
-    self, AddressType, Cluster, ConditionStatus, Node, Pod, PodTable, Service, ServicePort, ServiceType,
+    self, AddressType, Cluster, ConditionStatus, Node, Object, Pod, PodTable, Service, ServicePort, ServiceType,
 };
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Kind};
 use crate::settings::{Gate, Settings};
 use crate::text::Text;
 
@@ -46,6 +47,10 @@ pub struct Endpoints {
     pub listed_external: BTreeSet<IpAddr>,
     /// Pods of a QUIC target group that cannot be registered.
     pub without_server_id: BTreeMap<TargetId, Endpoint>,
+    /// Pods of other namespaces that no ReferenceGrant opens to the Service.
+    pub ungranted: BTreeMap<TargetId, Endpoint>,
+    /// Whether a ReferenceGrant lets in a pod of another namespace.
+    pub uses_grant: bool,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -64,6 +69,16 @@ impl Endpoint {
 
     pub fn is_external(&self) -> bool {
         matches!(self, Self::External { .. })
+    }
+
+    /// Whether only an EndpointSlice says that the target's address is this endpoint's. That is so for an external
+    /// target, and for a pod's address on a secondary network.
+    pub fn has_unverified_address(&self, target: &TargetId) -> bool {
+        match self {
+            Self::Pod { pod, .. } => !pod.addresses().any(|own| Some(own) == target.address()),
+            Self::Node(_) => false,
+            Self::External { .. } => true,
+        }
     }
 
     pub fn zone(&self) -> Option<&str> {
@@ -93,6 +108,9 @@ impl Endpoint {
         // HyperPod's instances are in AWS's account; only their interfaces are in the VPC.
         let hyperpod = label("sagemaker.amazonaws.com/compute-type") == Some("hyperpod");
         let instance = node.and_then(Node::instance_id).filter(|_| !hyperpod && label(COMPUTE_TYPE) != Some("fargate"));
+        if self.has_unverified_address(target) {
+            return instance.map(|instance| TargetHost::Secondary { address, instance: instance.into() });
+        }
         Some(TargetHost::Pod {
             address,
             uid: pod.meta.uid.clone(),
@@ -121,7 +139,7 @@ impl Endpoints {
         let (service, port) = backend(binding, cluster).map_err(EndpointsError::NoBackend)?;
         let backend = Backend { service, port };
         let mut endpoints = match target_type {
-            TargetType::Ip => Self::of_pods(pods, binding, port, cluster, settings),
+            TargetType::Ip => Self::of_pods(pods, binding, backend, cluster, settings),
             _ => Self::of_nodes(binding, service, port, cluster, settings).map_err(EndpointsError::Invalid)?,
         };
         if target_type == TargetType::Ip {
@@ -174,38 +192,81 @@ impl Endpoints {
         Ok(endpoints)
     }
 
-    fn of_pods(pods: &PodTable, binding: &Binding, port: &ServicePort, cluster: &Cluster, settings: &Settings) -> Self {
+    fn of_pods(pods: &PodTable, binding: &Binding, backend: Backend, cluster: &Cluster, settings: &Settings) -> Self {
         let quic = binding.is_quic();
+        let service = backend.service.object_ref();
         let mut endpoints = Self::default();
         let mut on_silent_nodes = BTreeMap::new();
-        for (listed, port) in listed(binding, port, cluster) {
+        for (listed, port) in listed(binding, backend.port, cluster) {
             let (Some(reference), Some(address)) = (&listed.pod, listed.address) else { continue };
             let namespace = reference.namespace.as_ref().unwrap_or(&binding.meta.namespace);
             let pod = pods.get(namespace, &reference.name);
             // Pods and slices arrive on separate watches, in either order.
-            if !listed.takes_traffic() || pod.as_ref().is_none_or(|pod| pod.ip != Some(address)) {
+            let is_own_address = pod.as_ref().is_some_and(|pod| pod.addresses().any(|own| own == address));
+            if !listed.takes_traffic() || !is_own_address {
                 endpoints.undecided.insert((namespace.clone(), reference.name.clone()));
             }
-            let Some(pod) = pod else { continue };
+            // A pod that has not started, or has ended, is on no network.
+            let Some(pod) = pod.filter(|pod| pod.addresses().next().is_some()) else { continue };
             let node = cluster.nodes.named(&pod.node_name);
-            let into = match node.map(|node| node.ready) {
-                _ if listed.takes_traffic() => &mut endpoints.targets,
+            let is_last_resort = match node.map(|node| node.ready) {
+                _ if listed.takes_traffic() => false,
                 // Such a pod may only be waiting for its readiness gate, which needs it to be a target.
-                Some(ConditionStatus::True) if pod.containers_ready && !listed.terminating => &mut endpoints.targets,
-                Some(ConditionStatus::Unknown) if pod.containers_ready => &mut on_silent_nodes,
+                Some(ConditionStatus::True) if pod.containers_ready && !listed.terminating => false,
+                Some(ConditionStatus::Unknown) if pod.containers_ready => true,
                 _ => continue,
             };
+            if !is_own_address {
+                endpoints.listed_external.insert(address);
+            }
             let variable = &settings.quic_environment_variable_name;
             let quic_server_id = quic.then(|| pod.quic_server_id(variable, port)).flatten();
-            let into = if quic && quic_server_id.is_none() { &mut endpoints.without_server_id } else { into };
+            let lacks_server_id = quic && quic_server_id.is_none();
+            let is_permitted = cluster.permits(&service, Kind::Pod, namespace, &reference.name);
+            endpoints.uses_grant |= is_permitted && *namespace != binding.meta.namespace;
+            let into = match (is_permitted, lacks_server_id, is_last_resort) {
+                (true, true, _) => &mut endpoints.without_server_id,
+                (true, false, true) => &mut on_silent_nodes,
+                (true, false, false) => &mut endpoints.targets,
+                (false, false, false) => &mut endpoints.ungranted,
+                (false, ..) => continue,
+            };
             let target = TargetId { id: address.to_string(), port, quic_server_id };
             into.insert(target, Endpoint::Pod { pod, node: node.cloned() });
+        }
+        let held = Exclusion::by_holder(&endpoints.listed_external, cluster, settings);
+        let mut left_out = BTreeSet::new();
+        for found in
+            [&mut endpoints.targets, &mut endpoints.without_server_id, &mut endpoints.ungranted, &mut on_silent_nodes]
+        {
+            let misleading = found.extract_if(.., |target, endpoint| is_anothers(target, endpoint, &held, cluster));
+            left_out.extend(misleading.map(|(target, _)| target.id));
+        }
+        if !left_out.is_empty() {
+            let message = format!(
+                "left out {}: the address is not that of the pod which its targetRef names, and belongs to a node or \
+                 to another namespace",
+                some_of(left_out)
+            );
+            let fix = "list the pod's own address in the EndpointSlice";
+            endpoints.warnings.push(binding.fault(Code::TargetSkipped, "spec.serviceRef", message, fix));
+        }
+        if PodGrant::stated_by(binding) == Some(PodGrant::Inherited) {
+            endpoints.admit_ungranted();
         }
         if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
             endpoints.targets = on_silent_nodes;
         }
         endpoints
     }
+}
+
+/// Whether a slice lists a pod at an address that leads to a node, or to a pod of another namespace than that pod's.
+fn is_anothers(target: &TargetId, endpoint: &Endpoint, held: &BTreeMap<IpAddr, Exclusion>, cluster: &Cluster) -> bool {
+    let (Some(address), Some(pod)) = (target.address(), endpoint.pod()) else { return false };
+    let Some(&holder) = held.get(&address).filter(|_| endpoint.has_unverified_address(target)) else { return false };
+    let is_a_neighbours = holder != Exclusion::OfNode && cluster.pods.at(&pod.meta.namespace, address).next().is_some();
+    holder.leads_into_cluster() && !is_a_neighbours
 }
 
 fn backend<'a>(binding: &Binding, cluster: &'a Cluster) -> Result<(&'a Service, &'a ServicePort), Diagnostic> {

@@ -77,10 +77,16 @@ impl Endpoints {
         self.targets.iter().filter(|(_, endpoint)| endpoint.is_external()).filter_map(|(target, _)| target.address())
     }
 
-    /// Takes out the external targets at [`unproven`] addresses, and returns the warning.
+    pub fn unverified_addresses(&self) -> impl Iterator<Item = IpAddr> {
+        let unverified = self.targets.iter().filter(|(target, endpoint)| endpoint.has_unverified_address(target));
+        unverified.filter_map(|(target, _)| target.address())
+    }
+
+    /// Takes out the targets at [`unproven`] addresses, and returns the warning.
     pub fn leave_out_unproven(&mut self, binding: &Binding, unproven: &BTreeSet<IpAddr>) -> Option<Diagnostic> {
         let is_unproven = |target: &TargetId, endpoint: &mut Endpoint| {
-            endpoint.is_external() && target.address().is_some_and(|address| unproven.contains(&address))
+            endpoint.has_unverified_address(target)
+                && target.address().is_some_and(|address| unproven.contains(&address))
         };
         let left_out = Vec::from_iter(self.targets.extract_if(.., is_unproven).map(|(target, _)| target.id));
         (!left_out.is_empty()).then(|| {

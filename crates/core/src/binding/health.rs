@@ -61,7 +61,8 @@ pub fn count_healthy(binding: &Binding, endpoints: &Endpoints, health: &Health) 
 /// Whether nothing is behind the binding: it has no targets, or they are nodes with no pod to forward to.
 pub fn leads_nowhere(binding: &Binding, endpoints: &Endpoints, cluster: &Cluster) -> bool {
     let mut slices = cluster.endpoint_slices.of_service(&binding.meta.namespace, &binding.spec.service_ref.name);
-    endpoints.targets.is_empty() || (binding.has_instance_targets() && !slices.any(|slice| slice.has_ready_endpoint()))
+    endpoints.targets.is_empty()
+        || (binding.spec.has_instance_targets() && !slices.any(|slice| slice.has_ready_endpoint()))
 }
 
 /// For a binding that leads nowhere.

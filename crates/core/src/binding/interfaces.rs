@@ -16,12 +16,15 @@ pub enum TargetHost {
     /// The interface with this address: one of `instance`, else any in the VPC, else the one at `node_address`
     /// with a prefix that holds it. The uid keeps a pod from inheriting the answer for an earlier holder of the address.
     Pod { address: IpAddr, uid: Box<str>, instance: Option<String>, node_address: Option<IpAddr> },
+    /// The interface of `instance` with an address that only a slice ascribes to a pod. No other interface counts, or
+    /// a slice could have any security group of the VPC opened.
+    Secondary { address: IpAddr, instance: String },
 }
 
 impl TargetHost {
     pub fn instance(&self) -> Option<&str> {
         match self {
-            Self::Instance(id) => Some(id),
+            Self::Instance(id) | Self::Secondary { instance: id, .. } => Some(id),
             Self::Interface(_) => None,
             Self::Pod { instance, .. } => instance.as_deref(),
         }
@@ -31,7 +34,8 @@ impl TargetHost {
         match self {
             Self::Instance(id) => interface.instance_id.as_ref() == Some(id) && interface.device_index == Some(0),
             Self::Interface(id) => interface.id == *id,
-            Self::Pod { address, .. } => {
+            Self::Secondary { instance, .. } if interface.instance_id.as_ref() != Some(instance) => false,
+            Self::Pod { address, .. } | Self::Secondary { address, .. } => {
                 interface.addresses.contains(address)
                     || interface.prefixes.iter().any(|prefix| prefix.contains(address))
             }
@@ -76,7 +80,8 @@ impl Interfaces {
             if any_carrier { carries_pods(interface) } else { self.primaries_carry_pods }
         };
         let mut candidates = attached.iter().filter(possible);
-        let first = candidates.next().filter(|_| matches!(host, TargetHost::Pod { .. }))?;
+        let first =
+            candidates.next().filter(|_| matches!(host, TargetHost::Pod { .. } | TargetHost::Secondary { .. }))?;
         candidates.all(|other| other.security_groups == first.security_groups).then(|| first.clone())
     }
 

@@ -20,6 +20,7 @@ mod interfaces;
 mod leftovers;
 mod missed_gates;
 mod needs;
+mod pod_grant;
 mod pool;
 mod rivals;
 mod targets;
@@ -34,11 +35,14 @@ pub use interfaces::{InterfaceLookup, Interfaces, TargetHost};
 pub use leftovers::{Leftover, Leftovers, Registered, TargetOrigin};
 pub use missed_gates::MissedGates;
 pub use needs::{NeededRule, NeededRules, possible_permissions};
+pub use pod_grant::PodGrant;
 pub use pool::{RULE_DESCRIPTION, RuleChange, RulePool, covers};
 pub use rivals::{GRANTED, Provenance, TargetGroupAccess};
 pub use targets::{Health, Successors, TargetDiff, TargetId};
 
 pub const FINALIZER: &str = "elbv2.k8s.aws/resources";
+/// The condition of a binding that goes on working although its CRD is being deleted.
+pub const KEPT: &str = "Kept";
 
 /// A binding's name. The two kinds of binding have separate name spaces.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,6 +84,14 @@ impl BindingKey {
             cluster.meta(key.kind, namespace, name).is_some() || Self::unreadable(cluster).any(|other| other == *key)
         };
         Self::KINDS.into_iter().map(key).find(exists).unwrap_or_else(|| key(Kind::TargetGroupBinding))
+    }
+
+    pub fn has_instance_targets(&self, cluster: &Cluster) -> bool {
+        let spec = match self.kind {
+            Kind::TargetGroupBinding => cluster.bindings.get(&self.namespace, &self.name).map(|one| &one.spec),
+            _ => cluster.auto_mode_bindings.get(&self.namespace, &self.name).map(|one| &one.spec),
+        };
+        spec.is_some_and(TargetGroupBindingSpec::has_instance_targets)
     }
 
     pub fn of_service(cluster: &Cluster, namespace: &str, service: &str) -> Vec<Self> {
@@ -131,13 +143,28 @@ impl Binding {
         self.status.observed_generation == Some(self.meta.generation)
     }
 
-    pub fn has_instance_targets(&self) -> bool {
-        self.spec.target_type == Some(lbc_aws_types::TargetType::Instance)
-    }
-
     /// Whether its targets stay registered when it is deleted.
     pub fn retains_targets(&self) -> bool {
         own::RETAIN.peek(&self.meta.annotations).or(false)
+    }
+
+    /// Whether it is being deleted, other than along with its CRD.
+    pub fn is_leaving(&self) -> bool {
+        self.meta.is_deleting() && (!self.is_kept() || self.asks_to_be_recreated() == Some(false))
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.status.conditions.iter().any(|condition| condition.type_ == KEPT)
+    }
+
+    /// Its owner's answer to the deletion of its CRD, if there is one.
+    pub fn asks_to_be_recreated(&self) -> Option<bool> {
+        own::RECREATE.peek(&self.meta.annotations).ok()
+    }
+
+    /// Whether the controller may have to create it again once it is gone.
+    pub fn may_come_back(&self) -> bool {
+        self.looks_generated() || self.asks_to_be_recreated() == Some(true)
     }
 
     /// The stack that generated the binding, unless a user wrote it.

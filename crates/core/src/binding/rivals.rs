@@ -134,7 +134,7 @@ impl Binding {
         let others = BindingKey::of_group(cluster, self.spec.group_name()).into_iter().filter(|key| *key != self.key());
         let others = others.filter_map(|key| Self::find(cluster, &key)).filter(|other| other.has_group_of(self));
         // A generated one comes back.
-        others.filter(|other| !other.meta.is_deleting() || other.looks_generated()).collect()
+        others.filter(|other| !other.is_leaving() || other.looks_generated()).collect()
     }
 
     pub fn has_group_of(&self, other: &Self) -> bool {

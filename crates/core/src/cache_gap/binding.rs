@@ -3,7 +3,7 @@
 use lbc_aws_types::TargetType;
 
 use super::{CacheGap, is_named, names_stack};
-use crate::binding::{Binding, FINALIZER};
+use crate::binding::{Binding, FINALIZER, PodGrant};
 use crate::cluster::{Cluster, Unreadable};
 use crate::diagnostic::{Kind, ObjectRef};
 
@@ -17,6 +17,7 @@ pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<CacheGa
         _ if is_external => &[Kind::EndpointSlice, Kind::Pod, Kind::Node],
         _ => &[Kind::EndpointSlice, Kind::Pod],
     };
+    let has_grant = PodGrant::stated_by(binding) == Some(PodGrant::Granted);
     let may_be_selected = |pod: &Unreadable| {
         let selector = cluster.services.get(namespace, service).map(|service| &service.spec.selector);
         selector.is_some_and(|selector| selector.iter().all(|(_, value)| pod.mentions(value)))
@@ -30,6 +31,7 @@ pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<CacheGa
         Kind::Gateway | Kind::Ingress => {
             binding.meta.is_deleting() && binding.stack().is_some_and(|stack| names_stack(unreadable, &stack))
         }
+        Kind::ReferenceGrant => has_grant && unreadable.mentions(namespace),
         kind if !of_targets.contains(&kind) => false,
         Kind::EndpointSlice => object.namespace == namespace && unreadable.mentions(service),
         Kind::Pod => object.namespace == namespace && may_be_selected(unreadable),

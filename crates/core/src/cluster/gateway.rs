@@ -29,6 +29,13 @@ impl Route<'_> {
     pub fn object_ref(&self) -> ObjectRef {
         self.meta.object_ref(self.kind)
     }
+
+    /// The namespace and name of each Gateway among its parents.
+    pub fn gateways(&self) -> impl Iterator<Item = (&str, &str)> {
+        let parents = self.spec.parent_refs.iter().map(|parent| &parent.target);
+        let gateways = parents.filter(|parent| parent.kind.as_deref().is_none_or(|kind| kind == "Gateway"));
+        gateways.map(|gateway| gateway.locate(&self.meta.namespace))
+    }
 }
 
 fn view<Api>(route: &Custom<RouteSpec, RouteStatus, Api>) -> Route<'_>

@@ -41,6 +41,7 @@ codes! {
     MissingPort, "missing-port", Error, "FailedBuildModel", "The manifest refers to a port that the Service does not have.";
     MissingResource, "missing-resource", Error, "FailedBuildModel", "An AWS resource that the object needs, such as a subnet or a certificate, was not found.";
     LookupFailed, "lookup-failed", Error, "FailedBuildModel", "The controller could not read something that the object needs from AWS or from the cluster.";
+    CertificatePending, "certificate-pending", Error, "FailedBuildModel", "ACM has yet to issue a [requested certificate](certificates.md#requested-certificates), so the Ingress waits.";
     WatchFailing, "watch-failing", Error, "WatchFailing", "The controller cannot [watch](../troubleshooting.md#a-watch-fails) a kind that the object depends on.";
     UnreadableObject, "unreadable-object", Error, "UnreadableObject", "The object, or one that it depends on, has a value that this release cannot decode.";
     Conflict, "conflict", Error, "FailedBuildModel", "Objects that share a load balancer ask for incompatible things.";
@@ -106,6 +107,7 @@ codes! {
     BackendNotFound, "backend-not-found", Error, "BackendNotFound", "The Service or the port that a TargetGroupBinding names does not exist.";
     RulesFailed, "rules-failed", Error, "FailedNetworkReconcile", "The controller cannot create the security group rules that let traffic reach the targets.";
     CleanupFailed, "cleanup-failed", Error, "FailedCleanup", "The controller cannot remove the targets or the security group rules of a deleted TargetGroupBinding.";
+    CrdDeleted, "crd-deleted", Warning, "CRDDeleted", "A TargetGroupBinding stays and goes on working although [its CRD is being deleted](bindings.md#deleting-the-crd).";
     TargetsKept, "targets-kept", Warning, "TargetsKept", "Old targets stay registered, because no new target can serve yet.";
     TargetSkipped, "target-skipped", Warning, "TargetSkipped", "A pod, node or address cannot be registered. The other targets are not affected.";
     MissedReadinessGate, "missed-readiness-gate", Warning, "MissedReadinessGate", "A pod was created without the readiness gate that its namespace asks for.";

@@ -13,7 +13,7 @@ pub mod service;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::annotations::own;
-use crate::assemble::{grants, hosts};
+use crate::assemble::{grants, held_checks, hosts};
 use crate::cluster::{Change, Cluster, Link, LoadBalancerStatus, Meta, Namespace, TargetGroupBinding};
 use crate::diagnostic::{Diagnostic, Kind, ObjectRef};
 use crate::facts::Facts;
@@ -83,6 +83,7 @@ pub fn build(membership: &Membership, cluster: &Cluster, settings: &Settings, fa
     };
     hosts::enforce(&mut stack, cluster, &facts.live);
     grants::enforce(&mut stack, cluster, &facts.live);
+    stack.held_checks = held_checks::find(membership, cluster, &facts.live);
     stack
 }
 

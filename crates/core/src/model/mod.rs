@@ -30,4 +30,4 @@ pub use ownership::{Ownership, ResourcePattern};
 pub use report::{Acceptance, GatewayReport, ListenerReport, Objection, ParentReport, RouteReport};
 pub use stack::{Grant, ManagedSecurityGroup, RuleOrder, Stack};
 pub use stack_id::{CLUSTER_TAG, GROUP_FINALIZER, SHARED_SECURITY_GROUP_TAG, StackId, StackKind, StackScope};
-pub use target_group::{GeneratedBinding, ProbedService, StatedParts, TargetGroup, TargetGroupRef, Targets};
+pub use target_group::{GeneratedBinding, HeldCheck, ProbedService, StatedParts, TargetGroup, TargetGroupRef, Targets};

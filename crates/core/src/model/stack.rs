@@ -4,8 +4,8 @@ use lbc_aws_types::{Action, Permission, Tags};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AdoptedSetting, Authors, Balancer, Configured, GatewayReport, HostOwners, Membership, Ownership, Restrictions,
-    SecurityGroupRef, SharedSetting, StackId, TargetGroup, TargetGroupRef,
+    AdoptedSetting, Authors, Balancer, Configured, GatewayReport, HeldCheck, HostOwners, Membership, Ownership,
+    Restrictions, SecurityGroupRef, SharedSetting, StackId, TargetGroup, TargetGroupRef,
 };
 use crate::diagnostic::{Diagnostic, ObjectRef};
 
@@ -36,6 +36,7 @@ pub struct Stack {
     pub frontend_only: BTreeSet<ObjectRef>,
     pub security_group: Option<ManagedSecurityGroup>,
     pub target_groups: Vec<TargetGroup>,
+    pub held_checks: Vec<HeldCheck>,
     /// The hosts that belong to the members' namespaces.
     pub hosts: HostOwners,
     /// The grants that the rules rely on. They are remembered, so that a withdrawn one differs from none ever given.
@@ -96,6 +97,7 @@ impl Stack {
             frontend_only: BTreeSet::new(),
             security_group: None,
             target_groups: Vec::new(),
+            held_checks: Vec::new(),
             hosts: HostOwners::default(),
             grants: BTreeSet::new(),
             revoked: BTreeSet::new(),

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use lbc_aws_types::{Attributes, Tags, TargetGroupSpec};
+use lbc_aws_types::{Attributes, HealthCheck, Tags, TargetGroupSpec};
+use serde::{Deserialize, Serialize};
 
 use crate::api::TargetGroupBindingSpec;
 use crate::diagnostic::ObjectRef;
@@ -41,8 +42,17 @@ pub struct ProbedService {
     pub stated: StatedParts,
 }
 
+/// The health check that a live target group needs for its present pods, in case its member is held.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeldCheck {
+    pub arn: String,
+    pub check: HealthCheck,
+    pub probed: ProbedService,
+}
+
 /// The parts of a health check that a manifest states. They win over the probe.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct StatedParts {
     pub has_protocol: bool,
     pub has_port: bool,

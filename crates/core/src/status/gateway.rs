@@ -31,15 +31,26 @@ pub(super) fn of_route(route: Route, cluster: &Cluster) -> Option<Readiness> {
     if let Some(paused) = pause_of(route.meta) {
         return Some(paused);
     }
-    let parents = route.status?.parents.iter().filter(|parent| route.spec.parent_refs.contains(&parent.parent_ref));
+    let parents = route.status.iter().flat_map(|status| &status.parents);
+    let parents = parents.filter(|parent| route.spec.parent_refs.contains(&parent.parent_ref));
     let of_parents: Option<Vec<Readiness>> = parents.map(|parent| of_parent(&parent.conditions, route.meta)).collect();
-    let of_parents = of_parents.filter(|states| !states.is_empty())?;
+    let Some(of_parents) = of_parents.filter(|states| !states.is_empty()) else {
+        return pause_of_a_gateway(route, cluster);
+    };
     let of_binding = |binding: &TargetGroupBinding| {
         super::current(&binding.meta.object_ref(Kind::TargetGroupBinding), cluster)
             .unwrap_or_else(|| Readiness::new(ReadyReason::CheckingTargets, "AWS is checking the targets"))
     };
     let of_bindings = bindings_of(route, cluster).map(of_binding);
     of_parents.into_iter().chain(of_bindings).min_by_key(|state| state.reason)
+}
+
+/// A paused Gateway applies no edit of its routes, and so does not report on one.
+fn pause_of_a_gateway(route: Route, cluster: &Cluster) -> Option<Readiness> {
+    let mut gateways = route.gateways().filter_map(|(namespace, name)| cluster.gateways.get(namespace, name));
+    let paused = gateways.find(|gateway| pause_of(&gateway.meta).is_some())?.meta.object_ref(Kind::Gateway);
+    let message = format!("{paused} has the annotation aws-lbc/paused, so the edits of its routes are not applied");
+    Some(Readiness::new(ReadyReason::Paused, &message))
 }
 
 fn of_parent(conditions: &[Condition], meta: &Meta) -> Option<Readiness> {

@@ -91,6 +91,7 @@ fn worst<'a>(diagnostics: impl Iterator<Item = &'a Diagnostic>) -> Option<Readin
 pub(super) fn reason_for(diagnostic: &Diagnostic) -> Option<ReadyReason> {
     Some(match diagnostic.code {
         Code::BackendNotFound | Code::MissingBackend | Code::MissingAction => ReadyReason::MissingBackend,
+        Code::CertificatePending => ReadyReason::Progressing,
         _ if diagnostic.is_error() => ReadyReason::Held,
         Code::GivenAway => ReadyReason::Held,
         Code::Paused | Code::DryRun => ReadyReason::Paused,
@@ -104,7 +105,7 @@ pub(super) fn reason_for(diagnostic: &Diagnostic) -> Option<ReadyReason> {
 /// For a member that is held without a fault of its own. What the fault is stays with its object, which may be in
 /// another namespace.
 fn held_along<'a>(mut diagnostics: impl Iterator<Item = &'a Diagnostic>) -> Readiness {
-    match diagnostics.find(|diagnostic| diagnostic.is_error()) {
+    match diagnostics.find(|diagnostic| diagnostic.is_error() && diagnostic.code != Code::CertificatePending) {
         Some(fault) => Readiness::new(
             ReadyReason::Held,
             &format!("Its load balancer cannot be changed because of {}, whose events give the cause", fault.object),

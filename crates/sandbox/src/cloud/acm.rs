@@ -1,5 +1,6 @@
 //! Certificate Manager: requested certificates with DNS validation, private ones, and imported ones.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -100,14 +101,15 @@ fn validation_record(name: &str) -> (String, String) {
     (format!("_{}.{domain}.", &digest[..32]), format!("_{}.acm-validations.aws.", &digest[32..]))
 }
 
+fn has_validation_record(records: &BTreeMap<(String, String), Value>, name: &str) -> bool {
+    let (name, value) = validation_record(name);
+    records.get(&(name, "CNAME".into())).is_some_and(|record| record.each("ResourceRecords", "Value") == [value])
+}
+
 impl Account {
     /// Issues, after `delay`, each pending certificate whose records are now in the hosted zone.
     pub fn validate_certificates(&mut self, delay: Duration) {
-        let published = |name: &String| {
-            let (name, value) = validation_record(name);
-            let record = self.records.get(&(name, "CNAME".into()));
-            record.is_some_and(|record| record.each("ResourceRecords", "Value") == [value])
-        };
+        let published = |name: &String| has_validation_record(&self.records, name);
         for certificate in self.certificates.values_mut().filter(|certificate| !certificate.is_issued()) {
             if matches!(certificate.origin, Origin::Private { .. }) || certificate.names.iter().all(published) {
                 certificate.issued = certificate.issued.into_iter().chain([Instant::now() + delay]).min();
@@ -197,6 +199,12 @@ fn describe(view: &View, request: &Request) -> Result {
             "ResourceRecord": {"Name": record, "Type": "CNAME", "Value": value},
         })
     };
+    if request.conditions.renewal_is_due && certificate.is_issued() && matches!(certificate.origin, Origin::Amazon) {
+        let is_renewed = certificate.names.iter().all(|name| has_validation_record(&view.account.records, name));
+        let status = if is_renewed { "SUCCESS" } else { "PENDING_VALIDATION" };
+        detail["RenewalSummary"] =
+            json!({"RenewalStatus": status, "DomainValidationOptions": [], "UpdatedAt": Timestamp::now().as_second()});
+    }
     match &certificate.origin {
         Origin::Amazon => detail["DomainValidationOptions"] = certificate.names.iter().map(validation).collect(),
         Origin::Private { authority } => detail["CertificateAuthorityArn"] = json!(authority),

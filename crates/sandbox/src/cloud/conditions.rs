@@ -27,6 +27,8 @@ pub struct Conditions {
     pub validation: Duration,
     /// Certificates that are requested meanwhile fail, as if a CAA record forbade them.
     pub issuance_fails: bool,
+    /// Public certificates are due for renewal, which needs their validation records.
+    pub renewal_is_due: bool,
     /// Throttle at AWS's published rates.
     pub rate_limits: bool,
     /// Return at most this many items a page, whatever was asked for.

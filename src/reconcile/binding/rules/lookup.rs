@@ -50,7 +50,7 @@ impl InterfaceSearch {
         let mut addresses = BTreeSet::new();
         for host in &searched {
             match host {
-                TargetHost::Instance(_) => {}
+                TargetHost::Instance(_) | TargetHost::Secondary { .. } => {}
                 TargetHost::Interface(id) => ids.push(id.clone()),
                 TargetHost::Pod { address, node_address, .. } => addresses.extend(node_address.iter().chain([address])),
             }

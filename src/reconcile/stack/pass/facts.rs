@@ -25,7 +25,7 @@ impl PassFacts<'_> {
     /// A certificate is made during the build, and must not outlive a stack whose owners all lack the finalizer.
     async fn provide_certificate(&self, wanted: &WantedCertificate) -> Result<String, Unavailable> {
         let Some(membership) = self.membership else { return Ok(unmade_arn(&wanted.resource)) };
-        let mut cause = "its owner is being deleted".into();
+        let mut cause = "its owner is being deleted".to_owned();
         for member in &membership.members {
             if !matches!(member.object.kind, Kind::Ingress | Kind::Gateway)
                 || membership.remote.contains(&member.object)
@@ -39,7 +39,7 @@ impl PassFacts<'_> {
             }
         }
         let cause = format!("no certificate is made, since {cause}");
-        Err(Unavailable { cause, fix: "check the controller's RBAC".into() })
+        Err(Unavailable::new(cause, "check the controller's RBAC"))
     }
 }
 

@@ -100,3 +100,89 @@ fn waiting_pods_and_uncovered_zones_are_pointed_out() {
     assert_eq!(outside_zones(&binding, &endpoints, &["zone-a".into()]), None);
     assert!(outside_zones(&binding, &endpoints, &["zone-b".into()]).unwrap().message.contains("in zone-a get no"));
 }
+
+impl World {
+    /// A slice that somebody has written by hand. Each entry has an address, and the namespace and name of a pod.
+    fn list_by_hand(&mut self, entries: &[(&str, &str, &str)]) {
+        let entry = |(address, namespace, name): &(&str, &str, &str)| {
+            let pod = json!({"kind": "Pod", "namespace": namespace, "name": name});
+            json!({"addresses": [address], "targetRef": pod})
+        };
+        let slice = json!({
+            "metadata": {"labels": {"kubernetes.io/service-name": "web"}},
+            "addressType": if entries[0].0.contains(':') { "IPv6" } else { "IPv4" },
+            "ports": [{"name": "http", "port": 8080}],
+            "endpoints": Vec::from_iter(entries.iter().map(entry)),
+        });
+        self.add(Kind::EndpointSlice, "web-1", slice);
+    }
+}
+
+#[test]
+fn a_target_ref_does_not_vouch_for_the_address_of_a_node_or_of_another_namespace() {
+    let mut world = World::new(json!({}));
+    world.pod(1, json!({}));
+    world.pod(2, json!({"metadata": {"namespace": "bank"}}));
+    world.pod(3, json!({}));
+    world.node("b", json!({"status": {"addresses": [{"type": "InternalIP", "address": "10.0.1.4"}]}}));
+    world.pod(4, json!({"spec": {"hostNetwork": true}}));
+    world.list_by_hand(&["10.0.1.2", "10.0.1.3", "10.0.1.4"].map(|address| (address, "default", "p1")));
+    assert_eq!(world.targets(), ["10.0.1.3:8080"]);
+    let endpoints = world.resolve().unwrap();
+    assert!(endpoints.warnings[0].message.starts_with("left out 10.0.1.2, 10.0.1.4: "), "{:?}", endpoints.warnings);
+    assert_eq!(endpoints.listed_external.len(), 3);
+
+    world.pod(5, json!({"status": {"phase": "Succeeded", "podIP": "10.0.1.2"}}));
+    world.list_by_hand(&[("10.0.1.2", "default", "p5"), ("10.0.1.4", "default", "p4")]);
+    assert_eq!((world.targets(), world.warnings()), (vec!["10.0.1.4:8080".into()], vec![]));
+}
+
+#[test]
+fn a_secondary_address_is_a_target_and_opens_only_an_interface_of_its_node() {
+    let mut world = World::new(json!({}));
+    world.pod(1, json!({}));
+    world.list_by_hand(&[("10.0.1.9", "default", "p1")]);
+    let mut endpoints = world.resolve().unwrap();
+    let host = endpoints.targets[&target(9)].host(&target(9)).unwrap();
+    let on = |instance: Option<&str>| lbc_aws_types::NetworkInterface {
+        addresses: Vec::from_iter(target(9).address()),
+        instance_id: instance.map(Into::into),
+        id: "eni-1".into(),
+        device_index: Some(1),
+        subnet_id: String::new(),
+        zone: String::new(),
+        prefixes: Vec::new(),
+        security_groups: Vec::new(),
+    };
+    assert_eq!([Some("i-a"), Some("i-db"), None].map(|one| host.is_carried_by(&on(one))), [true, false, false]);
+
+    let unproven = endpoints.unverified_addresses().collect();
+    assert!(endpoints.leave_out_unproven(&world.binding(), &unproven).is_some() && endpoints.targets.is_empty());
+}
+
+#[test]
+fn the_second_address_of_a_dual_stack_pod_is_its_own() {
+    let mut world = World::new(json!({"ipAddressType": "ipv6"}));
+    world.pod(1, json!({"status": {"podIPs": [{"ip": "10.0.1.1"}, {"ip": "fd00::1"}]}}));
+    world.list_by_hand(&[("fd00::1", "default", "p1")]);
+    assert_eq!(world.targets(), ["fd00::1:8080"]);
+    assert_eq!(world.resolve().unwrap().unverified_addresses().count(), 0);
+}
+
+#[test]
+fn a_pod_of_another_namespace_needs_a_grant_from_there() {
+    let mut world = World::new(json!({}));
+    world.pod(1, json!({"metadata": {"namespace": "bank"}}));
+    world.list_by_hand(&[("10.0.1.1", "bank", "p1")]);
+    let barred = world.resolve().unwrap();
+    assert!(barred.targets.is_empty());
+    assert_eq!(barred.ungranted_warning(&world.binding(), None).unwrap().code, Code::TargetSkipped);
+    assert_eq!(PodGrant::after(None, &barred), None);
+    assert_eq!(PodGrant::after(Some(PodGrant::Granted), &barred), Some(PodGrant::Withdrawn));
+
+    let from = json!([{"group": "", "kind": "Service", "namespace": "default"}]);
+    let spec = json!({"from": from, "to": [{"group": "", "kind": "Pod"}]});
+    world.add(Kind::ReferenceGrant, "open", json!({"metadata": {"namespace": "bank"}, "spec": spec}));
+    assert_eq!(world.targets(), ["10.0.1.1:8080"]);
+    assert_eq!(PodGrant::after(Some(PodGrant::Inherited), &world.resolve().unwrap()), Some(PodGrant::Granted));
+}

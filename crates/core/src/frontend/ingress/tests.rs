@@ -22,7 +22,10 @@ const INGRESSES: FrontEnd = FrontEnd {
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
     annotations::table().filter(|entry| {
-        !matches!(entry.scope, Scope::Service | Scope::Endpoints | Scope::Legacy | Scope::Pod | Scope::Namespace)
+        !matches!(
+            entry.scope,
+            Scope::Service | Scope::Endpoints | Scope::Legacy | Scope::Pod | Scope::Namespace | Scope::Binding
+        )
     })
 }
 

@@ -339,8 +339,13 @@ impl<'a> Run<'a> {
             }
             _ => {}
         }
-        if self.run_kind.repairing && !matches!(&step.write, Write::Tag { id, .. } if self.is_shared_security_group(id))
-        {
+        let is_no_repair = match &step.write {
+            Write::Tag { id, .. } => self.is_shared_security_group(id),
+            // It follows the pods of a held member.
+            Write::SetHealthCheck { .. } => step.owners.is_empty(),
+            _ => false,
+        };
+        if self.run_kind.repairing && !is_no_repair {
             let message = format!("{} differed from the manifests, and was restored ({})", step.subject, step.cause);
             self.tell(
                 Code::DriftRepaired,

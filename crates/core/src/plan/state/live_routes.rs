@@ -7,7 +7,7 @@ use lbc_aws_types::{Condition, Rule, RuleSpec};
 
 use super::memory::member_key;
 use crate::diagnostic::ObjectRef;
-use crate::facts::{Live, LiveRoute, LiveTargetGroup};
+use crate::facts::{Live, LiveProbedGroup, LiveRoute, LiveTargetGroup};
 use crate::model::{Membership, StackId};
 use crate::plan::listener::handover::is_temporary;
 use crate::plan::packing::{unpack_recorded, whole_arn};
@@ -19,6 +19,14 @@ use crate::plan::{ObservedListener, StackState};
 pub type RouteOwners = BTreeMap<String, Vec<(ObjectRef, Vec<Condition>)>>;
 
 impl StackState {
+    fn probed_groups(&self) -> Vec<LiveProbedGroup> {
+        let probed = self.observed.target_groups.iter().filter_map(|group| {
+            let stated = self.memory.probe(&group.arn)?.clone();
+            Some(LiveProbedGroup { arn: group.arn.clone(), spec: group.spec.clone(), stated })
+        });
+        probed.collect()
+    }
+
     /// With a rule for each member's part of a packed one, as far as they are on record.
     pub fn unpacked(&self) -> Cow<'_, Self> {
         if !self.memory.has_parts() {
@@ -104,6 +112,7 @@ impl StackState {
             target_group_owners,
             target_group_resources,
             target_groups,
+            probed_groups: self.probed_groups(),
             adoption: self.live_adoption(),
             configured: self.memory.configured.clone(),
             grants: self.memory.grants.clone(),

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::exposure::Superseded;
 use super::observed::RouteRef;
 use crate::diagnostic::ObjectRef;
-use crate::model::{Adoption, Configured, Grant, Restrictions};
+use crate::model::{Adoption, Configured, Grant, Restrictions, StatedParts};
 use crate::plan::balancer::client_checks::Verification;
 use crate::plan::balancer::inheritance::Inheritance;
 use crate::plan::listener::retry::OfferedRoute;
@@ -83,6 +83,9 @@ pub struct Memory {
     /// The `namespace/name` of the binding that was generated for each target group.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     bindings: BTreeMap<String, String>,
+    /// The target groups whose health check follows a readiness probe, with what the manifest stated of the check.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    probes: BTreeMap<String, StatedParts>,
     /// Target groups that a held member may no longer use.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     revoked_groups: Names,
@@ -386,6 +389,17 @@ impl Memory {
         self.bindings.insert(id(group_arn).into(), format!("{namespace}/{name}"));
     }
 
+    pub(crate) fn probe(&self, group_arn: &str) -> Option<&StatedParts> {
+        self.probes.get(id(group_arn))
+    }
+
+    pub(crate) fn set_probe(&mut self, group_arn: &str, stated: Option<&StatedParts>) {
+        match stated {
+            Some(stated) => self.probes.insert(id(group_arn).into(), stated.clone()),
+            None => self.probes.remove(id(group_arn)),
+        };
+    }
+
     pub(crate) fn is_revoked(&self, group_arn: &str) -> bool {
         self.revoked_groups.contains(id(group_arn))
     }
@@ -445,6 +459,7 @@ impl Memory {
         self.certificates.retain(|id, _| exists(id));
         self.replaced.retain(|id, _| exists(id));
         self.revoked_groups.retain(exists);
+        self.probes.retain(|id, _| exists(id));
         self.client_checks.retain(|_, _| !observed.is_empty());
         let is_bound = |group: &str| observed.bindings.iter().any(|one| id(&one.spec.target_group_arn) == group);
         self.bindings.retain(|group, _| exists(group) || is_bound(group));

@@ -10,7 +10,7 @@ use lbc_aws_types::{Actions, HealthCheck, Matcher, Target, TargetGroupSpec, Targ
 use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Code, Diagnostic, Field};
-use crate::model::{Balancer, TargetGroup, Targets};
+use crate::model::{Balancer, HeldCheck, TargetGroup, Targets};
 use crate::plan::attributes::{AttributeDefaults, AttributesOf};
 use crate::plan::describe::{Differences, group_name};
 use crate::plan::draft::Draft;
@@ -39,7 +39,23 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>) -> Rerouted {
             None => create(round, draft, wanted),
         }
     }
+    follow_the_pods_of_the_held(round, draft);
     rerouted
+}
+
+/// A held member's pods still roll out, and the new ones may pass only another health check.
+fn follow_the_pods_of_the_held(round: &Round<'_>, draft: &mut Draft<'_>) {
+    for HeldCheck { arn, check, .. } in &round.stack.held_checks {
+        let is_held = draft.memory.owners(arn).is_some_and(|owners| !owners.is_disjoint(&round.held));
+        if !is_held || round.pairs.target_groups.values().any(|paired| paired.arn == *arn) {
+            continue;
+        }
+        let Some(live) = round.observed.target_groups.iter().find(|live| live.arn == *arn) else { continue };
+        if let Some(cause) = health_check_change(&live.spec.health_check, check) {
+            let write = Write::SetHealthCheck { arn: arn.clone(), check: check.clone() };
+            draft.step(Step::new(write, format!("target group {}", live.spec.name), cause).at(Stage::Adjust));
+        }
+    }
 }
 
 /// Two routes' names can join to one resource tag, and the build sees that only if it reads both routes.
@@ -111,6 +127,7 @@ fn update(
         tags::plan(round, draft, tagged, &tags::tracked(round, resource, &wanted.tags));
     }
     draft.memory.set_revoked(arn, false);
+    draft.memory.set_probe(arn, wanted.probed.as_ref().map(|probed| &probed.stated));
     settings(round, draft, wanted, live, rerouted);
     if wanted.named_by_user && !live.spec.name.eq_ignore_ascii_case(&wanted.spec.name) {
         let message = format!("AWS cannot rename {} to {}", subject(), wanted.spec.name);

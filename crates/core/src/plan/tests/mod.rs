@@ -169,6 +169,7 @@ fn group_stack(members: &[MemberSpec]) -> Stack {
             tags: Tags::new(),
         }),
         target_groups,
+        held_checks: Vec::new(),
         restrictions: Default::default(),
         configured: None,
         settled: BTreeSet::new(),

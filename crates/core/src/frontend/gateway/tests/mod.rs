@@ -157,7 +157,7 @@ fn a_failed_lookup_changes_no_condition() {
     }
 
     let membership = frontend::memberships(&cluster, &settings).remove(0);
-    let throttled = |_: &_| Err(Unavailable { cause: "throttled".into(), fix: "wait".into() });
+    let throttled = |_: &_| Err(Unavailable::new("throttled", "wait"));
     let mut facts = Facts::new(Offline::VPC_ID, Live::default());
     let stack = facts.settle(throttled, |facts| build(&membership, &cluster, &settings, facts));
     assert_eq!(stack.held.len(), 2, "{:?}", stack.diagnostics);
