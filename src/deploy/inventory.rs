@@ -155,6 +155,28 @@ impl Inventory {
         }
     }
 
+    /// Writes the stack's ConfigMap again if it has been lost.
+    pub async fn restore_memory(&self, id: &StackId, cache: &mut StackCache) {
+        self.memory_store.restore(id, &cache.state.memory, &mut cache.stored).await;
+    }
+
+    /// Tells `on_loss` of each stack whose ConfigMap may have been lost, for as long as those can be watched.
+    pub async fn follow_lost_memories(&self, on_loss: impl Fn(StackId) + Sync) {
+        self.memory_store.follow_losses(|| lock(&self.stack_caches).keys().cloned().collect(), on_loss).await;
+    }
+
+    /// Another stack's memory, with one of its load balancers as it is now. That stack's cache is not touched.
+    pub async fn read_beside(&self, id: &StackId, balancer: LoadBalancer) -> Result<StackState, Failure> {
+        let memory = self.memory_store.recall(id).await?.unwrap_or_default();
+        let mut observed = self.owned_resources(id, &Observed::default(), None).await?;
+        let listeners = match read_listeners(&self.aws, &balancer).await {
+            Err(error) if error.is(ErrorKind::NotFound) => Vec::new(),
+            result => result?,
+        };
+        observed.balancers = vec![ObservedBalancer { listeners, ..ObservedBalancer::new(balancer) }];
+        Ok(StackState { observed, memory, ..StackState::default() })
+    }
+
     /// Whether the stack was at rest, and its manifests have changed since. False if that cannot be told.
     pub async fn was_edited(&self, id: &StackId, revision: &str) -> bool {
         let memory = self.memory_store.recall(id).await.ok().flatten();
@@ -223,7 +245,8 @@ impl Inventory {
         let since = read.since.max(started.checked_sub(self.sync_period / 4).filter(|_| read.is_sweep));
         let stored =
             async { if cache.stored.is_none() { self.memory_store.recall(id).await.map(Some) } else { Ok(None) } };
-        let observed = self.observe(id, &cache.state.observed, read.staleness, since, read.is_sweep, lane);
+        let with_tags = read.is_sweep || cache.reads.catches_up(started, cache.lag_left());
+        let observed = self.observe(id, &cache.state.observed, read.staleness, since, with_tags, lane);
         let (stored, observed) = tokio::join!(stored, observed);
         if let Some(stored) = stored? {
             if stored.as_ref().is_some_and(Memory::is_interrupted) {
@@ -281,15 +304,15 @@ impl Inventory {
         known: &Observed,
         staleness: Staleness,
         since: Option<Instant>,
-        sweep: bool,
+        with_tags: bool,
         lane: Lane,
     ) -> Result<Option<Observed>, lbc_aws::Error> {
         let aws = self.aws.lane(lane);
         let first = match staleness {
             Staleness::None => return Ok(None),
-            Staleness::Contents | Staleness::Resources => with_contents(&aws, known.clone(), sweep).await,
+            Staleness::Contents | Staleness::Resources => with_contents(&aws, known.clone(), with_tags).await,
             Staleness::Existence | Staleness::Ownership => {
-                with_contents(&aws, self.owned_resources(id, known, since).await?, sweep).await
+                with_contents(&aws, self.owned_resources(id, known, since).await?, with_tags).await
             }
         };
         let is_disowned = |observed: &Observed| {
@@ -302,10 +325,10 @@ impl Inventory {
         match first {
             Ok(observed) if is_disowned(&observed) => {
                 self.index.doubt_owners();
-                with_contents(&aws, self.owned_resources(id, &Observed::default(), since).await?, sweep).await
+                with_contents(&aws, self.owned_resources(id, &Observed::default(), since).await?, with_tags).await
             }
             Err(error) if error.is(ErrorKind::NotFound) => {
-                with_contents(&aws, self.owned_resources(id, known, Some(Instant::now())).await?, sweep).await
+                with_contents(&aws, self.owned_resources(id, known, Some(Instant::now())).await?, with_tags).await
             }
             result => result,
         }
@@ -367,7 +390,7 @@ pub(super) async fn read_listeners(
     Ok(listeners)
 }
 
-async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result<Observed, lbc_aws::Error> {
+async fn with_contents(aws: &Aws, mut observed: Observed, with_tags: bool) -> Result<Observed, lbc_aws::Error> {
     // A borrowed one is read apart from what the stack owns.
     observed.balancers.retain(|live| !live.is_borrowed);
     for live in &mut observed.balancers {
@@ -376,7 +399,7 @@ async fn with_contents(aws: &Aws, mut observed: Observed, sweep: bool) -> Result
     }
     observed.details = Details::default();
     observed.tags.retain(|arn, _| !arn.contains(":listener"));
-    if sweep {
+    if with_tags {
         let arns: Vec<String> = observed.arns().cloned().collect();
         observed.learn(Detail::Tags(aws.describe_tags(&arns).await?));
     }

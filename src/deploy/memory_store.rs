@@ -1,7 +1,8 @@
 //! A stack's [`Memory`], in a ConfigMap of the controller's namespace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use kube::ResourceExt;
 use lbc_core::diagnostic::Kind;
 use lbc_core::model::StackId;
 use lbc_core::plan::Memory;
@@ -9,10 +10,14 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::runtime::{ApiError, RawApi, RawObject};
+use crate::runtime::{ApiError, RawApi, RawObject, Update, Watch};
 
 /// The key carries the format's version.
 const KEY: &str = "memory.v1.json";
+
+const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "aws-load-balancer-controller");
+/// A page of a list is in the process's memory all at once, and these objects are large.
+const PAGE_SIZE: u32 = 20;
 
 #[derive(Deserialize)]
 struct Stored {
@@ -79,6 +84,53 @@ impl MemoryStore {
         }
     }
 
+    /// Stores the memory again if its ConfigMap has gone or is damaged. After a failure, `stored` says that it is due.
+    pub(super) async fn restore(&self, id: &StackId, memory: &Memory, stored: &mut StoredMemory) {
+        if stored.as_ref().is_none_or(|stored| *stored == Memory::default()) {
+            return;
+        }
+        match self.recall(id).await {
+            Ok(Some(found)) if found != Memory::default() => return,
+            Ok(found) => *stored = Some(found.unwrap_or_else(Memory::damaged)),
+            Err(error) => return tracing::warn!(stack = %id, %error, "cannot check that its ConfigMap exists"),
+        }
+        let config_map = name(&self.cluster, id);
+        tracing::warn!(stack = %id, config_map, "its ConfigMap was deleted or damaged, so it is written again");
+        self.store(id, memory, stored).await;
+    }
+
+    /// Tells `on_loss` of each stack among the `known` whose ConfigMap goes or is damaged. Returns if it may not watch.
+    pub(super) async fn follow_losses(
+        &self,
+        known: impl Fn() -> Vec<StackId> + Sync,
+        on_loss: impl Fn(StackId) + Sync,
+    ) {
+        let report = |is_lost: &dyn Fn(&String) -> bool| {
+            known().into_iter().filter(|id| is_lost(&name(&self.cluster, id))).for_each(&on_loss);
+        };
+        let refusal = tokio::sync::Notify::new();
+        let mut listed: Option<BTreeSet<String>> = None;
+        let mut follow = |update: Update<'_>| match update {
+            Update::Listing => listed = Some(BTreeSet::new()),
+            Update::Put(object) if parse(object.json()).is_some() => {
+                listed.iter_mut().for_each(|names| names.extend([object.name_any()]));
+            }
+            Update::Put(object) | Update::Deleted(object) => report(&|name| *name == object.name_any()),
+            Update::Listed => listed.take().into_iter().for_each(|names| report(&|name| !names.contains(name))),
+            Update::Failed(error) if error.is_forbidden() => refusal.notify_one(),
+            Update::Reached(_) | Update::Watching | Update::Failed(_) => {}
+        };
+        let watch =
+            Watch::new(&self.kube, Kind::ConfigMap, &self.namespace).labelled(MANAGED_BY).in_pages_of(PAGE_SIZE);
+        tokio::select! {
+            () = watch.follow(&mut follow) => {}
+            () = refusal.notified() => tracing::info!(
+                namespace = self.namespace,
+                "the controller may not watch its ConfigMaps, so it notices a deleted one only once per --sync-period"
+            ),
+        }
+    }
+
     pub(super) async fn mark_retained(&self, id: &StackId) -> Result<(), ApiError> {
         let stored = self.recall(id).await?.unwrap_or_else(Memory::damaged);
         let mut memory = stored.clone();
@@ -94,7 +146,7 @@ impl MemoryStore {
         }
         let metadata = json!({
             "name": name,
-            "labels": {"app.kubernetes.io/managed-by": "aws-load-balancer-controller"},
+            "labels": {MANAGED_BY.0: MANAGED_BY.1},
             "annotations": {"aws-lbc/stack": id.to_string()},
         });
         let data = json!({KEY: serde_json::to_string(memory).map_err(ApiError::other)?});

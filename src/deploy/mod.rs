@@ -96,6 +96,7 @@ pub fn plan_settings(settings: &Settings) -> PlanSettings {
         default_tags: settings.default_tags.clone(),
         external_tags: settings.external_managed_tags.iter().cloned().collect(),
         tag_listeners_and_rules: settings.gates.on(Gate::ListenerRulesTagging),
+        web_acls: settings.enable_wafv2,
         edit_network_health_checks: settings.gates.on(Gate::NLBHealthCheckAdvancedConfig),
         provisioning_poll: settings.lb_stabilization_monitor_interval,
         handover_delay: settings.handover_delay,

@@ -102,6 +102,11 @@ impl ReadSchedule {
         }
     }
 
+    /// Whether a read is due that shows what an earlier one may have missed, tags included.
+    pub fn catches_up(&self, now: Instant, lag_left: Option<Duration>) -> bool {
+        lag_left.is_none() && self.repeat.is_some_and(|(at, _)| at <= now)
+    }
+
     /// `started` is the time for which `read` was due.
     pub fn record_read(&mut self, read: DueRead, started: Instant, now: Instant, lag_left: Option<Duration>) {
         self.staleness = Some(Staleness::None);

@@ -34,7 +34,7 @@ pub use reads::{
 };
 pub use secrets::{SecretContents, Secrets};
 pub use shutdown::Shutdown;
-pub use watch::on_change;
+pub use watch::{Update, Watch, on_change};
 
 /// Everything that the reconcilers and the webhooks share.
 pub struct Context {

@@ -216,3 +216,21 @@ fn plan_and_doctor_name_what_a_newer_installation_has() {
         }
     }
 }
+
+#[test]
+fn mutual_tls_on_an_nlb_holds_the_move_to_a_group() {
+    let env = Env::start();
+    env.app("web", 1);
+    env.apply(&nlb("edge", "web", &TLS));
+    let address = env.address("service/edge");
+    env.settle();
+    let only = admit_only(&env, "shop");
+    env.restart_controller();
+    env.patch("service/edge", json!({"metadata": {"annotations": {"aws-lbc/group": "shop"}}}));
+    env.wait_event("service/edge", "UnknownSetting", "would lose the mutual TLS on listener TLS:80");
+    assert_eq!((filters(&env), env.address("service/edge")), (json!([[80, only]]), address.clone()));
+
+    let off = json!({"ListenerArn": listeners(&env)[0]["ListenerArn"], "MutualAuthentication": {"Mode": "off"}});
+    elb(&env, "ModifyListener", off);
+    env.wait("another address", || Some(env.address("service/edge")).filter(|now| *now != address));
+}

@@ -74,22 +74,37 @@ fn a_users_binding_with_a_stacks_labels_is_neither_deleted_nor_waited_for() {
     assert_eq!(env.get("targetgroupbinding/web")["metadata"]["deletionTimestamp"], Value::Null);
 }
 
+fn memories(env: &Env) -> Vec<String> {
+    let maps = env.list("configmap").into_iter().map(|mut map| map["metadata"].take());
+    let stored = maps.filter(|meta| meta["name"].as_str().unwrap().starts_with("aws-lbc-state-"));
+    stored
+        .map(|meta| format!("configmap/{}/{}", meta["namespace"].as_str().unwrap(), meta["name"].as_str().unwrap()))
+        .collect()
+}
+
+#[test]
+fn a_memory_that_is_deleted_or_damaged_is_put_back() {
+    let env = Env::start();
+    serving(&env);
+    env.settle();
+    let memory = memories(&env).remove(0);
+    let data = env.get(&memory)["data"].take();
+    env.delete(&memory);
+    env.wait_eq("the ConfigMaps", vec![memory.clone()], || memories(&env));
+    assert_eq!(env.get(&memory)["data"], data);
+    env.patch(&memory, json!({"data": {"memory.v1.json": "{"}}));
+    env.wait_eq("its data", data, || env.get(&memory)["data"].take());
+}
+
 #[test]
 fn a_damaged_memory_goes_with_its_stack() {
     let env = Env::start();
     serving(&env);
     env.settle();
     env.stop_controller();
-    let memories = || {
-        let maps = env.list("configmap").into_iter().map(|mut map| map["metadata"].take());
-        let stored = maps.filter(|meta| meta["name"].as_str().unwrap().starts_with("aws-lbc-state-"));
-        stored
-            .map(|meta| format!("configmap/{}/{}", meta["namespace"].as_str().unwrap(), meta["name"].as_str().unwrap()))
-            .collect::<Vec<_>>()
-    };
-    env.patch(&memories()[0], json!({"data": {"memory.v1.json": "{"}}));
+    env.patch(&memories(&env)[0], json!({"data": {"memory.v1.json": "{"}}));
     env.delete("ingress/shop");
     env.restart_controller();
     env.wait_gone("ingress/shop");
-    assert_eq!(memories(), [""; 0]);
+    assert_eq!(memories(&env), [""; 0]);
 }

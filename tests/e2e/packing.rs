@@ -125,3 +125,19 @@ fn a_rule_with_too_many_values_is_split() {
     (0..10).for_each(|number| env.wait("a host", || env.serves_at(&address, &url(number), "web")));
     assert_eq!(size(&env), (3, 1));
 }
+
+#[test]
+fn the_tag_of_a_shared_target_group_goes_although_the_reply_to_adding_it_was_lost() {
+    let env = Env::without_controller();
+    deploy(&env, 1, false);
+    env.settle();
+    env.cloud.after_call(|_, call| match call.operation == "AddTags" {
+        true => cloud::Verdict::Disconnect,
+        false => cloud::Verdict::Proceed,
+    });
+    let is_tagged = || env.cloud.snapshot().to_string().contains("aws-lbc/shared");
+    env.apply(&site(0, true, &[]));
+    env.wait("the tag", is_tagged);
+    env.apply(&site(0, false, &[]));
+    env.wait("the tag to go", || !is_tagged());
+}

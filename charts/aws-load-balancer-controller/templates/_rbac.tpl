@@ -166,6 +166,10 @@ subjects:
   resources: [leases]
   resourceNames: [aws-load-balancer-controller-leader]
   verbs: [get, update]
+# To notice at once when the ConfigMap of a load balancer is deleted.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch]
 {{- end }}
 {{- if (include "lbc.certificate" . | fromYaml).selfIssued }}
 - apiGroups: [""]

@@ -105,6 +105,7 @@ pub enum Reason {
     TrustStore,
     RuleQuota,
     CertificateQuota,
+    TargetQuota,
     /// Another load balancer uses the target group.
     TargetGroupTaken,
     /// The listeners or rules are not as the caller believed.
@@ -123,6 +124,7 @@ impl Reason {
             "TooManyRules" => Self::RuleQuota,
             "TargetGroupAssociationLimit" => Self::TargetGroupTaken,
             "TooManyCertificates" => Self::CertificateQuota,
+            "TooManyTargets" => Self::TargetQuota,
             "PriorityInUse" | "DuplicateListener" => Self::StaleView,
             "LoadBalancerNotFound" => Self::Missing(ResourceKind::Balancer),
             "ListenerNotFound" => Self::Missing(ResourceKind::Listener),

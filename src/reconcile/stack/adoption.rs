@@ -8,7 +8,6 @@ use lbc_aws::{Actions, Aws, LoadBalancer};
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, NO_FIX, ObjectRef};
 use lbc_core::frontend;
-use lbc_core::model::adoption::ADOPTED_TAG;
 use lbc_core::model::{Balancer, Membership, StackId};
 use lbc_core::plan::{Claim, Observed, Recognition, StackState};
 use lbc_core::settings::Settings;
@@ -66,37 +65,6 @@ fn claim(membership: &Membership, cluster: &Cluster, settings: &Settings) -> Cla
         has_finalizer: addressed(membership).any(has_finalizer),
         addresses: objects.flat_map(|object| frontend::published(object, cluster)).collect(),
     }
-}
-
-/// Why some of these members may not come to this stack yet: an adopted load balancer keeps something for them that no
-/// manifest states, and this one would lack it.
-pub async fn objections_to_moves(
-    id: &StackId,
-    arriving: &BTreeSet<ObjectRef>,
-    inputs: &Inputs,
-    deployer: &Deployer,
-) -> Result<Vec<Diagnostic>, lbc_aws::Error> {
-    if !arriving.is_empty() {
-        deployer.index.ensure_read().await?;
-    }
-    let origin = |member: &'_ ObjectRef| {
-        let published = frontend::published(member, &inputs.cluster.read());
-        deployer.index.balancer_of_this_cluster(&published).filter(|(from, _)| from != id).map(|(_, balancer)| balancer)
-    };
-    let origins: Vec<(&ObjectRef, LoadBalancer)> =
-        arriving.iter().filter_map(|member| Some((member, origin(member)?))).collect();
-    let arns: BTreeSet<String> = origins.iter().map(|(_, balancer)| balancer.arn.clone()).collect();
-    let tags = inputs.aws.describe_tags(&Vec::from_iter(arns)).await?;
-    let keeps_something = |arn: &String| tags.get(arn).is_some_and(|tags| tags.contains_key(ADOPTED_TAG));
-    let objection = |(member, balancer): &(&ObjectRef, LoadBalancer)| {
-        let message = format!(
-            "the adopted load balancer {} keeps settings or routes that no manifest states, and a move to {id} would lose them",
-            balancer.spec.name
-        );
-        let fix = "undo the move, state what the AdoptionKept warnings name, and then move it";
-        Diagnostic::new(Code::NotAdoptable, member, Field::Object, message, fix)
-    };
-    Ok(origins.iter().filter(|(_, balancer)| keeps_something(&balancer.arn)).map(objection).collect())
 }
 
 /// The target groups in use here that another stack has generated, whose last objects are leaving.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{join_all, join3};
+use futures::future::{join_all, join4};
 use lbc_core::binding::BindingKey;
 use lbc_core::cluster::{Change, Cluster};
 use lbc_core::diagnostic::{Code, Diagnostic, Kind};
@@ -64,12 +64,18 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle, readiness: Arc<
         sweep::run(&context, &deployer, &controller.queues).await;
     };
 
+    let lost_memories = deployer.inventory.follow_lost_memories(|id| {
+        // A stack deletes its own ConfigMap when its last object leaves.
+        if !frontend::membership(&id, &context.caches.read(), settings).members.is_empty() {
+            controller.queues.add_for_lost_memory(id);
+        }
+    });
     let queues = controller.queues.iter();
     let workers =
         queues.map(|(kind, queue)| queue.run(workers(kind, settings), shutdown, |id| controller.clone().reconcile(id)));
     tokio::select! {
         _ = join_all(workers) => {}
-        _ = join3(verification, controller.follow_the_first_pods(), figures::follow_expiries(&context)) => {}
+        _ = join4(verification, controller.follow_the_first_pods(), lost_memories, figures::follow_expiries(&context)) => {}
     }
 }
 
@@ -197,6 +203,9 @@ impl StackController {
         let mut cache = deployer.inventory.check_out(&id);
         if effects.reason.is_refresh {
             cache.ask_for_refresh();
+        }
+        if effects.reason.is_memory_in_doubt || effects.reason.is_sweep {
+            deployer.inventory.restore_memory(&id, &mut cache).await;
         }
         let end = self.reconciler.pass(&id, &mut cache, &effects).await;
         self.report_readiness(&id, &versions, &end, cache.awaits_refresh());

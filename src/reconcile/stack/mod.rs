@@ -4,6 +4,7 @@
 //! effects that reach AWS and the cluster, and [`preview`] with effects that only record.
 
 mod adoption;
+mod arrivals;
 mod controller;
 mod effects;
 mod figures;

@@ -33,6 +33,8 @@ pub struct PassReason {
     pub is_sweep: bool,
     /// A member has a new value of `aws-lbc/refresh`.
     pub is_refresh: bool,
+    /// The stack's ConfigMap may have gone.
+    pub is_memory_in_doubt: bool,
 }
 
 impl StackQueues {
@@ -69,6 +71,11 @@ impl StackQueues {
     pub fn add_for_sweep(&self, id: StackId) {
         self.edit(&id, |stack| stack.next.is_sweep = true);
         self.add_background(id);
+    }
+
+    pub fn add_for_lost_memory(&self, id: StackId) {
+        self.edit(&id, |stack| stack.next.is_memory_in_doubt = true);
+        self.add(id);
     }
 
     pub fn add_users_of_secret(&self, namespace: &str, name: &str) {

@@ -71,6 +71,14 @@ impl Watch {
         Self { config: self.config.fields(&format!("metadata.name={name}")), ..self }
     }
 
+    pub fn labelled(self, (key, value): (&str, &str)) -> Self {
+        Self { config: self.config.labels(&format!("{key}={value}")), ..self }
+    }
+
+    pub fn in_pages_of(self, objects: u32) -> Self {
+        Self { config: self.config.page_size(objects), ..self }
+    }
+
     /// Reports the objects and every later change, through any failure, until it is dropped.
     pub async fn follow(&self, sink: UpdateSink<'_>) {
         let mut backoff = BACKOFF.build();

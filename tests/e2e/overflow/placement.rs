@@ -55,6 +55,24 @@ fn placement_survives_a_restart_without_memory_or_finalizers() {
 }
 
 #[test]
+fn an_alb_is_found_again_without_the_annotation_and_the_finalizers() {
+    let env = start(Launch::default());
+    let addresses = add_sites(&env, 0..RULES + 1, &[]);
+    env.settle();
+    env.stop_controller();
+    for number in 0..=RULES {
+        let bare = json!({"metadata": {"finalizers": null, "annotations": {MOST: null}}});
+        env.patch(&format!("ingress/site-{number}"), bare);
+    }
+    env.restart_controller();
+    let finalizers = || env.get(&format!("ingress/site-{RULES}"))["metadata"]["finalizers"].take();
+    env.wait_eq("its first finalizer", json!("group.ingress.k8s.aws/shop_2"), || finalizers()[0].clone());
+    wait_reaches(&env, &addresses[RULES], &url(RULES), "web");
+    (0..=RULES).for_each(|number| env.delete(&format!("ingress/site-{number}")));
+    env.wait_account_empty();
+}
+
+#[test]
 fn a_raised_quota_is_used_before_another_alb_is_paid_for() {
     let env = start(Launch::default());
     env.cloud.configure(|aws| aws.quotas.rules = 110);

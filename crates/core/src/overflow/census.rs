@@ -20,6 +20,8 @@ pub struct Census<'a> {
     pub(super) limit_is_in_doubt: bool,
     /// The limit is 1 because members say so, and not for want of the annotation.
     pub(super) is_limited_to_one: bool,
+    /// By member: where it may be beyond the first load balancer, if it has lost its finalizer.
+    pub(super) lost_shards: Vec<Vec<u8>>,
 }
 
 /// Members that share a host, directly or through others. One DNS record leads to them all, so they stay together.
@@ -40,7 +42,10 @@ impl<'a> Census<'a> {
         let is_on_another = |one: &GroupMember| {
             ingress::joined_shards(&one.ingress.meta, group).chain(one.shard).any(|shard| shard > 1)
         };
-        (census.limit > 1 || census.members.iter().any(is_on_another)).then_some(census)
+        (census.limit > 1
+            || census.lost_shards.iter().any(|shards| !shards.is_empty())
+            || census.members.iter().any(is_on_another))
+        .then_some(census)
     }
 
     fn take(group: &'a str, cluster: &'a Cluster, settings: &Settings) -> Self {
@@ -51,7 +56,16 @@ impl<'a> Census<'a> {
         let limit_is_in_doubt = limits.contains(&Reading::Unreadable);
         let stated = limits.into_iter().filter_map(Reading::ok).max();
         let is_limited_to_one = stated == Some(1) && !limit_is_in_doubt;
-        Self { group, members, hosts, limit: stated.unwrap_or(1).into(), limit_is_in_doubt, is_limited_to_one }
+        let lost_shards = members.iter().map(|one| ingress::lost_shards(one.ingress, group, cluster)).collect();
+        Self {
+            group,
+            members,
+            hosts,
+            limit: stated.unwrap_or(1).into(),
+            limit_is_in_doubt,
+            is_limited_to_one,
+            lost_shards,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +80,13 @@ impl<'a> Census<'a> {
     pub fn shards_to_read(&self) -> BTreeSet<u8> {
         let joined = self.members.iter().flat_map(|one| ingress::joined_shards(&one.ingress.meta, self.group));
         let possible = (1..=u8::MAX).take(self.unplaced().next().map_or(1, |_| self.limit));
-        self.members.iter().filter_map(|one| one.shard).chain(joined).chain(possible).collect()
+        self.members
+            .iter()
+            .filter_map(|one| one.shard)
+            .chain(joined)
+            .chain(possible)
+            .chain(self.lost_shards.iter().flatten().copied())
+            .collect()
     }
 
     /// The members that share a host with one of these, and these themselves.

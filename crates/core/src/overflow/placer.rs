@@ -70,7 +70,9 @@ impl Placer<'_> {
             };
             cohort.iter().for_each(|place| homes[*place] = homes[*place].or(Some(main)));
             let is_split = cohort.iter().any(|place| homes[*place] != Some(main));
-            if !self.can_move(cohort) || (allowed.contains(&main) && !is_split) {
+            // Only its finalizer makes a shard remove a member's rules, so that has to be back before the member moves.
+            let is_rejoining = cohort.iter().any(|place| !census.lost_shards[*place].is_empty());
+            if is_rejoining || !self.can_move(cohort) || (allowed.contains(&main) && !is_split) {
                 continue;
             }
             let mut seeker = vec![Seeker::new(cohort)];

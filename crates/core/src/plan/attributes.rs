@@ -88,7 +88,7 @@ pub(super) enum AttributeDefaults<'a> {
 }
 
 impl AttributeDefaults<'_> {
-    fn default_of(self, key: &str) -> Option<&'static str> {
+    pub(super) fn default_of(self, key: &str) -> Option<&'static str> {
         let word = |on: bool| if on { "true" } else { "false" };
         let stream = |group: &TargetGroupSpec| matches!(group.protocol, Protocol::Tcp | Protocol::Tls);
         Some(match (self, key) {

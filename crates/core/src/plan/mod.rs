@@ -60,6 +60,8 @@ pub struct PlanSettings {
     /// Tag keys that another tool looks after.
     pub external_tags: BTreeSet<String>,
     pub tag_listeners_and_rules: bool,
+    /// Whether WAF may be called.
+    pub web_acls: bool,
     /// Whether a network target group's health check can be edited, rather than the group replaced.
     pub edit_network_health_checks: bool,
     /// The longest pause between looks at a load balancer that is being provisioned.

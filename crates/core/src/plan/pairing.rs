@@ -87,6 +87,7 @@ pub(super) fn pair<'a>(round: &Round<'a>, draft: &mut Draft<'_>) -> Pairing<'a> 
     for live in observed.balancers.iter().filter(|live| round.is_published(live)) {
         draft.memory.reinstate(&live.balancer.arn);
     }
+    observed.balancers.iter().for_each(|live| draft.memory.note_unrecorded_past(live));
     pairs.balancers.values().for_each(|live| draft.memory.note_balancer(live));
     let paired = |live: &ObservedBalancer| pairs.balancers.values().any(|one| std::ptr::eq(*one, live));
     let outgoing = observed.balancers.iter().filter(|live| !paired(live) && !live.is_borrowed);

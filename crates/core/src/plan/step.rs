@@ -198,6 +198,8 @@ pub struct Step {
     pub(super) stage: Stage,
     /// Of a write to a packed listener's rule: whose the rule is afterwards.
     pub(super) record: Option<Box<RuleRecord>>,
+    /// It stands in for a route that AWS has refused before.
+    pub(super) is_rehearsal: bool,
 }
 
 /// A stage begins when no earlier one has a write left, anywhere in the stack. So AWS has accepted a successor before
@@ -283,12 +285,23 @@ impl Step {
         let subject = subject.into();
         let cause = cause.into();
         let stage = write.stage();
-        Self { write, change, subject, cause, owners: Vec::new(), on_refusal: OnRefusal::Report, stage, record: None }
+        Self {
+            write,
+            change,
+            subject,
+            cause,
+            owners: Vec::new(),
+            on_refusal: OnRefusal::Report,
+            stage,
+            record: None,
+            is_rehearsal: false,
+        }
     }
 
     /// Whether it changes no answer, and only has AWS check new targets or try a route.
     pub fn is_a_probe(&self) -> bool {
-        matches!(self.on_refusal, OnRefusal::AttachOtherwise(_))
+        self.is_rehearsal
+            || matches!(self.on_refusal, OnRefusal::AttachOtherwise(_))
             || matches!(&self.write, Write::CreateRule { spec, .. } if is_temporary(spec))
     }
 

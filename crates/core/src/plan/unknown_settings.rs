@@ -11,11 +11,12 @@ use super::draft::Draft;
 use super::listener::{additions, subject};
 use super::round::Round;
 use super::state::memory::member_key;
-use super::{Memory, ObservedListener, Read};
+use super::{Memory, ObservedListener, Read, StackState};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
-use crate::model::{Balancer, TargetGroup};
+use crate::model::{Balancer, StackId, TargetGroup};
 
 const REMOVE_IT: &str = "remove that setting in AWS, or go back to the controller that made it";
+const UNDO_OR_REMOVE: &str = "undo the change, or remove that setting in AWS";
 
 /// What a change would cost.
 pub(super) struct Loss {
@@ -25,15 +26,19 @@ pub(super) struct Loss {
 }
 
 impl Loss {
+    fn on(&self, member: &ObjectRef) -> Diagnostic {
+        let message = format!("{} would lose {}, which this release cannot state", self.change, self.setting);
+        Diagnostic::new(Code::UnknownSetting, member, Field::Object, message, &self.fix)
+    }
+
     pub(super) fn hold<'m>(
         &self,
         round: &Round<'_>,
         draft: &mut Draft<'_>,
         members: impl IntoIterator<Item = &'m ObjectRef>,
     ) {
-        let message = format!("{} would lose {}, which this release cannot state", self.change, self.setting);
         for member in members.into_iter().filter(|member| !round.stack.is_held(member)) {
-            draft.hold(Diagnostic::new(Code::UnknownSetting, member, Field::Object, &message, &self.fix));
+            draft.hold(self.on(member));
         }
     }
 }
@@ -61,6 +66,34 @@ pub(super) fn guard(round: &Round<'_>, draft: &mut Draft<'_>) {
         }
     }
     guard_connection_id_keys(round, draft);
+}
+
+impl StackState {
+    /// Why a member of this stack, which is `id`, may not move to the stack `to`.
+    pub fn loss_in_a_move(&self, id: &StackId, member: &ObjectRef, to: &StackId) -> Option<Diagnostic> {
+        let key = member_key(member);
+        let is_on_record = |arn: &String| self.memory.owners(arn).map(|owners| owners.contains(&key));
+        let is_its_own = |arn: &String| id.owner().is_some() || is_on_record(arn) == Some(true);
+        let on_listener = |live: &ObservedListener| {
+            let spec = &live.listener.spec;
+            let checks_clients =
+                spec.protocol == Protocol::Tls && matches!(spec.mutual_tls, Some(MutualTls::Verify { .. }));
+            let may_use_it = id.owner().is_some() || is_on_record(&live.listener.arn) != Some(false);
+            let of_listener = checks_clients.then(|| "the mutual TLS".to_owned()).or_else(|| in_listener(live));
+            // An NLB's rules are part of their listener.
+            let mut rules = live.rules.iter().filter(|rule| is_its_own(&rule.arn) || !spec.protocol.is_http());
+            let setting = of_listener.or_else(|| rules.find_map(in_rule)).filter(|_| may_use_it)?;
+            Some(format!("{setting} on {}", subject(spec)))
+        };
+        let on_target_group = || {
+            let mut groups = self.observed.target_groups.iter();
+            let group = groups.find(|group| group.encrypts_connection_ids && is_its_own(&group.arn))?;
+            Some(format!("the encryption of QUIC connection ids by target group {}", group.spec.name))
+        };
+        let setting = self.observed.listeners().find_map(on_listener).or_else(on_target_group)?;
+        let loss = Loss { change: format!("moving to {to}"), setting, fix: UNDO_OR_REMOVE.into() };
+        Some(loss.on(member))
+    }
 }
 
 /// Whether it is a rule that stays for good: nobody is on record for it, and no manifest could bring it back.
@@ -147,7 +180,7 @@ fn hold_owners<'m>(
 fn guard_against_replacement(round: &Round<'_>, draft: &mut Draft<'_>, live: &ObservedListener, change: &str) {
     let Some(setting) = in_listener(live).or_else(|| live.rules.iter().find_map(in_rule)) else { return };
     let setting = format!("{setting} on {}", subject(&live.listener.spec));
-    let loss = Loss { change: change.into(), setting, fix: "undo the change, or remove that setting in AWS".into() };
+    let loss = Loss { change: change.into(), setting, fix: UNDO_OR_REMOVE.into() };
     loss.hold(round, draft, &round.stack.members);
 }
 

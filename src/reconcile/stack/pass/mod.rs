@@ -22,7 +22,7 @@ use super::adoption::{self, GivenAway, Teardowns};
 use super::effects::StackEffects;
 use super::moves::{Leaving, Moves};
 use super::shards::{self, ManifestVersions, ShardedGroups};
-use super::{controller_name, holds, probed_pods};
+use super::{arrivals, controller_name, holds, probed_pods};
 use crate::deploy::{self, Deployer, RunRequest, StackCache, UsedFacts};
 use crate::reconcile::Inputs;
 use crate::runtime::METRICS;
@@ -174,9 +174,10 @@ impl StackPass<'_> {
         context.leaving = leaving.members.clone();
         let newcomers = &context.arriving - &context.leaving;
         self.moves.expect_arrivals(self.id, &mut context, &cache.state.observed);
-        let objections = adoption::objections_to_moves(self.id, &context.arriving, self.inputs, self.deployer).await;
         let objections =
-            objections.map_err(|error| failed(&as_read, "reading its former load balancer", &error.into()))?;
+            arrivals::objections(self.id, &cache.state, &context.arriving, self.inputs, self.deployer).await;
+        let objections =
+            objections.map_err(|failure| failed(&as_read, "reading its former load balancer", &failure))?;
         let membership = frontend::with_remote_members(membership, &self.inputs.cluster.read(), &self.inputs.settings);
         context.revision = frontend::revision(&membership, &self.inputs.cluster.read());
         let (mut versions, mut unproven) = Default::default();

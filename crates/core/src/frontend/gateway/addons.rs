@@ -2,11 +2,21 @@
 
 use super::GatewayContext;
 use crate::assemble::contribution::BalancerSettings;
+use crate::cluster::Gateway;
 use crate::model::GatewayReport;
 use crate::settings::{Gate, parse_bool};
 
 const WAF: &str = "wafV2";
+const WAF_RECORD: &str = "gateway.k8s.aws.addon.wafv2";
 const CAPACITY: &str = "minimumLoadBalancerCapacity";
+
+pub(super) fn had_a_web_acl(gateway: &Gateway) -> bool {
+    is_recorded(gateway, WAF_RECORD)
+}
+
+fn is_recorded(gateway: &Gateway, key: &str) -> bool {
+    gateway.meta.annotations.get(key).is_some_and(|value| parse_bool(value) == Ok(true))
+}
 
 /// An annotation records each add-on that was asked for, so that it is undone once nothing asks for it.
 pub(super) fn add(stated: &mut BalancerSettings, context: &GatewayContext, report: &mut GatewayReport) {
@@ -14,7 +24,7 @@ pub(super) fn add(stated: &mut BalancerSettings, context: &GatewayContext, repor
     let settings = context.settings;
     let is_alb = context.is_alb();
     let mut is_managed = |key: &'static str, enabled: bool, wanted: bool| {
-        let recorded = context.gateway.meta.annotations.get(key).is_some_and(|value| parse_bool(value) == Ok(true));
+        let recorded = is_recorded(context.gateway, key);
         if enabled && wanted != recorded {
             let annotations = if wanted { &mut report.annotate_before } else { &mut report.annotate_after };
             annotations.insert(key, Some(wanted.to_string()));
@@ -43,7 +53,7 @@ pub(super) fn add(stated: &mut BalancerSettings, context: &GatewayContext, repor
     // Upstream drops it when merging, and a reservation that began at a takeover would cost money.
     let why = "it is left out where both the class and the Gateway have a configuration";
     let units = context.only_if(config.count() < 2, why, CAPACITY, units).unwrap_or(0);
-    stated.web_acl = is_managed("gateway.k8s.aws.addon.wafv2", has_waf, acl.is_some()).then_some(acl).into();
+    stated.web_acl = is_managed(WAF_RECORD, has_waf, acl.is_some()).then_some(acl).into();
     stated.shield = is_managed("gateway.k8s.aws.addon.shield", has_shield, shield).then_some(shield).into();
     stated.capacity =
         is_managed("gateway.k8s.aws.addon.provisionedcapacity", has_capacity, units > 0).then_some(units).into();

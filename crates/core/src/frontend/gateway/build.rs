@@ -45,7 +45,7 @@ fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings
         Ok(config) => (config, None),
         Err((field, fault)) => (GatewayConfig::none(), Some(fault.on(&owner.object, field))),
     };
-    let restrictions = restrictions::settle(&config, facts.live.configured.as_ref());
+    let restrictions = restrictions::settle(gateway, &config, settings, facts);
     let context = GatewayContext {
         gateway,
         object: owner.object.clone(),
@@ -101,7 +101,7 @@ fn build_in(
     if unusable.is_some() {
         gateway.standing = MemberStanding::Held;
     } else {
-        restrictions.warnings.iter().for_each(|fault| context.report(Field::Object, fault.clone()));
+        restrictions.faults.iter().for_each(|fault| context.report(Field::Object, fault.clone()));
         let (settings, network) = balancer::read(context, &mut report);
         gateway.balancer = settings;
         routing = routing::work_out(&mut listeners.sections, &mut states, &drafts, &network, context, &mut found);

@@ -32,6 +32,7 @@ mod status;
 mod target_groups;
 #[cfg(test)]
 mod tests;
+mod unrecorded;
 
 use std::cell::RefCell;
 

@@ -5,28 +5,45 @@ use std::collections::BTreeMap;
 
 use super::config::GatewayConfig;
 use super::ports::{entries, port_of};
+use super::unrecorded;
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthenticationMode};
 use crate::assemble::Fault;
+use crate::cluster::Gateway;
 use crate::diagnostic::Code;
-use crate::model::Configured;
+use crate::facts::Facts;
+use crate::settings::Settings;
+
+/// Stands for the name of a configuration that is known only by what it has left in AWS.
+const UNRECORDED: &str = "";
 
 pub(super) struct ConfiguredRestrictions {
     /// By the `namespace/name` of their configuration, whether it is in force or lost.
     pub by_configuration: BTreeMap<String, Spec>,
     /// What is left of the lost ones.
     pub kept: Vec<Spec>,
-    pub warnings: Vec<Fault>,
+    pub faults: Vec<Fault>,
 }
 
-pub(super) fn settle(config: &GatewayConfig, before: Option<&Configured>) -> ConfiguredRestrictions {
-    let mut all = ConfiguredRestrictions { by_configuration: BTreeMap::new(), kept: Vec::new(), warnings: Vec::new() };
+pub(super) fn settle(
+    gateway: &Gateway,
+    config: &GatewayConfig,
+    settings: &Settings,
+    facts: &Facts,
+) -> ConfiguredRestrictions {
+    let mut all = ConfiguredRestrictions { by_configuration: BTreeMap::new(), kept: Vec::new(), faults: Vec::new() };
     let mut in_force = Vec::new();
     for (name, spec) in config.balancer.by_object() {
         // Class and Gateway may name the same one.
         all.by_configuration.entry(name).or_insert_with(|| unless_stated(spec, &in_force));
         in_force.push(spec);
     }
-    for (name, old) in before.iter().flat_map(|before| &before.restrictions) {
+    let mut before = facts.live.configured.as_ref().map(|record| record.restrictions.clone()).unwrap_or_default();
+    let states_a_web_acl = in_force.iter().any(|spec| spec.waf_v2.is_some());
+    match unrecorded::restrictions(gateway, states_a_web_acl, settings, facts) {
+        Ok(found) => before.extend(found.map(|spec| (UNRECORDED.into(), spec))),
+        Err(unavailable) => all.faults.push(unavailable.into()),
+    }
+    for (name, old) in &before {
         let left = unless_stated(old, &in_force);
         if all.by_configuration.contains_key(name) {
             // An NLB's listener keeps its check.
@@ -34,23 +51,36 @@ pub(super) fn settle(config: &GatewayConfig, before: Option<&Configured>) -> Con
             let checks: Vec<_> = entries(&left).filter(is_an_albs).cloned().collect();
             let listener_configurations = Some(checks).filter(|checks| !checks.is_empty());
             let ended = Spec { waf_v2: left.waf_v2, listener_configurations, ..Spec::default() };
-            all.warnings.extend(field_names(&ended).map(|fields| {
+            all.faults.extend(field_names(&ended).map(|fields| {
                 let message =
                     format!("the LoadBalancerConfiguration {name} no longer has {fields}, so that check ends");
                 Fault::new(Code::AccessWidened, message, "put it back, if that is not meant")
             }));
         } else if let Some(fields) = field_names(&left) {
-            let message =
-                format!("the LoadBalancerConfiguration {name} no longer applies, and its {fields} stay in force");
-            let fix = "name it again, or state other values in another one, such as sourceRanges: [0.0.0.0/0], \
-                securityGroups: [], webACL: \"\" or mode: \"off\"";
-            all.warnings.push(Fault::new(Code::RestrictionKept, message, fix));
+            all.faults.push(kept_warning(name, &fields));
             all.by_configuration.insert(name.clone(), left.clone());
             all.kept.push(left);
         }
     }
     all.by_configuration.retain(|_, spec| *spec != Spec::default());
     all
+}
+
+fn kept_warning(name: &str, fields: &str) -> Fault {
+    let (message, fix) = match name {
+        UNRECORDED => (
+            format!(
+                "the load balancer has {fields}, which no LoadBalancerConfiguration states, and they stay in force"
+            ),
+            "state them in one, or state other values",
+        ),
+        _ => (
+            format!("the LoadBalancerConfiguration {name} no longer applies, and its {fields} stay in force"),
+            "name it again, or state other values in another one",
+        ),
+    };
+    let examples = r#"sourceRanges: [0.0.0.0/0], securityGroups: [], webACL: "" or mode: "off""#;
+    Fault::new(Code::RestrictionKept, message, format!("{fix}, such as {examples}"))
 }
 
 pub(super) fn checks_clients(entry: &ListenerConfiguration) -> bool {

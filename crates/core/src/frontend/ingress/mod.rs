@@ -32,7 +32,8 @@ pub use hosts::IngressHosts;
 pub use membership::{home, membership, memberships, objection, stacks_of, unclaimed};
 pub use parse::{refused_conditions, service_ports, uses_service};
 pub use shards::{
-    GroupMember, group_members, joined_shards, may_overflow, sort_members, stated_limit, with_remote_members,
+    GroupMember, group_members, joined_shards, lost_shards, may_overflow, sort_members, stated_limit,
+    with_remote_members,
 };
 
 /// Everything that can be said of an Ingress without AWS. It need not be in the cluster yet.

@@ -7,6 +7,7 @@ use super::class::{IngressClaim, claim};
 use super::membership::{self, candidates};
 use crate::annotations::{Reading, own};
 use crate::cluster::{Cluster, Ingress, Meta};
+use crate::limits;
 use crate::model::{GROUP_FINALIZER, Member, Membership, StackId};
 use crate::settings::Settings;
 
@@ -36,14 +37,27 @@ pub(super) fn awaits_placement(ingress: &Meta, id: &StackId, cluster: &Cluster) 
         .is_some_and(|(group, _)| cluster.placements.contains_key(group) && shard_of(ingress, group, cluster).is_none())
 }
 
+/// The further shards on which an Ingress may be although it has no finalizer that says so: those that have bindings.
+pub fn lost_shards(ingress: &Ingress, group: &str, cluster: &Cluster) -> Vec<u8> {
+    if ingress.status.load_balancer.ingress.is_empty() || joined_shards(&ingress.meta, group).next().is_some() {
+        return Vec::new();
+    }
+    let has_bindings = |shard: &u8| cluster.bindings_labelled_for(&StackId::of_shard(group, *shard)).next().is_some();
+    (2..=limits::SHARDS).filter(has_bindings).collect()
+}
+
 /// A quick look, which rules out the groups that have never had to do with a second load balancer.
 pub fn may_overflow(group: &str, cluster: &Cluster) -> bool {
     let states_it = |meta: &Meta| meta.annotations.contains_key(own::MAX_LOAD_BALANCERS.name());
-    let is_involved = |meta: &Meta| states_it(meta) || joined_shards(meta, group).any(|shard| shard > 1);
+    let is_involved = |ingress: &Ingress| {
+        states_it(&ingress.meta)
+            || joined_shards(&ingress.meta, group).any(|shard| shard > 1)
+            || !lost_shards(ingress, group, cluster).is_empty()
+    };
     cluster.placements.contains_key(group)
         || cluster.class_params.iter().any(|params| states_it(&params.meta))
         || cluster.auto_mode_class_params.iter().any(|params| states_it(&params.meta))
-        || candidates(&StackId::of_group(group), cluster).any(|ingress| is_involved(&ingress.meta))
+        || candidates(&StackId::of_group(group), cluster).any(|ingress| is_involved(ingress))
 }
 
 /// The value of `aws-lbc/max-load-balancers` for this Ingress. Its class's word counts over its own.

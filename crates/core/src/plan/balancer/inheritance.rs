@@ -10,7 +10,7 @@ use super::addons::{CLASSIC_WEB_ACL, SHIELD, WEB_ACL};
 use super::addresses;
 use super::client_checks::Verification;
 use crate::model::{Balancer, Listener};
-use crate::plan::attributes::restricts;
+use crate::plan::attributes::{AttributeDefaults, restricts};
 use crate::plan::draft::Draft;
 use crate::plan::round::Round;
 use crate::plan::{AttributeHolder, Memory, ObservedBalancer, Read, adoption};
@@ -27,10 +27,16 @@ pub(crate) struct Inheritance {
 }
 
 pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
-    let wanted = round.stack.balancers.first().filter(|_| !round.pairs.balancers.contains_key(Balancer::MAIN));
-    let Some(wanted) = wanted else { return };
+    let Some(wanted) = round.stack.balancers.first() else { return };
+    let predecessor = addresses::predecessor_of(round, wanted);
+    // The record may have been lost after the successor was created, and before it had everything.
+    let is_unrecorded =
+        |old: &ObservedBalancer| round.is_published(old) && draft.memory.has_an_unrecorded_past(&old.balancer.arn);
+    if round.pairs.balancers.contains_key(Balancer::MAIN) && !predecessor.is_some_and(is_unrecorded) {
+        return;
+    }
     let sibling = round.context.sibling.as_ref().and_then(|sibling| Some((sibling.balancer()?, &sibling.state.memory)));
-    let inheritance = match (addresses::predecessor_of(round, wanted), sibling) {
+    let inheritance = match (predecessor, sibling) {
         (Some(old), _) => {
             let mutual_tls = old.listeners.iter().filter_map(Verification::of).collect();
             Inheritance { mutual_tls, ..restrictions_of(round, draft, old, &draft.memory.clone()) }
@@ -46,10 +52,11 @@ pub(crate) fn remember(round: &Round<'_>, draft: &mut Draft<'_>) {
 fn restrictions_of(round: &Round<'_>, draft: &mut Draft<'_>, old: &ObservedBalancer, memory: &Memory) -> Inheritance {
     let arn = &old.balancer.arn;
     let details = &round.observed.details;
-    // No manifest need ever have stated what an adopted load balancer has.
-    let is_adopted = memory.is_adopted(arn);
+    // Then only AWS tells which restrictions it has.
+    let is_unrecorded = memory.is_adopted(arn) || memory.has_an_unrecorded_past(arn);
+    let may_have_a_web_acl = old.balancer.spec.kind == BalancerKind::Application && round.plan_settings.web_acls;
     let mut inheritance = Inheritance { shield: memory.was_stated(arn, SHIELD), ..Inheritance::default() };
-    if is_adopted || memory.was_stated(arn, WEB_ACL) {
+    if (is_unrecorded && may_have_a_web_acl) || memory.was_stated(arn, WEB_ACL) {
         inheritance.web_acl = draft.known(details.web_acls.get(arn), || Read::WebAcl(arn.clone())).cloned().flatten();
     }
     if memory.was_stated(arn, CLASSIC_WEB_ACL) {
@@ -60,7 +67,11 @@ fn restrictions_of(round: &Round<'_>, draft: &mut Draft<'_>, old: &ObservedBalan
     let attributes =
         draft.known(details.attributes.get(arn), || Read::Attributes(AttributeHolder::Balancer, arn.clone()));
     inheritance.attributes = attributes.cloned().unwrap_or_default();
-    inheritance.attributes.retain(|key, value| (is_adopted || stated.contains(key)) && restricts(key, value));
+    // An internal load balancer denies the internet by default, which its public successor must not.
+    let defaults = AttributeDefaults::Balancer(&old.balancer.spec);
+    let was_chosen =
+        |key: &String, value: &str| stated.contains(key) || (is_unrecorded && defaults.default_of(key) != Some(value));
+    inheritance.attributes.retain(|key, value| restricts(key, value) && was_chosen(key, value));
     inheritance
 }
 

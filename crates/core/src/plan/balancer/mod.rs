@@ -136,7 +136,9 @@ fn update(round: &Round<'_>, draft: &mut Draft<'_>, wanted: &Balancer, live: &Ob
     if retire::rival_for_target_groups(round, wanted).is_some() {
         certificates::check_issued(round, draft, wanted);
     }
-    let may_open = |port: u16| has_its_groups && has_its_acls && !strangers.can_reach(port);
+    let is_unread = |old: &&ObservedBalancer| round.failures.reads.contains(&Read::WebAcl(old.balancer.arn.clone()));
+    let may_inherit_an_acl = round.pairs.outgoing.iter().any(is_unread);
+    let may_open = |port: u16| has_its_groups && has_its_acls && !may_inherit_an_acl && !strangers.can_reach(port);
     listener::plan(round, draft, Some(wanted), live, may_open);
     addons::plan_shield_and_capacity(round, draft, &wanted.addons, live);
 }

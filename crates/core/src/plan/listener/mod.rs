@@ -8,6 +8,7 @@ pub(super) mod ordering;
 pub(super) mod ports;
 pub(super) mod retry;
 pub(super) mod routes;
+pub(super) mod sides;
 pub(super) mod table;
 pub(super) mod verdict;
 

@@ -7,6 +7,7 @@
 
 use std::collections::BTreeSet;
 
+use super::sides::{ANYWHERE, Sides, Span};
 use crate::model::NumberSet;
 
 /// The room that is left between new rules, where there are priorities enough.
@@ -50,9 +51,11 @@ impl RuleMatch {
 }
 
 /// The next moves, with none but `usable` priorities. They may be only the first part, where the rest needs the ARNs of
-/// new rules. `room` is how many more rules the load balancer is known to take. `None` if the rules do not fit.
+/// new rules. `room` is how many more rules the load balancer is known to take. `None` if the rules do not fit, or
+/// not on their `sides`.
 pub(crate) fn moves(
     usable: &NumberSet,
+    sides: &Sides,
     priorities: &[u32],
     live_matches: &[RuleMatch],
     default_changes: bool,
@@ -65,8 +68,8 @@ pub(crate) fn moves(
         return Some(deletions).filter(|deletions| !deletions.is_empty());
     };
     let mut moves = match priorities.iter().map(|priority| usable.rank(*priority)).collect::<Option<Vec<u32>>>() {
-        Some(ranks) => moves_up_to(highest, &ranks, live_matches, default_changes, room.min(free))?,
-        None => vec![RuleMove::Renumber((0..).zip(spread(priorities.len(), highest)).collect())],
+        Some(ranks) => moves_up_to(highest, sides, &ranks, live_matches, default_changes, room.min(free))?,
+        None => vec![renumber(highest, (0..priorities.len()).map(|live| (Some(live), sides.of_live(live))))?],
     };
     for one in &mut moves {
         match one {
@@ -83,6 +86,7 @@ pub(crate) fn moves(
 /// The same where every priority from 1 to `highest` is usable.
 fn moves_up_to(
     highest: u32,
+    sides: &Sides,
     priorities: &[u32],
     live_matches: &[RuleMatch],
     default_changes: bool,
@@ -117,18 +121,19 @@ fn moves_up_to(
         return (!unwanted.is_empty()).then(|| deletions.collect());
     }
     let mut moves = if in_order(&live_matches) {
-        let Some(moves) = in_place(highest, priorities, &live_matches) else {
-            return Some(vec![make_room(highest, priorities, &live_matches)]);
+        let Some(moves) = in_place(highest, sides, priorities, &live_matches) else {
+            return Some(vec![make_room(highest, sides, priorities.len(), &live_matches)?]);
         };
         moves
     } else if new.is_empty() {
-        let order = live_matches.iter().filter_map(|live_match| live_match.live()).chain(unwanted.iter().copied());
-        vec![RuleMove::Renumber(order.zip(spread(priorities.len(), highest)).collect())]
+        vec![reorder(highest, sides, &live_matches, &unwanted)?]
     } else {
+        // Nothing is made for an order that cannot be had.
+        reorder(highest, sides, &live_matches, &unwanted)?;
         let last = priorities.last().copied().unwrap_or(0);
         let Some(free) = between(last, highest + 1, new.len(), &[], highest) else {
-            let places = spread(priorities.len() + new.len(), highest);
-            return Some(vec![RuleMove::Renumber((0..).zip(places).take(priorities.len()).collect())]);
+            let live = (0..priorities.len()).map(|live| (Some(live), sides.of_live(live)));
+            return Some(vec![renumber(highest, live.chain(new.iter().map(|_| (None, ANYWHERE))))?]);
         };
         return Some(
             new.into_iter().zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }).collect(),
@@ -140,7 +145,7 @@ fn moves_up_to(
 }
 
 /// `None` if some gap between surviving rules is too narrow.
-fn in_place(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMove>> {
+fn in_place(highest: u32, sides: &Sides, priorities: &[u32], live_matches: &[RuleMatch]) -> Option<Vec<RuleMove>> {
     let mut moves = Vec::new();
     let mut floor = 0;
     let mut wanted = 0;
@@ -156,7 +161,10 @@ fn in_place(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> Opt
             .get(wanted + count)
             .and_then(|live_match| live_match.live())
             .map_or(highest + 1, |live| priorities[live]);
-        let free = between(floor, ceiling, count, priorities, highest)?;
+        let spans: Vec<Span> = (wanted..wanted + count).map(|new| sides.of_wanted(new)).collect();
+        let is_on_its_side = |free: &Vec<u32>| free.iter().zip(&spans).all(|(priority, span)| span.contains(priority));
+        let spaced = between(floor, ceiling, count, priorities, highest).filter(is_on_its_side);
+        let free = spaced.or_else(|| first_within(floor, ceiling, &spans, priorities))?;
         moves.extend((wanted..).zip(free).map(|(wanted, priority)| RuleMove::Create { wanted, priority }));
         wanted += count;
     }
@@ -164,16 +172,64 @@ fn in_place(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> Opt
 }
 
 /// Spreads the live rules in their present order, leaving a place for each new one.
-fn make_room(highest: u32, priorities: &[u32], live_matches: &[RuleMatch]) -> RuleMove {
-    let new_before = |live: usize| {
-        let next = live_matches.iter().position(|live_match| live_match.live().is_some_and(|other| other >= live));
-        live_matches[..next.unwrap_or(live_matches.len())]
-            .iter()
-            .filter(|live_match| **live_match == RuleMatch::New)
-            .count()
+fn make_room(highest: u32, sides: &Sides, live_count: usize, live_matches: &[RuleMatch]) -> Option<RuleMove> {
+    let mut places: Vec<Place> = (0..live_count).map(|live| (Some(live), sides.of_live(live))).collect();
+    let mut next = 0;
+    for (wanted, live_match) in live_matches.iter().enumerate() {
+        if let Some(live) = live_match.live() {
+            next += places[next..].iter().position(|(rule, _)| *rule == Some(live))? + 1;
+            continue;
+        }
+        // It goes above the rules that it replaces, but for those that have to stay above a foreign rule.
+        let span = sides.of_wanted(wanted);
+        let is_unwanted = |live: usize| live_matches.iter().all(|other| other.live() != Some(live));
+        let stays_above = |(rule, other): &&Place| rule.is_some_and(is_unwanted) && other.end() < span.start();
+        next += places[next..].iter().take_while(stays_above).count();
+        places.insert(next, (None, span));
+        next += 1;
+    }
+    renumber(highest, places)
+}
+
+/// Puts the wanted rules in order, and the `unwanted` live ones below them, which is as good as deleting those.
+fn reorder(highest: u32, sides: &Sides, live_matches: &[RuleMatch], unwanted: &[usize]) -> Option<RuleMove> {
+    let wanted =
+        live_matches.iter().enumerate().map(|(wanted, live_match)| (live_match.live(), sides.of_wanted(wanted)));
+    let below = unwanted.iter().map(|live| (Some(*live), *sides.of_live(*live).start()..=highest));
+    renumber(highest, wanted.chain(below))
+}
+
+/// A live rule, or room for a new one, and where it may be.
+type Place = (Option<usize>, Span);
+
+/// Spreads the places in their order, as evenly as their spans allow.
+fn renumber(highest: u32, places: impl IntoIterator<Item = Place>) -> Option<RuleMove> {
+    let places: Vec<Place> = places.into_iter().collect();
+    let mut ceilings = vec![0; places.len()];
+    let mut below = highest + 1;
+    for (ceiling, (_, span)) in ceilings.iter_mut().zip(&places).rev() {
+        below = below.checked_sub(1)?.min(*span.end());
+        *ceiling = below;
+    }
+    let mut priorities = Vec::new();
+    let mut above = 0;
+    for (((live, span), ceiling), even) in places.iter().zip(ceilings).zip(spread(places.len(), highest)) {
+        let floor = (above + 1).max(*span.start());
+        above = (floor <= ceiling).then(|| even.clamp(floor, ceiling))?;
+        priorities.extend(live.map(|live| (live, above)));
+    }
+    Some(RuleMove::Renumber(priorities))
+}
+
+/// The first rising priorities between two others that are within these spans and not `taken`.
+fn first_within(floor: u32, ceiling: u32, spans: &[Span], taken: &[u32]) -> Option<Vec<u32>> {
+    let mut last = floor;
+    let next = |span: &Span| {
+        let mut candidates = (last + 1).max(*span.start())..=(ceiling - 1).min(*span.end());
+        last = candidates.find(|priority| taken.binary_search(priority).is_err())?;
+        Some(last)
     };
-    let places: Vec<u32> = spread(priorities.len() + new_before(priorities.len()), highest).collect();
-    RuleMove::Renumber((0..priorities.len()).map(|live| (live, places[live + new_before(live)])).collect())
+    spans.iter().map(next).collect()
 }
 
 fn spacing(highest: u32) -> u32 {

@@ -8,6 +8,7 @@ use lbc_aws_types::{Action, Actions, ListenerSpec, Protocol, Quota, RuleSpec, Ta
 use super::handover::is_temporary;
 use super::ordering::{RuleMatch, RuleMove, moves};
 use super::retry::OfferedRoute;
+use super::sides::{self, Placed, Sides};
 use super::table::{PlannedRoute, RuleTable};
 use super::{additions, handover, retry, subject, table};
 use crate::diagnostic::{Code, Diagnostic, Field, ObjectRef};
@@ -107,8 +108,16 @@ pub(crate) fn plan(
     let usable = sharing::usable_priorities(round, routes.balancer, live);
     let default_changes = table.default.is_some() && !switches_protocol;
     let room = Room::of(routes.room, &usable, live.rules.len());
-    let Some(mut moves) = moves(&usable, &priorities, &live_matches, default_changes, routes.room) else {
-        return hold_whoever_needs_most_room(draft, &table, room);
+    let sides = sides_in(round, &table, &usable);
+    let moves_on = |sides: &Sides, matches: &[RuleMatch]| {
+        moves(&usable, sides, &priorities, matches, default_changes, routes.room)
+    };
+    let Some(mut moves) = moves_on(&sides, &live_matches) else {
+        if moves_on(&Sides::default(), &live_matches).is_none() {
+            return hold_whoever_needs_most_room(draft, &table, room);
+        }
+        let culprits = sides.culprits(&live_matches, |sides, matches| moves_on(sides, matches).is_some());
+        return sides::hold(draft, live, culprits.into_iter().filter_map(|one| table.wanted[one].owner).collect());
     };
     let creates = moves.iter().filter(|one| matches!(one, RuleMove::Create { .. })).count();
     routes.room -= creates;
@@ -133,10 +142,20 @@ pub(crate) fn plan(
         moves.retain(|one| !matches!(one, RuleMove::Delete(_)));
     }
     let chain: Vec<Step> = moves.into_iter().map(|one| step_for(round, draft, one, &table, settings, wanted)).collect();
-    let spare_priority = usable.ranges().rev().flat_map(Iterator::rev).find(|one| !priorities.contains(one));
-    retry::try_refused_first(round, draft, &chain, live, spare_priority.filter(|_| room.rules() > 0));
+    retry::try_refused_first(round, draft, &chain, live, &usable, room.rules());
     let is_refused = !draft.chain(chain);
     end_departed_rules(round, draft, &table, is_refused);
+}
+
+fn sides_in(round: &Round<'_>, table: &RuleTable<'_>, usable: &NumberSet) -> Sides {
+    let live = table.live.rules.iter().map(|rule| Placed {
+        priority: rule.priority,
+        conditions: &rule.spec.conditions,
+        is_new: round.failures.rollback.is_new(&rule.arn),
+        is_packed: false,
+    });
+    let wanted = table.wanted.iter().map(|route| (&*route.spec.conditions, route.live_match));
+    Sides::of(usable, &table.live.foreign_rules, &live.collect::<Vec<_>>(), &wanted.collect::<Vec<_>>())
 }
 
 /// How many more rules a listener takes, and what limits that.

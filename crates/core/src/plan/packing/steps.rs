@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lbc_aws_types::{ListenerSpec, RuleSpec, Tags};
+use lbc_aws_types::{Condition, ListenerSpec, RuleSpec, Tags};
 
 use super::layout;
 use super::parts::{Arrivals, LiveRule, Part, RulePart, RuleRecord, without_repeats};
@@ -18,9 +18,11 @@ use crate::plan::listener::handover::is_temporary;
 use crate::plan::listener::ordering::{RuleMatch, RuleMove, moves};
 use crate::plan::listener::retry::OfferedRoute;
 use crate::plan::listener::routes::{self, BalancerRoutes, Room, rule_change, rule_subject};
+use crate::plan::listener::sides::{self, Placed, Sides};
 use crate::plan::listener::table::{PlannedRoute, RuleTable};
 use crate::plan::listener::{additions, retry, subject};
 use crate::plan::round::Round;
+use crate::plan::state::memory::member_key;
 use crate::plan::step::{OnRefusal, Stage};
 use crate::plan::{Memory, ObservedListener, Step, Write, sharing, tags};
 
@@ -128,14 +130,43 @@ impl<'w> Writer<'w> {
     }
 
     fn reorder(&self, draft: &mut Draft<'_>, order: Vec<usize>) {
-        let matches: Vec<RuleMatch> = order.into_iter().map(RuleMatch::Stays).collect();
-        if let Some(RuleMove::Renumber(places)) = self.moves(&matches).pop() {
-            draft.step(self.renumbering(places));
+        let wanted: Vec<_> = order.iter().map(|index| (Vec::new(), RuleMatch::Stays(*index))).collect();
+        match self.moves(&wanted).map(|mut moves| moves.pop()) {
+            Ok(Some(RuleMove::Renumber(places))) => {
+                draft.step(self.renumbering(places));
+            }
+            Ok(_) => {}
+            Err(culprits) => {
+                let parts = culprits.into_iter().flat_map(|place| &self.live[order[place]].parts);
+                let members: BTreeSet<&String> = parts.filter_map(|part| part.member.as_ref()).collect();
+                let owners = self.routes.iter().filter_map(|route| route.owner);
+                sides::hold(draft, self.table.live, owners.filter(|one| members.contains(&member_key(one))).collect());
+            }
         }
     }
 
-    fn moves(&self, matches: &[RuleMatch]) -> Vec<RuleMove> {
-        moves(&self.usable, &self.priorities(), matches, false, usize::MAX).unwrap_or_default()
+    /// `wanted` has each rule's live match, and the conditions of a new one. The error lists those of them that would
+    /// have to pass a foreign rule.
+    fn moves(&self, wanted: &[(Vec<Condition>, RuleMatch)]) -> Result<Vec<RuleMove>, Vec<usize>> {
+        let foreign = &self.table.live.foreign_rules;
+        let specs: Vec<RuleSpec> = self.live.iter().filter(|_| !foreign.is_empty()).map(|rule| rule.spec()).collect();
+        let placed = self.live.iter().zip(&specs).map(|(rule, spec)| Placed {
+            priority: rule.priority,
+            conditions: &spec.conditions,
+            is_new: false,
+            is_packed: true,
+        });
+        let borrowed = wanted.iter().map(|(conditions, live_match)| (&conditions[..], *live_match));
+        let sides = Sides::of(&self.usable, foreign, &placed.collect::<Vec<_>>(), &borrowed.collect::<Vec<_>>());
+        let matches: Vec<RuleMatch> = wanted.iter().map(|(_, live_match)| *live_match).collect();
+        let moves_on = |sides: &Sides, matches: &[RuleMatch]| {
+            moves(&self.usable, sides, &self.priorities(), matches, false, usize::MAX)
+        };
+        match moves_on(&sides, &matches) {
+            Some(moves) => Ok(moves),
+            None if moves_on(&Sides::default(), &matches).is_none() => Ok(Vec::new()),
+            None => Err(sides.culprits(&matches, |sides, matches| moves_on(sides, matches).is_some())),
+        }
     }
 
     fn renumbering(&self, places: Vec<(usize, u32)>) -> Step {
@@ -188,10 +219,20 @@ impl<'w> Writer<'w> {
     ) -> bool {
         let is_a_rule = |(_, slot): &(usize, &Slot<'_>)| slot.live.is_some() || !slot.present.is_empty();
         let rules: Vec<(usize, &Slot)> = slots.iter().enumerate().filter(is_a_rule).collect();
-        let matches: Vec<_> =
-            rules.iter().map(|(_, slot)| slot.live.map_or(RuleMatch::New, RuleMatch::Stays)).collect();
+        let wanted = |(_, slot): &(usize, &Slot<'w>)| match slot.live {
+            Some(index) => (Vec::new(), RuleMatch::Stays(index)),
+            None => (spec_of(&slot.parts(self.wanted)).conditions, RuleMatch::New),
+        };
+        let moves = match self.moves(&rules.iter().map(wanted).collect::<Vec<_>>()) {
+            Ok(moves) => moves,
+            Err(culprits) => {
+                let parts = culprits.into_iter().flat_map(|place| &rules[place].1.present);
+                sides::hold(draft, self.table.live, parts.filter_map(|part| self.routes[*part].owner).collect());
+                return false;
+            }
+        };
         let mut priorities = BTreeMap::new();
-        for one in self.moves(&matches) {
+        for one in moves {
             match one {
                 RuleMove::Create { wanted, priority } => priorities.extend([(rules[wanted].0, priority)]),
                 RuleMove::Renumber(places) => return draft.step(self.renumbering(places)),
@@ -200,15 +241,7 @@ impl<'w> Writer<'w> {
         }
         balancer.room -= priorities.len();
         let chain: Vec<Step> = changes.into_iter().map(|change| self.step(draft, change, &priorities)).collect();
-        let taken = self.priorities();
-        let spare_priority = self.usable.ranges().rev().flat_map(Iterator::rev).find(|one| !taken.contains(one));
-        retry::try_refused_first(
-            self.round,
-            draft,
-            &chain,
-            self.table.live,
-            spare_priority.filter(|_| room.rules() > 0),
-        );
+        retry::try_refused_first(self.round, draft, &chain, self.table.live, &self.usable, room.rules());
         draft.chain(chain)
     }
 

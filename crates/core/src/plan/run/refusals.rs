@@ -8,7 +8,6 @@ use super::Run;
 use crate::diagnostic::{Code, Diagnostic, Field, NO_FIX, ObjectRef};
 use crate::model::SharedSetting;
 use crate::plan::draft::{audience, poll_interval};
-use crate::plan::listener::handover::is_temporary;
 use crate::plan::listener::retry::{OfferedRoute, RefusedRoute};
 use crate::plan::retire::BLOCKED_TOO_LONG;
 use crate::plan::state::exposure::fixed_addresses;
@@ -39,8 +38,11 @@ impl Run<'_> {
         if failure.kind == ErrorKind::InUse && step.change != ChangeKind::Create && step.change != ChangeKind::Modify {
             return self.wait_for_release(step, &failure);
         }
+        // Going ahead without the attachment has been tried, and had to be taken back.
+        let lacks_room_again = failure.reason == Reason::TargetQuota
+            && step.owners.iter().any(|owner| self.state.memory.refused_members().contains(&member_key(owner)));
         match (&step.on_refusal, &step.write) {
-            (OnRefusal::AttachOtherwise(groups), _) if is_final => {
+            (OnRefusal::AttachOtherwise(groups), _) if is_final && !lacks_room_again => {
                 let refusals = &mut self.state.progress.attach_refusals;
                 return groups.iter().for_each(|arn| *refusals.entry(arn.clone()).or_default() += 1);
             }
@@ -104,13 +106,12 @@ impl Run<'_> {
 
     fn remember_refusal(&mut self, step: &Step, route: &OfferedRoute, failure: &Failure) {
         for owner in &step.owners {
-            // A new rule whose actions and tags have just been accepted is refused for its conditions, and those depend
-            // on nothing else.
-            let is_for_its_conditions = matches!(step.write, Write::CreateRule { .. })
+            // All that depends on something else has just been accepted, so the route is refused for what it is.
+            let is_for_itself = !step.is_rehearsal
                 && self.failures.passed_probes.contains(owner)
                 && self.state.memory.was_refused(owner, route);
             let retry_at = match failure.kind {
-                ErrorKind::Invalid if is_for_its_conditions => None,
+                ErrorKind::Invalid if is_for_itself => None,
                 ErrorKind::Invalid => Some(self.now + REFUSAL_LIFETIME),
                 _ => Some(self.now),
             };
@@ -121,10 +122,11 @@ impl Run<'_> {
     }
 
     pub(super) fn note_acceptance(&mut self, step: &Step) {
-        let (OnRefusal::TakeBack(route), [owner]) = (&step.on_refusal, &step.owners[..]) else { return };
-        if matches!(&step.write, Write::CreateRule { spec, .. } if is_temporary(spec)) {
+        let [owner] = &step.owners[..] else { return };
+        if step.is_rehearsal {
             self.failures.passed_probes.insert(owner.clone());
-        } else if self.state.memory.was_refused(owner, route) {
+        } else if matches!(&step.on_refusal, OnRefusal::TakeBack(route) if self.state.memory.was_refused(owner, route))
+        {
             self.state.progress.refused_routes.remove(owner);
             self.state.memory.retain_refusals(|member| *member != member_key(owner));
         }

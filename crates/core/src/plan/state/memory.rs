@@ -23,6 +23,8 @@ type Names = BTreeSet<String>;
 const SUCCESSOR: &str = "a successor";
 /// Among those of one that is the stack's, while no listener on record tells so.
 const IN_USE: &str = "no listeners yet";
+/// Among those of one that served before there was a record, which therefore lacks what earlier manifests stated.
+const UNRECORDED: &str = "an unrecorded past";
 
 /// Resources are named by the last segment of their ARN.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,6 +184,8 @@ impl Memory {
             || self.expects_parts_unknown_to(stored)
             || self.adoption != stored.adoption
             || self.inheritance != stored.inheritance
+            || self.configured != stored.configured
+            || !self.grants.is_subset(&stored.grants)
             || self.client_checks != stored.client_checks
             || !self.new_ports.is_subset(&stored.new_ports)
             || !self.revoked_groups.is_subset(&stored.revoked_groups)
@@ -316,6 +320,17 @@ impl Memory {
     pub(crate) fn note_balancer(&mut self, live: &ObservedBalancer) {
         self.set_stated(&live.balancer.arn, IN_USE, false);
         self.set_stated(&live.balancer.arn, IN_USE, !self.knows_balancer(live));
+    }
+
+    /// Comes before a run's first note of any listener.
+    pub(crate) fn note_unrecorded_past(&mut self, live: &ObservedBalancer) {
+        if !live.is_borrowed && !live.listeners.is_empty() && !self.knows_balancer(live) {
+            self.set_stated(&live.balancer.arn, UNRECORDED, true);
+        }
+    }
+
+    pub(crate) fn has_an_unrecorded_past(&self, balancer_arn: &str) -> bool {
+        self.was_stated(balancer_arn, UNRECORDED)
     }
 
     pub(crate) fn knows_any_listener(&self) -> bool {

@@ -40,6 +40,7 @@ impl Account {
             plan_settings: PlanSettings {
                 cluster: "test".into(),
                 tag_listeners_and_rules: true,
+                web_acls: true,
                 handover_delay: Duration::from_secs(120),
                 dns_delay: Duration::from_secs(3600),
                 ..PlanSettings::default()
@@ -156,6 +157,10 @@ impl Account {
         };
         match (read, usual) {
             (Read::Certificates(arn), _) => Detail::Certificates(arn.clone(), self.listed_certificates.clone()),
+            (Read::Rules(arn), _) => {
+                let listeners = observed.listeners().filter(|live| live.listener.arn == *arn);
+                Detail::Rules(arn.clone(), listeners.flat_map(|live| live.all_rules()).cloned().collect())
+            }
             (Read::Issued(arn), _) => Detail::Issued(arn.clone(), !arn.ends_with("bad")),
             (Read::Tags(ids), _) => Detail::Tags(tags_of(ids)),
             (Read::Owners(ids), _) => Detail::Owners(tags_of(ids)),

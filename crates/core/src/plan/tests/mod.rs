@@ -2,6 +2,7 @@
 
 mod account;
 mod changes;
+mod foreign_rules;
 mod neighbours;
 mod ownership;
 mod packing;
@@ -10,6 +11,7 @@ mod properties;
 mod quotas;
 mod replacement;
 mod restrictions;
+mod retries;
 mod shared;
 mod succession;
 mod trials;

@@ -233,3 +233,35 @@ fn sources_do_not_widen_over_the_routes_of_a_member_that_is_moving_away() {
     account.deploy(&from(group_stack(&[WEB]), "0.0.0.0/0"));
     assert_eq!(account.writes()[..2], ["DeleteRule", "Authorize"]);
 }
+
+#[test]
+fn a_successor_gets_the_restrictions_that_aws_shows_when_the_memory_is_lost() {
+    let strictest = ("routing.http.desync_mitigation_mode", "strictest");
+    let restricted = with_attribute(with_web_acl(verifying(https()), Some("arn:acl")), strictest.0, strictest.1);
+    for successor_exists in [false, true] {
+        let mut account = Account::with(&restricted);
+        account.deploy(&https());
+        let old = account.state.observed.balancers[0].balancer.arn.clone();
+        let attributes = account.state.observed.details.attributes.get_mut(&old).unwrap();
+        attributes.insert("ipv6.deny_all_igw_traffic".into(), "true".into());
+        if successor_exists {
+            let is_refused = |write: &Write| matches!(write, Write::SetWebAcl { .. } | Write::SetAttributes { .. });
+            account.refuse =
+                Box::new(move |write, _| is_refused(write).then(|| refusal(ErrorKind::Denied, "AccessDenied")));
+            account.deploy_for(&public(https()), 1);
+            assert_eq!(account.state.observed.balancers.len(), 2);
+            account.refuse = Box::new(|_, _| None);
+        }
+        account.state.memory = Memory::default();
+        account.deploy(&public(https()));
+
+        let observed = &account.state.observed;
+        let [new] = &observed.balancers[..] else { panic!("the old load balancer stays") };
+        assert_eq!(observed.details.web_acls[&new.balancer.arn].as_deref(), Some("arn:acl"));
+        assert_eq!(
+            observed.details.attributes[&new.balancer.arn],
+            Attributes::from([(strictest.0.into(), strictest.1.into())])
+        );
+        assert!(matches!(new.listeners[0].listener.spec.mutual_tls, Some(MutualTls::Verify { .. })));
+    }
+}

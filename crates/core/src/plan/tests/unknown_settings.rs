@@ -179,3 +179,21 @@ fn secondary_addresses_are_never_lowered() {
     account.deploy(&nlb(&[(80, "blue")]));
     assert_eq!((account.writes().len(), account.told(Code::AttributeKept)), (0, vec!["web"]));
 }
+
+#[test]
+fn a_move_to_another_stack_is_refused_to_the_member_whose_setting_it_would_lose() {
+    const ADMIN: MemberSpec = ("admin", &[("/admin", "blue")]);
+    let loss = |account: &Account, name| {
+        let loss = account.state.loss_in_a_move(&StackId::of_group("shop"), &member(name), &StackId::of_group("new"));
+        loss.map(|loss| loss.message)
+    };
+    let mut account = Account::checking(&[443]);
+    assert!(loss(&account, "web").unwrap().contains("would lose the mutual TLS on listener TLS:443"));
+    account.deploy(&tls(&[443]));
+    assert_eq!((loss(&account, "web").is_some(), loss(&account, "neighbour")), (true, None));
+    assert_eq!(loss(&Account::with(&tls(&[443])), "web"), None);
+
+    let mut account = Account::with(&group_stack(&[ADMIN, WEB]));
+    account.rules()[0].spec.conditions.push(Condition::Unknown("country".into()));
+    assert_eq!((loss(&account, "admin").is_some(), loss(&account, "web")), (true, None));
+}
