@@ -30,7 +30,7 @@ fn route(app: &str, path: &str, annotations: &[(&str, &str)]) -> Value {
 
 impl<'a> Site<'a> {
     fn on_a_borrowed_alb(clusters: &'a [Env; 2]) -> Self {
-        Self::open(clusters, &[("aws-lbc/existing-load-balancer", "edge")])
+        Self::open(clusters, &[("aws-lbc/existing-load-balancer", "edge"), ("scheme", "internet-facing")])
     }
 
     fn on_the_old_clusters_alb(clusters: &'a [Env; 2]) -> Self {
@@ -155,7 +155,7 @@ fn a_route_stays_with_the_old_cluster_while_the_new_ones_pods_fail() {
     next.apply(&route(
         "catalog",
         "/catalog",
-        &[("aws-lbc/existing-load-balancer", "edge"), ("target-type", "instance")],
+        &[("aws-lbc/existing-load-balancer", "edge"), ("scheme", "internet-facing"), ("target-type", "instance")],
     ));
 
     next.wait("AWS to find the new targets unhealthy", || next.cloud.summary().contains(": unhealthy"));

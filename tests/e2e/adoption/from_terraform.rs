@@ -179,10 +179,11 @@ fn a_borrower_becomes_the_owner() {
     let mut edge = Lender::new(&env.cloud, "edge", &["0.0.0.0/0"], json!({}));
     edge.listen(80, json!({}));
     edge.lend(cloud::CLUSTER, "1-99");
-    env.apply(&ingress("web", "/", "web", &[("aws-lbc/existing-load-balancer", "edge")]));
+    let public = ("scheme", "internet-facing");
+    env.apply(&ingress("web", "/", "web", &[("aws-lbc/existing-load-balancer", "edge"), public]));
     let traffic = env.traffic(&format!("http://{}/", env.address("ingress/web")), &["web"]);
 
-    let manifest = ingress("web", "/", "web", &[("scheme", "internet-facing")]);
+    let manifest = ingress("web", "/", "web", &[public]);
     retag(&env, "ingress/web", "edge", Some(&manifest));
     env.apply(&manifest);
     let finalizers = || env.get("ingress/web")["metadata"]["finalizers"].take();
@@ -212,4 +213,27 @@ fn its_security_group_stays_for_as_long_as_a_borrowers_targets_may_admit_no_othe
     elb(&env, "DeleteRule", json!({"RuleArn": borrowed}));
     env.apply(&manifest("/shop"));
     env.wait("the group to be detached", || !Edge::has_its_security_group(&env));
+}
+
+#[test]
+fn an_nlb_without_security_groups_waits_for_source_ranges() {
+    let env = start(Launch::default());
+    env.app("web", 1);
+    let edge = Edge::without_security_groups(&env);
+    edge.listen(&env, 80, json!({"Protocol": "TCP", "DefaultActions": edge.forward}));
+    edge.tag_for(&env, "service.k8s.aws", "stream");
+    env.restart_controller();
+    let mut service = nlb("stream", "web", &[("nlb-target-type", "instance")]);
+    env.apply(&service);
+    env.wait_event("service/stream", "FailedBuildModel", "cannot tell whom its targets keep out");
+    env.settle();
+    assert_eq!(
+        elb(&env, "DescribeTargetGroups", json!({"LoadBalancerArn": edge.arn}))["TargetGroups"][0]["TargetGroupName"],
+        "legacy"
+    );
+    assert!(!env.cloud.summary().contains("k8s-default-stream"), "{}", env.cloud.summary());
+
+    service["spec"]["loadBalancerSourceRanges"] = json!(["0.0.0.0/0", "::/0"]);
+    env.apply(&service);
+    assert_eq!(env.address("service/stream"), edge.dns_name);
 }

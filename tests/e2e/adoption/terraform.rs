@@ -13,6 +13,14 @@ pub struct Edge {
 
 impl Edge {
     pub fn new(env: &Env, kind: &str) -> Self {
+        Self::with(env, kind, json!({}))
+    }
+
+    pub fn without_security_groups(env: &Env) -> Self {
+        Self::with(env, "network", json!({"SecurityGroups": null}))
+    }
+
+    fn with(env: &Env, kind: &str, settings: Value) -> Self {
         let ec2 = |operation, params| env.cloud.call("ec2", operation, params).unwrap();
         let group = json!({"GroupName": "edge", "GroupDescription": "edge", "VpcId": cloud::VPC});
         let group = &ec2("CreateSecurityGroup", group)["GroupId"];
@@ -29,10 +37,11 @@ impl Edge {
         let pods: Value = env.app("legacy", 1).iter().map(|pod| json!({"Id": pod.ip})).collect();
         elb(env, "RegisterTargets", json!({"TargetGroupArn": targets, "Targets": pods}));
 
-        let params = json!({
+        let mut params = json!({
             "Name": "edge", "Type": kind, "Scheme": "internet-facing", "IpAddressType": "dualstack",
             "Subnets": cloud::PUBLIC_SUBNETS, "SecurityGroups": [group], "Tags": [{"Key": "team", "Value": "platform"}],
         });
+        json_patch::merge(&mut params, &settings);
         let created = &elb(env, "CreateLoadBalancer", params)["LoadBalancers"][0];
         Self {
             arn: created["LoadBalancerArn"].clone(),

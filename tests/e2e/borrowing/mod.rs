@@ -30,9 +30,9 @@ fn cluster_with(launch: Launch) -> Env {
     env
 }
 
-/// The ALB `edge`, which listens on 80 and 443, has a rule on either side of 1000-1999, and lends nothing yet.
+/// The internal ALB `edge`, which listens on 80 and 443, has a rule on either side of 1000-1999, and lends nothing yet.
 fn unlent_alb(env: &Env, sources: &[&str]) -> Lender {
-    let mut edge = Lender::new(&env.cloud, "edge", sources, json!({}));
+    let mut edge = Lender::new(&env.cloud, "edge", sources, json!({"Scheme": "internal"}));
     edge.listen(80, json!({}));
     edge.listen(443, json!({"Protocol": "HTTPS", "Certificates": [{"CertificateArn": WILDCARD_CERTIFICATE}]}));
     edge.add_rule(80, 10, "/first", &Lender::answer(418)).unwrap();
@@ -46,9 +46,9 @@ fn alb(env: &Env, band: &str) -> Lender {
     edge
 }
 
-/// The NLB `edge`, whose owner has a listener on port 22.
+/// The internal NLB `edge`, whose owner has a listener on port 22.
 fn network(env: &Env, ports: &str) -> Lender {
-    let mut edge = Lender::new(&env.cloud, "edge", EVERYBODY, json!({"Type": "network"}));
+    let mut edge = Lender::new(&env.cloud, "edge", EVERYBODY, json!({"Type": "network", "Scheme": "internal"}));
     let own_server = edge.forward_to_own_server();
     edge.listen(22, json!({"Protocol": "TCP", "DefaultActions": own_server}));
     edge.lend(CLUSTER, ports);

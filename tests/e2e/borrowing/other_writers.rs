@@ -71,7 +71,7 @@ fn and_on_a_load_balancer_that_was_replaced_under_its_name() {
 
     env.cloud.call("elbv2", "DeleteLoadBalancer", json!({"LoadBalancerArn": old.arn})).unwrap();
     env.wait_event("ingress/web", "FailedBuildModel", "there is no load balancer named");
-    let mut edge = Lender::new(&env.cloud, "edge-again", EVERYBODY, json!({"Name": "edge"}));
+    let mut edge = Lender::new(&env.cloud, "edge-again", EVERYBODY, json!({"Name": "edge", "Scheme": "internal"}));
     edge.listen(80, json!({}));
     edge.lend(CLUSTER, "1000-1999");
     env.wait_served(&url(&edge, "/web"), "web");

@@ -8,12 +8,8 @@ fn a_restriction_that_the_owner_does_not_enforce_holds_its_object_alone() {
     let env = cluster_with(Launch::default());
     let edge = alb(&env, "1000-1999");
     let verify = json!([{"port": 443, "mode": "verify", "trustStore": TRUST_STORE}]).to_string();
-    let restrictions = [
-        ("inbound-cidrs", "192.0.2.0/24"),
-        ("scheme", "internal"),
-        ("wafv2-acl-arn", WEB_ACL),
-        ("mutual-authentication", &verify),
-    ];
+    let restrictions =
+        [("inbound-cidrs", "192.0.2.0/24"), ("wafv2-acl-arn", WEB_ACL), ("mutual-authentication", &verify)];
     for restriction @ (key, _) in restrictions {
         let secure = [HTTPS, ("certificate-arn", WILDCARD_CERTIFICATE), restriction];
         env.apply(&borrower(key, "/", "web", &secure));
@@ -24,6 +20,23 @@ fn a_restriction_that_the_owner_does_not_enforce_holds_its_object_alone() {
     env.settle();
     assert_eq!(priorities(&edge).len(), 1);
     edge.check_respected().unwrap();
+}
+
+#[test]
+fn an_ingress_is_public_only_if_it_says_so() {
+    let env = cluster_with(Launch::default());
+    let mut edge = Lender::new(&env.cloud, "edge", EVERYBODY, json!({"Scheme": "internet-facing"}));
+    edge.listen(80, json!({}));
+    edge.lend(CLUSTER, "1000-1999");
+    env.apply(&borrower("silent", "/silent", "web", &[]));
+    env.apply(&borrower("internal", "/internal", "web", &[("scheme", "internal")]));
+    env.wait_event("ingress/silent", "FailedBuildModel", "states no scheme");
+    env.wait_event("ingress/internal", "FailedBuildModel", "not internal");
+    env.settle();
+    assert_eq!(edge.additions(), []);
+
+    env.apply(&borrower("silent", "/silent", "web", &[("scheme", "internet-facing")]));
+    env.wait_served(&url(&edge, "/silent"), "web");
 }
 
 #[test]

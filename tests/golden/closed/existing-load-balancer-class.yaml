@@ -1,5 +1,7 @@
 # A class's namespace selector guards its load balancer, however an object names that.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
+# inbound: sg-edge 0.0.0.0/0
 # lent: edge alb 1000-1999
 apiVersion: v1
 kind: Namespace

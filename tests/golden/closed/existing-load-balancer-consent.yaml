@@ -1,5 +1,10 @@
 # Nothing goes on a load balancer without its owner's consent.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
+# inbound: sg-untagged 0.0.0.0/0
+# inbound: sg-garbled 0.0.0.0/0
+# inbound: sg-network 0.0.0.0/0
+# inbound: sg-edge 0.0.0.0/0
 # lent: untagged alb
 # lent: garbled alb 1000-
 # lent: network nlb 80

@@ -1,5 +1,6 @@
 # One member's restriction has protected its whole group, so none of them moves to where it is lacking.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
 # lent: edge alb 1000-1999
 # inbound: sg-edge 0.0.0.0/0
 apiVersion: v1

@@ -1,5 +1,6 @@
 # A restriction that the owner does not enforce holds its object, and no other.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
 # lent: edge alb 1000-1999
 # inbound: sg-edge 10.0.0.0/8
 apiVersion: v1

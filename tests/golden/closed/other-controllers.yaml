@@ -1,4 +1,4 @@
-# Another controller's access annotation holds an Ingress that has no restriction of its own.
+# Another controller's access annotation holds an Ingress that has no restriction of the same kind.
 # flags: --ingress-class= --default-target-type=ip
 apiVersion: v1
 kind: Service

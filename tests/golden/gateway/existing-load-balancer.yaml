@@ -1,5 +1,7 @@
 # On a borrowed ALB, the rules of Ingresses come before those of Gateways.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
+# inbound: sg-edge 0.0.0.0/0
 # lent: edge alb 1000-1999
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

@@ -1,5 +1,7 @@
 # Ingresses add rules and certificates to somebody else's ALB. Its settings stay the owner's.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
+# inbound: sg-edge 0.0.0.0/0
 # lent: edge alb 1000-1999
 # certificate: owner www.example.com
 # certificate: shop shop.example.com

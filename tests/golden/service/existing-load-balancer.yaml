@@ -1,5 +1,6 @@
 # Services share the ports that an NLB's owner lends. A port goes to the first that asks.
 # flags: --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
 # lent: edge nlb 80 6000-6010
 # inbound: sg-edge 0.0.0.0/0
 apiVersion: v1

@@ -1,5 +1,7 @@
 # A name that cannot be read moves nothing, a borrowed load balancer wins, and an NLB has 50 listeners.
 # flags: --ingress-class= --default-target-type=ip
+# flags: --default-load-balancer-scheme=internet-facing
+# inbound: sg-edge 0.0.0.0/0
 # lent: edge nlb 5000
 apiVersion: v1
 kind: Service

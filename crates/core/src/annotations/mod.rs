@@ -13,6 +13,7 @@ mod map;
 pub mod nlb;
 pub mod own;
 mod reader;
+mod restriction;
 mod spelling;
 mod stray;
 
@@ -29,6 +30,7 @@ pub use json::Json;
 pub use key::{Entry, Key, Scope};
 pub use map::Pairs;
 pub use reader::{Reader, Reading};
+pub use restriction::Restriction;
 pub use spelling::{Family, MOST_ADVISED, nearest};
 pub use stray::Strays;
 

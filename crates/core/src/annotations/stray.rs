@@ -1,5 +1,6 @@
 //! Restrictions in annotations that nothing reads: misspelt, misplaced and unknown ones, and other controllers'.
 
+use super::restriction::{Demand, Restriction};
 use super::spelling::{self, Family, MOST_ADVISED};
 use super::{Entry, Reader, ValueError, alb, foreign, nlb};
 use crate::diagnostic::{Code, Field};
@@ -8,18 +9,21 @@ use crate::text::StringMap;
 /// How many keys the warning about other controllers' annotations names.
 const NAMED: usize = 5;
 
-/// Words in a key that speak of who a client is. No other restriction stands in for such a check.
-const IDENTITY_WORDS: &[&str] =
-    &["auth", "authentication", "authorization", "identity", "jwt", "mtls", "mutual", "oidc", "trust", "truststore"];
-/// Words in a key that speak of where a client is, or of what it sends.
-const FILTER_WORDS: &[&str] =
-    &["acl", "allowlist", "blacklist", "denylist", "firewall", "inbound", "waf", "wafv2", "whitelist"];
+/// Words that make an unknown key sound like a restriction. A check of who a client is may be of a kind that this
+/// release does not have, so nothing makes up for it.
+const RESTRICTING_WORDS: &[(&[&str], Demand)] = &[
+    (&["auth", "authentication", "authorization", "identity", "jwt", "oidc"], Demand::UNKNOWN),
+    (&["mtls", "mutual", "trust", "truststore"], Demand::UNKNOWN),
+    (&["allowlist", "inbound", "whitelist"], Demand::ALLOW_LIST),
+    (&["blacklist", "denylist"], Demand::DENY_LIST),
+    (&["acl", "firewall", "waf", "wafv2"], Demand::FILTER),
+];
 
 /// What decides whether such an annotation leaves its object more open than was meant.
 pub struct Strays<'a> {
     pub reader: &'a Reader<'a>,
-    /// Whether the object has a restriction that is enforced.
-    pub is_restricted: bool,
+    /// The kinds of restriction that the object states, and that cover all that it serves.
+    pub enforced: &'a [Restriction],
     /// Whether the load balancer is internet-facing unless told otherwise.
     pub is_public_by_default: bool,
 }
@@ -29,8 +33,13 @@ impl Strays<'_> {
     pub fn check_own_keys(&self, annotations: &StringMap, family: Family, field: impl Fn(&str) -> Field) {
         let mut suspects = 0;
         let stated = annotations.iter().filter(|(_, value)| !value.trim().is_empty());
+        // Charts often put the same annotations on an Ingress and on its Service.
+        let is_a_copy = |key: &str, value: &str| {
+            family == Family::Backend && self.reader.stated().any(|(own, text, _)| (own, text) == (key, value))
+        };
         let faults = stated.filter_map(|(key, value)| {
             let fault = match spelling::restriction_behind(key, family) {
+                Some((meant, _)) if meant == key && is_a_copy(key, value) => None,
                 Some((meant, entry)) => self.known_restriction(key, value, &meant, entry, annotations),
                 None => self.unknown_restriction(key, value, family, &mut suspects),
             };
@@ -56,7 +65,7 @@ impl Strays<'_> {
         let opens = match meant == key {
             _ if is_about_scheme => asks_for_internal && self.is_public_by_default,
             _ if value.split(',').any(|item| ["none", "0.0.0.0/0"].contains(&item.trim())) => false,
-            true => !self.is_restricted,
+            true => Restriction::stated_by(entry, value).is_none_or(|kind| !self.enforced.contains(&kind)),
             false => !annotations.contains_key(meant),
         };
         let (message, fix) = match meant == key {
@@ -69,12 +78,12 @@ impl Strays<'_> {
     /// Another controller's word under our prefix, or a later upstream's. `suspects` counts the latter.
     fn unknown_restriction(&self, key: &str, value: &str, family: Family, suspects: &mut usize) -> Option<ValueError> {
         let name = key.strip_prefix("alb.ingress.kubernetes.io/");
-        if name.is_some_and(|name| foreign::is_allow_list(name, value)) && !self.is_restricted {
+        if name.is_some_and(|name| foreign::is_allow_list(name, value)) && !Demand::ALLOW_LIST.is_met(self.enforced) {
             let message =
                 format!("this is not a known annotation, and there is no {}", alb::INBOUND_CIDRS.short_name());
-            return Some(ValueError::new(message, foreign::FOR_SOURCES));
+            return Some(ValueError::new(message, Demand::ALLOW_LIST.instead));
         }
-        if !self.sounds_like_a_restriction(key, value, family) || !spelling::is_unknown_key_of_ours(key, family) {
+        if !self.sounds_like_an_unmet_restriction(key, value) || !spelling::is_unknown_key_of_ours(key, family) {
             return None;
         }
         *suspects += 1;
@@ -89,14 +98,12 @@ impl Strays<'_> {
         Some(ValueError::new("this looks like a restriction, and this release does not know it", fix))
     }
 
-    fn sounds_like_a_restriction(&self, key: &str, value: &str, family: Family) -> bool {
+    fn sounds_like_an_unmet_restriction(&self, key: &str, value: &str) -> bool {
         let name = key.rsplit('/').next().unwrap_or_default();
         let mentions = |words: &[&str]| name.split(['-', '_', '.']).any(|word| words.contains(&word));
         let is_off =
             ["false", "none", "off"].contains(&value.trim()) || value.split(',').any(|item| item.trim() == "0.0.0.0/0");
-        // A Gateway takes its restrictions from configurations, beside annotations that are left from an Ingress.
-        let is_superseded = self.is_restricted && (family == Family::Gateway || !mentions(IDENTITY_WORDS));
-        (mentions(IDENTITY_WORDS) || mentions(FILTER_WORDS)) && !is_off && !is_superseded
+        !is_off && RESTRICTING_WORDS.iter().any(|(words, demand)| mentions(words) && !demand.is_met(self.enforced))
     }
 
     /// Of an Ingress.
@@ -104,10 +111,10 @@ impl Strays<'_> {
         let mut idle = Vec::new();
         for (key, value) in annotations.iter() {
             let Some(name) = foreign::name(key) else { continue };
-            match foreign::counterpart(name, value).filter(|_| !self.is_restricted) {
-                Some(instead) => {
-                    let message = "this restriction is another controller's, so an ALB would let everybody in";
-                    let fix = format!("{instead}; or remove the annotation if the Ingress may be open");
+            match foreign::demands(name, value).into_iter().find(|demand| !demand.is_met(self.enforced)) {
+                Some(Demand { instead, .. }) => {
+                    let message = "this restriction is another controller's, so an ALB would not enforce it";
+                    let fix = format!("{instead}; or remove the annotation if the Ingress can do without it");
                     self.reader.report_at(Code::Unenforceable, Field::Annotation(key.into()), message, fix);
                 }
                 None => idle.push(key),

@@ -117,7 +117,7 @@ fn advice_on_unknown_keys_is_capped_and_a_misspelt_restriction_is_still_found() 
     assert_eq!(advice.len(), spelling::MOST_ADVISED + 1);
     assert!(advice.iter().any(|one| one.message.contains("has 101 unknown annotations")), "{advice:?}");
 
-    let strays = Strays { reader: &reader, is_restricted: false, is_public_by_default: false };
+    let strays = Strays { reader: &reader, enforced: &[], is_public_by_default: false };
     strays.check_own_keys(&annotations, Family::Alb, |key| Field::Annotation(key.into()));
     assert_eq!(reader.finish().pop().map(|one| one.fix), Some(format!("write {}", alb::INBOUND_CIDRS.name())));
 }
@@ -129,7 +129,7 @@ fn a_flood_of_keys_that_sound_like_restrictions_holds_its_object_with_few_errors
         let keys = Vec::from_iter((0..100).map(|number| format!("alb.ingress.kubernetes.io/{stem}{number}")));
         let annotations = StringMap::from_iter(keys.iter().map(|key| (key.as_str(), "on")));
         let reader = Reader::new(ingress(), &annotations);
-        let strays = Strays { reader: &reader, is_restricted: false, is_public_by_default: false };
+        let strays = Strays { reader: &reader, enforced: &[], is_public_by_default: false };
         strays.check_own_keys(&annotations, Family::Alb, |key| Field::Annotation(key.into()));
         assert_eq!(reader.finish().iter().filter(|one| one.is_error()).count(), spelling::MOST_ADVISED, "{stem}");
     }

@@ -4,7 +4,8 @@ use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use lbc_aws_types::{IpAddressType, LoadBalancer, Permission, Source};
 
 use super::Fault;
-use crate::annotations::quote;
+use crate::annotations::{nlb, quote};
+use crate::cluster::Service;
 use crate::diagnostic::Code;
 use crate::facts::{Facts, Unavailable};
 use crate::limits;
@@ -132,6 +133,16 @@ pub struct Sources {
 impl Sources {
     pub fn everyone() -> Vec<IpNet> {
         vec![Ipv4Net::default().into(), Ipv6Net::default().into()]
+    }
+
+    /// Upstream reads ranges only where it uses them, and elsewhere accepts any text. So a fault is not reported here.
+    pub fn stated_by(service: &Service) -> Self {
+        let annotations = &service.meta.annotations;
+        let cidrs = match &*service.spec.load_balancer_source_ranges {
+            [] => nlb::SOURCE_RANGES.peek(annotations).or_default(),
+            ranges => Self::parse_ranges(ranges).unwrap_or_default(),
+        };
+        Self { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
     }
 
     /// Whether it is stated, and keeps somebody out.

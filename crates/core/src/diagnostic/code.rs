@@ -65,6 +65,7 @@ codes! {
     AccessWidened, "access-widened", Warning, "AccessWidened", "A web ACL or mutual TLS no longer applies, because its field was removed from a LoadBalancerConfiguration.";
     HiddenRule, "hidden-rule", Warning, "HiddenRule", "No request can reach a rule, because an earlier rule matches all its requests.";
     MissingListener, "missing-listener", Warning, "MissingListener", "An [existing load balancer](existing-load-balancer.md) has no listener on one of the object's ports.";
+    ClosedPort, "closed-port", Warning, "ClosedPort", "The security groups of an [existing load balancer](existing-load-balancer.md) admit nobody on one of the object's ports.";
     RootOnly, "root-only", Warning, "RootOnly", "With its `pathType`, the path `/` matches only the root and nothing below it.";
     MissingBackend, "missing-backend", Warning, "MissingBackend", "A route answers with an error because its backend does not exist, or may not be used.";
     MissingAction, "missing-action", Warning, "MissingBackend", "A route answers 503 because its action does not exist.";

@@ -1,6 +1,6 @@
 //! What a Gateway's configurations restricted when it was last deployed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,4 +16,7 @@ pub struct Configured {
     /// It was taken over with prefix lists that kept nobody out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub open_beside_prefix_lists: bool,
+    /// The routes that were taken over serving only some of their hosts, each with the port and its host names.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub narrowed_routes: BTreeSet<String>,
 }

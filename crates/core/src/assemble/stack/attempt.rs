@@ -9,7 +9,7 @@ use lbc_aws_types::BalancerKind;
 use super::target_groups::TargetGroups;
 use super::{
     Assembler, Participant, access, adoption, balancer, borrowed, frontend_nlb, listener, prerequisites, service_group,
-    sources,
+    shared_node_rules, sources,
 };
 use crate::assemble::contribution::{Circumstance, MemberRole};
 use crate::assemble::{Fault, hosts};
@@ -66,6 +66,9 @@ impl<'a> Attempt<'a> {
             return empty();
         }
         let built = if self.facts.live.is_borrowed { Ok(borrowed::build(&self)) } else { self.build() };
+        if let Ok(stack) = &built {
+            shared_node_rules::check(&self, stack);
+        }
         let stack = match built {
             Ok(stack) if self.active_voters().next().is_some() => stack,
             Ok(_) => empty(),

@@ -16,6 +16,7 @@ mod prerequisites;
 mod rules;
 mod security_groups;
 mod service_group;
+mod shared_node_rules;
 mod sources;
 mod target_groups;
 mod web_acl;

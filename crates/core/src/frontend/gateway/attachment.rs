@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use super::listeners::{GatewayListener, Listeners, admits};
 use super::ownership::{leads_to, parent_kind};
 use super::route_state::RouteState;
+use super::rules::RouteHosts;
 use super::{GatewayContext, path};
 use crate::api::gateway_api::ParentReference;
 use crate::assemble::Fault;
 use crate::cluster::Route;
 use crate::diagnostic::{Code, Kind};
-use crate::model::Objection;
+use crate::facts::LiveRoute;
+use crate::model::{Objection, matching};
 
 type AttachmentRefusal = (&'static str, Fault);
 
@@ -119,27 +121,76 @@ fn narrower<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
     if includes(one, other) { Some(other) } else { includes(other, one).then_some(one) }
 }
 
-/// The host names for which a route gets rules on a port with these listeners; none means any.
+/// The host names for which a route gets rules on a port with these listeners.
 pub(super) fn hosts<'a, 's>(
     place: usize,
-    state: &mut RouteState<'a>,
+    state: &RouteState<'a>,
     sections: impl Iterator<Item = &'s GatewayListener<'a>>,
-) -> BTreeSet<&'a str>
+) -> RouteHosts<'a>
 where
     'a: 's,
 {
-    let attached: Vec<&Vec<&str>> = sections.filter_map(|section| section.routes.get(&place)).collect();
-    let narrowed: BTreeSet<&str> = attached.iter().copied().flatten().copied().collect();
-    let own: BTreeSet<&str> = state.route.spec.hostnames.iter().map(String::as_str).collect();
-    if narrowed.is_empty() {
-        return own;
+    let own = &state.route.spec.hostnames;
+    let mut hosts = RouteHosts::new();
+    for (section, common) in sections.filter_map(|section| Some((section, section.routes.get(&place)?))) {
+        if !common.is_empty() {
+            hosts.extend(common.iter().copied().map(Some));
+        } else if !state.narrowed_ports.contains(&section.spec.port) {
+            hosts.extend(own.iter().map(|host| Some(host.as_str())).chain(own.is_empty().then_some(None)));
+        }
     }
-    // Serving the rest would be right, and would open hosts at a takeover that upstream never served.
-    if attached.iter().any(|hosts| hosts.is_empty()) && (own.is_empty() || !own.is_subset(&narrowed)) {
-        let message =
-            format!("one port has listeners with and without a host name, so only {narrowed:?} is served there");
-        let fix = "serve the other hosts from a route whose sectionName is the listener without one";
-        state.note(path("spec.parentRefs"), Fault::new(Code::NoEffect, message, fix));
+    hosts
+}
+
+/// Where a route has listeners with and without a host name on one port, upstream serves only the hosts of the former.
+/// A takeover must not open the others, so such a route stays narrowed until its host names change. Returns the
+/// record of those that do.
+pub(super) fn keep_narrowed(
+    sections: &[GatewayListener],
+    states: &mut [RouteState],
+    context: &GatewayContext,
+) -> BTreeSet<String> {
+    let live = &context.facts.live;
+    let mut record = BTreeSet::new();
+    let valid = || sections.iter().filter(|section| section.valid && !live.is_borrowed);
+    for open in valid().filter(|section| section.spec.hostname.is_none()) {
+        let port = open.spec.port;
+        for place in open.routes.keys() {
+            let state = &mut states[*place];
+            let on_port = valid().filter(|section| section.spec.port == port);
+            let named: BTreeSet<&str> = on_port.filter_map(|one| one.routes.get(place)).flatten().copied().collect();
+            let own = &state.route.spec.hostnames;
+            if named.is_empty() || !own.is_empty() && own.iter().all(|host| named.contains(host.as_str())) {
+                continue;
+            }
+            let entry = format!("{} on port {port} for {}", state.object, own.join(" "));
+            if live.configured.as_ref().is_some_and(|before| !before.narrowed_routes.contains(&entry))
+                || !serves_only(&named, port, state, context)
+            {
+                continue;
+            }
+            let message = format!(
+                "on port {port} the route serves only {}, as it did before this controller had the Gateway",
+                Vec::from_iter(named).join(", ")
+            );
+            let fix = "to serve its other hosts too, change spec.hostnames or create the route anew";
+            state.note(path("spec.parentRefs"), Fault::new(Code::Inherited, message, fix));
+            state.narrowed_ports.insert(port);
+            record.insert(entry);
+        }
     }
-    narrowed
+    record
+}
+
+/// Whether the route is live on the port, and for no other hosts than these. An NLB's routes name no host.
+fn serves_only(hosts: &BTreeSet<&str>, port: u16, state: &RouteState, context: &GatewayContext) -> bool {
+    let is_within = |rule: &LiveRoute| {
+        !context.is_alb()
+            || matching::hosts(&rule.spec.conditions).values.iter().any(|host| hosts.contains(host.as_str()))
+    };
+    let is_its_own = |rule: &LiveRoute| rule.owner.as_ref() == Some(&state.object);
+    // At a takeover, only its target groups tell whose a rule is, and a redirect has none.
+    let may_be_its_own = |rule: &LiveRoute| is_its_own(rule) || rule.owner.is_none() && !rule.recorded;
+    context.live_routes(port).any(|rule| may_be_its_own(rule) && is_within(rule))
+        && context.live_routes(port).all(|rule| !is_its_own(rule) || is_within(rule))
 }

@@ -28,9 +28,11 @@ pub(super) fn read(context: &GatewayContext, report: &mut GatewayReport) -> (Bal
     let scheme = scheme(context);
     let ip_address_type = config.get(|spec| spec.ip_address_type).unwrap_or(IpAddressType::Ipv4);
     let attributes = config.pairs(|spec| &spec.load_balancer_attributes);
+    // The scheme of somebody else's load balancer is no statement of this Gateway's.
+    let stated_scheme = if context.facts.live.is_borrowed { config.get(|spec| spec.scheme) } else { Some(scheme) };
     let mut settings = BalancerSettings {
         name: Statement::in_field(config.get(|spec| spec.load_balancer_name.clone()), config.field("loadBalancerName")),
-        scheme: Statement::in_field(Some(scheme), config.field("scheme")),
+        scheme: Statement::in_field(stated_scheme, config.field("scheme")),
         ip_address_type: Statement::in_field(Some(ip_address_type), config.field("ipAddressType")),
         attributes: Statement::in_field(Some(attributes), config.field("loadBalancerAttributes")),
         ..BalancerSettings::default()

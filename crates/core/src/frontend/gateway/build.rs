@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::BalancerKind;
+use lbc_aws_types::{BalancerKind, Scheme};
 
 use super::config::GatewayConfig;
 use super::listeners::Listeners;
@@ -12,7 +12,7 @@ use super::rules::{self, ParsedRouteRule};
 use super::{
     GatewayContext, attachment, balancer, contribution, no_effect, path, restrictions, revocation, routing, sources,
 };
-use crate::annotations::{Family, Reader, Strays, own};
+use crate::annotations::{Family, Reader, Restriction, Strays, own};
 use crate::assemble::contribution::{
     Attribution, Contribution, Conventions, MemberRole, MemberStanding, WithoutCertificate,
 };
@@ -62,13 +62,10 @@ fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings
         facts,
         host_owners: hosts::owners(cluster),
         kept: &restrictions.kept,
-        diagnostics: own_annotations(
-            &owner.object,
-            &gateway.meta,
-            gateway.spec.infrastructure.parameters_ref.is_some(),
-        )
-        .into(),
+        diagnostics: Default::default(),
     };
+    let of_annotations = own_annotations(&owner.object, &gateway.meta, &restrictions::enforced(&context), &context);
+    context.diagnostics.replace(of_annotations);
     build_in(&context, membership, &restrictions, unusable)
 }
 
@@ -104,6 +101,7 @@ fn build_in(
         restrictions.faults.iter().for_each(|fault| context.report(Field::Object, fault.clone()));
         let (settings, network) = balancer::read(context, &mut report);
         gateway.balancer = settings;
+        configured.narrowed_routes = attachment::keep_narrowed(&listeners.sections, &mut states, context);
         routing = routing::work_out(&mut listeners.sections, &mut states, &drafts, &network, context, &mut found);
         contribution::add_ports(&mut gateway, &listeners.sections, &routing);
         sources::add(&mut gateway, &network, &mut configured, context);
@@ -166,11 +164,18 @@ fn refusal(
     of_configuration.or(of_addresses).or(errors.min_by_key(|one| one.undecided))
 }
 
-/// An object that `is_configured` may have its restrictions there, beside annotations that are left from an Ingress.
-fn own_annotations(object: &ObjectRef, meta: &Meta, is_configured: bool) -> Vec<Diagnostic> {
+/// The `enforced` restrictions are those of its configurations, which make up for annotations left from an Ingress.
+fn own_annotations(
+    object: &ObjectRef,
+    meta: &Meta,
+    enforced: &[Restriction],
+    context: &GatewayContext,
+) -> Vec<Diagnostic> {
     let reader = Reader::new(object.clone(), &meta.annotations);
     reader.check_member_keys(Family::Gateway);
-    let strays = Strays { reader: &reader, is_restricted: is_configured, is_public_by_default: false };
+    let is_public_by_default = context.config.balancer.get(|spec| spec.scheme).is_none()
+        && context.settings.default_load_balancer_scheme == Scheme::InternetFacing;
+    let strays = Strays { reader: &reader, enforced, is_public_by_default };
     strays.check_own_keys(&meta.annotations, Family::Gateway, |key| Field::Annotation(key.into()));
     if own::RETAIN.peek(&meta.annotations).or(false) && object.kind.is_route() {
         reader.add(
@@ -192,17 +197,16 @@ fn read_route<'a>(
     context: &GatewayContext<'a>,
 ) -> Vec<ParsedRouteRule<'a>> {
     attachment::attach(place, state, listeners, context);
-    let mut filters = state.route.spec.rules.iter().flatten().flat_map(|rule| &rule.filters);
-    let is_configured = filters.any(|filter| filter.extension_ref.is_some());
-    for found in own_annotations(&state.object, state.route.meta, is_configured) {
+    let drafts = if state.is_attached() && !state.paused { rules::read(state, context) } else { Vec::new() };
+    let enforced = [restrictions::enforced(context), rules::enforced(&drafts)].concat();
+    for found in own_annotations(&state.object, state.route.meta, &enforced, context) {
         state.add(found);
     }
     if !state.is_attached() {
         // What the Gateway does not admit loses its rules, even if it is paused.
         state.held = false;
-        return Vec::new();
     }
-    if state.paused { Vec::new() } else { rules::read(state, context) }
+    drafts
 }
 
 /// The routes' contributions have no diagnostics, so all that they get are the assembler's.

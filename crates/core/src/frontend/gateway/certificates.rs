@@ -82,7 +82,7 @@ pub(super) fn settle<'a>(
         if !discovering().any(|section| section.routes.contains_key(&place)) {
             continue;
         }
-        let hosts = attachment::hosts(place, state, discovering());
+        let hosts: BTreeSet<&str> = attachment::hosts(place, state, discovering()).into_iter().flatten().collect();
         has_hosts |= !hosts.is_empty();
         if !state.paused {
             let arns = state.accept(|| path("spec.hostnames"), find(hosts));

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 
 use super::config::GatewayConfig;
 use super::ports::{entries, port_of};
-use super::unrecorded;
+use super::{GatewayContext, sources, unrecorded};
+use crate::annotations::Restriction;
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthenticationMode};
 use crate::assemble::Fault;
+use crate::assemble::security_groups::Sources;
 use crate::cluster::Gateway;
 use crate::diagnostic::Code;
 use crate::facts::Facts;
@@ -83,13 +85,31 @@ fn kept_warning(name: &str, fields: &str) -> Fault {
     Fault::new(Code::RestrictionKept, message, format!("{fix}, such as {examples}"))
 }
 
+/// The kinds that the Gateway's own configuration states. The class's is the same for all its Gateways.
+pub(super) fn enforced(context: &GatewayContext) -> Vec<Restriction> {
+    let Some(spec) = context.config.own.map(|config| &config.spec) else { return Vec::new() };
+    let limits_sources = match spec.source_ranges.as_deref().map(Sources::parse_ranges) {
+        Some(ranges) => ranges.is_ok_and(|ranges| ranges.is_empty() || sources::restrict(&ranges)),
+        None => has_entries(&spec.security_group_prefixes),
+    };
+    let mut checks = entries(spec).filter_map(|entry| entry.mutual_authentication.as_ref());
+    Restriction::those([
+        (Restriction::Sources, limits_sources || has_entries(&spec.security_groups)),
+        (Restriction::ClientCertificate, checks.any(|check| check.mode == MutualAuthenticationMode::Verify)),
+        (Restriction::WebAcl, spec.waf_v2.as_ref().is_some_and(|waf| !waf.web_acl.is_empty())),
+    ])
+}
+
+fn has_entries(list: &Option<Vec<String>>) -> bool {
+    list.as_ref().is_some_and(|list| !list.is_empty())
+}
+
 pub(super) fn checks_clients(entry: &ListenerConfiguration) -> bool {
     entry.mutual_authentication.as_ref().is_some_and(|setting| setting.mode != MutualAuthenticationMode::Off)
 }
 
 /// The restricting fields of `spec` on which none of the `others` has its say.
 fn unless_stated(spec: &Spec, others: &[&Spec]) -> Spec {
-    let has_entries = |list: &Option<Vec<String>>| list.as_ref().is_some_and(|list| !list.is_empty());
     // Ranges, prefix lists and groups are three ways of saying who gets in.
     let says_who = others.iter().any(|other| {
         other.source_ranges.is_some()

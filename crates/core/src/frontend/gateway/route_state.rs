@@ -1,5 +1,7 @@
 //! What is found in one route.
 
+use std::collections::BTreeSet;
+
 use super::no_effect;
 use crate::api::gateway_api::ParentReference;
 use crate::assemble::Fault;
@@ -21,6 +23,8 @@ pub(super) struct RouteState<'a> {
     pub serves: bool,
     /// Its references to this Gateway, each with the reason if it attaches to nothing.
     pub parents: Vec<(&'a ParentReference, Option<Objection>)>,
+    /// The ports on which a listener without a host name adds no hosts to it, as upstream left it.
+    pub narrowed_ports: BTreeSet<u16>,
     pub diagnostics: Vec<Diagnostic>,
     refusal: Option<Objection>,
     unresolved: Option<Objection>,
@@ -37,6 +41,7 @@ impl<'a> RouteState<'a> {
             held: paused,
             serves: false,
             parents: Vec::new(),
+            narrowed_ports: BTreeSet::new(),
             diagnostics: Vec::new(),
             refusal: None,
             unresolved: None,

@@ -86,7 +86,7 @@ impl<'a> RoutedPort<'a> {
             let state = &mut states[place];
             let names = attachment::hosts(place, state, serving.iter().copied());
             let check = |host: &&str| hosts::check(host, &state.object.namespace, &context.host_owners);
-            if let Some(fault) = names.iter().try_for_each(check).err().filter(|_| !state.paused) {
+            if let Some(fault) = names.iter().flatten().try_for_each(check).err().filter(|_| !state.paused) {
                 state.hold(path("spec.hostnames"), fault);
             }
             routes.insert(place, names);

@@ -14,6 +14,7 @@ use super::matches::{self, ParsedMatch, Specificity};
 use super::route_state::RouteState;
 use super::target_groups::TargetGroupRequests;
 use super::{GatewayContext, actions, auth, path, unenforceable};
+use crate::annotations::Restriction;
 use crate::api::gateway_api::{RouteMatch, RouteRule};
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, tags};
@@ -78,8 +79,8 @@ impl Precedence {
     }
 }
 
-/// The host names for which a route gets rules on a port; none means any.
-pub(super) type RouteHosts<'a> = BTreeSet<&'a str>;
+/// The host names for which a route gets rules on a port. `None` stands for any host.
+pub(super) type RouteHosts<'a> = BTreeSet<Option<&'a str>>;
 
 /// A route on one port.
 pub(super) struct RouteOnPort<'p> {
@@ -95,7 +96,7 @@ impl RouteOnPort<'_> {
     /// Where the route serves this host with its login.
     fn secure_port(&self, host: Option<&str>) -> Option<u16> {
         let serves = |hosts: &RouteHosts| {
-            hosts.is_empty() || host.is_some_and(|host| hosts.iter().any(|one| includes(one, host)))
+            hosts.contains(&None) || host.is_some_and(|host| hosts.iter().flatten().any(|one| includes(one, host)))
         };
         let ports = self.secure.iter().filter(|(_, hosts)| serves(hosts)).map(|(port, _)| *port);
         ports.min_by_key(|port| *port != 443)
@@ -108,6 +109,22 @@ pub(super) fn read<'a>(state: &mut RouteState, context: &GatewayContext<'a>) -> 
     let unstated: &[RouteRule] = if route.kind == Kind::HttpRoute { &everything } else { &[] };
     let rules = route.spec.rules.as_deref().unwrap_or(unstated).iter().enumerate();
     rules.map(|(index, rule)| draft(rule, format!("spec.rules[{index}]"), state, context)).collect()
+}
+
+/// The kinds of restriction that some rule has, and no rule that forwards lacks.
+pub(super) fn enforced(rules: &[ParsedRouteRule]) -> Vec<Restriction> {
+    let covers_all_backends = |is_guarded: fn(&ParsedRouteRule) -> bool| {
+        rules.iter().any(is_guarded)
+            && rules.iter().all(|rule| is_guarded(rule) || rule.answer.is_some() || rule.is_broken)
+    };
+    let tests_sources = |rule: &ParsedRouteRule| {
+        let has_test = |found: &ParsedMatch| found.conditions.iter().any(|one| matches!(one, Condition::SourceIp(_)));
+        !rule.matches.is_empty() && rule.matches.iter().all(|(_, found, _)| has_test(found))
+    };
+    Restriction::those([
+        (Restriction::Sources, covers_all_backends(tests_sources)),
+        (Restriction::Login, covers_all_backends(|rule| rule.auth.is_some())),
+    ])
 }
 
 fn draft<'a>(
@@ -224,8 +241,6 @@ pub(super) fn for_listener<'a>(
     target_groups: &mut TargetGroupRequests<'a, '_>,
     context: &GatewayContext,
 ) -> Vec<ListenerRule> {
-    let hosts: Vec<Option<&str>> =
-        if placing.hosts.is_empty() { vec![None] } else { placing.hosts.iter().copied().map(Some).collect() };
     let mut rules = Vec::new();
     for draft in drafts {
         let shares = if draft.is_broken { &[] } else { &draft.backends.shares[..] };
@@ -239,7 +254,7 @@ pub(super) fn for_listener<'a>(
         let answer = draft.answer.clone().or(forward);
         state.serves |= !draft.is_broken;
         for (field, found, transforms) in &draft.matches {
-            for host in &hosts {
+            for host in placing.hosts {
                 let by_host = host.map(|host| Condition::Host(Patterns::plain([host])));
                 let conditions: Vec<_> = by_host.into_iter().chain(found.conditions.iter().cloned()).collect();
                 if !state

@@ -3,6 +3,7 @@
 use lbc_aws_types::{Actions, BalancerState, Listener, ListenerSpec, LoadBalancer, RuleSpec};
 use serde_json::{Value, json};
 
+use crate::api::TargetGroupBindingSpec;
 use crate::assemble::offline::{self, Offline};
 use crate::diagnostic::Kind;
 use crate::facts::{Live, LiveBalancer, LiveRoute, LiveTargetGroup, Question};
@@ -85,7 +86,7 @@ pub(super) fn bindings(stack: &Stack) -> Vec<Value> {
     let manifest = |group: &TargetGroup| {
         let Targets::Binding(binding) = &group.targets else { return None };
         let metadata = json!({"namespace": binding.namespace, "name": group.spec.name, "labels": stack.id.labels()});
-        let spec = json!({"targetGroupARN": group_arn(group), "serviceRef": binding.spec.service_ref});
+        let spec = TargetGroupBindingSpec { target_group_arn: group_arn(group), ..binding.spec.clone() };
         Some(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}))
     };
     stack.target_groups.iter().filter_map(manifest).collect()

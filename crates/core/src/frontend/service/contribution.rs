@@ -136,7 +136,7 @@ fn add_sources(contribution: &mut Contribution, circumstance: Circumstance, want
     let Sources { cidrs, prefix_lists, path_mtu } = if is_managed {
         when(contribution, circumstance, input, |input| balancer::clients(wanted.ip_address_type, input))
     } else {
-        restrictions::stated_sources(input)
+        Sources::stated_by(input.service)
     };
     // For the managed security group, no ranges mean that only the prefix lists get in.
     let cidrs = Some(BTreeSet::from_iter(cidrs)).filter(|cidrs| is_managed || !cidrs.is_empty());

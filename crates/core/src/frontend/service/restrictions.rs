@@ -5,7 +5,7 @@ use lbc_aws_types::{Permission, Scheme, Source, Switch, TargetType};
 use super::balancer::{self, ParsedNlb};
 use super::listeners::ServiceListener;
 use super::{ParsedService, ServiceInput, targets};
-use crate::annotations::{Family, Strays, nlb};
+use crate::annotations::{Family, Restriction, Strays, nlb};
 use crate::assemble::contribution::RestrictedTargets;
 use crate::assemble::security_groups::Sources;
 use crate::assemble::{Fault, grants, networking};
@@ -20,7 +20,10 @@ pub(super) fn check_manifest(config: &ParsedService, input: &ServiceInput) {
     let states_groups = !input.reader.get(nlb::SECURITY_GROUPS).or_default().is_empty();
     let strays = Strays {
         reader: &input.reader,
-        is_restricted: states_groups || stated_sources(input).restricts(),
+        enforced: &Restriction::those([(
+            Restriction::Sources,
+            states_groups || Sources::stated_by(input.service).restricts(),
+        )]),
         is_public_by_default: config.balancer.scheme.is_none()
             && input.settings.default_load_balancer_scheme == Scheme::InternetFacing,
     };
@@ -64,22 +67,13 @@ pub(super) fn check_grants(listeners: &[ServiceListener], input: &ServiceInput, 
     }
 }
 
-pub(super) fn stated_sources(input: &ServiceInput) -> Sources {
-    // Upstream reads ranges only where it uses them, and elsewhere accepts any text.
-    let annotations = &input.service.meta.annotations;
-    let cidrs = match &*input.service.spec.load_balancer_source_ranges {
-        [] => nlb::SOURCE_RANGES.peek(annotations).or_default(),
-        ranges => Sources::parse_ranges(ranges).unwrap_or_default(),
-    };
-    Sources { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
-}
-
 /// Node ports are left out, since no two Services have the same.
 pub(super) fn restricted_targets(
     groups: &[targets::ServiceTargetGroup],
     input: &ServiceInput,
 ) -> Option<RestrictedTargets> {
-    let sources = Some(stated_sources(input)).filter(|sources| !sources.cidrs.is_empty() && sources.restricts())?;
+    let sources =
+        Some(Sources::stated_by(input.service)).filter(|sources| !sources.cidrs.is_empty() && sources.restricts())?;
     let of_pods = groups.iter().filter(|group| group.spec.target_type == TargetType::Ip);
     let ports = of_pods.map(|group| (group.spec.protocol, group.backend.traffic_port(TargetType::Ip))).collect();
     Some(RestrictedTargets { ports, ranges: sources.cidrs, field: balancer::source_ranges_field(input.service) })
@@ -87,7 +81,7 @@ pub(super) fn restricted_targets(
 
 /// For an NLB whose own security groups do what the Service's sources say.
 pub(super) fn warn_of_idle_sources(input: &ServiceInput) {
-    let sources = stated_sources(input);
+    let sources = Sources::stated_by(input.service);
     if sources.restricts() {
         let field = match sources.cidrs.is_empty() {
             true => nlb::SECURITY_GROUP_PREFIX_LISTS.field(),
@@ -112,7 +106,7 @@ fn check_without_groups(wanted: &ParsedNlb, drafts: &[targets::ServiceTargetGrou
     if wanted.private_link_rules == Some(Switch::On) {
         refuse(nlb::INBOUND_SG_RULES_ON_PRIVATE_LINK_TRAFFIC.field(), "PrivateLink traffic would not be checked");
     }
-    let sources = stated_sources(input);
+    let sources = Sources::stated_by(input.service);
     if sources.cidrs.is_empty() && sources.restricts() {
         refuse(nlb::SECURITY_GROUP_PREFIX_LISTS.field(), "these lists would keep nobody out");
     }
@@ -121,7 +115,7 @@ fn check_without_groups(wanted: &ParsedNlb, drafts: &[targets::ServiceTargetGrou
 
 /// Without security groups only the targets can turn clients away, and only by the addresses that they see.
 fn check_ranges_at_targets(drafts: &[targets::ServiceTargetGroup], cause: &str, input: &ServiceInput) {
-    let sources = stated_sources(input);
+    let sources = Sources::stated_by(input.service);
     let targets_enforce = nlb::MANAGE_BACKEND_SECURITY_GROUP_RULES.peek(&input.service.meta.annotations).or(true)
         && drafts.iter().all(|group| networking::sees_clients(&group.spec, &group.attributes));
     // No security group is managed for them.
@@ -140,7 +134,7 @@ fn check_ranges_at_targets(drafts: &[targets::ServiceTargetGroup], cause: &str, 
 
 /// Kubernetes takes `loadBalancerSourceRanges` from a Service of another type, while its annotations keep the NLB.
 pub(super) fn check_lost_ranges(id: &StackId, input: &ServiceInput, facts: &Facts) {
-    let sources = stated_sources(input);
+    let sources = Sources::stated_by(input.service);
     let own_routes = facts.live.routes.iter().filter(|route| route.owner.as_ref() == Some(input.reader.object()));
     let is_its_own =
         |rule: &&Permission| !id.is_service_group() || own_routes.clone().any(|route| rule.opens(route.port));

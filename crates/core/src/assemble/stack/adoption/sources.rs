@@ -144,25 +144,37 @@ pub(in crate::assemble::stack) fn check_former_groups(
     Ok(())
 }
 
-/// Without security groups, an NLB's sources are in its targets' node rules. Holds whoever would widen those that a
-/// controller made in this cluster, without stating sources.
+/// Without security groups, an NLB's sources are in its targets' node rules. Holds whoever states no sources, and would
+/// admit clients that the former targets are not known to admit.
 pub(in crate::assemble::stack) fn check_node_rules(attempt: &Attempt, groups: &[TargetGroup]) {
     let Some(adoption) = attempt.facts.live.adoption.as_ref().filter(|adoption| !adoption.record.has_begun) else {
         return;
     };
-    let former = adoption.routes.iter().flat_map(|route| route.spec.actions.target_groups());
-    let bindings = former.filter_map(|arn| attempt.cluster.generated_binding(arn));
-    let admitted: BTreeSet<Source> = bindings.flat_map(|binding| ranges_of(&binding.spec)).collect();
-    let wanted = groups.iter().filter(|_| !admitted.is_empty()).flat_map(|group| match &group.targets {
+    let wanted = groups.iter().flat_map(|group| match &group.targets {
         Targets::Binding(binding) => ranges_of(&binding.spec),
         _ => Vec::new(),
     });
-    let Some(stranger) = wanted.into_iter().find(|range| !includes(&admitted, range)) else { return };
-    for member in
-        attempt.active_voters().filter(|member| !member.port_numbers().any(|port| states_sources(member, port)))
-    {
-        let message = format!("the adopted load balancer has no security groups, and its targets keep {stranger} out");
-        let fix = "state the source ranges that it is to admit";
+    let wanted: Vec<Source> = wanted.collect();
+    if wanted.is_empty() {
+        return;
+    }
+    // Only a binding that a controller made in this cluster tells whom its targets admit.
+    let known_ranges = |arn: &String| {
+        let ranges = ranges_of(&attempt.cluster.generated_binding(arn)?.spec);
+        (!ranges.is_empty()).then(|| BTreeSet::from_iter(ranges))
+    };
+    let mut former = adoption.routes.iter().flat_map(|route| route.spec.actions.target_groups());
+    let shortfall = former.find_map(|arn| match known_ranges(arn) {
+        Some(admitted) => {
+            let stranger = wanted.iter().find(|range| !includes(&admitted, range))?;
+            Some(format!("its targets keep {stranger} out"))
+        }
+        None => Some("the controller cannot tell whom its targets keep out".into()),
+    });
+    let Some(shortfall) = shortfall else { return };
+    for member in attempt.active_voters().filter(|member| member.listeners.cidrs.all.is_absent()) {
+        let message = format!("the adopted load balancer has no security groups, and {shortfall}");
+        let fix = "state the source ranges that it is to admit, or 0.0.0.0/0 for everybody";
         member.report(Code::NotAdoptable, &member.listeners.sources_at().field, message, fix);
     }
 }

@@ -1,6 +1,7 @@
 //! The stack of a load balancer that somebody else owns. Nothing is agreed, since its settings are the owner's: each
 //! member is checked against them alone.
 
+mod closed_ports;
 mod consent;
 mod listeners;
 mod restrictions;
@@ -24,6 +25,7 @@ pub(super) fn build(attempt: &Attempt) -> Stack {
     }
     let mut main = as_it_is(attempt);
     restrictions::check(attempt);
+    closed_ports::check(attempt);
     for member in attempt.active_voters() {
         unapplied::warn(attempt, member);
         attempt.announce_to(member, Circumstance::Placed);
@@ -59,7 +61,11 @@ fn report_shortfall(attempt: &Attempt, member: &Participant, code: Code, field: 
     if member.history.is_arriving {
         member.report(Code::NotLent, field, format!("{message}, so the move would cut off clients"), fix);
     } else {
-        let consequence = if code == Code::MissingListener { "that port is left out" } else { "this has no effect" };
+        let consequence = match code {
+            Code::MissingListener => "that port is left out",
+            Code::ClosedPort => "no client can reach it",
+            _ => "this has no effect",
+        };
         attempt.remark(member, code, field, format!("{message}, so {consequence}"), fix);
     }
 }

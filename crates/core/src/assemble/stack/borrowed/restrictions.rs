@@ -4,15 +4,19 @@ use std::cell::RefCell;
 
 use lbc_aws_types::{LoadBalancer, MutualTls, Scheme, Switch};
 
+use crate::annotations::{alb, nlb};
 use crate::assemble::contribution::{MemberRole, StatedAt, Statement};
 use crate::assemble::security_groups::{self, Sources};
 use crate::assemble::stack::{Attempt, Participant};
-use crate::diagnostic::{Code, Field};
+use crate::diagnostic::{Code, Field, Kind};
 use crate::facts::{Facts, LiveBalancer, Unavailable};
 
 pub(super) fn check(attempt: &Attempt) {
     let Some(live) = attempt.live() else { return };
     let name = &live.balancer.spec.name;
+    if live.balancer.spec.scheme == Scheme::InternetFacing {
+        hold_the_internal_by_default(attempt, name);
+    }
     // In the group that they come from, one member's restriction protects the others too, be that member held or not.
     let comes_with = |one: &Participant, other: &Participant| {
         one.object != other.object && one.former_groups.iter().any(|group| other.former_groups.contains(group))
@@ -32,6 +36,26 @@ pub(super) fn check(attempt: &Attempt) {
                 member.report(Code::Unenforceable, &field, message, fix);
             }
         }
+    }
+}
+
+/// Naming a load balancer says nothing about who may reach it, so the default scheme counts as on any other.
+fn hold_the_internal_by_default(attempt: &Attempt, balancer: &str) {
+    if attempt.settings.default_load_balancer_scheme != Scheme::Internal {
+        return;
+    }
+    for member in attempt.active_voters().filter(|member| member.balancer.scheme.is_absent()) {
+        let kind = member.object.kind;
+        let setting = match kind {
+            Kind::Ingress => format!("the annotation {}", alb::SCHEME.name()),
+            Kind::Service => format!("the annotation {}", nlb::SCHEME.name()),
+            _ => "scheme in its LoadBalancerConfiguration".into(),
+        };
+        let message = format!(
+            "the load balancer {balancer} is internet-facing, and this {kind} states no scheme, so it is internal by default"
+        );
+        let fix = format!("set {setting} to internet-facing, or name an internal load balancer");
+        member.report(Code::Unenforceable, &member.borrows.at.field, message, fix);
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lbc_aws_types::{Condition, MutualTls, Protocol, Scheme};
+use lbc_aws_types::{Action, Condition, MutualTls, Protocol, Scheme};
 
+use super::route::ParsedResponse;
 use super::{IngressInput, ParsedAlb, ParsedListeners, ParsedPaths};
-use crate::annotations::{Family, MOST_ADVISED, Reader, Strays, alb, nearest};
+use crate::annotations::{Family, MOST_ADVISED, Reader, Restriction, Strays, alb, nearest};
 use crate::cluster::{Object, Service};
 use crate::diagnostic::{Code, Field};
 
@@ -18,7 +19,7 @@ pub(super) fn check(input: &IngressInput, balancer: &ParsedAlb, listeners: &Pars
 
     let strays = Strays {
         reader: input.reader,
-        is_restricted: is_restricted(input, balancer, listeners, routes),
+        enforced: &enforced(input, balancer, listeners, routes),
         is_public_by_default: balancer.scheme.is_absent()
             && input.settings.default_load_balancer_scheme == Scheme::InternetFacing,
     };
@@ -32,22 +33,36 @@ pub(super) fn check(input: &IngressInput, balancer: &ParsedAlb, listeners: &Pars
 }
 
 /// What its class imposes is the same for all, and so is no restriction of the Ingress's own.
-fn is_restricted(
+fn enforced(
     input: &IngressInput,
     balancer: &ParsedAlb,
     listeners: &ParsedListeners,
     routes: &ParsedPaths,
-) -> bool {
+) -> Vec<Restriction> {
     let reader = input.reader;
     let states_sources = reader.raw(alb::INBOUND_CIDRS).or(reader.raw(alb::SECURITY_GROUP_PREFIX_LISTS)).is_some();
     let acls = [alb::WAFV2_ACL_ARN, alb::WAFV2_ACL_NAME, alb::WAF_ACL_ID, alb::WEB_ACL_ID];
-    let mut conditions = routes.rules.iter().flat_map(|route| &route.conditions);
-    (states_sources && listeners.sources().restricts())
-        || listeners.verified_ports().next().is_some()
-        || balancer.security_groups.as_ref().ok().is_some_and(|groups| !groups.is_empty())
-        || acls.into_iter().filter_map(|key| reader.raw(key)).any(|acl| !matches!(acl.trim(), "" | "none"))
-        || routes.replies().any(|reply| reply.login_field.is_some())
-        || conditions.any(|condition| matches!(condition, Condition::SourceIp(_)))
+    let has_groups = balancer.security_groups.as_ref().ok().is_some_and(|groups| !groups.is_empty());
+    let has_acl = acls.into_iter().filter_map(|key| reader.raw(key)).any(|acl| !matches!(acl.trim(), "" | "none"));
+    let tests_sources = covers_all_backends(routes, |conditions, _| {
+        conditions.iter().any(|condition| matches!(condition, Condition::SourceIp(_)))
+    });
+    let verified: BTreeSet<u16> = listeners.verified_ports().collect();
+    let mut secure = listeners.ports.iter().flatten().filter(|(_, protocol)| protocol.is_secure());
+    Restriction::those([
+        (Restriction::Sources, (states_sources && listeners.sources().restricts()) || has_groups || tests_sources),
+        (Restriction::Login, covers_all_backends(routes, |_, reply| reply.login_field.is_some())),
+        (Restriction::ClientCertificate, !verified.is_empty() && secure.all(|(port, _)| verified.contains(port))),
+        (Restriction::WebAcl, has_acl),
+    ])
+}
+
+/// Whether some route is guarded, and none that forwards is left open.
+fn covers_all_backends(routes: &ParsedPaths, is_guarded: impl Fn(&[Condition], &ParsedResponse) -> bool) -> bool {
+    let rules = routes.rules.iter().map(|route| (&route.conditions[..], &route.reply));
+    let all = rules.chain(routes.default.iter().map(|reply| (&[][..], reply)));
+    let (guarded, open): (Vec<_>, Vec<_>) = all.partition(|(conditions, reply)| is_guarded(conditions, reply));
+    !guarded.is_empty() && !open.iter().any(|(_, reply)| matches!(reply.answer, Action::Forward(_)))
 }
 
 /// An entry for a port that the Ingress lacks does no harm if each of its HTTPS ports has an entry too.

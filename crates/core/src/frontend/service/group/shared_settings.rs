@@ -5,9 +5,10 @@
 
 use crate::annotations::{Key, Reading, nlb};
 use crate::assemble::contribution::{Contribution, StatedAt, Statement};
+use crate::assemble::security_groups::Sources;
 use crate::facts::Facts;
+use crate::frontend::service::ServiceInput;
 use crate::frontend::service::balancer::ParsedNlb;
-use crate::frontend::service::{ServiceInput, restrictions};
 
 pub(in crate::frontend::service) fn restate(
     contribution: &mut Contribution,
@@ -63,6 +64,6 @@ fn has_security_groups(wanted: &ParsedNlb, input: &ServiceInput, facts: &Facts) 
     match (facts.live.main(), &wanted.security_groups) {
         (Some(live), _) => Some(!live.balancer.security_groups.is_empty()),
         (None, None) => Some(false),
-        (None, Some(own)) => (!own.is_empty() || restrictions::stated_sources(input).restricts()).then_some(true),
+        (None, Some(own)) => (!own.is_empty() || Sources::stated_by(input.service).restricts()).then_some(true),
     }
 }
