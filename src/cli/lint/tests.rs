@@ -56,6 +56,31 @@ fn each_format_shows_every_fault_at_its_place() {
 }
 
 #[test]
+fn a_misspelt_field_of_a_configuration_is_an_error() {
+    let manifests = "apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: edge}
+spec:
+  tags: {anyKey: fine}
+  wafv2: {webACL: edge}
+  listenerConfigurations:
+    - protocolPort: HTTPS:443
+      mutualAuthentication: {mode: passthrough, truststore: clients}
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: IngressClassParams
+metadata: {name: office}
+spec:
+  inboundCidrs: [192.0.2.0/24]
+";
+    let input = input("in.yaml", manifests.as_bytes());
+    let findings = checks::run(&input, &Settings::default(), &Default::default()).findings;
+    let found = Vec::from_iter(findings.iter().map(|one| (one.file.position(one.span.start).0, one.code, &*one.fix)));
+    let expected = [(6, "write wafV2"), (9, "write trustStore"), (15, "write inboundCIDRs")];
+    assert_eq!(found, expected.map(|(line, fix)| (line, Code::InvalidValue, fix)));
+}
+
+#[test]
 fn external_targets_are_judged_in_their_slices_and_their_annotation_once() {
     let manifests = r#"apiVersion: v1
 kind: Service

@@ -1,8 +1,10 @@
-//! Kinds, versions and names that Kubernetes would refuse. Unnoticed, a misspelt kind would pass as an unrelated one.
+//! Kinds, versions, names and fields that Kubernetes would refuse. Unnoticed, a misspelt kind would pass as an unrelated one.
 
-use lbc_core::annotations::quote;
+use lbc_core::annotations::{MOST_ADVISED, nearest, quote};
+use lbc_core::api::{UnknownField, unknown_fields};
 use lbc_core::cluster::Cluster;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, Kind, ObjectRef};
+use serde_json::Value;
 use strsim::damerau_levenshtein;
 
 use super::{Manifest, UnreadableFile};
@@ -71,4 +73,19 @@ pub fn of_object(object: &ObjectRef) -> Vec<Diagnostic> {
         })
     };
     [("name", &object.name), ("namespace", &object.namespace)].into_iter().filter_map(fault).collect()
+}
+
+/// The fields of a configuration that the API server would refuse or drop.
+pub fn of_fields(object: &ObjectRef, spec: &Value) -> Vec<Diagnostic> {
+    let diagnose = |UnknownField { parent, name, known }| {
+        let message =
+            format!("there is no field {} here, so Kubernetes refuses the object or drops the field", quote(name));
+        let fix = match nearest(name, known) {
+            Some(meant) => format!("write {meant}"),
+            None => format!("remove it; `kubectl explain {}` describes the fields", object.kind.api().2),
+        };
+        let path = format!("{parent}.{}", name.escape_debug());
+        Diagnostic::new(Code::InvalidValue, object, Field::Path(path), message, fix)
+    };
+    unknown_fields(object.kind, spec).into_iter().take(MOST_ADVISED).map(diagnose).collect()
 }

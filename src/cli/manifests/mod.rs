@@ -207,13 +207,15 @@ impl Manifest {
         (Some(value), faults)
     }
 
-    /// What speaks against the values of a configuration or a binding that are passed on to AWS.
+    /// What speaks against a configuration's fields, and against its or a binding's values that are passed on to AWS.
     pub fn doubts(&self, object: &ObjectRef) -> Vec<Diagnostic> {
         let has_such_values = object.kind.group().ends_with(".k8s.aws");
         let Some(spec) = self.root.get("spec").filter(|_| has_such_values) else { return Vec::new() };
-        let doubts = aws_values::check_spec(&spec.to_value(), "spec").into_iter();
+        let spec = spec.to_value();
+        let doubts = aws_values::check_spec(&spec, "spec").into_iter();
         doubts
             .map(|(path, doubt)| Diagnostic::new(doubt.code, object, Field::Path(path), doubt.message, doubt.fix))
+            .chain(misnomer::of_fields(object, &spec))
             .collect()
     }
 

@@ -14,12 +14,14 @@ pub mod gateway;
 pub mod gateway_api;
 mod schema;
 mod target_control;
+mod unknown_fields;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 pub use binding::*;
 pub use class_params::*;
 pub use target_control::*;
+pub use unknown_fields::{UnknownField, unknown_fields};
 
 /// A port's number or name, as a manifest has it.
 pub fn port_text(port: &IntOrString) -> String {
