@@ -17,6 +17,9 @@ pub const LIMIT: Duration = Duration::from_secs(1800);
 pub const UNTHROTTLED: &str = "Elastic Load Balancing v2:.*=9999:9999";
 /// Each change is timed on this many apps, and the median counts.
 const SAMPLES: usize = 5;
+/// A build or a restart has ended after so many seconds without a call. The controller reads a new target group's
+/// health 30 seconds after filling it, which has to count.
+const QUIET_SECONDS: u64 = 35;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -69,7 +72,7 @@ impl Bench<'_> {
     fn build(&self, controller: &Controller) -> Result<()> {
         eprintln!("Building the load balancers");
         self.fleet.wait_served()?;
-        settle(self.sandbox, 5)?;
+        settle(self.sandbox, QUIET_SECONDS)?;
         let calls = self.sandbox.cloud.take_calls();
         let writes = calls.iter().filter(|call| call.is_write()).count();
         itemise(&calls);
@@ -108,7 +111,7 @@ impl Bench<'_> {
         self.fleet.route(app, &["/moved"])?;
         closely(&controller, || !leads("/", REPLICAS - 1) && leads("/moved", REPLICAS - 1))?;
         figure("restart_first_rule_s", began.elapsed().as_secs_f64());
-        settle(self.sandbox, 20)?;
+        settle(self.sandbox, QUIET_SECONDS)?;
         let calls = self.sandbox.cloud.take_calls();
         itemise(&calls);
         figure("restart_calls", calls.len());
