@@ -30,7 +30,8 @@ pub use objects::Objects;
 pub use queue::{Queue, QueueDelays, Requeue};
 pub use raw::{RawApi, RawObject};
 pub use reads::{
-    get, get_crd, get_path, is_deleted_with_its_crd, is_name, list_cluster, list_into, snapshot, some_nodes,
+    get, get_crd, get_path, is_crd_deleted, is_deleted_with_its_crd, is_name, list_cluster, list_into, snapshot,
+    some_nodes,
 };
 pub use secrets::{SecretContents, Secrets};
 pub use shutdown::Shutdown;

@@ -46,6 +46,16 @@ pub async fn is_deleted_with_its_crd(client: &Client, kind: Kind, object: &Meta)
     Ok(began.is_some() && object.deleted >= began)
 }
 
+/// Whether a kind's CRD is gone or going. False if the caller's role does not let it find out.
+pub async fn is_crd_deleted(client: &Client, kind: Kind) -> Result<bool, ApiError> {
+    match get_crd(client, kind).await {
+        Ok(crd) => Ok(crd["metadata"]["deletionTimestamp"].is_string()),
+        Err(error) if error.is_not_found() => Ok(true),
+        Err(error) if error.is_forbidden() => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
 pub async fn get_crd(client: &Client, kind: Kind) -> Result<serde_json::Value, ApiError> {
     get_path(client, &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", kind.resource())).await
 }

@@ -325,3 +325,34 @@ fn an_nlb_passes_tls_through_and_serves_tcp_and_udp_on_one_port() {
         env.wait_eq(url, Some(pod.clone()), answer);
     }
 }
+
+#[test]
+fn a_load_balancer_and_its_rules_outlast_the_deletion_of_the_crds() {
+    let env = Env::without_controller();
+    let apply_everything = || {
+        install_gateway_api(&env);
+        env.apply(&route("web", "/", "web"));
+        env.apply(&gateway("main", "alb", json!([{"name": "http", "protocol": "HTTP", "port": 80}])));
+    };
+    let delete_crd = |plural: &str| {
+        let crd = format!("customresourcedefinition/{plural}.gateway.networking.k8s.io");
+        env.delete(&crd);
+        env.wait_gone(&crd);
+    };
+    env.app("web", 1);
+    apply_everything();
+    env.start_controller(Launch::default());
+    let address = env.address("gateway/main");
+    let traffic = env.traffic(&format!("http://{address}/"), &["web"]);
+    env.settle();
+
+    delete_crd("httproutes");
+    env.wait("a warning", || env.events("gateway/main").iter().any(|event| event.message.contains("install the CRD")));
+    delete_crd("gateways");
+    assert_eq!(writes(&env.settle()), [""; 0]);
+
+    apply_everything();
+    assert_eq!(env.address("gateway/main"), address);
+    env.settle();
+    traffic.assert_unbroken();
+}

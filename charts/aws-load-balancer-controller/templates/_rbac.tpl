@@ -53,6 +53,13 @@ subjects:
   resourceNames: [targetgroupbindings.elbv2.k8s.aws, targetgroupbindings.eks.amazonaws.com, globalaccelerators.aga.k8s.aws]
   verbs: [get]
 {{- if include "lbc.servesGateways" . }}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+    {{- range list "gateways" "httproutes" "grpcroutes" "tcproutes" "udproutes" "tlsroutes" }}
+    - {{ . }}.gateway.networking.k8s.io
+    {{- end }}
+  verbs: [get]
 - apiGroups: [gateway.networking.k8s.io]
   resources: [gatewayclasses]
   verbs: [get, list, watch, patch]

@@ -45,6 +45,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ROUTES: [Self; 5] = [Self::HttpRoute, Self::GrpcRoute, Self::TcpRoute, Self::UdpRoute, Self::TlsRoute];
+
     /// `apiVersion`, `kind`, and the plural in URLs.
     pub fn api(self) -> (&'static str, &'static str, &'static str) {
         const NETWORKING: &str = "networking.k8s.io/v1";
@@ -102,7 +104,7 @@ impl Kind {
     }
 
     pub fn is_route(self) -> bool {
-        matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TcpRoute | Self::UdpRoute | Self::TlsRoute)
+        Self::ROUTES.contains(&self)
     }
 
     pub fn is_namespaced(self) -> bool {

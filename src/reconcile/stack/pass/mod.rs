@@ -1,5 +1,6 @@
 //! One pass over one stack, for the controller and for the commands alike: read, build, deploy, and tell the objects.
 
+mod crd_deletion;
 mod facts;
 mod finalizers;
 mod overflow;
@@ -146,6 +147,7 @@ impl StackPass<'_> {
         if !objections.is_empty() {
             return Err(PassEnd::Held(objections));
         }
+        self.outlast_deleted_crds(&as_read, &cache.state.memory).await?;
         self.let_go_of_its_load_balancer(&as_read, &cache.state).await?;
         let mut notes = adoption::recognize(&as_read, &mut cache.state, self.inputs, self.deployer);
         notes.extend(pause_notes(&as_read));

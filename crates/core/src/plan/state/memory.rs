@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 
 use super::exposure::Superseded;
 use super::observed::RouteRef;
-use crate::diagnostic::ObjectRef;
-use crate::model::{Adoption, Configured, Grant, Restrictions, StatedParts};
+use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::{Adoption, Configured, Grant, Membership, Restrictions, StatedParts};
 use crate::plan::balancer::client_checks::Verification;
 use crate::plan::balancer::inheritance::Inheritance;
 use crate::plan::listener::retry::OfferedRoute;
@@ -266,6 +266,15 @@ impl Memory {
     pub fn knows_of_gateways(&self) -> bool {
         let kinds = self.owners.values().flatten().filter_map(|member| Some(member.split_once('/')?.0));
         kinds.into_iter().any(|kind| kind == "Gateway" || kind.ends_with("Route"))
+    }
+
+    /// The kinds of those routes that have something on record, and are no members any more.
+    pub fn kinds_of_departed_routes(&self, membership: &Membership) -> Vec<Kind> {
+        let present: BTreeSet<String> = membership.members.iter().map(|member| member_key(&member.object)).collect();
+        let recorded = self.owners.values().chain(self.default_owners.values()).flatten();
+        let departed = recorded.filter(|key| !present.contains(*key));
+        let names: BTreeSet<&str> = departed.filter_map(|key| Some(key.split_once('/')?.0)).collect();
+        Kind::ROUTES.into_iter().filter(|kind| names.contains(kind.to_string().as_str())).collect()
     }
 
     /// Whether the secret differs from the one that was sent. Unless it `is_new`, one that was never seen is taken to be
