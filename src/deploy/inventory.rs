@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use lbc_aws::{Aws, BalancerKind, ErrorKind, Lane, LoadBalancer};
-use lbc_core::binding::checkpoint;
+use lbc_core::binding::{Binding, checkpoint};
 use lbc_core::cluster::Cluster;
+use lbc_core::diagnostic::Kind;
 use lbc_core::model::StackId;
 use lbc_core::plan::{
     Detail, Details, Failure, Memory, Observed, ObservedBalancer, ObservedBinding, ObservedListener, StackState,
@@ -443,6 +444,7 @@ impl StackCache {
                 spec: binding.spec.clone(),
                 settled: generation == Some(binding.meta.generation),
                 deleting: binding.meta.is_deleting(),
+                kept: Binding::new(Kind::TargetGroupBinding, binding).is_kept(),
             }
         });
         let bindings = observed.collect();

@@ -177,7 +177,10 @@ spec: {parentRefs: [{name: main}], rules: [{backendRefs: [{name: vm, port: 80}]}
     assert_eq!(writes(&env.settle()), [""; 0]);
     env.apply(&slice(&[IN_VPC, ON_PREMISES, NEXT]));
     wait_targets(&env, "own", &[IN_VPC, ON_PREMISES, NEXT]);
-    assert_eq!(Vec::from_iter(env.settle().iter().map(|call| call.operation.as_str())), ["RegisterTargets"; 4]);
+    let mut operations = Vec::from_iter(env.settle().into_iter().map(|call| call.operation));
+    // After a restart, each group's health is read when its turn comes, whatever else happens.
+    operations.retain(|operation| operation != "DescribeTargetHealth");
+    assert_eq!(operations, ["RegisterTargets"; 4]);
     env.delete("targetgroupbinding/vm");
     env.wait_gone("targetgroupbinding/vm");
     assert_eq!(env.targets("own"), [""; 0]);

@@ -195,6 +195,15 @@ fn bindings_outlast_the_deletion_of_their_crd() {
     env.wait_event("targetgroupbinding/web", "CRDDeleted", "aws-lbc/recreate=true");
     env.restart_controller();
     scale(3);
+    let check_port = json!({"alb.ingress.kubernetes.io/healthcheck-port": "8081"});
+    env.patch("ingress/shop", json!({"metadata": {"annotations": check_port}}));
+    env.wait("an edit to reach the kept binding", || {
+        env.list("targetgroupbinding").iter().any(|binding| binding["spec"]["networking"].to_string().contains("8081"))
+    });
+    env.patch(
+        "ingress/shop",
+        json!({"metadata": {"annotations": {"alb.ingress.kubernetes.io/healthcheck-port": null}}}),
+    );
 
     let answer = |binding, value| env.patch(binding, json!({"metadata": {"annotations": {"aws-lbc/recreate": value}}}));
     answer("targetgroupbinding/spare", "false");

@@ -51,6 +51,12 @@ pub fn hazards(inspector: &Inspector<'_>, previews: &[StackPreview], scope: Scop
             if stack.id.is_borrowed() && !member.kind.is_route() {
                 hazards.insert((member, "uses aws-lbc/existing-load-balancer; upstream would create a load balancer with another address for it"));
             }
+            if stack.packing.contains(member) {
+                hazards.insert((member, "is packed; upstream would move its traffic to new target groups at once"));
+            }
+            if stack.target_groups.iter().any(|group| group.owner == *member && group.probed.is_some()) {
+                hazards.insert((member, "takes its health check from a probe; upstream would use the default one"));
+            }
             if stack.id.is_service_group() {
                 hazards.insert((member, "shares its NLB; upstream would create an NLB with another address for it"));
             }

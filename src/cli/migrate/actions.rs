@@ -5,6 +5,7 @@ use lbc_core::model::TargetGroupRef;
 use serde_json::{Value, json};
 
 use super::matches::{Matches, Path, is_host_name};
+use super::migration::Note;
 
 /// The `actions` of the ListenerRuleConfiguration.
 pub fn configured(actions: &Actions<TargetGroupRef>) -> Vec<Value> {
@@ -72,10 +73,14 @@ pub fn redirect(to: &Redirect, port: u16) -> Option<Value> {
     host.as_deref().is_none_or(is_host_name).then(|| json!({"type": "RequestRedirect", "requestRedirect": filter}))
 }
 
-/// The URLRewrite filter, and what is to be said of the difference.
-pub fn rewrite(transforms: &[Transform], matches: &Matches) -> (Option<Value>, Vec<String>) {
+/// The URLRewrite filter. `note` makes a note about the rule.
+pub fn rewrite(
+    transforms: &[Transform],
+    matches: &Matches,
+    note: impl Fn(String) -> Note,
+    notes: &mut Vec<Note>,
+) -> Option<Value> {
     let mut filter = Value::Null;
-    let mut remarks = Vec::new();
     for Transform { kind, rewrites } in transforms {
         match (kind, &rewrites[..]) {
             (TransformKind::Host, [one]) if takes_all(&one.regex) && is_host_name(&one.replace) => {
@@ -83,15 +88,17 @@ pub fn rewrite(transforms: &[Transform], matches: &Matches) -> (Option<Value>, V
             }
             (TransformKind::Url, [one]) if let Some((prefix, new)) = prefix_replacement(one, matches) => {
                 filter["path"] = json!({"type": "ReplacePrefixMatch", "replacePrefixMatch": new});
-                remarks.push(format!(
+                notes.push(note(format!(
                     "the url-rewrite becomes a replacement of the prefix, which also applies to {prefix:?} itself"
-                ));
+                )));
             }
-            _ => remarks
-                .push(format!("an HTTPRoute has no rewrite by regular expression, so the {kind} does not happen")),
+            _ => {
+                let text = format!("an HTTPRoute has no rewrite by regular expression, so the {kind} does not happen");
+                notes.push(note(text).left_out());
+            }
         }
     }
-    ((!filter.is_null()).then(|| json!({"type": "URLRewrite", "urlRewrite": filter})), remarks)
+    (!filter.is_null()).then(|| json!({"type": "URLRewrite", "urlRewrite": filter}))
 }
 
 fn takes_all(regex: &str) -> bool {

@@ -16,6 +16,12 @@ use super::source::DISCOVERED;
 pub fn configuration(origin: MigrationSource, in_place: bool, notes: &mut Vec<Note>) -> Option<Value> {
     let MigrationSource { stack, alb, first, .. } = origin;
     let (ranges, prefix_lists) = sources(origin, notes)?;
+    let has_classic_web_acl = matches!(alb.addons.classic_web_acl, Some(Some(_)));
+    if has_classic_web_acl && !in_place {
+        let text = "Gateways have no WAF Classic; move the Ingress to wafv2-acl-arn first, or use --in-place";
+        notes.extend(stack.members.iter().map(|member| Note::on(member, text).about(&[]).left_out()));
+        return None;
+    }
     let mut note = |text: &str| notes.push(Note::on(first, text));
     if alb.named_by_user && !in_place {
         note(
@@ -25,8 +31,8 @@ pub fn configuration(origin: MigrationSource, in_place: bool, notes: &mut Vec<No
     if stack.balancers.len() > 1 {
         note("the frontend NLB does not carry over; write an NLB Gateway with a TCPRoute to this Gateway");
     }
-    if matches!(alb.addons.classic_web_acl, Some(Some(_))) {
-        note("Gateways have no WAF Classic, so this one is not protected; set wafV2 in its LoadBalancerConfiguration");
+    if has_classic_web_acl {
+        note("the WAF Classic web ACL stays attached, and a Gateway cannot state it; set wafV2 to replace it");
     }
     let web_acl = alb.addons.web_acl.clone().flatten();
     if let Some(name) = web_acl.as_ref().filter(|acl| !acl.starts_with("arn:")) {

@@ -30,7 +30,7 @@ pub struct Note {
     /// The requests that may get another answer. No condition means all.
     pub requests: Option<Vec<Condition>>,
     pub text: String,
-    /// An Ingress or a rule has no counterpart in the output.
+    /// An Ingress, a rule or a rewrite has no counterpart in the output.
     pub left_out: bool,
 }
 

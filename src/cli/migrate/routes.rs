@@ -163,11 +163,7 @@ fn draft(
             notes.extend(transforms.first().map(|_| note("an HTTPRoute that redirects cannot rewrite too".into())));
             Some(filter)
         }
-        _ => {
-            let (filter, remarks) = actions::rewrite(transforms, matches);
-            notes.extend(remarks.into_iter().map(note));
-            filter
-        }
+        _ => actions::rewrite(transforms, matches, note, notes),
     };
     let source = json!({"field": "source-ip", "sourceIPConfig": {"values": matches.sources}});
     let conditions = (!matches.sources.is_empty()).then_some([source]);

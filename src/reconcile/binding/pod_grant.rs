@@ -1,5 +1,7 @@
 //! Decides whether pods of other namespaces are a binding's targets, and records the ground in its status.
 
+use std::collections::BTreeSet;
+
 use lbc_core::binding::{Endpoints, PodGrant};
 
 use super::context::Pass;
@@ -22,30 +24,32 @@ impl KnownPodGrant {
         endpoints: &mut Endpoints,
     ) -> Result<(), BindingFailure> {
         let stated = PodGrant::stated_by(&pass.binding);
-        self.last = PodGrant::after(self.last.or(stated), endpoints);
-        if self.last.is_none() && !self.has_decided && has_ungranted_target(pass, target_group, endpoints).await? {
-            self.last = Some(PodGrant::Inherited);
+        self.last = PodGrant::after(self.last.clone().or(stated.clone()), endpoints);
+        if self.last.is_none() && !self.has_decided {
+            let namespaces = namespaces_of_ungranted_targets(pass, target_group, endpoints).await?;
+            self.last = (!namespaces.is_empty()).then_some(PodGrant::Inherited(namespaces));
         }
         self.has_decided = true;
-        if self.last == Some(PodGrant::Inherited) {
-            endpoints.admit_ungranted();
+        if let Some(grant) = &self.last {
+            endpoints.admit_inherited(grant);
         }
-        pass.report.diagnostics.extend(endpoints.ungranted_warning(&pass.binding, self.last));
-        let Some(grant) = self.last.filter(|_| self.last != stated && !pass.gone) else { return Ok(()) };
-        pass.set_condition(PodGrant::CONDITION, grant != PodGrant::Withdrawn, grant.reason(), grant.message()).await
+        pass.report.diagnostics.extend(endpoints.ungranted_warnings(&pass.binding, self.last.as_ref()));
+        let Some(grant) = self.last.as_ref().filter(|_| self.last != stated && !pass.gone) else { return Ok(()) };
+        pass.set_condition(PodGrant::CONDITION, *grant != PodGrant::Withdrawn, grant.reason(), &grant.message()).await
     }
 }
 
-/// Whether an earlier controller has registered a pod that now needs a grant.
-async fn has_ungranted_target(
+/// Where an earlier controller has registered pods that now need a grant.
+async fn namespaces_of_ungranted_targets(
     pass: &Pass<'_>,
     target_group: &mut BoundTargetGroup,
     endpoints: &Endpoints,
-) -> Result<bool, BindingFailure> {
+) -> Result<BTreeSet<String>, BindingFailure> {
     if endpoints.ungranted.is_empty() || pass.binding.status.observed_generation.is_none() {
-        return Ok(false);
+        return Ok(BTreeSet::new());
     }
     target_group.find(pass).await?;
     let registered = target_group.health(pass).await?.targets;
-    Ok(endpoints.ungranted.keys().any(|target| registered.contains_key(target)))
+    let found = endpoints.ungranted.iter().filter(|(target, _)| registered.contains_key(*target));
+    Ok(found.filter_map(|(_, endpoint)| Some(endpoint.pod()?.meta.namespace.to_string())).collect())
 }

@@ -74,6 +74,21 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
+  name: held-certificate-beside-http
+  annotations:
+    nginx.ingress.kubernetes.io/auth-tls-secret: 'default/ca'
+    alb.ingress.kubernetes.io/listen-ports: '[{"HTTP": 80}, {"HTTPS": 443}]'
+    alb.ingress.kubernetes.io/mutual-authentication: '[{"port": 443, "mode": "verify", "trustStore": "arn:aws:elasticloadbalancing:eu-central-1:123456789012:truststore/ca/0123456789abcdef"}]'
+    alb.ingress.kubernetes.io/certificate-arn: 'arn:aws:acm:eu-central-1:123456789012:certificate/00000000-0000-4000-8000-000000000001'
+spec:
+  rules:
+    - http:
+        paths:
+          - {path: /held-certificate-beside-http/web, pathType: Exact, backend: {service: {name: web, port: {number: 80}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
   name: held-certificate-by-login
   annotations:
     nginx.ingress.kubernetes.io/auth-tls-secret: 'default/ca'

@@ -47,7 +47,7 @@ keys! {
         MINIMUM_LOAD_BALANCER_CAPACITY: Option<i32> = "minimum-load-balancer-capacity", Group, Capacity, "left alone", "Reserves capacity units. 0 ends the reservation.";
         TAGS: Pairs = "tags", Backend, Map, "", "Tags the AWS resources. The tags of a group's Ingresses are combined. A Service's tags go on its target groups, and override those with the same key.";
         WAFV2_ACL_ARN: String = "wafv2-acl-arn", Group, Trimmed, "left alone", "Attaches this WAFv2 web ACL. `none` or an empty value detaches it.", restricts;
-        WAFV2_ACL_NAME: String = "wafv2-acl-name", Group, Trimmed, "left alone", "Attaches a WAFv2 web ACL by name, and `none` detaches it. A name on any Ingress of the group overrides every ARN.", restricts;
+        WAFV2_ACL_NAME: String = "wafv2-acl-name", Group, Trimmed, "left alone", "Attaches a WAFv2 web ACL by name, and `none` detaches it. On one Ingress, it overrides `wafv2-acl-arn`.", restricts;
         WAF_ACL_ID: String = "waf-acl-id", Group, Trimmed, "left alone", "Attaches this WAF Classic web ACL. `none` detaches it.", restricts;
         WEB_ACL_ID: String = "web-acl-id", Group, Trimmed, "left alone", "This is the old name of `waf-acl-id`.", restricts;
         SHIELD_ADVANCED_PROTECTION: bool = "shield-advanced-protection", Group, Boolean::Plain, "left alone", "Turns Shield Advanced on. `false` removes a protection that the controller created.";

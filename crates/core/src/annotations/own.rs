@@ -17,7 +17,7 @@ keys! {
         HOSTS: HostList = "hosts", Namespace, Hosts, "", "On a Namespace, reserves these host names and wildcards for it. An Ingress or route in another namespace that uses one is held, unless that namespace lists it too.";
         GROUPS: Vec<String> = "groups", Namespace, List, "", "On a Namespace, lists the [Service groups](shared-nlb.md#sharing-between-namespaces) that it shares with the other namespaces that list them.";
         GROUP: String = "group", Service, GroupName, "", "Puts a Service on [one NLB](shared-nlb.md) with the other Services that name this group.";
-        RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Keeps the load balancer when the object is deleted. A new object of the same name takes it over.";
+        RETAIN: bool = "retain", Owner, Boolean::Plain, "`false`", "Keeps the load balancer, the accelerator or a binding's targets when the object is deleted. A new object of the same name takes them over.";
         RECREATE: bool = "recreate", Binding, Boolean::Plain, "", "Releases a TargetGroupBinding while [its CRD is being deleted](bindings.md#deleting-the-crd). With `true`, nothing changes in AWS, and the binding is created again once the CRD is back. With `false`, it is deleted as usual.";
         PAUSED: bool = "paused", Owner, Boolean::Plain, "`false`", "Keeps the object's AWS configuration as it is. Its targets still follow its pods.";
         REFRESH: String = "refresh", Owner, Verbatim, "", "Any new value makes the controller [read the load balancer again](status.md#repairing-now) and repair it now. It also works on a TargetGroupBinding.";

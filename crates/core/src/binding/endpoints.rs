@@ -251,8 +251,8 @@ impl Endpoints {
             let fix = "list the pod's own address in the EndpointSlice";
             endpoints.warnings.push(binding.fault(Code::TargetSkipped, "spec.serviceRef", message, fix));
         }
-        if PodGrant::stated_by(binding) == Some(PodGrant::Inherited) {
-            endpoints.admit_ungranted();
+        if let Some(grant) = PodGrant::stated_by(binding) {
+            endpoints.admit_inherited(&grant);
         }
         if endpoints.targets.is_empty() && settings.gates.on(Gate::EndpointsFailOpen) {
             endpoints.targets = on_silent_nodes;

@@ -38,6 +38,7 @@ pub fn of_binding<'a>(binding: &Binding, cluster: &'a Cluster) -> Option<CacheGa
         _ => true,
     };
     let kinds = [binding.object.kind, Kind::Service].into_iter().chain(of_targets.iter().copied());
+    let kinds = kinds.chain(has_grant.then_some(Kind::ReferenceGrant));
     CacheGap::stale(kinds, cluster).or_else(|| CacheGap::unreadable(cluster, matters))
 }
 

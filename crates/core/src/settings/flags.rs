@@ -133,7 +133,7 @@ flags! {
         tolerate_non_existent_backend_service: bool = BOOL("true"),
         /// Answers 503 on a path whose `actions` annotation does not exist, instead of holding the Ingress.
         tolerate_non_existent_backend_action: bool = BOOL("true"),
-        /// Reads an Ingress's OIDC Secret only if it has this label.
+        /// Reads an Ingress's OIDC Secret, or a TLS Secret to import, only if it has this label.
         required_secrets_label: Option<(String, String)> = LABEL(""),
         /// Sets the `loadBalancerClass` to serve. The webhook also gives it to new Services of type LoadBalancer.
         load_balancer_class: String = TEXT("service.k8s.aws/nlb"),

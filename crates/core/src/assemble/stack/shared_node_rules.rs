@@ -45,6 +45,8 @@ struct PodAccess {
     clients: Vec<Admission>,
     /// Whether the clients are those of stated source ranges, and not a default.
     is_restricted: bool,
+    /// The ranges in its Service's manifest, which the binding may not have yet.
+    stated: Vec<IpNet>,
 }
 
 impl PodAccess {
@@ -58,7 +60,8 @@ impl PodAccess {
         clients.retain(|one| is_stated(&one.range) || vpc.contains(&one.range));
         let is_restricted =
             clients.iter().any(|one| is_stated(&one.range)) && clients.iter().all(|one| one.range.prefix_len() > 0);
-        Self { service: format!("{namespace}/{}", spec.service_ref.name), all, clients, is_restricted }
+        let service = format!("{namespace}/{}", spec.service_ref.name);
+        Self { service, all, clients, is_restricted, stated: stated.into_iter().collect() }
     }
 
     /// Whether the rule lets in clients whom this binding keeps out.
@@ -66,6 +69,10 @@ impl PodAccess {
         let reaches =
             |own: &Admission| own.shares_a_port(rule) && own.range.addr().is_ipv4() == rule.range.addr().is_ipv4();
         self.is_restricted && self.clients.iter().any(reaches) && !self.admits(rule)
+    }
+
+    fn asks_for(&self, rule: Admission) -> bool {
+        self.stated.iter().any(|range| range.contains(&rule.range))
     }
 
     fn admits(&self, rule: Admission) -> bool {
@@ -96,7 +103,11 @@ fn compare(attempt: &Attempt, member: &Participant, namespace: &str, spec: &Targ
     };
     let bindings = cluster.bindings.iter().map(AsRef::as_ref).filter(|one| admits_ranges_to_pods(&one.spec));
     let (own, mut others): (Vec<&TargetGroupBinding>, Vec<_>) = bindings.partition(is_its_own);
-    others.retain(|one| !is_a_members(one));
+    let stack_of = |one: &TargetGroupBinding| StackId::from_labels(|key| one.meta.labels.get(key));
+    let id = &attempt.membership.id;
+    // The backends of one Gateway have the same ranges, and get a change of them together.
+    let is_its_gateways = |one: &TargetGroupBinding| !id.is_borrowed() && stack_of(one).as_ref() == Some(id);
+    others.retain(|one| !is_a_members(one) && !is_its_gateways(one));
     if others.is_empty() {
         return;
     }
@@ -112,15 +123,16 @@ fn compare(attempt: &Attempt, member: &Participant, namespace: &str, spec: &Targ
         let other = access_of(binding);
         if let Some(&rule) = other.clients.iter().find(|rule| wanted.is_opened_by(**rule)) {
             let message = describe(rule, &other, &wanted);
-            match live.iter().any(|live| live.is_opened_by(rule)) {
+            // Holding it would keep nobody out whom its pods admit already.
+            match live.iter().any(|live| live.is_opened_by(rule) || live.admits(rule)) {
                 true => attempt.remark(member, Code::Inherited, field, message, FIX),
                 false => member.report(Code::Unenforceable, field, message, FIX),
             }
         }
         // The ranges of a binding that somebody wrote by hand need not be meant to keep anybody out.
-        let is_generated = StackId::from_labels(|key| binding.meta.labels.get(key)).is_some();
+        let is_generated = stack_of(binding).is_some();
         let mut new = wanted.clients.iter().filter(|rule| !live.iter().any(|live| live.admits(**rule)));
-        if let Some(&rule) = new.find(|rule| is_generated && other.is_opened_by(**rule)) {
+        if let Some(&rule) = new.find(|rule| is_generated && other.is_opened_by(**rule) && !other.asks_for(**rule)) {
             member.report(Code::Conflict, &Field::Object, describe(rule, &wanted, &other), FIX);
         }
     }

@@ -176,13 +176,19 @@ fn a_pod_of_another_namespace_needs_a_grant_from_there() {
     world.list_by_hand(&[("10.0.1.1", "bank", "p1")]);
     let barred = world.resolve().unwrap();
     assert!(barred.targets.is_empty());
-    assert_eq!(barred.ungranted_warning(&world.binding(), None).unwrap().code, Code::TargetSkipped);
+    assert_eq!(barred.ungranted_warnings(&world.binding(), None)[0].code, Code::TargetSkipped);
     assert_eq!(PodGrant::after(None, &barred), None);
     assert_eq!(PodGrant::after(Some(PodGrant::Granted), &barred), Some(PodGrant::Withdrawn));
+    let inherited = |namespace: &str| PodGrant::Inherited([namespace.to_owned()].into());
+    for (namespace, targets) in [("shop", 0), ("bank", 1)] {
+        let mut endpoints = world.resolve().unwrap();
+        endpoints.admit_inherited(&inherited(namespace));
+        assert_eq!(endpoints.targets.len(), targets, "inherited for {namespace}");
+    }
 
     let from = json!([{"group": "", "kind": "Service", "namespace": "default"}]);
     let spec = json!({"from": from, "to": [{"group": "", "kind": "Pod"}]});
     world.add(Kind::ReferenceGrant, "open", json!({"metadata": {"namespace": "bank"}, "spec": spec}));
     assert_eq!(world.targets(), ["10.0.1.1:8080"]);
-    assert_eq!(PodGrant::after(Some(PodGrant::Inherited), &world.resolve().unwrap()), Some(PodGrant::Granted));
+    assert_eq!(PodGrant::after(Some(inherited("bank")), &world.resolve().unwrap()), Some(PodGrant::Granted));
 }

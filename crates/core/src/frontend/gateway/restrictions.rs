@@ -92,10 +92,15 @@ pub(super) fn enforced(context: &GatewayContext) -> Vec<Restriction> {
         Some(ranges) => ranges.is_ok_and(|ranges| ranges.is_empty() || sources::restrict(&ranges)),
         None => has_entries(&spec.security_group_prefixes),
     };
-    let mut checks = entries(spec).filter_map(|entry| entry.mutual_authentication.as_ref());
+    let verifies = |entry: &&ListenerConfiguration| {
+        entry.mutual_authentication.as_ref().is_some_and(|check| check.mode == MutualAuthenticationMode::Verify)
+    };
+    let verified: Vec<u16> = entries(spec).filter(verifies).filter_map(port_of).collect();
+    let mut secure = context.gateway.spec.listeners.iter().filter(|listener| listener.protocol == "HTTPS");
+    let verifies_all = !verified.is_empty() && secure.all(|listener| verified.contains(&listener.port));
     Restriction::those([
         (Restriction::Sources, limits_sources || has_entries(&spec.security_groups)),
-        (Restriction::ClientCertificate, checks.any(|check| check.mode == MutualAuthenticationMode::Verify)),
+        (Restriction::ClientCertificate, verifies_all),
         (Restriction::WebAcl, spec.waf_v2.as_ref().is_some_and(|waf| !waf.web_acl.is_empty())),
     ])
 }

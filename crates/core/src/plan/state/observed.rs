@@ -56,6 +56,8 @@ pub struct ObservedBinding {
     /// Whether this spec's targets and security group rules are in place.
     pub settled: bool,
     pub deleting: bool,
+    /// It goes on working although it is being deleted, since that happened along with its CRD.
+    pub kept: bool,
 }
 
 /// What costs a call of its own, and so is read only when a plan depends on it. By ARN.

@@ -15,6 +15,10 @@ use crate::plan::step::OnRefusal;
 use crate::plan::{BoundGroup, ObservedBalancer, ObservedBinding, Step, Write, balancer};
 
 impl ObservedBinding {
+    fn is_leaving(&self) -> bool {
+        self.deleting && !self.kept
+    }
+
     fn node_rules(&self) -> &[NetworkingIngressRule] {
         self.spec.networking.as_ref().map_or(&[], |networking| &networking.ingress)
     }
@@ -43,7 +47,7 @@ pub(crate) fn plan(round: &Round<'_>, draft: &mut Draft<'_>, rerouted: &Rerouted
         draft.memory.set_binding(&live.arn, &wanted.namespace, &wanted.name);
         let service = format!("Service {}", wanted.spec.service_ref.name);
         let (write, cause, on_refusal): (fn(_) -> _, _, _) = match found {
-            Some(found) if found.deleting => continue,
+            Some(found) if found.is_leaving() => continue,
             Some(found) => {
                 keep_node_rules(round, draft, found, &mut wanted, rerouted.contains(&live.arn));
                 if (&found.spec, &found.labels, &found.annotations)
@@ -85,7 +89,7 @@ fn follow_the_owners_groups(round: &Round<'_>, draft: &mut Draft<'_>, live: &Obs
     let groups = &live.balancer.security_groups;
     let is_planned = |arn: &String| round.pairs.target_groups.values().any(|group| group.arn == *arn);
     let kept = round.observed.target_groups.iter().filter(|group| live.uses(&group.arn) && !is_planned(&group.arn));
-    for found in kept.filter_map(|group| round.binding_of(&group.arn)).filter(|found| !found.deleting) {
+    for found in kept.filter_map(|group| round.binding_of(&group.arn)).filter(|found| !found.is_leaving()) {
         let Some(model) = found.peers().find(|peer| peer.security_group.is_some()) else { continue };
         if groups.iter().all(|id| found.admits_group(id)) {
             continue;
@@ -221,5 +225,6 @@ fn binding_for(
         spec,
         settled: false,
         deleting: false,
+        kept: false,
     })
 }

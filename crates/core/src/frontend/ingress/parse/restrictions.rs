@@ -48,11 +48,12 @@ fn enforced(
         conditions.iter().any(|condition| matches!(condition, Condition::SourceIp(_)))
     });
     let verified: BTreeSet<u16> = listeners.verified_ports().collect();
-    let mut secure = listeners.ports.iter().flatten().filter(|(_, protocol)| protocol.is_secure());
+    let redirects = listeners.ssl_redirect.as_ref().ok().is_some();
+    let mut serving = listeners.ports.iter().flatten().filter(|(_, protocol)| protocol.is_secure() || !redirects);
     Restriction::those([
         (Restriction::Sources, (states_sources && listeners.sources().restricts()) || has_groups || tests_sources),
         (Restriction::Login, covers_all_backends(routes, |_, reply| reply.login_field.is_some())),
-        (Restriction::ClientCertificate, !verified.is_empty() && secure.all(|(port, _)| verified.contains(port))),
+        (Restriction::ClientCertificate, !verified.is_empty() && serving.all(|(port, _)| verified.contains(port))),
         (Restriction::WebAcl, has_acl),
     ])
 }
