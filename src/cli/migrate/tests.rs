@@ -207,3 +207,18 @@ fn backend(stack: &Stack, reference: &TargetGroupRef, cluster: &Cluster) -> Stri
     let how = (spec.target_type, spec.protocol, spec.protocol_version, check, &group.attributes);
     format!("{}/{}:{port} {how:?} {:?}", binding.namespace, wanted.name, binding.spec.node_selector)
 }
+
+#[test]
+fn an_ingress_behind_waf_classic_gets_no_unprotected_gateway() {
+    let cluster = Cluster::from_yaml(
+        "
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: web, annotations: {alb.ingress.kubernetes.io/waf-acl-id: 499e8b99-6671-4614-a86d-adb1810b7fbe}}
+spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}
+",
+    );
+    let migration = migrate(&cluster, &Settings::for_tests(&["--ingress-class=", "--default-target-type=ip"]));
+    assert!(migration.manifests.is_empty());
+    assert!(migration.notes.iter().any(|note| note.left_out && note.text.contains("WAF Classic")));
+}

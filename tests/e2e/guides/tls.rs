@@ -28,7 +28,7 @@ fn each_source_of_a_certificate_serves_https() {
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| guide.follow("Have the controller request a certificate"));
         env.wait("the Ingress", || env.find("ingress/shop"));
-        env.wait_readiness("ingress/shop", "Held", "is pending");
+        env.wait_readiness("ingress/shop", "Progressing", "is pending");
         env.cloud.configure(|aws| aws.validation = Duration::ZERO);
         must(reader.join().unwrap());
     });
