@@ -7,7 +7,8 @@ use lbc_sandbox::cloud::{ApiError, PRIVATE_SUBNETS, PUBLIC_SUBNETS, Verdict};
 use crate::support::*;
 
 fn warnings(env: &Env) -> Vec<Value> {
-    let events = env.list("event").into_iter();
+    // Kubernetes' own controller for Endpoints sometimes warns of a race with itself.
+    let events = env.list("event").into_iter().filter(|event| event["involvedObject"]["kind"] != "Endpoints");
     events.filter(|event| event["type"] == "Warning").map(|mut event| event["message"].take()).collect()
 }
 

@@ -173,6 +173,16 @@ fn a_generated_binding_that_is_deleted_comes_back_without_a_write() {
 }
 
 #[test]
+fn a_binding_that_outlasts_its_crd_takes_edits() {
+    let env = Env::start();
+    let shop = Shop::with_pods(&env);
+    env.delete("customresourcedefinition/targetgroupbindings.elbv2.k8s.aws");
+    env.wait_event("ingress/shop", "CRDDeleted", "aws-lbc/recreate=true");
+    env.apply(&ingress("shop", "/", "web", &[("healthcheck-port", "8081")]));
+    env.wait("the new port", || env.get(&shop.binding())["spec"]["networking"].to_string().contains("8081"));
+}
+
+#[test]
 fn bindings_outlast_the_deletion_of_their_crd() {
     let env = Env::start();
     let shop = Shop::with_pods(&env);
@@ -195,15 +205,6 @@ fn bindings_outlast_the_deletion_of_their_crd() {
     env.wait_event("targetgroupbinding/web", "CRDDeleted", "aws-lbc/recreate=true");
     env.restart_controller();
     scale(3);
-    let check_port = json!({"alb.ingress.kubernetes.io/healthcheck-port": "8081"});
-    env.patch("ingress/shop", json!({"metadata": {"annotations": check_port}}));
-    env.wait("an edit to reach the kept binding", || {
-        env.list("targetgroupbinding").iter().any(|binding| binding["spec"]["networking"].to_string().contains("8081"))
-    });
-    env.patch(
-        "ingress/shop",
-        json!({"metadata": {"annotations": {"alb.ingress.kubernetes.io/healthcheck-port": null}}}),
-    );
 
     let answer = |binding, value| env.patch(binding, json!({"metadata": {"annotations": {"aws-lbc/recreate": value}}}));
     answer("targetgroupbinding/spare", "false");

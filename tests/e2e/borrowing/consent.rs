@@ -82,7 +82,7 @@ fn a_full_band_holds_the_newcomer_alone() {
     env.apply(&borrower("c", "/c", "web", &[]));
     let traffic = ["/b", "/c"].map(|path| env.traffic(&url(&edge, path), &["web"]));
     env.apply(&borrower("a", "/a", "api", &[]));
-    env.wait_event("ingress/a", "FailedDeployModel", "band");
+    env.wait_event("ingress/a", "FailedDeployModel", "range of priorities");
     edge.check_respected().unwrap();
 
     edge.lend(CLUSTER, "1000-1002");
