@@ -444,7 +444,7 @@ impl StackCache {
                 spec: binding.spec.clone(),
                 settled: generation == Some(binding.meta.generation),
                 deleting: binding.meta.is_deleting(),
-                kept: Binding::new(Kind::TargetGroupBinding, binding).is_kept(),
+                kept: binding.meta.is_deleting() && Binding::new(Kind::TargetGroupBinding, binding).is_kept(),
             }
         });
         let bindings = observed.collect();

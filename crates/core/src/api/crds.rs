@@ -232,7 +232,7 @@ fn the_stand_ins_for_the_gateway_api_are_current() {
     text += &stand_in::<standard::GatewaySpec, standard::GatewayStatus>(Kind::Gateway);
     text += &stand_in::<standard::ListenerSetSpec, standard::GatewayStatus>(Kind::ListenerSet);
     text += &stand_in::<standard::ReferenceGrantSpec, standard::Opaque>(Kind::ReferenceGrant);
-    let routes = [Kind::HttpRoute, Kind::GrpcRoute, Kind::TcpRoute, Kind::UdpRoute, Kind::TlsRoute];
+    let routes = Kind::ROUTES;
     text.extend(routes.map(stand_in::<standard::RouteSpec, standard::RouteStatus>));
     assert_current("crates/sandbox/gateway-api.yaml", &text);
 }

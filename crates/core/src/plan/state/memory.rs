@@ -270,7 +270,8 @@ impl Memory {
 
     /// The kinds of those routes that have something on record, and are no members any more.
     pub fn kinds_of_departed_routes(&self, membership: &Membership) -> Vec<Kind> {
-        let present: BTreeSet<String> = membership.members.iter().map(|member| member_key(&member.object)).collect();
+        let routes = membership.members.iter().map(|member| &member.object).filter(|object| object.kind.is_route());
+        let present: BTreeSet<String> = routes.map(member_key).collect();
         let recorded = self.owners.values().chain(self.default_owners.values()).flatten();
         let departed = recorded.filter(|key| !present.contains(*key));
         let names: BTreeSet<&str> = departed.filter_map(|key| Some(key.split_once('/')?.0)).collect();
