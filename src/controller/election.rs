@@ -1,12 +1,12 @@
 //! Leader election, as the main thread sees it. The Lease itself is taken and renewed on the thread of the [`Vitals`].
 
-use lbc_core::settings::Settings;
+use lbc_aws::Aws;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::vitals::{Heartbeat, Vitals};
-use crate::runtime::{self, Lease};
+use crate::runtime::{self, Context, Lease};
 
 #[derive(Clone)]
 enum Standing {
@@ -23,7 +23,8 @@ pub struct Election {
 }
 
 impl Election {
-    pub async fn enter(vitals: &Vitals, settings: &Settings, namespace: &str, host: &str) -> Result<Self, String> {
+    pub async fn enter(vitals: &Vitals, context: &Context, namespace: &str, host: &str) -> Result<Self, String> {
+        let settings = &context.settings;
         let kubeconfig = settings.kubeconfig.clone();
         let client = vitals.run(async move { runtime::connect(kubeconfig.as_deref(), None).await }).await?;
         let name = settings.leader_election_id.clone();
@@ -31,11 +32,16 @@ impl Election {
         let (announcer, standing) = watch::channel(Standing::Standby);
         let (resignation, resigned) = oneshot::channel();
         let heartbeat = vitals.heartbeat.clone();
+        let aws = context.aws.clone();
         let campaign = vitals.spawn(async move {
             tokio::select! {
-                cause = campaign(&mut lease, &announcer, &heartbeat) => drop(announcer.send(Standing::Deposed(cause))),
+                cause = campaign(&mut lease, &announcer, &heartbeat, &aws) => drop(announcer.send(Standing::Deposed(cause))),
                 // A main thread that fails may still have calls under way, so its Lease is left to expire.
-                Ok(()) = resigned => lease.release().await,
+                Ok(()) = resigned => {
+                    // The reconcilers have ended, and the webhooks go on reading for a moment.
+                    aws.send_until(None);
+                    lease.release().await;
+                }
             }
         });
         Ok(Self { name, standing, resignation, campaign })
@@ -76,11 +82,15 @@ impl Election {
 }
 
 /// Takes the Lease and keeps it. Returns why that has ended.
-async fn campaign(lease: &mut Lease, announcer: &watch::Sender<Standing>, heartbeat: &Heartbeat) -> String {
+async fn campaign(lease: &mut Lease, announcer: &watch::Sender<Standing>, heartbeat: &Heartbeat, aws: &Aws) -> String {
     let leading = async {
         lease.acquire().await;
         let previous_renewal = lease.previous_renewal;
-        lease.hold(|until| drop(announcer.send(Standing::Leader { until, previous_renewal }))).await
+        let lead_until = |until: Instant| {
+            aws.send_until(Some(until.into_std()));
+            drop(announcer.send(Standing::Leader { until, previous_renewal }));
+        };
+        lease.hold(lead_until).await
     };
     tokio::select! {
         cause = leading => cause,

@@ -29,8 +29,8 @@ pub fn run(settings: Settings) -> Result<(), String> {
     runtime::logs::init(settings.debug_logging());
     // The work is waiting for replies. More workers would add heaps, and could go on writing after the Lease is lost.
     let mut builder = tokio::runtime::Builder::new_current_thread();
-    // Timers are looked at after every task. A leader that wakes from a freeze thus finds its Lease expired before a
-    // connection sends the request that it was preparing.
+    // Timers are looked at after every task. A leader that wakes from a freeze thus finds its Lease expired before
+    // its other tasks go on.
     builder.event_interval(1);
     let threads = builder.enable_all().max_blocking_threads(4).build();
     let threads = threads.map_err(|error| format!("cannot start: {error}"))?;
@@ -111,7 +111,7 @@ async fn observe(context: &Context) {
 async fn elect(context: &Arc<Context>, vitals: &Vitals) -> Result<(), String> {
     let settings = &context.settings;
     let namespace = settings.leader_election_namespace.as_deref().unwrap_or(&context.namespace);
-    let mut election = Election::enter(vitals, settings, namespace, &host_name()).await?;
+    let mut election = Election::enter(vitals, context, namespace, &host_name()).await?;
     let won = tokio::select! {
         previous_renewal = election.won() => Some(previous_renewal?),
         () = context.shutdown.requested() => None,

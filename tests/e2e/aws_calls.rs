@@ -303,3 +303,17 @@ fn a_role_is_assumed_once_and_its_refusal_names_sts() {
     assert!(refused.message.contains("sts:TagSession"), "{refused}");
     assert!(refused.fix().contains("sts:TagSession") && refused.fix().contains("trust policy"));
 }
+
+#[test]
+fn a_call_that_has_not_left_by_the_deadline_does_not_reach_aws() {
+    let (cloud, aws) = connect();
+    let balancer = alb(&aws);
+    let calls = cloud.call_count();
+
+    aws.send_until(Some(std::time::Instant::now()));
+    assert!(block_on(aws.lane(Lane::Targets).delete_load_balancer(&balancer.arn)).is_err());
+    assert_eq!(cloud.call_count(), calls);
+
+    aws.send_until(Some(std::time::Instant::now() + std::time::Duration::from_secs(3600)));
+    assert!(ok(aws.load_balancer(&balancer.arn)).is_some());
+}

@@ -7,6 +7,7 @@ use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::provider_config::ProviderConfig;
 use futures::future::BoxFuture;
 
+use crate::client::deadline::SendDeadline;
 use crate::client::transport;
 use crate::error::describe;
 
@@ -36,7 +37,8 @@ async fn metadata(path: &str) -> Result<String, String> {
     if std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
         return Err("instance metadata is switched off by AWS_EC2_METADATA_DISABLED".into());
     }
-    let config = ProviderConfig::without_region().with_http_client(transport::http_client().await?);
+    let config =
+        ProviderConfig::without_region().with_http_client(transport::http_client(SendDeadline::default()).await?);
     let client = imds::Client::builder().configure(&config).max_attempts(2).build();
     match client.get(format!("/latest/meta-data/{path}")).await {
         Ok(value) => Ok(value.as_ref().trim().into()),

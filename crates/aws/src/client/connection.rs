@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
@@ -12,6 +12,7 @@ use aws_credential_types::provider::ProvideCredentials;
 use futures::future::BoxFuture;
 
 use crate::client::call::CallExt;
+use crate::client::deadline::SendDeadline;
 use crate::client::role::{Role, RoleKey};
 use crate::client::transport;
 use crate::error::describe;
@@ -28,6 +29,7 @@ pub struct Aws {
     pub(crate) session: Arc<AwsSession>,
     pub(crate) roles: Arc<Mutex<HashMap<RoleKey, Arc<AwsSession>>>>,
     pub(crate) lane: Lane,
+    pub(crate) deadline: SendDeadline,
 }
 
 /// Everything that belongs to one set of credentials.
@@ -63,16 +65,23 @@ impl Aws {
             let timeouts =
                 TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(ATTEMPT_TIMEOUT);
             let loader = loader.region(Region::new(config.region.clone())).timeout_config(timeouts.build());
-            let mut sdk = loader.http_client(transport::http_client().await?).load().await.into_builder();
+            let deadline = SendDeadline::default();
+            let mut sdk =
+                loader.http_client(transport::http_client(deadline.clone()).await?).load().await.into_builder();
             // Retries are ours, so that each of them passes the limiter. The credential providers keep theirs.
             sdk.set_retry_config(Some(RetryConfig::disabled())).set_app_name(AppName::new(USER_AGENT).ok());
             let session = AwsSession::new(config, sdk.build(), None);
-            Ok(Self { session, roles: Arc::default(), lane: Lane::Changes })
+            Ok(Self { session, roles: Arc::default(), lane: Lane::Changes, deadline })
         })
     }
 
     pub fn region(&self) -> &str {
         &self.session.config.region
+    }
+
+    /// Calls that have not left the process by then fail. It applies to all clones and assumed roles.
+    pub fn send_until(&self, deadline: Option<Instant>) {
+        self.deadline.set(deadline);
     }
 
     /// The same account, with calls that wait in another lane.

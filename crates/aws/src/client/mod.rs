@@ -4,6 +4,7 @@
 pub(crate) mod call;
 pub(crate) mod config;
 pub(crate) mod connection;
+pub(crate) mod deadline;
 pub(crate) mod proxy;
 pub(crate) mod role;
 pub(crate) mod transport;

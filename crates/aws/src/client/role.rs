@@ -44,7 +44,7 @@ impl Aws {
             let sdk = sdk.credentials_provider(SharedCredentialsProvider::new(role.clone())).build();
             AwsSession::new(self.session.config.clone(), sdk, Some(role))
         });
-        Self { session: session.clone(), roles: Arc::default(), lane: self.lane }
+        Self { session: session.clone(), roles: Arc::default(), ..self.clone() }
     }
 }
 

@@ -15,14 +15,16 @@ use aws_smithy_runtime_api::client::http::{
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
 
+use super::deadline::SendDeadline;
 use super::proxy::Proxies;
 use super::trust;
 
 /// The error is a whole message for the user.
-pub async fn http_client() -> Result<SharedHttpClient, String> {
+pub async fn http_client(deadline: SendDeadline) -> Result<SharedHttpClient, String> {
     let tls = TlsContext::builder().with_trust_store(trust::store().await?).build();
     let tls = tls.map_err(|error| format!("cannot set up TLS: {error}"))?;
-    let transport = Arc::new(Transport { tls, proxies: Proxies::from_environment(), pools: Mutex::default() });
+    let transport =
+        Arc::new(Transport { tls, proxies: Proxies::from_environment(), deadline, pools: Mutex::default() });
     Ok(http_client_fn(move |settings, _| {
         SharedHttpConnector::new(Sender { transport: transport.clone(), settings: settings.clone() })
     }))
@@ -31,6 +33,7 @@ pub async fn http_client() -> Result<SharedHttpClient, String> {
 struct Transport {
     tls: TlsContext,
     proxies: Proxies,
+    deadline: SendDeadline,
     pools: Mutex<HashMap<PoolKey, SharedHttpConnector>>,
 }
 
@@ -74,7 +77,8 @@ impl Sender {
 }
 
 impl HttpConnector for Sender {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+    fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
+        self.transport.deadline.apply_to(&mut request);
         match self.pool(request.uri()) {
             Ok(pool) => pool.call(request),
             Err(error) => HttpConnectorFuture::ready(Err(error)),
