@@ -133,6 +133,11 @@ impl<'a> Census<'a> {
         status.iter().filter_map(|entry| entry.hostname.as_deref())
     }
 
+    /// Rules without a host are on every load balancer, wherever their member goes.
+    pub(super) fn frees_room_by_leaving(&self, place: usize) -> bool {
+        !self.hosts[place].names.is_empty()
+    }
+
     pub(super) fn has_an_address(&self, place: usize) -> bool {
         self.addresses(place).next().is_some()
     }

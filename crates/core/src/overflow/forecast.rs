@@ -91,13 +91,22 @@ impl Forecast<'_> {
         }
         let packing = format!(r#"{pack}: "true" on every member"#);
         let mut ways = Vec::from_iter(packed.map(|_| packing.clone()));
-        let spread = balancers_with(&[(most, &no_limit)]);
+        let can_spread = self.can_spread(id, cluster);
+        let spread = if can_spread { balancers_with(&[(most, &no_limit)]) } else { None };
         ways.extend(spread.map(|count| format!(r#"{most}: "{count}""#)));
-        if packed.is_none() {
+        if can_spread && packed.is_none() {
             let both = balancers_with(&[(most, &no_limit), (pack, "true")]).filter(|count| Some(*count) != spread);
             ways.extend(both.map(|count| format!(r#"{most}: "{count}" and {packing}"#)));
         }
         (!ways.is_empty()).then(|| format!("the whole group fits with {}", ways.join(", or with ")))
+    }
+
+    /// Whether a further load balancer could take anything off the group's first.
+    fn can_spread(self, id: &StackId, cluster: &Cluster) -> bool {
+        let no_limit = limits::SHARDS.to_string();
+        let changed = self.with_annotations(id, &[(own::MAX_LOAD_BALANCERS.name(), &no_limit)], cluster);
+        Census::of(id.name(), &changed, self.settings)
+            .is_some_and(|census| (0..census.members.len()).any(|place| census.frees_room_by_leaving(place)))
     }
 
     /// How many load balancers would serve all members if they had these annotations; `None` if some would not fit.

@@ -204,7 +204,7 @@ impl Placer<'_> {
             }
             // Members are judged one by one, so parts of many cohorts can take all the room.
             match fit.is_empty() || all_fit {
-                true => candidates.truncate(candidates.len() / 2),
+                true => self.halve(&mut candidates),
                 false => candidates = fit,
             }
         }
@@ -216,6 +216,16 @@ impl Placer<'_> {
             }
         }
         !candidates.is_empty()
+    }
+
+    /// Drops the later half, and again until that frees room.
+    fn halve(&self, candidates: &mut Vec<&Cohort>) {
+        while !candidates.is_empty() {
+            let dropped = candidates.split_off(candidates.len() / 2);
+            if dropped.into_iter().flatten().any(|place| self.census.frees_room_by_leaving(*place)) {
+                return;
+            }
+        }
     }
 
     fn can_settle(&self, cohort: &Cohort, fitting: &Fitting, present: &BTreeSet<usize>) -> bool {
@@ -244,7 +254,7 @@ impl Placer<'_> {
             self.fit(shard, &staying, &BTreeSet::new(), Moment::AfterMoves).misfits
         };
         let frees_room = |cohort: &&Cohort| {
-            cohort.iter().any(|place| present.contains(place) && !census.hosts[*place].names.is_empty())
+            cohort.iter().any(|place| present.contains(place) && census.frees_room_by_leaving(*place))
         };
         let movable = cohorts.iter().filter(frees_room).filter(|cohort| self.can_move(cohort));
         let misfits = misfits_without(&[]);
