@@ -51,6 +51,11 @@ fn failing_app(env: &Env, name: &str) -> Vec<Pod> {
 /// A target group of the user's that a load balancer forwards to.
 fn own_group_in_use(env: &Env) -> Value {
     let group = env.target_group("own", "ip");
+    forward_to(env, &group);
+    group
+}
+
+fn forward_to(env: &Env, group: &Value) {
     let call = |operation, params| env.cloud.call("elbv2", operation, params).unwrap();
     let params =
         json!({"Name": "own", "Subnets": cloud::PUBLIC_SUBNETS, "SecurityGroups": [cloud::NODE_SECURITY_GROUP]});
@@ -58,7 +63,6 @@ fn own_group_in_use(env: &Env) -> Value {
     let actions = json!([{"Type": "forward", "TargetGroupArn": group}]);
     let arn = &balancer["LoadBalancerArn"];
     call("CreateListener", json!({"LoadBalancerArn": arn, "Protocol": "HTTP", "Port": 80, "DefaultActions": actions}));
-    group
 }
 
 fn taint(env: &Env, node: &str) {
@@ -372,4 +376,29 @@ fn plan_and_explain_show_that_serving_targets_stay_for_a_selector_that_matches_n
     let at_the_timeout = ["elasticloadbalancing:DeregisterTargets", "ec2:RevokeSecurityGroupIngress"];
     assert_eq!(env.planned("--handover-timeout=10m", None), at_the_timeout);
     assert_eq!(env.get(&shop.binding()), binding);
+}
+
+#[test]
+fn unused_targets_that_get_traffic_while_the_api_server_is_slow_stay_for_their_successors() {
+    let env = Env::without_controller();
+    let relay = must(env.relay());
+    env.start_controller(Launch::default().kubeconfig(&relay.kubeconfig));
+    let old = env.app("web", 2);
+    let group = env.target_group("own", "ip");
+    env.apply(&binding("web", json!({"targetGroupARN": group})));
+    env.wait_eq("the targets", as_targets(&old, &[]), || env.targets("own"));
+    let broken = failing_app(&env, "broken");
+    env.settle();
+
+    // The pass has read the group as unused, and waits for the reply to its write of the checkpoint.
+    relay.hold(|uri| uri.path().ends_with("/targetgroupbindings/web"));
+    select(&env, "broken");
+    let checkpoint = || env.get("targetgroupbinding/web")["metadata"]["annotations"]["elbv2.k8s.aws/checkpoint"].take();
+    env.wait_eq("the checkpoint", "", checkpoint);
+    forward_to(&env, &group);
+    env.wait("the old targets to be healthy", || env.cloud.summary().matches(": healthy").count() == old.len());
+    relay.release();
+
+    env.wait_event("targetgroupbinding/web", "TargetsKept", "has no healthy target");
+    assert_eq!(env.targets("own"), as_targets(&[old, broken].concat(), &[]));
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::context::Pass;
 use super::effects::{BindingEffects, ObjectWrite};
 use super::failure::BindingFailure;
-use super::targets::TargetChange;
+use super::target_change::TargetChange;
 use crate::runtime::{ApiError, METRICS};
 
 const WRITES_AT_ONCE: usize = 8;

@@ -25,6 +25,7 @@ mod report;
 mod rules;
 mod start_up;
 mod sweep;
+mod target_change;
 mod target_group;
 mod target_list;
 mod targets;

@@ -18,8 +18,9 @@ use super::gates::{self, ReadinessGates};
 use super::pod_grant::KnownPodGrant;
 use super::read_pods::EARLY_POLL;
 use super::rules::RuleClaim;
+use super::target_change::TargetChange;
 use super::target_group::BoundTargetGroup;
-use super::targets::{KnownTargets, TargetChange};
+use super::targets::KnownTargets;
 use super::{CONTROLLER, access, crd_deletion, external};
 use crate::reconcile::readiness::TargetSummary;
 use crate::runtime::METRICS;
@@ -171,12 +172,12 @@ impl BindingState {
             count_targets(&pass.binding, &endpoints, 0);
         }
         // While a port is missing, closed gates keep a rollout from replacing the last pods that are registered.
-        let keeps_targets = matches!(&planned, Ok(Some(change)) if !change.diff().held.is_empty());
+        let keeps_targets = matches!(&planned, Ok(Some(change)) if !change.diff.held.is_empty());
         if lacks_backend && !(keeps_targets && has_service(pass)) {
             gates::open_all(pass).await;
         }
         let Some(change) = planned? else { return Ok(()) };
-        let changes_targets = change.diff().writes();
+        let changes_targets = change.diff.writes();
         let external = change.with_held(&endpoints).external_addresses().collect();
         if changes_targets || !checkpoint.lists(&external) {
             let foreign = change.foreign_list().filter(|_| !pass.binding.looks_generated());
@@ -240,6 +241,7 @@ impl BindingState {
         mut change: TargetChange,
         endpoints: &Arc<Endpoints>,
     ) -> Convergence {
+        change.confirm_unused(pass, &self.target_group).await;
         self.targets.deregister(pass, &self.target_group, &mut change).await;
         let needs = self.rules.grant(pass, &change.with_held(endpoints)).await;
         self.targets.register(pass, &self.target_group, &mut change, endpoints).await;

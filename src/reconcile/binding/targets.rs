@@ -2,15 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use lbc_aws::ErrorKind;
-use lbc_core::binding::gates::{self, GateCondition};
 use lbc_core::binding::{
     Binding, Endpoints, Health, Leftover, Leftovers, Registered, Successors, TargetDiff, TargetId, TargetOrigin,
-    checkpoint, some_of,
+    checkpoint, gates, some_of,
 };
 use lbc_core::diagnostic::Code;
 
@@ -20,89 +18,11 @@ use super::handover::TargetHandover;
 use super::indexes::name_of;
 use super::pass::Convergence;
 use super::read_pods::EARLY_POLL;
+use super::target_change::TargetChange;
 use super::target_group::BoundTargetGroup;
 use super::target_list::TargetList;
 use super::zones::ZoneNames;
 use crate::deploy::READ_LAG;
-use crate::reconcile::readiness::TargetSummary;
-
-/// What one pass does to the targets.
-pub struct TargetChange {
-    diff: TargetDiff,
-    /// The reading that the diff rests on, if this pass made one.
-    health: Option<Health>,
-    /// The targets that this pass has registered.
-    added: BTreeSet<TargetId>,
-    /// The unwanted targets that could go on answering.
-    leftovers: Leftovers,
-    before: Registered,
-    list: Option<TargetList>,
-    removal_failed: bool,
-}
-
-impl TargetChange {
-    pub fn diff(&self) -> &TargetDiff {
-        &self.diff
-    }
-
-    pub fn has_registered(&self) -> bool {
-        !self.added.is_empty()
-    }
-
-    /// Takes the reading out, of which the rest of the pass has no need.
-    pub fn take_summary(&mut self, endpoints: Arc<Endpoints>) -> TargetSummary {
-        TargetSummary {
-            endpoints,
-            reading: self.health.take(),
-            was_empty: self.before.is_empty(),
-            has_registered: self.has_registered(),
-            is_blocked: false,
-        }
-    }
-
-    /// How many targets the target group has once the change is made, as far as it succeeded.
-    pub fn registered(&self) -> usize {
-        let stays = |target: &&TargetId| self.removal_failed || !self.diff.remove.contains(target);
-        self.before.keys().filter(stays).count() + self.added.len()
-    }
-
-    pub fn old_targets_remain(&self) -> bool {
-        self.removal_failed || self.held().any(|(_, leftover)| !leftover.foreign)
-    }
-
-    fn held(&self) -> impl Iterator<Item = (&TargetId, &Leftover)> {
-        self.leftovers.iter().filter(|(target, _)| self.diff.held.contains(target))
-    }
-
-    /// The value of [`checkpoint::FOREIGN`].
-    pub fn foreign_list(&self) -> Option<String> {
-        let foreign = self.held().filter(|(_, leftover)| leftover.foreign).map(|(target, _)| target.to_string());
-        Some(foreign.collect::<Vec<_>>().join(",")).filter(|list| !list.is_empty())
-    }
-
-    /// All that needs security group rules.
-    pub fn with_held<'a>(&self, wanted: &'a Endpoints) -> Cow<'a, Endpoints> {
-        let mut all = Cow::Borrowed(wanted);
-        for (target, leftover) in self.held().filter(|(_, leftover)| !leftover.foreign) {
-            if let Some(endpoint) = &leftover.endpoint {
-                all.to_mut().targets.insert(target.clone(), endpoint.clone());
-            }
-        }
-        all
-    }
-
-    /// `None` if this pass has learnt nothing of the target.
-    pub fn gate_condition(&self, target: &TargetId) -> Option<GateCondition<'_>> {
-        if self.added.contains(target) {
-            return Some(GateCondition::REGISTERING);
-        }
-        if let Some(health) = self.health.as_ref().and_then(|health| health.targets.get(target)) {
-            return Some(GateCondition::of(health));
-        }
-        let is_missing = self.diff.add.contains(target) || self.diff.left_out.contains(target);
-        is_missing.then_some(GateCondition::NOT_REGISTERED)
-    }
-}
 
 /// What is known of a binding's targets between its passes.
 #[derive(Default)]

@@ -63,6 +63,11 @@ impl Health {
         }
     }
 
+    /// Whether the target is registered, and gets no traffic whatever its health.
+    pub fn is_unused(&self, target: &TargetId) -> bool {
+        self.state(target) == Some(TargetState::Unused)
+    }
+
     fn state(&self, target: &TargetId) -> Option<TargetState> {
         self.targets.get(target).map(|entry| entry.state)
     }
@@ -173,6 +178,10 @@ impl TargetDiff {
             held.truncate(held.len() / 2);
             self.release(held);
         }
+    }
+
+    pub fn keep(&mut self, targets: impl IntoIterator<Item = TargetId>) {
+        self.held.extend(targets.into_iter().filter(|target| self.remove.remove(target)));
     }
 
     pub fn release(&mut self, targets: impl IntoIterator<Item = TargetId>) {
