@@ -46,3 +46,16 @@ fn files_are_migrated_only_if_all_can_be_read() {
         "{partial:?}"
     );
 }
+
+#[test]
+fn a_rewrite_that_no_route_can_state_fails_the_migration() {
+    let rewrite = r#"[{"type": "url-rewrite", "urlRewriteConfig": {"rewrites": [{"regex": "(.+)\\.htm$", "replace": "$1.html"}]}}]"#;
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("site.yaml");
+    let site = ingress("site", "/", "web", &[("transforms.web", rewrite)]);
+    std::fs::write(&file, format!("{site}\n---\n{}", service("web", "web", "ClusterIP"))).unwrap();
+
+    let output = must(Output::of(std::process::Command::new(BINARY).arg("migrate").arg(file)));
+    assert!(output.code == Some(1) && output.stderr.contains("no rewrite by regular expression"), "{output:?}");
+    assert!(output.stdout.contains("kind: HTTPRoute"), "{output:?}");
+}

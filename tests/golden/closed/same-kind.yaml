@@ -347,3 +347,24 @@ spec:
   rules:
     - matches: [{path: {type: Exact, value: /ranges-of-the-gateway}}]
       backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: one-port}
+spec:
+  listenerConfigurations:
+    - {protocolPort: 'HTTPS:443', defaultCertificate: 'arn:first', mutualAuthentication: {mode: verify, trustStore: clients}}
+    - {protocolPort: 'HTTPS:8443', defaultCertificate: 'arn:first'}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata:
+  name: held-client-check-on-one-port
+  annotations:
+    alb.ingress.kubernetes.io/mutual-authentication: '[{"port": 8443, "mode": "verify", "trustStore": "clients"}]'
+spec:
+  gatewayClassName: alb
+  infrastructure: {parametersRef: {group: gateway.k8s.aws, kind: LoadBalancerConfiguration, name: one-port}}
+  listeners:
+    - {name: checked, protocol: HTTPS, port: 443}
+    - {name: open, protocol: HTTPS, port: 8443}

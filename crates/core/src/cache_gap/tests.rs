@@ -180,3 +180,21 @@ spec: {targetGroupARN: 'arn:generated', targetType: ip, serviceRef: {name: web, 
     );
     assert_eq!(held(&cluster), "generated");
 }
+
+#[test]
+fn a_binding_that_relies_on_a_grant_is_held_while_grants_cannot_be_watched() {
+    let mut cluster = Cluster::from_yaml(CLUSTER);
+    cluster.apply_yaml(
+        "
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: TargetGroupBinding
+metadata: {namespace: shop, name: granted}
+spec: {targetGroupARN: 'arn:granted', targetType: ip, serviceRef: {name: api, port: 80}}
+status:
+  conditions:
+    - {type: PodsGranted, status: 'True', reason: ReferenceGrant, message: '', lastTransitionTime: '2030-01-01T00:00:00Z'}",
+    );
+    assert_eq!(held(&cluster), "");
+    cluster.stale.insert(Kind::ReferenceGrant, "forbidden".into());
+    assert_eq!(held(&cluster), "admin granted home main");
+}
