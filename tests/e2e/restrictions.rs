@@ -142,3 +142,21 @@ fn a_changed_class_flag_holds_the_load_balancers() {
     env.delete("service/edge");
     env.wait_account_empty();
 }
+
+#[test]
+fn of_two_services_that_are_created_together_and_share_a_node_rule_one_is_held() {
+    let env = Env::without_controller();
+    let annotations = [("disable-nlb-sg", "true"), ("target-group-attributes", "preserve_client_ip.enabled=true")];
+    for (name, range) in [("office", "192.0.2.0/24"), ("partner", "198.51.100.0/24")] {
+        let mut service = nlb(name, name, &annotations);
+        service["spec"]["loadBalancerSourceRanges"] = json!([range]);
+        env.apply(&service);
+    }
+    env.start_controller(Launch::default());
+
+    let is_held = |name| env.events(name).iter().any(|event| event.message.contains("also admits it to the pods"));
+    env.wait("one to be held", || is_held("service/office") || is_held("service/partner"));
+    env.wait("the other's binding", || !env.list("targetgroupbindings").is_empty());
+    env.settle();
+    assert_eq!(env.list("targetgroupbindings").len(), 1);
+}

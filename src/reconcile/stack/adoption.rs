@@ -72,7 +72,7 @@ pub fn abandoned_target_groups(id: &StackId, observed: &Observed, inputs: &Input
     let cluster = inputs.cluster.read();
     let is_abandoned = |arn: &&String| {
         let binding = cluster.generated_binding(arn);
-        let stack = binding.and_then(|binding| StackId::from_labels(|key| binding.meta.labels.get(key)));
+        let stack = binding.and_then(|binding| binding.meta.labelled_stack());
         stack.filter(|stack| stack != id).is_some_and(|stack| {
             let membership = frontend::membership(&stack, &cluster, &inputs.settings);
             membership.members.is_empty() && !frontend::is_left_alone(&membership)

@@ -10,7 +10,6 @@ use lbc_core::api::TargetGroupBindingSpec as Spec;
 use lbc_core::binding::{Binding, TargetGroupAccess};
 use lbc_core::cluster::{Cluster, TargetGroupBinding};
 use lbc_core::diagnostic::Kind;
-use lbc_core::model::StackId;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -73,7 +72,7 @@ impl BindingWebhooks {
         let spec = &binding.spec;
         rules::check_alone(spec)?;
         // The controller wrote such a spec from the target group that it had just created or read.
-        let generated = StackId::from_labels(|label| binding.meta.labels.get(label)).is_some();
+        let generated = binding.meta.labelled_stack().is_some();
         if generated && self.is_controller(context, &review.user_info.username).await {
             return Ok(());
         }

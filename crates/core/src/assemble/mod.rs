@@ -34,4 +34,5 @@ pub(crate) use membership::{departure, is_another_controllers, member};
 pub(crate) use oidc::oidc_client;
 pub(crate) use paths::{exact_pattern, prefix_patterns};
 pub(crate) use probed_check::{PROXY_PROTOCOL_V2, ProbeRequest};
+pub use stack::changes_shared_node_rules;
 pub(crate) use stack::{Assembler, port_is_taken};

@@ -169,7 +169,7 @@ impl Binding {
 
     /// The stack that generated the binding, unless a user wrote it.
     pub fn stack(&self) -> Option<StackId> {
-        StackId::from_labels(|label| self.meta.labels.get(label))
+        self.meta.labelled_stack()
     }
 
     /// The objects that people look at when a generated binding is in trouble.

@@ -95,7 +95,7 @@ fn shapes_all(object: &ObjectRef, unreadable: &Unreadable, membership: &Membersh
         }
         Kind::ListenerSet => {
             let takes_listeners = |gateway: &Gateway| gateway.spec.allowed_listeners.namespaces.from.is_some();
-            names_stack(unreadable, &membership.id) && gateway_of(&membership.id, cluster).is_some_and(takes_listeners)
+            names_stack(unreadable, &membership.id) && cluster.gateway_of(&membership.id).is_some_and(takes_listeners)
         }
         _ => configures_gateway(object, &membership.id, cluster),
     }
@@ -106,14 +106,9 @@ fn may_have_class(ingress: &Ingress, class: &str) -> bool {
     ingress.spec.ingress_class_name.as_deref().is_none_or(|name| name == class)
 }
 
-fn gateway_of<'a>(id: &StackId, cluster: &'a Cluster) -> Option<&'a Gateway> {
-    let (namespace, name) = id.owner()?;
-    cluster.gateways.get(namespace, name).map(AsRef::as_ref)
-}
-
 /// Whether the object is the Gateway's class, a LoadBalancerConfiguration of either, or the defaults that one names.
 fn configures_gateway(object: &ObjectRef, id: &StackId, cluster: &Cluster) -> bool {
-    let Some(gateway) = gateway_of(id, cluster) else { return false };
+    let Some(gateway) = cluster.gateway_of(id) else { return false };
     let class = cluster.gateway_classes.named(&gateway.spec.gateway_class_name);
     let of_class = class.and_then(|class| class.spec.parameters_ref.as_ref());
     let references = gateway.spec.infrastructure.parameters_ref.iter().chain(of_class);

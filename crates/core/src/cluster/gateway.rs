@@ -7,6 +7,7 @@ use crate::api::gateway_api::{
     RouteStatus,
 };
 use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::{StackId, StackKind};
 
 pub type GatewayClass = Custom<GatewayClassSpec, GatewayClassStatus>;
 pub type Gateway = Custom<GatewaySpec, GatewayStatus>;
@@ -89,6 +90,25 @@ routes! {
 }
 
 impl Cluster {
+    /// The Gateway whose own stack this is.
+    pub fn gateway_of(&self, id: &StackId) -> Option<&Gateway> {
+        let (namespace, name) =
+            id.owner().filter(|_| matches!(id.kind, StackKind::AlbGateway | StackKind::NlbGateway))?;
+        self.gateways.get(namespace, name).map(AsRef::as_ref)
+    }
+
+    /// The `sourceRanges` of the stronger of the Gateway's configurations that has any.
+    pub fn source_ranges_of(&self, gateway: &Gateway) -> Option<&[String]> {
+        let class = self.gateway_classes.named(&gateway.spec.gateway_class_name)?;
+        let of_class = class.spec.parameters_ref.as_ref();
+        let of_class = of_class.and_then(|one| self.balancer_configurations.get(one.namespace.as_deref()?, &one.name));
+        let own = gateway.spec.infrastructure.parameters_ref.as_ref();
+        let own = own.and_then(|one| self.balancer_configurations.get(&gateway.meta.namespace, &one.name));
+        let prefers_own = of_class.is_some_and(|one| one.spec.merging_mode == Some(aws::MergingMode::PreferGateway));
+        let by_strength = if prefers_own { [own, of_class] } else { [of_class, own] };
+        by_strength.into_iter().flatten().find_map(|one| one.spec.source_ranges.as_deref())
+    }
+
     /// Whether `from` may refer to an object: one in its own namespace, or one that a ReferenceGrant opens to it.
     pub fn permits(&self, from: &ObjectRef, kind: Kind, namespace: &str, name: &str) -> bool {
         let is = |kind: Kind, group: &str, named: &str| (kind.group(), kind.api().1) == (group, named);

@@ -114,7 +114,7 @@ impl Cluster {
         let is_generated = |binding: &&TargetGroupBinding| {
             binding.spec.target_group_arn == target_group_arn
                 && binding.meta.name.eq_ignore_ascii_case(group_name)
-                && StackId::from_labels(|key| binding.meta.labels.get(key)).is_some()
+                && binding.meta.labelled_stack().is_some()
         };
         bindings.filter(is_generated).min_by_key(|binding| binding.meta.created)
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Link;
 use crate::diagnostic::{Kind, ObjectRef};
+use crate::model::StackId;
 use crate::text::{StringMap, Text};
 
 /// The part of an object's metadata that the controller reads.
@@ -49,6 +50,11 @@ impl Meta {
         let own = self.annotations.iter().filter(|(key, _)| key.starts_with("aws-lbc/"));
         // A condition's message has a limit.
         own.map(|(key, value)| format!("{key}={value:.200}")).take(50).collect::<Vec<_>>().join(" | ")
+    }
+
+    /// The stack whose labels a TargetGroupBinding has. Anybody can copy those.
+    pub fn labelled_stack(&self) -> Option<StackId> {
+        StackId::from_labels(|key| self.labels.get(key))
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {

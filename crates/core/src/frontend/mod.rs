@@ -205,7 +205,7 @@ pub fn affected(change: &Change, cluster: &Cluster, settings: &Settings) -> BTre
                     == (&new.spec, observed(new), &new.meta.labels, new.meta.deleted)
             });
             let bindings = old.iter().chain(new).filter(|_| !is_same);
-            bindings.filter_map(|one| StackId::from_labels(|key| one.meta.labels.get(key))).collect()
+            bindings.filter_map(|one| one.meta.labelled_stack()).collect()
         }
         _ => BTreeSet::new(),
     };

@@ -82,10 +82,9 @@ fn bindings_of<'a>(route: Route<'a>, cluster: &'a Cluster) -> impl Iterator<Item
             .of_service(namespace, name)
             .filter(move |one| Some(&one.spec.service_ref.port) == port.as_ref())
     });
-    bindings.map(|binding| &**binding).filter(move |binding| {
-        !binding.meta.is_deleting()
-            && StackId::from_labels(|key| binding.meta.labels.get(key)).is_some_and(is_of_a_parent)
-    })
+    bindings
+        .map(|binding| &**binding)
+        .filter(move |binding| !binding.meta.is_deleting() && binding.meta.labelled_stack().is_some_and(is_of_a_parent))
 }
 
 fn pause_of(meta: &Meta) -> Option<Readiness> {

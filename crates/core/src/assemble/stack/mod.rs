@@ -31,6 +31,7 @@ use crate::settings::Settings;
 use attempt::{Attempt, Blocked};
 use participant::Participant;
 pub(crate) use service_group::ports::port_is_taken;
+pub use shared_node_rules::changes_shared_node_rules;
 
 /// All that a stack is built from, beside the contributions.
 #[derive(Clone, Copy)]

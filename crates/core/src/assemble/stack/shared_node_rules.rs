@@ -45,14 +45,23 @@ struct PodAccess {
     clients: Vec<Admission>,
     /// Whether the clients are those of stated source ranges, and not a default.
     is_restricted: bool,
-    /// The ranges in its Service's manifest, which the binding may not have yet.
+    /// The ranges in the manifest of its Service or Gateway, which the binding may not have yet.
     stated: Vec<IpNet>,
 }
 
 impl PodAccess {
-    fn of(namespace: &str, spec: &TargetGroupBindingSpec, vpc: &[IpNet], cluster: &Cluster) -> Self {
-        let service = cluster.services.get(namespace, &spec.service_ref.name);
-        let stated = service.map(|service| Sources::stated_by(service).cidrs).unwrap_or_default();
+    fn of(
+        stack: Option<&StackId>,
+        namespace: &str,
+        spec: &TargetGroupBindingSpec,
+        vpc: &[IpNet],
+        cluster: &Cluster,
+    ) -> Self {
+        let stated = match stack.and_then(|stack| cluster.gateway_of(stack)) {
+            Some(gateway) => cluster.source_ranges_of(gateway).and_then(|texts| Sources::parse_ranges(texts).ok()),
+            None => cluster.services.get(namespace, &spec.service_ref.name).map(|one| Sources::stated_by(one).cidrs),
+        };
+        let stated = stated.unwrap_or_default();
         // The defaults are everybody, the VPC and the load balancer's subnets.
         let is_stated = |range: &IpNet| stated.contains(range) || !vpc.iter().any(|block| block.contains(range));
         let all = admissions(namespace, spec, cluster);
@@ -61,7 +70,7 @@ impl PodAccess {
         let is_restricted =
             clients.iter().any(|one| is_stated(&one.range)) && clients.iter().all(|one| one.range.prefix_len() > 0);
         let service = format!("{namespace}/{}", spec.service_ref.name);
-        Self { service, all, clients, is_restricted, stated: stated.into_iter().collect() }
+        Self { service, all, clients, is_restricted, stated }
     }
 
     /// Whether the rule lets in clients whom this binding keeps out.
@@ -78,6 +87,21 @@ impl PodAccess {
     fn admits(&self, rule: Admission) -> bool {
         self.all.iter().any(|own| own.includes(rule))
     }
+}
+
+/// Whether deploying the stack would change such a rule. The comparison sees only the bindings that exist, so two of
+/// these stacks must not be built and deployed side by side.
+pub fn changes_shared_node_rules(stack: &Stack, cluster: &Cluster) -> bool {
+    stack.target_groups.iter().any(|group| {
+        let Targets::Binding(wanted) = &group.targets else { return false };
+        let is_the_same = |live: &TargetGroupBinding| {
+            live.meta.namespace == *wanted.namespace
+                && live.spec.service_ref == wanted.spec.service_ref
+                && live.spec.target_type == wanted.spec.target_type
+                && live.spec.networking == wanted.spec.networking
+        };
+        admits_ranges_to_pods(&wanted.spec) && !cluster.bindings_labelled_for(&stack.id).any(is_the_same)
+    })
 }
 
 pub(super) fn check(attempt: &Attempt, stack: &Stack) {
@@ -103,10 +127,10 @@ fn compare(attempt: &Attempt, member: &Participant, namespace: &str, spec: &Targ
     };
     let bindings = cluster.bindings.iter().map(AsRef::as_ref).filter(|one| admits_ranges_to_pods(&one.spec));
     let (own, mut others): (Vec<&TargetGroupBinding>, Vec<_>) = bindings.partition(is_its_own);
-    let stack_of = |one: &TargetGroupBinding| StackId::from_labels(|key| one.meta.labels.get(key));
     let id = &attempt.membership.id;
     // The backends of one Gateway have the same ranges, and get a change of them together.
-    let is_its_gateways = |one: &TargetGroupBinding| !id.is_borrowed() && stack_of(one).as_ref() == Some(id);
+    let is_its_gateways =
+        |one: &TargetGroupBinding| !id.is_borrowed() && one.meta.labelled_stack().as_ref() == Some(id);
     others.retain(|one| !is_a_members(one) && !is_its_gateways(one));
     if others.is_empty() {
         return;
@@ -115,8 +139,10 @@ fn compare(attempt: &Attempt, member: &Participant, namespace: &str, spec: &Targ
         Ok(vpc) => &vpc.cidrs,
         Err(unavailable) => return member.blame(&Field::Object, unavailable.into()),
     };
-    let access_of = |one: &TargetGroupBinding| PodAccess::of(&one.meta.namespace, &one.spec, vpc, cluster);
-    let wanted = PodAccess::of(namespace, spec, vpc, cluster);
+    let access_of = |one: &TargetGroupBinding| {
+        PodAccess::of(one.meta.labelled_stack().as_ref(), &one.meta.namespace, &one.spec, vpc, cluster)
+    };
+    let wanted = PodAccess::of(Some(id), namespace, spec, vpc, cluster);
     let live: Vec<PodAccess> = own.into_iter().map(access_of).collect();
     let field = &member.listeners.sources_at().field;
     for binding in others {
@@ -130,7 +156,7 @@ fn compare(attempt: &Attempt, member: &Participant, namespace: &str, spec: &Targ
             }
         }
         // The ranges of a binding that somebody wrote by hand need not be meant to keep anybody out.
-        let is_generated = stack_of(binding).is_some();
+        let is_generated = binding.meta.labelled_stack().is_some();
         let mut new = wanted.clients.iter().filter(|rule| !live.iter().any(|live| live.admits(**rule)));
         if let Some(&rule) = new.find(|rule| is_generated && other.is_opened_by(**rule) && !other.asks_for(**rule)) {
             member.report(Code::Conflict, &Field::Object, describe(rule, &wanted, &other), FIX);

@@ -45,7 +45,7 @@ fn build_gateway(membership: &Membership, cluster: &Cluster, settings: &Settings
         Ok(config) => (config, None),
         Err((field, fault)) => (GatewayConfig::none(), Some(fault.on(&owner.object, field))),
     };
-    let restrictions = restrictions::settle(gateway, &config, settings, facts);
+    let restrictions = restrictions::settle(gateway, &config, cluster, settings, facts);
     let context = GatewayContext {
         gateway,
         object: owner.object.clone(),

@@ -10,7 +10,7 @@ use crate::annotations::Restriction;
 use crate::api::gateway::{ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthenticationMode};
 use crate::assemble::Fault;
 use crate::assemble::security_groups::Sources;
-use crate::cluster::Gateway;
+use crate::cluster::{Cluster, Gateway};
 use crate::diagnostic::Code;
 use crate::facts::Facts;
 use crate::settings::Settings;
@@ -29,6 +29,7 @@ pub(super) struct ConfiguredRestrictions {
 pub(super) fn settle(
     gateway: &Gateway,
     config: &GatewayConfig,
+    cluster: &Cluster,
     settings: &Settings,
     facts: &Facts,
 ) -> ConfiguredRestrictions {
@@ -41,7 +42,7 @@ pub(super) fn settle(
     }
     let mut before = facts.live.configured.as_ref().map(|record| record.restrictions.clone()).unwrap_or_default();
     let states_a_web_acl = in_force.iter().any(|spec| spec.waf_v2.is_some());
-    match unrecorded::restrictions(gateway, states_a_web_acl, settings, facts) {
+    match unrecorded::restrictions(gateway, states_a_web_acl, cluster, settings, facts) {
         Ok(found) => before.extend(found.map(|spec| (UNRECORDED.into(), spec))),
         Err(unavailable) => all.faults.push(unavailable.into()),
     }

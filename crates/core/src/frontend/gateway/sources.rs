@@ -13,7 +13,7 @@ use crate::assemble::security_groups::Sources;
 use crate::diagnostic::Code;
 use crate::model::Configured;
 
-const RANGES: &str = "sourceRanges";
+pub(super) const RANGES: &str = "sourceRanges";
 pub(super) const PREFIXES: &str = "securityGroupPrefixes";
 
 pub(super) fn restrict(ranges: &[IpNet]) -> bool {
