@@ -139,6 +139,8 @@ fn a_gated_rollout_to_another_path_finishes_on_a_shared_target_group() {
     env.settle();
     let groups = env.names("TargetGroups");
     assert_eq!(groups.len(), 1);
+    let doctor = env.diagnose(&["doctor"]);
+    assert!(doctor.stdout.contains("is packed") && doctor.stdout.contains("health check from a probe"), "{doctor:?}");
 
     env.apply(&probed("web", "web", "/new", 8080));
     env.wait_eq("the new probe's check", "HTTP traffic-port /new 200-399", || check(&env));

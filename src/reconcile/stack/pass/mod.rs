@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use lbc_core::assemble::changes_shared_node_rules;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::facts::Live;
 use lbc_core::model::{Membership, Stack, StackId};
@@ -18,7 +17,6 @@ use lbc_core::overflow::sibling_of;
 use lbc_core::plan::{Failure, Memory, Outcome, StackContext, StackState};
 use lbc_core::{cache_gap, frontend};
 use prometheus::HistogramTimer;
-use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use self::facts::PassFacts;
 use super::adoption::{self, GivenAway, Teardowns};
@@ -37,8 +35,6 @@ pub struct StackReconciler {
     moves: Moves,
     teardowns: Teardowns,
     sharded_groups: ShardedGroups,
-    /// Held by the one pass that [`changes_shared_node_rules`].
-    node_rules: Arc<Mutex<()>>,
 }
 
 /// How a pass ended.
@@ -71,7 +67,6 @@ impl StackReconciler {
             moves: Moves::new(inputs.cluster.clone()),
             teardowns: Teardowns::default(),
             sharded_groups: ShardedGroups::default(),
-            node_rules: Arc::default(),
             inputs,
             deployer,
         }
@@ -85,7 +80,6 @@ impl StackReconciler {
             moves: &self.moves,
             teardowns: &self.teardowns,
             sharded_groups: &self.sharded_groups,
-            node_rules: &self.node_rules,
             effects,
         };
         pass.run(cache).await
@@ -99,7 +93,6 @@ struct StackPass<'a> {
     moves: &'a Moves,
     teardowns: &'a Teardowns,
     sharded_groups: &'a ShardedGroups,
-    node_rules: &'a Arc<Mutex<()>>,
     effects: &'a dyn StackEffects,
 }
 
@@ -118,7 +111,6 @@ struct BuiltStack {
     newcomers: BTreeSet<ObjectRef>,
     leaving: Leaving,
     notes: Vec<Diagnostic>,
-    node_rules_turn: Option<OwnedMutexGuard<()>>,
 }
 
 impl StackPass<'_> {
@@ -198,13 +190,8 @@ impl StackPass<'_> {
             unproven = group.unproven(&membership, &versions);
         }
         let refused = objections.iter().map(|objection| &objection.object).chain(&unproven).cloned().collect();
-        let live = || live_view(&cache.state, &membership, &context, BTreeSet::clone(&refused));
-        let (mut stack, mut used) = self.build(&membership, live()).await;
-        let mut node_rules_turn = None;
-        if changes_shared_node_rules(&stack, &self.inputs.cluster.read()) {
-            node_rules_turn = Some(self.node_rules.clone().lock_owned().await);
-            (stack, used) = self.build(&membership, live()).await;
-        }
+        let live = live_view(&cache.state, &membership, &context, refused);
+        let (mut stack, used) = self.build(&membership, live).await;
         stack.diagnostics.extend(objections);
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
@@ -218,33 +205,11 @@ impl StackPass<'_> {
                 return Err(failed(&as_read, "annotating the Gateway", &error.into()));
             }
         }
-        Ok(BuiltStack {
-            membership,
-            versions,
-            unproven,
-            stack,
-            context,
-            used,
-            newcomers,
-            leaving,
-            notes,
-            node_rules_turn,
-        })
+        Ok(BuiltStack { membership, versions, unproven, stack, context, used, newcomers, leaving, notes })
     }
 
     async fn deploy(&self, built: BuiltStack, cache: &mut StackCache) -> DeployedStack {
-        let BuiltStack {
-            membership,
-            versions,
-            unproven,
-            mut stack,
-            context,
-            used,
-            newcomers,
-            leaving,
-            notes,
-            node_rules_turn,
-        } = built;
+        let BuiltStack { membership, versions, unproven, mut stack, context, used, newcomers, leaving, notes } = built;
         let shared_group = &self.deployer.shared_security_group;
         let timer = self.stage("deploy_model");
         let rebuild = |state: &StackState, refused: BTreeSet<ObjectRef>| {
@@ -254,7 +219,6 @@ impl StackPass<'_> {
         shared_group.enlist(&stack, &mut cache.state.observed).await;
         let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild };
         let mut outcome = self.effects.deploy(request, cache).await;
-        drop(node_rules_turn);
         let has_let_go = shared_group.settle(&stack, &cache.state.observed, &outcome).await;
         timer.observe_duration();
 
