@@ -38,6 +38,7 @@ struct StackController {
     reporter: StackReporter,
     probed_pods: ProbedPods,
     readiness: Arc<ReadinessTracker>,
+    node_rules: tokio::sync::Mutex<()>,
 }
 
 /// Returns after shutdown, once the passes under way are over.
@@ -52,6 +53,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle, readiness: Arc<
         reporter: StackReporter::new(&context.events),
         probed_pods: ProbedPods::default(),
         readiness,
+        node_rules: Default::default(),
     });
     let subscriber = controller.clone();
     context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
@@ -198,6 +200,8 @@ impl StackController {
             deployer,
             bindings: &self.bindings,
             queues: &self.queues,
+            node_rules: &self.node_rules,
+            node_rules_claim: Default::default(),
         };
         let versions = self.member_versions(&id);
         let mut cache = deployer.inventory.check_out(&id);

@@ -48,6 +48,10 @@ pub trait StackEffects: Sync {
         annotations: &'a BTreeMap<&str, Option<String>>,
     ) -> BoxFuture<'a, Result<(), ApiError>>;
 
+    /// Makes this pass the only one that changes the nodes' rules for NLBs without security groups, until it ends.
+    /// Returns false while another one does.
+    fn claim_node_rules(&self) -> bool;
+
     /// Carries out one run of the planner.
     fn deploy<'a>(&'a self, request: RunRequest<'a>, cache: &'a mut StackCache) -> BoxFuture<'a, Outcome>;
 

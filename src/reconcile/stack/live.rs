@@ -1,7 +1,7 @@
 //! The controller's effects, which reach AWS and the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 
 use futures::FutureExt;
@@ -14,6 +14,7 @@ use lbc_core::frontend;
 use lbc_core::model::{Departure, Membership, Stack, StackId};
 use lbc_core::overflow::Census;
 use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome};
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::effects::StackEffects;
 use super::queues::{PassReason, StackQueues};
@@ -29,6 +30,8 @@ pub struct LiveStackEffects<'a> {
     pub deployer: &'a Deployer,
     pub bindings: &'a BindingHandle,
     pub queues: &'a StackQueues,
+    pub node_rules: &'a Mutex<()>,
+    pub node_rules_claim: OnceLock<MutexGuard<'a, ()>>,
 }
 
 impl LiveStackEffects<'_> {
@@ -134,6 +137,10 @@ impl StackEffects for LiveStackEffects<'_> {
         annotations: &'a BTreeMap<&str, Option<String>>,
     ) -> BoxFuture<'a, Result<(), ApiError>> {
         status::annotate(&self.context.objects, object, annotations).boxed()
+    }
+
+    fn claim_node_rules(&self) -> bool {
+        self.node_rules.try_lock().is_ok_and(|claim| self.node_rules_claim.set(claim).is_ok())
     }
 
     fn deploy<'a>(&'a self, request: RunRequest<'a>, cache: &'a mut StackCache) -> BoxFuture<'a, Outcome> {

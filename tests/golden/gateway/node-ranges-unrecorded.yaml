@@ -7,26 +7,49 @@ spec: {controllerName: gateway.k8s.aws/nlb}
 ---
 apiVersion: gateway.k8s.aws/v1
 kind: LoadBalancerConfiguration
-metadata: {name: limited}
-spec: {disableSecurityGroup: true, sourceRanges: [192.0.2.0/24]}
+metadata: {name: outside}
+spec: {disableSecurityGroup: true, sourceRanges: [192.0.2.0/24, '::/0']}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
-metadata: {name: limited}
+metadata: {name: outside}
 spec:
   gatewayClassName: nlb
   listeners: [{name: main, protocol: UDP, port: 53}]
-  infrastructure: {parametersRef: {name: limited}}
+  infrastructure: {parametersRef: {name: outside}}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: UDPRoute
-metadata: {name: limited}
-spec: {parentRefs: [{name: limited}], rules: [{backendRefs: [{name: limited, port: 53}]}]}
+metadata: {name: outside}
+spec: {parentRefs: [{name: outside}], rules: [{backendRefs: [{name: outside, port: 53}]}]}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: limited}
-spec: {selector: {app: limited}, ports: [{port: 53, targetPort: 5351, protocol: UDP}]}
+metadata: {name: outside}
+spec: {selector: {app: outside}, ports: [{port: 53, targetPort: 5351, protocol: UDP}]}
+---
+apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: inside}
+spec: {disableSecurityGroup: true, sourceRanges: [10.0.3.0/24, 10.0.4.0/24, 10.0.5.0/24]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: inside}
+spec:
+  gatewayClassName: nlb
+  listeners: [{name: main, protocol: UDP, port: 53}]
+  infrastructure: {parametersRef: {name: inside}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: UDPRoute
+metadata: {name: inside}
+spec: {parentRefs: [{name: inside}], rules: [{backendRefs: [{name: inside, port: 53}]}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: inside}
+spec: {selector: {app: inside}, ports: [{port: 53, targetPort: 5352, protocol: UDP}]}
 ---
 apiVersion: gateway.k8s.aws/v1
 kind: LoadBalancerConfiguration
@@ -49,7 +72,7 @@ spec: {parentRefs: [{name: vpc}], rules: [{backendRefs: [{name: vpc, port: 53}]}
 apiVersion: v1
 kind: Service
 metadata: {name: vpc}
-spec: {selector: {app: vpc}, ports: [{port: 53, targetPort: 5352, protocol: UDP}]}
+spec: {selector: {app: vpc}, ports: [{port: 53, targetPort: 5353, protocol: UDP}]}
 ---
 apiVersion: gateway.k8s.aws/v1
 kind: LoadBalancerConfiguration
@@ -72,32 +95,37 @@ spec: {parentRefs: [{name: subnets}], rules: [{backendRefs: [{name: subnets, por
 apiVersion: v1
 kind: Service
 metadata: {name: subnets}
-spec: {selector: {app: subnets}, ports: [{port: 53, targetPort: 5353, protocol: TCP}]}
+spec: {selector: {app: subnets}, ports: [{port: 53, targetPort: 5354, protocol: TCP}]}
+# then: at a takeover or with the record lost, the ranges are missing from two configurations
+apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: outside}
+spec: {disableSecurityGroup: true}
 ---
 apiVersion: gateway.k8s.aws/v1
 kind: LoadBalancerConfiguration
-metadata: {name: nobody}
-spec: {disableSecurityGroup: true, sourceRanges: []}
+metadata: {name: inside}
+spec: {disableSecurityGroup: true}
+# then: a newcomer would open the pods behind the kept ranges
+apiVersion: gateway.k8s.aws/v1
+kind: LoadBalancerConfiguration
+metadata: {name: newcomer}
+spec: {disableSecurityGroup: true}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
-metadata: {name: nobody}
+metadata: {name: newcomer}
 spec:
   gatewayClassName: nlb
   listeners: [{name: main, protocol: UDP, port: 53}]
-  infrastructure: {parametersRef: {name: nobody}}
+  infrastructure: {parametersRef: {name: newcomer}}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: UDPRoute
-metadata: {name: nobody}
-spec: {parentRefs: [{name: nobody}], rules: [{backendRefs: [{name: nobody, port: 53}]}]}
+metadata: {name: newcomer}
+spec: {parentRefs: [{name: newcomer}], rules: [{backendRefs: [{name: newcomer, port: 53}]}]}
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: nobody}
-spec: {selector: {app: nobody}, ports: [{port: 53, targetPort: 5354, protocol: UDP}]}
-# then: at a takeover or with the record lost, the ranges are missing from the configuration
-apiVersion: gateway.k8s.aws/v1
-kind: LoadBalancerConfiguration
-metadata: {name: limited}
-spec: {disableSecurityGroup: true}
+metadata: {name: newcomer}
+spec: {selector: {app: newcomer}, ports: [{port: 53, targetPort: 5352, protocol: UDP}]}

@@ -122,6 +122,21 @@ impl OpenBalancer<'_> {
     }
 }
 
+/// The source ranges that [`OpenBalancer::networking`] has put into a Gateway's binding. `None` if the binding admits
+/// everybody, or only the load balancer. The VPC's blocks may be either stated or a default, and are returned.
+pub fn client_ranges(networking: &TargetGroupBindingNetworking, vpc: &[IpNet]) -> Option<Vec<IpNet>> {
+    let (traffic, others) = networking.ingress.split_first()?;
+    let ranges = traffic.from.iter().map(|peer| peer.ip_block.as_ref()?.cidr.parse().ok());
+    let ranges: Vec<IpNet> = ranges.collect::<Option<_>>()?;
+    let mut limited = ranges.iter().filter(|range| range.prefix_len() > 0).peekable();
+    limited.peek()?;
+    let is_beyond_the_vpc = limited.any(|range| !vpc.iter().any(|block| block.contains(range)));
+    let has_udp = traffic.ports.iter().any(|port| port.protocol == Some(Udp));
+    // If the first rule is for the load balancer too, a second one is there only for another port.
+    let has_a_rule_for_checks = others.iter().any(|check| check.from != traffic.from || check.ports == traffic.ports);
+    (is_beyond_the_vpc || has_udp || has_a_rule_for_checks).then_some(ranges)
+}
+
 /// Whether an NLB's packets reach the targets with the clients' own addresses.
 pub fn sees_clients(group: &TargetGroupSpec, attributes: &Attributes) -> bool {
     group.protocol.uses_udp() || preserves_client_ip(group, attributes)

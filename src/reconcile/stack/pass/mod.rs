@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use lbc_core::assemble::changes_shared_node_rules;
 use lbc_core::diagnostic::{Code, Diagnostic, Field, ObjectRef};
 use lbc_core::facts::Live;
 use lbc_core::model::{Membership, Stack, StackId};
@@ -190,8 +191,8 @@ impl StackPass<'_> {
             unproven = group.unproven(&membership, &versions);
         }
         let refused = objections.iter().map(|objection| &objection.object).chain(&unproven).cloned().collect();
-        let live = live_view(&cache.state, &membership, &context, refused);
-        let (mut stack, used) = self.build(&membership, live).await;
+        let live = || live_view(&cache.state, &membership, &context, BTreeSet::clone(&refused));
+        let (mut stack, used) = self.build_in_turn(&membership, live).await?;
         stack.diagnostics.extend(objections);
         context.has_new_secrets = self.effects.use_secrets(&used.secrets).await;
         cache_gap::hold_members(&mut stack, &self.inputs.cluster.read());
@@ -251,6 +252,23 @@ impl StackPass<'_> {
         let sources = PassFacts { pass: self, membership: Some(membership) };
         let build = |facts: &_| frontend::build(membership, &self.inputs.cluster.read(), &self.inputs.settings, facts);
         self.deployer.facts.build(live, Some(&sources), build).await
+    }
+
+    /// A stack that changes a shared node rule has to see the bindings of every other that has done so.
+    async fn build_in_turn(
+        &self,
+        membership: &Membership,
+        live: impl Fn() -> Live,
+    ) -> Result<(Stack, UsedFacts), PassEnd> {
+        let (stack, used) = self.build(membership, live()).await;
+        if !changes_shared_node_rules(&stack, &self.inputs.cluster.read()) {
+            return Ok((stack, used));
+        }
+        // Waiting here would keep a worker from the other stacks.
+        if !self.effects.claim_node_rules() {
+            return Err(PassEnd::Retry(Duration::from_millis(500)));
+        }
+        Ok(self.build(membership, live()).await)
     }
 
     /// Why nothing is done for a stack whose objects have the address of another cluster's load balancer: it was

@@ -166,6 +166,10 @@ impl StackEffects for StackRecorder<'_> {
         ready(Ok(())).boxed()
     }
 
+    fn claim_node_rules(&self) -> bool {
+        true
+    }
+
     fn deploy<'a>(&'a self, request: RunRequest<'a>, cache: &'a mut StackCache) -> BoxFuture<'a, Outcome> {
         self.run(request, cache).boxed()
     }

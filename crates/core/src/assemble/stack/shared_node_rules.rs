@@ -10,6 +10,7 @@ use lbc_aws_types::TargetType;
 
 use super::{Attempt, Participant};
 use crate::api::{NetworkingPort, NetworkingProtocol, TargetGroupBindingSpec};
+use crate::assemble::networking;
 use crate::assemble::security_groups::Sources;
 use crate::cluster::{Cluster, TargetGroupBinding};
 use crate::diagnostic::{Code, Field, Kind};
@@ -58,7 +59,10 @@ impl PodAccess {
         cluster: &Cluster,
     ) -> Self {
         let stated = match stack.and_then(|stack| cluster.gateway_of(stack)) {
-            Some(gateway) => cluster.source_ranges_of(gateway).and_then(|texts| Sources::parse_ranges(texts).ok()),
+            Some(gateway) => match cluster.source_ranges_of(gateway) {
+                Some(texts) => Sources::parse_ranges(texts).ok(),
+                None => kept_ranges(spec, vpc),
+            },
             None => cluster.services.get(namespace, &spec.service_ref.name).map(|one| Sources::stated_by(one).cidrs),
         };
         let stated = stated.unwrap_or_default();
@@ -87,6 +91,12 @@ impl PodAccess {
     fn admits(&self, rule: Admission) -> bool {
         self.all.iter().any(|own| own.includes(rule))
     }
+}
+
+/// Those that a Gateway has from a configuration that it has lost.
+fn kept_ranges(spec: &TargetGroupBindingSpec, vpc: &[IpNet]) -> Option<Vec<IpNet>> {
+    let ranges = networking::client_ranges(spec.networking.as_ref()?, vpc)?;
+    (!ranges.iter().all(|range| vpc.contains(range))).then_some(ranges)
 }
 
 /// Whether deploying the stack would change such a rule. The comparison sees only the bindings that exist, so two of

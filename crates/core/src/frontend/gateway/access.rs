@@ -3,7 +3,7 @@
 use lbc_aws_types::Scheme;
 
 use super::GatewayContext;
-use super::sources::{PREFIXES, RANGES};
+use super::sources::{self, PREFIXES};
 use crate::assemble::Fault;
 use crate::assemble::contribution::{BalancerSettings, Statement};
 use crate::diagnostic::Code;
@@ -22,14 +22,7 @@ pub(super) fn add_security_groups(settings: &mut BalancerSettings, scheme: Schem
                 context.cannot_enforce(setting, "the NLB has no security groups", &fix);
             }
         }
-        if context.restriction(|spec| spec.source_ranges.as_deref()).is_some_and(<[String]>::is_empty) {
-            let why = "the NLB has no security groups, and cannot keep all clients out";
-            context.cannot_enforce(
-                RANGES,
-                why,
-                "list the clients' ranges, or remove the field to admit the default clients",
-            );
-        }
+        sources::check_empty_ranges(scheme, context);
         settings.has_security_groups = Some(false).into();
         return false;
     }

@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use ipnet::IpNet;
-use lbc_aws_types::Source;
+use lbc_aws_types::{Scheme, Source};
 
 use super::balancer::NetworkSettings;
 use super::{GatewayContext, no_effect};
-use crate::assemble::Fault;
 use crate::assemble::contribution::{Circumstance, Contribution, Statement};
 use crate::assemble::security_groups::Sources;
+use crate::assemble::{Fault, networking};
+use crate::cluster::Cluster;
 use crate::diagnostic::Code;
+use crate::facts::{Facts, Unavailable};
 use crate::model::Configured;
 
-pub(super) const RANGES: &str = "sourceRanges";
+const RANGES: &str = "sourceRanges";
 pub(super) const PREFIXES: &str = "securityGroupPrefixes";
 
 pub(super) fn restrict(ranges: &[IpNet]) -> bool {
@@ -31,6 +33,36 @@ pub(super) fn ranges(context: &GatewayContext) -> Option<Vec<IpNet>> {
         context.cannot_enforce(RANGES, why, "remove one of the two, or give the class mergingMode: prefer-gateway");
     }
     Some(ranges)
+}
+
+/// The source ranges that an NLB without security groups enforces now, unless they are the default.
+pub(super) fn ranges_on_nodes(
+    scheme: Scheme,
+    cluster: &Cluster,
+    facts: &Facts,
+) -> Result<Option<Vec<IpNet>>, Unavailable> {
+    let vpc = &facts.vpc()?.cidrs;
+    let bindings = facts.live.target_group_resources.keys().filter_map(|arn| cluster.generated_binding(arn));
+    let mut found = bindings.filter_map(|binding| networking::client_ranges(binding.spec.networking.as_ref()?, vpc));
+    // The VPC may have gained a block since the binding was written.
+    Ok(found.find(|ranges| scheme != Scheme::Internal || !ranges.iter().all(|range| vpc.contains(range))))
+}
+
+/// With security groups, an empty list admits no range. Without, upstream takes it for the default.
+pub(super) fn check_empty_ranges(scheme: Scheme, context: &GatewayContext) {
+    if !context.restriction(|spec| spec.source_ranges.as_deref()).is_some_and(<[String]>::is_empty) {
+        return;
+    }
+    let why = "the NLB has no security groups, and cannot keep all clients out";
+    let fix = "list the clients' ranges, or write sourceRanges: [0.0.0.0/0] to admit everybody";
+    let serves = context.lasting(scheme).is_some() && !context.facts.live.routes.is_empty();
+    // Holding it would keep nobody out.
+    if serves && matches!(ranges_on_nodes(scheme, context.cluster, context.facts), Ok(None)) {
+        let message = format!("{why}, so it goes on admitting the default clients");
+        context.report(context.config.balancer.field(RANGES), Fault::new(Code::Inherited, message, fix));
+    } else {
+        context.cannot_enforce(RANGES, why, fix);
+    }
 }
 
 fn prefix_lists(context: &GatewayContext) -> Vec<String> {

@@ -5,16 +5,14 @@
 
 use std::collections::BTreeSet;
 
-use ipnet::IpNet;
-use lbc_aws_types::{IpFamily, Listener, MutualTls, Protocol, Scheme, Source, Switch};
+use lbc_aws_types::{Listener, MutualTls, Protocol, Source, Switch};
 
-use super::addons;
+use super::{addons, sources};
 use crate::api::gateway::{
     ListenerConfiguration, LoadBalancerConfigurationSpec as Spec, MutualAuthentication, MutualAuthenticationMode,
     WafV2Configuration,
 };
-use crate::assemble::subnets;
-use crate::cluster::{Cluster, Gateway, TargetGroupBinding};
+use crate::cluster::{Cluster, Gateway};
 use crate::facts::{Facts, Live, LiveBalancer, Unavailable};
 use crate::settings::Settings;
 
@@ -33,7 +31,8 @@ pub(super) fn restrictions(
     if live.managed_security_group_id.as_ref().is_some_and(|id| main.balancer.security_groups.contains(id)) {
         add_sources(&mut spec, live, main);
     } else if main.balancer.security_groups.is_empty() {
-        spec.source_ranges = ranges_on_nodes(main, cluster, facts)?;
+        let ranges = sources::ranges_on_nodes(main.balancer.spec.scheme, cluster, facts)?;
+        spec.source_ranges = ranges.map(|ranges| ranges.iter().map(ToString::to_string).collect());
     } else {
         add_security_groups(&mut spec, live, main, settings);
     }
@@ -60,33 +59,6 @@ fn add_sources(spec: &mut Spec, live: &Live, main: &LiveBalancer) {
             Source::Group(_) => {}
         }
     }
-}
-
-/// An NLB without security groups has its source ranges in the first rule of its bindings, in place of a default.
-fn ranges_on_nodes(main: &LiveBalancer, cluster: &Cluster, facts: &Facts) -> Result<Option<Vec<String>>, Unavailable> {
-    let clients_of = |binding: &TargetGroupBinding| -> Option<BTreeSet<IpNet>> {
-        let peers = &binding.spec.networking.as_ref()?.ingress.first()?.from;
-        peers.iter().map(|peer| peer.ip_block.as_ref()?.cidr.parse().ok()).collect()
-    };
-    let bindings = facts.live.target_group_resources.keys().filter_map(|arn| cluster.generated_binding(arn));
-    for clients in bindings.filter_map(clients_of) {
-        if clients.iter().all(|range| range.prefix_len() > 0) && !is_a_default(&clients, main, facts)? {
-            return Ok(Some(clients.iter().map(IpNet::to_string).collect()));
-        }
-    }
-    Ok(None)
-}
-
-/// Whether these are the load balancer's subnets or, for an internal one, the VPC.
-fn is_a_default(clients: &BTreeSet<IpNet>, main: &LiveBalancer, facts: &Facts) -> Result<bool, Unavailable> {
-    let Some(first) = clients.first() else { return Ok(true) };
-    let family_of = |range: &IpNet| if range.addr().is_ipv4() { IpFamily::Ipv4 } else { IpFamily::Ipv6 };
-    let family = family_of(first);
-    let spec = &main.balancer.spec;
-    let subnet_ids: Vec<String> = spec.subnets.iter().map(|subnet| subnet.subnet_id.clone()).collect();
-    let own = BTreeSet::from_iter(subnets::blocks(&subnet_ids, family, facts)?);
-    let vpc: BTreeSet<IpNet> = facts.vpc()?.cidrs.iter().copied().filter(|block| family_of(block) == family).collect();
-    Ok(*clients == own || (spec.scheme == Scheme::Internal && *clients == vpc))
 }
 
 fn add_security_groups(spec: &mut Spec, live: &Live, main: &LiveBalancer, settings: &Settings) {
