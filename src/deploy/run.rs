@@ -15,6 +15,8 @@ pub struct RunRequest<'a> {
     pub context: &'a StackContext,
     /// Builds the stack again, against this state and with these members held.
     pub rebuild: &'a (dyn Fn(&StackState, BTreeSet<ObjectRef>) -> BoxFuture<'a, Stack> + Sync),
+    /// Whether the manifests have changed since the stack was built.
+    pub is_outdated: &'a (dyn Fn() -> bool + Sync),
 }
 
 /// Carries out the tasks of a run, and decides nothing.
@@ -50,6 +52,7 @@ pub async fn drive(
                 let stack = (request.rebuild)(run.state(), refused).await;
                 run.rebuilt(stack);
             }
+            Task::Write(step) if run.may_yield_before(&step) && (request.is_outdated)() => run.yield_to_newer_edit(),
             Task::Write(step) => {
                 let reply = executor.write(&step, &run.state().memory).await;
                 run.wrote(*step, reply);

@@ -1,6 +1,10 @@
 //! Changes lose no request, although new targets take time to become healthy and the data plane lags.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+use lbc_sandbox::cloud::Verdict;
 
 use crate::support::*;
 
@@ -133,4 +137,33 @@ fn a_rolling_update_loses_nothing_with_gates_and_a_drain_delay() {
 #[test]
 fn a_rolling_update_loses_requests_without_them() {
     assert_ne!(losses_of_a_rolling_update(json!({"name": "shop"})), [""; 0]);
+}
+
+#[test]
+fn a_path_that_is_put_back_during_a_slow_change_is_never_removed() {
+    let env = Env::start();
+    env.app("web", 1);
+    let shop = |paths: &[&str], sources| {
+        let mut manifest = ingress("shop", "/", "web", &[("inbound-cidrs", sources)]);
+        let entries = &mut manifest["spec"]["rules"][0]["http"]["paths"];
+        let entry = |path| json!({"path": path, "pathType": "Prefix", "backend": entries[0]["backend"]});
+        *entries = paths.iter().map(entry).collect();
+        manifest
+    };
+    env.apply(&shop(&["/cart", "/search"], "192.0.2.0/24"));
+    env.address("ingress/shop");
+    env.settle();
+
+    let is_under_way = Arc::new(AtomicBool::new(false));
+    let flag = is_under_way.clone();
+    env.cloud.before_call(move |_, call| {
+        let is_the_first_write = call.is_write() && !flag.swap(true, Ordering::Relaxed);
+        if is_the_first_write { Verdict::Delay(Duration::from_secs(8)) } else { Verdict::Proceed }
+    });
+    env.apply(&shop(&["/cart"], "198.51.100.0/24"));
+    env.wait("the change to begin", || is_under_way.load(Ordering::Relaxed));
+    env.apply(&shop(&["/cart", "/search"], "198.51.100.0/24"));
+
+    env.wait("the old sources to go", || !env.cloud.summary().contains("192.0.2.0/24"));
+    assert_eq!(writes(&env.settle()), ["AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"]);
 }

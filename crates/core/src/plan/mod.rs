@@ -126,6 +126,8 @@ pub struct Progress {
     /// The creations that AWS has refused as duplicates, and that the account has been searched for.
     duplicates: BTreeSet<String>,
     refused_routes: BTreeMap<ObjectRef, listener::retry::RefusedRoute>,
+    /// The last run left its removals to a run for newer manifests.
+    has_yielded: bool,
 }
 
 /// Everything that is known of one stack.

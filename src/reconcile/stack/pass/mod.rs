@@ -218,7 +218,8 @@ impl StackPass<'_> {
             self.build(&membership, live).map(|(stack, _)| stack).boxed()
         };
         shared_group.enlist(&stack, &mut cache.state.observed).await;
-        let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild };
+        let is_outdated = || self.has_edits_since(&membership, &context.revision);
+        let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild, is_outdated: &is_outdated };
         let mut outcome = self.effects.deploy(request, cache).await;
         let has_let_go = shared_group.settle(&stack, &cache.state.observed, &outcome).await;
         timer.observe_duration();
@@ -243,6 +244,12 @@ impl StackPass<'_> {
 
     fn membership(&self) -> Membership {
         frontend::membership(self.id, &self.inputs.cluster.read(), &self.inputs.settings)
+    }
+
+    fn has_edits_since(&self, built: &Membership, revision: &str) -> bool {
+        let known: BTreeSet<&ObjectRef> = built.members.iter().map(|member| &member.object).collect();
+        let has_newcomers = self.membership().members.iter().any(|member| !known.contains(&member.object));
+        has_newcomers || frontend::revision(built, &self.inputs.cluster.read()) != revision
     }
 
     async fn build(&self, membership: &Membership, mut live: Live) -> (Stack, UsedFacts) {

@@ -28,7 +28,7 @@ pub fn preview_offline(stacks: Vec<Stack>, forecast: Forecast) -> Vec<StackPrevi
         for _ in 0..MOST_PASSES {
             // Only a quota leaves members out of an empty account, and the run holds those itself.
             let rebuild = |_: &StackState, _| ready(stack.clone()).boxed();
-            let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild };
+            let request = RunRequest { stack: &stack, context: &context, rebuild: &rebuild, is_outdated: &|| false };
             let mut executor = DryRunExecutor { dry_run: &mut dry_run, account: None };
             // Without an account to read, it never has to wait.
             let outcome = drive(request, &mut state, &plan_settings, &mut executor).now_or_never().unwrap_or_default();

@@ -3,6 +3,7 @@
 
 mod holds;
 mod lag;
+mod newer_edits;
 mod ownership;
 mod packed_rollback;
 mod refusals;
@@ -63,6 +64,7 @@ pub struct Run<'a> {
     state: &'a mut StackState,
     plan_settings: Cow<'a, PlanSettings>,
     context: &'a StackContext,
+    began: SystemTime,
     now: SystemTime,
     fingerprint: String,
     run_kind: RunKind,
@@ -75,8 +77,10 @@ pub struct Run<'a> {
     blocked: BTreeSet<String>,
     rounds: usize,
     is_aborted: bool,
-    /// It ends early without a fault: AWS does not show yet what it has just created, or another writer came first.
+    /// It ends early without a fault: AWS does not show yet what it has just created, another writer came first, or
+    /// the manifests have changed.
     ends_quietly: bool,
+    follows_a_yield: bool,
     last: Plan,
     outcome: Outcome,
 }
@@ -132,12 +136,14 @@ impl<'a> Run<'a> {
         state.observed.details.subnet_zones = None;
         state.progress.quotas.expire(&state.observed, now);
         state.progress.forget_old_creations(now);
+        let follows_a_yield = std::mem::take(&mut state.progress.has_yielded);
         Self {
             outcome: Outcome { diagnostics: stack.diagnostics.iter().cloned().collect(), ..Outcome::default() },
             stack,
             state,
             plan_settings,
             context,
+            began: now,
             now,
             fingerprint,
             run_kind,
@@ -149,6 +155,7 @@ impl<'a> Run<'a> {
             rounds: 0,
             is_aborted: false,
             ends_quietly: false,
+            follows_a_yield,
             last: Plan::default(),
         }
     }
