@@ -122,7 +122,7 @@ impl OpenBalancer<'_> {
     }
 }
 
-/// The source ranges that [`OpenBalancer::networking`] has put into a Gateway's binding. `None` if the binding admits
+/// The source ranges that [`OpenBalancer::networking`] has put into a binding. `None` if the binding admits
 /// everybody, or only the load balancer. The VPC's blocks may be either stated or a default, and are returned.
 pub fn client_ranges(networking: &TargetGroupBindingNetworking, vpc: &[IpNet]) -> Option<Vec<IpNet>> {
     let (traffic, others) = networking.ingress.split_first()?;

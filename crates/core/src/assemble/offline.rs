@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
-use ipnet::{Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use lbc_aws_types::{Certificate, Locale, Permission, RouteTable, Scheme, Secret, Subnet, Tags, Vpc, Zone};
 
 use super::subnets::role_tag;
@@ -16,6 +16,7 @@ pub const REGION: &str = "us-west-2";
 /// A security group, trust store, web ACL or target group exists under any name that is not in `absent`.
 #[derive(Clone, Debug)]
 pub struct Offline {
+    pub blocks: Vec<IpNet>,
     pub subnets: Vec<Subnet>,
     pub certificates: Vec<Certificate>,
     /// By namespace and name.
@@ -32,6 +33,7 @@ impl Default for Offline {
     fn default() -> Self {
         let subnets = (0..6).map(subnet).collect();
         Self {
+            blocks: vec![ipv4_block(0, 16).into(), ipv6_block(0, 56).into()],
             subnets,
             certificates: Vec::new(),
             secrets: BTreeMap::new(),
@@ -61,10 +63,7 @@ impl Offline {
         let unless_absent = |name, id| Fact::Ids(if self.absent.contains(name) { Vec::new() } else { vec![id] });
         let elb = |resource| arn("elasticloadbalancing", &format!("{resource}/0"));
         Ok(match question {
-            Question::Vpc => {
-                let cidrs = vec![ipv4_block(0, 16).into(), ipv6_block(0, 56).into()];
-                Fact::Vpc(Arc::new(Vpc { id: Self::VPC_ID.into(), cidrs }))
-            }
+            Question::Vpc => Fact::Vpc(Arc::new(Vpc { id: Self::VPC_ID.into(), cidrs: self.blocks.clone() })),
             Question::Subnets => Fact::Subnets(self.subnets.as_slice().into()),
             Question::Zones => Fact::Zones(self.subnets.iter().map(zone_of).collect()),
             Question::RouteTables => Fact::RouteTables(self.route_tables().into()),

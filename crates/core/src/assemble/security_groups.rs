@@ -137,12 +137,19 @@ impl Sources {
 
     /// Upstream reads ranges only where it uses them, and elsewhere accepts any text. So a fault is not reported here.
     pub fn stated_by(service: &Service) -> Self {
-        let annotations = &service.meta.annotations;
-        let cidrs = match &*service.spec.load_balancer_source_ranges {
-            [] => nlb::SOURCE_RANGES.peek(annotations).or_default(),
-            ranges => Self::parse_ranges(ranges).unwrap_or_default(),
-        };
-        Self { cidrs, prefix_lists: nlb::SECURITY_GROUP_PREFIX_LISTS.peek(annotations).or_default(), path_mtu: false }
+        let prefix_lists = nlb::SECURITY_GROUP_PREFIX_LISTS.peek(&service.meta.annotations).or_default();
+        Self { cidrs: Self::ranges_of(service).unwrap_or_default(), prefix_lists, path_mtu: false }
+    }
+
+    /// `None` if the Service states none. Ranges that cannot be read give an empty list.
+    pub fn ranges_of(service: &Service) -> Option<Vec<IpNet>> {
+        match &*service.spec.load_balancer_source_ranges {
+            [] => {
+                let annotation = nlb::SOURCE_RANGES.peek(&service.meta.annotations);
+                (!annotation.is_absent()).then(|| annotation.or_default())
+            }
+            ranges => Some(Self::parse_ranges(ranges).unwrap_or_default()),
+        }
     }
 
     /// Whether it is stated, and keeps somebody out.

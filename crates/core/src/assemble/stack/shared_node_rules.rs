@@ -58,16 +58,22 @@ impl PodAccess {
         vpc: &[IpNet],
         cluster: &Cluster,
     ) -> Self {
+        let bound = || networking::client_ranges(spec.networking.as_ref()?, vpc);
         let stated = match stack.and_then(|stack| cluster.gateway_of(stack)) {
             Some(gateway) => match cluster.source_ranges_of(gateway) {
-                Some(texts) => Sources::parse_ranges(texts).ok(),
-                None => kept_ranges(spec, vpc),
+                Some(texts) => Some(Sources::parse_ranges(texts).unwrap_or_default()),
+                // It keeps those of a configuration that it has lost. The VPC's blocks may be an earlier default.
+                None => bound().filter(|ranges| !ranges.iter().all(|range| vpc.contains(range))),
             },
-            None => cluster.services.get(namespace, &spec.service_ref.name).map(|one| Sources::stated_by(one).cidrs),
+            None => cluster.services.get(namespace, &spec.service_ref.name).and_then(|one| Sources::ranges_of(one)),
         };
+        // While an edit of the ranges is held, the binding goes on enforcing the earlier ones.
+        let enforced = stated.as_ref().and(stack).and_then(|_| bound()).unwrap_or_default();
         let stated = stated.unwrap_or_default();
         // The defaults are everybody, the VPC and the load balancer's subnets.
-        let is_stated = |range: &IpNet| stated.contains(range) || !vpc.iter().any(|block| block.contains(range));
+        let is_stated = |range: &IpNet| {
+            stated.contains(range) || enforced.contains(range) || !vpc.iter().any(|block| block.contains(range))
+        };
         let all = admissions(namespace, spec, cluster);
         let mut clients = all.clone();
         clients.retain(|one| is_stated(&one.range) || vpc.contains(&one.range));
@@ -91,12 +97,6 @@ impl PodAccess {
     fn admits(&self, rule: Admission) -> bool {
         self.all.iter().any(|own| own.includes(rule))
     }
-}
-
-/// Those that a Gateway has from a configuration that it has lost.
-fn kept_ranges(spec: &TargetGroupBindingSpec, vpc: &[IpNet]) -> Option<Vec<IpNet>> {
-    let ranges = networking::client_ranges(spec.networking.as_ref()?, vpc)?;
-    (!ranges.iter().all(|range| vpc.contains(range))).then_some(ranges)
 }
 
 /// Whether deploying the stack would change such a rule. The comparison sees only the bindings that exist, so two of

@@ -44,8 +44,13 @@ pub(super) fn ranges_on_nodes(
     let vpc = &facts.vpc()?.cidrs;
     let bindings = facts.live.target_group_resources.keys().filter_map(|arn| cluster.generated_binding(arn));
     let mut found = bindings.filter_map(|binding| networking::client_ranges(binding.spec.networking.as_ref()?, vpc));
-    // The VPC may have gained a block since the binding was written.
-    Ok(found.find(|ranges| scheme != Scheme::Internal || !ranges.iter().all(|range| vpc.contains(range))))
+    Ok(found.find(|ranges| scheme != Scheme::Internal || !are_the_whole_vpc(ranges, vpc)))
+}
+
+/// Some of its blocks may be the default of a time when it had fewer. They count as stated, which lets nobody new in.
+fn are_the_whole_vpc(ranges: &[IpNet], vpc: &[IpNet]) -> bool {
+    let has_its_family = |block: &&IpNet| ranges.iter().any(|range| range.addr().is_ipv4() == block.addr().is_ipv4());
+    BTreeSet::from_iter(ranges) == vpc.iter().filter(has_its_family).collect()
 }
 
 /// With security groups, an empty list admits no range. Without, upstream takes it for the default.
@@ -56,8 +61,12 @@ pub(super) fn check_empty_ranges(scheme: Scheme, context: &GatewayContext) {
     let why = "the NLB has no security groups, and cannot keep all clients out";
     let fix = "list the clients' ranges, or write sourceRanges: [0.0.0.0/0] to admit everybody";
     let serves = context.lasting(scheme).is_some() && !context.facts.live.routes.is_empty();
+    let mut recorded = context.facts.live.configured.iter().flat_map(|record| record.restrictions.values());
+    let had_ranges = recorded.any(|spec| {
+        spec.source_ranges.as_deref().is_some_and(|texts| Sources::parse_ranges(texts).is_ok_and(|all| restrict(&all)))
+    });
     // Holding it would keep nobody out.
-    if serves && matches!(ranges_on_nodes(scheme, context.cluster, context.facts), Ok(None)) {
+    if serves && !had_ranges && matches!(ranges_on_nodes(scheme, context.cluster, context.facts), Ok(None)) {
         let message = format!("{why}, so it goes on admitting the default clients");
         context.report(context.config.balancer.field(RANGES), Fault::new(Code::Inherited, message, fix));
     } else {

@@ -5,6 +5,7 @@
 //! - `# flags: --a=b --c` gives the controller's flags;
 //! - `# certificate: ID NAME…` puts a certificate into the stand-in account;
 //! - `# absent: NAME…` takes security groups, trust stores and the like out of it;
+//! - `# blocks: CIDR…` adds address blocks to the VPC;
 //! - `# inbound: GROUP CIDR…` lets those sources into a security group, on every port;
 //! - `# lent: NAME alb|nlb SHARE…` puts somebody else's load balancer there, with that consent for this cluster;
 //! - `# then: what happens` starts a further step, whose manifests are applied once the earlier ones are deployed.
@@ -148,6 +149,7 @@ impl Case {
         let mut account = Offline::default();
         account.certificates = directives("# certificate:").map(certificate).collect();
         account.absent = words("# absent:").map(String::from).collect();
+        account.blocks.extend(words("# blocks:").map(|cidr| cidr.parse::<ipnet::IpNet>().unwrap()));
         for line in directives("# inbound:") {
             let (group, cidrs) = line.trim().split_once(' ').unwrap();
             let permission = |cidr: &str| Permission {
