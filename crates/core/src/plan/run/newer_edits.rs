@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Run;
+use crate::diagnostic::Code;
 use crate::plan::state::memory::elapsed;
 use crate::plan::{Step, Write};
 
@@ -16,11 +17,12 @@ impl Run<'_> {
             step.write,
             Write::DeleteRule { .. } | Write::DeleteListener { .. } | Write::DeleteBalancer { .. }
         );
-        // After a refusal, the step may be part of taking a half-made change back.
-        removes_routes
-            && self.failures.writes.is_empty()
-            && !self.follows_a_yield
-            && elapsed(self.began, self.now) >= LONG_RUN
+        removes_routes && !self.follows_a_yield && elapsed(self.began, self.now) >= LONG_RUN && !self.must_finish()
+    }
+
+    /// The next run may hold the member, and would then neither take back a half-made change nor close a gap.
+    fn must_finish(&self) -> bool {
+        self.failures.rollback.has_begun() || self.outcome.diagnostics.iter().any(|one| one.code == Code::ShortGap)
     }
 
     /// Leaves the rest to a run for the newer manifests. That one does not yield, so that no stream of edits keeps a

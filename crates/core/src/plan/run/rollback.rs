@@ -96,6 +96,12 @@ impl Rollback {
         self.packed.follow(stack, observed, memory);
     }
 
+    pub(super) fn has_begun(&self) -> bool {
+        let packed = &self.packed;
+        let deletes = !self.to_delete.is_empty() || !packed.to_delete.is_empty();
+        deletes || !self.to_restore.is_empty() || !packed.to_restore.is_empty()
+    }
+
     pub(crate) fn is_new(&self, arn: &str) -> bool {
         self.created.contains(arn) || self.packed.created.contains(arn)
     }

@@ -29,6 +29,10 @@ pub(super) struct Account {
     /// Of the last deployment: how often it planned, and the writes that were refused.
     pub rounds: usize,
     pub refused: Vec<Write>,
+    /// How long each write takes.
+    pub latency: Duration,
+    /// Of the last deployment: the writes before which a newer edit would have ended the run.
+    pub yield_points: Vec<Write>,
     /// More writes than this in one deployment fail the test.
     pub most_writes: usize,
 }
@@ -60,6 +64,8 @@ impl Account {
             needs: BTreeSet::new(),
             rounds: 0,
             refused: Vec::new(),
+            latency: Duration::ZERO,
+            yield_points: Vec::new(),
             most_writes: 150,
         }
     }
@@ -76,7 +82,7 @@ impl Account {
 
     /// After `crash_at` writes, the process loses what it had not stored, and starts again.
     pub fn deploy_with_crash(&mut self, stack: &Stack, crash_at: usize) {
-        (self.history, self.diagnostics, self.rounds, self.refused) = Default::default();
+        (self.history, self.diagnostics, self.rounds, self.refused, self.yield_points) = Default::default();
         let of_the_stack = || format!("test:{:?}", (&stack.balancers, &stack.security_group, &stack.target_groups));
         self.context.revision = self.revision.clone().unwrap_or_else(of_the_stack);
         let deadline = self.time_limit.map(|limit| self.dry_run.now + limit);
@@ -97,6 +103,8 @@ impl Account {
                     Task::Rebuild(_) => {}
                     Task::Write(step) => {
                         let write = step.write.clone();
+                        self.yield_points.extend(run.may_yield_before(&step).then(|| write.clone()));
+                        self.dry_run.now += self.latency;
                         let reply =
                             (self.refuse)(&write, run.observed()).map_or_else(|| Ok(self.dry_run.reply(&write)), Err);
                         let done = reply.is_ok();

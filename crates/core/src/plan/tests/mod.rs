@@ -4,6 +4,7 @@ mod account;
 mod changes;
 mod foreign_rules;
 mod neighbours;
+mod newer_edits;
 mod ownership;
 mod packing;
 mod packing_properties;

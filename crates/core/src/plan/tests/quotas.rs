@@ -3,7 +3,7 @@
 use super::*;
 use crate::plan::listener::handover::{is_temporary, never_matching};
 
-fn rule_quota(limit: usize) -> Refuse {
+pub(super) fn rule_quota(limit: usize) -> Refuse {
     Box::new(move |write, observed| {
         let full = observed.listeners().map(|live| live.rules.len()).sum::<usize>() >= limit;
         (full && matches!(write, Write::CreateRule { .. })).then(|| refusal(ErrorKind::Quota, "TooManyRules"))
@@ -42,7 +42,7 @@ fn roomy_account(refuse: Refuse) -> Account {
 }
 
 impl Account {
-    fn count(&self, kind: &str) -> usize {
+    pub(super) fn count(&self, kind: &str) -> usize {
         self.writes().iter().filter(|write| *write == kind).count()
     }
 
