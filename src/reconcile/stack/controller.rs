@@ -15,6 +15,7 @@ use lbc_core::settings::Settings;
 use lbc_core::status::MemberProgress;
 
 use super::live::LiveStackEffects;
+use super::node_rule_turns::{NodeRuleTurn, NodeRuleTurns};
 use super::pass::{DeployedStack, PassEnd, StackReconciler};
 use super::probed_pods::ProbedPods;
 use super::queues::StackQueues;
@@ -38,7 +39,7 @@ struct StackController {
     reporter: StackReporter,
     probed_pods: ProbedPods,
     readiness: Arc<ReadinessTracker>,
-    node_rules: tokio::sync::Mutex<()>,
+    node_rule_turns: NodeRuleTurns,
 }
 
 /// Returns after shutdown, once the passes under way are over.
@@ -53,7 +54,7 @@ pub async fn run(context: Arc<Context>, bindings: BindingHandle, readiness: Arc<
         reporter: StackReporter::new(&context.events),
         probed_pods: ProbedPods::default(),
         readiness,
-        node_rules: Default::default(),
+        node_rule_turns: NodeRuleTurns::default(),
     });
     let subscriber = controller.clone();
     context.caches.subscribe(move |change, cluster| subscriber.on_change(change, cluster));
@@ -176,7 +177,7 @@ impl StackController {
     /// While a refresh is put off, a pass cannot tell that all is well.
     fn report_readiness(&self, id: &StackId, versions: &MemberVersions, end: &PassEnd, awaits_refresh: bool) {
         let mut progress = match end {
-            PassEnd::Retry(_) => return,
+            PassEnd::Retry(_) | PassEnd::AwaitsTurn => return,
             PassEnd::LeftAlone(_) => BTreeMap::new(),
             PassEnd::Held(reasons) | PassEnd::GivenAway(reasons, _) => {
                 MemberProgress::of_held(versions.keys(), reasons)
@@ -200,8 +201,7 @@ impl StackController {
             deployer,
             bindings: &self.bindings,
             queues: &self.queues,
-            node_rules: &self.node_rules,
-            node_rules_claim: Default::default(),
+            node_rule_turn: NodeRuleTurn { turns: &self.node_rule_turns, id: &id, queues: &self.queues },
         };
         let versions = self.member_versions(&id);
         let mut cache = deployer.inventory.check_out(&id);
@@ -237,6 +237,7 @@ impl StackController {
                 wait.map_or(Requeue::Done, Requeue::After)
             }
             PassEnd::Retry(delay) => Requeue::After(delay),
+            PassEnd::AwaitsTurn => Requeue::Done,
             PassEnd::Deployed(deployed) => {
                 let DeployedStack { stack, outcome, move_wait, departure_wait, .. } = *deployed;
                 if self.probed_pods.note_build(&stack, &self.context.caches.read()) {
@@ -279,7 +280,7 @@ fn record_condition(id: &StackId, end: &PassEnd) {
     let controller = controller_name(id.kind);
     let (namespace, name) = labels(id);
     match end {
-        PassEnd::Retry(_) | PassEnd::GivenAway(..) => {}
+        PassEnd::Retry(_) | PassEnd::AwaitsTurn | PassEnd::GivenAway(..) => {}
         PassEnd::Held(_) => METRICS.set_condition(controller, namespace, name, false),
         PassEnd::Deployed(deployed) => {
             METRICS.set_condition(controller, namespace, name, has_succeeded(&deployed.outcome))

@@ -1,7 +1,7 @@
 //! The controller's effects, which reach AWS and the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use futures::FutureExt;
@@ -14,9 +14,9 @@ use lbc_core::frontend;
 use lbc_core::model::{Departure, Membership, Stack, StackId};
 use lbc_core::overflow::Census;
 use lbc_core::plan::{AccountQuotas, Failure, Observed, Outcome};
-use tokio::sync::{Mutex, MutexGuard};
 
 use super::effects::StackEffects;
+use super::node_rule_turns::NodeRuleTurn;
 use super::queues::{PassReason, StackQueues};
 use super::{shared_security_group, status};
 use crate::deploy::{self, Deployer, ExecutorHooks, Freshness, RunRequest, StackCache};
@@ -30,8 +30,7 @@ pub struct LiveStackEffects<'a> {
     pub deployer: &'a Deployer,
     pub bindings: &'a BindingHandle,
     pub queues: &'a StackQueues,
-    pub node_rules: &'a Mutex<()>,
-    pub node_rules_claim: OnceLock<MutexGuard<'a, ()>>,
+    pub node_rule_turn: NodeRuleTurn<'a>,
 }
 
 impl LiveStackEffects<'_> {
@@ -140,7 +139,7 @@ impl StackEffects for LiveStackEffects<'_> {
     }
 
     fn claim_node_rules(&self) -> bool {
-        self.node_rules.try_lock().is_ok_and(|claim| self.node_rules_claim.set(claim).is_ok())
+        self.node_rule_turn.claim()
     }
 
     fn deploy<'a>(&'a self, request: RunRequest<'a>, cache: &'a mut StackCache) -> BoxFuture<'a, Outcome> {

@@ -11,6 +11,7 @@ mod figures;
 mod holds;
 mod live;
 mod moves;
+mod node_rule_turns;
 mod pass;
 mod preview;
 mod probed_pods;

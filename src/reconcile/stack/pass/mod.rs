@@ -48,6 +48,8 @@ pub enum PassEnd {
     GivenAway(Vec<Diagnostic>, Option<Duration>),
     /// The objects have changed meanwhile, or may have.
     Retry(Duration),
+    /// Another stack is changing the nodes' rules. This one is woken when it may.
+    AwaitsTurn,
     Deployed(Box<DeployedStack>),
 }
 
@@ -273,7 +275,7 @@ impl StackPass<'_> {
         }
         // Waiting here would keep a worker from the other stacks.
         if !self.effects.claim_node_rules() {
-            return Err(PassEnd::Retry(Duration::from_millis(500)));
+            return Err(PassEnd::AwaitsTurn);
         }
         Ok(self.build(membership, live()).await)
     }

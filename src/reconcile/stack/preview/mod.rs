@@ -240,7 +240,7 @@ impl PreviewedStack<'_> {
                     self.preview.move_notes.extend(notes.iter().cloned());
                     return self.preview.note(notes);
                 }
-                PassEnd::Retry(_) => continue,
+                PassEnd::Retry(_) | PassEnd::AwaitsTurn => continue,
                 PassEnd::Deployed(deployed) => deployed,
             };
             let DeployedStack { stack, mut outcome, move_notes, move_wait, .. } = *deployed;
