@@ -31,7 +31,9 @@ fn hosts_that_share_services_take_few_albs_and_one_more_host_few_calls() {
     let number = hosts + services / 2;
     env.apply(&packed(number));
     wait_reaches(&env, &address(&env, number), &url(number), "web");
-    let calls: Vec<String> = env.settle().into_iter().map(|call| call.operation).collect();
+    let mut calls: Vec<String> = env.settle().into_iter().map(|call| call.operation).collect();
+    // Each target group's health is read 30 seconds after it was filled, which may be now.
+    calls.retain(|operation| operation != "DescribeTargetHealth");
     println!("{balancers} load balancers, and for one more host {calls:?}");
     assert!(calls.len() <= 5, "{calls:?}");
 }
