@@ -22,6 +22,8 @@ fn hosts_that_share_services_take_few_albs_and_one_more_host_few_calls() {
 
     for number in 0..hosts {
         wait_reaches(&env, &address(&env, number), &url(number), "web");
+        // The first read of its target group's health comes later, and must not count as a cost of the next host.
+        env.wait_readiness(&format!("ingress/site-{number}"), "Serving", "");
     }
     env.settle();
     let balancers = env.names("LoadBalancers").len();
@@ -31,9 +33,7 @@ fn hosts_that_share_services_take_few_albs_and_one_more_host_few_calls() {
     let number = hosts + services / 2;
     env.apply(&packed(number));
     wait_reaches(&env, &address(&env, number), &url(number), "web");
-    let mut calls: Vec<String> = env.settle().into_iter().map(|call| call.operation).collect();
-    // Each target group's health is read 30 seconds after it was filled, which may be now.
-    calls.retain(|operation| operation != "DescribeTargetHealth");
+    let calls: Vec<String> = env.settle().into_iter().map(|call| call.operation).collect();
     println!("{balancers} load balancers, and for one more host {calls:?}");
     assert!(calls.len() <= 5, "{calls:?}");
 }
